@@ -1,0 +1,1 @@
+"""Corpus builders, and the steps that prepare their rows."""

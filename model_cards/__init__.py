@@ -1,0 +1,1 @@
+"""Cards for saved models, and publishing."""

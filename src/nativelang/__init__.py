@@ -1,0 +1,22 @@
+"""Native language identification: tell a writer's first language from text in their second."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nativelang.core.errors import InputError
+from nativelang.core.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from nativelang.identifier import Identifier, Prediction
+    from nativelang.workflows.data import load_corpus
+
+__all__ = ["Identifier", "InputError", "Prediction", "__version__", "load_corpus"]
+
+# Imported on first use, so that the command line starts without numpy or datasets.
+_HOMES = {"Identifier": "identifier", "Prediction": "identifier", "load_corpus": "workflows.data"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nativelang' has no attribute {name!r}")
+    return getattr(import_module(f"nativelang.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The contracts and pure functions that every other package builds on."""

@@ -1,0 +1,72 @@
+"""The document contract: a `datasets.Dataset` whose columns are FIELDS, all strings.
+
+`id`, `text` and `corpus` are always present; any other cell is None where it is unknown.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from datasets import Dataset, Features
+
+FIELDS = ("id", "text", "label", "author", "corpus", "prompt", "proficiency", "domain")
+
+
+def document_features() -> Features:
+    from datasets import Features, Value
+
+    return Features({name: Value("string") for name in FIELDS})
+
+
+def from_rows(rows: Iterable[Mapping[str, str | None]]) -> Dataset:
+    """Documents held in memory. Missing fields become None."""
+    from datasets import Dataset
+
+    rows = list(rows)
+    columns = {name: [row.get(name) for row in rows] for name in FIELDS}
+    return Dataset.from_dict(columns, features=document_features())
+
+
+def batches(documents: Dataset, name: str = "text", size: int = 1000) -> Iterator[list]:
+    """One column in row order, a batch at a time, so that it need not fit in memory."""
+    for table in documents.select_columns([name]).with_format("arrow").iter(size):
+        yield table[name].to_pylist()
+
+
+def column(documents: Dataset, name: str) -> list:
+    """One whole column, as a list."""
+    return [cell for batch in batches(documents, name, 10_000) for cell in batch]
+
+
+def without_labels(documents: Dataset) -> Dataset:
+    """The same documents with every label blank. This is how a target reaches a method."""
+    import pyarrow as pa
+
+    blank = pa.nulls(len(documents), pa.string())
+    return documents.remove_columns("label").add_column("label", blank).select_columns(list(FIELDS))
+
+
+def count_words(text: str) -> int:
+    return len(text.split())
+
+
+def text_key(text: str) -> bytes:
+    """A digest that is equal for texts that differ only in spacing or letter case."""
+    plain = " ".join(text.casefold().split())
+    return hashlib.blake2b(plain.encode("utf-8", "surrogatepass"), digest_size=12).digest()
+
+
+def text_keys(documents: Dataset) -> list[bytes]:
+    return [text_key(text) for batch in batches(documents) for text in batch]
+
+
+def data_digest(documents: Dataset) -> str:
+    """A digest of every field of every document, in order."""
+    digest = hashlib.sha256()
+    for name in FIELDS:
+        for batch in batches(documents, name):
+            digest.update("".join(f"{cell or ''}\0" for cell in batch).encode())
+    return digest.hexdigest()[:32]

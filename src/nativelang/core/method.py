@@ -1,0 +1,98 @@
+"""The method contract. Pooling, calibration and abstention happen above it, once for all methods."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
+
+import numpy as np
+
+from nativelang.core.documents import column
+from nativelang.core.options import option
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from nativelang.core.pieces import PieceScores, ScoreKind
+
+HeldOutPlan = Literal["own", "refit", "validation"]
+
+
+@dataclass(frozen=True)
+class MethodOptions:
+    """The options that every method has. A method extends this class, and may change the defaults."""
+
+    pooling: Literal["mean", "vote"] = option("mean", "how a text's pieces combine: mean or vote")
+    offsets: bool = option(True, "even out the L1s' scores on held-out authors")
+    validation_share: float = option(0.1, "share of authors held out, where needed", low=0, high=0.5)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a method may need from the run that trains it. None of it is saved with the model."""
+
+    seed: int = 0
+    # Private to this fit, for checkpoints and logs. It may not exist yet.
+    work_dir: Path | None = None
+    resume: bool = False
+    # Maps true and predicted label numbers to named figures, among them accuracy and macro_f1.
+    metrics: Callable[[np.ndarray, np.ndarray], dict[str, float]] | None = None
+    # Flags for transformers' TrainingArguments, which win over the method's own options.
+    training_arguments: Mapping[str, Any] = field(default_factory=dict)
+
+
+OptionsT = TypeVar("OptionsT", bound=MethodOptions)
+
+
+class Method(ABC, Generic[OptionsT]):
+    """A way to score texts by L1.
+
+    `--help` imports a method's module to list its options, so that module must import torch,
+    transformers, datasets, scipy and scikit-learn inside functions only.
+    """
+
+    options_class: ClassVar[type[MethodOptions]]
+    score_kind: ClassVar[ScoreKind] = "logit"
+    default_adaptation: ClassVar[str] = "shift"
+
+    def __init__(self, labels: Sequence[str], options: OptionsT, context: Context | None = None) -> None:
+        self.labels = list(labels)  # the one order of every score column
+        self.options = options
+        self.context = context or Context()
+
+    @abstractmethod
+    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        """Learn from `train`. `validation` has other authors, and `target` has no labels."""
+
+    @abstractmethod
+    def score(self, texts: Sequence[str]) -> PieceScores:
+        """Raw scores of cleaned texts. A text scores the same alone and in any batch."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write the weights into an existing folder: no pickle, and no corpus text."""
+
+    @abstractmethod
+    def load(self, folder: Path) -> None:
+        """Read what `save` wrote, into a method made with the same labels and options."""
+
+    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+        """Where the scores for calibration come from.
+
+        - "validation": some authors are kept out of training for good, and passed to `fit`.
+        - "refit": the same, but training is cheap, so it is then repeated on all the authors.
+        - "own": `fit` gets all the authors, and the method implements `score_held_out`.
+        """
+        return "validation"
+
+    def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
+        """Score each text as if the author of the training row beside it had been left out."""
+        raise NotImplementedError
+
+    def label_numbers(self, documents: Dataset) -> np.ndarray:
+        """Each document's label, as its position in `labels`."""
+        position = {label: number for number, label in enumerate(self.labels)}
+        return np.array([position[label] for label in column(documents, "label")], dtype=np.int64)

@@ -1,0 +1,54 @@
+"""What a method's `score` returns, and how pieces are pooled into documents."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+ScoreKind = Literal["logit", "log-probability", "loss"]
+Pooling = Literal["mean", "vote"]
+
+
+def log_softmax(scores: np.ndarray) -> np.ndarray:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def higher_is_better(scores: np.ndarray, kind: ScoreKind) -> np.ndarray:
+    return -scores if kind == "loss" else scores
+
+
+@dataclass(frozen=True)
+class PieceScores:
+    """Raw scores of the pieces of some texts. Every text has at least one piece, even an empty text."""
+
+    scores: np.ndarray  # [pieces, labels], in the method's label order
+    document: np.ndarray  # [pieces], the position of the piece's text in the input
+    tokens: np.ndarray  # [pieces], the piece's length in the method's own tokens
+
+    @classmethod
+    def whole(cls, scores: np.ndarray, tokens: np.ndarray) -> "PieceScores":
+        """For methods that do not cut texts."""
+        return cls(scores, np.arange(len(scores)), tokens)
+
+
+def pool(pieces: PieceScores, kind: ScoreKind, pooling: Pooling = "mean") -> np.ndarray:
+    """One row of scores per text, of the same kind as the pieces'.
+
+    The mean weighs pieces by their tokens. A mean of logits ranks the labels exactly as the mean
+    of the log-probabilities does. A vote gives the logarithm of each label's share of the pieces,
+    with ties going to the better mean, so that a text always gets the same answer.
+    """
+    scores = pieces.scores.astype(np.float64)
+    if not len(scores):
+        return scores
+    weights = np.maximum(pieces.tokens, 1).astype(np.float64)
+    mean = np.zeros((int(pieces.document.max()) + 1, scores.shape[1]))
+    np.add.at(mean, pieces.document, scores * weights[:, None])
+    mean /= np.bincount(pieces.document, weights)[:, None]
+    if pooling == "mean":
+        return mean
+    # The tie-breakers of a text sum to half a vote, so they never overturn a majority.
+    votes = 0.5 * np.exp(log_softmax(higher_is_better(mean, kind))) + 1e-6
+    np.add.at(votes, (pieces.document, higher_is_better(scores, kind).argmax(axis=1)), 1.0)
+    return higher_is_better(np.log(votes / votes.sum(axis=1, keepdims=True)), kind)

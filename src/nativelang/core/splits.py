@@ -1,0 +1,99 @@
+"""Splits and folds that keep every author on one side."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nativelang.core.documents import column, text_keys
+from nativelang.core.progress import log
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+def number_groups(keys: Iterable[object]) -> np.ndarray:
+    """One integer per key, equal for equal keys, counting from 0 in order of appearance."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+
+
+def author_groups(documents: Dataset) -> np.ndarray:
+    """The unit that a split may not cut, per row: the author, or the text where there is none.
+
+    The corpus is no part of the key. Two files may hold the same writer, and joining two
+    strangers who share an id is harmless.
+    """
+    authors = column(documents, "author")
+    if all(authors):
+        return number_groups(authors)
+    return number_groups(author or key for author, key in zip(authors, text_keys(documents), strict=True))
+
+
+def groups_by_label(labels: Sequence[str], groups: np.ndarray) -> dict[str, list[int]]:
+    """Each label's groups. A group with several labels counts under its most frequent one."""
+    best: dict[int, str] = {}
+    for (group, label), _ in Counter(zip(groups.tolist(), labels, strict=True)).most_common():
+        best.setdefault(group, label)
+    members = defaultdict(list)
+    for group, label in sorted(best.items()):
+        members[label].append(group)
+    return dict(sorted(members.items()))
+
+
+def assign_folds(labels: Sequence[str], groups: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """A fold number per row. Groups stay whole, and each label's rows are spread evenly."""
+    random = np.random.default_rng(seed)
+    sizes = np.bincount(groups)
+    fold_of = np.zeros(len(sizes), dtype=np.int64)
+    totals = [0] * count
+    for members in groups_by_label(labels, groups).values():
+        shuffled = random.permutation(members)
+        # Prolific writers are placed first, so that the rest can even out the folds. Sizes are
+        # compared by their power of two, which leaves the seed room to change the outcome.
+        order = shuffled[np.argsort(-np.floor(np.log2(sizes[shuffled])), kind="stable")]
+        filled = [0] * count
+        for group in order.tolist():
+            fold = min(zip(filled, totals, range(count), strict=True))[2]
+            fold_of[group] = fold
+            filled[fold] += int(sizes[group])
+            totals[fold] += int(sizes[group])
+    return fold_of[groups]
+
+
+def choose_held_out(labels: Sequence[str], groups: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """A mask over rows: about `share` of each label's groups, at least one, but never its last."""
+    random = np.random.default_rng(seed)
+    chosen: list[int] = []
+    for members in groups_by_label(labels, groups).values():
+        count = min(max(1, round(share * len(members))), len(members) - 1)
+        chosen.extend(random.permutation(members)[:count].tolist())
+    return np.isin(groups, chosen)
+
+
+def drop_shared_texts(train: Dataset, test: Dataset) -> tuple[Dataset, int]:
+    """The training side without the texts that are also on the test side, and how many went."""
+    taken = set(text_keys(test))
+    kept = [row for row, key in enumerate(text_keys(train)) if key not in taken]
+    dropped = len(train) - len(kept)
+    if not dropped:
+        return train, 0
+    log.info("Dropped %d training text(s) that are also on the held-out side.", dropped)
+    return train.select(kept), dropped
+
+
+def split_by_mask(documents: Dataset, held_out: np.ndarray) -> tuple[Dataset, Dataset, int]:
+    """The training side, the held-out side, and the count of shared texts dropped from the first."""
+    test = documents.select(np.flatnonzero(held_out))
+    train, dropped = drop_shared_texts(documents.select(np.flatnonzero(~held_out)), test)
+    return train, test, dropped
+
+
+def hold_out_authors(documents: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
+    """Split off about `share` of each L1's authors. The second part is empty if none can be spared."""
+    mask = choose_held_out(column(documents, "label"), author_groups(documents), share, seed)
+    train, held_out, _ = split_by_mask(documents, mask)
+    return train, held_out

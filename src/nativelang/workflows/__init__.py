@@ -1,0 +1,1 @@
+"""The jobs behind the commands: load, fit, calibrate, measure and save."""

@@ -1,0 +1,1 @@
+"""N-gram features, scikit-learn base models and meta-classifiers."""

@@ -1,0 +1,1 @@
+"""Transformer methods and their Trainer subclasses."""
