@@ -18,6 +18,7 @@ METHODS = {
     "ngram": "nativelang.stacking.ngram:Ngram",
     "naive-bayes": "nativelang.stacking.baselines:NaiveBayes",
     "svm": "nativelang.stacking.baselines:Svm",
+    "classifier": "nativelang.trainers.classifier:Classifier",
 }
 
 
