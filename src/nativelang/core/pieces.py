@@ -1,5 +1,6 @@
 """What a method's `score` returns, and how pieces are pooled into documents."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,6 +31,16 @@ class PieceScores:
     def whole(cls, scores: np.ndarray, tokens: np.ndarray) -> "PieceScores":
         """For methods that do not cut texts."""
         return cls(scores, np.arange(len(scores)), tokens)
+
+
+def join_pieces(parts: Sequence[PieceScores]) -> PieceScores:
+    """The scores of consecutive batches of texts, as if they had been one."""
+    firsts = np.cumsum([0] + [int(part.document.max(initial=-1)) + 1 for part in parts[:-1]])
+    return PieceScores(
+        np.concatenate([part.scores for part in parts]),
+        np.concatenate([part.document + first for part, first in zip(parts, firsts, strict=True)]),
+        np.concatenate([part.tokens for part in parts]),
+    )
 
 
 def pool(pieces: PieceScores, kind: ScoreKind, pooling: Pooling = "mean") -> np.ndarray:

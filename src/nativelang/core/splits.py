@@ -97,3 +97,15 @@ def hold_out_authors(documents: Dataset, share: float, seed: int) -> tuple[Datas
     mask = choose_held_out(column(documents, "label"), author_groups(documents), share, seed)
     train, held_out, _ = split_by_mask(documents, mask)
     return train, held_out
+
+
+def rows_fit_to_hold_out(documents: Dataset) -> np.ndarray:
+    """The rows that are a fair test once their author alone is left out.
+
+    Their L1 has another writer, and no other writer has the same text.
+    """
+    labels, keys, groups = column(documents, "label"), text_keys(documents), author_groups(documents).tolist()
+    per_label = Counter(label for label, _ in set(zip(labels, groups, strict=True)))
+    per_text = Counter(key for key, _ in set(zip(keys, groups, strict=True)))
+    fair = [per_label[label] > 1 and per_text[key] == 1 for label, key in zip(labels, keys, strict=True)]
+    return np.flatnonzero(fair)

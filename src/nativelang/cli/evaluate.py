@@ -1,0 +1,29 @@
+"""`nativelang evaluate`."""
+
+import argparse
+from dataclasses import replace
+
+from nativelang.cli.data_flags import add_data_flags, data_options
+from nativelang.cli.flags import add_out_flags, user_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a saved model")
+    parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
+    add_out_flags(parser, "the folder for the results")
+    add_data_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nativelang.core.storage import work_folder
+    from nativelang.evaluation.text_report import text_report
+    from nativelang.identifier import Identifier
+    from nativelang.workflows.data import load_documents
+    from nativelang.workflows.evaluation import evaluate
+
+    identifier = Identifier.from_pretrained(args.model)
+    data = replace(data_options(args), cleaning=identifier.preprocessing.cleaning)
+    documents = load_documents(args.data, data, "evaluate")
+    metrics = evaluate(identifier, documents, args.out, work_folder(user_path(args.model)), args.overwrite)
+    print(text_report(metrics))
+    print(f"The results are in {args.out}.")

@@ -1,0 +1,86 @@
+"""Parse the command line, run one command, and turn a user's mistake into one line and exit code 2."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from nativelang.core.errors import InputError
+from nativelang.core.processes import is_main_process, world_size
+from nativelang.core.progress import log
+from nativelang.core.version import VERSION
+
+# Each has a module of its name here, with `add_arguments(parser)` and `run(args)`.
+COMMANDS = {
+    "demo": "train, evaluate and predict on synthetic text",
+    "train": "train a model and save it",
+    "predict": "label new texts",
+    "evaluate": "measure a saved model on labelled texts",
+    "cv": "cross-validate a method, keeping authors apart",
+}
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+def guarded(action: Callable[[], int | None]) -> int:
+    """Run an entry point with notes shown, and return its exit code."""
+    handler, level = _Notes(), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        return action() or 0
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        if is_main_process() or isinstance(error, OSError):
+            print(f"nativelang: error: {_explain(error)}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("nativelang: interrupted.", file=sys.stderr)
+        return 130
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror or error}. Check the path, its permissions and the free disk space."
+    return str(error)
+
+
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nativelang", description="Tell a writer's first language (L1) from text in their second."
+    )
+    parser.add_argument("--version", action="version", version=f"nativelang {VERSION}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary[0].upper() + summary[1:] + ".",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # an abbreviation would break when a later flag shares it
+        )
+        if name in argv[:1]:
+            import_module(f"nativelang.cli.{name}").add_arguments(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else [str(argument) for argument in argv]
+    args = _parser(argv).parse_args(argv)
+    if getattr(args, "devices", 1) > 1 and world_size() == 1:
+        from nativelang.workflows.launch import launch
+
+        return guarded(lambda: launch(args.devices, argv))
+    return guarded(lambda: import_module(f"nativelang.cli.{args.command}").run(args))

@@ -1,0 +1,36 @@
+"""`nativelang train`."""
+
+import argparse
+import shlex
+
+from nativelang.cli.data_flags import add_data_flags, data_options
+from nativelang.cli.flags import add_devices_flag, add_out_flags
+from nativelang.cli.method_flags import add_method_flags, load_target, make_plan
+from nativelang.core.processes import is_main_process
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
+    add_out_flags(parser, "the folder of the new model", resumable=True)
+    add_devices_flag(parser)
+    add_method_flags(parser)
+    add_data_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nativelang.core.manifest import MANIFEST
+    from nativelang.core.storage import check_new_folder
+    from nativelang.workflows.data import load_documents
+    from nativelang.workflows.training import train
+
+    data = data_options(args)
+    plan = make_plan(args, data)
+    check_new_folder(args.out, args.overwrite, MANIFEST)
+    documents = load_documents(args.data, data, "train")
+    fitted = train(
+        documents, plan, args.out, load_target(args, data), resume=args.resume, overwrite=args.overwrite
+    )
+    if is_main_process():
+        print(f"Trained {plan.method} on {len(documents):,} documents, and saved it in {args.out}.")
+        print(f"It knows {', '.join(fitted.identifier.labels)}.")
+        print(f'Try: nativelang predict {shlex.quote(str(args.out))} --text "..."')

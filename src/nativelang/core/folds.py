@@ -1,0 +1,101 @@
+"""Cross-validation folds over documents, and the file that shares them between runs."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nativelang.core.documents import column
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log
+from nativelang.core.splits import assign_folds, author_groups, groups_by_label
+from nativelang.core.storage import read_json, write_json
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+FORMAT_VERSION = 1
+
+
+def make_folds(documents: Dataset, count: int, seed: int) -> tuple[Dataset, np.ndarray]:
+    """The documents that can be cross-validated, and the fold of each.
+
+    An L1 with one writer cannot be on both sides of a split, so it is dropped. The count is then
+    lowered until every fold can test every L1.
+    """
+    if count < 2:
+        raise InputError(f"Cross-validation needs at least 2 folds, not {count}. Raise --folds.")
+    labels, groups = column(documents, "label"), author_groups(documents)
+    members = groups_by_label(labels, groups)
+    writers = {label: len(members.get(label, ())) for label in sorted(set(labels))}
+    dropped = [label for label, number in writers.items() if number < 2]
+    if len(writers) - len(dropped) < 2:
+        found = ", ".join(f"{label} has {number}" for label, number in list(writers.items())[:20])
+        raise InputError(
+            f"Cross-validation needs two L1s with two writers each, but {found}. Add more texts."
+        )
+    if dropped:
+        kept = [row for row, label in enumerate(labels) if writers[label] >= 2]
+        log.warning(
+            "Dropped %d text(s) of L1s with fewer than two writers: %s.",
+            len(labels) - len(kept),
+            ", ".join(dropped),
+        )
+        return make_folds(documents.select(kept), count, seed)
+    rarest = min(writers, key=writers.__getitem__)
+    if writers[rarest] < count:
+        log.warning(
+            "Using %d folds instead of %d, because %s has only %d writers. --min-authors drops rare L1s.",
+            *(writers[rarest], count, rarest, writers[rarest]),
+        )
+        count = writers[rarest]
+    return documents, assign_folds(labels, groups, count, seed)
+
+
+def _keys(documents: Dataset) -> list[tuple[str, str]]:
+    return list(zip(column(documents, "corpus"), column(documents, "id"), strict=True))
+
+
+def folds_digest(ids: Iterable[str], folds: Iterable[int]) -> str:
+    """A digest of which document is in which fold, whatever their order."""
+    pairs = sorted(zip(ids, map(int, folds), strict=True))
+    return hashlib.sha256(json.dumps(pairs).encode()).hexdigest()[:32]
+
+
+def write_folds(documents: Dataset, folds: np.ndarray, path: Path) -> None:
+    by_corpus: dict[str, dict[str, int]] = defaultdict(dict)
+    for (corpus, id), fold in zip(_keys(documents), folds.tolist(), strict=True):
+        by_corpus[corpus][id] = fold
+    write_json(path, {"folds": by_corpus}, FORMAT_VERSION)
+
+
+def read_folds(documents: Dataset, path: Path) -> tuple[Dataset, np.ndarray]:
+    """The documents that a folds file lists, and the fold of each."""
+    try:
+        by_corpus = read_json(path, FORMAT_VERSION)["folds"]
+        listed = {(corpus, id): int(fold) for corpus, ids in by_corpus.items() for id, fold in ids.items()}
+    except (KeyError, AttributeError, TypeError):
+        raise InputError(f"{path} is not a folds file. Give the folds.json that cv wrote.") from None
+    keys = _keys(documents)
+    if missing := sorted(listed.keys() - set(keys)):
+        raise InputError(
+            f"{path} lists {len(missing)} document(s) that the data lacks, such as {missing[0][1]!r} of "
+            f"{missing[0][0]}. Give the data and options that the folds were made from."
+        )
+    rows = [row for row, key in enumerate(keys) if key in listed]
+    if len(rows) < len(keys):
+        log.warning("Left out %d document(s) that %s does not list.", len(keys) - len(rows), path)
+        documents = documents.select(rows)
+    folds = np.array([listed[keys[row]] for row in rows])
+    placed = Counter(
+        author for author, _ in set(zip(column(documents, "author"), folds.tolist(), strict=True))
+    )
+    if split := sorted(author for author, places in placed.items() if author and places > 1):
+        raise InputError(f"{path} puts author {split[0]!r} in several folds. Make the folds again with cv.")
+    return documents, folds

@@ -1,0 +1,28 @@
+"""Results as plain text, for the terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def with_interval(metrics: Mapping[str, Any], name: str) -> str:
+    low, high = metrics[f"{name}_interval"]
+    return f"{metrics[name]:.3f} ({low:.3f} to {high:.3f})"
+
+
+def headline(metrics: Mapping[str, Any]) -> str:
+    return f"accuracy {with_interval(metrics, 'accuracy')}, macro F1 {with_interval(metrics, 'macro_f1')}"
+
+
+def text_report(metrics: Mapping[str, Any]) -> str:
+    width = max(len(label) for label in [*metrics["labels"], "L1"])
+    lines = [f"{'L1':<{width}}  documents  precision  recall     F1"]
+    for label, row in metrics["per_label"].items():
+        lines.append(
+            f"{label:<{width}}  {row['n']:>9,}  {row['precision']:>9.3f}  {row['recall']:>6.3f}  {row['f1']:>5.3f}"
+        )
+    authors = f" by {metrics['authors']:,} authors" if metrics["authors"] else ""
+    lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
+    if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
+        lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
+    lines += [f"Note: {warning}" for warning in metrics["warnings"]]
+    return "\n".join(lines)

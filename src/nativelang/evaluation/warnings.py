@@ -1,0 +1,48 @@
+"""What a reader of some results must know before trusting them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from nativelang.core.score_file import ScoreTable
+
+COLLAPSE_SHARE = 0.95
+_FEWEST_FOR_COLLAPSE = 10
+
+
+def collapse_warning(predicted: Sequence[str], truth: Sequence[str]) -> str | None:
+    """A warning if nearly all of the answers are one L1, though the writers are not."""
+    if len(predicted) < _FEWEST_FOR_COLLAPSE:
+        return None
+    label, count = Counter(predicted).most_common(1)[0]
+    share = count / len(predicted)
+    if share < COLLAPSE_SHARE or share - truth.count(label) / len(truth) < 1 - COLLAPSE_SHARE:
+        return None
+    return (
+        f"Predictions have collapsed to one L1: {share:.0%} are {label}. "
+        "Try more data or epochs, another learning rate, or --set offsets=true."
+    )
+
+
+def result_warnings(table: ScoreTable) -> list[str]:
+    truth = table.column("label")
+    warnings = [collapse_warning(table.top_labels(), truth)]
+    if anonymous := table.rows["author"].null_count:
+        warnings.append(
+            f"{anonymous:,} document(s) have no author id, so one writer may be on both sides, "
+            "and the intervals treat each text as a writer. Name the column with --author-column."
+        )
+    if unknown := Counter(label for label in truth if label not in table.labels):
+        listed = ", ".join(f"{label} ({count:,})" for label, count in unknown.most_common())
+        warnings.append(
+            f"Documents of L1s that the model does not know are left out of the figures: {listed}."
+        )
+    if (overlap := table.details.get("overlap")) and any(overlap.values()):
+        warnings.append(
+            f"The data overlaps the model's training data in {overlap['authors']:,} author(s) and "
+            f"{overlap['texts']:,} text(s), so these figures are too high."
+        )
+    if dropped := table.details.get("dropped_from_training"):
+        warnings.append(f"{dropped:,} text(s) on both sides of a split were dropped from the training side.")
+    if "synthetic" in table.column("corpus"):
+        warnings.append("The texts are synthetic. These figures say nothing about real learners.")
+    return [warning for warning in warnings if warning]

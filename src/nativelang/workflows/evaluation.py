@@ -1,0 +1,37 @@
+"""Measure a saved model on labelled documents."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nativelang.core.overlap import count_seen
+from nativelang.core.progress import log
+from nativelang.core.storage import check_new_folder, new_folder
+from nativelang.identifier import Identifier
+from nativelang.workflows.results import METRICS, measure, write_results
+from nativelang.workflows.scoring import score_table
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+def evaluate(
+    identifier: Identifier,
+    documents: Dataset,
+    out: Path,
+    work_dir: Path | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Write the results into `out`, and return the metrics. `work_dir` is the model's `DIR.work`."""
+    check_new_folder(out, overwrite, METRICS)
+    overlap = count_seen(documents, identifier.training["data_digest"], work_dir) if work_dir else None
+    if overlap is None:
+        log.info("The model's .work folder is not beside it, so overlap with its training data is unchecked.")
+    table = score_table(identifier, documents, "in-sample" if overlap and overlap["texts"] else "held-out")
+    table = replace(table, details={**table.details, "overlap": overlap})
+    metrics = measure(table)
+    with new_folder(out, overwrite, METRICS) as folder:
+        write_results(table, metrics, folder)
+    return metrics

@@ -1,0 +1,45 @@
+"""Score whole data sets with an Identifier, a batch at a time."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nativelang.core.documents import batches, column
+from nativelang.core.pieces import PieceScores, higher_is_better, join_pieces
+from nativelang.core.progress import track
+from nativelang.core.score_file import Origin, ScoreTable, describe_rows
+from nativelang.identifier import Identifier
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+_BATCH = 2000
+
+
+def score_pieces(identifier: Identifier, documents: Dataset) -> PieceScores:
+    texts = track(batches(documents, size=_BATCH), "Scoring", math.ceil(len(documents) / _BATCH))
+    return join_pieces([identifier.method.score([*map(identifier.preprocessing, batch)]) for batch in texts])
+
+
+def score_table(
+    identifier: Identifier, documents: Dataset, origin: Origin, pieces: PieceScores | None = None
+) -> ScoreTable:
+    """The calibrated log-probabilities of every document, with no abstention."""
+    if pieces is None:
+        pieces = score_pieces(identifier, documents)
+    each_piece = identifier.calibration.corrected(
+        higher_is_better(pieces.scores, identifier.method.score_kind)
+    )
+    truth = np.array(column(documents, "label"), dtype=object)
+    right = np.array(identifier.labels, dtype=object)[each_piece.argmax(axis=1)] == truth[pieces.document]
+    rows = describe_rows(
+        documents,
+        pieces=np.bincount(pieces.document),
+        pieces_correct=np.bincount(pieces.document[right], minlength=len(documents)),
+    )
+    scores = identifier.calibration.log_probabilities(identifier.pooled(pieces), rows["words"].to_numpy())
+    details = {"method": identifier.method_name}
+    return ScoreTable(rows, identifier.labels, scores, "log-probability", origin, details=details)

@@ -1,0 +1,163 @@
+"""Fit a method, calibrate it on held-out authors, and save it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nativelang.core.calibration import fit_calibration
+from nativelang.core.documents import column, data_digest, without_labels
+from nativelang.core.errors import InputError
+from nativelang.core.manifest import MANIFEST
+from nativelang.core.method import Context, Method
+from nativelang.core.overlap import write_seen
+from nativelang.core.pieces import PieceScores, pool
+from nativelang.core.processes import is_main_process, wait_for_everyone
+from nativelang.core.progress import log
+from nativelang.core.registry import DEFAULT_METHOD, method_class, method_options
+from nativelang.core.score_file import ScoreTable, write_scores
+from nativelang.core.splits import hold_out_authors, rows_fit_to_hold_out
+from nativelang.core.storage import new_folder
+from nativelang.evaluation.summary import quick_metrics
+from nativelang.evaluation.warnings import collapse_warning
+from nativelang.identifier import Identifier, Preprocessing
+from nativelang.workflows.runs import start_run
+from nativelang.workflows.scoring import score_pieces, score_table
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that decides a trained model, apart from the data."""
+
+    method: str = DEFAULT_METHOD
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    training_arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        method_options(self.method, self.options)  # a mistake shows before any data is read
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"The seed cannot be {self.seed}. Give a number from 0 to {2**32 - 1}.")
+
+    def settings(self) -> dict[str, Any]:
+        """The plan as JSON, with every option spelt out."""
+        return asdict(self) | {"options": asdict(method_options(self.method, self.options))}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    identifier: Identifier
+    # The documents that calibrated it and their raw scores, or None if no author could be spared.
+    held_out: tuple[Dataset, PieceScores] | None
+
+
+def fit(
+    documents: Dataset,
+    plan: Plan,
+    target: Dataset | None = None,
+    work_dir: Path | None = None,
+    resume: bool = False,
+) -> Fitted:
+    """Train and calibrate. The labels of `target` never reach the method."""
+    labels = sorted(set(column(documents, "label")))
+    if len(labels) < 2:
+        found = f"only one L1, {labels[0]}" if labels else "no documents"
+        raise InputError(f"The training data has {found}. Add texts of other L1s, or check --label-column.")
+    context = Context(plan.seed, work_dir, resume, quick_metrics, plan.training_arguments)
+    method = method_class(plan.method)(labels, method_options(plan.method, plan.options), context)
+    identifier = Identifier(plan.method, method, plan.preprocessing, training=_describe(documents, plan))
+    held_out = _fit_method(identifier, documents, None if target is None else without_labels(target))
+    if held_out is None:
+        log.warning("No author could be held out, so the probabilities are not calibrated.")
+    else:
+        _calibrate(identifier, *held_out)
+    return Fitted(identifier, held_out)
+
+
+def _fit_method(
+    identifier: Identifier, documents: Dataset, target: Dataset | None
+) -> tuple[Dataset, PieceScores] | None:
+    method: Method = identifier.method
+    how = method.held_out_plan(documents)
+    if how == "own":
+        method.fit(documents, None, target)
+        rows = rows_fit_to_hold_out(documents)
+        held_out = documents.select(rows)
+        return (held_out, method.score_held_out(column(held_out, "text"), rows)) if len(rows) else None
+    train, held_out = hold_out_authors(documents, method.options.validation_share, method.context.seed)
+    if not len(held_out) or len(set(column(train, "label"))) < len(method.labels):
+        method.fit(documents, None, target)
+        return None
+    method.fit(train, held_out, target)
+    pieces = score_pieces(identifier, held_out)
+    if how == "refit":
+        method.fit(documents, None, target)
+    return held_out, pieces
+
+
+def _calibrate(identifier: Identifier, held_out: Dataset, pieces: PieceScores) -> None:
+    scores, truth = identifier.pooled(pieces), identifier.method.label_numbers(held_out)
+    identifier.calibration = fit_calibration(scores, truth, identifier.method.options.offsets)
+    names = np.array(identifier.labels)
+    predicted = identifier.calibration.corrected(scores).argmax(axis=1)
+    if warning := collapse_warning(names[predicted].tolist(), names[truth].tolist()):
+        log.warning(warning)
+
+
+def _describe(documents: Dataset, plan: Plan) -> dict[str, Any]:
+    authors = column(documents, "author")
+    return {
+        "seed": plan.seed,
+        "data_digest": data_digest(documents),
+        "corpora": sorted(set(column(documents, "corpus"))),
+        "documents": dict(sorted(Counter(column(documents, "label")).items())),
+        "authors": len(set(authors)) if all(authors) else None,
+    }
+
+
+def raw_table(fitted: Fitted) -> ScoreTable | None:
+    """The held-out documents' scores as the method gave them, such as a classifier's logits."""
+    if fitted.held_out is None:
+        return None
+    documents, pieces = fitted.held_out
+    kind = fitted.identifier.method.score_kind
+    table = score_table(fitted.identifier, documents, "held-out", pieces)
+    return replace(table, scores=pool(pieces, kind), kind=kind)
+
+
+def save(identifier: Identifier, out: Path, overwrite: bool = False) -> None:
+    """Write a model's folder, whole or not at all."""
+    with new_folder(out, overwrite, MANIFEST) as folder:
+        identifier.write(folder)
+
+
+def train(
+    documents: Dataset,
+    plan: Plan,
+    out: Path,
+    target: Dataset | None = None,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> Fitted:
+    """Fit, and save the model in `out`, with what must stay private in `out.work`."""
+    with start_run(out, MANIFEST, plan.settings(), [documents, target], resume, overwrite) as run:
+        fitted = fit(documents, plan, target, run.scratch / "fit", resume)
+        if is_main_process():
+            save(fitted.identifier, out, overwrite)
+            write_seen(documents, fitted.identifier.training["data_digest"], run.work_dir)
+            scores = run.work_dir / "validation.parquet"
+            scores.unlink(missing_ok=True)
+            if (table := raw_table(fitted)) is not None:
+                write_scores(table, scores)
+        wait_for_everyone()
+    return fitted

@@ -1,0 +1,107 @@
+"""Cross-validation over authors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from nativelang.core.documents import column
+from nativelang.core.errors import InputError
+from nativelang.core.folds import folds_digest, write_folds
+from nativelang.core.processes import is_main_process, wait_for_everyone
+from nativelang.core.progress import log
+from nativelang.core.score_file import ScoreTable, join_tables, read_scores, write_scores
+from nativelang.core.splits import split_by_mask
+from nativelang.core.storage import new_folder
+from nativelang.workflows.results import METRICS, measure, write_results
+from nativelang.workflows.runs import start_run
+from nativelang.workflows.scoring import score_table
+from nativelang.workflows.training import Plan, fit
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+FOLDS = "folds.json"
+
+
+def split_fold(documents: Dataset, folds: np.ndarray, fold: int) -> tuple[Dataset, Dataset, int]:
+    """A fold's training side, its test side, and the count of shared texts dropped from the first."""
+    if fold not in folds:
+        raise InputError(f"There is no fold {fold}. Choose from {folds.min()} to {folds.max()}.")
+    train, test, dropped = split_by_mask(documents, folds == fold)
+    if lost := set(column(documents, "label")) - set(column(train, "label")):
+        raise InputError(
+            f"Fold {fold} leaves no training text for {', '.join(sorted(lost))}, "
+            "which has too few writers with texts of their own. Drop it with --labels or --min-authors."
+        )
+    return train, test, dropped
+
+
+def in_fold(table: ScoreTable, documents: Dataset, folds: np.ndarray, fold: int) -> ScoreTable:
+    """The scores of a fold's test side, marked with the fold and the digest of all the folds."""
+    place = table.rows.column_names.index("fold")
+    rows = table.rows.set_column(place, "fold", pa.array([fold] * len(table), pa.int32()))
+    digest = folds_digest(column(documents, "id"), folds)
+    return replace(table, rows=rows, origin="out-of-fold", folds_digest=digest)
+
+
+def out_of_fold(
+    documents: Dataset,
+    folds: np.ndarray,
+    plan: Plan,
+    scratch: Path,
+    target: Dataset | None = None,
+    only: Sequence[int] = (),
+    resume: bool = False,
+) -> ScoreTable:
+    """Each document's scores from a model that never saw its author. Finished folds are kept in `scratch`."""
+    chosen = sorted(set(only or folds.tolist()))
+    sides = [split_fold(documents, folds, fold) for fold in chosen]
+    tables = []
+    for fold, (train, test, _) in zip(chosen, sides, strict=True):
+        finished = scratch / f"fold-{fold}.parquet"
+        if resume and finished.exists():
+            log.info("Fold %d is already done.", fold)
+            tables.append(read_scores(finished))
+            continue
+        log.info("Fold %d: training on %d documents, testing on %d.", fold, len(train), len(test))
+        identifier = fit(train, plan, target, scratch / f"fold-{fold}", resume).identifier
+        tables.append(in_fold(score_table(identifier, test, "out-of-fold"), documents, folds, fold))
+        if is_main_process():
+            write_scores(tables[-1], finished)
+    order = np.concatenate([np.flatnonzero(folds == fold) for fold in chosen])
+    details = plan.settings() | {
+        "folds": len(set(folds.tolist())),
+        "folds_run": chosen,
+        "dropped_from_training": sum(dropped for _, _, dropped in sides),
+    }
+    return replace(join_tables(tables).select(np.argsort(order)), details=details)
+
+
+def cross_validate(
+    documents: Dataset,
+    folds: np.ndarray,
+    plan: Plan,
+    out: Path,
+    target: Dataset | None = None,
+    *,
+    only: Sequence[int] = (),
+    resume: bool = False,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Write the results and the folds into `out`, and return the metrics."""
+    settings = plan.settings() | {"folds": folds_digest(column(documents, "id"), folds)}
+    with start_run(out, METRICS, settings, [documents, target], resume, overwrite) as run:
+        table = out_of_fold(documents, folds, plan, run.scratch, target, only, resume)
+        metrics = measure(table)
+        if is_main_process():
+            with new_folder(out, overwrite, METRICS) as folder:
+                write_results(table, metrics, folder)
+                write_folds(documents, folds, folder / FOLDS)
+        wait_for_everyone()
+    return metrics
