@@ -1,0 +1,66 @@
+"""Text cleaning. A model stores its preset's name, and repeats the cleaning when it predicts.
+
+Every preset is idempotent. What a preset does is part of the saved format: to clean in another
+way, add a preset.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from nativelang.core.errors import InputError, suggest
+
+# Controls that are not white space, soft hyphens, zero-width and direction marks, and lone
+# surrogates. The joiners U+200C and U+200D stay, because they are spelling in Persian and Hindi.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]"
+)
+_LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
+_HANDLE = re.compile(r"(?:\bRT )*(?<!\w)@\w+:?|(?<![\w/])/?u/[\w-]+")
+_APOSTROPHE = re.compile("['’‘`´ʼ]")
+_NOT_LATIN = re.compile("[^0-9A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+")
+
+
+def _collapse(text: str) -> str:
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+
+
+def _default(text: str) -> str:
+    # Most texts need nothing, and these scans find that out several times faster than a rewrite.
+    flat = text.replace("\n", " ")
+    if not flat.isprintable():
+        text = _collapse(text)
+        if not text.replace("\n", " ").isprintable():
+            text = _collapse(_INVISIBLE.sub("", text))
+    elif "  " in flat:
+        text = _collapse(text)
+    text = text.strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def _social(text: str) -> str:
+    text = _default(text)
+    # A removal can uncover another handle, as in "@a@b".
+    while (shorter := _default(_HANDLE.sub(" ", _LINK.sub(" ", text)))) != text:
+        text = shorter
+    return text
+
+
+def _vian(text: str) -> str:
+    return _NOT_LATIN.sub(" ", _APOSTROPHE.sub("", _LINK.sub(" ", _default(text)))).strip()
+
+
+_CLEANERS: dict[str, Callable[[str], str]] = {
+    "default": _default,
+    "social": _social,
+    "vian": _vian,
+    "none": str,
+}
+PRESETS = tuple(_CLEANERS)
+
+
+def clean(text: str, preset: str) -> str:
+    """`text` as the named preset leaves it."""
+    if preset not in _CLEANERS:
+        raise InputError(f"There is no cleaning preset {preset!r}. {suggest(preset, PRESETS)}")
+    return _CLEANERS[preset](text)

@@ -1,0 +1,122 @@
+"""From a path to records: choose the format's reader, then map its columns onto the document's fields."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+
+from nativelang.core.documents import FIELDS
+from nativelang.core.errors import InputError
+from nativelang.core.labels import normalise_label, tidy
+from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.progress import log
+from nativelang.core.readers.columns import Columns, Record, Row, Table, choose_columns
+from nativelang.core.readers.delimited import delimited_table, has_header
+from nativelang.core.readers.folders import folder_rows, text_row
+from nativelang.core.readers.objects import json_table
+from nativelang.core.readers.sheets import parquet_table, workbook_table
+from nativelang.core.readers.streams import decode, lines, open_bytes, plain_suffix, seekable
+
+_DELIMITED = (".csv", ".tsv", ".tab", ".psv")
+_JSON_LINES = (".jsonl", ".ndjson")
+TABLE_SUFFIXES = (*_DELIMITED, *_JSON_LINES, ".json", ".xlsx", ".xlsm", ".parquet")
+
+_OTHER_FORMATS = {
+    b"%PDF-": "a PDF. Save its text as .txt or .docx",
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as plain .xlsx or .docx",
+    b"{\\rtf": "an RTF file. Save it as .txt or .docx",
+    b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull` in its repository",
+}
+
+
+def _one_text(path: Path, text: str | None = None) -> Table:
+    cells = {"file": path.name}
+    row = text_row(path, cells) if text is None else Row(path.name, cells | {"text": text})
+    return Table(["file", "text"], iter([row]))
+
+
+@contextmanager
+def open_table(path: Path, columns: Columns) -> Iterator[Table]:
+    """A file's header and rows. Its content decides the format, and its extension settles doubts."""
+    suffix = plain_suffix(path)
+    with open_bytes(path) as stream, ExitStack() as stack:
+        start = stream.peek(64)
+        for mark, description in _OTHER_FORMATS.items():
+            if start.startswith(mark):
+                raise InputError(f"{path} is {description}.")
+        if suffix == ".docx":
+            yield _one_text(path)
+        elif start.startswith(b"PK\x03\x04") and suffix in (".zip", ".ods", ".odt", ".numbers"):
+            raise InputError(f"{path} cannot be read as it is. Unpack it, or save it as .xlsx or .docx.")
+        elif start.startswith(b"PK\x03\x04"):
+            yield workbook_table(seekable(path, stream, stack), path, columns)
+        elif start.startswith(b"PAR1") or suffix == ".parquet":
+            yield parquet_table(seekable(path, stream, stack), path)
+        else:
+            yield _text_table(lines(decode(stream, path), path), path, columns)
+
+
+def _text_table(source: Iterator[str], path: Path, columns: Columns) -> Table:
+    suffix, head = plain_suffix(path), list(islice(source, 10))
+    source = chain(head, source)
+    opening = "".join("".join(line[:200] for line in head).split())
+    if suffix in (".json", *_JSON_LINES) or opening.startswith(('{"', '[{"')):
+        return json_table(source, path, columns, by_line=suffix in _JSON_LINES)
+    if suffix in TABLE_SUFFIXES or has_header(head, columns):
+        return delimited_table(source, columns)
+    if suffix not in (".txt", ".text", ".md", ""):
+        raise InputError(f"{path} is in no format that can be read. Save it as CSV, xlsx, JSON or .txt.")
+    text = ""
+    while len(text) <= MAX_CHARACTERS and (more := "".join(islice(source, 1000))):
+        text += more
+    return _one_text(path, text)
+
+
+def table_records(
+    table: Table, columns: Columns, labelled: bool, source: str, corpus: str
+) -> Iterator[Record]:
+    if not table.header:
+        raise InputError(f"{source} is empty. Check that it was saved whole.")
+    chosen = choose_columns(table.header, columns, labelled, source)
+    width, text_columns = len(table.header), chosen.pop("text")
+    spellings: dict[str, str] = {}
+    for number, (place, cells, problem) in enumerate(table.rows, 1):
+        if len(cells) > width:  # JSON rows can bring a field late
+            later = choose_columns(list(cells), columns, labelled, source)
+            chosen = {field: names for field, names in later.items() if field != "text"} | chosen
+        document: dict[str, str | None] = dict.fromkeys(FIELDS)
+        for field, names in chosen.items():
+            document[field] = tidy(cells.get(names[0], "")) or None
+        text = "" if problem else "\n".join(filter(None, (cells.get(name) for name in text_columns)))
+        if labelled and len(text) > MAX_CHARACTERS:
+            problem = f"the text has over {MAX_CHARACTERS:,} characters. Split or remove it"
+        if label := document["label"]:
+            # Labels that we do not know still merge with their own other cases.
+            document["label"] = spellings.setdefault(label.casefold(), normalise_label(label))
+        document.update(text=text, id=document["id"] or str(number), corpus=document["corpus"] or corpus)
+        yield Record(document, cells, problem and f"{source}, {place}: {problem}.")
+
+
+def read_records(path: Path, columns: Columns, labelled: bool) -> Iterator[Record]:
+    """Every row of a table, or every text of a folder, in order.
+
+    A fault of the whole file raises InputError. A fault of one row gives a record with an empty text
+    and a `problem`. A text over MAX_CHARACTERS is a problem only if `labelled`, and otherwise comes as it is.
+    """
+    corpus = path.resolve().name.split(".")[0] or "texts"
+    if path.is_dir():
+        table = Table(["file", "l1", "author", "text"], folder_rows(path, labelled))
+        yield from table_records(table, Columns(), labelled, str(path), corpus)
+        return
+    with open_table(path, columns) as table:
+        if table.header == ["file", "text"] and plain_suffix(path) not in TABLE_SUFFIXES:
+            if labelled:
+                raise InputError(f"{path} is one text with no L1. Give a table, or a folder with one per L1.")
+            columns = Columns()
+        elif labelled and table.header:
+            chosen = choose_columns(table.header, columns, labelled, str(path))
+            read = "; ".join(
+                f"{field} from {' + '.join(map(repr, names))}" for field, names in chosen.items()
+            )
+            log.info("%s: reading %s.", path, read)
+        yield from table_records(table, columns, labelled, str(path), corpus)
