@@ -1,0 +1,66 @@
+"""Ridge regression onto one-hot labels, with held-out scores in closed form.
+
+The solver works on the Gram matrix, so its cost depends on the number of rows and not of features.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+# Above this the Gram matrix takes gigabytes, and an iterative solver must take over.
+MAX_EXACT_ROWS = 10_000
+
+_DENSE_SHARE = 0.04
+_DENSE_CELLS = 20_000_000
+
+
+def sparse_kernel(left: Any, right: Any) -> np.ndarray:
+    """`left @ right.T` for sparse rows, as a dense array.
+
+    A column's cost in a sparse product is the square of its count of entries, so the frequent
+    columns go through BLAS instead.
+    """
+    same = left is right
+    right = right.tocsc()
+    left = right if same else left.tocsc()
+    frequent = np.diff(right.indptr) > _DENSE_SHARE * right.shape[0]
+    kernel = (left[:, ~frequent] @ right[:, ~frequent].T).toarray().astype(np.float64)
+    columns = np.flatnonzero(frequent)
+    step = _DENSE_CELLS // max(left.shape[0], right.shape[0])
+    for start in range(0, len(columns), step):
+        dense = right[:, columns[start : start + step]].toarray()
+        kernel += (dense if same else left[:, columns[start : start + step]].toarray()) @ dense.T
+    return kernel
+
+
+class DualRidge:
+    """A fitted model: a text's scores are `kernel @ dual + bias`, so the weights are `features.T @ dual`.
+
+    The bias is the weight of a constant feature, which keeps the held-out scores exact.
+    """
+
+    def __init__(self, gram: np.ndarray, truth: np.ndarray, classes: int, penalty: float) -> None:
+        from scipy.linalg import inv
+
+        system = gram + 1.0
+        system[np.diag_indices_from(system)] += penalty
+        self._inverse = inv(system, overwrite_a=True, check_finite=False)
+        self.dual: np.ndarray = self._inverse @ np.eye(classes)[truth]
+        self.bias: np.ndarray = self.dual.sum(axis=0)
+
+    def held_out(self, kernel: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """Each text's scores under the model refitted without a whole group of training rows.
+
+        `kernel` holds the texts' products with the training rows, and `groups` each training row's
+        author. Text i is scored without the author of training row `rows[i]`.
+        """
+        kernel = kernel + 1.0
+        scores = kernel @ self.dual
+        for group in np.unique(groups[rows]):
+            members, texts = np.flatnonzero(groups == group), np.flatnonzero(groups[rows] == group)
+            inverse = self._inverse[members]
+            residuals = np.linalg.solve(inverse[:, members], self.dual[members])
+            scores[texts] -= kernel[texts] @ inverse.T @ residuals
+        return scores

@@ -1,0 +1,66 @@
+"""What the methods that are one linear model over n-grams have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from nativelang.core.documents import batches, count_words
+from nativelang.core.method import HeldOutPlan, Method, MethodOptions
+from nativelang.core.options import option
+from nativelang.core.pieces import PieceScores
+from nativelang.core.progress import track
+from nativelang.stacking.linear_model import LinearModel
+from nativelang.stacking.vocabulary import Features, Vocabulary, fit_counted
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+@dataclass(frozen=True)
+class VocabularyOptions(MethodOptions):
+    min_writers: int = option(3, "writers who must use an n-gram before it is stored", low=1)
+    max_features: int | None = option(1_000_000, "keep this many of the most used n-grams, or none", low=1)
+
+
+OptionsT = TypeVar("OptionsT", bound=VocabularyOptions)
+
+
+def whole_texts(scores: np.ndarray, texts: Sequence[str]) -> PieceScores:
+    return PieceScores.whole(scores, np.array([count_words(text) for text in texts], dtype=np.int64))
+
+
+class LinearMethod(Method[OptionsT]):
+    model: LinearModel
+
+    def view(self, text: str) -> str:
+        """The form of a text that n-grams are taken from."""
+        return text
+
+    def featurise(
+        self, features: Features, train: Dataset, groups: np.ndarray
+    ) -> tuple[Vocabulary, np.ndarray, Any]:
+        """The training data's vocabulary, each n-gram's count of writers, and the matrix of its texts."""
+        texts = track((text for batch in batches(train) for text in batch), "Counting n-grams", len(train))
+        counted = [features.count(self.view(text)) for text in texts]
+        options = self.options
+        vocabulary, writers = fit_counted(
+            features, counted, groups, options.min_writers, options.max_features
+        )
+        return vocabulary, writers, vocabulary.matrix(counted)
+
+    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+        return "refit"
+
+    def score(self, texts: Sequence[str]) -> PieceScores:
+        return whole_texts(self.model.scores([self.view(text) for text in texts]), texts)
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+
+    def load(self, folder: Path) -> None:
+        self.model = LinearModel.load(folder)
