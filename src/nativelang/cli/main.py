@@ -4,6 +4,7 @@ import argparse
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
@@ -39,8 +40,10 @@ def guarded(action: Callable[[], int | None]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (InputError, OSError) as error:
-        if is_main_process() or isinstance(error, OSError):
-            print(f"nativelang: error: {_explain(error)}", file=sys.stderr)
+        if not is_main_process():
+            # The launcher ends every process once one exits, so let the main one report first.
+            time.sleep(10)
+        print(f"nativelang: error: {_explain(error)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("nativelang: interrupted.", file=sys.stderr)

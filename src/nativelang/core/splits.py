@@ -65,11 +65,11 @@ def assign_folds(labels: Sequence[str], groups: np.ndarray, count: int, seed: in
 
 
 def choose_held_out(labels: Sequence[str], groups: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """A mask over rows: about `share` of each label's groups, at least one, but never its last."""
+    """A mask over rows: about `share` of each label's groups, never its last, and none only at 0."""
     random = np.random.default_rng(seed)
     chosen: list[int] = []
     for members in groups_by_label(labels, groups).values():
-        count = min(max(1, round(share * len(members))), len(members) - 1)
+        count = min(max(share > 0, round(share * len(members))), len(members) - 1)
         chosen.extend(random.permutation(members)[:count].tolist())
     return np.isin(groups, chosen)
 

@@ -18,7 +18,7 @@ def text_report(metrics: Mapping[str, Any]) -> str:
     lines = [f"{'L1':<{width}}  documents  precision  recall     F1"]
     for label, row in metrics["per_label"].items():
         lines.append(
-            f"{label:<{width}}  {row['n']:>9,}  {row['precision']:>9.3f}  {row['recall']:>6.3f}  {row['f1']:>5.3f}"
+            f"{label:<{width}}  " + "{n:>9,}  {precision:>9.3f}  {recall:>6.3f}  {f1:>5.3f}".format(**row)
         )
     authors = f" by {metrics['authors']:,} authors" if metrics["authors"] else ""
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]

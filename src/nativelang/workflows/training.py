@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nativelang.core.calibration import fit_calibration
 from nativelang.core.documents import column, data_digest, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.manifest import MANIFEST
@@ -22,11 +21,11 @@ from nativelang.core.progress import log
 from nativelang.core.registry import DEFAULT_METHOD, method_class, method_options
 from nativelang.core.score_file import ScoreTable, write_scores
 from nativelang.core.splits import hold_out_authors, rows_fit_to_hold_out
-from nativelang.core.storage import new_folder
 from nativelang.evaluation.summary import quick_metrics
-from nativelang.evaluation.warnings import collapse_warning
 from nativelang.identifier import Identifier, Preprocessing
+from nativelang.workflows.calibrating import calibrate
 from nativelang.workflows.runs import start_run
+from nativelang.workflows.saving import save
 from nativelang.workflows.scoring import score_pieces, score_table
 
 if TYPE_CHECKING:
@@ -66,20 +65,21 @@ def fit(
     target: Dataset | None = None,
     work_dir: Path | None = None,
     resume: bool = False,
+    metrics: Callable[[np.ndarray, np.ndarray], dict[str, float]] = quick_metrics,
 ) -> Fitted:
     """Train and calibrate. The labels of `target` never reach the method."""
     labels = sorted(set(column(documents, "label")))
     if len(labels) < 2:
         found = f"only one L1, {labels[0]}" if labels else "no documents"
         raise InputError(f"The training data has {found}. Add texts of other L1s, or check --label-column.")
-    context = Context(plan.seed, work_dir, resume, quick_metrics, plan.training_arguments)
+    context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments)
     method = method_class(plan.method)(labels, method_options(plan.method, plan.options), context)
     identifier = Identifier(plan.method, method, plan.preprocessing, training=_describe(documents, plan))
     held_out = _fit_method(identifier, documents, None if target is None else without_labels(target))
     if held_out is None:
         log.warning("No author could be held out, so the probabilities are not calibrated.")
     else:
-        _calibrate(identifier, *held_out)
+        calibrate(identifier, *held_out)
     return Fitted(identifier, held_out)
 
 
@@ -104,15 +104,6 @@ def _fit_method(
     return held_out, pieces
 
 
-def _calibrate(identifier: Identifier, held_out: Dataset, pieces: PieceScores) -> None:
-    scores, truth = identifier.pooled(pieces), identifier.method.label_numbers(held_out)
-    identifier.calibration = fit_calibration(scores, truth, identifier.method.options.offsets)
-    names = np.array(identifier.labels)
-    predicted = identifier.calibration.corrected(scores).argmax(axis=1)
-    if warning := collapse_warning(names[predicted].tolist(), names[truth].tolist()):
-        log.warning(warning)
-
-
 def _describe(documents: Dataset, plan: Plan) -> dict[str, Any]:
     authors = column(documents, "author")
     return {
@@ -132,12 +123,6 @@ def raw_table(fitted: Fitted) -> ScoreTable | None:
     kind = fitted.identifier.method.score_kind
     table = score_table(fitted.identifier, documents, "held-out", pieces)
     return replace(table, scores=pool(pieces, kind), kind=kind)
-
-
-def save(identifier: Identifier, out: Path, overwrite: bool = False) -> None:
-    """Write a model's folder, whole or not at all."""
-    with new_folder(out, overwrite, MANIFEST) as folder:
-        identifier.write(folder)
 
 
 def train(
