@@ -14,6 +14,7 @@ from nativelang.core.calibration import Calibration
 from nativelang.core.cleaning import clean
 from nativelang.core.documents import count_words
 from nativelang.core.errors import InputError, first_line
+from nativelang.core.hub import model_folder
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.manifest import Manifest, damaged, read_manifest, write_manifest
 from nativelang.core.method import Method
@@ -62,11 +63,9 @@ class Identifier:
         return list(self.method.labels)
 
     @classmethod
-    def from_pretrained(cls, model: str | os.PathLike[str]) -> Identifier:
-        """Load a saved model from its folder."""
-        folder = Path(model).expanduser()
-        if not folder.is_dir():
-            raise InputError(f"There is no model folder {folder}. Check the path, or make one with train.")
+    def from_pretrained(cls, model: str | os.PathLike[str], *, revision: str | None = None) -> Identifier:
+        """Load a saved model from its folder, or from the Hub by `owner/name` or `owner/name@revision`."""
+        folder = model_folder(model, revision)
         manifest = read_manifest(folder)
         try:
             options = method_options(manifest.method, manifest.options)

@@ -1,0 +1,121 @@
+"""Hub ids: telling one from a mistyped path, fetching a model, and explaining what went wrong.
+
+`huggingface_hub` is imported only once a name has turned out to be an id.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from nativelang.core.errors import InputError, first_line
+from nativelang.core.manifest import MANIFEST
+
+_NAME = r"[A-Za-z0-9_](?:(?!--|\.\.)[\w.-]){0,95}(?<![.-])"
+_REFERENCE = re.compile(rf"({_NAME}/{_NAME})(?:@(\S+))?", re.ASCII)
+_TIMEOUT_SECONDS = 10
+
+
+class Reference(NamedTuple):
+    """A repository, and a branch, tag or commit of it. Users write it `owner/name[@revision]`."""
+
+    repo_id: str
+    revision: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.repo_id}@{self.revision}" if self.revision else self.repo_id
+
+
+def parse_reference(name: str) -> Reference | None:
+    """The parts of a name that has the form of a Hub id. The disk is not consulted."""
+    match = _REFERENCE.fullmatch(name)
+    return Reference(*match.groups()) if match else None
+
+
+def hub_reference(source: str | os.PathLike[str], revision: str | None = None) -> Reference | None:
+    """The repository that `source` names, or None if it means a path, which may not exist.
+
+    `runs/ngarm` beside a folder `runs` is a mistyped path, and is not sent to the Hub.
+    A revision says that the Hub is meant all the same.
+    """
+    reference = parse_reference(source) if isinstance(source, str) else None
+    if reference is None or (Path(source).exists() and not revision):
+        if revision:
+            raise InputError(
+                f"{source} is not a Hub id, so it has no revision {revision}. Drop the revision."
+            )
+        return None
+    if revision and reference.revision not in (None, revision):
+        raise InputError(f"{source} names another revision than {revision}. Give only one.")
+    reference = Reference(reference.repo_id, revision or reference.revision)
+    return reference if reference.revision or not Path(reference.repo_id).parent.is_dir() else None
+
+
+def _explain(error: Exception, reference: Reference, kind: str) -> str:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.RevisionNotFoundError):
+        return f"The {kind} {reference.repo_id} has no revision {reference.revision}. Check its Hub page."
+    if isinstance(error, errors.GatedRepoError):
+        return f"The {kind} {reference} is gated. Ask for access on its Hub page, then run `hf auth login`."
+    if isinstance(error, errors.HfHubHTTPError):
+        return (
+            f"There is no {kind} folder {reference}, and the Hub did not provide that id "
+            f"(HTTP {error.response.status_code}). Check the spelling, or run `hf auth login` if it is private."
+        )
+    return (
+        f"There is no {kind} folder {reference} and no earlier download of it, and the Hub is offline or out "
+        f"of reach. Check the spelling and the connection."
+    )
+
+
+@contextmanager
+def reading(reference: Reference, kind: str) -> Iterator[None]:
+    """Turn a failure to fetch the "model" or "dataset" into one line."""
+    import httpx2
+    from huggingface_hub import errors
+
+    try:
+        yield
+    except errors.HFValidationError as error:
+        raise InputError(
+            f"{reference} is no folder and no Hub id ({first_line(error)}). Check it."
+        ) from error
+    except (httpx2.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
+        raise InputError(_explain(error, reference, kind)) from error
+
+
+def _download(reference: Reference) -> Path:
+    import httpx2
+    from huggingface_hub import HfApi, errors, snapshot_download
+
+    repo_id, revision = reference
+    with reading(reference, "model"):
+        try:
+            # Asking first bounds the wait, and spares a large download of what is not our kind of model.
+            info = HfApi().model_info(repo_id, revision=revision, timeout=_TIMEOUT_SECONDS)
+        except (httpx2.HTTPError, errors.OfflineModeIsEnabled) as error:
+            if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+                raise
+            return Path(snapshot_download(repo_id, revision=revision, local_files_only=True))
+        if MANIFEST not in {file.rfilename for file in info.siblings or []}:
+            raise InputError(
+                f"{reference} is not a nativelang model: it has no {MANIFEST}. "
+                "To start from a pretrained checkpoint, give it to train with --model."
+            )
+        return Path(snapshot_download(repo_id, revision=revision))
+
+
+def model_folder(model: str | os.PathLike[str], revision: str | None = None) -> Path:
+    """The folder of a saved model. One on the Hub is downloaded into the Hub's cache, once."""
+    if reference := hub_reference(model, revision):
+        return _download(reference)
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        hint = f" If it is a Hub id, write {model}@main." if parse_reference(str(model)) else ""
+        raise InputError(f"There is no model folder {folder}. Check the path, or make one with train.{hint}")
+    return folder
