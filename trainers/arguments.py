@@ -55,7 +55,7 @@ def _batch_settings(options: NeuralOptions, flags: Mapping[str, Any], on_cpu: bo
     return {"per_device_train_batch_size": per_device, "gradient_accumulation_steps": steps}
 
 
-def _schedule_settings(flags: Mapping[str, Any], best_by: str | None) -> dict[str, Any]:
+def _schedule_settings(flags: Mapping[str, Any], best_by: str | None, keep_best: bool) -> dict[str, Any]:
     """When to log, evaluate and save: each epoch, unless a flag counts steps.
 
     Evaluating and saving go together, so that the best weights are always in a checkpoint.
@@ -72,7 +72,9 @@ def _schedule_settings(flags: Mapping[str, Any], best_by: str | None) -> dict[st
     }
     if settings["eval_strategy"] != "no":
         settings["metric_for_best_model"] = best_by
-        settings["load_best_model_at_end"] = settings["eval_strategy"] == settings["save_strategy"]
+        settings["load_best_model_at_end"] = (
+            keep_best and settings["eval_strategy"] == settings["save_strategy"]
+        )
     return settings
 
 
@@ -98,7 +100,7 @@ def _settings(options: NeuralOptions, context: Context, width: int, best_by: str
         "disable_tqdm": True,
         "log_level_replica": "error",
         **_batch_settings(options, flags, on_cpu),
-        **_schedule_settings(flags, best_by),
+        **_schedule_settings(flags, best_by, keep_best=options.patience > 0),
     }
 
 
@@ -139,7 +141,8 @@ def training_arguments(
     with _checkpoint_folder(context) as parent, quiet():
         settings = {**_settings(options, context, width, best_by), **own, **context.training_arguments}
         try:
-            arguments = cls(**{**settings, "output_dir": str(parent / folder)})
+            # The Trainer's own push would upload a pickle, and no manifest.
+            arguments = cls(**{**settings, "output_dir": str(parent / folder), "push_to_hub": False})
         except (ValueError, TypeError, ImportError) as error:
             raise InputError(f"The training arguments cannot be used: {first_line(error)}.") from error
         check_connected(arguments.world_size)

@@ -1,5 +1,6 @@
 """The Trainer that the others extend: quiet, resumable, and the same on any number of processes."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,10 @@ from safetensors.torch import save_file
 from transformers import PreTrainedModel, PrinterCallback, ProgressCallback, Trainer
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from nativelang.core.errors import InputError
 from nativelang.core.processes import wait_for_everyone
 from nativelang.core.progress import log
-from nativelang.trainers.callbacks import EarlyStopping, Progress, TimedCheckpoints
-from nativelang.trainers.resuming import last_checkpoint, rows_digest, start_afresh
+from nativelang.trainers.callbacks import Diverged, EarlyStopping, Progress, TimedCheckpoints
+from nativelang.trainers.resuming import clear_checkpoints, last_checkpoint
 
 
 class BaseTrainer(Trainer):
@@ -31,29 +31,30 @@ class BaseTrainer(Trainer):
     def global_batch_size(self) -> int:
         return self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
 
-    def describe_run(self) -> dict[str, Any]:
-        """What must be unchanged for a checkpoint to be resumed. The process count is not among it."""
-        weights = [(name, tuple(weight.shape)) for name, weight in self._trainable().items()]
-        return {
-            "data": rows_digest(self.train_dataset),
-            "model": f"{len(weights)} tensors, {sum(int(np.prod(shape)) for _, shape in weights)} weights",
-            "batch_size": self.global_batch_size,
-            "learning_rate": self.args.learning_rate,
-            "epochs": self.args.num_train_epochs,
-            "max_steps": self.args.max_steps,
-            "seed": self.args.seed,
-        }
-
     def run(self, resume: bool = False) -> torch.nn.Module:
         """Train, going on from the last checkpoint if asked. Returns the bare model, in eval mode."""
-        self._fill_last_batch()
+        self._prepare_rows()
         self.train(resume_from_checkpoint=self._starting_point(resume))
         self.save_state()
         wait_for_everyone()
         model = self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False, keep_torch_compile=False)
         if not all(weight.isfinite().all() for weight in self._trainable().values()):
-            raise InputError("Training diverged: some weights are not numbers. Lower learning_rate.")
+            raise Diverged
         return model.eval()
+
+    def visit_numbers(self, rows: torch.Tensor) -> np.ndarray:
+        """A number for this epoch's visit to each `row`, from which to derive its random choices.
+
+        Unlike a draw from a generator, it is the same after a resume and on any number of processes.
+        """
+        return int(self.state.epoch or 0) * len(self.train_dataset) + rows.cpu().numpy()
+
+    def report_evaluation(self, figures: Mapping[str, float], prefix: str) -> dict[str, float]:
+        """Log an `evaluate` of our own and tell the callbacks, as the Trainer does for its one."""
+        named = {f"{prefix}_{name}": float(value) for name, value in figures.items()}
+        self.log(dict(named))
+        self.control: Any = self.callback_handler.on_evaluate(self.args, self.state, self.control, named)
+        return named
 
     def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
         """Keep the weights' present names, which are the only ones that a resume looks for."""
@@ -74,29 +75,25 @@ class BaseTrainer(Trainer):
     def _trainable(self) -> dict[str, torch.Tensor]:
         return {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
 
-    def _fill_last_batch(self) -> None:
-        """Repeat a few rows, so that every update is a full batch.
+    def _prepare_rows(self) -> None:
+        """Number the rows in a `row` column, and repeat a few so that every update is a full batch.
 
         A short last batch would be padded or weighted differently for each number of processes.
         """
         rows = len(self.train_dataset)
+        self.train_dataset: Any = self.train_dataset.add_column("row", np.arange(rows))
         if missing := -rows % self.global_batch_size:
             repeated = np.resize(np.random.default_rng(self.args.seed).permutation(rows), missing)
-            self.train_dataset: Any = self.train_dataset.select(np.concatenate([np.arange(rows), repeated]))
+            self.train_dataset = self.train_dataset.select(np.concatenate([np.arange(rows), repeated]))
 
     def _starting_point(self, resume: bool) -> str | None:
-        if named := self.args.resume_from_checkpoint:
-            if not (Path(named) / "trainer_state.json").is_file():
-                raise InputError(
-                    f"{named} is not a Trainer checkpoint. Give a checkpoint-N folder, or --resume."
-                )
-            return named
-        folder, run = Path(self.args.output_dir), self.describe_run()
-        checkpoint = last_checkpoint(folder, run) if resume else None
+        folder = Path(self.args.output_dir)
+        # The main process may still be clearing an earlier run away.
         wait_for_everyone()
+        checkpoint = last_checkpoint(folder) if resume else None
         if checkpoint is None:
             if self.args.should_save:
-                start_afresh(folder, run)
+                clear_checkpoints(folder)
             return None
         log.info("Resuming from %s.", checkpoint.folder)
         if checkpoint.finished:

@@ -1,10 +1,12 @@
 """What happens around the training steps: progress, timed checkpoints and early stopping."""
 
 import math
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from tqdm import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
 from nativelang.core.errors import InputError
@@ -14,6 +16,7 @@ from nativelang.trainers.hardware import from_main_process
 
 _LONG_RUN_SECONDS = 30
 _SAMPLE_SECONDS = 3
+_REPORT_SECONDS = 60
 _NOT_SHOWN = (
     "epoch",
     "grad_norm",
@@ -25,11 +28,22 @@ _NOT_SHOWN = (
 )
 
 
+class Diverged(InputError):
+    def __init__(self) -> None:
+        super().__init__("Training diverged: the weights are no longer numbers. Lower learning_rate.")
+
+
 def describe_duration(seconds: float) -> str:
     for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
     return f"{seconds:.0f} seconds"
+
+
+def _note(message: str, *values: object) -> None:
+    """Log a line without writing over the bar."""
+    with tqdm.external_write_mode(sys.stderr):
+        log.info(message, *values)
 
 
 class Progress(TrainerCallback):
@@ -43,14 +57,20 @@ class Progress(TrainerCallback):
         self.description = description
         self.later_work = later_work
         self._bar: Iterator[int] = iter(())
+        self._reported = time.monotonic()
         self._first: tuple[int, float] | None = None
 
     def on_train_begin(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
-        self._bar = iter(track(range(state.global_step, state.max_steps), self.description))
-        next(self._bar, None)
+        # In a log file a bar would run into the lines of figures, so there it becomes a line too.
+        if sys.stderr.isatty():
+            self._bar = iter(track(range(state.global_step, state.max_steps), self.description))
+            next(self._bar, None)
 
     def on_step_end(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
         next(self._bar, None)
+        if not sys.stderr.isatty() and time.monotonic() - self._reported >= _REPORT_SECONDS:
+            _note("%s: step %d of %d.", self.description, state.global_step, state.max_steps)
+            self._reported = time.monotonic()
         # The clock starts after the first step, which also pays for setting up.
         self._first = self._first or (state.global_step, time.monotonic())
         steps, seconds = state.global_step - self._first[0], time.monotonic() - self._first[1]
@@ -59,7 +79,7 @@ class Progress(TrainerCallback):
         left = (state.max_steps * (1 + self.later_work) - state.global_step) * seconds / steps
         self.later_work = None
         if left >= _LONG_RUN_SECONDS:
-            log.info("Expected training time: about %s, on %s.", describe_duration(left), _hardware(args))
+            _note("Expected training time: about %s, on %s.", describe_duration(left), _hardware(args))
 
     def on_log(
         self, args: BaseArguments, state: TrainerState, control: Any, logs: dict[str, float], **_: Any
@@ -70,9 +90,10 @@ class Progress(TrainerCallback):
             if not name.endswith(_NOT_SHOWN)
         ]
         if figures and "train_runtime" not in logs:
-            log.info("%s, epoch %.3g: %s", self.description, state.epoch or 0, ", ".join(figures))
-        if not math.isfinite(logs.get("loss", 0)):
-            raise InputError("Training diverged: the loss is not a number. Lower learning_rate.")
+            _note("%s, epoch %.3g: %s", self.description, state.epoch or 0, ", ".join(figures))
+        # The Trainer hides a training loss that is not a number, but not a held-out one.
+        if not math.isfinite(logs.get("eval_loss", 0)):
+            raise Diverged
 
     def on_train_end(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
         self._bar = iter(())
@@ -127,5 +148,5 @@ class EarlyStopping(TrainerCallback):
             offered = ", ".join(name for name in state.log_history[-1] if name.startswith("eval_"))
             raise InputError(f"metric_for_best_model cannot be {metric}. Choose from: {offered}.")
         if epochs_without_gain(state.log_history, metric, args.greater_is_better) >= args.patience:
-            log.info("Stopping early: no gain on held-out authors for %d epoch(s).", args.patience)
+            _note("Stopping early: no gain on held-out authors for %d epoch(s).", args.patience)
             control.should_training_stop = True

@@ -30,6 +30,11 @@ class ClassifierOptions(NeuralOptions):
     class_weights: bool = option(True, "give every L1 the same total weight in the loss")
 
 
+def spread_over_pieces(pieces: Dataset, name: str, values: np.ndarray) -> Dataset:
+    """`pieces` with a new column, in which each has the value of its document."""
+    return pieces.add_column(name, values[np.array(column(pieces, "document"))])
+
+
 class Classifier(Method[ClassifierOptions]):
     options_class = ClassifierOptions
 
@@ -118,7 +123,4 @@ class Classifier(Method[ClassifierOptions]):
         }
 
     def _labelled_pieces(self, documents: Dataset) -> Dataset:
-        pieces = self.cutter.dataset(documents)
-        return pieces.add_column(
-            "labels", self.label_numbers(documents)[np.array(column(pieces, "document"))]
-        )
+        return spread_over_pieces(self.cutter.dataset(documents), "labels", self.label_numbers(documents))

@@ -61,9 +61,6 @@ class ClassifierTrainer(BaseTrainer):
         batch = self.cutter.pad([row["input_ids"] for row in rows])
         return {**batch, "labels": torch.tensor([row["labels"] for row in rows])}
 
-    def describe_run(self) -> dict[str, Any]:
-        return {**super().describe_run(), "class_weights": self.args.class_weights}
-
     def label_loss(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         # cross_entropy's own `weight` divides by each batch's total weight, which would make the
         # update depend on how a batch is split among processes and accumulation steps.
@@ -92,7 +89,4 @@ class ClassifierTrainer(BaseTrainer):
         figures = {"loss": np.mean(losses * balanced_weights(true, self.label_count)[true])}
         if self.metrics:
             figures |= self.metrics(true, pool(pieces, "logit", self.args.pooling).argmax(axis=1))
-        named = {f"{metric_key_prefix}_{name}": float(value) for name, value in figures.items()}
-        self.log(dict(named))
-        self.control: Any = self.callback_handler.on_evaluate(self.args, self.state, self.control, named)
-        return named
+        return self.report_evaluation(figures, metric_key_prefix)

@@ -30,7 +30,7 @@ class NeuralOptions(CheckpointOptions):
     device_batch_size: int = option(32, "most pieces on a device at once; lower it to save memory", low=1)
     warmup: float = option(0.1, "share of the updates over which the rate rises", low=0, high=0.99)
     weight_decay: float = option(0.01, "AdamW's weight decay", low=0)
-    patience: int = option(3, "stop after this many epochs with no gain on held-out authors; 0 never", low=0)
+    patience: int = option(3, "epochs with no gain before stopping at the best; 0 keeps the last", low=0)
     lora_rank: int = option(0, "train LoRA adapters of this rank; 0 trains all the weights", low=0)
     precision: Precision = option(  # noqa: RUF009
         "auto", "auto (float32 on a CPU, half on a GPU), float32, bf16 or fp16"

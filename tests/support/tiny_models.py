@@ -1,6 +1,6 @@
 """Tiny BERT and GPT-2 checkpoints with random weights, built offline from the texts they will read.
 
-They have no dropout, so that runs which should agree can be compared exactly.
+By default they have no dropout, so that runs which should agree can be compared exactly.
 """
 
 from collections import Counter
@@ -30,7 +30,7 @@ def _numbered(tokens):
     return {token: number for number, token in enumerate(dict.fromkeys(tokens))}
 
 
-def tiny_bert(folder, texts=(), width=32, layers=1, positions=64, words=600):
+def tiny_bert(folder, texts=(), width=32, layers=1, positions=64, words=600, dropout=0.0):
     """Write an uncased masked LM. Like the real BERT-tiny, it has no pooler and no length limit set."""
     lowered = map(normalizers.BertNormalizer().normalize_str, texts)
     known = _common_words(lowered, pre_tokenizers.BertPreTokenizer(), words)
@@ -43,8 +43,8 @@ def tiny_bert(folder, texts=(), width=32, layers=1, positions=64, words=600):
         num_attention_heads=2,
         intermediate_size=2 * width,
         max_position_embeddings=positions,
-        hidden_dropout_prob=0.0,
-        attention_probs_dropout_prob=0.0,
+        hidden_dropout_prob=dropout,
+        attention_probs_dropout_prob=dropout,
         initializer_range=0.1,
     )
     torch.manual_seed(0)

@@ -19,6 +19,7 @@ METHODS = {
     "naive-bayes": "nativelang.stacking.baselines:NaiveBayes",
     "svm": "nativelang.stacking.baselines:Svm",
     "classifier": "nativelang.trainers.classifier:Classifier",
+    "adversarial": "nativelang.trainers.adversarial:Adversarial",
 }
 
 

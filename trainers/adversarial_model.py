@@ -1,0 +1,75 @@
+"""A classifier with a second head that tells domains apart, behind a gradient reversal."""
+
+import math
+from typing import Any
+
+import torch
+from torch import nn
+
+
+class _Reversal(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, features: torch.Tensor, strength: float) -> torch.Tensor:
+        context.strength = strength
+        return features.view_as(features)
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return -context.strength * gradient, None
+
+
+def reverse_gradient(features: torch.Tensor, strength: float) -> torch.Tensor:
+    """`features` unchanged, but their gradient is multiplied by -`strength` on its way back."""
+    return _Reversal.apply(features, strength)
+
+
+def reversal_schedule(progress: float) -> float:
+    """From 0 to nearly 1 (Ganin et al. 2016), so that an untrained domain head does no harm."""
+    return 2 / (1 + math.exp(-10 * progress)) - 1
+
+
+class AdversarialModel(nn.Module):
+    """Both heads run inside `forward`: DistributedDataParallel tracks nothing outside it.
+
+    `summary_first` says whether the classifier reads a piece's first token, as BERT does, or its
+    last, as GPT-2 does. The domain head reads the same one.
+    """
+
+    def __init__(self, classifier: nn.Module, domains: int, summary_first: bool) -> None:
+        super().__init__()
+        self.classifier = classifier
+        self.summary_first = summary_first
+        width = classifier.config.get_text_config().hidden_size
+        self.domain_head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, domains))
+
+    def forward(
+        self,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor,
+        target: dict[str, torch.Tensor] | None = None,
+        reversal: float | None = None,
+    ) -> dict[str, torch.Tensor]:
+        """The source's L1 logits, and with `reversal` the domain logits of source and target."""
+        logits, features = self._encode(input_ids, attention_mask)
+        if reversal is None:
+            return {"logits": logits}
+        outputs = {"logits": logits, "source_domains": self.domain_head(reverse_gradient(features, reversal))}
+        if target is not None:
+            # The source must get the dropout that it would get in a plain classifier, or a
+            # comparison of the two would also be one of random draws.
+            gpus = [input_ids.device] if input_ids.is_cuda else []
+            with torch.random.fork_rng(gpus):
+                _, features = self._encode(**target)
+            outputs["target_domains"] = self.domain_head(reverse_gradient(features, reversal))
+        return outputs
+
+    def activation_checkpointing_enable(self, **settings: Any) -> None:
+        self.classifier.activation_checkpointing_enable(**settings)
+
+    def _encode(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        outputs = self.classifier(
+            input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True
+        )
+        states = (outputs.get("hidden_states") or outputs["decoder_hidden_states"])[-1]
+        position = 0 if self.summary_first else attention_mask.cumsum(dim=1).argmax(dim=1)
+        return outputs["logits"], states[torch.arange(len(states), device=states.device), position]
