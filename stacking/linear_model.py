@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
-from nativelang.stacking.hashing import Block
+from nativelang.stacking.hashing import LONGEST_TEXT, Block
 from nativelang.stacking.vocabulary import Features, Vocabulary
+
+if TYPE_CHECKING:
+    from nativelang.stacking.compiled import CompiledModel
 
 WEIGHTS = "model.safetensors"
 
+# In characters: the plain path scores this much in the time that the compiled one takes to start.
+_WORTH_COMPILING = 1_000_000
+_OVERHEAD_PER_TEXT = 300
 
-@dataclass(frozen=True)
+
+@dataclass
 class LinearModel:
     vocabulary: Vocabulary
     weights: np.ndarray  # [features, outputs], float32
     bias: np.ndarray
+    _work: int = field(default=0, init=False, repr=False)
 
     def __post_init__(self) -> None:
         size = len(self.vocabulary.keys)
@@ -29,11 +39,28 @@ class LinearModel:
             raise ValueError("its arrays differ in size")
 
     def scores(self, texts: Sequence[str]) -> np.ndarray:
-        scores = np.empty((len(texts), len(self.bias)))
+        """One row per text, by the plain path until enough text has come to pay for the compiled one."""
+        lengths = [*map(len, texts)]
+        self._work += sum(lengths) + _OVERHEAD_PER_TEXT * len(texts)
+        if self._work > _WORTH_COMPILING and texts and max(lengths) <= LONGEST_TEXT:
+            products = self._compiled.products(texts)
+        else:
+            products = self.plain_products(texts)
+        # Both paths add in float64, in different orders. Rounding makes their results the same.
+        return (products + self.bias).astype(np.float32).astype(np.float64)
+
+    def plain_products(self, texts: Sequence[str]) -> np.ndarray:
+        products = np.empty((len(texts), len(self.bias)))
         for row, text in enumerate(texts):
             columns, values = self.vocabulary.vector(self.vocabulary.features.count(text))
-            scores[row] = values @ self.weights[columns]
-        return scores + self.bias
+            products[row] = values @ self.weights[columns]
+        return products
+
+    @cached_property
+    def _compiled(self) -> CompiledModel:
+        from nativelang.stacking.compiled import CompiledModel
+
+        return CompiledModel(self.vocabulary, self.weights)
 
     def save(self, folder: Path) -> None:
         arrays = {

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from nativelang.core.linear import DualRidge, sparse_kernel
+from nativelang.core.documents import text_lengths
+from nativelang.core.linear import MAX_EXACT_ROWS, DualRidge, sparse_kernel
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
@@ -16,6 +17,7 @@ from nativelang.core.splits import author_groups
 from nativelang.stacking.hashing import Block
 from nativelang.stacking.linear_method import LinearMethod, VocabularyOptions, whole_texts
 from nativelang.stacking.linear_model import LinearModel
+from nativelang.stacking.streamed import default_passes, fit_streamed, sample_vocabulary
 from nativelang.stacking.vocabulary import Features
 
 if TYPE_CHECKING:
@@ -29,18 +31,50 @@ FEATURES = Features(
 )
 
 
+# The exact solver holds every text's features, at about 150 bytes a character.
+_MAX_EXACT_CHARACTERS = 20_000_000
+# Above this, the authors held out for calibration are not worth a second fit.
+_MAX_REFIT_ROWS = 50_000
+
+
 @dataclass(frozen=True)
 class NgramOptions(VocabularyOptions):
     penalty: float = option(0.2, "the ridge penalty", low=1e-6)
+    solver: Literal["auto", "exact", "streamed"] = option("auto", "exact, or streamed for large data")
+    passes: int | None = option(None, "the streamed solver's passes; none sets them by size", low=1)
 
 
 class Ngram(LinearMethod[NgramOptions]):
     options_class = NgramOptions
 
+    def _is_exact(self, *parts: Dataset | None) -> bool:
+        if self.options.solver != "auto":
+            return self.options.solver == "exact"
+        given = [part for part in parts if part is not None]
+        if sum(map(len, given)) > MAX_EXACT_ROWS:
+            return False
+        return sum(sum(text_lengths(part)) for part in given) <= _MAX_EXACT_CHARACTERS
+
     def held_out_plan(self, train: Dataset) -> HeldOutPlan:
-        return "own"
+        if self._is_exact(train):
+            return "own"
+        return "refit" if len(train) <= _MAX_REFIT_ROWS else "validation"
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        # The held-out part counts, so that the fit that is calibrated and the refit use one solver.
+        if self._is_exact(train, validation):
+            self._fit_exact(train)
+        else:
+            self._fit_streamed(train)
+
+    def _fit_streamed(self, train: Dataset) -> None:
+        options, seed = self.options, self.context.seed
+        vocabulary = sample_vocabulary(FEATURES, train, options.min_writers, options.max_features, seed)
+        passes = options.passes or default_passes(len(train))
+        truth = self.label_numbers(train)
+        self.model = fit_streamed(vocabulary, train, truth, len(self.labels), options.penalty, passes, seed)
+
+    def _fit_exact(self, train: Dataset) -> None:
         self._groups = author_groups(train)
         vocabulary, self._writers, self._matrix = self.featurise(FEATURES, train, self._groups)
         gram = sparse_kernel(self._matrix, self._matrix)

@@ -26,12 +26,13 @@ class Features:
     idf_power: float = 1.0
 
     def count(self, text: str) -> Counted:
-        return Counted(*np.unique(ngram_keys(text, self.blocks), return_counts=True))
+        keys, counts = np.unique(ngram_keys(text, self.blocks), return_counts=True)
+        return Counted(keys, counts.astype(np.int32))
 
     def worth(self, counts: np.ndarray) -> np.ndarray:
         if self.counting == "log":
-            return 1 + np.log(counts, dtype=np.float32)
-        return (counts if self.counting == "raw" else counts > 0).astype(np.float32)
+            return 1 + np.log(counts)
+        return (counts if self.counting == "raw" else counts > 0).astype(np.float64)
 
 
 class Counted(NamedTuple):
@@ -74,7 +75,8 @@ class Vocabulary:
         """A SciPy CSR matrix with one row per text."""
         from scipy.sparse import csr_matrix
 
-        columns, values = zip(*map(self.vector, texts), strict=True)
+        vectors = ((columns, values.astype(np.float32)) for columns, values in map(self.vector, texts))
+        columns, values = zip(*vectors, strict=True)
         ends = np.cumsum([0, *map(len, columns)])
         return csr_matrix(
             (np.concatenate(values), np.concatenate(columns), ends), (len(columns), len(self.keys))

@@ -70,3 +70,7 @@ def data_digest(documents: Dataset) -> str:
         for batch in batches(documents, name):
             digest.update("".join(f"{cell or ''}\0" for cell in batch).encode())
     return digest.hexdigest()[:32]
+
+
+def text_lengths(documents: Dataset) -> list[int]:
+    return [len(text) for batch in batches(documents) for text in batch]
