@@ -64,8 +64,8 @@ def _explain(error: Exception, reference: Reference, kind: str) -> str:
         return f"The {kind} {reference} is gated. Ask for access on its Hub page, then run `hf auth login`."
     if isinstance(error, errors.HfHubHTTPError):
         return (
-            f"There is no {kind} folder {reference}, and the Hub did not provide that id "
-            f"(HTTP {error.response.status_code}). Check the spelling, or run `hf auth login` if it is private."
+            f"There is no {kind} folder {reference}, and the Hub did not provide that id (HTTP "
+            f"{error.response.status_code}). Check the spelling, or run `hf auth login` if it is private."
         )
     return (
         f"There is no {kind} folder {reference} and no earlier download of it, and the Hub is offline or out "
@@ -76,8 +76,8 @@ def _explain(error: Exception, reference: Reference, kind: str) -> str:
 @contextmanager
 def reading(reference: Reference, kind: str) -> Iterator[None]:
     """Turn a failure to fetch the "model" or "dataset" into one line."""
-    import httpx2
     from huggingface_hub import errors
+    from huggingface_hub.utils import httpx
 
     try:
         yield
@@ -85,20 +85,20 @@ def reading(reference: Reference, kind: str) -> Iterator[None]:
         raise InputError(
             f"{reference} is no folder and no Hub id ({first_line(error)}). Check it."
         ) from error
-    except (httpx2.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
+    except (httpx.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
         raise InputError(_explain(error, reference, kind)) from error
 
 
 def _download(reference: Reference) -> Path:
-    import httpx2
     from huggingface_hub import HfApi, errors, snapshot_download
+    from huggingface_hub.utils import httpx
 
     repo_id, revision = reference
     with reading(reference, "model"):
         try:
             # Asking first bounds the wait, and spares a large download of what is not our kind of model.
             info = HfApi().model_info(repo_id, revision=revision, timeout=_TIMEOUT_SECONDS)
-        except (httpx2.HTTPError, errors.OfflineModeIsEnabled) as error:
+        except (httpx.HTTPError, errors.OfflineModeIsEnabled) as error:
             if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
                 raise
             return Path(snapshot_download(repo_id, revision=revision, local_files_only=True))

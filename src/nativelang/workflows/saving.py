@@ -1,13 +1,32 @@
 """Write a model's folder."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nativelang.core.manifest import MANIFEST
+from nativelang.core.pieces import PieceScores
 from nativelang.core.storage import new_folder
 from nativelang.identifier import Identifier
+from nativelang.model_cards.card import write_card
+from nativelang.workflows.scoring import score_table
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 
-def save(identifier: Identifier, out: Path, overwrite: bool = False) -> None:
-    """Write a model's folder, whole or not at all."""
+def save(
+    identifier: Identifier,
+    out: Path,
+    overwrite: bool = False,
+    held_out: tuple[Dataset, PieceScores] | None = None,
+) -> None:
+    """Write a model's folder with its card, whole or not at all.
+
+    `held_out` is the documents that calibrated the model and their raw scores. The card reports on them.
+    """
+    table = None if held_out is None else score_table(identifier, held_out[0], "held-out", held_out[1])
     with new_folder(out, overwrite, MANIFEST) as folder:
         identifier.write(folder)
+        write_card(folder, table)

@@ -75,6 +75,8 @@ def fit(
     context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments)
     method = method_class(plan.method)(labels, method_options(plan.method, plan.options), context)
     identifier = Identifier(plan.method, method, plan.preprocessing, training=_describe(documents, plan))
+    if target is not None:
+        identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
     held_out = _fit_method(identifier, documents, None if target is None else without_labels(target))
     if held_out is None:
         log.warning("No author could be held out, so the probabilities are not calibrated.")
@@ -88,6 +90,7 @@ def _fit_method(
 ) -> tuple[Dataset, PieceScores] | None:
     method: Method = identifier.method
     how = method.held_out_plan(documents)
+    identifier.training["held_out"] = how
     if how == "own":
         method.fit(documents, None, target)
         rows = rows_fit_to_hold_out(documents)
@@ -138,7 +141,7 @@ def train(
     with start_run(out, MANIFEST, plan.settings(), [documents, target], resume, overwrite) as run:
         fitted = fit(documents, plan, target, run.scratch / "fit", resume)
         if is_main_process():
-            save(fitted.identifier, out, overwrite)
+            save(fitted.identifier, out, overwrite, fitted.held_out)
             write_seen(documents, fitted.identifier.training["data_digest"], run.work_dir)
             scores = run.work_dir / "validation.parquet"
             scores.unlink(missing_ok=True)

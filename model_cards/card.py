@@ -1,0 +1,94 @@
+"""The card of a saved model: written at every save, and given its Hub id when it is pushed."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from nativelang.core.hub import parse_reference
+from nativelang.core.manifest import read_manifest
+from nativelang.core.score_file import ScoreTable
+from nativelang.model_cards.rendering import CARD, join_card, render, split_card
+from nativelang.model_cards.results import Results, measure
+from nativelang.model_cards.widget import EXAMPLES, widget_examples
+
+# These are saved as stock transformers models, which plain `pipeline` loads.
+STOCK_METHODS = ("classifier", "adversarial")
+TAGS = ("nativelang", "native-language-identification")
+
+# Until it has a Hub id, the snippet runs from inside the model's folder.
+_UNPUBLISHED = """model = "."  # this folder"""
+
+
+def base_model(checkpoint: str | None) -> str | None:
+    """The Hub id of the checkpoint that training began from. A folder's path stays off the card."""
+    if checkpoint is None or Path(checkpoint).expanduser().exists():
+        return None
+    reference = parse_reference(checkpoint)
+    return reference.repo_id if reference else checkpoint
+
+
+def dataset_ids(corpora: Iterable[str]) -> list[str]:
+    """Corpus names in the form that the Hub's metadata accepts."""
+    names = (
+        found.repo_id
+        if (found := parse_reference(name))
+        else re.sub(r"\W+", "-", name, flags=re.ASCII).strip("-")[:96]
+        for name in corpora
+    )
+    return list(dict.fromkeys(name or "unnamed" for name in names))
+
+
+def _model_index(name: str, corpora: list[str], results: Results) -> list[dict[str, Any]]:
+    result = {
+        "task": {"type": "text-classification", "name": "Native language identification"},
+        "dataset": {
+            "name": f"{', '.join(corpora)} (held-out calibration authors)",
+            "type": dataset_ids(corpora)[0],
+            "split": "validation",
+        },
+        "metrics": [{"type": f.key, "name": f.name, "value": round(f.value, 4)} for f in results.overall],
+    }
+    return [{"name": name, "results": [result]}]
+
+
+def write_card(folder: Path, held_out: ScoreTable | None) -> None:
+    """Describe the model in `folder`, with its results on the authors that calibrated it, if any did."""
+    manifest = read_manifest(folder)
+    corpora = manifest.training.get("corpora", [])
+    stock = manifest.method in STOCK_METHODS
+    base = base_model(manifest.options.get("model"))
+    synthetic = "synthetic" in corpora
+    results = None if held_out is None else measure(held_out)
+    metadata = {
+        "pipeline_tag": "text-classification",
+        "library_name": "transformers" if stock else "nativelang",
+        "tags": [*TAGS, manifest.method, *(["synthetic"] if synthetic else [])],
+        "base_model": base,
+        "datasets": dataset_ids(corpora),
+        "metrics": results and [figure.key for figure in results.overall],
+        "model-index": results and _model_index(f"nativelang-{manifest.method}", corpora, results),
+        "widget": stock and widget_examples(folder),
+    }
+    body = render(
+        "model.md",
+        manifest=manifest,
+        training=manifest.training,
+        base=base,
+        stock=stock,
+        synthetic=synthetic,
+        results=results,
+        model_line=_UNPUBLISHED,
+        example=EXAMPLES[0],
+    )
+    (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
+
+
+def published_card(path: Path, repo_id: str, licence: str | None) -> str:
+    """The card at `path` as the Hub gets it: named for its repository, with the owner's edits kept."""
+    metadata, body = split_card(path.read_text(encoding="utf-8"), path)
+    for entry in metadata.get("model-index") or []:
+        entry["name"] = repo_id.rpartition("/")[2]
+    if licence:
+        metadata["license"] = licence
+    return join_card(metadata, body.replace(_UNPUBLISHED, f'model = "{repo_id}"'))
