@@ -22,7 +22,7 @@ _COMMON = {
     "corpus": "corpus",
     "prompt": "prompt promptid essayprompt topic task taskid question questionid",
     "proficiency": "proficiency level cefr cefrlevel scorelevel levelid englishproficiency",
-    "domain": "domain genre subreddit",
+    "domain": "domain genre",
 }
 _GUESSES = {field: names.split() for field, names in _COMMON.items()}
 

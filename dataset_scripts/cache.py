@@ -1,0 +1,73 @@
+"""Where prepared rows are kept, and the digests that keep them from going stale."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import nativelang.core
+from nativelang.core.errors import InputError
+
+_READ_UP_TO = 256 * 2**20
+
+
+def cache_folder(name: str) -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "nativelang"
+    folder = Path(os.environ.get("NATIVELANG_CACHE") or usual).expanduser().resolve() / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {folder} ({error.strerror}). Set NATIVELANG_CACHE to a folder."
+        ) from None
+    return folder
+
+
+def files_digest(files: Iterable[Path]) -> str:
+    """A digest of names and contents. A huge file is known by its times: no write keeps its change time."""
+    digest = hashlib.sha256()
+    for path in files:
+        try:
+            status = path.stat()
+            digest.update(os.fsencode(path) + f"\0{status.st_size}\0".encode())
+            if not path.is_file():  # a pipe can be read only once, and is never the same twice
+                digest.update(str(time.time_ns()).encode())
+            elif status.st_size > _READ_UP_TO:
+                digest.update(f"{status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}".encode())
+            else:
+                with path.open("rb", buffering=0) as file:
+                    while block := file.read(2**16):
+                        digest.update(block)
+        except OSError as error:
+            raise InputError(f"Cannot read {path} ({error.strerror}). Check its permissions.") from None
+    return digest.hexdigest()[:32]
+
+
+@cache
+def code_digest() -> str:
+    """Covers all the code that shapes rows. `datasets` does not notice changes in imported functions."""
+    core = Path(nativelang.core.__file__).parent
+    shared = [core / f"{name}.py" for name in ("cleaning", "documents", "labels", "language", "limits")]
+    return files_digest(sorted([*Path(__file__).parent.glob("*.py"), *core.glob("readers/*.py"), *shared]))
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(repr((code_digest(), parts)).encode()).hexdigest()[:24]
+
+
+@contextmanager
+def progress_bars(shown: bool) -> Iterator[None]:
+    """Hide the bars of `datasets` unless `shown`: it draws one for every step, however short."""
+    import datasets
+
+    hide = not shown and not datasets.are_progress_bars_disabled()
+    if hide:
+        datasets.disable_progress_bars()
+    try:
+        yield
+    finally:
+        if hide:
+            datasets.enable_progress_bars()

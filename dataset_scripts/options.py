@@ -1,0 +1,45 @@
+"""How data is read, prepared and split. Each field is also a command-line flag and a recipe key."""
+
+from dataclasses import dataclass
+
+from nativelang.core.cleaning import PRESETS
+from nativelang.core.options import option
+from nativelang.core.readers import Columns
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    text_column: tuple[str, ...] = option((), "the column of texts; several (A,B) are joined")
+    label_column: str | None = option(None, "the column of L1s")
+    author_column: str | None = option(None, "the column of writers, who are kept on one side of a split")
+    id_column: str | None = option(None, "the column of ids")
+    sheet: str | None = option(None, "the sheet of an xlsx file, by name or number")
+    data_config: str | None = option(None, "a config of a Hub dataset or export, or a variant of a corpus")
+    data_revision: str | None = option(None, "the branch, tag or commit of a Hub dataset")
+    accept_licence: bool = option(False, "accept the corpus's licence, so that fce: or pelic: downloads it")
+
+    cleaning: str = option("default", f"the cleaning preset: {', '.join(PRESETS)}")
+    language: str | None = option(None, "drop texts that are clearly not in this language")
+    drop_duplicates: bool = option(False, "keep one copy of each text")
+    join_words: int | None = option(None, "join each author's texts into ones of N words", low=1)
+    chunk_sentences: int | None = option(None, "join each author's texts into ones of N sentences", low=1)
+    join_authors: bool = option(False, "join each author's texts into one")
+    min_words: int = option(1, "drop texts of fewer than N words", low=1)
+    first_words: int | None = option(None, "keep each text's first N words", low=1)
+    merge_labels: tuple[str, ...] = option((), "rename L1s, as in Mandarin=Chinese,Cantonese=Chinese")
+    labels: tuple[str, ...] = option((), "keep only these L1s (A,B)")
+    shared_labels: bool = option(False, "keep only the L1s that every DATA has")
+    min_authors: int = option(0, "drop L1s with fewer than N writers", low=0)
+    max_per_author: int | None = option(None, "keep at most N texts of each writer", low=1)
+    max_per_label: int | None = option(None, "keep at most N texts of each L1", low=1)
+    num_proc: int = option(1, "prepare the texts on N processes", low=1)
+
+    protocol: str | None = option(None, "a named way to split the data, or a file from --save-splits")
+    protocol_fold: int = option(0, "the protocol's fold or draw, from 0", low=0)
+    split: str | None = option(None, "train, validation, test or all; several as train+validation")
+    data_seed: int = option(0, "the seed of protocols and caps", low=0)
+    save_splits: str | None = option(None, "write the ids of each split to this JSON file")
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.text_column, self.label_column, self.author_column, self.id_column, self.sheet)

@@ -1,0 +1,42 @@
+"""The flags of every command that reads data. There is one for each field of DataOptions."""
+
+import argparse
+import dataclasses
+from collections.abc import Collection
+
+from nativelang.core.options import build_options
+from nativelang.dataset_scripts.options import DataOptions
+
+# Each group of flags, by the field that opens it.
+_GROUPS = {
+    "text_column": "reading the data",
+    "cleaning": "preparing the data",
+    "protocol": "splitting the data",
+}
+
+
+def add_data_flags(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
+    """`without` names the fields that make no sense for this command."""
+    for field in dataclasses.fields(DataOptions):
+        if field.name in _GROUPS:
+            group = parser.add_argument_group(_GROUPS[field.name])
+        if field.name in without:
+            continue
+        flags = ["--" + field.name.replace("_", "-")]
+        flags += ["--accept-license"] if field.name == "accept_licence" else []
+        help = field.metadata["help"]
+        if field.type is bool:
+            group.add_argument(*flags, action="store_true", default=None, help=help)
+        elif isinstance(field.default, tuple):
+            group.add_argument(*flags, action="append", metavar="A,B", help=help)
+        else:
+            kind = "N" if field.type in (int, int | None) else "FILE" if "save" in field.name else "NAME"
+            group.add_argument(*flags, metavar=kind, help=help)
+
+
+def data_options(args: argparse.Namespace) -> DataOptions:
+    given = {}
+    for field in dataclasses.fields(DataOptions):
+        if (value := getattr(args, field.name, None)) is not None:
+            given[field.name] = ",".join(value) if isinstance(value, list) else value
+    return build_options(DataOptions, given, "the data")
