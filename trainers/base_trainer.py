@@ -38,7 +38,7 @@ class BaseTrainer(Trainer):
         self.save_state()
         wait_for_everyone()
         model = self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False, keep_torch_compile=False)
-        if not all(weight.isfinite().all() for weight in self._trainable().values()):
+        if not all(weight.isfinite().all() for weight in model.parameters() if weight.requires_grad):
             raise Diverged
         return model.eval()
 
@@ -67,13 +67,11 @@ class BaseTrainer(Trainer):
             if isinstance(self.model, PreTrainedModel):
                 self.model.save_pretrained(folder, save_original_format=False)
             else:
-                weights = {name: weight.detach().contiguous() for name, weight in self._trainable().items()}
+                # safetensors refuses tied weights unless they are copies.
+                weights = {name: weight.cpu().clone() for name, weight in self.model.state_dict().items()}
                 save_file(weights, folder / SAFE_WEIGHTS_NAME, metadata={"format": "pt"})
             if self.processing_class is not None:
                 self.processing_class.save_pretrained(folder)
-
-    def _trainable(self) -> dict[str, torch.Tensor]:
-        return {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
 
     def _prepare_rows(self) -> None:
         """Number the rows in a `row` column, and repeat a few so that every update is a full batch.

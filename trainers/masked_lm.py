@@ -78,4 +78,6 @@ def continue_training(
         before = trainer.held_out_loss(held_out) if held_out else None
         trained = trainer.run(context.resume)
         after = trainer.held_out_loss(held_out) if held_out else None
+    # The saved tokenizer must read "[MASK]" as a mask again, or fill-mask could not use it.
+    cutter.tokenizer.split_special_tokens = cutter.tokenizer.init_kwargs["split_special_tokens"] = False
     return ContinuedModel(merge_lora(trained), cutter.tokenizer, before, after)

@@ -20,6 +20,7 @@ COMMANDS = {
     "predict": "label new texts",
     "evaluate": "measure a saved model on labelled texts",
     "cv": "cross-validate a method, keeping authors apart",
+    "tune": "search a method's options on held-out training authors",
 }
 
 

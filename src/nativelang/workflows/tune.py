@@ -1,0 +1,155 @@
+"""Search a method's options with Optuna, scored on held-out training authors."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
+from optuna.trial import TrialState
+
+from nativelang.core.errors import InputError
+from nativelang.core.processes import is_main_process, wait_for_everyone
+from nativelang.core.progress import log
+from nativelang.core.storage import new_folder, write_json
+from nativelang.evaluation.summary import quick_metrics
+from nativelang.trainers.callbacks import Diverged
+from nativelang.trainers.hardware import from_main_process
+from nativelang.workflows.runs import start_run
+from nativelang.workflows.search_space import Space, describe_values
+from nativelang.workflows.training import Plan, fit
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+FORMAT_VERSION = 1
+RESULT = "tuning.json"
+
+# Early trials are neither pruned nor modelled: there is nothing to compare them with yet.
+_FREE_TRIALS = 3
+_OUTCOMES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned"}
+
+
+@dataclass(frozen=True)
+class _Search:
+    documents: Dataset
+    plan: Plan
+    target: Dataset | None
+    scratch: Path
+
+    def score(self, values: Mapping[str, Any], number: int, trial: optuna.Trial | None) -> float:
+        """One trial's macro F1. Only the main process has the `trial`, and decides for all."""
+        evaluations = count(1)
+
+        def watch(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+            figures = quick_metrics(truth, predicted)
+            if trial is not None:
+                trial.report(figures["macro_f1"], next(evaluations))
+            if from_main_process(trial is not None and trial.should_prune()):
+                raise optuna.TrialPruned
+            return figures
+
+        plan = replace(self.plan, options={**self.plan.options, **values})
+        fitted = fit(self.documents, plan, self.target, self.folder(number), resume=True, metrics=watch)
+        if fitted.held_out is None:
+            raise InputError("No author can be held out to score the trials. Add writers for each L1.")
+        identifier, (held_out, pieces) = fitted.identifier, fitted.held_out
+        predicted = identifier.calibration.corrected(identifier.pooled(pieces)).argmax(axis=1)
+        return quick_metrics(identifier.method.label_numbers(held_out), predicted)["macro_f1"]
+
+    def folder(self, number: int) -> Path:
+        return self.scratch / f"trial-{number}"
+
+
+def _open_study(path: Path) -> optuna.Study:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    study = optuna.create_study(
+        study_name="nativelang",
+        storage=JournalStorage(JournalFileBackend(str(path), JournalFileOpenLock(str(path)))),
+        direction="maximize",
+        pruner=optuna.pruners.MedianPruner(n_startup_trials=_FREE_TRIALS, n_warmup_steps=2),
+        load_if_exists=True,
+    )
+    # A trial that was cut short is run again, and finds its checkpoints where it left them.
+    for trial in study.get_trials(states=[TrialState.RUNNING]):
+        study.tell(trial.number, state=TrialState.FAIL)
+        study.enqueue_trial(trial.params)
+    return study
+
+
+def _finished(study: optuna.Study) -> list[dict[str, Any]]:
+    return [
+        {
+            "values": trial.params,
+            "outcome": _OUTCOMES[trial.state],
+            "macro_f1": trial.value if trial.state == TrialState.COMPLETE else None,
+        }
+        for trial in study.get_trials(states=list(_OUTCOMES))
+    ]
+
+
+def _run_trial(search: _Search, study: optuna.Study | None, space: Space, number: int, trials: int) -> None:
+    trial = None
+    if study is not None:
+        # One seed for the whole study would, after a resume, propose the first trials again.
+        seed = int(np.random.SeedSequence([search.plan.seed, number]).generate_state(1)[0])
+        study.sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _FREE_TRIALS, seed=seed)
+        trial = study.ask(space)
+    values = from_main_process(trial.params if trial else {})
+    log.info("Trial %d of %d: %s", number + 1, trials, describe_values(values))
+    try:
+        score, state = search.score(values, number, trial), TrialState.COMPLETE
+        log.info("Trial %d has macro F1 %.3f.", number + 1, score)
+    except (optuna.TrialPruned, Diverged) as reason:
+        score, state = None, TrialState.PRUNED
+        log.info("Trial %d is pruned: it %s.", number + 1, "diverged" if str(reason) else "lags the others")
+    wait_for_everyone()
+    if study is not None:
+        study.tell(trial, score, state)
+        shutil.rmtree(search.folder(number), ignore_errors=True)
+
+
+def tune(
+    documents: Dataset,
+    plan: Plan,
+    space: Space,
+    trials: int,
+    out: Path,
+    target: Dataset | None = None,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Run the study until it has `trials` trials, write its result into `out`, and return that."""
+    settings = plan.settings() | {"space": {name: repr(values) for name, values in space.items()}}
+    with start_run(out, RESULT, settings, [documents, target], resume, overwrite) as run:
+        search = _Search(documents, plan, target, run.scratch)
+        study = _open_study(run.scratch / "study.log") if is_main_process() else None
+        if done := from_main_process(len(_finished(study)) if study else 0):
+            log.info("Resuming the study after %d trial(s).", done)
+        for number in range(done, trials):
+            _run_trial(search, study, space, number, trials)
+        history = from_main_process(_finished(study) if study else [])
+        complete = [trial for trial in history if trial["outcome"] == "complete"]
+        if not complete:
+            raise InputError("Every trial diverged. Search lower rates, with --range learning_rate=LOW:HIGH.")
+        best = max(complete, key=lambda trial: trial["macro_f1"])
+        result = {
+            "method": plan.method,
+            "best_options": {**plan.options, **best["values"]},
+            "best_macro_f1": best["macro_f1"],
+            "seed": plan.seed,
+            "trials": history,
+        }
+        if is_main_process():
+            with new_folder(out, overwrite, RESULT) as folder:
+                write_json(folder / RESULT, result, FORMAT_VERSION)
+        wait_for_everyone()
+    return result

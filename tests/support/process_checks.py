@@ -1,0 +1,79 @@
+"""Runs whose numbers must be the same on one process and on two.
+
+A launch is slow to start, so they all share one: as a script, this file runs every check and saves
+each process's results. A check takes the shared inputs and a folder of its own, and returns an array.
+"""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+from support.fixtures import write_csv
+from support.neural import PLAIN_SGD, few_learners, fitted, new_scores
+from support.tiny_models import tiny_bert, tiny_gpt2
+
+from nativelang.cli.main import main
+from nativelang.core.documents import column
+from nativelang.core.method import Context
+from nativelang.core.score_file import read_scores
+from nativelang.trainers.hardware import process_state
+from nativelang.trainers.masked_lm import MaskedLMOptions, continue_training
+
+ROOT = Path(__file__).parents[2]
+
+
+def make_inputs(folder):
+    tiny_bert(folder / "bert", column(few_learners(), "text"))
+    tiny_gpt2(folder / "gpt2", column(few_learners(), "text"))
+    write_csv(folder / "data.csv", few_learners().to_list())
+
+
+def _scores(name, checkpoint, **options):
+    context = {"training_arguments": PLAIN_SGD}
+    return new_scores(fitted(name, str(checkpoint), few_learners(2), few_learners(3), context, **options))
+
+
+def classifier(inputs, out):
+    # The two processes accumulate too, where the single one takes each batch whole.
+    return _scores(
+        "classifier", inputs / "bert", device_batch_size=2 if process_state().use_distributed else 8
+    )
+
+
+def adversarial(inputs, out):
+    return _scores("adversarial", inputs / "gpt2", lora_rank=2)
+
+
+def masked_lm(inputs, out):
+    options = MaskedLMOptions(model=str(inputs / "bert"), epochs=2, batch_size=8)
+    result = continue_training(
+        few_learners(), few_learners(1), options, Context(training_arguments=PLAIN_SGD)
+    )
+    return result.model.get_input_embeddings().weight.detach().numpy()
+
+
+def train_cls_script(inputs, out):
+    flags = ["--data", inputs / "data.csv", "--model", inputs / "bert", "--output_dir", out, "--max_steps", 3]
+    with mock.patch("sys.argv", ["", *flags, "--optim", "sgd"]), pytest.raises(SystemExit, match="0"):
+        runpy.run_path(str(ROOT / "trainers/train_cls.py"), run_name="__main__")
+    return read_scores(out.with_suffix(".work") / "validation.parquet").scores
+
+
+def tune(inputs, out):
+    flags = ["--model", inputs / "bert", "--out", out, "--trials", 2, "--range", "epochs=1:2"]
+    assert main(["tune", inputs / "data.csv", *flags]) == 0
+    trials = json.loads((out / "tuning.json").read_text())["trials"]
+    return np.array([[trial["macro_f1"], *trial["values"].values()] for trial in trials])
+
+
+CHECKS = [classifier, adversarial, masked_lm, train_cls_script, tune]
+
+if __name__ == "__main__":
+    shared = Path(sys.argv[1])
+    results = {check.__name__: check(shared, shared / check.__name__) for check in CHECKS}
+    state = process_state()
+    np.savez(shared / f"process-{state.process_index}-of-{state.num_processes}.npz", **results)

@@ -1,0 +1,75 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from support.fixtures import write_csv
+from support.neural import LABELS, killed_after
+
+from nativelang.core.errors import InputError
+from nativelang.core.pieces import PieceScores
+from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.trainers.classifier import Classifier
+from nativelang.workflows.search_space import search_space
+from nativelang.workflows.training import Plan
+
+
+@pytest.fixture
+def tune(cli, bert, tmp_path):
+    data = write_csv(tmp_path / "data.csv", synthetic_rows(writers=8, texts=2, sentences=3, labels=LABELS))
+
+    def run(name, *flags):
+        outcome = cli("tune", data, "--model", bert, "--out", tmp_path / name, *flags)
+        result = tmp_path / name / "tuning.json"
+        return outcome, json.loads(result.read_text()) if result.exists() else None
+
+    return run
+
+
+def test_rate_epochs_and_batch_size_are_searched_unless_fixed():
+    assert list(search_space(Plan("adversarial"))) == ["learning_rate", "epochs", "batch_size"]
+    ranges = ["learning_rate=1e-6:1e-2", "epochs=3:5", "pooling=mean,vote"]
+    assert search_space(Plan("classifier", {"batch_size": 4}), ranges) == {
+        "learning_rate": FloatDistribution(1e-6, 1e-2, log=True),
+        "epochs": IntDistribution(3, 5),
+        "pooling": CategoricalDistribution(["mean", "vote"]),
+    }
+
+
+@pytest.mark.parametrize("setting", ["epochs=5:3", "epoch=1:2", "batch_size=0:8", "epochs", "warmup=0:0.5"])
+def test_a_bad_range_is_refused(setting):
+    with pytest.raises(InputError):
+        search_space(Plan("classifier", {"warmup": 0}), [setting])
+
+
+def test_a_study_prunes_the_laggards_and_names_the_best_options(tune, monkeypatch):
+    def fit_by_rate(method, train, validation, target):
+        """Stands in for training: every epoch is right at rate 0.01, and wrong at any other."""
+        method.good = method.options.learning_rate == 0.01
+        method.answers = dict(zip(validation["text"], method.label_numbers(validation), strict=True))
+        for _ in range(4):
+            method.context.metrics(np.array([0, 1]), np.array([0, 1] if method.good else [1, 0]))
+
+    def score(method, texts):
+        top = [method.answers[text] if method.good else 0 for text in texts]
+        return PieceScores.whole(np.eye(3)[top], np.ones(len(texts)))
+
+    monkeypatch.setattr(Classifier, "fit", fit_by_rate)
+    monkeypatch.setattr(Classifier, "score", score)
+    outcome, result = tune("study", "--range", "learning_rate=0,0.01", "--trials", 12)
+    assert (result["best_options"]["learning_rate"], result["best_macro_f1"]) == (0.01, 1)
+    pruned = [trial for trial in result["trials"] if trial["outcome"] == "pruned"]
+    assert {trial["values"]["learning_rate"] for trial in pruned} == {0}
+    assert "learning_rate=0.01" in shlex.split(outcome.out.splitlines()[-2])
+
+
+def test_a_killed_study_resumes_to_the_same_trials(tune):
+    flags = ["--set", "epochs=2", "--set", "batch_size=32", "--trials", 3]
+    with killed_after(7):
+        assert tune("killed", *flags)[0].code == 130
+    with killed_after(6):
+        outcome, resumed = tune("killed", *flags, "--resume")
+    assert "after 1 trial" in outcome.err
+    assert resumed == tune("whole", *flags)[1]
+    assert len({trial["values"]["learning_rate"] for trial in resumed["trials"]}) == 3
