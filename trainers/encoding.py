@@ -15,6 +15,7 @@ from nativelang.core.version import VERSION
 from nativelang.core.windows import cut_tokens
 from nativelang.trainers.quiet import quiet
 
+_WHOLE_TEXT = {"add_special_tokens": False, "truncation": False, "verbose": False}
 _FEATURES = Features(
     {"input_ids": List(Value("int32")), "document": Value("int64"), "tokens": Value("int64")}
 )
@@ -53,8 +54,7 @@ class Cutter:
         self.prefix, self.suffix = frame or _special_tokens(tokenizer)
 
     def cut(self, texts: Sequence[str]) -> Pieces:
-        settings = {"add_special_tokens": False, "truncation": False, "verbose": False}
-        encoded = self.tokenizer(list(texts), **settings)["input_ids"] if len(texts) else []
+        encoded = self.tokenizer(list(texts), **_WHOLE_TEXT)["input_ids"] if len(texts) else []
         input_ids, document, tokens = [], [], []
         for position, ids in enumerate(encoded):
             for piece in cut_tokens(ids, self.size, self.prefix, self.suffix):
@@ -63,6 +63,11 @@ class Cutter:
                 document.append(position)
                 tokens.append(len(piece) - len(self.prefix) - len(self.suffix))
         return Pieces(input_ids, np.array(document, dtype=np.int64), np.array(tokens, dtype=np.int64))
+
+    def spans(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Per text, an array [tokens, 2] of the character offsets of the tokens that `cut` shares out."""
+        encoded = (self.tokenizer(text, return_offsets_mapping=True, **_WHOLE_TEXT) for text in texts)
+        return [np.array(text["offset_mapping"], dtype=np.int64).reshape(-1, 2) for text in encoded]
 
     def dataset(self, documents: Dataset) -> Dataset:
         """One row per piece, with the fields of `Pieces`. It stays on disk if the documents are."""
