@@ -17,8 +17,12 @@ DEFAULT_METHOD = "ngram"
 METHODS = {
     "ngram": "nativelang.stacking.ngram:Ngram",
     "naive-bayes": "nativelang.stacking.baselines:NaiveBayes",
-    "svm": "nativelang.stacking.baselines:Svm",
+    "svm": "nativelang.stacking.svm:Svm",
+    "mlp": "nativelang.stacking.mlp:Mlp",
+    "ridge": "nativelang.stacking.ridge:Ridge",
+    "stack": "nativelang.stacking.stack:Stack",
     "classifier": "nativelang.trainers.classifier:Classifier",
+    "multi-lm": "nativelang.trainers.multi_lm:MultiLM",
     "adversarial": "nativelang.trainers.adversarial:Adversarial",
 }
 
