@@ -3,48 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from nativelang.core.calibration import Calibration
-from nativelang.core.cleaning import clean
-from nativelang.core.documents import count_words
+from nativelang.core.decisions import MIN_WORDS, Decider, Prediction, PredictSettings
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.hub import model_folder
-from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.manifest import Manifest, damaged, read_manifest, write_manifest
 from nativelang.core.method import Method
 from nativelang.core.pieces import PieceScores, higher_is_better, pool
+from nativelang.core.preprocessing import Preprocessing
 from nativelang.core.registry import method_class, method_options
+from nativelang.core.screening import Screened, pool_authors, screen
 from nativelang.core.version import library_versions
 
-Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
-
-MIN_WORDS = 10
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """The answer for one text. `label` is None unless the status is "ok"."""
-
-    id: str
-    status: Status
-    label: str | None = None
-    probabilities: dict[str, float] | None = None
-
-
-@dataclass(frozen=True)
-class Preprocessing:
-    """What is done to every text before the method sees it, in training and at prediction."""
-
-    cleaning: str = "default"
-
-    def __call__(self, text: str) -> str:
-        return clean(text, self.cleaning)
+__all__ = ["Identifier", "Prediction", "Preprocessing"]
 
 
 @dataclass
@@ -61,6 +40,11 @@ class Identifier:
     def labels(self) -> list[str]:
         """The L1s that the model knows."""
         return list(self.method.labels)
+
+    @property
+    def languages(self) -> list[str]:
+        """The languages that the model reads, which are those of its training texts."""
+        return list(self.training.get("languages", []))
 
     @classmethod
     def from_pretrained(cls, model: str | os.PathLike[str], *, revision: str | None = None) -> Identifier:
@@ -104,47 +88,53 @@ class Identifier:
         texts: str | Iterable[str | None],
         *,
         ids: Sequence[str] | None = None,
+        authors: Sequence[str | None] | None = None,
         min_words: int = MIN_WORDS,
+        min_confidence: float = 0.0,
+        any_language: bool = False,
+        candidates: Sequence[str] | None = None,
+        prior: Mapping[str, float] | None = None,
+        coverage: float | None = None,
+        likelihood_ratio: Sequence[str] | None = None,
     ) -> list[Prediction]:
-        """One prediction per text, in order. Ids count from 1 unless they are given."""
-        given = [texts] if isinstance(texts, str) else list(texts)
-        if ids is None:
-            ids = [str(number) for number in range(1, len(given) + 1)]
-        if len(ids) != len(given):
-            raise InputError(f"There are {len(ids)} ids for {len(given)} texts. Give one id per text.")
-        screened = [self._screen(text, min_words) for text in given]
-        usable = [(text, words) for status, text, words in screened if status == "ok"]
-        answers = iter(self._probabilities(usable).tolist())
-        labels = self.labels
-        predictions = []
-        for id, (status, _, _) in zip(ids, screened, strict=True):
-            if status == "ok":
-                probabilities = dict(zip(labels, next(answers), strict=True))
-                predictions.append(
-                    Prediction(id, status, max(labels, key=probabilities.__getitem__), probabilities)
-                )
-            else:
-                predictions.append(Prediction(id, status))
-        return predictions
+        """One prediction per text, in order. Ids count from 1 unless they are given.
 
-    def _screen(self, text: object, min_words: int) -> tuple[Status, str, int]:
-        """A text's status before scoring, its cleaned form, and its count of words."""
-        if text is None or (isinstance(text, float) and text != text):  # pandas gives NaN for a blank cell
-            return "empty", "", 0
-        if not isinstance(text, str):
-            raise InputError(f"A text must be a string, not {type(text).__name__}. Convert it first.")
-        if len(text) > MAX_CHARACTERS:
-            return "too_long", "", 0
-        cleaned = self.preprocessing(text)
-        words = count_words(cleaned)
-        if not words:
-            return "empty", "", 0
-        return "ok" if words >= min_words else "too_short", cleaned, words
-
-    def _probabilities(self, usable: Sequence[tuple[str, int]]) -> np.ndarray:
-        if not usable:
-            return np.zeros((0, len(self.labels)))
-        texts, words = zip(*usable, strict=True)
-        return np.exp(
-            self.calibration.log_probabilities(self.pooled(self.method.score(texts)), np.array(words))
+        - `authors`, one per text, answers each text from all the texts of its author.
+        - `min_words` and `min_confidence` are the limits for "too_short" and "uncertain".
+        - `any_language` turns "wrong_language" off.
+        - `candidates` narrows the L1s, and `prior` gives their shares among the writers.
+        - `coverage`, such as 0.9, fills `label_set` with L1s that hold the truth that often.
+        - `likelihood_ratio`, two L1s, fills the field of that name: how much a text favours the first.
+        """
+        settings = PredictSettings(
+            min_words, min_confidence, any_language, candidates, prior, coverage, likelihood_ratio
         )
+        decider = Decider(settings, self.labels, self.calibration)
+        given = [texts] if isinstance(texts, str) else list(texts)
+        ids = [*map(str, range(1, len(given) + 1))] if ids is None else list(ids)
+        for name, values in (("id", ids), ("author", authors)):
+            if values is not None and len(values) != len(given):
+                raise InputError(
+                    f"There are {len(values)} {name}s for {len(given)} texts. Give one per text."
+                )
+        languages = [] if any_language else self.languages
+        screened = screen(given, self.preprocessing, languages, min_words if authors is None else 1)
+        if authors is None:
+            return self._answer(ids, screened, decider)
+        pooled, places = pool_authors(screened, authors, self.preprocessing, min_words)
+        answers = self._answer([""] * len(pooled.texts), pooled, decider)
+        return [replace(deepcopy(answers[place]), id=id) for id, place in zip(ids, places, strict=True)]
+
+    def _answer(self, ids: list[str], screened: Screened, decider: Decider) -> list[Prediction]:
+        texts, words, refused = screened.texts, screened.words, screened.refused
+        scored = ids
+        if refused:
+            rows = [row for row in range(len(ids)) if row not in refused]
+            scored, texts, words = [ids[row] for row in rows], [texts[row] for row in rows], words[rows]
+        answers = decider.decide(scored, self.pooled(self.method.score(texts)), words) if texts else []
+        if not refused:
+            return answers
+        following = iter(answers)
+        return [
+            Prediction(id, refused[row]) if row in refused else next(following) for row, id in enumerate(ids)
+        ]

@@ -27,6 +27,7 @@ def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_MET
         "--set", action="append", default=[], metavar="KEY=VALUE", help="an option, listed below"
     )
     group.add_argument("--target", metavar="DATA", help="unlabelled texts to adapt to")
+    group.add_argument("--mask", action="store_true", help="hide names, places, nationalities and languages")
     group.add_argument("--seed", type=int, default=0, help="for splits and training (default: 0)")
     parser.epilog = _options_help()
 
@@ -68,7 +69,7 @@ def make_plan(args: argparse.Namespace, data: DataOptions) -> Plan:
     from nativelang.identifier import Preprocessing
     from nativelang.workflows.training import Plan
 
-    return Plan(args.method, option_values(args), args.seed, Preprocessing(data.cleaning))
+    return Plan(args.method, option_values(args), args.seed, Preprocessing(data.cleaning, args.mask))
 
 
 def load_target(args: argparse.Namespace, data: DataOptions) -> Dataset | None:

@@ -1,10 +1,13 @@
 """Predictions as a table, for a person at a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import chain, islice
 
-from nativelang.identifier import Prediction
+from nativelang.core.decisions import Prediction
+from nativelang.workflows.layout import Layout
 
 _SHOWN = 3
+_ROWS_FOR_WIDTH = 200
 
 
 def printable(text: str) -> str:
@@ -12,15 +15,21 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def print_table(predictions: Iterable[Prediction], labels: Sequence[str]) -> None:
-    width = max(map(len, [*labels, "label"]))
-    print(f"{'id':<12} {'status':<14} {'label':<{width}}  likeliest L1s")
-    for prediction in predictions:
-        ranked = sorted((prediction.probabilities or {}).items(), key=lambda pair: -pair[1])
-        top = ", ".join(f"{label} {probability:.2f}" for label, probability in ranked[:_SHOWN])
-        print(
-            printable(
-                f"{prediction.id:<12} {prediction.status:<14} {prediction.label or '-':<{width}}  {top}"
-            )
-        )
-    print(printable(f"The model knows only these L1s: {', '.join(labels)}."))
+def _cells(prediction: Prediction, layout: Layout) -> list[str]:
+    ranked = sorted((prediction.probabilities or {}).items(), key=lambda pair: -pair[1])
+    top = ", ".join(f"{label} {probability:.2f}" for label, probability in ranked[:_SHOWN] if probability)
+    cells = [prediction.id, prediction.status, prediction.label or "-", top]
+    if "likelihood_ratio" in layout.fields:
+        cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")
+    if "label_set" in layout.fields:
+        cells.append(", ".join(prediction.label_set or []))
+    return cells
+
+
+def print_table(predictions: Iterable[Prediction], layout: Layout) -> None:
+    extras = [name for name in ("likelihood_ratio", "label_set") if name in layout.fields]
+    rows = (_cells(prediction, layout) for prediction in predictions)
+    head = [["id", "status", "label", "likeliest L1s", *extras], *islice(rows, _ROWS_FOR_WIDTH)]
+    widths = [max(map(len, cells)) for cells in zip(*head, strict=True)]
+    for cells in chain(head, rows):
+        print(printable("  ".join(map(str.ljust, cells, widths))).rstrip())

@@ -1,13 +1,21 @@
-"""From pooled scores to probabilities: class offsets, shift to the target, then temperature."""
+"""From pooled scores to probabilities: class offsets, shift to the target, then temperature by length."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from nativelang.core.pieces import log_softmax
+
+# The shares of missed texts for which a band stores its limit. Others are rounded down to one of these.
+MISS_RATES = (0.001, 0.002, 0.005, *(percent / 100 for percent in range(1, 51)))
+
+_RARE = 5  # texts; an L1 with about this few is not weighted up in full
+_STIFFNESS = 20.0  # how many texts it takes to bend the curve of temperatures
+_LEAST_BAND = 200  # texts
 
 
 @dataclass(frozen=True)
@@ -27,12 +35,34 @@ def relative(scores: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Band:
+    """What held-out texts of about one length showed."""
+
+    words: float
+    # For each of MISS_RATES, the probability below which the true L1 fell no more often than that.
+    limits: list[float]
+
+
+def by_length(
+    words: np.ndarray, lengths: Sequence[float], values: Sequence[float] | np.ndarray
+) -> np.ndarray:
+    """Interpolate on a logarithmic scale of length. Past the ends, the nearest value holds."""
+    return np.interp(np.log(np.maximum(words, 1)), np.log(lengths), values)
+
+
+@dataclass(frozen=True)
 class Calibration:
     """Takes scores where higher is better. The default changes nothing."""
 
     offsets: Affine | None = None
     shift: Affine | None = None
+    # The temperature of a text is this one times the factor for its length in words.
     temperature: float = 1.0
+    lengths: list[float] = field(default_factory=lambda: [1.0])
+    factors: list[float] = field(default_factory=lambda: [1.0])
+    bands: list[Band] = field(default_factory=list)
+    # How many held-out writers each L1 had. Empty if the model is not calibrated.
+    writers: list[int] = field(default_factory=list)
 
     def corrected(self, scores: np.ndarray) -> np.ndarray:
         """Scores after the steps that can change the top label."""
@@ -43,7 +73,23 @@ class Calibration:
 
     def log_probabilities(self, scores: np.ndarray, words: np.ndarray) -> np.ndarray:
         """Under a uniform prior."""
-        return log_softmax(self.corrected(scores) / self.temperature)
+        temperatures = self.temperature * np.exp(by_length(words, self.lengths, np.log(self.factors)))
+        return log_softmax(self.corrected(scores) / temperatures[:, None])
+
+    def label_sets(self, log_probabilities: np.ndarray, words: np.ndarray, coverage: float) -> np.ndarray:
+        """For each text and L1, whether the L1 is in the conformal set that holds the truth this often."""
+        position = int(np.searchsorted(MISS_RATES, 1 - coverage + 1e-9)) - 1
+        limits = [band.limits[position] if position >= 0 else 0.0 for band in self.bands]
+        least = by_length(words, [band.words for band in self.bands], limits)
+        return np.exp(log_probabilities) >= least[:, None]
+
+    def ratio_bounds(self, first: int, second: int) -> tuple[float, float]:
+        """The smallest and largest likelihood ratio of two L1s that the held-out writers can vouch for.
+
+        A ratio of k claims that at most 1 in k writers of the other L1 would get so high a ratio, and
+        n writers cannot show a rate below 1 in n + 1.
+        """
+        return 1 / (self.writers[first] + 1), float(self.writers[second] + 1)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -51,7 +97,20 @@ class Calibration:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Calibration:
         steps = {name: Affine(**stored[name]) if stored[name] else None for name in ("offsets", "shift")}
-        return cls(**(stored | steps))
+        bands = [Band(**band) for band in stored.get("bands", [])]
+        if any(len(band.limits) != len(MISS_RATES) for band in bands):
+            raise ValueError("its calibration is incomplete")
+        return cls(**(stored | steps | {"bands": bands}))
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores, where higher is better, of texts whose authors the model never saw."""
+
+    scores: np.ndarray
+    truth: np.ndarray  # label numbers
+    words: np.ndarray
+    authors: np.ndarray  # numbers
 
 
 def fit_offsets(scores: np.ndarray) -> Affine:
@@ -65,24 +124,92 @@ def fit_offsets(scores: np.ndarray) -> Affine:
     return Affine(scores.mean(axis=0).tolist(), (spread / spread.mean()).tolist())
 
 
+def _knots(words: np.ndarray) -> np.ndarray:
+    """Lengths that span those of the texts, each about twice the last."""
+    low, high = np.quantile(np.maximum(words, 1), [0.02, 0.98])
+    return np.geomspace(low, high, 1 + round(np.log2(high / low)))
+
+
+def fit_temperatures(texts: HeldOut, lengths: np.ndarray) -> np.ndarray:
+    """The temperature at each length that gives the least log loss, with the L1s weighing alike."""
+    from scipy.optimize import minimize
+
+    scale = float(relative(texts.scores).std()) or 1.0
+    scores, classes = relative(texts.scores) / scale, texts.scores.shape[1]
+    # Soft targets, after Platt (1999): a few writers who are all told right do not prove certainty.
+    doubt = 1 / (len(np.unique(texts.authors)) + 2)
+    targets = np.eye(classes)[texts.truth] * (1 - doubt) + doubt / classes
+    weights = 1 / (np.bincount(texts.truth)[texts.truth] + _RARE)
+    weights /= weights.mean()
+    shares = np.column_stack([by_length(texts.words, lengths, unit) for unit in np.eye(len(lengths))])
+    bends = np.diff(np.eye(len(lengths)), 2, axis=0)
+    slopes = np.diff(np.eye(len(lengths)), axis=0)
+    penalty = _STIFFNESS * bends.T @ bends + slopes.T @ slopes
+
+    def loss(log_temperatures: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = scores * np.exp(-shares @ log_temperatures)[:, None]
+        log_probabilities = log_softmax(logits)
+        value = -weights @ (targets * log_probabilities).sum(axis=1)
+        gradient = weights * ((targets - np.exp(log_probabilities)) * logits).sum(axis=1) @ shares
+        pull = penalty @ log_temperatures
+        return float(value + log_temperatures @ pull) / len(scores), (gradient + 2 * pull) / len(scores)
+
+    start = np.zeros(len(lengths))
+    return scale * np.exp(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-5, 5)] * len(start)).x)
+
+
 def fit_temperature(scores: np.ndarray, truth: np.ndarray) -> float:
-    """The temperature of least log loss, with every L1 weighing the same."""
-    from scipy.optimize import minimize_scalar
+    """One temperature for all lengths, taking each row for a writer."""
+    texts = HeldOut(scores, truth, np.ones(len(truth)), np.arange(len(truth)))
+    return float(fit_temperatures(texts, np.ones(1))[0])
 
-    count, classes = scores.shape
-    # Soft targets, after Platt (1999): a few texts that are all right do not prove certainty.
-    doubt = 1 / (count + 2)
-    targets = np.eye(classes)[truth] * (1 - doubt) + doubt / classes
-    weights = 1 / np.bincount(truth)[truth]
-    scale = float(relative(scores).std()) or 1.0
 
-    def loss(log_temperature: float) -> float:
-        return -float(weights @ (targets * log_softmax(scores / scale / np.exp(log_temperature))).sum(axis=1))
+def _band_rows(words: np.ndarray) -> list[np.ndarray]:
+    """The rows in bands of length, each spanning at least a doubling and holding enough texts."""
+    order = np.argsort(-words, kind="stable")
+    ranked = np.maximum(words[order], 1)
+    cuts = [0]
+    while cuts[-1] + 2 * _LEAST_BAND <= len(order):
+        # The longest few may be far longer than the rest, so the span counts from further in.
+        top = ranked[cuts[-1] + _LEAST_BAND // 2]
+        cut = int(np.count_nonzero(ranked > min(top / 1.9, ranked[cuts[-1] + _LEAST_BAND - 1] - 1)))
+        if cut + _LEAST_BAND > len(order):
+            break
+        cuts.append(cut)
+    return np.split(order, cuts[1:])[::-1]
 
-    return scale * float(np.exp(minimize_scalar(loss, bounds=(-5, 5), method="bounded").x))
+
+def fit_bands(texts: HeldOut, log_probabilities: np.ndarray) -> list[Band]:
+    """Split conformal prediction (Sadinle et al. 2019) within each band of length."""
+    of_truth = np.exp(log_probabilities[np.arange(len(texts.truth)), texts.truth])
+    bands = []
+    for rows in _band_rows(texts.words):
+        # One writer's texts are not independent, so the allowance for a small sample counts writers.
+        writers = len(np.unique(texts.authors[rows]))
+        ranks = np.floor((np.array(MISS_RATES) * (writers + 1) - 1) * len(rows) / writers + 1e-9).astype(int)
+        limits = np.where(ranks >= 0, np.sort(of_truth[rows])[np.maximum(ranks, 0)], 0.0)
+        bands.append(Band(max(float(np.median(texts.words[rows])), 1.0), limits.tolist()))
+    return bands
+
+
+def fit_by_length(calibration: Calibration, texts: HeldOut) -> Calibration:
+    """Keep the offsets, and fit all that follows them."""
+    lengths = _knots(texts.words)
+    temperatures = fit_temperatures(replace(texts, scores=calibration.corrected(texts.scores)), lengths)
+    writers = np.unique(np.column_stack([texts.truth, texts.authors]), axis=0)[:, 0]
+    calibration = replace(
+        calibration,
+        temperature=float(temperatures[-1]),
+        lengths=lengths.tolist(),
+        factors=(temperatures / temperatures[-1]).tolist(),
+        writers=np.bincount(writers, minlength=texts.scores.shape[1]).tolist(),
+    )
+    return replace(
+        calibration, bands=fit_bands(texts, calibration.log_probabilities(texts.scores, texts.words))
+    )
 
 
 def fit_calibration(scores: np.ndarray, truth: np.ndarray, offsets: bool) -> Calibration:
-    """Fit on the scores of held-out authors and the numbers of their true labels."""
+    """Offsets and one temperature, from the scores of held-out authors and the numbers of their labels."""
     fitted = fit_offsets(scores) if offsets and len(scores) > 1 else None
     return Calibration(fitted, None, fit_temperature(fitted(scores) if fitted else scores, truth))

@@ -4,44 +4,37 @@ from __future__ import annotations
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from nativelang.core.errors import InputError
 from nativelang.core.storage import check_new_file, new_file
-from nativelang.identifier import Prediction
+from nativelang.workflows.layout import Layout
+from nativelang.workflows.prediction import Result
 
-Writer = Callable[[Iterable[Prediction], Sequence[str], Path], None]
+Writer = Callable[[Iterable[Result], Layout, Path], None]
 
 _ROWS_PER_GROUP = 10_000
 
 
-def write_json_lines(predictions: Iterable[Prediction], stream: TextIO) -> None:
-    for prediction in predictions:
-        stream.write(json.dumps(vars(prediction)) + "\n")
+def write_json_lines(results: Iterable[Result], layout: Layout, stream: TextIO) -> None:
+    for _, prediction in results:
+        stream.write(json.dumps(layout.row(prediction)) + "\n")
 
 
-def _json_lines(predictions: Iterable[Prediction], labels: Sequence[str], path: Path) -> None:
+def _json_lines(results: Iterable[Result], layout: Layout, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
-        write_json_lines(predictions, stream)
+        write_json_lines(results, layout, stream)
 
 
-def _json(predictions: Iterable[Prediction], labels: Sequence[str], path: Path) -> None:
+def _json(results: Iterable[Result], layout: Layout, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write("[")
-        for number, prediction in enumerate(predictions):
-            stream.write(("," if number else "") + "\n" + json.dumps(vars(prediction)))
+        for number, (_, prediction) in enumerate(results):
+            stream.write(("," if number else "") + "\n" + json.dumps(layout.row(prediction)))
         stream.write("\n]\n")
-
-
-def _flat_rows(predictions: Iterable[Prediction], labels: Sequence[str]) -> Iterator[list[Any]]:
-    """A header, then rows with a column per L1."""
-    yield ["id", "status", "label", *labels]
-    for prediction in predictions:
-        probabilities = prediction.probabilities or {}
-        yield [prediction.id, prediction.status, prediction.label, *map(probabilities.get, labels)]
 
 
 def _as_text(cell: Any) -> Any:
@@ -49,26 +42,38 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def _delimited(predictions: Iterable[Prediction], labels: Sequence[str], path: Path) -> None:
+def _delimited(results: Iterable[Result], layout: Layout, path: Path) -> None:
     # Excel needs the byte order mark to read UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as stream:
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerows(map(_as_text, row) for row in _flat_rows(predictions, labels))
+        writer.writerow(map(_as_text, layout.flat_header()))
+        writer.writerows(map(_as_text, layout.flat_row(prediction)) for _, prediction in results)
 
 
-def _parquet(predictions: Iterable[Prediction], labels: Sequence[str], path: Path) -> None:
+def _parquet(results: Iterable[Result], layout: Layout, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    columns = [(name, pa.string()) for name in ("id", "status", "label")]
-    schema = pa.schema([*columns, ("probabilities", pa.struct([(label, pa.float64()) for label in labels]))])
-    rows = map(vars, predictions)
+    kinds = {
+        "probabilities": pa.struct([(label, pa.float64()) for label in layout.labels]),
+        "label_set": pa.list_(pa.string()),
+        "likelihood_ratio": pa.float64(),
+    }
+    schema = pa.schema([(name, kinds.get(name, pa.string())) for name in layout.fields])
+    rows = (layout.row(prediction) for _, prediction in results)
     with pq.ParquetWriter(path, schema) as writer:
         while group := list(islice(rows, _ROWS_PER_GROUP)):
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
+def _workbook(results: Iterable[Result], layout: Layout, path: Path) -> None:
+    from nativelang.workflows.workbook import write_workbook
+
+    write_workbook(results, layout, path)
+
+
 _WRITERS: dict[str, Writer] = {
+    ".xlsx": _workbook,
     ".csv": _delimited,
     ".tsv": _delimited,
     ".jsonl": _json_lines,
@@ -77,15 +82,16 @@ _WRITERS: dict[str, Writer] = {
 }
 
 
-def check_output(path: Path, overwrite: bool) -> None:
+def check_output(path: Path, overwrite: bool, source: Path | None = None) -> None:
+    """Fail now if `path` could not be written, or if it is the input `source`."""
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"{path} names no known format. End it in one of: {', '.join(_WRITERS)}.")
+    if source and source.exists() and path.exists() and path.samefile(source):
+        raise InputError(f"{path} is the input, which would be lost. Choose another name for the results.")
     check_new_file(path, overwrite)
 
 
-def write_predictions(
-    predictions: Iterable[Prediction], labels: Sequence[str], path: Path, overwrite: bool
-) -> None:
+def write_predictions(results: Iterable[Result], layout: Layout, path: Path, overwrite: bool) -> None:
     check_output(path, overwrite)
     with new_file(path, overwrite) as partial:
-        _WRITERS[path.suffix.lower()](predictions, labels, partial)
+        _WRITERS[path.suffix.lower()](results, layout, partial)

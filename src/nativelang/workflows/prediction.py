@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
+from nativelang.core.decisions import Prediction, PredictSettings
+from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.core.readers import Record, read_records
-from nativelang.identifier import Identifier, Prediction
+from nativelang.identifier import Identifier
 from nativelang.workflows.data import DataOptions, is_user_file, load_documents
+
+Result = tuple[Record, Prediction]
 
 _BATCH_ROWS = 2000
 _BATCH_CHARACTERS = 4_000_000
@@ -18,8 +21,17 @@ _BATCH_CHARACTERS = 4_000_000
 def input_records(source: str, options: DataOptions) -> Iterator[Record]:
     """Every row of the input. A user's own file is streamed, without importing `datasets`."""
     if is_user_file(source):
-        return read_records(Path(source).expanduser(), options.columns(), labelled=False)
-    return (Record(row, {}) for row in load_documents([source], options, "predict"))
+        return read_records(Path(source).expanduser(), options.columns, labelled=False)
+    documents = load_documents([source], options, "predict")
+    return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)
+
+
+def text_records(texts: Iterable[str]) -> list[Record]:
+    """Texts from the command line, as rows. To pooling by author they are one writer's."""
+    return [
+        Record({"id": str(number), "text": text, "author": "writer"}, {"text": text})
+        for number, text in enumerate(texts, 1)
+    ]
 
 
 def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -37,13 +49,19 @@ def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 
 
 def predict_records(
-    identifier: Identifier, records: Iterable[Record], **settings: Any
-) -> Iterator[tuple[Record, Prediction]]:
-    """Each record with its prediction. `settings` go to `Identifier.predict`."""
-    for batch in in_batches(records):
+    identifier: Identifier, records: Iterable[Record], settings: PredictSettings, by_author: bool = False
+) -> Iterator[Result]:
+    """Each record with its prediction. Pooling by author holds the whole input in memory."""
+    identifier.predict([], **vars(settings))  # a mistaken setting shows before any row is read
+    for batch in [list(records)] if by_author else in_batches(records):
         for record in batch:
             if record.problem:
                 log.warning("%s The row gets no label.", record.problem)
         texts = [record.document["text"] for record in batch]
         ids = [str(record.document["id"]) for record in batch]
-        yield from zip(batch, identifier.predict(texts, ids=ids, **settings), strict=True)
+        authors = [record.document["author"] for record in batch] if by_author else None
+        if authors and not any(authors):
+            raise InputError("The input names no authors to pool by. Name their column with --author-column.")
+        yield from zip(
+            batch, identifier.predict(texts, ids=ids, authors=authors, **vars(settings)), strict=True
+        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,9 +20,14 @@ if TYPE_CHECKING:
 _BATCH = 2000
 
 
+def _prepared(identifier: Identifier, documents: Dataset) -> Iterator[list[str]]:
+    steps = identifier.preprocessing
+    return (steps.masked(steps.cleaned(batch)) for batch in batches(documents, size=_BATCH))
+
+
 def score_pieces(identifier: Identifier, documents: Dataset) -> PieceScores:
-    texts = track(batches(documents, size=_BATCH), "Scoring", math.ceil(len(documents) / _BATCH))
-    return join_pieces([identifier.method.score([*map(identifier.preprocessing, batch)]) for batch in texts])
+    texts = track(_prepared(identifier, documents), "Scoring", math.ceil(len(documents) / _BATCH))
+    return join_pieces([*map(identifier.method.score, texts)])
 
 
 def score_table(
@@ -40,6 +46,7 @@ def score_table(
         pieces=np.bincount(pieces.document),
         pieces_correct=np.bincount(pieces.document[right], minlength=len(documents)),
     )
-    scores = identifier.calibration.log_probabilities(identifier.pooled(pieces), rows["words"].to_numpy())
+    words = np.concatenate([*map(identifier.preprocessing.words, _prepared(identifier, documents))])
+    scores = identifier.calibration.log_probabilities(identifier.pooled(pieces), words)
     details = {"method": identifier.method_name}
     return ScoreTable(rows, identifier.labels, scores, "log-probability", origin, details=details)

@@ -13,6 +13,7 @@ import numpy as np
 from nativelang.core.documents import column, data_digest, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.manifest import MANIFEST
+from nativelang.core.masking import mask_documents
 from nativelang.core.method import Context, Method
 from nativelang.core.overlap import write_seen
 from nativelang.core.pieces import PieceScores, pool
@@ -20,13 +21,13 @@ from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.progress import log
 from nativelang.core.registry import DEFAULT_METHOD, method_class, method_options
 from nativelang.core.score_file import ScoreTable, write_scores
-from nativelang.core.splits import hold_out_authors, rows_fit_to_hold_out
+from nativelang.core.splits import hold_out_authors
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.identifier import Identifier, Preprocessing
-from nativelang.workflows.calibrating import calibrate
+from nativelang.workflows.calibrating import calibrate, training_languages
 from nativelang.workflows.runs import start_run
 from nativelang.workflows.saving import save
-from nativelang.workflows.scoring import score_pieces, score_table
+from nativelang.workflows.scoring import score_table
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -77,11 +78,13 @@ def fit(
     identifier = Identifier(plan.method, method, plan.preprocessing, training=_describe(documents, plan))
     if target is not None:
         identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
+    if plan.preprocessing.mask:
+        if identifier.languages not in ([], ["English"]):
+            log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
+        documents, target = mask_documents(documents), None if target is None else mask_documents(target)
     held_out = _fit_method(identifier, documents, None if target is None else without_labels(target))
     if held_out is None:
         log.warning("No author could be held out, so the probabilities are not calibrated.")
-    else:
-        calibrate(identifier, *held_out)
     return Fitted(identifier, held_out)
 
 
@@ -93,18 +96,19 @@ def _fit_method(
     identifier.training["held_out"] = how
     if how == "own":
         method.fit(documents, None, target)
-        rows = rows_fit_to_hold_out(documents)
-        held_out = documents.select(rows)
-        return (held_out, method.score_held_out(column(held_out, "text"), rows)) if len(rows) else None
+        rows = method.held_out_rows(documents)
+        return calibrate(identifier, documents, rows, method.score_held_out) if len(rows) else None
     train, held_out = hold_out_authors(documents, method.options.validation_share, method.context.seed)
     if not len(held_out) or len(set(column(train, "label"))) < len(method.labels):
         method.fit(documents, None, target)
         return None
     method.fit(train, held_out, target)
-    pieces = score_pieces(identifier, held_out)
+    calibrated = calibrate(
+        identifier, held_out, np.arange(len(held_out)), lambda texts, _: method.score(texts)
+    )
     if how == "refit":
         method.fit(documents, None, target)
-    return held_out, pieces
+    return calibrated
 
 
 def _describe(documents: Dataset, plan: Plan) -> dict[str, Any]:
@@ -113,6 +117,7 @@ def _describe(documents: Dataset, plan: Plan) -> dict[str, Any]:
         "seed": plan.seed,
         "data_digest": data_digest(documents),
         "corpora": sorted(set(column(documents, "corpus"))),
+        "languages": training_languages(documents),
         "documents": dict(sorted(Counter(column(documents, "label")).items())),
         "authors": len(set(authors)) if all(authors) else None,
     }

@@ -1,0 +1,76 @@
+"""Hide names, places, nationalities and language names, so that a model cannot read the L1 off the topic.
+
+The rules are for English. They go by lists, capital letters and simplemma's dictionary.
+"""
+
+from __future__ import annotations
+
+import re
+import uuid
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from nativelang.core.masking_words import ALWAYS_MASKED, MASKED_PHRASES, NEVER_MASKED
+from nativelang.core.progress import track
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+MASK = "X"
+
+_BATCH = 1000
+_PHRASE = re.compile(rf"\b(?:{'|'.join(MASKED_PHRASES)})\b", re.IGNORECASE)
+# A word, with the punctuation before it if that can open a sentence. A title's full stop opens none.
+_WORD = re.compile(
+    r"""((?:^|[\n!?:"“]|(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)\.)[^\w\n]*)?([^\W\d_]+)(n['’]t\b|['’]t\b)?"""
+)
+# "New Delhi" and "Spain" must leave the same trace, and so must "an Italian" and "a German".
+_RUN = re.compile(rf"\b{MASK}(?:(?:[ -]|\. ?(?={MASK}\.)){MASK}\b)+")
+_ARTICLE = re.compile(rf"\b([Aa])[Nn](?= {MASK}\b)")
+
+
+@cache
+def _dictionary() -> Mapping[str, str]:
+    from simplemma.strategies.dictionaries import DefaultDictionaryFactory
+
+    return DefaultDictionaryFactory().get_dictionary("en")
+
+
+@lru_cache(maxsize=200_000)
+def _is_masked(word: str, opens_sentence: bool) -> bool:
+    small = word.lower()
+    if small in ALWAYS_MASKED:
+        return True
+    if small in NEVER_MASKED or not word[0].isupper():
+        return False
+    if opens_sentence or (word.isupper() and len(word) > 1):
+        # Here a capital proves nothing, so the word must be unknown, or known as a name too.
+        return small not in _dictionary() or word.title() in _dictionary()
+    return True
+
+
+def _replace(match: re.Match[str]) -> str:
+    opening, word, negation = match.groups()
+    if negation or not _is_masked(word, opening is not None):
+        return match[0]
+    return (opening or "") + MASK
+
+
+def mask(text: str) -> str:
+    """The text with one MASK in the place of each name, however many words it has."""
+    text = _WORD.sub(_replace, _PHRASE.sub(MASK, text))
+    return _ARTICLE.sub(r"\1", _RUN.sub(MASK, text))
+
+
+def mask_documents(documents: Dataset) -> Dataset:
+    """The same documents with their texts masked, held in memory."""
+    import pyarrow as pa
+    from datasets import Dataset
+
+    tables = []
+    for table in track(documents.with_format("arrow").iter(_BATCH), "Masking", -(-len(documents) // _BATCH)):
+        texts = pa.array(map(mask, table["text"].to_pylist()), pa.string())
+        tables.append(table.set_column(table.column_names.index("text"), "text", texts))
+    # Without a fingerprint, `datasets` would hash the whole table.
+    return Dataset(pa.concat_tables(tables), fingerprint=uuid.uuid4().hex) if tables else documents

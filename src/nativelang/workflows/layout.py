@@ -1,0 +1,58 @@
+"""The shape of written predictions: which fields they have, and how they lie in a flat table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from nativelang.core.decisions import FIELDS, Prediction, PredictSettings
+from nativelang.core.labels import normalise_label
+from nativelang.identifier import Identifier
+
+
+@dataclass(frozen=True)
+class Layout:
+    labels: Sequence[str]
+    fields: Sequence[str] = FIELDS
+    # Sentences about the model and the settings, for the formats that have room for them.
+    notes: Sequence[str] = ()
+
+    def row(self, prediction: Prediction) -> dict[str, Any]:
+        return {name: getattr(prediction, name) for name in self.fields}
+
+    def flat_header(self) -> list[str]:
+        """The fields, then a column of probabilities per L1."""
+        return [*(name for name in self.fields if name != "probabilities"), *self.labels]
+
+    def flat_row(self, prediction: Prediction) -> list[Any]:
+        row = self.row(prediction)
+        probabilities = row.pop("probabilities") or {}
+        if row.get("label_set"):
+            row["label_set"] = ", ".join(row["label_set"])
+        return [*row.values(), *map(probabilities.get, self.labels)]
+
+
+def layout_for(identifier: Identifier, settings: PredictSettings, by_author: bool = False) -> Layout:
+    known = ", ".join(identifier.labels)
+    notes = [f"The model knows only these L1s, and will give one of them to a writer of any other: {known}."]
+    if not identifier.calibration.writers:
+        notes.append("The model is not calibrated, so its probabilities do not say how often it is right.")
+    if settings.candidates:
+        notes.append(f"The choice was narrowed to: {', '.join(settings.candidates)}.")
+    if settings.prior:
+        notes.append(
+            f"The prior was: {', '.join(f'{name} {share:g}' for name, share in settings.prior.items())}."
+        )
+    if by_author:
+        notes.append("Each row's answer comes from all of its author's texts.")
+    if settings.min_confidence:
+        notes.append(f"An answer with a probability under {settings.min_confidence:g} is uncertain.")
+    if settings.coverage:
+        notes.append(
+            f"label_set holds the true L1 for {100 * settings.coverage:g}% of texts like the training data."
+        )
+    if settings.likelihood_ratio:
+        pair = " than by ".join(f"a speaker of {normalise_label(name)}" for name in settings.likelihood_ratio)
+        notes.append(f"likelihood_ratio says how many times likelier the text is to be written by {pair}.")
+    return Layout(identifier.labels, settings.fields(), notes)
