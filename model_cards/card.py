@@ -8,6 +8,14 @@ from typing import Any
 from nativelang.core.hub import parse_reference
 from nativelang.core.manifest import read_manifest
 from nativelang.core.score_file import ScoreTable
+from nativelang.dataset_scripts.catalog import known_corpora
+from nativelang.model_cards.provenance import (
+    CHECKPOINT_RECORD,
+    all_corpora,
+    checkpoints,
+    hub_checkpoint,
+    read_record,
+)
 from nativelang.model_cards.rendering import CARD, join_card, render, split_card
 from nativelang.model_cards.results import Results, measure
 from nativelang.model_cards.widget import EXAMPLES, widget_examples
@@ -18,14 +26,6 @@ TAGS = ("nativelang", "native-language-identification")
 
 # Until it has a Hub id, the snippet runs from inside the model's folder.
 _UNPUBLISHED = """model = "."  # this folder"""
-
-
-def base_model(checkpoint: str | None) -> str | None:
-    """The Hub id of the checkpoint that training began from. A folder's path stays off the card."""
-    if checkpoint is None or Path(checkpoint).expanduser().exists():
-        return None
-    reference = parse_reference(checkpoint)
-    return reference.repo_id if reference else checkpoint
 
 
 def dataset_ids(corpora: Iterable[str]) -> list[str]:
@@ -57,14 +57,14 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     manifest = read_manifest(folder)
     corpora = manifest.training.get("corpora", [])
     stock = manifest.method in STOCK_METHODS
-    base = base_model(manifest.options.get("model"))
+    bases = list(filter(None, map(hub_checkpoint, checkpoints(folder, manifest))))
     synthetic = "synthetic" in corpora
     results = None if held_out is None else measure(held_out)
     metadata = {
         "pipeline_tag": "text-classification",
         "library_name": "transformers" if stock else "nativelang",
         "tags": [*TAGS, manifest.method, *(["synthetic"] if synthetic else [])],
-        "base_model": base,
+        "base_model": bases[0] if len(bases) == 1 else bases,
         "datasets": dataset_ids(corpora),
         "metrics": results and [figure.key for figure in results.overall],
         "model-index": results and _model_index(f"nativelang-{manifest.method}", corpora, results),
@@ -74,13 +74,30 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
         "model.md",
         manifest=manifest,
         training=manifest.training,
-        base=base,
+        bases=bases,
+        credited=known_corpora(all_corpora(manifest.training)),
         stock=stock,
         synthetic=synthetic,
         results=results,
         model_line=_UNPUBLISHED,
         example=EXAMPLES[0],
     )
+    (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
+
+
+def write_checkpoint_card(folder: Path) -> None:
+    """Describe a masked LM whose training went on over learner text."""
+    record = read_record(folder / CHECKPOINT_RECORD)
+    base = hub_checkpoint(record["options"]["model"])
+    metadata = {
+        "pipeline_tag": "fill-mask",
+        "library_name": "transformers",
+        "tags": list(TAGS),
+        "base_model": base,
+        "datasets": dataset_ids(record["corpora"]),
+    }
+    credited = known_corpora(all_corpora(record))
+    body = render("checkpoint.md", record=record, base=base, credited=credited, model_line=_UNPUBLISHED)
     (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
 
 

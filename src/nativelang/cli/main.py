@@ -21,6 +21,7 @@ COMMANDS = {
     "evaluate": "measure a saved model on labelled texts",
     "cv": "cross-validate a method, keeping authors apart",
     "tune": "search a method's options on held-out training authors",
+    "push": "upload a model or a dataset to the Hugging Face Hub",
 }
 
 

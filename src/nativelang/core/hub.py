@@ -75,7 +75,7 @@ def _explain(error: Exception, reference: Reference, kind: str) -> str:
 
 @contextmanager
 def reading(reference: Reference, kind: str) -> Iterator[None]:
-    """Turn a failure to fetch the "model" or "dataset" into one line."""
+    """Turn a failure to fetch into one line. `kind` is what was wanted, such as "model"."""
     from huggingface_hub import errors
     from huggingface_hub.utils import httpx
 
@@ -102,7 +102,7 @@ def _download(reference: Reference) -> Path:
             if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
                 raise
             return Path(snapshot_download(repo_id, revision=revision, local_files_only=True))
-        if MANIFEST not in {file.rfilename for file in info.siblings or []}:
+        if info.siblings and MANIFEST not in {file.rfilename for file in info.siblings}:
             raise InputError(
                 f"{reference} is not a nativelang model: it has no {MANIFEST}. "
                 "To start from a pretrained checkpoint, give it to train with --model."
@@ -119,3 +119,24 @@ def model_folder(model: str | os.PathLike[str], revision: str | None = None) -> 
         hint = f" If it is a Hub id, write {model}@main." if parse_reference(str(model)) else ""
         raise InputError(f"There is no model folder {folder}. Check the path, or make one with train.{hint}")
     return folder
+
+
+def pinned_checkpoint(name: str) -> str:
+    """A name that transformers can load. It knows no `@revision`, so such a one becomes a downloaded folder."""
+    reference = hub_reference(name)
+    if reference is None or reference.revision is None:
+        return name
+    from huggingface_hub import snapshot_download
+
+    def fetch(*patterns: str) -> str:
+        with reading(reference, "checkpoint"):
+            return snapshot_download(
+                reference.repo_id,
+                revision=reference.revision,
+                allow_patterns=[*patterns],
+                ignore_patterns="*/*",
+            )
+
+    # A repository may hold the same weights in several formats.
+    folder = fetch("*.json", "*.txt", "*.model", "*.safetensors")
+    return folder if any(Path(folder).glob("*.safetensors")) else fetch("pytorch_model*.bin")

@@ -6,14 +6,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nativelang.core.manifest import MANIFEST
+from nativelang.core.method import Method
 from nativelang.core.pieces import PieceScores
 from nativelang.core.storage import new_folder
 from nativelang.identifier import Identifier
 from nativelang.model_cards.card import write_card
+from nativelang.model_cards.provenance import checkpoint_corpora
 from nativelang.workflows.scoring import score_table
 
 if TYPE_CHECKING:
     from datasets import Dataset
+
+
+def _inherited_corpora(method: Method) -> set[str]:
+    """What the checkpoints of a method, or of its members, had learnt. Those terms bind it too."""
+    checkpoint = getattr(method.options, "model", None)
+    own = set(checkpoint_corpora(checkpoint) if checkpoint else [])
+    return own.union(*map(_inherited_corpora, getattr(method, "methods", [])))
 
 
 def save(
@@ -27,6 +36,8 @@ def save(
     `held_out` is the documents that calibrated the model and their raw scores. The card reports on them.
     """
     table = None if held_out is None else score_table(identifier, held_out[0], "held-out", held_out[1])
+    if inherited := _inherited_corpora(identifier.method):
+        identifier.training["checkpoint_corpora"] = sorted(inherited)
     with new_folder(out, overwrite, MANIFEST) as folder:
         identifier.write(folder)
         write_card(folder, table)
