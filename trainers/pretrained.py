@@ -10,6 +10,7 @@ from huggingface_hub import errors as hub_errors
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from nativelang.core.errors import InputError, first_line
+from nativelang.core.hub import pinned_checkpoint
 from nativelang.trainers.quiet import quiet
 
 # A tokenizer that knows no limit reports 1e30.
@@ -51,7 +52,7 @@ def reading_checkpoint(checkpoint: str | Path) -> Iterator[str]:
     name = str(Path(checkpoint).expanduser()) if str(checkpoint).startswith("~/") else str(checkpoint)
     try:
         with quiet():
-            yield name
+            yield pinned_checkpoint(name)
     except InputError:
         raise
     # The loaders raise many unrelated types, and `tokenizers` raises a bare Exception.

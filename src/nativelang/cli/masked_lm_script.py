@@ -4,10 +4,12 @@ import argparse
 import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nativelang.cli.data_flags import add_data_flags, data_options
 from nativelang.cli.main import guarded
-from nativelang.cli.method_flags import option_values
+from nativelang.cli.method_flags import load_target, option_values
+from nativelang.cli.script_push import ScriptPush
 from nativelang.cli.trainer_script import options_help, script_parser, training_flags
 from nativelang.core.method import Context
 from nativelang.core.options import build_options
@@ -17,23 +19,31 @@ from nativelang.trainers.masked_lm import MaskedLMOptions
 
 
 def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
+    from datasets import concatenate_datasets
+
     from nativelang.workflows.data import load_documents
     from nativelang.workflows.masked_lm import RECORD, train_masked_lm
 
-    context = Context(args.seed, training_arguments=training_flags(args, other_words))
+    flags = training_flags(args, other_words)
+    push = ScriptPush.from_flags(args, flags)
+    context = Context(args.seed, training_arguments=flags)
     options = build_options(MaskedLMOptions, option_values(args), "Masked-LM training")
     check_new_folder(args.out, args.overwrite, RECORD)
-    documents = load_documents(args.data, data_options(args), "target")
+    data = data_options(args)
+    # Loaded as a target is, with no labels, but from the training split.
+    documents = load_documents(args.data, replace(data, split=data.split or "train"), "target")
+    if (target := load_target(args, data)) is not None:
+        documents = concatenate_datasets([documents, target])
+    push.check_rights([documents], {"model": options.model})
     result = train_masked_lm(documents, options, context, args.out, args.resume, args.overwrite)
     if is_main_process():
         if result.loss_before is not None:
-            print(
-                f"Held-out loss per masked token: {result.loss_before:.3f} before, {result.loss_after:.3f} after."
-            )
+            print(f"Held-out masked-LM loss: {result.loss_before:.3f} before, {result.loss_after:.3f} after.")
         print(f"The checkpoint is in {args.out}.")
         print(
             f"Try: nativelang train DATA --method classifier --model {shlex.quote(str(args.out))} --out DIR"
         )
+    push.run()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,7 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--set", action="append", default=[], metavar="KEY=VALUE", help="an option, see below"
     )
     parser.add_argument("--seed", type=int, default=0, help="for the split and the masks (default: 0)")
-    add_data_flags(parser)
+    parser.add_argument("--target", metavar="DATA", help="more texts, from the domain to adapt to")
+    add_data_flags(parser, without=("labels", "shared_labels", "min_authors", "max_per_label"))
     # --model is checked against a method, and this checkpoint is meant for the classifier.
     parser.set_defaults(method="classifier")
     parser.epilog = options_help(MaskedLMOptions)

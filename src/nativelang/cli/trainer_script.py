@@ -13,6 +13,8 @@ from nativelang.cli.data_flags import add_data_flags, data_options
 from nativelang.cli.flags import user_path
 from nativelang.cli.main import guarded
 from nativelang.cli.method_flags import add_method_flags, load_target, make_plan
+from nativelang.cli.push import add_publishing_flags
+from nativelang.cli.script_push import ScriptPush
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import describe_options
 from nativelang.core.processes import is_main_process
@@ -43,6 +45,7 @@ def script_parser(description: str) -> argparse.ArgumentParser:
     )
     parser.add_argument("--overwrite", "--overwrite_output_dir", action="store_true", help="replace a result")
     parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
+    add_publishing_flags(parser.add_argument_group("with --push_to_hub [--hub_model_id REPO_ID]"))
     return parser
 
 
@@ -83,8 +86,6 @@ def training_flags(args: argparse.Namespace, words: Sequence[str]) -> dict[str, 
                 "the interrupted run, or start from those weights with --model."
             )
         args.resume = True
-    if flags.get("push_to_hub"):
-        raise InputError("--push_to_hub is not supported here. Train first, then upload the saved folder.")
     return flags
 
 
@@ -99,11 +100,13 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     if (args.folds_file is None) != (args.fold is None):
         raise InputError("--folds-file and --fold go together. Give both; `nativelang cv` writes folds.json.")
     flags = training_flags(args, other_words)
+    push = ScriptPush.from_flags(args, flags)
     data = data_options(args)
     plan = replace(make_plan(args, data), training_arguments=flags)
     check_new_folder(args.out, args.overwrite, MANIFEST)
     documents = load_documents(args.data, data, "cv" if args.folds_file else "train")
     shared = {"target": load_target(args, data), "resume": args.resume, "overwrite": args.overwrite}
+    push.check_rights([documents, shared["target"]], plan.options)
     if args.folds_file:
         documents, folds = read_folds(documents, args.folds_file)
         metrics = train_on_fold(documents, folds, args.fold, plan, args.out, **shared)
@@ -113,6 +116,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
         report = f"Trained {plan.method} on {len(documents):,} documents."
     if is_main_process():
         print(f"{report}\nThe model is in {args.out}.")
+    push.run()
 
 
 def main(method: str, argv: Sequence[str] | None = None) -> int:

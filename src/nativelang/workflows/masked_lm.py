@@ -6,12 +6,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nativelang.core.documents import data_digest, without_labels
+from nativelang.core.documents import column, data_digest, without_labels
 from nativelang.core.method import Context
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.splits import author_groups, choose_held_out, split_by_mask
 from nativelang.core.storage import new_folder, write_json
 from nativelang.core.version import library_versions
+from nativelang.model_cards.card import write_checkpoint_card
+from nativelang.model_cards.provenance import CHECKPOINT_RECORD, checkpoint_corpora
 from nativelang.trainers.masked_lm import ContinuedModel, MaskedLMOptions, continue_training
 from nativelang.trainers.pretrained import save_checkpoint
 from nativelang.workflows.runs import start_run
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 FORMAT_VERSION = 1
-RECORD = "masked_lm.json"
+RECORD = CHECKPOINT_RECORD
 
 
 def train_masked_lm(
@@ -45,6 +47,8 @@ def train_masked_lm(
             "options": settings["options"],
             "seed": context.seed,
             "documents": len(documents),
+            "corpora": sorted(set(column(documents, "corpus"))),
+            "checkpoint_corpora": checkpoint_corpora(options.model),
             "data_digest": data_digest(documents),
             "held_out_loss": {"before": result.loss_before, "after": result.loss_after},
             "versions": library_versions(),
@@ -52,6 +56,8 @@ def train_masked_lm(
         if is_main_process():
             with new_folder(out, overwrite, RECORD) as folder:
                 save_checkpoint(result.model, result.tokenizer, folder)
+                record["files"] = sorted(path.name for path in folder.iterdir())
                 write_json(folder / RECORD, record, FORMAT_VERSION)
+                write_checkpoint_card(folder)
         wait_for_everyone()
     return result
