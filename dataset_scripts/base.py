@@ -5,7 +5,8 @@ A builder writes one table: the document's fields, and `split` where the release
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 from xml.etree import ElementTree
@@ -18,6 +19,7 @@ from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import log, track
+from nativelang.core.readers import Columns
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.streams import damaged, without_surrogates
 from nativelang.core.storage import read_json, write_json
@@ -43,8 +45,15 @@ def _table(rows: list[Row]) -> pa.Table:
     return pa.table({name: cells(name) for name in COLUMNS})
 
 
+def _ending(files: list[Path], pattern: str) -> list[Path]:
+    compiled = re.compile(f"/(?:{pattern})$")
+    return [file for file in files if compiled.search(file.as_posix())]
+
+
 class DocumentBuilder(datasets.ArrowBasedBuilder):
     """Streams `rows` into an Arrow file. `inputs` must cover everything that the rows depend on."""
+
+    unique_ids: ClassVar[bool] = False  # whether no two rows can have the same id
 
     def __init__(self, source: str, *inputs: object) -> None:
         self.source = source
@@ -55,6 +64,10 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
 
     def rows(self) -> Iterator[Row]:
         raise NotImplementedError
+
+    def usual_join(self, protocol: str | None) -> tuple[str, int] | None:
+        """The unit and size that an author's rows are joined into, unless the user asks for others."""
+        return None
 
     def load(self) -> datasets.Dataset:
         """The rows, built or from the cache. Either way, it says what was skipped."""
@@ -98,21 +111,25 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
 class CorpusBuilder(DocumentBuilder):
     """A published corpus. `path` is the release's folder, a parent of it, or its archive."""
 
+    unique_ids = True
+
     corpus: ClassVar[str]
-    # Each packaging, by a pattern that the paths of all its files end with.
+    # Each packaging, by a pattern that the paths of its telltale files end with.
     layouts: ClassVar[dict[str, str]]
+    companions: ClassVar[str | None] = None  # the pattern of files that are read too, but prove nothing
     variants: ClassVar[tuple[str, ...]] = ()
     expected: ClassVar[str]  # the layouts in words, for the user who points elsewhere
     takes_any_file: ClassVar[bool] = False  # whether a file that is named outright may have any name
 
-    def __init__(self, path: Path, config: str | None = None, *inputs: object) -> None:
+    def __init__(self, path: Path, config: str | None = None, columns: Columns | None = None) -> None:
+        self.columns = columns or Columns()
         self.chosen = {word.strip().lower() for word in (config or "").split(",") if word.strip()}
         known = [*self.layouts, *self.variants]
         for word in self.chosen.difference(known):
             raise InputError(f"{self.corpus} has no --data-config {word!r}. {suggest(word, known)}")
         self.layout, self.files = self._find(path)
         source = f"{self.corpus}:{path}"
-        super().__init__(source, self.layout, sorted(self.chosen), files_digest(self.files), *inputs)
+        super().__init__(source, self.layout, sorted(self.chosen), self.columns, files_digest(self.files))
 
     def documents(self) -> Iterator[Row]:
         """The corpus's rows, from `self.files`. Labels may be codes, and authors need no prefix."""
@@ -123,13 +140,13 @@ class CorpusBuilder(DocumentBuilder):
         return self.corpus
 
     def rows(self) -> Iterator[Row]:
-        prefix = self.author_prefix()
+        prefix, name_of = self.author_prefix(), cache(normalise_label)
         for row in self.documents():
             if len(row["text"] or "") > MAX_CHARACTERS:
                 self.skipped[f"text(s) of over {MAX_CHARACTERS:,} characters"] += 1
                 continue
             label, author = row.get("label"), row.get("author")
-            row["label"] = normalise_label(label) if label else None
+            row["label"] = name_of(label) if label else None
             row["author"] = f"{prefix}:{author}" if author else None
             row["corpus"] = self.corpus
             yield row
@@ -143,8 +160,7 @@ class CorpusBuilder(DocumentBuilder):
         files = list(walk(root)) if root.is_dir() else [root]
         found = {}
         for layout in [name for name in self.layouts if name in self.chosen] or self.layouts:
-            pattern = re.compile(f"/(?:{self.layouts[layout]})$")
-            if matches := [file for file in files if pattern.search(file.as_posix())]:
+            if matches := _ending(files, self.layouts[layout]):
                 found[layout] = matches
         if len(found) > 1:
             raise InputError(
@@ -152,7 +168,8 @@ class CorpusBuilder(DocumentBuilder):
                 f"Choose one, as in --data-config {next(iter(found))}, or give its own folder."
             )
         if found:
-            return found.popitem()
+            layout, matches = found.popitem()
+            return layout, matches + (_ending(files, self.companions) if self.companions else [])
         if self.takes_any_file and root.is_file():
             return next(iter(self.layouts)), files
         word = re.split(r"[\d-]", self.corpus)[0]
@@ -173,18 +190,13 @@ def read_xml(path: Path) -> ElementTree.Element:
     return root
 
 
-def text_without(
-    element: ElementTree.Element, dropped: frozenset[str], gaps: frozenset[str] = frozenset()
-) -> str:
-    """An element's text without the subtrees `dropped`, and with a space for each of `gaps`."""
+def text_without(element: ElementTree.Element, dropped: Collection[str], filler: str = "") -> str:
+    """An element's text, with `filler` in place of each subtree whose tag is `dropped`."""
 
     def parts(parent: ElementTree.Element) -> Iterator[str]:
         yield parent.text or ""
         for child in parent:
-            if child.tag in gaps:
-                yield " "
-            elif child.tag not in dropped:
-                yield from parts(child)
+            yield from [filler] if child.tag in dropped else parts(child)
             yield child.tail or ""
 
     # Double spaces would show where the markup stood.

@@ -47,7 +47,7 @@ def _xml(file: Path) -> Iterator[tuple[Row, Answers]]:
     answers = [
         (
             answer.findtext("question_number", "").strip(),
-            "\n".join(filter(None, (text_without(p, frozenset("c")) for p in answer.iter("p")))),
+            "\n".join(filter(None, (text_without(p, ["c"]) for p in answer.iter("p")))),
         )
         for answer in head.iterfind("text/*")
     ]

@@ -24,7 +24,7 @@ class DataOptions:
     join_words: int | None = option(None, "join each author's texts into ones of N words", low=1)
     chunk_sentences: int | None = option(None, "join each author's texts into ones of N sentences", low=1)
     join_authors: bool = option(False, "join each author's texts into one")
-    min_words: int = option(1, "drop texts of fewer than N words", low=1)
+    min_words: int = option(1, "drop texts of fewer than N words", low=0)
     first_words: int | None = option(None, "keep each text's first N words", low=1)
     merge_labels: tuple[str, ...] = option((), "rename L1s, as in Mandarin=Chinese,Cantonese=Chinese")
     labels: tuple[str, ...] = option((), "keep only these L1s (A,B)")

@@ -11,15 +11,12 @@ from nativelang.core.cleaning import clean
 from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError
 from nativelang.dataset_scripts import sampling, steps
-from nativelang.dataset_scripts.base import CorpusBuilder
 from nativelang.dataset_scripts.joining import join_texts
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.protocols import SIDES, TRAIN, WHOLE, find_protocol
 from nativelang.dataset_scripts.sources import builder_for
 from nativelang.dataset_scripts.split_lists import save_split_list
 from nativelang.dataset_scripts.splitting import Draw, apply_protocol, own_sides, settle_overlap
-
-_REDDIT_CHUNK = 100  # sentences
 
 
 @dataclass(frozen=True)
@@ -45,13 +42,13 @@ class Prepared:
         return {name: self.take(sides == side) for name, side in SIDES.items() if (sides == side).any()}
 
 
-def _join(rows: Dataset, options: DataOptions, needs_chunks: bool) -> Dataset:
+def _join(rows: Dataset, options: DataOptions, usual: tuple[str, int] | None) -> Dataset:
     asked = {"word": options.join_words, "sentence": options.chunk_sentences, "author": options.join_authors}
     chosen = [(unit, int(size)) for unit, size in asked.items() if size]
     if len(chosen) > 1:
         raise InputError("Give only one of --join-words, --chunk-sentences and --join-authors.")
-    if needs_chunks and not chosen:
-        chosen = [("sentence", _REDDIT_CHUNK)]
+    if usual and not chosen and steps.holds(rows, "author", bool).any():
+        chosen = [usual]
     return join_texts(rows, *chosen[0], options.num_proc) if chosen else rows
 
 
@@ -59,25 +56,25 @@ def _prepare_source(
     source: str, options: DataOptions, labelled: bool, keep_all: bool
 ) -> tuple[Dataset, bool]:
     """One source's rows, and whether their ids are known to be unique."""
-    builder = builder_for(source, options, labelled, strict=not keep_all)
+    builder = builder_for(source, options, labelled or bool(options.label_column), strict=not keep_all)
     rows = steps.clean_rows(builder.load(), options.cleaning, options.merge_labels, options.num_proc)
     if keep_all:
         return rows, True
     if labelled:
         rows = steps.keep(rows, steps.holds(rows, "label", bool), f"with no L1 in {source}", asked=False)
-    rows = steps.keep(rows, steps.numbers(rows, "words") > 0, f"that are empty in {source}", asked=False)
+    if options.min_words:
+        rows = steps.keep(rows, steps.numbers(rows, "words") > 0, f"that are empty in {source}", asked=False)
     if options.language:
         rows = steps.filter_language(rows, options.language, options.num_proc)
     if options.drop_duplicates:
         rows = steps.keep(rows, steps.first_copies(rows), "that repeat another")
-    protocol_corpus = options.protocol and find_protocol(options.protocol).corpus
-    rows = _join(rows, options, protocol_corpus == "reddit-l2" and getattr(builder, "needs_chunks", False))
+    rows = _join(rows, options, builder.usual_join(options.protocol))
     if options.min_words > 1:
         long_enough = steps.numbers(rows, "words") >= options.min_words
         rows = steps.keep(rows, long_enough, f"of fewer than {options.min_words:,} words")
     if options.first_words:
         rows = steps.first_words(rows, options.first_words, options.num_proc)
-    return rows, isinstance(builder, CorpusBuilder)
+    return rows, builder.unique_ids
 
 
 def _choose_labels(rows: Dataset, origin: np.ndarray, options: DataOptions) -> tuple[Dataset, np.ndarray]:

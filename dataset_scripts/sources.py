@@ -2,7 +2,6 @@
 
 from importlib import import_module
 
-from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.base import DocumentBuilder
 from nativelang.dataset_scripts.locations import locate, split_parts
@@ -12,19 +11,17 @@ from nativelang.dataset_scripts.tables import HubDataset, UserFiles, card_parts
 
 def builder_for(source: str, options: DataOptions, labelled: bool, strict: bool) -> DocumentBuilder:
     """`labelled` requires a label column, and `strict` refuses a row that cannot be read."""
-    place, config = locate(source), options.data_config
+    place, config = locate(source, options.data_revision), options.data_config
     if corpus := place.corpus:
         module, _, name = corpus.builder.partition(":")
         builder = getattr(import_module(f"nativelang.dataset_scripts.{module}"), name)
         path = place.path or download(corpus, options.accept_licence)
-        return builder(path, config, options.columns) if name == "Twitter11" else builder(path, config)
+        return builder(path, config, options.columns)
     if place.path is None:
-        name, _, revision = source.partition("@")
-        if revision and options.data_revision not in (None, revision):
-            raise InputError(f"{source} and --data-revision name different revisions. Give one.")
-        return HubDataset(name, config, revision or options.data_revision, options.columns, labelled, strict)
+        assert place.reference is not None
+        return HubDataset(place.reference, config, options.columns, labelled, strict)
     if place.kind == "card":
         parts = card_parts(place.path, config)
     else:
-        parts = split_parts(place.path) if place.kind == "splits" else [(None, place.path)]
+        parts = split_parts(place.path) if place.kind == "parts" else [(None, place.path)]
     return UserFiles(str(place.path), parts, options.columns, labelled, strict)

@@ -30,6 +30,11 @@ _SURE = 0.9  # the language identifier is often wrong about short texts, but sel
 _SLOW_BYTES = 50_000_000
 
 
+def batch_rows(documents: Dataset) -> int:
+    """How many rows make a batch of a few megabytes."""
+    return int(np.clip(8e6 * documents.data.num_rows / max(documents.data.nbytes, 1), 1, 10_000))
+
+
 def run_map(
     rows: Dataset, function: Callable, num_proc: int, source: Dataset | None = None, **settings: Any
 ) -> Dataset:
@@ -39,13 +44,12 @@ def run_map(
     """
     data = rows if source is None else source
     name = fingerprint(data._fingerprint, function.__name__, settings)
-    size = max(data.data.nbytes, 1)
-    with progress_bars(size > _SLOW_BYTES and log.isEnabledFor(logging.INFO)):
+    with progress_bars(data.data.nbytes > _SLOW_BYTES and log.isEnabledFor(logging.INFO)):
         mapped = rows.with_format("arrow").map(
             function,
             fn_kwargs=settings if source is None else {"source": source.with_format("arrow"), **settings},
             batched=True,
-            batch_size=int(np.clip(8e6 * data.data.num_rows / size, 1, 10_000)) if source is None else 1,
+            batch_size=batch_rows(rows) if source is None else 1,
             remove_columns=rows.column_names,
             num_proc=min(num_proc, len(rows)) if min(num_proc, len(rows)) > 1 else None,
             new_fingerprint=name,
@@ -96,7 +100,7 @@ def keep(documents: Dataset, mask: np.ndarray, reason: str, *, asked: bool = Tru
     removed = len(mask) - int(mask.sum())
     if removed == len(mask):
         raise InputError(
-            f"No texts are left after removing {removed:,} {reason}. Check the data and options."
+            f"No texts are left after removing the {removed:,} {reason}. Check the data and options."
         )
     if removed or asked:
         level = logging.INFO if asked else logging.WARNING

@@ -1,5 +1,6 @@
 """Builders for data with no fixed layout: users' files, exported folders and Hub datasets."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import datasets
 import yaml
 
 from nativelang.core.errors import InputError, first_line, suggest
+from nativelang.core.hub import Reference, reading
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.readers import Columns, Record, read_records
 from nativelang.core.readers.folders import walk
@@ -15,9 +17,10 @@ from nativelang.core.readers.objects import object_table
 from nativelang.core.readers.records import table_records
 from nativelang.core.readers.sheets import arrow_rows
 from nativelang.core.readers.streams import read_text
+from nativelang.core.storage import read_json
 from nativelang.dataset_scripts.base import DocumentBuilder, Row
 from nativelang.dataset_scripts.cache import files_digest, progress_bars
-from nativelang.dataset_scripts.locations import split_name
+from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, split_name
 
 
 def _row(record: Record, split: str | None, strict: bool) -> Row:
@@ -72,6 +75,8 @@ def _choose_config(names: list[str], default: str | None, wanted: str | None, so
 def card_parts(folder: Path, config: str | None) -> list[tuple[str | None, Path]]:
     """The files of one config, as the folder's dataset card lists them."""
     card = folder / "README.md"
+    if (folder / EXPORT_MANIFEST).exists():
+        read_json(folder / EXPORT_MANIFEST, EXPORT_FORMAT)  # refuses a newer format
     try:
         configs = {
             entry["config_name"]: entry
@@ -100,34 +105,31 @@ def card_parts(folder: Path, config: str | None) -> list[tuple[str | None, Path]
 
 class HubDataset(DocumentBuilder):
     def __init__(
-        self,
-        name: str,
-        config: str | None,
-        revision: str | None,
-        columns: Columns,
-        labelled: bool,
-        strict: bool,
+        self, reference: Reference, config: str | None, columns: Columns, labelled: bool, strict: bool
     ) -> None:
-        self.columns, self.labelled, self.strict = columns, labelled, strict
+        self.name_on_hub, self.columns, self.labelled, self.strict = (
+            reference.repo_id,
+            columns,
+            labelled,
+            strict,
+        )
         try:
-            with progress_bars(False):
-                self.parts = datasets.load_dataset(name, config, revision=revision)
-        except (
-            Exception
-        ) as error:  # the Hub's client, its HTTP library and datasets each have their own kinds
+            with reading(reference, "dataset"), progress_bars(sys.stderr.isatty()):
+                self.parts = datasets.load_dataset(reference.repo_id, config, revision=reference.revision)
+        except InputError:
+            raise
+        except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
             raise InputError(
-                f"{name} is no file or folder here, and did not load from the Hub ({first_line(error)}). "
+                f"{reference} is no file or folder, and did not load from the Hub ({first_line(error)}). "
                 "Check the name, --data-config, your connection and your login."
             ) from error
         files = [Path(file["filename"]) for part in self.parts.values() for file in part.cache_files]
-        super().__init__(name, name, columns, labelled, strict, files_digest(files))
+        super().__init__(str(reference), reference, columns, labelled, strict, files_digest(files))
 
     def rows(self) -> Iterator[Row]:
         for split, part in self.parts.items():
             names = {name: kind.names for name, kind in part.features.items() if hasattr(kind, "names")}
             table = object_table(arrow_rows(part.with_format("arrow").iter(1000), names))
-            corpus = self.source.rpartition("/")[2]
-            for record in table_records(
-                table, self.columns, self.labelled, f"{self.source} ({split})", corpus
-            ):
+            source = f"{self.source} ({split})"
+            for record in table_records(table, self.columns, self.labelled, source, self.name_on_hub):
                 yield _row(record, split_name(split) or split, self.strict)

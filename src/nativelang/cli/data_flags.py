@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-from collections.abc import Collection
 
 from nativelang.core.options import build_options
 from nativelang.dataset_scripts.options import DataOptions
@@ -15,12 +14,12 @@ _GROUPS = {
 }
 
 
-def add_data_flags(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
-    """`without` names the fields that make no sense for this command."""
+def add_data_flags(parser: argparse.ArgumentParser, filters: bool = True) -> None:
+    """Without `filters`, the flags that would drop or change rows are left out, as `predict` needs."""
     for field in dataclasses.fields(DataOptions):
         if field.name in _GROUPS:
             group = parser.add_argument_group(_GROUPS[field.name])
-        if field.name in without:
+        if not filters and (group.title == _GROUPS["cleaning"] or field.name == "save_splits"):
             continue
         flags = ["--" + field.name.replace("_", "-")]
         flags += ["--accept-license"] if field.name == "accept_licence" else []

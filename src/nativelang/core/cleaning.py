@@ -40,6 +40,8 @@ def _default(text: str) -> str:
 
 def _social(text: str) -> str:
     text = _default(text)
+    if not any(mark in text for mark in ("@", "/", "ww.", "WW.")):
+        return text
     # A removal can uncover another handle, as in "@a@b".
     while (shorter := _default(_HANDLE.sub(" ", _LINK.sub(" ", text)))) != text:
         text = shorter

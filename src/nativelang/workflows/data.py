@@ -54,11 +54,15 @@ def load_corpus(data: str | os.PathLike | Sequence[str | os.PathLike], **options
 
     sources = [os.fspath(source) for source in ([data] if isinstance(data, str | os.PathLike) else data)]
     checked = build_options(DataOptions, options, "load_corpus")
-    asked = _asked_splits(checked)
-    splits = prepare(sources, checked, labelled=checked.label_column is not None).splits()
+    splits = prepare(sources, checked, labelled=False).splits()
+    return DatasetDict(select_splits(splits, checked))
+
+
+def select_splits(splits: dict[str, Dataset], options: DataOptions) -> dict[str, Dataset]:
+    asked = asked_splits(options)
     if asked and not set(asked) & set(splits):
-        raise InputError(f"The data has no split {checked.split!r}. Choose from: {', '.join(splits)}.")
-    return DatasetDict({name: part for name, part in splits.items() if not asked or name in asked})
+        raise InputError(f"The data has no split {options.split!r}. Choose from: {', '.join(splits)}.")
+    return {name: part for name, part in splits.items() if not asked or name in asked}
 
 
 def load_documents(sources: Sequence[str], options: DataOptions, purpose: Purpose) -> Dataset:
@@ -69,9 +73,11 @@ def load_documents(sources: Sequence[str], options: DataOptions, purpose: Purpos
     """
     from nativelang.dataset_scripts.pipeline import prepare
 
-    asked = _asked_splits(options)
+    asked = asked_splits(options)
     if purpose in ("target", "predict"):
-        options = replace(options, labels=(), shared_labels=False, min_authors=0, max_per_label=None)
+        options = replace(
+            options, labels=(), shared_labels=False, min_authors=0, max_per_label=None, label_column=None
+        )
     if purpose == "predict":
         options = replace(options, max_per_author=None)
     labelled = purpose in ("train", "evaluate", "cv")
@@ -81,7 +87,7 @@ def load_documents(sources: Sequence[str], options: DataOptions, purpose: Purpos
     return without_labels(documents) if purpose == "target" else documents
 
 
-def _asked_splits(options: DataOptions) -> list[str]:
+def asked_splits(options: DataOptions) -> list[str]:
     if options.split is None:
         return []
     if options.split.lower() == "all":

@@ -51,12 +51,15 @@ def text_row(path: Path, cells: dict[str, str]) -> Row:
     return Row(cells["file"], cells | {"text": text})
 
 
+def is_text_file(path: Path, folder: Path) -> bool:
+    is_readme = path.parent == folder and path.stem.lower() in ("readme", "license", "licence")
+    return plain_suffix(path) in TEXT_SUFFIXES and not is_readme
+
+
 def _text_files(folder: Path) -> list[Path]:
     texts, others = [], []
     for path in walk(folder):
-        is_readme = path.parent == folder and path.stem.lower() in ("readme", "license", "licence")
-        is_text = plain_suffix(path) in TEXT_SUFFIXES and not is_readme
-        (texts if is_text else others).append(path.relative_to(folder))
+        (texts if is_text_file(path, folder) else others).append(path.relative_to(folder))
     if not texts:
         remedy = f"To read one file, name it: {folder / others[0]}" if others else "Check the path."
         raise InputError(f"{folder} holds no .txt or .docx files. {remedy}")

@@ -172,6 +172,12 @@ def read_lines(path: Path) -> Iterator[str]:
         yield from lines(decode(stream, path), path)
 
 
+def read_byte_lines(path: Path) -> Iterator[bytes]:
+    """A file's lines, unpacked but not decoded. One of over MAX_ROW_CHARACTERS bytes comes in parts."""
+    with open_bytes(path) as stream:
+        yield from iter(lambda: stream.readline(MAX_ROW_CHARACTERS), b"")
+
+
 def read_text(path: Path) -> str:
     """A text file, cut off far beyond the longest text that is accepted."""
     with open_bytes(path) as stream:
