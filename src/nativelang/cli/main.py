@@ -20,6 +20,8 @@ COMMANDS = {
     "predict": "label new texts",
     "evaluate": "measure a saved model on labelled texts",
     "cv": "cross-validate a method, keeping authors apart",
+    "audit": "count the texts, and look for duplicates, leaks and confounds",
+    "export": "write data as a Hugging Face dataset, with pseudonyms and fixed splits",
     "tune": "search a method's options on held-out training authors",
     "push": "upload a model or a dataset to the Hugging Face Hub",
 }
