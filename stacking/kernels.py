@@ -66,7 +66,10 @@ def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def _add_scaled(typing: Any, target: Any, at: Any, source: Any, start: Any, scale: Any) -> Any:
-    """`target[at:][:LANES] += scale * source[start:][:LANES]` in float64. Numba does not vectorise so short a loop."""
+    """`target[at:][:LANES] += scale * source[start:][:LANES]`, in float64.
+
+    Numba does not vectorise so short a loop.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         wide = ir.VectorType(ir.DoubleType(), LANES)
@@ -105,7 +108,7 @@ def _slot(key: Any, pilot: Any, slots: int) -> Any:
 
 @_compiled
 def place_keys(keys: np.ndarray, pilots: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Fill the pilots and slots, crowded buckets first. Returns each key's slot, or nothing if one has none."""
+    """Fill the pilots and slots, crowded buckets first. Returns each key's slot, or none on failure."""
     buckets = np.empty(len(keys), np.int64)
     for i in range(len(keys)):
         buckets[i] = _bucket(keys[i], len(pilots))

@@ -1,0 +1,25 @@
+import re
+from collections import Counter
+
+from nativelang import Identifier
+from nativelang.dataset_scripts.synthetic import synthetic_rows
+
+
+def test_the_generator_is_seeded_and_plants_its_errors():
+    rows = synthetic_rows()
+    assert rows == synthetic_rows()
+    assert not {row["author"] for row in rows} & {row["author"] for row in synthetic_rows(seed=1)}
+    articles = Counter()
+    for row in rows:
+        articles[row["label"]] += len(re.findall(r"\b(the|a)\b", row["text"]))
+    assert articles.pop("Russian") < 0.6 * min(articles.values())
+
+
+def test_offline_the_demo_says_so_and_runs_without_bert(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+    outcome = cli("demo", "--out", tmp_path / "demo")
+    assert outcome.code == 0
+    assert "runs without BERT" in outcome.out
+    assert "on synthetic text: accuracy" in outcome.out
+    assert "ngram says: German" in outcome.out
+    assert len(Identifier.from_pretrained(tmp_path / "demo/ngram").labels) == 5

@@ -1,0 +1,202 @@
+"""Train, evaluate, cross-validate and predict, as a user does."""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support.fixtures import write_csv
+
+from nativelang import Identifier
+from nativelang.cli.main import COMMANDS
+from nativelang.core.documents import column
+from nativelang.core.registry import METHODS
+from nativelang.core.score_file import read_scores
+from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.stacking.ngram import Ngram
+
+TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."
+
+
+def metrics_in(folder):
+    return json.loads((folder / "metrics.json").read_text())
+
+
+def test_train_then_evaluate_then_predict(cli, learners_csv, new_learners_csv, new_learners, tmp_path):
+    model, results = tmp_path / "model", tmp_path / "results"
+    assert cli("train", learners_csv, "--out", model).code == 0
+    assert {path.suffix for path in model.iterdir()} <= {".json", ".safetensors", ".md", ".png", ".svg"}
+
+    evaluated = cli("evaluate", model, new_learners_csv, "--out", results)
+    metrics = metrics_in(results)
+    assert (metrics["n"], metrics["authors"]) == (80, 40)
+    assert 0.7 < metrics["accuracy_interval"][0] <= metrics["accuracy"] <= metrics["accuracy_interval"][1]
+    assert f"accuracy {metrics['accuracy']:.3f}" in evaluated.out
+    assert "synthetic" in evaluated.out and "overlaps" not in evaluated.out
+    assert (results / "confusion.png").read_bytes().startswith(b"\x89PNG")
+
+    answers = [json.loads(line) for line in cli("predict", model, new_learners_csv).out.splitlines()]
+    assert [answer["id"] for answer in answers] == column(new_learners, "id")
+    assert [answer["label"] for answer in answers] == read_scores(results / "scores.parquet").top_labels()
+    assert sum(answers[0]["probabilities"].values()) == pytest.approx(1)
+
+
+def test_evaluating_on_training_data_warns(cli, ngram_model, learners_csv, learners, tmp_path):
+    outcome = cli("evaluate", ngram_model, learners_csv, "--out", tmp_path / "out")
+    assert "in 60 author(s) and 180 text(s)" in outcome.out
+    assert read_scores(tmp_path / "out/scores.parquet").origin == "in-sample"
+    assert learners[0]["author"] not in (ngram_model.parent / "ngram.work/seen.json").read_text()
+
+
+def test_documents_of_an_unknown_l1_are_counted_apart(cli, ngram_model, new_learners, tmp_path):
+    rows = [row | {"label": row["label"].replace("French", "Thai")} for row in new_learners]
+    cli("evaluate", ngram_model, write_csv(tmp_path / "data.csv", rows), "--out", tmp_path / "out")
+    metrics = metrics_in(tmp_path / "out")
+    assert (metrics["n"], metrics["unknown_labels"]) == (64, {"Thai": 16})
+
+
+def test_cv_scores_every_document_once_and_never_by_its_own_author(cli, learners_csv, learners, tmp_path):
+    assert cli("cv", learners_csv, "--folds", 3, "--out", tmp_path / "cv").code == 0
+    table = read_scores(tmp_path / "cv/scores.parquet")
+    assert table.column("id") == column(learners, "id")
+    assert (table.origin, "text" in table.rows.column_names) == ("out-of-fold", False)
+    assert len(set(zip(table.column("author"), table.column("fold"), strict=True))) == 60
+    assert metrics_in(tmp_path / "cv")["accuracy"] == np.mean(
+        np.array(table.top_labels()) == table.column("label")
+    )
+
+    cli(
+        "cv", learners_csv, "--folds-file", tmp_path / "cv/folds.json", "--fold", 1, "--out", tmp_path / "one"
+    )
+    one = read_scores(tmp_path / "one/scores.parquet")
+    assert one.folds_digest == table.folds_digest
+    assert np.array_equal(one.scores, table.scores[np.array(table.column("fold")) == 1])
+
+
+def test_shuffled_labels_score_at_chance(cli, tmp_path):
+    rows = synthetic_rows(writers=30, texts=2, sentences=4)
+    labels = {row["author"]: row["label"] for row in rows}
+    shuffled = dict(zip(labels, random.Random(0).sample(list(labels.values()), len(labels)), strict=True))
+    data = write_csv(tmp_path / "data.csv", [row | {"label": shuffled[row["author"]]} for row in rows])
+    cli("cv", data, "--folds", 3, "--out", tmp_path / "cv")
+    assert metrics_in(tmp_path / "cv")["accuracy"] == pytest.approx(1 / 5, abs=0.08)
+
+
+def test_an_interrupted_cv_resumes_after_its_finished_folds(cli, learners_csv, tmp_path, monkeypatch):
+    fits, real_fit = [], Ngram.fit
+
+    def fit_until_interrupted(self, *data):
+        fits.append(self)
+        if len(fits) == 2:
+            raise KeyboardInterrupt
+        real_fit(self, *data)
+
+    monkeypatch.setattr(Ngram, "fit", fit_until_interrupted)
+    command = ("cv", learners_csv, "--folds", 2, "--out", tmp_path / "cv")
+    assert cli(*command).code == 130
+    assert not (tmp_path / "cv").exists()
+    assert "Pass --resume" in cli(*command).err
+    assert "differs in its options" in cli(*command, "--resume", "--set", "penalty=1").err
+    assert cli(*command, "--resume").code == 0
+    assert (len(fits), metrics_in(tmp_path / "cv")["n"]) == (3, 180)
+
+
+def test_empty_and_short_texts_get_a_status_and_no_label(ngram_model):
+    answers = Identifier.from_pretrained(ngram_model).predict(
+        ["", " \n", None, "Hello there", "a " * 600_000, TEXT]
+    )
+    assert [answer.status for answer in answers] == ["empty"] * 3 + ["too_short", "too_long", "ok"]
+    assert [answer.label for answer in answers] == [None] * 5 + ["German"]
+
+
+def assert_refused(outcome, *words):
+    assert (outcome.code, outcome.out) == (2, "")
+    message = outcome.err.splitlines()[-1]
+    assert message.startswith("nativelang: error: ")
+    assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--text-column", "essay"], ["no column 'essay'"]),
+        (["--labels", "German"], ["only one L1, German"]),
+        (["--method", "ngarm"], ["Did you mean 'ngram'"]),
+        (["--set", "penalty"], ["penalty=VALUE"]),
+        (["--set", "min_writers=500"], ["No n-gram is shared by 500 writers"]),
+        (["--model", "bert"], ["--method classifier"]),
+        (["--seed", "-1"], ["seed cannot be -1"]),
+    ],
+)
+def test_a_mistake_in_training_gets_one_line_and_leaves_nothing(cli, learners_csv, tmp_path, flags, words):
+    assert_refused(cli("train", learners_csv, "--out", tmp_path / "model", *flags), *words)
+    assert not list(tmp_path.iterdir())
+
+
+def test_missing_files_and_finished_results_are_named(cli, ngram_model, learners_csv, tmp_path):
+    assert_refused(cli("train", tmp_path / "gone.csv", "--out", tmp_path / "model"), "gone.csv")
+    assert_refused(cli("predict", tmp_path / "gone", "--text", TEXT), "gone")
+    assert_refused(cli("predict", tmp_path, "--text", TEXT), "not a model")
+    assert_refused(cli("train", learners_csv, "--out", ngram_model), "--overwrite")
+
+
+def edit_manifest(**changes):
+    def edit(folder):
+        path = folder / "nativelang.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+    return edit
+
+
+def scramble(folder):
+    path = folder / "model.safetensors"
+    path.write_bytes(path.read_bytes()[::-1])
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda folder: (folder / "model.safetensors").unlink(), ["damaged", "is missing"]),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), ["damaged", "3 bytes"]),
+        (scramble, ["damaged"]),
+        (lambda folder: (folder / "nativelang.json").write_text("{"), ["damaged"]),
+        (edit_manifest(labels=["A", "B"]), ["damaged"]),
+        (edit_manifest(calibration={}), ["damaged"]),
+        (edit_manifest(format_version=99), ["format version 99", "Upgrade"]),
+    ],
+)
+def test_a_damaged_model_gets_one_line(cli, ngram_model, tmp_path, damage, words):
+    damage(shutil.copytree(ngram_model, tmp_path / "model"))
+    assert_refused(cli("predict", tmp_path / "model", "--text", TEXT), *words)
+
+
+def run_and_list_imports(commands):
+    script = (
+        "import contextlib, json, sys\nfrom nativelang.cli.main import main\n"
+        f"for command in {commands!r}:\n  with contextlib.suppress(SystemExit): assert main(command) == 0\n"
+        "print(json.dumps(list(sys.modules)))"
+    )
+    out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    printed, _, modules = out.rstrip().rpartition("\n")
+    return printed, set(json.loads(modules))
+
+
+HEAVY = {"torch", "transformers", "datasets", "sklearn", "scipy", "numba", "pandas", "pyarrow", "matplotlib"}
+
+
+def test_help_lists_every_methods_options_and_imports_nothing_heavy():
+    printed, modules = run_and_list_imports([["--help"], *([name, "--help"] for name in COMMANDS)])
+    assert all(f"--set options of {method}:" in printed for method in METHODS)
+    assert not modules & HEAVY
+
+
+def test_ngram_prediction_imports_nothing_heavy(ngram_model, new_learners_csv):
+    model = str(ngram_model)
+    printed, modules = run_and_list_imports(
+        [["predict", model, "--text", TEXT], ["predict", model, str(new_learners_csv)]]
+    )
+    assert len(printed.splitlines()) == 81
+    assert not modules & HEAVY
