@@ -20,10 +20,13 @@ COMMANDS = {
     "predict": "label new texts",
     "evaluate": "measure a saved model on labelled texts",
     "cv": "cross-validate a method, keeping authors apart",
+    "stack": "combine score files with a meta-classifier, and measure the result",
+    "compare": "test whether one score file beats another, paired over authors",
     "audit": "count the texts, and look for duplicates, leaks and confounds",
     "export": "write data as a Hugging Face dataset, with pseudonyms and fixed splits",
     "tune": "search a method's options on held-out training authors",
     "push": "upload a model or a dataset to the Hugging Face Hub",
+    "serve": "try a model in your browser",
 }
 
 

@@ -61,9 +61,8 @@ def _place(parcel: Parcel, destination: Destination) -> str:
 
 def _list(parcel: Parcel, destination: Destination) -> None:
     sizes = parcel.sizes()
-    print(
-        f"These {len(sizes)} files, {sum(sizes.values()):,} bytes in all, would go to {_place(parcel, destination)}:"
-    )
+    total = sum(sizes.values())
+    print(f"These {len(sizes)} files, {total:,} bytes in all, would go to {_place(parcel, destination)}:")
     for name, size in sizes.items():
         print(f"{size:>15,}  {name}")
     print("Nothing was sent.")

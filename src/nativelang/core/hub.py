@@ -122,7 +122,7 @@ def model_folder(model: str | os.PathLike[str], revision: str | None = None) -> 
 
 
 def pinned_checkpoint(name: str) -> str:
-    """A name that transformers can load. It knows no `@revision`, so such a one becomes a downloaded folder."""
+    """A name that transformers can load. It knows no `@revision`, so that becomes a downloaded folder."""
     reference = hub_reference(name)
     if reference is None or reference.revision is None:
         return name
