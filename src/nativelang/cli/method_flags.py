@@ -48,14 +48,19 @@ def _options_help() -> str:
     return "\n\n".join(sections).replace("%(", "%%(")
 
 
-def option_values(args: argparse.Namespace) -> dict[str, str]:
-    """The method's options, from --set and --model."""
+def set_values(settings: list[str]) -> dict[str, str]:
     values = {}
-    for setting in args.set:
+    for setting in settings:
         key, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set {setting} has no value. Write it as --set {key}=VALUE.")
         values[key.strip()] = value
+    return values
+
+
+def option_values(args: argparse.Namespace) -> dict[str, str]:
+    """The method's options, from --set and --model."""
+    values = set_values(args.set)
     if args.model is not None:
         if "model" not in describe_options(method_class(args.method).options_class):
             raise InputError(

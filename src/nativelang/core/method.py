@@ -12,6 +12,7 @@ import numpy as np
 
 from nativelang.core.documents import column
 from nativelang.core.options import option
+from nativelang.core.splits import rows_fit_to_hold_out
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -87,6 +88,10 @@ class Method(ABC, Generic[OptionsT]):
         - "own": `fit` gets all the authors, and the method implements `score_held_out`.
         """
         return "validation"
+
+    def held_out_rows(self, train: Dataset) -> np.ndarray:
+        """The training rows that `score_held_out` can score. It is asked after `fit`."""
+        return rows_fit_to_hold_out(train)
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
         """Score each text as if the author of the training row beside it had been left out."""

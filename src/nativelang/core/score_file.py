@@ -89,6 +89,14 @@ def write_scores(table: ScoreTable, path: Path) -> None:
         pq.write_table(stored.replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)}), partial)
 
 
+def is_score_file(path: Path) -> bool:
+    """Whether `write_scores` made this file."""
+    try:
+        return _METADATA_KEY in (pq.read_schema(path).metadata or {})
+    except (OSError, ValueError):
+        return False
+
+
 def read_scores(path: Path) -> ScoreTable:
     try:
         stored = pq.read_table(path)

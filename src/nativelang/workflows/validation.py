@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +19,12 @@ from nativelang.core.progress import log
 from nativelang.core.score_file import ScoreTable, join_tables, read_scores, write_scores
 from nativelang.core.splits import split_by_mask
 from nativelang.core.storage import new_folder
+from nativelang.identifier import Identifier
+from nativelang.workflows.checks import add_up, with_audit, with_checks, with_retrained
 from nativelang.workflows.results import METRICS, measure, write_results
 from nativelang.workflows.runs import start_run
 from nativelang.workflows.scoring import score_table
+from nativelang.workflows.stacking import has_file_members, out_of_fold_with_files
 from nativelang.workflows.training import Plan, fit
 
 if TYPE_CHECKING:
@@ -58,10 +62,22 @@ def out_of_fold(
     target: Dataset | None = None,
     only: Sequence[int] = (),
     resume: bool = False,
+    check: Callable[[ScoreTable, Identifier, Dataset], ScoreTable] | None = None,
 ) -> ScoreTable:
-    """Each document's scores from a model that never saw its author. Finished folds are kept in `scratch`."""
+    """Each document's scores from a model that never saw its author. Finished folds are kept in `scratch`.
+
+    `check` adds a report's counts to each fold's scores, while the fold's model is at hand.
+    """
     chosen = sorted(set(only or folds.tolist()))
     sides = [split_fold(documents, folds, fold) for fold in chosen]
+    if has_file_members(plan):
+
+        def run(member: Plan, name: str) -> ScoreTable:
+            return out_of_fold(documents, folds, member, scratch / name, target, (), resume)
+
+        return out_of_fold_with_files(documents, folds, plan, run).select(
+            np.flatnonzero(np.isin(folds, chosen))
+        )
     tables = []
     for fold, (train, test, _) in zip(chosen, sides, strict=True):
         finished = scratch / f"fold-{fold}.parquet"
@@ -71,7 +87,8 @@ def out_of_fold(
             continue
         log.info("Fold %d: training on %d documents, testing on %d.", fold, len(train), len(test))
         identifier = fit(train, plan, target, scratch / f"fold-{fold}", resume).identifier
-        tables.append(in_fold(score_table(identifier, test, "out-of-fold"), documents, folds, fold))
+        table = in_fold(score_table(identifier, test, "out-of-fold"), documents, folds, fold)
+        tables.append(check(table, identifier, test) if check else table)
         if is_main_process():
             write_scores(tables[-1], finished)
     order = np.concatenate([np.flatnonzero(folds == fold) for fold in chosen])
@@ -80,6 +97,8 @@ def out_of_fold(
         "folds_run": chosen,
         "dropped_from_training": sum(dropped for _, _, dropped in sides),
     }
+    if check:
+        details["checks"] = add_up([table.details.get("checks", {}) for table in tables])
     return replace(join_tables(tables).select(np.argsort(order)), details=details)
 
 
@@ -97,8 +116,14 @@ def cross_validate(
     """Write the results and the folds into `out`, and return the metrics."""
     settings = plan.settings() | {"folds": folds_digest(column(documents, "id"), folds)}
     with start_run(out, METRICS, settings, [documents, target], resume, overwrite) as run:
-        table = out_of_fold(documents, folds, plan, run.scratch, target, only, resume)
-        metrics = measure(table)
+        check = partial(with_checks, masking=False) if plan.preprocessing.mask else with_checks
+        table = out_of_fold(documents, folds, plan, run.scratch, target, only, resume, check)
+        if plan.preprocessing.mask:
+            log.info("Repeating the folds without masking, to compare.")
+            plain = replace(plan, preprocessing=replace(plan.preprocessing, mask=False))
+            unmasked = out_of_fold(documents, folds, plain, run.scratch / "unmasked", target, only, resume)
+            table = with_retrained(table, unmasked)
+        metrics = measure(with_audit(table, documents))
         if is_main_process():
             with new_folder(out, overwrite, METRICS) as folder:
                 write_results(table, metrics, folder)

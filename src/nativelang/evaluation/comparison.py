@@ -1,0 +1,98 @@
+"""Is one system better than another on the same documents? The unit of every test is the author."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from nativelang.core.score_file import ScoreTable
+from nativelang.core.score_matching import match_scores
+from nativelang.evaluation.confusion import accuracy, bootstrap, confusion_matrix, interval, macro_f1
+from nativelang.evaluation.summary import known_rows, outcomes
+
+FORMAT_VERSION = 1
+
+_FIGURES = {"accuracy": accuracy, "macro_f1": macro_f1}
+_TITLES = {"accuracy": "accuracy", "macro_f1": "macro F1"}
+_SWAPS = 4999
+_LEVEL = 0.05
+
+
+def _swaps(
+    truth: np.ndarray, first: np.ndarray, second: np.ndarray, groups: np.ndarray, classes: int
+) -> Iterator[np.ndarray]:
+    """What the first system's confusion matrix gains when random authors exchange their two answers."""
+    from scipy.sparse import csr_array
+
+    differ = first != second
+    kept, authors = np.unique(groups[differ], return_inverse=True)
+    gained, lost = (
+        csr_array(
+            (np.ones(len(authors)), ((truth * classes + answers)[differ], authors)),
+            shape=(classes**2, len(kept)),
+        )
+        for answers in (second, first)
+    )
+    change, random = gained - lost, np.random.default_rng(0)
+    for _ in range(_SWAPS):
+        yield (change @ random.integers(2, size=len(kept))).reshape(classes, classes)
+
+
+def compare(
+    first: ScoreTable, second: ScoreTable, names: Sequence[str] = ("first", "second")
+) -> dict[str, Any]:
+    """Accuracy and macro F1 of both, and the first's lead with its 95% interval and two-sided p-value.
+
+    The interval comes from a paired bootstrap, and the p-value from a paired permutation test.
+    """
+    first, second = match_scores([first, second], names)
+    total, known = len(first), known_rows(first)
+    truth, one, groups = outcomes(known)
+    other, classes = outcomes(known_rows(second))[1], len(first.labels)
+    observed = [confusion_matrix(truth, answers, classes) for answers in (one, other)]
+    resampled = [bootstrap(truth, answers, groups, classes) for answers in (one, other)]
+    swaps = np.stack([*_swaps(truth, one, other, groups, classes)])
+    result: dict[str, Any] = {
+        "names": list(names),
+        "n": len(truth),
+        "authors": int(groups.max()) + 1 if all(known.column("author")) else None,
+    }
+    for name, figure in _FIGURES.items():
+        lead = float(figure(observed[0]) - figure(observed[1]))
+        by_chance = figure(observed[0] + swaps) - figure(observed[1] - swaps)
+        result[name] = {
+            "first": float(figure(observed[0])),
+            "second": float(figure(observed[1])),
+            "difference": lead,
+            "interval": interval(figure(resampled[0]) - figure(resampled[1])),
+            "p_value": (1 + int(np.sum(np.abs(by_chance) >= abs(lead) - 1e-12))) / (1 + _SWAPS),
+        }
+    warnings = [
+        f"{name} scores texts that its model was trained on, so its figures are too high."
+        for table, name in zip((first, second), names, strict=True)
+        if table.origin == "in-sample"
+    ]
+    if result["authors"] is None:
+        warnings.append("Some documents have no author id, so each counts as a writer and p may be too low.")
+    if total > len(truth):
+        warnings.append(f"{total - len(truth):,} document(s) of L1s that neither system knows are left out.")
+    return result | {"warnings": warnings}
+
+
+def comparison_report(result: Mapping[str, Any]) -> str:
+    lines = [f"A: {result['names'][0]}", f"B: {result['names'][1]}", ""]
+    lines.append(f"{'':<8}  {'A':>5}  {'B':>5}  {'A - B':>6}  {'95% interval':<16}  {'p':>6}")
+    verdicts = []
+    for name, title in _TITLES.items():
+        row = result[name]
+        lines.append(
+            f"{title:<8}  {row['first']:.3f}  {row['second']:.3f}  {row['difference']:+.3f}  "
+            f"{row['interval'][0]:+.3f} to {row['interval'][1]:+.3f}  {row['p_value']:.4f}"
+        )
+        if row["p_value"] < _LEVEL:
+            verdicts.append(f"{'A' if row['difference'] > 0 else 'B'} is better in {title}.")
+        else:
+            verdicts.append(f"The difference in {title} could be chance.")
+    authors = f" by {result['authors']:,} authors" if result["authors"] else ""
+    lines += ["", f"{result['n']:,} documents{authors}. {' '.join(verdicts)}"]
+    return "\n".join([*lines, *(f"Note: {warning}" for warning in result["warnings"])])

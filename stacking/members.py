@@ -1,0 +1,126 @@
+"""A stack's members as users write them: a method's name and its options, or a score file."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, get_args
+
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.method import MethodOptions
+from nativelang.core.registry import METHODS, method_class, method_options
+
+Input = Literal["calibrated", "probability", "raw"]
+
+FILE = "file"
+
+THESIS_FEATURES = (
+    *("char2", "char3", "char4"),
+    *("word1", "word2", "word3"),
+    *("lemma1", "lemma2", "function1", "function2"),
+)
+
+# Names that stand for other members. Options written after one reach all that it stands for.
+SETS = {
+    "linear": [
+        "ngram",
+        "ridge features=skeleton1-4",
+        "ridge features=string4-7 cased=true",
+    ],
+    "sentences": ["ridge features=word1-2 unit=sentence penalty=2"],
+    "thesis-svm": [
+        f"svm features={features} max_features=30000 probabilities=true input=probability"
+        for features in THESIS_FEATURES
+    ],
+    "thesis-mlp": [
+        f"mlp features={features} max_features=none tokens=thesis input=probability"
+        for features in THESIS_FEATURES
+    ],
+}
+
+
+@dataclass(frozen=True)
+class FileOptions(MethodOptions):
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Member:
+    method: str  # a registered method, or FILE
+    options: MethodOptions
+    input: Input = "calibrated"  # the form in which the meta-classifier sees its scores
+
+    def __str__(self) -> str:
+        """The member with every option spelt out, so that a later change of defaults cannot alter it."""
+        values = (
+            {"path": self.options.path} if isinstance(self.options, FileOptions) else asdict(self.options)
+        )
+        settings = (f"{key}={_spell(value)}" for key, value in {**values, "input": self.input}.items())
+        return " ".join([self.method, *settings])
+
+    @property
+    def name(self) -> str:
+        """Short, for messages and tables."""
+        details = (getattr(self.options, key, None) for key in ("features", "model", "path"))
+        return " ".join([self.method, *filter(None, details)])
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        value = ",".join(map(str, value))
+    return shlex.quote(str(value).lower() if value is None or isinstance(value, bool) else str(value))
+
+
+def _words(written: str) -> list[str]:
+    words = shlex.shlex(written, posix=True)
+    words.whitespace_split, words.commenters, words.escape = (
+        True,
+        "",
+        "",
+    )  # a Windows path keeps its backslashes
+    try:
+        return list(words)
+    except ValueError:
+        raise InputError(f"The member {written!r} has an open quotation mark. Close it.") from None
+
+
+def _parse(written: str, shared: Mapping[str, Any]) -> Iterator[Member]:
+    name, *settings = _words(written) or [""]
+    if name in SETS:
+        for member in SETS[name]:
+            yield from _parse(f"{member} {shlex.join(settings)}", shared)
+        return
+    if loose := [setting for setting in settings if "=" not in setting]:
+        raise InputError(
+            f"{loose[0]!r} in the member {written!r} has no value. "
+            "Write options as key=value, and put commas between members."
+        )
+    values = {key.replace("-", "_"): value for key, _, value in (part.partition("=") for part in settings)}
+    form: Any = values.pop("input", shared.get("input", "calibrated"))
+    if form not in get_args(Input):
+        raise InputError(f"The member {written!r} has no input {form!r}. {suggest(form, get_args(Input))}")
+    if name == FILE or (name not in METHODS and ("." in name or "/" in name)):
+        path = values.pop("path", "") if name == FILE else name
+        if values or not path:
+            raise InputError(f"The member {written!r} is a score file. Give only its path, and input=.")
+        yield Member(FILE, FileOptions(path=path), form)
+        return
+    if name not in METHODS:
+        raise InputError(f"There is no member {name!r}. {suggest(name, [*METHODS, *SETS])}")
+    known = {field.name: field.default for field in fields(method_class(name).options_class)}
+    # On the command line commas part the members, so a member's own list is joined with plus signs.
+    lists = {
+        key: value.replace("+", ",")
+        for key, value in values.items()
+        if isinstance(known.get(key), tuple) and key != "members"
+    }
+    handed_down = {key: value for key, value in shared.items() if key in known and value is not None}
+    yield Member(name, method_options(name, handed_down | values | lists), form)
+
+
+def parse_members(written: Sequence[str], **shared: Any) -> list[Member]:
+    """`shared` options reach each member that has them and does not set them itself."""
+    if not written:
+        raise InputError("A stack needs members. Name them, as in --set members=ngram,svm.")
+    return [member for entry in written for member in _parse(entry, shared)]

@@ -1,0 +1,47 @@
+"""The meta-classifiers, on made-up scores."""
+
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from nativelang.stacking.meta import Kind, Meta, MetaOptions, fit_meta
+
+FORMS = ["calibrated", "probability", "raw"]
+TRAINED = [kind for kind in get_args(Kind) if kind not in ("average", "vote")]
+
+
+def member_scores(classes, seed, rows=150):
+    """A good member with a bias toward one L1, a weak one, and pure noise."""
+    random = np.random.default_rng(seed)
+    truth = np.arange(rows) % classes
+    raw = random.normal(size=(rows, 3, classes)) + np.eye(classes)[truth][:, None] * np.array([[3], [1], [0]])
+    raw[:, 0, 0] += 4
+    return raw, truth
+
+
+@pytest.mark.parametrize(("classes", "bags"), [(2, 1), (4, 1), (4, 3)])
+@pytest.mark.parametrize("kind", TRAINED)
+def test_a_meta_classifier_learns_and_reloads(kind, classes, bags, tmp_path):
+    meta = fit_meta(*member_scores(classes, 0), FORMS, MetaOptions(meta=kind, bags=bags), 0)
+    raw, truth = member_scores(classes, 1)
+    assert np.mean(meta.scores(raw).argmax(axis=1) == truth) > 0.85
+    assert len(meta.layers[0][0]) == bags
+    meta.save(tmp_path)
+    np.testing.assert_allclose(Meta.load(tmp_path, kind, FORMS).scores(raw), meta.scores(raw))
+
+
+def test_voting_follows_the_majority_and_averaging_the_confident():
+    raw = np.log([[[0.55, 0.45], [0.55, 0.45], [0.1, 0.9]]])
+    average, vote = (
+        fit_meta(raw, np.array([0]), ["raw"] * 3, MetaOptions(meta=kind), 0).scores(raw)
+        for kind in ("average", "vote")
+    )
+    np.testing.assert_allclose(np.exp(average), [[0.4, 0.6]])
+    assert vote.argmax() == 0
+
+
+def test_the_blend_ignores_a_member_that_knows_nothing():
+    maps = fit_meta(*member_scores(4, 0, rows=2000), ["raw"] * 3, MetaOptions(), 0).linear_maps()
+    good, weak, noise = np.trace(maps, axis1=1, axis2=2)
+    assert good > weak > 4 * noise
