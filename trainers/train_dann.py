@@ -1,4 +1,4 @@
-"""Train against domains: accelerate launch trainers/train_dann.py --data DATA --target DATA --output_dir DIR"""
+"""Hide domains: accelerate launch trainers/train_dann.py --data DATA --target DATA --output_dir DIR"""
 
 from nativelang.cli.trainer_script import main
 

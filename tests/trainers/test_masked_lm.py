@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from support.fixtures import write_csv
 from support.neural import few_learners, fitted, killed_after
 from transformers import pipeline
 
@@ -34,6 +35,16 @@ def test_the_script_learns_from_unlabelled_text_and_feeds_the_classifier(rank, b
     assert len(pipeline("fill-mask", str(out))("It is a [MASK] park.")) == 5
     assert fitted("classifier", str(out), epochs=0.1).score(["It is good."]).scores.shape == (1, 3)
     assert main(flags) == 2
+
+
+def test_it_reads_the_training_split_and_the_target(bert, tmp_path):
+    rows = few_learners().to_list()
+    (tmp_path / "corpus").mkdir()
+    write_csv(tmp_path / "corpus/train.csv", rows[:10])
+    write_csv(tmp_path / "corpus/test.csv", rows[10:16])
+    flags = ["--data", tmp_path / "corpus", "--target", write_csv(tmp_path / "target.csv", rows[18:])]
+    assert main([*flags, "--model", bert, "--output_dir", tmp_path / "out", "--max_steps", 1]) == 0
+    assert json.loads((tmp_path / "out/masked_lm.json").read_text())["documents"] == 14
 
 
 def test_a_killed_run_resumes_to_the_same_loss(bert_with_dropout, tmp_path):

@@ -52,7 +52,7 @@ def test_a_study_prunes_the_laggards_and_names_the_best_options(tune, monkeypatc
             method.context.metrics(np.array([0, 1]), np.array([0, 1] if method.good else [1, 0]))
 
     def score(method, texts):
-        top = [method.answers[text] if method.good else 0 for text in texts]
+        top = [method.answers.get(text, 0) if method.good else 0 for text in texts]
         return PieceScores.whole(np.eye(3)[top], np.ones(len(texts)))
 
     monkeypatch.setattr(Classifier, "fit", fit_by_rate)

@@ -11,6 +11,7 @@ from nativelang.cli.main import guarded
 from nativelang.cli.method_flags import load_target, option_values
 from nativelang.cli.script_push import ScriptPush
 from nativelang.cli.trainer_script import options_help, script_parser, training_flags
+from nativelang.core.errors import InputError
 from nativelang.core.method import Context
 from nativelang.core.options import build_options
 from nativelang.core.processes import is_main_process
@@ -30,6 +31,10 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     options = build_options(MaskedLMOptions, option_values(args), "Masked-LM training")
     check_new_folder(args.out, args.overwrite, RECORD)
     data = data_options(args)
+    if data.labels or data.shared_labels or data.min_authors or data.max_per_label:
+        raise InputError(
+            "Masked-LM training reads no labels, so it cannot choose texts by L1. Drop that flag."
+        )
     # Loaded as a target is, with no labels, but from the training split.
     documents = load_documents(args.data, replace(data, split=data.split or "train"), "target")
     if (target := load_target(args, data)) is not None:
@@ -54,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--seed", type=int, default=0, help="for the split and the masks (default: 0)")
     parser.add_argument("--target", metavar="DATA", help="more texts, from the domain to adapt to")
-    add_data_flags(parser, without=("labels", "shared_labels", "min_authors", "max_per_label"))
+    add_data_flags(parser)
     # --model is checked against a method, and this checkpoint is meant for the classifier.
     parser.set_defaults(method="classifier")
     parser.epilog = options_help(MaskedLMOptions)

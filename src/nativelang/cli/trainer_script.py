@@ -20,6 +20,7 @@ from nativelang.core.options import describe_options
 from nativelang.core.processes import is_main_process
 from nativelang.core.registry import method_class
 from nativelang.core.storage import check_new_folder, work_folder
+from nativelang.workflows.launch import quieten_torch
 
 # These flags have an option of the same meaning, which is what a saved model records.
 _AS_OPTIONS = {"learning_rate": "learning_rate", "num_train_epochs": "epochs"}
@@ -77,6 +78,7 @@ def _parse_training_flags(words: Sequence[str]) -> dict[str, Any]:
 
 def training_flags(args: argparse.Namespace, words: Sequence[str]) -> dict[str, Any]:
     """The TrainingArguments among `words`. Those that have a flag of ours are moved into `args`."""
+    quieten_torch()
     flags = _parse_training_flags(words)
     args.set += [f"{option}={flags.pop(name)}" for name, option in _AS_OPTIONS.items() if name in flags]
     if (checkpoint := flags.pop("resume_from_checkpoint", "false")).lower() != "false":

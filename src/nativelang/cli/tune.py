@@ -39,7 +39,7 @@ def _report(result: dict[str, Any]) -> str:
         [
             *lines,
             "",
-            f"The best has macro F1 {result['best_macro_f1']:.3f} on the authors that chose it, so expect less.",
+            f"The best has macro F1 {result['best_macro_f1']:.3f} on the authors who chose it. Expect less.",
             f"Use it in train or cv with: {shlex.join(['--method', result['method'], *flags])}",
         ]
     )

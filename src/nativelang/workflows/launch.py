@@ -18,6 +18,14 @@ def _cpu_settings(processes: int) -> dict[str, str]:
     return {name: os.environ.get(name, value) for name, value in settings.items()}
 
 
+def quieten_torch() -> None:
+    """Stop each process from advising, at length, on a setting that some models need.
+
+    torch reads this when it is imported, and launched processes inherit it.
+    """
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
+
+
 def launch(devices: int, argv: Sequence[str], module: str = "nativelang") -> int:
     """Run `python -m module argv` on `devices` GPUs, or as that many CPU processes. Returns its exit code."""
     import torch
@@ -25,6 +33,7 @@ def launch(devices: int, argv: Sequence[str], module: str = "nativelang") -> int
     from accelerate.utils import patch_environment
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
+    quieten_torch()
     gpus = torch.accelerator.device_count()
     if 0 < gpus < devices:
         raise InputError(
