@@ -1,16 +1,14 @@
-"""The baselines of Steinbakken (2019): naive Bayes and a linear-kernel SVC on TF-IDF word unigrams."""
+"""The naive Bayes baseline of Steinbakken (2019), and the pieces that it shares with the SVM."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nativelang.core.options import option
-from nativelang.core.pieces import PieceScores
 from nativelang.core.splits import author_groups
 from nativelang.stacking.hashing import Block
 from nativelang.stacking.linear_method import LinearMethod, VocabularyOptions
@@ -35,22 +33,11 @@ class NaiveBayesOptions(VocabularyOptions):
     smoothing: float = option(1.0, "added to every word's count", low=1e-10)
 
 
-@dataclass(frozen=True)
-class SvmOptions(VocabularyOptions):
-    offsets: bool = False
-    cost: float = option(1.0, "the SVM's C", low=1e-6)
+class NaiveBayes(LinearMethod[NaiveBayesOptions]):
+    options_class = NaiveBayesOptions
 
-
-OptionsT = TypeVar("OptionsT", bound=VocabularyOptions)
-
-
-class _Baseline(LinearMethod[OptionsT]):
     def view(self, text: str) -> str:
         return thesis_words(text)
-
-
-class NaiveBayes(_Baseline[NaiveBayesOptions]):
-    options_class = NaiveBayesOptions
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         from sklearn.naive_bayes import MultinomialNB
@@ -60,26 +47,6 @@ class NaiveBayes(_Baseline[NaiveBayesOptions]):
         self.model = LinearModel(
             vocabulary, fitted.feature_log_prob_.T.astype(np.float32), fitted.class_log_prior_
         )
-
-
-class Svm(_Baseline[SvmOptions]):
-    """One separator per pair of L1s, as in libsvm. The pairs vote."""
-
-    options_class = SvmOptions
-
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
-        from sklearn.svm import SVC
-
-        vocabulary, _, matrix = self.featurise(UNIGRAMS, train, author_groups(train))
-        fitted = SVC(kernel="linear", C=self.options.cost).fit(matrix, self.label_numbers(train))
-        # With two classes scikit-learn turns the sign round, so that positive means the second.
-        sign = -1 if len(self.labels) == 2 else 1
-        weights = sign * fitted.coef_.toarray().T.astype(np.float32)
-        self.model = LinearModel(vocabulary, weights, sign * fitted.intercept_)
-
-    def score(self, texts: Sequence[str]) -> PieceScores:
-        margins = super().score(texts)
-        return replace(margins, scores=pairwise_votes(margins.scores, len(self.labels)))
 
 
 def pairwise_votes(margins: np.ndarray, classes: int) -> np.ndarray:

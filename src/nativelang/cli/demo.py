@@ -60,6 +60,8 @@ def _plans() -> dict[str, Plan]:
         print("The Hugging Face Hub is offline or out of reach, so the demo runs without BERT.")
     else:
         plans["bert-tiny"] = Plan("classifier", {"model": checkpoint, "epochs": 6, "learning_rate": 1e-3})
+        members = ["ngram", f"classifier model={shlex.quote(checkpoint)} epochs=3 learning_rate=1e-3"]
+        plans["stack-of-both"] = Plan("stack", {"members": members, "held_out": "split"})
     return plans
 
 

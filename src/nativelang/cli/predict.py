@@ -5,17 +5,22 @@ from __future__ import annotations
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nativelang.cli.answer_flags import add_answer_flags, predict_settings
+from nativelang.cli.batch_flags import add_batch_flags, batch_for
 from nativelang.cli.data_flags import add_data_flags, data_options
 from nativelang.cli.flags import user_path
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log, track
 
 if TYPE_CHECKING:
-    from nativelang.workflows.prediction import Result
+    from nativelang.core.decisions import PredictSettings
+    from nativelang.core.readers import Record
+    from nativelang.workflows.layout import Layout
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,46 +33,67 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=user_path,
         metavar="FILE",
-        help=".xlsx (which keeps the input's columns), .csv, .tsv, .jsonl, .json or .parquet",
+        help=".xlsx (which keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, or a folder for shards",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
     add_answer_flags(parser)
+    add_batch_flags(parser)
     add_data_flags(parser, filters=False)
 
 
-def _counted(results: Iterable[Result], statuses: Counter[str]) -> Iterator[Result]:
-    for result in results:
-        statuses[result[1].status] += 1
-        yield result
+def _records(args: argparse.Namespace) -> Iterable[Record]:
+    from nativelang.workflows.prediction import input_records, text_records
+
+    if args.text:
+        return text_records(args.text)
+    # The model cleans the texts itself, and --min-words is its limit here, not a filter on rows.
+    return input_records(args.input, replace(data_options(args), min_words=1, cleaning="none"))
 
 
-def run(args: argparse.Namespace) -> None:
-    from dataclasses import replace
+def _report(statuses: Counter[str], out: Path) -> None:
+    tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", out, tally or "no rows")
 
-    from nativelang.cli.terminal import print_table, printable
+
+def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> Layout:
+    from nativelang.cli.terminal import print_table
     from nativelang.identifier import Identifier
     from nativelang.workflows.layout import layout_for
-    from nativelang.workflows.outputs import check_output, write_json_lines, write_predictions
-    from nativelang.workflows.prediction import input_records, predict_records, text_records
+    from nativelang.workflows.outputs import write_json_lines, write_predictions
+    from nativelang.workflows.prediction import counting_statuses, predict_records
 
-    if (args.input is None) == (args.text is None):
-        raise InputError('There must be one source of texts. Give either a file, or --text "...".')
-    if args.out:
-        check_output(args.out, args.overwrite, None if args.text else user_path(args.input))
-    settings = predict_settings(args)
     identifier = Identifier.from_pretrained(args.model)
-    data = replace(data_options(args), min_words=1, cleaning=identifier.preprocessing.cleaning)
-    records = text_records(args.text) if args.text else input_records(args.input, data)
-    results = predict_records(identifier, records, settings, args.by_author)
+    results = predict_records(identifier, _records(args), settings, args.by_author)
     layout = layout_for(identifier, settings, args.by_author)
     if args.out:
         statuses: Counter[str] = Counter()
-        write_predictions(_counted(track(results, "Predicting"), statuses), layout, args.out, args.overwrite)
-        tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-        log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", args.out, tally or "no rows")
+        write_predictions(
+            counting_statuses(track(results, "Predicting"), statuses), layout, args.out, args.overwrite
+        )
+        _report(statuses, args.out)
     elif sys.stdout.isatty():
         print_table((prediction for _, prediction in results), layout)
     else:
         write_json_lines(results, layout, sys.stdout)
+    return layout
+
+
+def run(args: argparse.Namespace) -> None:
+    from nativelang.cli.terminal import printable
+    from nativelang.workflows.outputs import check_output
+
+    if (args.input is None) == (args.text is None):
+        raise InputError('There must be one source of texts. Give either a file, or --text "...".')
+    settings = predict_settings(args)
+    batch = batch_for(args, settings, row_by_row=not args.by_author)
+    if args.out and args.out.suffix:
+        check_output(args.out, args.overwrite or args.resume, None if args.text else user_path(args.input))
+    if batch:
+        from nativelang.workflows.batch import predict_batch
+
+        layout, statuses = predict_batch(batch, _records(args))
+        _report(statuses, args.out)
+    else:
+        layout = _predict_in_one_go(args, settings)
     for note in layout.notes:
         log.info(printable(note))

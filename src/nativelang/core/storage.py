@@ -24,6 +24,13 @@ def _hidden_sibling(path: Path) -> Path:
     return path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
 
 
+def remove_partials(folder: Path) -> None:
+    """Delete the half-written files that a killed process left in a folder."""
+    for partial in folder.glob(".partial-*"):
+        if partial.is_file():
+            partial.unlink()
+
+
 def _check_writable(path: Path) -> None:
     parent = next(folder for folder in path.resolve().parents if folder.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
@@ -64,6 +71,8 @@ def new_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
     partial = _hidden_sibling(path)
     try:
         yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())  # or a power cut could leave the new name on an empty file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

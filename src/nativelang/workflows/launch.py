@@ -6,12 +6,12 @@ import sys
 from collections.abc import Sequence
 
 from nativelang.core.errors import InputError
+from nativelang.core.processes import usable_cores
 from nativelang.core.progress import log
 
 
 def _cpu_settings(processes: int) -> dict[str, str]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    settings = {"OMP_NUM_THREADS": str(max(1, cores // processes))}
+    settings = {"OMP_NUM_THREADS": str(max(1, usable_cores() // processes))}
     if sys.platform == "linux":
         # Gloo otherwise looks up the host's name, which containers often cannot resolve.
         settings["GLOO_SOCKET_IFNAME"] = "lo"

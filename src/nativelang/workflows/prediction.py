@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -34,18 +35,33 @@ def text_records(texts: Iterable[str]) -> list[Record]:
     ]
 
 
-def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+def in_batches(
+    records: Iterable[Record], rows: int = _BATCH_ROWS, characters: int = _BATCH_CHARACTERS
+) -> Iterator[list[Record]]:
     """Batches that are bounded in both rows and characters."""
     batch: list[Record] = []
     size = 0
     for record in records:
         batch.append(record)
         size += len(record.document["text"] or "")
-        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+        if len(batch) == rows or size > characters:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def reporting_problems(records: Iterable[Record]) -> Iterator[Record]:
+    for record in records:
+        if record.problem:
+            log.warning("%s The row gets no label.", record.problem)
+        yield record
+
+
+def counting_statuses(results: Iterable[Result], statuses: Counter[str]) -> Iterator[Result]:
+    for result in results:
+        statuses[result[1].status] += 1
+        yield result
 
 
 def predict_records(
@@ -53,10 +69,8 @@ def predict_records(
 ) -> Iterator[Result]:
     """Each record with its prediction. Pooling by author holds the whole input in memory."""
     identifier.predict([], **vars(settings))  # a mistaken setting shows before any row is read
+    records = reporting_problems(records)
     for batch in [list(records)] if by_author else in_batches(records):
-        for record in batch:
-            if record.problem:
-                log.warning("%s The row gets no label.", record.problem)
         texts = [record.document["text"] for record in batch]
         ids = [str(record.document["id"]) for record in batch]
         authors = [record.document["author"] for record in batch] if by_author else None

@@ -1,0 +1,57 @@
+"""The flags of `predict` for large inputs."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from nativelang.cli.flags import add_devices_flag, positive
+from nativelang.core.decisions import PredictSettings
+from nativelang.core.errors import InputError
+from nativelang.core.processes import world_size
+
+if TYPE_CHECKING:
+    from nativelang.workflows.batch import Batch
+
+_FORMATS = ("parquet", "jsonl", "csv", "tsv")
+
+
+def add_batch_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("large inputs")
+    group.add_argument(
+        "--format", choices=_FORMATS, help="of the shards, when --out is a folder (default: parquet)"
+    )
+    group.add_argument("--workers", type=positive, metavar="N", help="processes (default: one per core)")
+    group.add_argument("--shard-rows", type=positive, default=20_000, metavar="N", help="(default: 20000)")
+    group.add_argument("--resume", action="store_true", help="go on with an interrupted run")
+    add_devices_flag(parser)
+
+
+def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: bool) -> Batch | None:
+    """The sharded run that the flags ask for, or None if the results are written in one go.
+
+    `row_by_row` says whether each row's result can be made and written without the others.
+    """
+    suffix = args.out.suffix.lower()[1:] if args.out else None
+    if suffix and args.format not in (None, suffix):
+        raise InputError(f"--format {args.format} does not match {args.out}. Drop it, or name a folder.")
+    if not (args.input and row_by_row and (suffix == "" or suffix in _FORMATS)):
+        if suffix == "" or args.resume or args.workers or args.format or world_size() > 1:
+            raise InputError(
+                "Shards, --resume, --workers and --devices need an INPUT labelled row by row, and --out as a "
+                f"folder or a file of these formats: {', '.join(_FORMATS)}. Change --out, or drop the flag."
+            )
+        return None
+    from nativelang.workflows.batch import Batch
+    from nativelang.workflows.shard_writing import ModelSource
+
+    return Batch(
+        ModelSource(args.model),
+        settings,
+        args.out,
+        f".{suffix or args.format or 'parquet'}",
+        args.shard_rows,
+        args.workers,
+        args.resume,
+        args.overwrite,
+    )
