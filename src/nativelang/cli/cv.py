@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     from nativelang.core.storage import check_new_folder
     from nativelang.evaluation.text_report import text_report
     from nativelang.workflows.data import load_documents
-    from nativelang.workflows.results import METRICS
+    from nativelang.workflows.results import METRICS, REPORT
     from nativelang.workflows.validation import cross_validate
 
     data = data_options(args)
@@ -48,4 +48,4 @@ def run(args: argparse.Namespace) -> None:
     )
     if is_main_process():
         print(text_report(metrics))
-        print(f"The results are in {args.out}.")
+        print(f"The results are in {args.out}. Open {REPORT} there in a browser.")

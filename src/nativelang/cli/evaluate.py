@@ -8,9 +8,14 @@ from nativelang.cli.flags import add_out_flags, user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a saved model")
+    parser.add_argument(
+        "model", metavar="MODEL", help="a saved model's folder, or a Hub id: owner/name@revision"
+    )
     parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
     add_out_flags(parser, "the folder for the results")
+    parser.add_argument(
+        "--mask", action="store_true", help="also measure with names and places masked (ngram always does)"
+    )
     add_data_flags(parser)
 
 
@@ -20,10 +25,13 @@ def run(args: argparse.Namespace) -> None:
     from nativelang.identifier import Identifier
     from nativelang.workflows.data import load_documents
     from nativelang.workflows.evaluation import evaluate
+    from nativelang.workflows.results import REPORT
 
     identifier = Identifier.from_pretrained(args.model)
     data = replace(data_options(args), cleaning=identifier.preprocessing.cleaning)
     documents = load_documents(args.data, data, "evaluate")
-    metrics = evaluate(identifier, documents, args.out, work_folder(user_path(args.model)), args.overwrite)
+    metrics = evaluate(
+        identifier, documents, args.out, work_folder(user_path(args.model)), args.overwrite, args.mask
+    )
     print(text_report(metrics))
-    print(f"The results are in {args.out}.")
+    print(f"The results are in {args.out}. Open {REPORT} there in a browser.")

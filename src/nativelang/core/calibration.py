@@ -63,6 +63,8 @@ class Calibration:
     bands: list[Band] = field(default_factory=list)
     # How many held-out writers each L1 had. Empty if the model is not calibrated.
     writers: list[int] = field(default_factory=list)
+    # pairs[a][b], for b < a: the slope and intercept that correct the two L1s' log ratio.
+    pairs: list[list[list[float]]] = field(default_factory=list)
 
     def corrected(self, scores: np.ndarray) -> np.ndarray:
         """Scores after the steps that can change the top label."""
@@ -77,19 +79,24 @@ class Calibration:
         return log_softmax(self.corrected(scores) / temperatures[:, None])
 
     def label_sets(self, log_probabilities: np.ndarray, words: np.ndarray, coverage: float) -> np.ndarray:
-        """For each text and L1, whether the L1 is in the conformal set that holds the truth this often."""
+        """For each text and L1, whether the L1 is in the set that holds the truth this often, or is the top."""
         position = int(np.searchsorted(MISS_RATES, 1 - coverage + 1e-9)) - 1
         limits = [band.limits[position] if position >= 0 else 0.0 for band in self.bands]
         least = by_length(words, [band.words for band in self.bands], limits)
-        return np.exp(log_probabilities) >= least[:, None]
+        is_top = log_probabilities == log_probabilities.max(axis=1, keepdims=True)
+        return is_top | (np.exp(log_probabilities) >= least[:, None])
 
-    def ratio_bounds(self, first: int, second: int) -> tuple[float, float]:
-        """The smallest and largest likelihood ratio of two L1s that the held-out writers can vouch for.
+    def likelihood_ratios(self, log_probabilities: np.ndarray, first: int, second: int) -> np.ndarray:
+        """How much each text favours the first L1 over the second, as far as the held-out writers vouch.
 
         A ratio of k claims that at most 1 in k writers of the other L1 would get so high a ratio, and
         n writers cannot show a rate below 1 in n + 1.
         """
-        return 1 / (self.writers[first] + 1), float(self.writers[second] + 1)
+        if first < second:
+            return 1 / self.likelihood_ratios(log_probabilities, second, first)
+        slope, intercept = self.pairs[first][second] if self.pairs else (1.0, 0.0)
+        logs = slope * (log_probabilities[:, first] - log_probabilities[:, second]) + intercept
+        return np.clip(np.exp(logs.clip(-99, 99)), 1 / (self.writers[first] + 1), self.writers[second] + 1)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -192,6 +199,43 @@ def fit_bands(texts: HeldOut, log_probabilities: np.ndarray) -> list[Band]:
     return bands
 
 
+def _fit_pair(ratios: np.ndarray, is_first: np.ndarray, weights: np.ndarray) -> list[float]:
+    """Logistic regression of the truth on the log ratios, drawn towards leaving them as they are."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    if is_first.all() or not is_first.any():
+        return [1.0, 0.0]
+    sides = np.bincount(is_first, weights)
+    # Both L1s weigh as much as the smaller, so that the result is a ratio and holds no prior.
+    weights = weights * (sides.min() / sides)[is_first.astype(int)]
+    signed = np.column_stack([ratios, np.ones(len(ratios))]) * np.where(is_first, 1, -1)[:, None]
+
+    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+        margins, change = signed @ line, line - [1, 0]
+        value = weights @ np.logaddexp(0, -margins) + change @ change
+        return float(value), 2 * change - (weights * expit(-margins)) @ signed
+
+    line = minimize(loss, [1.0, 0.0], jac=True, method="L-BFGS-B", bounds=[(0, None), (None, None)]).x
+    return line.round(4).tolist()
+
+
+def fit_pairs(texts: HeldOut, log_probabilities: np.ndarray) -> list[list[list[float]]]:
+    """Calibrate each pair of L1s on its own writers.
+
+    One temperature for all the L1s is too sure between close ones, such as Spanish and Catalan.
+    """
+    weights = 1 / np.bincount(texts.authors)[texts.authors]
+    members = [np.flatnonzero(texts.truth == label) for label in range(log_probabilities.shape[1])]
+
+    def line(first: int, second: int) -> list[float]:
+        rows = np.concatenate([members[first], members[second]])
+        ratios = log_probabilities[rows, first] - log_probabilities[rows, second]
+        return _fit_pair(ratios, texts.truth[rows] == first, weights[rows])
+
+    return [[line(first, second) for second in range(first)] for first in range(len(members))]
+
+
 def fit_by_length(calibration: Calibration, texts: HeldOut) -> Calibration:
     """Keep the offsets, and fit all that follows them."""
     lengths = _knots(texts.words)
@@ -204,9 +248,8 @@ def fit_by_length(calibration: Calibration, texts: HeldOut) -> Calibration:
         factors=(temperatures / temperatures[-1]).tolist(),
         writers=np.bincount(writers, minlength=texts.scores.shape[1]).tolist(),
     )
-    return replace(
-        calibration, bands=fit_bands(texts, calibration.log_probabilities(texts.scores, texts.words))
-    )
+    fitted = calibration.log_probabilities(texts.scores, texts.words)
+    return replace(calibration, bands=fit_bands(texts, fitted), pairs=fit_pairs(texts, fitted))
 
 
 def fit_calibration(scores: np.ndarray, truth: np.ndarray, offsets: bool) -> Calibration:

@@ -88,8 +88,8 @@ def _prior(given: Mapping[str, float], allowed: np.ndarray, labels: Sequence[str
     if others.any():
         if weights.sum() > 1 + 1e-9:
             raise InputError(
-                f"The prior adds up to {weights.sum():g} and leaves out {labels[others.argmax()]}. Give shares "
-                "that add up to 1 or less, or weights for all the L1s, or narrow them with --candidates."
+                f"The prior adds up to {weights.sum():g} and leaves out {labels[others.argmax()]}. "
+                "Give shares that add up to 1 or less, or weights for all the L1s, or add --candidates."
             )
         weights[others] = max(1 - weights.sum(), 0) / others.sum()
     if not weights[allowed].any():
@@ -143,9 +143,7 @@ class Decider:
             for prediction, ranked, members in zip(predictions, order, inside, strict=True):
                 prediction.label_set = [labels[number] for number in ranked[members[ranked]]]
         if self.settings.likelihood_ratio is not None:
-            first, second = self._pair
-            ratios = np.exp(np.minimum(evidence[:, first] - evidence[:, second], 100))
-            bounded = np.clip(ratios, *self.calibration.ratio_bounds(first, second))
-            for prediction, ratio in zip(predictions, bounded.tolist(), strict=True):
+            ratios = self.calibration.likelihood_ratios(evidence, *self._pair)
+            for prediction, ratio in zip(predictions, ratios.tolist(), strict=True):
                 prediction.likelihood_ratio = ratio
         return predictions

@@ -12,7 +12,7 @@ import numpy as np
 from nativelang.core.common_words import COMMON_WORDS
 from nativelang.core.language import detect_language
 
-_SAMPLE = 160  # characters
+_SAMPLE = 400  # characters
 _SECOND_SAMPLE = 1000
 _ENOUGH = 0.2  # running text scores about 0.45 in its own language, and under 0.1 in another
 _SHARED_WORTH = 0.3  # of a word that is common in another language too
@@ -26,7 +26,7 @@ _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], dtype=np.u
 
 
 def _word_slots(samples: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """A hash of the first eight bytes of every word, and where each sample's words begin, then their count."""
+    """A hash of every word's first eight bytes, and where each sample's words begin and the last end."""
     joined = "\0".join(samples)
     if joined.count("\0") >= len(samples):  # a sample holds the separator itself
         joined = "\0".join(sample.replace("\0", " ") for sample in samples)

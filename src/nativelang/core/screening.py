@@ -75,7 +75,7 @@ def join_texts(texts: Sequence[str], limit: int = MAX_CHARACTERS) -> str:
 def pool_authors(
     screened: Screened, authors: Sequence[object], preprocessing: Preprocessing, min_words: int
 ) -> tuple[Screened, list[int]]:
-    """One text per author, and each row's place among them. A refused row, or one with no author, stands alone."""
+    """One text per author, and each row's place among them. A refused or anonymous row stands alone."""
     keys = [
         row if row in screened.refused or _is_blank(author) else str(author)
         for row, author in enumerate(authors)

@@ -9,6 +9,8 @@ from nativelang.core.errors import InputError
 from nativelang.core.score_file import ScoreTable
 from nativelang.core.splits import number_groups
 from nativelang.evaluation import confusion as figures
+from nativelang.evaluation import reliability
+from nativelang.evaluation.breakdowns import breakdowns
 
 
 def known_rows(table: ScoreTable) -> ScoreTable:
@@ -47,6 +49,7 @@ def summarise(table: ScoreTable) -> dict[str, Any]:
     truth, predicted, groups = outcomes(known)
     computed = compute(truth, predicted, groups, len(table.labels))
     confusion = np.array(computed["confusion"])
+    confidence, right = reliability.confidences(known), truth == predicted
     per_label = {
         "n": confusion.sum(axis=1),
         "precision": figures.precision(confusion),
@@ -62,6 +65,10 @@ def summarise(table: ScoreTable) -> dict[str, Any]:
             label: {name: values[number].item() for name, values in per_label.items()}
             for number, label in enumerate(table.labels)
         },
+        "calibration_error": reliability.calibration_error(confidence, right),
+        "reliability": reliability.reliability(confidence, right),
+        "accuracy_by_coverage": reliability.accuracy_by_coverage(confidence, right),
+        "accuracy_by": breakdowns(known, right, confidence, groups),
         "per_piece": _per_piece(known),
         "unknown_labels": dict(
             Counter(label for label in table.column("label") if label not in table.labels)

@@ -13,6 +13,16 @@ def headline(metrics: Mapping[str, Any]) -> str:
     return f"accuracy {with_interval(metrics, 'accuracy')}, macro F1 {with_interval(metrics, 'macro_f1')}"
 
 
+def masking_sentence(metrics: Mapping[str, Any]) -> str | None:
+    if not (masking := metrics.get("masking")):
+        return None
+    how = "a model trained each way" if masking["retrained"] else "the same model"
+    return (
+        f"Accuracy is {masking['accuracy_masked']:.3f} with names, places, nationalities and languages masked, "
+        f"and {masking['accuracy_unmasked']:.3f} without masking ({masking['n']:,} documents, {how})."
+    )
+
+
 def text_report(metrics: Mapping[str, Any]) -> str:
     width = max(len(label) for label in [*metrics["labels"], "L1"])
     lines = [f"{'L1':<{width}}  documents  precision  recall     F1"]
@@ -24,5 +34,9 @@ def text_report(metrics: Mapping[str, Any]) -> str:
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
         lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
+    lines.append(f"calibration error {metrics['calibration_error']:.3f}, coverage {metrics['coverage']:.1%}")
+    if sentence := masking_sentence(metrics):
+        lines.append(sentence)
     lines += [f"Note: {warning}" for warning in metrics["warnings"]]
+    lines += [f"Audit: {warning}" for warning in metrics["audit"] or []]
     return "\n".join(lines)

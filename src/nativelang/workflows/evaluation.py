@@ -10,6 +10,7 @@ from nativelang.core.overlap import count_seen
 from nativelang.core.progress import log
 from nativelang.core.storage import check_new_folder, new_folder
 from nativelang.identifier import Identifier
+from nativelang.workflows.checks import with_audit, with_checks
 from nativelang.workflows.results import METRICS, measure, write_results
 from nativelang.workflows.scoring import score_table
 
@@ -23,15 +24,20 @@ def evaluate(
     out: Path,
     work_dir: Path | None = None,
     overwrite: bool = False,
+    mask: bool = False,
 ) -> dict[str, Any]:
-    """Write the results into `out`, and return the metrics. `work_dir` is the model's `DIR.work`."""
+    """Write the results into `out`, and return the metrics. `work_dir` is the model's `DIR.work`.
+
+    `mask` asks for the accuracy with and without masking, whatever the method.
+    """
     check_new_folder(out, overwrite, METRICS)
     overlap = count_seen(documents, identifier.training["data_digest"], work_dir) if work_dir else None
     if overlap is None:
         log.info("The model's .work folder is not beside it, so overlap with its training data is unchecked.")
     table = score_table(identifier, documents, "in-sample" if overlap and overlap["texts"] else "held-out")
+    table = with_checks(table, identifier, documents, mask or None)
     table = replace(table, details={**table.details, "overlap": overlap})
-    metrics = measure(table)
+    metrics = measure(with_audit(table, documents))
     with new_folder(out, overwrite, METRICS) as folder:
         write_results(table, metrics, folder)
     return metrics

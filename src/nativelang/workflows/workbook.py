@@ -32,7 +32,7 @@ _ADDED = PatternFill("solid", fgColor="DDEBF7")
 _MEANINGS = (
     "label: the likeliest L1. It is blank unless the status is ok.",
     "status: ok, empty, too_short, too_long, wrong_language, or uncertain (below the chosen confidence).",
-    "The columns named after L1s give the probability of each. They assume that the writer's L1 is one of them.",
+    "The columns named after L1s give each one's probability, assuming that the writer's L1 is among them.",
     "These are guesses from the writing alone. Do not use them to decide anything about a person.",
 )
 
