@@ -10,9 +10,10 @@ from collections.abc import Callable
 
 from nativelang.core.errors import InputError, suggest
 
-# Controls that are not white space, soft hyphens, zero-width and direction marks, and lone
-# surrogates. The joiners U+200C and U+200D stay, because they are spelling in Persian and Hindi.
+# Terminal colours, controls that are not white space, soft hyphens, zero-width and
+# direction marks, and lone surrogates. The joiners U+200C and U+200D stay: they are spelling in Persian.
 _INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|"
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]"
 )
 _LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)

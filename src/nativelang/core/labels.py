@@ -45,4 +45,5 @@ def tidy(cell: str) -> str:
 def normalise_label(raw: str) -> str:
     """The English name for a language's code or name, in any case. An unknown label stays as typed."""
     label = tidy(raw)
-    return _NAMES.get(label.casefold(), label)
+    # NFKC undoes the full-width letters of East Asian keyboards.
+    return _NAMES.get(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)

@@ -17,6 +17,7 @@ from nativelang.core.countries import COUNTRIES
 from nativelang.core.documents import batches, column, text_key
 from nativelang.core.labels import LANGUAGES
 from nativelang.core.progress import track
+from nativelang.evaluation.audit_confounds import confounding
 from nativelang.evaluation.audit_duplicates import near_pairs
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 _EMPTY = text_key("")
 _EXAMPLES = 5
 _FEW_AUTHORS = 10
-_CONFOUND = 0.15  # Cramér's V
 _QUICK_TEXTS, _QUICK_BYTES = 5000, 10_000_000
 
 
@@ -48,7 +48,8 @@ class _Row(NamedTuple):
     name: str  # the id, with its part if there are several
     label: str | None
     author: str | None
-    key: bytes
+    key: bytes  # equal for texts that differ only in case and spacing
+    exact: int  # equal for texts that differ only in the spaces at their ends
 
 
 def _found(kind: str, items: Iterable[str], message: str, count: int | None = None) -> Iterator[Finding]:
@@ -75,12 +76,12 @@ def _gaps(rows: list[_Row]) -> Iterator[Finding]:
     yield from _found(
         "no_author",
         (row.name for row in rows if not row.author),
-        "text(s) have no author, so no split can keep their writers apart. Pass --author-column if there is one.",
+        "text(s) have no author, so no split can keep their writers apart. See --author-column.",
     )
-    sizes = {label: count["authors"] or count["texts"] or 0 for label, count in _counts(rows).items()}
+    sizes = Counter(label for label, _ in {(row.label, row.author or row.key) for row in rows} if label)
     yield from _found(
         "rare_labels",
-        (f"{label} ({size})" for label, size in sizes.items() if size < _FEW_AUTHORS),
+        (f"{label} ({size})" for label, size in sorted(sizes.items()) if size < _FEW_AUTHORS),
         f"L1(s) have fewer than {_FEW_AUTHORS} writers, too few to measure. See --min-authors.",
     )
 
@@ -117,8 +118,19 @@ def _copies(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
         "text(s) appear under two or more L1s.",
     )
     for first, second in combinations(parts, 2):
-        shared = (group[0].name for group in groups if {first, second} <= {row.part for row in group})
-        yield from _found("shared_texts", shared, f"text(s) are in both {first} and {second}.")
+        same: dict[int, str] = {}
+        alike = []
+        for group in groups:
+            here, there = (
+                {row.exact: row.name for row in group if row.part == part} for part in (first, second)
+            )
+            both = {exact: f"{here[exact]} = {there[exact]}" for exact in here if exact in there}
+            same |= both
+            if here and there and not both:
+                alike.append(f"{min(here.values())} ~ {min(there.values())}")
+        yield from _found("shared_texts", same.values(), f"text(s) are in both {first} and {second}.")
+        message = f"other text(s) are in both {first} and {second}, if case and spacing are ignored."
+        yield from _found("shared_texts_respaced", alike, message)
 
 
 def _near_copies(rows: list[_Row], texts: Iterable[str]) -> Iterator[Finding]:
@@ -145,40 +157,25 @@ def _authors(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
 
 
 def _confound(rows: list[_Row], field: str, values: list[str | None]) -> Iterator[Finding]:
-    from scipy.special import chdtrc
-
     # One text per writer, drawn by its digest: a writer's texts are not independent evidence.
-    known = [(row, value) for row, value in zip(rows, values, strict=True) if row.label and value]
-    pairs = list(
-        {
-            row.author or row.key: (row.label, value)
-            for row, value in sorted(known, key=lambda pair: pair[0].key)
-        }.values()
+    known = sorted(
+        (row.key, row.author or "", row.label, value)
+        for row, value in zip(rows, values, strict=True)
+        if row.label and value
     )
-    by_label, by_value = Counter(label for label, _ in pairs), Counter(value for _, value in pairs)
-    total, height, width = len(pairs), len(by_label), len(by_value)
-    if min(height, width) < 2 or max(height, width) >= total:
+    pairs = list({author or key: (label, value) for key, author, label, value in known}.values())
+    if (strength := confounding(pairs)) is None:
         return
-    cells = Counter(pairs)
-    expected = {cell: by_label[cell[0]] * by_value[cell[1]] / total for cell in cells}
-    chi_square = sum(count**2 / expected[cell] for cell, count in cells.items()) - total
-    freedom = (height - 1) * (width - 1)
-    # Bergsma's correction, without which any table with many prompts would look confounded.
-    smaller = min(size - (size - 1) ** 2 / (total - 1) for size in (height, width)) - 1
-    strength = (max(0, chi_square / total - freedom / (total - 1)) / smaller) ** 0.5
-    if strength >= _CONFOUND and chdtrc(freedom, chi_square) < 0.001:
-        worst = sorted(cells, key=lambda cell: (expected[cell] - cells[cell]) / (expected[cell] + 1) ** 0.5)[
-            :3
-        ]
-        yield Finding(
-            f"confounded_{field}",
-            total,
-            f"L1 is confounded with {field} (Cramér's V {strength:.2f} over {total:,} writers), "
-            f"so a model may learn the {field} instead.",
-            tuple(
-                f"{label} is {cells[label, value]} of {by_value[value]} in {value}" for label, value in worst
-            ),
-        )
+    cells, by_label, by_value = Counter(pairs), *(Counter(side) for side in zip(*pairs, strict=True))
+    expected = {cell: by_label[cell[0]] * by_value[cell[1]] / len(pairs) for cell in cells}
+    worst = sorted(cells, key=lambda cell: (expected[cell] - cells[cell]) / (expected[cell] + 1) ** 0.5)[:3]
+    yield Finding(
+        f"confounded_{field}",
+        len(pairs),
+        f"L1 is confounded with {field} (Cramér's V {strength:.2f} over {len(pairs):,} writers), "
+        f"so a model may learn the {field} instead.",
+        tuple(f"{label} is {cells[label, value]} of {by_value[value]} in {value}" for label, value in worst),
+    )
 
 
 @cache
@@ -212,8 +209,11 @@ def audit(parts: Mapping[str, Dataset]) -> Audit:
 
     homes = [name for name, documents in parts.items() for _ in range(len(documents))]
     names = [f"{home} {key}" if len(parts) > 1 else key for home, key in zip(homes, cells("id"), strict=True)]
-    keys = map(text_key, texts("Comparing texts"))
-    rows = list(map(_Row, homes, names, cells("label"), cells("author"), keys))
+    about = zip(homes, names, cells("label"), cells("author"), strict=True)
+    rows = [
+        _Row(*known, text_key(text), hash(text.strip()))
+        for known, text in zip(about, texts("Comparing texts"), strict=True)
+    ]
     findings = [
         *_copies(rows, list(parts)),
         *_near_copies(rows, texts("Finding near duplicates")),

@@ -23,6 +23,8 @@ def audit_data(sources: Sequence[str], options: DataOptions) -> Audit:
     names = short if len(set(short)) == len(short) and all(short) else files
     # Empty texts stay, so that they are among the findings.
     options = replace(options, min_words=0) if options.min_words == 1 else options
+    # Texts are compared as they were delivered, unless the user names a preset that changes more.
+    options = replace(options, cleaning="none") if options.cleaning == "default" else options
     prepared = prepare(files, options, labelled=False)
     asked, parts = asked_splits(options), {}
     for number, name in enumerate(names):

@@ -59,6 +59,8 @@ def open_table(path: Path, columns: Columns) -> Iterator[Table]:
 def _text_table(source: Iterator[str], path: Path, columns: Columns) -> Table:
     suffix, head = plain_suffix(path), list(islice(source, 10))
     source = chain(head, source)
+    if suffix in TABLE_SUFFIXES and head and head[0].startswith("```"):  # pasted from a chat or a README
+        return _text_table((line for line in source if not line.startswith("```")), path, columns)
     opening = "".join("".join(line[:200] for line in head).split())
     if suffix in (".json", *_JSON_LINES) or opening.startswith(('{"', '[{"')):
         return json_table(source, path, columns, by_line=suffix in _JSON_LINES)
