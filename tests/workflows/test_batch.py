@@ -140,15 +140,15 @@ def test_a_killed_run_leaves_no_worker_and_restarts_to_the_same_rows(cli, ngram_
     lines = "".join(json.dumps(row) + "\n" for row in ROWS) * 10
     os.mkfifo(source)
     command = ["predict", str(ngram_model), str(source), "--out", str(out), "--shard-rows", "50"]
-    with subprocess.Popen([sys.executable, "-m", "nativelang", *command, "--workers", "2"]) as run:
-        with source.open("w") as pipe:
-            pipe.write(lines)
-            pipe.flush()
-            while not (out / "part-000002.parquet").exists():
-                assert run.poll() is None
-                time.sleep(0.02)
-            workers = psutil.Process(run.pid).children()
-            run.kill()
+    launched = [sys.executable, "-m", "nativelang", *command, "--workers", "2"]
+    with subprocess.Popen(launched) as run, source.open("w") as pipe:
+        pipe.write(lines)
+        pipe.flush()
+        while not (out / "part-000002.parquet").exists():
+            assert run.poll() is None
+            time.sleep(0.02)
+        workers = psutil.Process(run.pid).children()
+        run.kill()
     assert len(workers) >= 2
     for worker in psutil.wait_procs(workers, timeout=3)[1]:
         assert worker.status() == psutil.STATUS_ZOMBIE

@@ -33,9 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=user_path,
         metavar="FILE",
-        help=".xlsx (which keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, or a folder for shards",
+        help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, or a folder of shards",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
+    parser.add_argument("--int8", action="store_true", help="run a transformer classifier faster, on the CPU")
     add_answer_flags(parser)
     add_batch_flags(parser)
     add_data_flags(parser, filters=False)
@@ -62,7 +63,7 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> L
     from nativelang.workflows.outputs import write_json_lines, write_predictions
     from nativelang.workflows.prediction import counting_statuses, predict_records
 
-    identifier = Identifier.from_pretrained(args.model)
+    identifier = Identifier.from_pretrained(args.model, int8=args.int8)
     results = predict_records(identifier, _records(args), settings, args.by_author)
     layout = layout_for(identifier, settings, args.by_author)
     if args.out:
