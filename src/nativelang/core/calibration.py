@@ -79,7 +79,7 @@ class Calibration:
         return log_softmax(self.corrected(scores) / temperatures[:, None])
 
     def label_sets(self, log_probabilities: np.ndarray, words: np.ndarray, coverage: float) -> np.ndarray:
-        """For each text and L1, whether the L1 is in the set that holds the truth this often, or is the top."""
+        """A mask of each text's L1s that holds the truth this often. The top L1 is always in it."""
         position = int(np.searchsorted(MISS_RATES, 1 - coverage + 1e-9)) - 1
         limits = [band.limits[position] if position >= 0 else 0.0 for band in self.bands]
         least = by_length(words, [band.words for band in self.bands], limits)

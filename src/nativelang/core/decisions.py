@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from itertools import repeat
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,7 @@ Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "unce
 
 MIN_WORDS = 10
 FIELDS = ("id", "status", "label", "probabilities")
+_OK: Status = "ok"
 
 
 @dataclass
@@ -127,12 +129,10 @@ class Decider:
             with np.errstate(divide="ignore"):
                 posterior = log_softmax(evidence + np.log(self._prior))
         probabilities, best, labels = np.exp(posterior), posterior.argmax(axis=1), self.labels
-        blank: dict[str, Any] = dict.fromkeys(labels)
-        predictions = []
-        for id, top, row in zip(ids, best.tolist(), probabilities.tolist(), strict=True):
-            named = blank.copy()  # faster than a new dict, which would grow twice
-            named.update(zip(labels, row))  # noqa: B905
-            predictions.append(Prediction(id, "ok", labels[top], named))
+        # For short texts these objects cost as much as the scoring, so no Python loop makes them.
+        values = iter(probabilities.ravel().tolist())
+        named = map(dict, map(zip, repeat(labels), repeat(values)))
+        predictions = [*map(Prediction, ids, repeat(_OK), map(labels.__getitem__, best.tolist()), named)]
         for row in np.flatnonzero(probabilities.max(axis=1) < self.settings.min_confidence):
             predictions[row].status, predictions[row].label = "uncertain", None
         if self.settings.coverage is not None:

@@ -16,6 +16,7 @@ _SAMPLE = 400  # characters
 _SECOND_SAMPLE = 1000
 _ENOUGH = 0.2  # running text scores about 0.45 in its own language, and under 0.1 in another
 _SHARED_WORTH = 0.3  # of a word that is common in another language too
+_HARDLY_ANY = 0.05
 _SURE = 0.5
 _MAIN_SHARE = 0.1
 
@@ -81,9 +82,11 @@ def wrong_language(texts: Sequence[str], languages: Sequence[str]) -> np.ndarray
     shares = _familiarity([texts[row] for row in doubted], languages, _SECOND_SAMPLE)
     for row, share in zip(doubted, shares.tolist(), strict=True):
         if share < _ENOUGH:
-            language, probability = detect_language(texts[row])
+            language, probability = detect_language(texts[row].lower())  # capitals mislead it
             # A learner's short text can look faintly foreign, so a weak guess needs the words' support.
-            wrong[row] = language not in languages and (probability >= _SURE or (listed and not share))
+            wrong[row] = language not in languages and (
+                probability >= _SURE or (listed and share < _HARDLY_ANY)
+            )
     return wrong
 
 

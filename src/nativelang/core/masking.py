@@ -21,12 +21,12 @@ MASK = "X"
 
 _BATCH = 1000
 _PHRASE = re.compile(rf"\b(?:{'|'.join(MASKED_PHRASES)})\b", re.IGNORECASE)
-# A word, with the punctuation before it if that can open a sentence. A title's full stop opens none.
+# What opens a sentence, a word, and a contraction's ending. The full stop of a title opens nothing.
 _WORD = re.compile(
-    r"""((?:^|[\n!?:"“]|(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)\.)[^\w\n]*)?([^\W\d_]+)(n['’]t\b|['’]t\b)?"""
+    r"""((?:^|[\n!?:"“]|(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)\.)[^\w\n]*)?([^\W\d_]+)(['’](?i:[tmsd]|ve|ll|re)\b)?"""
 )
 # "New Delhi" and "Spain" must leave the same trace, and so must "an Italian" and "a German".
-_RUN = re.compile(rf"\b{MASK}(?:(?:[ -]|\. ?(?={MASK}\.)){MASK}\b)+")
+_RUN = re.compile(rf"\b{MASK}(?:(?:[ '’-]|\. ?(?={MASK}\.)){MASK}\b)+")
 _ARTICLE = re.compile(rf"\b([Aa])[Nn](?= {MASK}\b)")
 
 
@@ -51,10 +51,11 @@ def _is_masked(word: str, opens_sentence: bool) -> bool:
 
 
 def _replace(match: re.Match[str]) -> str:
-    opening, word, negation = match.groups()
-    if negation or not _is_masked(word, opening is not None):
+    opening, word, ending = match.groups()
+    is_negation = ending is not None and ending[1:] in ("t", "T")
+    if is_negation or not _is_masked(word, opening is not None):
         return match[0]
-    return (opening or "") + MASK
+    return f"{opening or ''}{MASK}{ending or ''}"
 
 
 def mask(text: str) -> str:

@@ -50,7 +50,7 @@ rio de janeiro, sao paulo, são paulo, sierra leone, south africa, south america
 united arab emirates, united kingdom, united states of america, united states
 """
 _CAPITALISED = """
-mr mrs ms miss dr sir sirs madam madame professor sincerely faithfully regards wishes ok tv ps pm
+mr mrs ms miss dr sir sirs madam madame professor sincerely faithfully regards regarding wishes ok tv ps pm
 monday tuesday wednesday thursday friday saturday sunday
 january february march april june july august september october november december
 """

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from nativelang.core.cleaning import clean
-from nativelang.core.documents import count_words
 from nativelang.core.repeats import without_repeats
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
@@ -38,16 +37,14 @@ class Preprocessing:
 
         return [*map(mask, cleaned)]
 
-    def words(self, prepared: Sequence[str]) -> np.ndarray:
+    @staticmethod
+    def words(prepared: Sequence[str]) -> np.ndarray:
         """The length in words of texts that have been through either step."""
         characters = np.fromiter(map(len, prepared), np.int64, len(prepared))
-        if self.cleaning == "none":
-            words = np.fromiter(map(count_words, prepared), np.int64, len(prepared))
-        else:  # cleaning leaves one separator between words, and counting those is far faster than splitting
-            gaps = [
-                text.count(" ") + text.count("\n") if "\n" in text else text.count(" ") for text in prepared
-            ]
-            words = np.array(gaps, dtype=np.int64) + (characters > 0)
+        # One byte per character, whatever the script, so that the whole batch is counted at once.
+        inside = np.frombuffer(" ".join(["", *prepared, ""]).encode("ascii", "replace"), np.uint8) > ord(" ")
+        starts = np.append(inside[1:] > inside[:-1], False).view(np.uint8)
+        words = np.add.reduceat(starts, np.cumsum(characters + 1) - characters - 1, dtype=np.int32)
         for row in np.flatnonzero(characters > _LONGEST_MEAN_WORD * words).tolist():
             words[row] = max(words[row], len(_UNSPACED_WORD.findall(prepared[row])))
         return words

@@ -41,7 +41,7 @@ def _square(across: str, up: str) -> tuple[Figure, Axes]:
 
 
 def reliability_figure(bins: Sequence[Mapping[str, float]]) -> Figure:
-    """Accuracy against confidence. A point's area shows its count of documents, which is written beside it."""
+    """Accuracy against confidence. Each point shows its count of documents."""
     figure, axes = _square("Probability of the top L1", "Accuracy")
     confidence, accuracy, counts = (
         np.array([row[key] for row in bins]) for key in ("confidence", "accuracy", "n")

@@ -1,4 +1,4 @@
-"""Whether confidence can be believed. Each function takes the top label's probability and whether it is right."""
+"""Whether confidence can be believed. The inputs are each top label's probability, and whether it is right."""
 
 from typing import Any
 

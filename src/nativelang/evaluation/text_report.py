@@ -18,7 +18,7 @@ def masking_sentence(metrics: Mapping[str, Any]) -> str | None:
         return None
     how = "a model trained each way" if masking["retrained"] else "the same model"
     return (
-        f"Accuracy is {masking['accuracy_masked']:.3f} with names, places, nationalities and languages masked, "
+        f"Accuracy is {masking['accuracy_masked']:.3f} with names, places and languages masked, "
         f"and {masking['accuracy_unmasked']:.3f} without masking ({masking['n']:,} documents, {how})."
     )
 
