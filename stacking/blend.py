@@ -11,7 +11,7 @@ from nativelang.core.pieces import log_softmax
 from nativelang.stacking.estimators import Layer
 
 # Penalties are against the summed log loss, so they fade as the data grows.
-_ON_MEMBERS, _ON_CONFUSIONS, _ON_BIAS = 10.0, 100.0, 10.0
+_ON_MEMBERS, _ON_CONFUSIONS, _ON_BIAS = 10.0, 50.0, 10.0
 
 
 def fit_blend(inputs: np.ndarray, truth: np.ndarray, weights: np.ndarray, cost: float) -> Layer:

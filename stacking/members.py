@@ -26,7 +26,9 @@ SETS = {
     "linear": [
         "ngram",
         "ridge features=skeleton1-4",
-        "ridge features=string4-7 cased=true",
+        # One member listens to rare spellings, and one to how often the common words come.
+        "ridge features=char4-6 counting=binary idf_power=2",
+        "ridge features=word1-2+char3-5 idf_power=0 penalty=0.1",
     ],
     "sentences": ["ridge features=word1-2 unit=sentence penalty=2"],
     "thesis-svm": [

@@ -6,13 +6,13 @@ import argparse
 import textwrap
 from typing import TYPE_CHECKING
 
+from nativelang.cli.target_flags import add_target_flags, chosen_adaptation
+from nativelang.cli.target_flags import load_target as load_target
 from nativelang.core.errors import InputError
 from nativelang.core.options import describe_options
 from nativelang.core.registry import DEFAULT_METHOD, METHODS, method_class
 
 if TYPE_CHECKING:
-    from datasets import Dataset
-
     from nativelang.workflows.data import DataOptions
     from nativelang.workflows.training import Plan
 
@@ -26,9 +26,9 @@ def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_MET
     group.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="an option, listed below"
     )
-    group.add_argument("--target", metavar="DATA", help="unlabelled texts to adapt to")
     group.add_argument("--mask", action="store_true", help="hide names, places, nationalities and languages")
     group.add_argument("--seed", type=int, default=0, help="for splits and training (default: 0)")
+    add_target_flags(parser)
     parser.epilog = _options_help()
 
 
@@ -74,12 +74,7 @@ def make_plan(args: argparse.Namespace, data: DataOptions) -> Plan:
     from nativelang.identifier import Preprocessing
     from nativelang.workflows.training import Plan
 
-    return Plan(args.method, option_values(args), args.seed, Preprocessing(data.cleaning, args.mask))
-
-
-def load_target(args: argparse.Namespace, data: DataOptions) -> Dataset | None:
-    from nativelang.workflows.data import DataOptions, load_documents
-
-    if args.target is None:
-        return None
-    return load_documents([args.target], DataOptions(cleaning=data.cleaning), "target")
+    preprocessing = Preprocessing(data.cleaning, args.mask)
+    return Plan(
+        args.method, option_values(args), args.seed, preprocessing, adaptation=chosen_adaptation(args)
+    )

@@ -33,10 +33,8 @@ def match_scores(tables: Sequence[ScoreTable], names: Sequence[str]) -> list[Sco
     _check_folds(matched, names)
     shared = {name: _known(matched, name) for name in ROW_SCHEMA.names if name not in _OWN_COLUMNS}
     if None in shared["label"]:
-        raise InputError(
-            f"None of {', '.join(names)} gives the true L1 of id {shared['id'][shared['label'].index(None)]!r}. "
-            "Add a label column to one of them."
-        )
+        id = shared["id"][shared["label"].index(None)]
+        raise InputError(f"None of {', '.join(names)} has the true L1 of id {id!r}. Add a label column.")
     _check_authors(shared["author"], shared["fold"], names)
     digest = next((table.folds_digest for table in matched if table.folds_digest), None)
     return [

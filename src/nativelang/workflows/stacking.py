@@ -117,8 +117,8 @@ def apply_to_test(
     train, test = match_scores(train, names), match_scores(test, test_names)
     if shared := _writers(train[0]) & _writers(test[0]):
         raise InputError(
-            f"{names[0]} and {test_names[0]} share {len(shared):,} writer(s) or text(s), such as {min(shared)!r}. "
-            "Test on other writers, or drop --test to cross-validate."
+            f"{names[0]} and {test_names[0]} share {len(shared):,} writer(s) or text(s), "
+            f"such as {min(shared)!r}. Test on other writers, or drop --test to cross-validate."
         )
     return _combined(test[0], _learn_and_score(train, _raw(test), [options.input] * len(test), options, seed))
 
@@ -168,7 +168,7 @@ def has_file_members(plan: Plan) -> bool:
 def out_of_fold_with_files(
     documents: Dataset, folds: np.ndarray, plan: Plan, run: Callable[[Plan, str], ScoreTable]
 ) -> ScoreTable:
-    """Cross-validate each member that is a method with `run(plan, folder name)`, then stack all the scores."""
+    """Cross-validate each method among the members with `run(plan, name)`, then stack all the scores."""
     members, labels = _members(plan), sorted(set(column(documents, "label")))
     files = {m: load_scores(m.options.path) for m in members if isinstance(m.options, FileOptions)}
     names = [member.name for member in files]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nativelang.core.adaptation import Adaptation
 from nativelang.core.documents import column, data_digest, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.manifest import MANIFEST
@@ -24,6 +25,7 @@ from nativelang.core.score_file import ScoreTable, write_scores
 from nativelang.core.splits import hold_out_authors
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.identifier import Identifier, Preprocessing
+from nativelang.workflows.adaptation import adapt, joined
 from nativelang.workflows.calibrating import calibrate, training_languages
 from nativelang.workflows.runs import start_run
 from nativelang.workflows.saving import save
@@ -42,6 +44,7 @@ class Plan:
     seed: int = 0
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     training_arguments: Mapping[str, Any] = field(default_factory=dict)
+    adaptation: Adaptation = field(default_factory=Adaptation)  # it applies only with a target
 
     def __post_init__(self) -> None:
         method_options(self.method, self.options)  # a mistake shows before any data is read
@@ -77,37 +80,51 @@ def fit(
     method = method_class(plan.method)(labels, method_options(plan.method, plan.options), context)
     identifier = Identifier(plan.method, method, plan.preprocessing, training=_describe(documents, plan))
     if target is not None:
+        plan.adaptation.shares(labels)  # a mistyped L1 shows before training
+        target = without_labels(target)
         identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
     if plan.preprocessing.mask:
         if identifier.languages not in ([], ["English"]):
             log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
         documents, target = mask_documents(documents), None if target is None else mask_documents(target)
-    held_out = _fit_method(identifier, documents, None if target is None else without_labels(target))
+    held_out = _fit_method(identifier, documents, target)
+
+    def refit(extra: Dataset) -> None:
+        nonlocal held_out
+        again = replace(context, work_dir=work_dir and work_dir / "self-trained")
+        identifier.method = type(method)(labels, method.options, again)
+        held_out = _fit_method(identifier, documents, target, extra)
+
+    if target is not None:
+        adapt(identifier, target, plan.adaptation, documents, refit)
     if held_out is None:
         log.warning("No author could be held out, so the probabilities are not calibrated.")
     return Fitted(identifier, held_out)
 
 
 def _fit_method(
-    identifier: Identifier, documents: Dataset, target: Dataset | None
+    identifier: Identifier, documents: Dataset, target: Dataset | None, extra: Dataset | None = None
 ) -> tuple[Dataset, PieceScores] | None:
+    """`extra` rows have guessed labels, so they are learnt from and never held out."""
     method: Method = identifier.method
-    how = method.held_out_plan(documents)
+    everything = joined(documents, extra)
+    how = method.held_out_plan(everything)
     identifier.training["held_out"] = how
     if how == "own":
-        method.fit(documents, None, target)
-        rows = method.held_out_rows(documents)
+        method.fit(everything, None, target)
+        rows = method.held_out_rows(everything)
+        rows = rows[rows < len(documents)]
         return calibrate(identifier, documents, rows, method.score_held_out) if len(rows) else None
     train, held_out = hold_out_authors(documents, method.options.validation_share, method.context.seed)
     if not len(held_out) or len(set(column(train, "label"))) < len(method.labels):
-        method.fit(documents, None, target)
+        method.fit(everything, None, target)
         return None
-    method.fit(train, held_out, target)
+    method.fit(joined(train, extra), held_out, target)
     calibrated = calibrate(
         identifier, held_out, np.arange(len(held_out)), lambda texts, _: method.score(texts)
     )
     if how == "refit":
-        method.fit(documents, None, target)
+        method.fit(everything, None, target)
     return calibrated
 
 
