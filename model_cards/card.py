@@ -26,17 +26,20 @@ TAGS = ("nativelang", "native-language-identification")
 
 # Until it has a Hub id, the snippet runs from inside the model's folder.
 _UNPUBLISHED = """model = "."  # this folder"""
+_UNPUBLISHED_DATASET = "REPO_ID_OR_FOLDER"
+
+
+def _dataset_id(name: str) -> str:
+    if reference := parse_reference(name):
+        return reference.repo_id
+    if parse_reference(f"owner/{name}") and "@" not in name:
+        return name
+    return re.sub(r"\W+", "-", name, flags=re.ASCII)[:96].strip("-") or "unnamed"
 
 
 def dataset_ids(corpora: Iterable[str]) -> list[str]:
     """Corpus names in the form that the Hub's metadata accepts."""
-    names = (
-        found.repo_id
-        if (found := parse_reference(name))
-        else re.sub(r"\W+", "-", name, flags=re.ASCII).strip("-")[:96]
-        for name in corpora
-    )
-    return list(dict.fromkeys(name or "unnamed" for name in names))
+    return list(dict.fromkeys(map(_dataset_id, corpora)))
 
 
 def _model_index(name: str, corpora: list[str], results: Results) -> list[dict[str, Any]]:
@@ -108,4 +111,5 @@ def published_card(path: Path, repo_id: str, licence: str | None) -> str:
         entry["name"] = repo_id.rpartition("/")[2]
     if licence:
         metadata["license"] = licence
-    return join_card(metadata, body.replace(_UNPUBLISHED, f'model = "{repo_id}"'))
+    body = body.replace(_UNPUBLISHED, f'model = "{repo_id}"').replace(_UNPUBLISHED_DATASET, repo_id)
+    return join_card(metadata, body)

@@ -1,10 +1,19 @@
 """A loopback Hub that the real clients talk to."""
 
+import sys
+
 import datasets
 import pytest
 from huggingface_hub import HfFileSystem, constants, hf_api, set_client_factory
 from huggingface_hub.utils._http import default_client_factory
 from support.loopback_hub import TOKEN, LoopbackHub
+
+
+def forget_clients():
+    """These keep the address of the Hub that they first met."""
+    HfFileSystem.clear_instance_cache()
+    if module := sys.modules.get("transformers.utils.hub"):
+        module._hf_api = None
 
 
 @pytest.fixture
@@ -40,10 +49,10 @@ def hub(monkeypatch, tmp_path):
         made.event_hooks["request"].insert(0, keep_to_loopback)
         return made
 
-    HfFileSystem.clear_instance_cache()
+    forget_clients()
     set_client_factory(client)
     yield server
     set_client_factory(default_client_factory)
-    HfFileSystem.clear_instance_cache()
+    forget_clients()
     server.stop()
     assert not strays

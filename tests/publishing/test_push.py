@@ -159,7 +159,7 @@ def test_a_person_at_a_terminal_confirms_by_typing_yes(cli, hub, tmp_path, monke
     class Terminal:
         isatty, readline = staticmethod(lambda: True), staticmethod(lambda: typed)
 
-    model = small_model(tmp_path / "model", corpus="toefl11")
+    model = small_model(tmp_path / "model", corpus="someone/TOEFL11")
     monkeypatch.setattr(sys, "stdin", Terminal)
     assert cli("push", model, REPO).code == code
     assert bool(hub.requests) == (code == 0)

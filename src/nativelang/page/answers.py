@@ -116,7 +116,7 @@ def label_files(served: Served, paths: Sequence[Path], columns: Columns) -> Labe
 
 
 def write_downloads(served: Served, labelled: Labelled, folder: Path) -> list[Path]:
-    """The results in each format of DOWNLOADS, as `predict --out` writes them. Any warning joins the notes."""
+    """The results in each format of DOWNLOADS, as `predict --out` writes them. Warnings join the notes."""
     paths = [folder / f"first-languages{suffix}" for suffix in DOWNLOADS.values()]
     with _collected_notes() as notes:
         for path in paths:

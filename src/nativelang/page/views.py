@@ -13,7 +13,7 @@ SHOWN_ROWS = 200
 SHOWN_NOTES = 20
 
 MEANINGS = {
-    "ok": "This is the likeliest of the first languages that the model knows.",
+    "ok": "The likeliest L1 that the model knows.",
     "uncertain": "No first language is likely enough to be named.",
     "empty": "There is no text to read.",
     "too_short": "The text is too short to tell. Add a few sentences.",

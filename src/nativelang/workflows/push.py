@@ -33,7 +33,9 @@ class Parcel:
 
 
 def restricted_corpora(names: Iterable[str]) -> list[Corpus]:
-    return [corpus for corpus in known_corpora(names) if corpus.restricted]
+    """A copy on the Hub, such as owner/toefl11, has the terms of the corpus that it is named for."""
+    known = known_corpora(name.rpartition("/")[2] for name in names)
+    return [corpus for corpus in known if corpus.restricted]
 
 
 def check_licence(licence: str | None) -> None:

@@ -2,20 +2,24 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from nativelang.core.errors import InputError
-from nativelang.core.manifest import MANIFEST, damaged, read_manifest
+from nativelang.core.manifest import MANIFEST, read_manifest
+from nativelang.core.storage import read_json
+from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST
 from nativelang.model_cards.provenance import CHECKPOINT_RECORD, all_corpora, part_options, read_record
 from nativelang.model_cards.rendering import CARD
 
 # An n-gram that fewer writers used could point to one of them, even as a hash.
 MIN_WRITERS = 3
 
+SourceKind = Literal["model", "checkpoint", "dataset"]
+
 
 @dataclass(frozen=True)
 class Source:
-    kind: Literal["model", "checkpoint", "dataset"]
+    kind: SourceKind
     marker: str  # the JSON file that describes the folder
     listed: list[str]  # the files that the marker names
     corpora: list[str]
@@ -32,7 +36,7 @@ class Source:
         return names
 
 
-def check_min_writers(options: dict, owner: str) -> None:
+def _check_min_writers(options: dict[str, Any], owner: str) -> None:
     writers = options.get("min_writers")
     if writers is not None and writers < MIN_WRITERS:
         raise InputError(
@@ -45,25 +49,24 @@ def check_min_writers(options: dict, owner: str) -> None:
 def _model(folder: Path) -> Source:
     manifest = read_manifest(folder)
     for part, options in part_options(folder, manifest).items():
-        check_min_writers(options, f"The model in {folder / part}")
+        _check_min_writers(options, f"The model in {folder / part}")
     return Source("model", MANIFEST, list(manifest.files), all_corpora(manifest.training))
 
 
-def _checkpoint(folder: Path) -> Source:
-    record = read_record(folder / CHECKPOINT_RECORD)
-    if not {"files", "corpora"} <= set(record):
-        raise damaged(folder, f"{CHECKPOINT_RECORD} has missing fields")
-    return Source("checkpoint", CHECKPOINT_RECORD, record["files"], all_corpora(record))
-
-
-_READERS = {MANIFEST: _model, CHECKPOINT_RECORD: _checkpoint}
+def _recorded(kind: SourceKind, path: Path, record: dict[str, Any]) -> Source:
+    if not all(isinstance(record.get(key), list) for key in ("files", "corpora")):
+        raise InputError(f"{path} lacks its files or corpora. Restore it, or make the folder again.")
+    return Source(kind, path.name, record["files"], all_corpora(record))
 
 
 def read_source(folder: Path) -> Source:
     """What the folder is. One that may never be published is refused here."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Check the path.")
-    for marker, read in _READERS.items():
-        if (folder / marker).is_file():
-            return read(folder)
+    if (folder / MANIFEST).is_file():
+        return _model(folder)
+    if (path := folder / EXPORT_MANIFEST).is_file():
+        return _recorded("dataset", path, read_json(path, EXPORT_FORMAT))
+    if (path := folder / CHECKPOINT_RECORD).is_file():
+        return _recorded("checkpoint", path, read_record(path))
     raise InputError(f"{folder} is not a model or a dataset. Give a folder that train or export wrote.")
