@@ -26,6 +26,9 @@ class BaseArguments(TrainingArguments):
     patience: int = dataclasses.field(
         default=0, metadata={"help": "Stop after this many epochs with no gain on held-out data; 0 never."}
     )
+    batch_by_length: bool = dataclasses.field(
+        default=False, metadata={"help": "Batch pieces of similar length together, if lengths are mixed."}
+    )
     save_minutes: float = dataclasses.field(
         default=10.0, metadata={"help": "Also save a checkpoint when this long has passed without one."}
     )
@@ -89,6 +92,7 @@ def _settings(options: NeuralOptions, context: Context, width: int, best_by: str
         "weight_decay": options.weight_decay,
         "patience": options.patience,
         "seed": context.seed,
+        "batch_by_length": "train_sampling_strategy" not in flags,
         "use_cpu": on_cpu,
         "bf16": precision == "bf16",
         "fp16": precision == "fp16",

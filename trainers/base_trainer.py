@@ -11,14 +11,16 @@ from safetensors.torch import save_file
 from transformers import PreTrainedModel, PrinterCallback, ProgressCallback, Trainer
 from transformers.utils import SAFE_WEIGHTS_NAME
 
+from nativelang.core.documents import column
 from nativelang.core.processes import wait_for_everyone
 from nativelang.core.progress import log
+from nativelang.trainers.batch_order import RowsByLength, lengths_are_mixed
 from nativelang.trainers.callbacks import Diverged, EarlyStopping, Progress, TimedCheckpoints
 from nativelang.trainers.resuming import clear_checkpoints, last_checkpoint
 
 
 class BaseTrainer(Trainer):
-    """Takes `BaseArguments` and a `datasets.Dataset`. Call `run` in place of `train`."""
+    """Takes `BaseArguments` and rows from `Cutter.dataset`. Call `run` in place of `train`."""
 
     def __init__(self, *args: Any, progress: Progress | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -34,6 +36,7 @@ class BaseTrainer(Trainer):
     def run(self, resume: bool = False) -> torch.nn.Module:
         """Train, going on from the last checkpoint if asked. Returns the bare model, in eval mode."""
         self._prepare_rows()
+        self._batch_by_length()
         self.train(resume_from_checkpoint=self._starting_point(resume))
         self.save_state()
         wait_for_everyone()
@@ -83,6 +86,14 @@ class BaseTrainer(Trainer):
         if missing := -rows % self.global_batch_size:
             repeated = np.resize(np.random.default_rng(self.args.seed).permutation(rows), missing)
             self.train_dataset = self.train_dataset.select(np.concatenate([np.arange(rows), repeated]))
+
+    def _batch_by_length(self) -> None:
+        """Only where it saves much, since it also puts the equal pieces of one text side by side."""
+        lengths = np.array(column(self.train_dataset, "tokens"))
+        if self.args.batch_by_length and lengths_are_mixed(lengths):
+            self.train_dataset = RowsByLength(self.train_dataset, lengths, self.global_batch_size)
+            self.add_callback(self.train_dataset)
+            self.args.train_sampling_strategy = "sequential"
 
     def _starting_point(self, resume: bool) -> str | None:
         folder = Path(self.args.output_dir)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,6 +78,13 @@ class Classifier(Method[ClassifierOptions]):
         self.model = load_model(AutoModelForSequenceClassification, folder, complete=True).to(device())
         if self.model.config.id2label != dict(enumerate(self.labels)):
             raise InputError(f"{folder} is damaged: config.json names other L1s. Restore it from a copy.")
+
+    def use_int8(self) -> None:
+        from nativelang.trainers.int8 import quantize
+
+        # The head is too small to gain from it, and its rounding would go straight into the scores.
+        quantize(self.model.cpu().base_model)
+        self.options = replace(self.options, scoring_precision="float32")
 
     def _new_model(self) -> PreTrainedModel:
         """The checkpoint with a head for our labels, and adapters if they were asked for."""

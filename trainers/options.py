@@ -16,7 +16,7 @@ class CheckpointOptions(MethodOptions):
     model: str = option("google-bert/bert-base-uncased", "the checkpoint: a Hub id or a folder")
     max_tokens: int = option(128, "longest piece of a text, in tokens", low=8)
     scoring_precision: Precision = option(  # noqa: RUF009
-        "float32", "as `precision`, for scoring; half precision lets a score vary a little with its batch"
+        "auto", "as `precision`, for scoring; half precision lets a score vary a little with its batch"
     )
 
 

@@ -47,8 +47,13 @@ class Identifier:
         return list(self.training.get("languages", []))
 
     @classmethod
-    def from_pretrained(cls, model: str | os.PathLike[str], *, revision: str | None = None) -> Identifier:
-        """Load a saved model from its folder, or from the Hub by `owner/name` or `owner/name@revision`."""
+    def from_pretrained(
+        cls, model: str | os.PathLike[str], *, revision: str | None = None, int8: bool = False
+    ) -> Identifier:
+        """Load a saved model from its folder, or from the Hub by `owner/name` or `owner/name@revision`.
+
+        `int8` makes a transformer classifier faster on a CPU, and changes its scores slightly.
+        """
         folder = model_folder(model, revision)
         manifest = read_manifest(folder)
         try:
@@ -62,6 +67,8 @@ class Identifier:
             raise
         except Exception as error:  # each library has its own errors for a file that it cannot parse
             raise damaged(folder, first_line(error)) from error
+        if int8:
+            method.use_int8()
         return cls(manifest.method, method, preprocessing, calibration, manifest.training)
 
     def write(self, folder: Path) -> None:

@@ -44,6 +44,11 @@ def classifier(inputs, out):
     )
 
 
+def batches_by_length(inputs, out):
+    with mock.patch("nativelang.trainers.base_trainer.lengths_are_mixed", return_value=True):
+        return _scores("classifier", inputs / "bert")
+
+
 def adversarial(inputs, out):
     return _scores("adversarial", inputs / "gpt2", lora_rank=2)
 
@@ -70,7 +75,7 @@ def tune(inputs, out):
     return np.array([[trial["macro_f1"], *trial["values"].values()] for trial in trials])
 
 
-CHECKS = [classifier, adversarial, masked_lm, train_cls_script, tune]
+CHECKS = [classifier, batches_by_length, adversarial, masked_lm, train_cls_script, tune]
 
 if __name__ == "__main__":
     shared = Path(sys.argv[1])

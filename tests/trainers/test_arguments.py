@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -7,6 +8,7 @@ from transformers import AutoModelForMaskedLM
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context
 from nativelang.trainers.arguments import BaseArguments, split_batch, training_arguments
+from nativelang.trainers.batch_order import lengths_are_mixed, order_by_length
 from nativelang.trainers.callbacks import epochs_without_gain
 from nativelang.trainers.hardware import check_connected, choose_precision
 from nativelang.trainers.options import NeuralOptions
@@ -34,6 +36,24 @@ def test_scoring_batches_hold_every_row_once_within_the_budget(lengths, budget):
     assert all(
         len(batch) == 1 or len(batch) * max(lengths[row] for row in batch) <= budget for batch in batches
     )
+
+
+def test_training_batches_of_mixed_lengths_hold_little_padding_and_change_each_epoch():
+    lengths = np.random.default_rng(0).integers(1, 129, 1600)
+    first, second = (order_by_length(lengths, 16, (0, epoch)).reshape(-1, 16) for epoch in (0, 1))
+    assert sorted(first.ravel()) == list(range(1600))
+    assert 16 * lengths[first].max(axis=1).sum() < 1.05 * lengths.sum()
+    assert not {*map(frozenset, first)} & {*map(frozenset, second)}
+    assert lengths_are_mixed(lengths)
+    assert not lengths_are_mixed(lengths // 5 + 100)
+
+
+def test_a_gpu_gets_half_precision_and_the_optimiser_is_fused(monkeypatch):
+    assert arguments().optim == "adamw_torch_fused"
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    for supported, expected in ((True, "bf16"), (False, "fp16")):
+        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda supported=supported, **_: supported)
+        assert choose_precision(NeuralOptions().precision, on_cpu=False) == expected
 
 
 def test_the_defaults_are_the_published_ones_for_bert_base():

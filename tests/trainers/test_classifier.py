@@ -13,7 +13,7 @@ from nativelang import Identifier
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
 from nativelang.core.score_file import read_scores
-from nativelang.trainers import callbacks
+from nativelang.trainers import base_trainer, callbacks
 from nativelang.trainers.classifier_trainer import balanced_weights
 from nativelang.workflows.training import Plan, train
 
@@ -91,6 +91,24 @@ def test_a_text_is_scored_whole_and_the_same_alone_as_in_a_batch(checkpoint, req
     np.testing.assert_allclose(together.scores, alone, atol=1e-5)
 
 
+@pytest.mark.parametrize("checkpoint", ["bert", "gpt2"])
+def test_int8_changes_the_scores_only_slightly(checkpoint, request):
+    method = fitted("classifier", request.getfixturevalue(checkpoint), epochs=0.1)
+    plain = new_scores(method)
+    method.use_int8()
+    assert 0 < np.abs(new_scores(method) - plain).mean() < 0.1 * plain.std()
+
+
+def test_predict_takes_int8_for_a_classifier_only(cli, saved, ngram_model):
+    text = ["--text", "I think, that the park is very busy, and I hope, that we become another one."]
+    plain, fast = (json.loads(cli("predict", saved[0], *text, *flags).out) for flags in ([], ["--int8"]))
+    assert fast["probabilities"] != plain["probabilities"]
+    assert fast["probabilities"] == pytest.approx(plain["probabilities"], abs=0.05)
+    refused = cli("predict", ngram_model, *text, "--int8")
+    assert refused.code == 2
+    assert "Drop --int8" in refused.err
+
+
 def test_accumulation_gives_the_update_of_one_large_batch(bert):
     context = {"training_arguments": PLAIN_SGD}
     whole = new_scores(fitted("classifier", bert, context=context))
@@ -136,8 +154,14 @@ def test_it_stops_early_and_keeps_the_best_epoch(bert, tmp_path):
     assert all(torch.equal(weight, best[name]) for name, weight in method.model.state_dict().items())
 
 
-@pytest.mark.parametrize(("name", "rank"), [("classifier", 0), ("classifier", 2), ("adversarial", 2)])
-def test_a_run_killed_mid_epoch_resumes_to_the_same_model(name, rank, bert_with_dropout, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "rank", "sort"), [("classifier", 0, False), ("classifier", 2, True), ("adversarial", 2, True)]
+)
+def test_a_run_killed_mid_epoch_resumes_to_the_same_model(
+    name, rank, sort, bert_with_dropout, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(base_trainer, "lengths_are_mixed", lambda lengths: sort)
+
     def run(folder, resume=False):
         context = {"work_dir": tmp_path / folder, "resume": resume, "training_arguments": {"save_minutes": 0}}
         return fitted(

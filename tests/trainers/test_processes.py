@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from accelerate.utils.other import get_free_port
 from support import process_checks
 from support.process_checks import CHECKS, ROOT, make_inputs
 
@@ -12,16 +13,36 @@ from nativelang.cli.main import main
 
 @pytest.fixture(scope="module")
 def launched(tmp_path_factory):
-    """The folder of a real two-process launch, made with the configuration file that we ship."""
+    """The folder of a real run by two launchers, which act as two machines, with the file that we ship."""
     folder = tmp_path_factory.mktemp("launch")
     make_inputs(folder)
-    launch = ["-m", "accelerate.commands.launch", "--config_file", ROOT / "accelerate_config.yaml"]
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests"), "CUDA_VISIBLE_DEVICES": ""}
     if sys.platform == "linux":
         environment["GLOO_SOCKET_IFNAME"] = "lo"
-    command = [sys.executable, *launch, "--module", process_checks.__name__, folder]
-    finished = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
-    assert finished.returncode == 0, finished.stderr
+    command = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--config_file",
+        ROOT / "accelerate_config.yaml",
+    ]
+    command += f"--num_machines 2 --main_process_ip 127.0.0.1 --main_process_port {get_free_port()}".split()
+    with (folder / "output.txt").open("w") as output:
+        launchers = [
+            subprocess.Popen(
+                [*command, "--machine_rank", rank, "--module", process_checks.__name__, folder],
+                env=environment,
+                stdout=output,
+                stderr=output,
+            )
+            for rank in "01"
+        ]
+    try:
+        codes = [launcher.wait(timeout=900) for launcher in launchers]
+    finally:
+        for launcher in launchers:
+            launcher.terminate()
+    assert codes == [0, 0], (folder / "output.txt").read_text()
     return folder
 
 

@@ -46,7 +46,7 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
     from nativelang.workflows.shard_writing import ModelSource
 
     return Batch(
-        ModelSource(args.model),
+        ModelSource(args.model, args.int8),
         settings,
         args.out,
         f".{suffix or args.format or 'parquet'}",

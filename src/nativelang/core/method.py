@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 import numpy as np
 
 from nativelang.core.documents import column
+from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.core.splits import rows_fit_to_hold_out
 
@@ -79,6 +80,10 @@ class Method(ABC, Generic[OptionsT]):
     @abstractmethod
     def load(self, folder: Path) -> None:
         """Read what `save` wrote, into a method made with the same labels and options."""
+
+    def use_int8(self) -> None:
+        """Score with 8-bit weights on the CPU from now on. It is called after `load`."""
+        raise InputError("Only a classifier or an adversarial model can run in int8. Drop --int8.")
 
     def held_out_plan(self, train: Dataset) -> HeldOutPlan:
         """Where the scores for calibration come from.

@@ -21,10 +21,11 @@ class ModelSource:
     """What a worker needs in order to load the model."""
 
     model: str
+    int8: bool = False
 
     @lru_cache(maxsize=1)  # noqa: B019 (a process works with one model, and keeps it)
     def load(self) -> Identifier:
-        return Identifier.from_pretrained(self.model)
+        return Identifier.from_pretrained(self.model, int8=self.int8)
 
 
 class Shard(NamedTuple):
