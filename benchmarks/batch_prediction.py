@@ -48,7 +48,8 @@ def main() -> None:
         peaks = predict(args.model, data, whole)
         seconds = time.perf_counter() - start
         print(
-            f"{args.rows:,} rows, {data.stat().st_size / 1e6:.0f} MB: {seconds:.0f} s, {args.rows / seconds:,.0f} rows/s"
+            f"{args.rows:,} rows, {data.stat().st_size / 1e6:.0f} MB: "
+            f"{seconds:.0f} s, {args.rows / seconds:,.0f} rows/s"
         )
         fifths = [f"{part.max():.0f}" for part in np.array_split([*peaks.values()], 5) if len(part)]
         print(f"Peak private MB of all the processes, in each fifth of the run: {', '.join(fifths)}")

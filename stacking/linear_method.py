@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from nativelang.core.documents import batches, count_words
+from nativelang.core.documents import batches
 from nativelang.core.method import HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
@@ -31,7 +31,8 @@ OptionsT = TypeVar("OptionsT", bound=VocabularyOptions)
 
 
 def whole_texts(scores: np.ndarray, texts: Sequence[str]) -> PieceScores:
-    return PieceScores.whole(scores, np.array([count_words(text) for text in texts], dtype=np.int64))
+    """Each text as one piece. Its tokens are its characters, which cost nothing to count."""
+    return PieceScores.whole(scores, np.fromiter(map(len, texts), np.int64, len(texts)))
 
 
 class LinearMethod(Method[OptionsT]):

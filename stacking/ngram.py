@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from nativelang.core.documents import text_lengths
-from nativelang.core.linear import MAX_EXACT_ROWS, DualRidge, sparse_kernel
+from nativelang.core.documents import column, text_lengths
+from nativelang.core.linear import MAX_EXACT_ROWS
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
 from nativelang.core.splits import author_groups
+from nativelang.stacking.exact_ridge import ExactRidge
 from nativelang.stacking.hashing import Block
 from nativelang.stacking.linear_method import LinearMethod, VocabularyOptions, whole_texts
-from nativelang.stacking.linear_model import LinearModel
-from nativelang.stacking.streamed import default_passes, fit_streamed, sample_vocabulary
-from nativelang.stacking.vocabulary import Features
+from nativelang.stacking.streamed import default_passes, fit_streamed, sample_vocabulary, trial_rows
+from nativelang.stacking.vocabulary import Features, Vocabulary
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -39,7 +39,7 @@ _MAX_REFIT_ROWS = 50_000
 
 @dataclass(frozen=True)
 class NgramOptions(VocabularyOptions):
-    penalty: float = option(0.2, "the ridge penalty", low=1e-6)
+    penalty: float | None = option(None, "the ridge penalty; none chooses it on held-out authors", low=1e-6)
     solver: Literal["auto", "exact", "streamed"] = option("auto", "exact, or streamed for large data")
     passes: int | None = option(None, "the streamed solver's passes; none sets them by size", low=1)
 
@@ -71,21 +71,25 @@ class Ngram(LinearMethod[NgramOptions]):
         options, seed = self.options, self.context.seed
         vocabulary = sample_vocabulary(FEATURES, train, options.min_writers, options.max_features, seed)
         passes = options.passes or default_passes(len(train))
-        truth = self.label_numbers(train)
-        self.model = fit_streamed(vocabulary, train, truth, len(self.labels), options.penalty, passes, seed)
-
-    def _fit_exact(self, train: Dataset) -> None:
-        self._groups = author_groups(train)
-        vocabulary, self._writers, self._matrix = self.featurise(FEATURES, train, self._groups)
-        gram = sparse_kernel(self._matrix, self._matrix)
-        self._ridge = DualRidge(gram, self.label_numbers(train), len(self.labels), self.options.penalty)
-        self.model = LinearModel(
-            vocabulary, self._matrix.T @ self._ridge.dual.astype(np.float32), self._ridge.bias
+        penalty = options.penalty or self._trial_penalty(train.select(trial_rows(train, seed)), vocabulary)
+        self.model = fit_streamed(
+            vocabulary, train, self.label_numbers(train), len(self.labels), penalty, passes, seed
         )
 
+    def _trial_penalty(self, trial: Dataset, vocabulary: Vocabulary) -> float:
+        matrix = vocabulary.matrix(map(FEATURES.count, column(trial, "text")))
+        return ExactRidge(
+            matrix, self.label_numbers(trial), author_groups(trial), len(self.labels), None
+        ).penalty
+
+    def _fit_exact(self, train: Dataset) -> None:
+        groups = author_groups(train)
+        vocabulary, writers, matrix = self.featurise(FEATURES, train, groups)
+        self._spare = writers > self.options.min_writers
+        self._ridge = ExactRidge(
+            matrix, self.label_numbers(train), groups, len(self.labels), self.options.penalty
+        )
+        self.model = self._ridge.model(vocabulary)
+
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
-        # Without the text's own writer, an n-gram at the lower limit would not have been stored.
-        vocabulary = self.model.vocabulary
-        vocabulary = replace(vocabulary, idf=vocabulary.idf * (self._writers > self.options.min_writers))
-        kernel = sparse_kernel(vocabulary.matrix(map(vocabulary.features.count, texts)), self._matrix)
-        return whole_texts(self._ridge.held_out(kernel, rows, self._groups), texts)
+        return whole_texts(self._ridge.held_out(self.model.vocabulary, self._spare, texts, rows), texts)

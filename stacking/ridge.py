@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.linear import MAX_EXACT_ROWS, DualRidge, sparse_kernel
+from nativelang.core.linear import MAX_EXACT_ROWS
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
+from nativelang.stacking.exact_ridge import ExactRidge
 from nativelang.stacking.feature_method import FeatureMethod, FeatureOptions
 from nativelang.stacking.linear_method import whole_texts
 from nativelang.stacking.linear_model import LinearModel
@@ -39,22 +40,18 @@ class Ridge(FeatureMethod[RidgeOptions]):
         examples = self.examples(train)
         matrix, classes = examples.matrix, len(self.labels)
         if self.held_out_plan(train) == "own":
-            self._examples = examples
-            self._ridge = DualRidge(
-                sparse_kernel(matrix, matrix), examples.truth, classes, self.options.penalty
-            )
-            weights, bias = matrix.T @ self._ridge.dual.astype(np.float32), self._ridge.bias
+            self._spare = examples.writers > self.options.min_writers
+            self._ridge = ExactRidge(matrix, examples.truth, examples.groups, classes, self.options.penalty)
+            self.model = self._ridge.model(examples.vocabulary)
         else:
             from sklearn.linear_model import Ridge as Iterative
 
             solver = Iterative(self.options.penalty, solver="lsqr", tol=1e-3)
             solver.fit(matrix, np.eye(classes, dtype=np.float32)[examples.truth])
-            weights, bias = solver.coef_.T.astype(np.float32), solver.intercept_
-        self.model = LinearModel(examples.vocabulary, weights, bias)
+            self.model = LinearModel(
+                examples.vocabulary, solver.coef_.T.astype(np.float32), solver.intercept_
+            )
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
-        stored, writers, matrix, _, groups = self._examples
-        # An n-gram at the lower limit is stored only thanks to the writer who is being left out.
-        vocabulary = replace(stored, idf=stored.idf * (writers > self.options.min_writers))
-        vectors = vocabulary.matrix(vocabulary.features.count(self.view(text)) for text in texts)
-        return whole_texts(self._ridge.held_out(sparse_kernel(vectors, matrix), rows, groups), texts)
+        scores = self._ridge.held_out(self.model.vocabulary, self._spare, map(self.view, texts), rows)
+        return whole_texts(scores, texts)

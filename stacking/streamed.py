@@ -13,9 +13,9 @@ import numpy as np
 
 from nativelang.core.documents import text_lengths
 from nativelang.core.progress import track
-from nativelang.core.splits import author_groups
+from nativelang.core.splits import author_groups, rows_by_group
 from nativelang.stacking.linear_model import LinearModel
-from nativelang.stacking.vocabulary import Features, Vocabulary, fit_vocabulary, rows_by_writer
+from nativelang.stacking.vocabulary import Features, Vocabulary, fit_vocabulary
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 _SAMPLE_CHARACTERS = 20_000_000
 _BATCH = 500
 _SNAPSHOTS = 16
-_RATE = 1.0
+_RATE = 0.5  # of the full step, which would fit each text's noise
+_TRIAL_ROWS, _TRIAL_CHARACTERS, _TRIAL_ROWS_PER_AUTHOR = 2000, 3_000_000, 20
 
 
 def _texts(documents: Dataset, rows: np.ndarray) -> list[str]:
@@ -39,9 +40,20 @@ def sample_vocabulary(
     order = np.random.default_rng(seed).permutation(len(documents))
     rows = order[: np.searchsorted(np.cumsum(lengths[order]), _SAMPLE_CHARACTERS) + 1]
     texts = _texts(documents, rows)
-    writers = track(rows_by_writer(author_groups(documents.select(rows))), "Counting n-grams")
+    writers = track(rows_by_group(author_groups(documents.select(rows))), "Counting n-grams")
     by_writer = ([features.count(texts[row]) for row in own] for own in writers)
     return fit_vocabulary(features, by_writer, len(rows), min_writers, limit)[0]
+
+
+def trial_rows(documents: Dataset, seed: int) -> np.ndarray:
+    """The texts of a few random authors, on which the exact solver can choose the penalty.
+
+    The best penalty reflects how noisy the texts are, and changes little with their number.
+    """
+    by_author = rows_by_group(author_groups(documents))
+    chosen = np.random.default_rng(seed).permutation(len(by_author))[:_TRIAL_ROWS]
+    rows = np.concatenate([by_author[author][:_TRIAL_ROWS_PER_AUTHOR] for author in chosen])[:_TRIAL_ROWS]
+    return rows[: np.searchsorted(np.cumsum(text_lengths(documents.select(rows))), _TRIAL_CHARACTERS) + 1]
 
 
 def default_passes(rows: int) -> int:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from nativelang.core.errors import InputError
+from nativelang.core.splits import rows_by_group
 from nativelang.stacking.hashing import BLOCK_SHIFT, Block, ngram_keys
 
 Counting = Literal["binary", "log", "raw"]
@@ -148,15 +149,9 @@ def fit_vocabulary(
     return Vocabulary(features, tally.keys[kept], idf.astype(np.float32)), tally.writers[kept]
 
 
-def rows_by_writer(groups: np.ndarray) -> list[np.ndarray]:
-    """The rows of each group."""
-    order = np.argsort(groups, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-
-
 def fit_counted(
     features: Features, counted: Sequence[Counted], groups: np.ndarray, min_writers: int, limit: int | None
 ) -> tuple[Vocabulary, np.ndarray]:
     """`fit_vocabulary` for texts that are all in memory, with each text's writer in `groups`."""
-    by_writer = ([counted[row] for row in rows] for rows in rows_by_writer(groups))
+    by_writer = ([counted[row] for row in rows] for rows in rows_by_group(groups))
     return fit_vocabulary(features, by_writer, len(counted), min_writers, limit)

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.sparse import random_array
 from sklearn.linear_model import Ridge
 
-from nativelang.core.linear import DualRidge, sparse_kernel
+from nativelang.core.linear import DualRidge, sparse_kernel, tuned_ridge
 
 
 def refit(features, truth, queries):
@@ -33,3 +33,14 @@ def test_the_sparse_kernel_is_the_matrix_product():
     left, right = (random_array((rows, 300), density=0.04, rng=rows, format="csr") for rows in (7, 100))
     assert np.allclose(sparse_kernel(left, right), (left @ right.T).toarray())
     assert np.allclose(sparse_kernel(right, right), (right @ right.T).toarray())
+
+
+def test_the_penalty_rises_with_the_noise():
+    random = np.random.default_rng(0)
+    truth, noise = np.arange(60) % 3, random.normal(size=(60, 40)) / 6
+
+    def chosen(features):
+        return tuned_ridge(features @ features.T, truth, 3, np.arange(60) // 2).penalty
+
+    assert chosen(np.c_[np.eye(3)[truth], noise]) == 0.2
+    assert chosen(noise) == 12.8

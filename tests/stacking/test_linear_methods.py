@@ -83,7 +83,7 @@ def test_held_out_scores_do_not_recognise_the_author():
 
 def test_the_streamed_solver_converges_to_the_exact_one(learners, new_learners):
     texts = column(new_learners, "text")
-    exact, streamed = fitted_ngram(learners), fitted_ngram(learners, solver="streamed", passes=60)
+    exact, streamed = fitted_ngram(learners), fitted_ngram(learners, solver="streamed", passes=100)
     assert np.array_equal(exact.model.vocabulary.keys, streamed.model.vocabulary.keys)
     assert np.allclose(exact.score(texts).scores, streamed.score(texts).scores, atol=0.01)
 

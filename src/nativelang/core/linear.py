@@ -9,9 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from nativelang.core.splits import rows_by_group
+
 # Above this the Gram matrix takes gigabytes, and an iterative solver must take over.
 MAX_EXACT_ROWS = 10_000
 
+# Long essays do best near the first. Short texts, and few writers with many texts, need more.
+_PENALTIES = (0.2, 0.8, 3.2, 12.8)
 _DENSE_SHARE = 0.04
 _DENSE_CELLS = 20_000_000
 
@@ -44,11 +48,19 @@ class DualRidge:
     def __init__(self, gram: np.ndarray, truth: np.ndarray, classes: int, penalty: float) -> None:
         from scipy.linalg import inv
 
+        self.penalty = penalty
         system = gram + 1.0
         system[np.diag_indices_from(system)] += penalty
-        self._inverse = inv(system, overwrite_a=True, check_finite=False)
+        self._inverse = inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
         self.dual: np.ndarray = self._inverse @ np.eye(classes)[truth]
         self.bias: np.ndarray = self.dual.sum(axis=0)
+
+    def held_out_error(self, groups: np.ndarray) -> float:
+        """The squared error on the training rows, each predicted without its whole group."""
+        return sum(float(np.square(self._residuals(members)).sum()) for members in rows_by_group(groups))
+
+    def _residuals(self, members: np.ndarray) -> np.ndarray:
+        return np.linalg.solve(self._inverse[np.ix_(members, members)], self.dual[members])
 
     def held_out(self, kernel: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """Each text's scores under the model refitted without a whole group of training rows.
@@ -60,7 +72,17 @@ class DualRidge:
         scores = kernel @ self.dual
         for group in np.unique(groups[rows]):
             members, texts = np.flatnonzero(groups == group), np.flatnonzero(groups[rows] == group)
-            inverse = self._inverse[members]
-            residuals = np.linalg.solve(inverse[:, members], self.dual[members])
-            scores[texts] -= kernel[texts] @ inverse.T @ residuals
+            scores[texts] -= kernel[texts] @ self._inverse[members].T @ self._residuals(members)
         return scores
+
+
+def tuned_ridge(gram: np.ndarray, truth: np.ndarray, classes: int, groups: np.ndarray) -> DualRidge:
+    """The fit whose penalty has the least error on held-out groups, sought from the weakest upward."""
+    best = DualRidge(gram, truth, classes, _PENALTIES[0])
+    least = best.held_out_error(groups)
+    for penalty in _PENALTIES[1:]:
+        ridge = DualRidge(gram, truth, classes, penalty)
+        if (error := ridge.held_out_error(groups)) >= least:
+            break
+        best, least = ridge, error
+    return best

@@ -21,6 +21,11 @@ def number_groups(keys: Iterable[object]) -> np.ndarray:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
 
 
+def rows_by_group(groups: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+
+
 def author_groups(documents: Dataset) -> np.ndarray:
     """The unit that a split may not cut, per row: the author, or the text where there is none.
 
