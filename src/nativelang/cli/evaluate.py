@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from nativelang.cli.data_flags import add_data_flags, data_options
 from nativelang.cli.flags import add_out_flags, user_path
+from nativelang.cli.target_flags import adapt_saved_model, add_target_flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--mask", action="store_true", help="also measure with names and places masked (ngram always does)"
     )
+    add_target_flags(parser, saved_model=True)
     add_data_flags(parser)
 
 
@@ -30,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
     identifier = Identifier.from_pretrained(args.model)
     data = replace(data_options(args), cleaning=identifier.preprocessing.cleaning)
     documents = load_documents(args.data, data, "evaluate")
+    adapt_saved_model(args, data, identifier, documents)
     metrics = evaluate(
         identifier, documents, args.out, work_folder(user_path(args.model)), args.overwrite, args.mask
     )

@@ -73,10 +73,12 @@ class Calibration:
                 scores = step(scores)
         return scores
 
+    def temperatures(self, words: np.ndarray) -> np.ndarray:
+        return self.temperature * np.exp(by_length(words, self.lengths, np.log(self.factors)))
+
     def log_probabilities(self, scores: np.ndarray, words: np.ndarray) -> np.ndarray:
         """Under a uniform prior."""
-        temperatures = self.temperature * np.exp(by_length(words, self.lengths, np.log(self.factors)))
-        return log_softmax(self.corrected(scores) / temperatures[:, None])
+        return log_softmax(self.corrected(scores) / self.temperatures(words)[:, None])
 
     def label_sets(self, log_probabilities: np.ndarray, words: np.ndarray, coverage: float) -> np.ndarray:
         """A mask of each text's L1s that holds the truth this often. The top L1 is always in it."""

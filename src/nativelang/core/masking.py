@@ -26,7 +26,7 @@ _WORD = re.compile(
     r"""((?:^|[\n!?:"“]|(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)\.)[^\w\n]*)?([^\W\d_]+)(['’](?i:[tmsd]|ve|ll|re)\b)?"""
 )
 # "New Delhi" and "Spain" must leave the same trace, and so must "an Italian" and "a German".
-_RUN = re.compile(rf"\b{MASK}(?:(?:[ '’-]|\. ?(?={MASK}\.)){MASK}\b)+")
+_RUN = re.compile(rf"\b{MASK}(?:(?:[ '’-]|\. ?(?={MASK}\.)){MASK}\b|-[^\W\d_]+)+")
 _ARTICLE = re.compile(rf"\b([Aa])[Nn](?= {MASK}\b)")
 
 

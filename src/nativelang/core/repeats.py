@@ -3,6 +3,7 @@
 import re
 
 _PROBE = 28  # characters
+_LONG = 300  # characters
 _RUN = 8  # words; shorter runs recur in ordinary writing
 _LEAST_SHARE = 1 / 3
 _TRIES = 50
@@ -10,10 +11,15 @@ _WORD = re.compile(r"\S+\s*")
 
 
 def without_repeats(text: str) -> str:
-    """The text with each passage once, if a third or more of it is repetition, and otherwise as it is."""
-    # A repetition that fills half of a text covers its middle, so one search clears nearly every text.
-    middle = len(text) // 2 + 1
-    if text.count(text[middle : middle + _PROBE]) < 2 or len(text) < _PROBE:
+    """The text with each passage once, if much of it is repetition, and otherwise as it is."""
+    # A repetition that fills most of a text covers these places, so a search or two clears nearly every
+    # text. They are off the middle, where two copies would meet.
+    size = len(text)
+    if text.count(text[(at := size * 57 // 100) : at + _PROBE]) < 2 and (
+        size < _LONG or text.count(text[(at := size * 31 // 100) : at + _PROBE]) < 2
+    ):
+        return text
+    if size < _PROBE:
         return text
     if (once := _one_copy(text)) != text:
         return without_repeats(once)

@@ -65,8 +65,8 @@ def _by_value(values: Sequence[str | None], is_scale: bool) -> Grouping:
 def breakdowns(
     table: ScoreTable, right: np.ndarray, confidence: np.ndarray, authors: np.ndarray
 ) -> dict[str, list[dict[str, Any]]]:
-    """The figures of each group, under "words" and under each field that has more than one value."""
-    groupings = {"words": _by_words(table.column("words"))}
+    """The figures of each group, under "words" if they are known, and under each field that varies."""
+    groupings = {} if table.rows["words"].null_count else {"words": _by_words(table.column("words"))}
     for field in FIELDS:
         if len(set(values := table.column(field))) > 1:
             groupings[field] = _by_value(values, is_scale=field == "proficiency")

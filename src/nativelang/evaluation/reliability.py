@@ -1,4 +1,4 @@
-"""Whether confidence can be believed. The inputs are each top label's probability, and whether it is right."""
+"""Whether confidence can be believed. The inputs are top labels' probabilities, and which are right."""
 
 from typing import Any
 

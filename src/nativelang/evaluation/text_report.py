@@ -34,7 +34,8 @@ def text_report(metrics: Mapping[str, Any]) -> str:
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
         lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
-    lines.append(f"calibration error {metrics['calibration_error']:.3f}, coverage {metrics['coverage']:.1%}")
+    coverage = "" if metrics["coverage"] is None else f", coverage {metrics['coverage']:.1%}"
+    lines.append(f"calibration error {metrics['calibration_error']:.3f}{coverage}")
     if sentence := masking_sentence(metrics):
         lines.append(sentence)
     lines += [f"Note: {warning}" for warning in metrics["warnings"]]

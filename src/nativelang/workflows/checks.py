@@ -101,7 +101,8 @@ def checked_figures(table: ScoreTable) -> dict[str, Any]:
     """The counts as figures for metrics.json. Without them, coverage can only go by length."""
     checks = table.details.get("checks", {})
     statuses, masking = checks.get("statuses"), checks.get("masking")
-    long_enough = float(np.mean(np.array(table.column("words")) >= MIN_WORDS))
+    words = table.column("words")
+    long_enough = None if None in words else float(np.mean(np.array(words) >= MIN_WORDS))
     return {
         # The share of documents that `predict` would have labelled.
         "coverage": statuses.get("ok", 0) / sum(statuses.values()) if statuses else long_enough,

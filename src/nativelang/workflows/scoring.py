@@ -48,5 +48,5 @@ def score_table(
     )
     words = np.concatenate([*map(identifier.preprocessing.words, _prepared(identifier, documents))])
     scores = identifier.calibration.log_probabilities(identifier.pooled(pieces), words)
-    details = {"method": identifier.method_name}
+    details = {"method": identifier.method_name, "adapted": identifier.training.get("adaptation")}
     return ScoreTable(rows, identifier.labels, scores, "log-probability", origin, details=details)

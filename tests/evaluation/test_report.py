@@ -1,0 +1,84 @@
+"""The results folder of evaluate and cv."""
+
+import json
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from support.fixtures import write_csv
+
+from nativelang import Identifier
+from nativelang.core.documents import from_rows
+from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.workflows.evaluation import evaluate
+
+GERMAN = "Letzten Sommer habe ich meine Tante besucht, die am Meer wohnt. Wir sind jeden Morgen geschwommen."
+MARKUP = "<script>alert(1)</script>"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture(scope="module")
+def evaluated(ngram_model, tmp_path_factory):
+    rows = synthetic_rows(writers=10, texts=2, sentences=3, seed=4)
+    rows[0] |= {"text": GERMAN, "prompt": MARKUP}
+    rows[1] |= {"text": "Too short"}
+    rows[2] |= {"text": rows[3]["text"]}
+    model, out = Identifier.from_pretrained(ngram_model), tmp_path_factory.mktemp("results") / "out"
+    metrics = evaluate(model, from_rows(rows), out)
+    return model, rows, metrics, Page(out / "report.html")
+
+
+def test_the_page_stands_alone_and_shows_the_users_text_as_text(evaluated):
+    *_, page = evaluated
+    assert [address[:10] for address in page.addresses] == ["data:image"] * 2
+    assert not page.tags & {"script", "link", "iframe"}
+    assert MARKUP in page.text
+
+
+def test_the_page_has_every_part(evaluated):
+    model, _, metrics, page = evaluated
+    parts = ["Confusion matrix", "per L1", "By length", "By prompt", "By proficiency", "Reliability diagram"]
+    figures = [f"{metrics['accuracy']:.3f}", f"{metrics['calibration_error']:.3f}", ", ".join(model.labels)]
+    assert metrics["audit"] and metrics["warnings"]
+    for part in [*parts, "against coverage", *figures, *metrics["audit"], *metrics["warnings"]]:
+        assert part in page.text
+
+
+def test_coverage_and_sets_are_those_of_predict(evaluated):
+    model, rows, metrics, _ = evaluated
+    assert (metrics["n"], metrics["coverage"]) == (100, 0.98)
+    assert metrics["statuses"] == {"ok": 98, "too_short": 1, "wrong_language": 1}
+    answers = model.predict([row["text"] for row in rows], coverage=0.9, min_words=1, any_language=True)
+    covered = [row["label"] in answer.label_set for row, answer in zip(rows, answers, strict=True)]
+    size = np.mean([len(answer.label_set) for answer in answers])
+    assert metrics["label_sets"]["0.9"] == pytest.approx({"coverage": np.mean(covered), "size": size})
+
+
+@pytest.mark.parametrize("flags", [[], ["--mask"]])
+def test_cv_shows_that_a_model_only_reads_the_country(cli, tmp_path, flags):
+    rows = synthetic_rows(writers=40, texts=1, sentences=1, labels=["French"])
+    for number, row in enumerate(rows):
+        label, home = [("Spanish", "Madrid in Spain"), ("Japanese", "Tokyo in Japan")][number % 2]
+        row.update(label=label, text=f"I am from {home} and {number} years old. {row['text']}")
+    data, out = write_csv(tmp_path / "data.csv", rows), tmp_path / "cv"
+    printed = cli("cv", data, "--folds", 2, "--out", out, *flags).out
+    metrics = json.loads((out / "metrics.json").read_text())
+    masking = metrics["masking"]
+    assert masking["accuracy_masked"] < 0.75 and masking["accuracy_unmasked"] > 0.95
+    assert (masking["n"], masking["retrained"], metrics["statuses"]) == (40, bool(flags), {"ok": 40})
+    assert metrics["accuracy"] == masking["accuracy_masked" if flags else "accuracy_unmasked"]
+    sentence = f"Accuracy is {masking['accuracy_masked']:.3f} with names"
+    assert sentence in printed and sentence in Page(out / "report.html").text
