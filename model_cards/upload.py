@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.hub import parse_reference
+from nativelang.core.hub import bars_on_a_terminal, parse_reference
 from nativelang.core.progress import log
 from nativelang.core.version import VERSION
 
@@ -83,7 +83,8 @@ def _client(destination: Destination) -> Iterator[HfApi]:
     if not token:
         raise InputError(f"There is no Hugging Face token, so nothing was pushed. {_LOG_IN}")
     try:
-        yield HfApi(token=token, library_name="nativelang", library_version=VERSION)
+        with bars_on_a_terminal():
+            yield HfApi(token=token, library_name="nativelang", library_version=VERSION)
     except InputError:
         raise
     except (httpx.HTTPError, OSError, RuntimeError, ValueError) as error:

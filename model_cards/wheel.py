@@ -7,12 +7,14 @@ tree, which an installed copy does not have.
 import base64
 import hashlib
 import io
+import tomllib
 import zipfile
 from collections.abc import Iterator
+from email import message_from_string
 from importlib import import_module, metadata
 from pathlib import Path
+from typing import Any
 
-from nativelang.core.errors import InputError
 from nativelang.core.version import VERSION
 
 WHEEL = f"nativelang-{VERSION}-py3-none-any.whl"
@@ -23,18 +25,44 @@ _PATTERNS = ("*.py", "py.typed", "templates/*", "*.txt")
 _DESCRIPTION = "Wheel-Version: 1.0\nGenerator: nativelang\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def _distribution() -> metadata.Distribution:
-    try:
-        return metadata.distribution("nativelang")
-    except metadata.PackageNotFoundError:
-        raise InputError(
-            "nativelang is not installed, so its wheel cannot be made. Run pip install."
-        ) from None
+def _checkout_metadata(root: Path, project: dict[str, Any]) -> dict[str, str]:
+    lines = [
+        "Metadata-Version: 2.4",
+        "Name: nativelang",
+        f"Version: {VERSION}",
+        f"License-Expression: {project['license']}",
+        f"Requires-Python: {project['requires-python']}",
+        *(f"Requires-Dist: {line}" for line in project["dependencies"]),
+    ]
+    for extra, needs in project["optional-dependencies"].items():
+        lines += [
+            f"Provides-Extra: {extra}",
+            *(f'Requires-Dist: {line}; extra == "{extra}"' for line in needs),
+        ]
+    scripts = "".join(f"{name} = {target}\n" for name, target in project["scripts"].items())
+    return {
+        "METADATA": "\n".join(lines) + "\n",
+        "entry_points.txt": f"[console_scripts]\n{scripts}",
+        "licenses/LICENSE": (root / "LICENSE").read_text(encoding="utf-8"),
+    }
+
+
+def _metadata_files() -> dict[str, str]:
+    # An editable install keeps the dependencies of the day it was made, so a checkout's own file wins.
+    settings = Path(__file__).parents[1] / "pyproject.toml"
+    if settings.is_file():
+        return _checkout_metadata(
+            settings.parent, tomllib.loads(settings.read_text(encoding="utf-8"))["project"]
+        )
+    installed = metadata.distribution("nativelang")
+    names = ("METADATA", "entry_points.txt", "licenses/LICENSE")
+    return {name: text for name in names if (text := installed.read_text(name))}
 
 
 def dependencies() -> list[str]:
     """What the package needs, without its extras."""
-    return [line for line in _distribution().requires or [] if "extra ==" not in line]
+    lines = message_from_string(_metadata_files()["METADATA"]).get_all("Requires-Dist", [])
+    return [line for line in lines if "extra ==" not in line]
 
 
 def _package_files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
@@ -42,17 +70,6 @@ def _package_files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
         yield f"{name}/{path.relative_to(folder).as_posix()}", path.read_bytes()
     for marker in folder.glob("*/__init__.py"):
         yield from _package_files(marker.parent, f"{name}/{marker.parent.name}")
-
-
-def _metadata_files() -> dict[str, str]:
-    installed = _distribution()
-    files = {
-        "METADATA": installed.read_text("METADATA") or installed.read_text("PKG-INFO"),
-        "WHEEL": _DESCRIPTION,
-        "entry_points.txt": installed.read_text("entry_points.txt"),
-        "licenses/LICENSE": installed.read_text("licenses/LICENSE"),
-    }
-    return {name: text for name, text in files.items() if text}
 
 
 def _record_line(name: str, content: bytes) -> str:
@@ -67,7 +84,8 @@ def build_wheel() -> bytes:
         found.update(_package_files(Path(import_module(package).__path__[0]), package.replace(".", "/")))
     info = f"nativelang-{VERSION}.dist-info"
     files = dict(sorted(found.items()))
-    files |= {f"{info}/{name}": text.encode() for name, text in _metadata_files().items()}
+    described = _metadata_files() | {"WHEEL": _DESCRIPTION}
+    files |= {f"{info}/{name}": text.encode() for name, text in described.items()}
     record = "".join(_record_line(name, content) for name, content in files.items())
     files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
     packed = io.BytesIO()

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import SpaceCard
-from packaging.requirements import Requirement
 
 from nativelang import Identifier, InputError
 from nativelang.model_cards.wheel import WHEEL, build_wheel
 from nativelang.workflows.endpoint import answer_request
 
 ROOT = Path(__file__).parents[2]
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
 # -S leaves this checkout's install unread, so nativelang can only come from the wheel.
 ON_THE_HOST = """
@@ -33,7 +33,7 @@ print(json.dumps({"html": identify(sys.argv[1])[0], "imported": list(sys.modules
 
 
 def test_the_wheel_holds_what_pyproject_packages():
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    settings = PYPROJECT["tool"]["setuptools"]
     expected = set()
     for package in settings["packages"]:
         mapped = max((name for name in settings["package-dir"] if package.startswith(name)), key=len)
@@ -58,8 +58,7 @@ def test_a_space_runs_on_its_own_wheel_which_can_make_the_wheel_again(
     assert repository.private and (settings.sdk, settings.app_file) == ("gradio", "app.py")
     assert tuple(map(int, settings.python_version.split("."))) >= (3, 11)
     lines = (folder / "requirements.txt").read_text().splitlines()
-    needed = {Requirement(line).name for line in lines if not line.startswith("#")}
-    assert {"numpy", "safetensors"} <= needed and needed.isdisjoint({"nativelang", "pytest"})
+    assert [line for line in lines if not line.startswith("#")] == PYPROJECT["project"]["dependencies"]
 
     text = new_learners[0]["text"]
     environment = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib"), "GRADIO_TEMP_DIR": str(tmp_path)}

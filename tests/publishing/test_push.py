@@ -42,7 +42,7 @@ def refused(outcome, *phrases):
 def test_a_repository_is_private_until_public_is_asked_for(cli, hub, model):
     outcome = cli("push", model, REPO)
     repository = hub.repositories["model", REPO]
-    assert outcome.code == 0 and repository.private
+    assert (outcome.code, outcome.err) == (0, "") and repository.private
     assert f"{REPO}@{repository.head}" in outcome.out
     assert cli("push", model, REPO, "--public").code == 0 and not repository.private
     assert cli("push", model, "tester/open", "--public").code == 0

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,6 +74,14 @@ def _explain(error: Exception, reference: Reference, kind: str) -> str:
     )
 
 
+def bars_on_a_terminal() -> AbstractContextManager[object]:
+    """The Hub client's progress bars would otherwise litter a log file."""
+    from huggingface_hub import constants, utils
+
+    chosen = constants.HF_HUB_DISABLE_PROGRESS_BARS is not None
+    return nullcontext() if chosen or sys.stderr.isatty() else utils.disable_progress_bars()
+
+
 @contextmanager
 def reading(reference: Reference, kind: str) -> Iterator[None]:
     """Turn a failure to fetch into one line. `kind` is what was wanted, such as "model"."""
@@ -80,7 +89,8 @@ def reading(reference: Reference, kind: str) -> Iterator[None]:
     from huggingface_hub.utils import httpx
 
     try:
-        yield
+        with bars_on_a_terminal():
+            yield
     except errors.HFValidationError as error:
         raise InputError(
             f"{reference} is no folder and no Hub id ({first_line(error)}). Check it."
