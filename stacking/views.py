@@ -2,26 +2,18 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
-from importlib.resources import files
 
+from nativelang.core import english
 from nativelang.core.errors import InputError
 
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|\S")
-# The tagger's lexicon splits contractions as the Penn Treebank does: do|n't, I|'m.
-_TREEBANK_TOKEN = re.compile(r"\w+(?=n't)|n't|'(?:s|m|d|re|ve|ll)\b|\w+|\S")
-
-
-@cache
-def _function_words() -> frozenset[str]:
-    return frozenset((files("nativelang.stacking") / "function_words.txt").read_text("utf-8").split())
 
 
 def function_words(text: str) -> str:
     """Only the English function words and the punctuation."""
     tokens = _TOKEN.findall(text.lower())
-    return " ".join(token for token in tokens if token in _function_words() or not _WORD.match(token))
+    return " ".join(token for token in tokens if token in english.function_words() or not _WORD.match(token))
 
 
 def lemmas(text: str, language: str) -> str:
@@ -34,9 +26,8 @@ def lemmas(text: str, language: str) -> str:
 
 
 def _tagged(text: str, keep: Callable[[str], bool]) -> str:
-    from textblob.en import parser
-
-    tagged = parser.find_tags(_TREEBANK_TOKEN.findall(text.replace("’", "'")))
+    tokens = english.TREEBANK_TOKEN.findall(text.replace("’", "'"))
+    tagged = zip(tokens, english.parts_of_speech(tokens), strict=True)
     # The underscore keeps the tags IN and TO apart from the words, and "$" would be a token of its own.
     return " ".join(
         word if keep(word) or not _WORD.search(word) else "_" + re.sub(r"\W", "S", tag)
@@ -51,7 +42,7 @@ def tags(text: str) -> str:
 
 def skeleton(text: str) -> str:
     """Function words and punctuation as they are, and every other word as its part of speech."""
-    return _tagged(text, lambda word: word.lower().replace("'", "") in _function_words())
+    return _tagged(text, lambda word: word.lower().replace("'", "") in english.function_words())
 
 
 def sentences(text: str, language: str) -> list[str]:

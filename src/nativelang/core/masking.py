@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from nativelang.core.english import dictionary
 from nativelang.core.masking_words import ALWAYS_MASKED, MASKED_PHRASES, NEVER_MASKED
 from nativelang.core.progress import track
 
@@ -30,13 +30,6 @@ _RUN = re.compile(rf"\b{MASK}(?:(?:[ '’-]|\. ?(?={MASK}\.)){MASK}\b|-[^\W\d_]+
 _ARTICLE = re.compile(rf"\b([Aa])[Nn](?= {MASK}\b)")
 
 
-@cache
-def _dictionary() -> Mapping[str, str]:
-    from simplemma.strategies.dictionaries import DefaultDictionaryFactory
-
-    return DefaultDictionaryFactory().get_dictionary("en")
-
-
 @lru_cache(maxsize=200_000)
 def _is_masked(word: str, opens_sentence: bool) -> bool:
     small = word.lower()
@@ -46,7 +39,7 @@ def _is_masked(word: str, opens_sentence: bool) -> bool:
         return False
     if opens_sentence or (word.isupper() and len(word) > 1):
         # Here a capital proves nothing, so the word must be unknown, or known as a name too.
-        return small not in _dictionary() or word.title() in _dictionary()
+        return small not in dictionary() or word.title() in dictionary()
     return True
 
 

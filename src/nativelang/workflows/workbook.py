@@ -37,19 +37,25 @@ _MEANINGS = (
 )
 
 
-class _Sheets:
+class Sheets:
     """Rows under one header. They go on to another sheet when Excel can hold no more on this one."""
 
     def __init__(
-        self, book: Workbook, own: Sequence[str], added: Sequence[str], widths: Sequence[int]
+        self,
+        book: Workbook,
+        own: Sequence[str],
+        added: Sequence[str],
+        widths: Sequence[int],
+        title: str = "Results",
     ) -> None:
         self._book, self._own, self._added, self._widths = book, own, added, widths
+        self._title, self._count = title, 0
         self.altered: Counter[str] = Counter()
         self._start()
 
     def _start(self) -> None:
-        number = len(self._book.worksheets) + 1
-        self._sheet = self._book.create_sheet("Results" if number == 1 else f"Results {number}")
+        self._count += 1
+        self._sheet = self._book.create_sheet(self._title + (f" {self._count}" if self._count > 1 else ""))
         self._sheet.freeze_panes = "A2"
         for column, width in enumerate(self._widths, 1):
             self._sheet.column_dimensions[get_column_letter(column)].width = width
@@ -80,6 +86,12 @@ class _Sheets:
             self._start()
         self._sheet.append([*map(self.cell, values, formats)])
         self._rows += 1
+
+    def add_notes(self, notes: Iterable[str]) -> None:
+        about = self._book.create_sheet("About")
+        about.column_dimensions["A"].width = 120
+        for note in notes:
+            about.append([_wrapped(self.cell(note))])
 
 
 def _as_typed(cell: str) -> str | float:
@@ -117,17 +129,14 @@ def write_workbook(results: Iterable[Result], layout: Layout, path: Path) -> Non
     formats = [None] * (len(own) + len(added) - len(layout.labels)) + ["0.00"] * len(layout.labels)
 
     book = Workbook(write_only=True)
-    sheets = _Sheets(book, _renamed(own, added), added, widths)
+    sheets = Sheets(book, _renamed(own, added), added, widths)
     late: set[str] = set()
     try:
         for record, prediction in chain(head, results):
             late |= record.cells.keys() - own
             cells = [_as_typed(record.cells.get(name, "")) for name in own]
             sheets.append([*cells, *layout.flat_row(prediction)[has_id:]], formats)
-        about = book.create_sheet("About")
-        about.column_dimensions["A"].width = 120
-        for note in (*layout.notes, *_MEANINGS):
-            about.append([_wrapped(sheets.cell(note))])
+        sheets.add_notes([*layout.notes, *_MEANINGS])
     finally:
         book.save(path)  # even after a failure, because this is what removes openpyxl's temporary files
     for change, count in (+sheets.altered).items():
