@@ -12,6 +12,7 @@ import numpy as np
 from nativelang.core.documents import column
 from nativelang.core.method import Context, Method
 from nativelang.core.pieces import PieceScores, higher_is_better, pool
+from nativelang.core.progress import log
 from nativelang.core.registry import method_class
 from nativelang.core.splits import assign_folds, hold_out_authors, number_groups, split_by_mask
 from nativelang.stacking.members import Input, Member
@@ -53,7 +54,7 @@ class Trained:
             return scores
         for fold in np.unique(self.folds[rows]).tolist():
             method, chosen = self.without[fold], np.flatnonzero(self.folds[rows] == fold)
-            found = score_texts(method, [texts[number] for number in chosen])
+            found = score_texts(method, [texts[number] for number in chosen.tolist()])
             scores[chosen] = spread_columns(found, [*map(labels.index, method.labels)], len(labels))
         return scores
 
@@ -64,9 +65,10 @@ def train_member(
     train: Dataset,
     target: Dataset | None,
     folds: np.ndarray,
+    rows: np.ndarray,
     context: Context,
 ) -> Trained:
-    """One model per fold, and a last one on all the rows.
+    """One model per fold, and a last one on all of `train`. `rows` are those that will be held out.
 
     A costly member with a single fold is trained only once, without that fold.
     """
@@ -86,9 +88,12 @@ def train_member(
 
     final = new(labels, "final")
     plan, numbers = final.held_out_plan(train), sorted(set(folds.tolist()) - {NEVER})
-    # A stack within a stack may be able to leave out only some of its rows.
-    if plan == "own" and member.method != "stack":
-        return Trained(fit(final, train), folds)
+    if plan == "own":
+        fit(final, train)
+        if np.isin(rows, final.held_out_rows(train)).all():  # a stack within a stack may have only a split
+            return Trained(final, folds)
+    if plan == "validation" and len(numbers) > 1:
+        log.info("It is trained %d times. With --set held_out=split it would be once.", len(numbers) + 1)
     without = {}
     for fold in numbers:
         rest, held, _ = split_by_mask(train, folds == fold)
@@ -97,7 +102,7 @@ def train_member(
             final.fit(rest, held, target)
             return Trained(final, folds, {fold: final})
         without[fold] = fit(new([label for label in labels if label in known], f"fold-{fold}"), rest)
-    return Trained(fit(final, train), folds, without)
+    return Trained(final if plan == "own" else fit(final, train), folds, without)
 
 
 @dataclass

@@ -82,17 +82,17 @@ class Stack(Method[StackOptions]):
         options, seed = self.options, self.context.seed
         labels, groups = column(train, "label"), author_groups(train)
         folds = self._inner_folds(labels, groups)
+        self._rows = np.intersect1d(rows_fit_to_hold_out(train), np.flatnonzero(folds != NEVER))
         self._trained = []
         for number, member in enumerate(self.members):
             log.info("Member %d of %d: %s.", number + 1, len(self.members), member.name)
             work_dir = self.context.work_dir and self.context.work_dir / f"member-{number}-of-{len(train)}"
             context = replace(self.context, work_dir=work_dir)
-            self._trained.append(train_member(member, self.labels, train, target, folds, context))
+            self._trained.append(train_member(member, self.labels, train, target, folds, self._rows, context))
         self.methods = [trained.final for trained in self._trained]
         if options.held_out == "in-sample":
             self._rows, self._raw = np.arange(len(train)), self.member_scores(column(train, "text"))
         else:
-            self._rows = np.intersect1d(rows_fit_to_hold_out(train), np.flatnonzero(folds != NEVER))
             self._texts = column(train.select(self._rows), "text")
             self._raw = self._members_held_out(self._texts, self._rows)
         truth = self.label_numbers(train)[self._rows]

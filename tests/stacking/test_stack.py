@@ -143,10 +143,30 @@ def test_with_no_writer_to_spare_the_members_are_averaged(learners):
     assert accuracy(fit(two, Plan("stack", {"members": CHEAP, "min_writers": 1})).identifier, two) == 1
 
 
-def test_a_stack_can_be_a_member(learners, new_learners):
-    members = ["stack members='ridge,naive-bayes' held_out=split", "ridge features=char3"]
+@pytest.mark.parametrize("held_out", ["folds", "split"])
+def test_a_stack_can_be_a_member(held_out, learners, new_learners):
+    members = [f"stack members='ridge,ridge features=word1' held_out={held_out}", "ridge features=char3"]
     identifier = fit(learners, Plan("stack", {"members": members, "inner_folds": 2})).identifier
     assert accuracy(identifier, new_learners) > 0.7
+
+
+def test_a_transformer_member_is_saved_with_the_rest(learners, new_learners, tmp_path):
+    from support.tiny_models import tiny_bert
+
+    checkpoint, texts = (
+        tiny_bert(tmp_path / "bert", column(learners, "text")),
+        column(new_learners, "text")[:8],
+    )
+    options = {
+        "members": "ridge,classifier epochs=1 max_tokens=64 input=raw",
+        "model": checkpoint,
+        "held_out": "split",
+    }
+    identifier = train(learners.select(range(72)), Plan("stack", options), tmp_path / "model").identifier
+    shutil.rmtree(checkpoint)
+    scores = Identifier.from_pretrained(tmp_path / "model").method.member_scores(texts)
+    np.testing.assert_allclose(scores, identifier.method.member_scores(texts), atol=1e-5)
+    assert scores[:, 1].std(axis=0).all()
 
 
 def test_a_set_stands_for_its_members_and_passes_options_on():

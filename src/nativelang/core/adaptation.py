@@ -52,7 +52,7 @@ class Adaptation:
             if named[place]:
                 raise InputError(f"The target's mix names {labels[place]} twice. Give it once.")
             shares[place], named[place] = share, True
-        shares[~named] = max(1 - shares.sum(), 0) / max(np.count_nonzero(~named), 1)
+        shares[~named] = max(1 - shares.sum(), 0) / max(int(np.sum(~named)), 1)
         return shares / shares.sum()
 
 

@@ -119,7 +119,7 @@ def _read_foreign(path: Path) -> ScoreTable:
             raise InputError(
                 f"{path}, {rows[cells['fold'].index(None)].place}: the fold is blank. Fill it in."
             )
-        cells["fold"] = number_groups(cells["fold"])
+        cells["fold"] = number_groups(cells["fold"]).tolist()
     others = [name for name in table.header if name not in fields.values()]
     columns = _score_columns(others, set(cells["label"]), path)
     scores = np.array([[_number(row, name, path) for name in columns.values()] for row in rows])

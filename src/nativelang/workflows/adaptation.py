@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nativelang.core.adaptation import Adaptation, fit_shift, pseudo_labels
-from nativelang.core.calibration import by_length
 from nativelang.core.decisions import MIN_WORDS
 from nativelang.core.documents import batches, column, from_rows, text_keys
 from nativelang.core.errors import InputError
@@ -57,8 +56,9 @@ def _shift(identifier: Identifier, target: Dataset, shares: np.ndarray) -> np.nd
     calibration, steps = replace(identifier.calibration, shift=None), identifier.preprocessing
     scores = identifier.pooled(score_pieces(identifier, target))
     words = np.concatenate([steps.words(steps.cleaned(texts)) for texts in batches(target)])
-    factor = np.exp(np.median(by_length(words, calibration.lengths, np.log(calibration.factors))))
-    shift = fit_shift(calibration.corrected(scores), shares, float(calibration.temperature * factor))
+    shift = fit_shift(
+        calibration.corrected(scores), shares, float(np.median(calibration.temperatures(words)))
+    )
     identifier.calibration = replace(calibration, shift=shift)
     return identifier.calibration.log_probabilities(scores, words)
 
@@ -131,6 +131,11 @@ def adapt(
         "texts": len(target),
         "self_labelled": learnt,
     }
+
+
+def unshifted(identifier: Identifier) -> Identifier:
+    """The model as it applies to its own training corpus, such as its held-out authors."""
+    return replace(identifier, calibration=replace(identifier.calibration, shift=None))
 
 
 def joined(documents: Dataset, extra: Dataset | None) -> Dataset:
