@@ -4,20 +4,18 @@
 
 Each size runs in a new process with an empty cache. It builds and cleans the corpus, draws the
 more-data protocol, and reads every chosen text. The peer is a plain loop that reads the same files
-and splits them into words. Linux only, because memory is read from /proc.
+and splits them into words.
 """
 
 import argparse
 import itertools
-import json
 import os
 import random
-import re
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measuring import cpu_seconds, in_new_process
 
 COUNTRIES = ("France", "Germany", "Italy", "Poland", "Spain", "Sweden", "Turkey", "UK")
 CHUNKS_PER_USER = {"europe_data": 3, "non_europe_data": 12}
@@ -46,39 +44,33 @@ def generate(root: Path, megabytes: int, packaging: str) -> None:
                         size += file.write("".join(f"[{user}] [forum] {line}" for line in lines))
 
 
-def measure(root: Path) -> None:
-    """The child's part. Imports are left out of the time, since they would flatter the larger size."""
+def measure(root: Path) -> dict[str, float]:
+    os.environ["NATIVELANG_CACHE"] = str(root.with_name("cache"))
+    # Imports are left out of the time, since they would flatter the larger size.
     import nativelang.dataset_scripts.pipeline  # noqa: F401
     from nativelang import load_corpus
     from nativelang.core.documents import batches
 
-    start = time.process_time()
-    splits = load_corpus(f"reddit-l2:{root}", protocol="more-data")
-    texts = sum(len(batch) for split in splits.values() for batch in batches(split))
-    ours, start = time.process_time() - start, time.process_time()
-    for path in filter(Path.is_file, root.rglob("*")):
-        with path.open() as file:
-            sum(len(line.split()) for line in file)
-    print(json.dumps({"texts": texts, "seconds": ours, "peer": time.process_time() - start}))
+    chosen = []
+
+    def prepare() -> None:
+        splits = load_corpus(f"reddit-l2:{root}", protocol="more-data")
+        chosen.extend(len(batch) for split in splits.values() for batch in batches(split))
+
+    def plain_loop() -> None:
+        for path in filter(Path.is_file, root.rglob("*")):
+            with path.open() as file:
+                sum(len(line.split()) for line in file)
+
+    return {"seconds": cpu_seconds(prepare), "peer": cpu_seconds(plain_loop), "texts": sum(chosen)}
 
 
 def run(megabytes: int, packaging: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "corpus")
         generate(root, megabytes, packaging)
-        command = [sys.executable, __file__, "--measure", str(root)]
-        settings = {**os.environ, "NATIVELANG_CACHE": f"{scratch}/cache"}
-        with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE) as child:
-            peak = 0
-            while child.poll() is None:
-                # Anonymous pages only: the system can drop the mapped Arrow files' pages at will.
-                if found := re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
-                    peak = max(peak, int(found[1]))
-                time.sleep(0.02)
-            output = child.communicate()[0]
-        if child.returncode or not peak:
-            sys.exit("The run failed, or this system does not report RssAnon.")
-        return {**json.loads(output), "memory": peak * 1024 / 10**6}
+        result, peak = in_new_process(measure, root)
+        return {**result, "memory": peak}
 
 
 def main() -> None:
@@ -87,11 +79,7 @@ def main() -> None:
     )
     parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--packaging", choices=("chunks", "raw"), default="chunks")
-    parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.measure:
-        measure(args.measure)
-        return
     print("| MB | Chunks chosen | CPU seconds | Per 100 MB | Times the plain loop | Peak private MB |")
     print("|---:|---:|---:|---:|---:|---:|")
     rates, peaks = [], []

@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 import datasets
 import pyarrow as pa
 
+from nativelang.core.cache import cache_folder
 from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
@@ -24,7 +25,7 @@ from nativelang.core.readers.folders import walk
 from nativelang.core.readers.streams import damaged, without_surrogates
 from nativelang.core.storage import read_json, write_json
 from nativelang.dataset_scripts.archives import is_archive, unpack
-from nativelang.dataset_scripts.cache import cache_folder, files_digest, fingerprint, progress_bars
+from nativelang.dataset_scripts.cache import files_digest, fingerprint, progress_bars
 from nativelang.dataset_scripts.catalog import CORPORA
 
 Row = dict[str, str | None]

@@ -1,4 +1,4 @@
-"""Where prepared rows are kept, and the digests that keep them from going stale."""
+"""The digests that keep cached rows from going stale."""
 
 import hashlib
 import os
@@ -12,18 +12,6 @@ import nativelang.core
 from nativelang.core.errors import InputError
 
 _READ_UP_TO = 256 * 2**20
-
-
-def cache_folder(name: str) -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "nativelang"
-    folder = Path(os.environ.get("NATIVELANG_CACHE") or usual).expanduser().resolve() / name
-    try:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {folder} ({error.strerror}). Set NATIVELANG_CACHE to a folder."
-        ) from None
-    return folder
 
 
 def files_digest(files: Iterable[Path]) -> str:

@@ -22,9 +22,10 @@ def _features(config: Config) -> list[dict[str, Any]]:
 
 
 def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> dict[str, Any]:
-    licences = {corpus.licence_id if (corpus := find_corpus(name)) else "unknown" for name in corpora}
+    licences = {corpus.licence_id if (corpus := find_corpus(name)) else None for name in corpora}
+    licence = licences.pop() if len(licences) == 1 else "other"
     return {
-        "license": licences.pop() if len(licences) == 1 else "other",
+        **({"license": licence} if licence else {}),
         "task_categories": ["text-classification"],
         "tags": ["native-language-identification", "nativelang"],
         "configs": [

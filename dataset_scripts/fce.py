@@ -52,7 +52,8 @@ def _xml(file: Path) -> Iterator[tuple[Row, Answers]]:
         for answer in head.iterfind("text/*")
     ]
     script = _script(head.get("sortkey") or file.stem, head.findtext("candidate/personnel/language"))
-    yield script | {"prompt": file.parent.name}, answers
+    score = head.findtext("candidate/score", "").strip() or None
+    yield script | {"prompt": file.parent.name, "proficiency": score}, answers
 
 
 def _bea(file: Path) -> Iterator[tuple[Row, Answers]]:

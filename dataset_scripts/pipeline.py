@@ -53,10 +53,10 @@ def _join(rows: Dataset, options: DataOptions, usual: tuple[str, int] | None) ->
 
 
 def _prepare_source(
-    source: str, options: DataOptions, labelled: bool, keep_all: bool
+    source: str, options: DataOptions, labelled: bool, keep_all: bool, mixed: bool
 ) -> tuple[Dataset, bool]:
     """One source's rows, and whether their ids are known to be unique."""
-    builder = builder_for(source, options, labelled or bool(options.label_column), strict=not keep_all)
+    builder = builder_for(source, options, labelled or bool(options.label_column), not keep_all, mixed)
     rows = steps.clean_rows(builder.load(), options.cleaning, options.merge_labels, options.num_proc)
     if keep_all:
         return rows, True
@@ -104,9 +104,12 @@ def prepare(
     if not sources:
         raise InputError("No data was given. Give a table, a folder, a Hub dataset id or corpus:PATH.")
     clean("", options.cleaning)  # so that a mistyped name fails before any reading
+    if options.protocol_fold and not options.protocol:
+        raise InputError("--protocol-fold has no protocol to choose from. Add --protocol.")
     protocol = find_protocol(options.protocol) if options.protocol else None
     parts, unique = zip(
-        *(_prepare_source(source, options, labelled, keep_all) for source in sources), strict=True
+        *(_prepare_source(source, options, labelled, keep_all, len(sources) > 1) for source in sources),
+        strict=True,
     )
     rows = parts[0] if len(parts) == 1 else concatenate_datasets(list(parts))
     origin = np.repeat(np.arange(len(parts), dtype=np.int16), [len(part) for part in parts])

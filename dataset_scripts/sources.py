@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.base import DocumentBuilder
 from nativelang.dataset_scripts.locations import locate, split_parts
@@ -9,13 +10,22 @@ from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.tables import HubDataset, UserFiles, card_parts
 
 
-def builder_for(source: str, options: DataOptions, labelled: bool, strict: bool) -> DocumentBuilder:
-    """`labelled` requires a label column, and `strict` refuses a row that cannot be read."""
+def builder_for(
+    source: str, options: DataOptions, labelled: bool, strict: bool, mixed: bool
+) -> DocumentBuilder:
+    """`labelled` requires a label column, and `strict` refuses a row that cannot be read.
+
+    In a `mixed` set of sources, each corpus takes the words of --data-config that it knows.
+    """
     place, config = locate(source, options.data_revision), options.data_config
     if corpus := place.corpus:
         module, _, name = corpus.builder.partition(":")
         builder = getattr(import_module(f"nativelang.dataset_scripts.{module}"), name)
         path = place.path or download(corpus, options.accept_licence)
+        if mixed and config:
+            known = [*builder.layouts, *builder.variants]
+            config = ",".join(word for word in config.lower().split(",") if word.strip() in known)
+            log.info("%s: --data-config is %s.", source, config or "not for this corpus")
         return builder(path, config, options.columns)
     if place.path is None:
         assert place.reference is not None

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset, Features, Value
 
+from nativelang.core.cache import cache_folder
 from nativelang.core.cleaning import clean
 from nativelang.core.documents import batches, count_words, text_key
 from nativelang.core.errors import InputError, suggest
@@ -21,7 +22,7 @@ from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.language import detect_language
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.base import COLUMNS
-from nativelang.dataset_scripts.cache import cache_folder, fingerprint, progress_bars
+from nativelang.dataset_scripts.cache import fingerprint, progress_bars
 
 FEATURES = Features(
     {**dict.fromkeys(COLUMNS, Value("string")), "words": Value("int32"), "key": Value("int64")}

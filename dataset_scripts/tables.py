@@ -14,7 +14,7 @@ from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.readers import Columns, Record, read_records
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.objects import object_table
-from nativelang.core.readers.records import table_records
+from nativelang.core.readers.records import corpus_name, table_records
 from nativelang.core.readers.sheets import arrow_rows
 from nativelang.core.readers.streams import read_text
 from nativelang.core.storage import read_json
@@ -23,13 +23,13 @@ from nativelang.dataset_scripts.cache import files_digest, progress_bars
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, split_name
 
 
-def _row(record: Record, split: str | None, strict: bool) -> Row:
+def _row(record: Record, split: str | None, strict: bool, id_prefix: str) -> Row:
     document = record.document
     if strict and record.problem:
         raise InputError(record.problem)
     if strict and len(document["text"] or "") > MAX_CHARACTERS:
         raise InputError(f"Text {document['id']} has over {MAX_CHARACTERS:,} characters. Split or remove it.")
-    return document | {"split": split}
+    return document | {"split": split, "id": f"{id_prefix}{document['id']}"}
 
 
 class UserFiles(DocumentBuilder):
@@ -44,16 +44,18 @@ class UserFiles(DocumentBuilder):
         strict: bool,
     ) -> None:
         self.parts, self.columns, self.labelled, self.strict = parts, columns, labelled, strict
-        roots = [path.resolve() for _, path in parts]
+        roots = [path.absolute() for _, path in parts]
         files = [file for root in roots for file in (walk(root) if root.is_dir() else [root])]
         super().__init__(source, parts, columns, labelled, strict, files_digest(files))
 
     def rows(self) -> Iterator[Row]:
-        whole = Path(self.source).resolve().name
+        whole = corpus_name(Path(self.source))
         for split, path in self.parts:
             for record in read_records(path, self.columns, self.labelled):
-                row = _row(record, split, self.strict)
-                if split and row["corpus"] == path.name.split(".")[0]:
+                # Row numbers and file names start again in each part.
+                repeats = len(self.parts) > 1 and (record.numbered or path.is_dir())
+                row = _row(record, split, self.strict, f"{path.name}/" if repeats else "")
+                if split and row["corpus"] == corpus_name(path):
                     row["corpus"] = whole  # and not "train"
                 yield row
 
@@ -132,4 +134,5 @@ class HubDataset(DocumentBuilder):
             table = object_table(arrow_rows(part.with_format("arrow").iter(1000), names))
             source = f"{self.source} ({split})"
             for record in table_records(table, self.columns, self.labelled, source, self.name_on_hub):
-                yield _row(record, split_name(split) or split, self.strict)
+                prefix = f"{split}/" if record.numbered and len(self.parts) > 1 else ""
+                yield _row(record, split_name(split) or split, self.strict, prefix)

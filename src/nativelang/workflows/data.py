@@ -68,8 +68,8 @@ def select_splits(splits: dict[str, Dataset], options: DataOptions) -> dict[str,
 def load_documents(sources: Sequence[str], options: DataOptions, purpose: Purpose) -> Dataset:
     """The cleaned documents that suit the purpose, of all the sources together.
 
-    For "predict" no row is filtered out. For "target" the labels are blank, and no option that
-    would read them applies.
+    For "predict" no row is filtered out. For "target" the labels are blank, and the options that
+    filter by label do not apply.
     """
     from nativelang.dataset_scripts.pipeline import prepare
 

@@ -49,6 +49,7 @@ class Record:
     document: dict[str, str | None]  # by core.documents.FIELDS; the text is not cleaned yet
     cells: dict[str, str]  # the row's own columns, by header
     problem: str | None = None  # why the row could not be read, with its file and place
+    numbered: bool = False  # whether the row had no id, and got its number instead
 
 
 class Row(NamedTuple):

@@ -95,8 +95,14 @@ def table_records(
         if label := document["label"]:
             # Labels that we do not know still merge with their own other cases.
             document["label"] = spellings.setdefault(label.casefold(), normalise_label(label))
+        numbered = document["id"] is None
         document.update(text=text, id=document["id"] or str(number), corpus=document["corpus"] or corpus)
-        yield Record(document, cells, problem and f"{source}, {place}: {problem}.")
+        yield Record(document, cells, problem and f"{source}, {place}: {problem}.", numbered)
+
+
+def corpus_name(path: Path) -> str:
+    """What a user's rows are called where they name no corpus themselves."""
+    return (path.name if path.name.strip(".") else path.resolve().name).split(".")[0] or "texts"
 
 
 def read_records(path: Path, columns: Columns, labelled: bool) -> Iterator[Record]:
@@ -105,7 +111,7 @@ def read_records(path: Path, columns: Columns, labelled: bool) -> Iterator[Recor
     A fault of the whole file raises InputError. A fault of one row gives a record with an empty text
     and a `problem`. A text over MAX_CHARACTERS is a problem only if `labelled`, and otherwise comes as it is.
     """
-    corpus = path.resolve().name.split(".")[0] or "texts"
+    corpus = corpus_name(path)
     if path.is_dir():
         table = Table(["file", "l1", "author", "text"], folder_rows(path, labelled))
         yield from table_records(table, Columns(), labelled, str(path), corpus)
