@@ -15,7 +15,7 @@ from nativelang.core.progress import log
 from nativelang.core.version import VERSION
 
 if TYPE_CHECKING:
-    from huggingface_hub import HfApi
+    from huggingface_hub import CommitOperation, HfApi
 
 Kind = Literal["model", "dataset", "space"]
 
@@ -146,7 +146,7 @@ def upload(destination: Destination, kind: Kind, files: Mapping[str, Path | byte
                     "Pass --public, or make it private on its Hub page."
                 )
             earlier = _earlier_files(api, destination, kind, marker)
-        operations = [
+        operations: list[CommitOperation] = [
             *(CommitOperationAdd(name, content) for name, content in files.items()),
             *(CommitOperationDelete(name) for name in sorted(earlier - set(files))),
         ]

@@ -67,6 +67,14 @@ def test_the_protocol_says_when_writers_are_unknown_and_the_model_refitted(tmp_p
     assert "a real writer may be on both sides" in card.text and "fitted again on all" in card.text
 
 
+def test_a_shift_to_a_target_is_named_and_kept_out_of_the_figures(learners, ngram_model, tmp_path):
+    target = from_rows(synthetic_rows(writers=8, labels=["French", "German"], seed=3))
+    assert train(learners, Plan(), tmp_path / "model", target).identifier.calibration.shift
+    plain, adapted = (ModelCard.load(folder / "README.md") for folder in (ngram_model, tmp_path / "model"))
+    assert adapted.data.eval_results == plain.data.eval_results
+    assert "adapted to that target (`shift`)" in adapted.text
+
+
 def test_users_names_stay_text(tmp_path):
     names = {"French": "A|B <i>x</i>", "German": "no"}
     rows = synthetic_rows(writers=4, labels=list(names))

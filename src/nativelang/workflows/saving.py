@@ -12,6 +12,7 @@ from nativelang.core.storage import new_folder
 from nativelang.identifier import Identifier
 from nativelang.model_cards.card import write_card
 from nativelang.model_cards.provenance import checkpoint_corpora
+from nativelang.workflows.adaptation import unshifted
 from nativelang.workflows.scoring import score_table
 
 if TYPE_CHECKING:
@@ -35,7 +36,10 @@ def save(
 
     `held_out` is the documents that calibrated the model and their raw scores. The card reports on them.
     """
-    table = None if held_out is None else score_table(identifier, held_out[0], "held-out", held_out[1])
+    table = None
+    if held_out is not None:
+        # A shift to a target is right only there, and these authors are of the training corpus.
+        table = score_table(unshifted(identifier), held_out[0], "held-out", held_out[1])
     if inherited := _inherited_corpora(identifier.method):
         identifier.training["checkpoint_corpora"] = sorted(inherited)
     with new_folder(out, overwrite, MANIFEST) as folder:
