@@ -18,12 +18,16 @@ from nativelang.core.progress import track
 from nativelang.core.splits import author_groups
 from nativelang.stacking import views
 from nativelang.stacking.baselines import thesis_words
+from nativelang.stacking.contributions import linear_contributions
 from nativelang.stacking.hashing import Block
 from nativelang.stacking.linear_method import LinearMethod, VocabularyOptions
 from nativelang.stacking.vocabulary import Counting, Features, Vocabulary, fit_counted
 
 if TYPE_CHECKING:
     from datasets import Dataset
+
+    from nativelang.core.alignment import Tokens
+    from nativelang.core.attribution import Attribution
 
 # Each feature type's view of the text, and the unit of its n-grams.
 _TYPES: dict[str, tuple[str, Literal["char", "word", "shape", "pair"]]] = {
@@ -105,6 +109,10 @@ class FeatureMethod(LinearMethod[OptionsT]):
     def finish(self, outputs: np.ndarray) -> np.ndarray:
         """A score per L1, from the linear model's outputs."""
         return outputs
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        """A method whose `finish` changes the outputs must return None."""
+        return linear_contributions(self.model, self.view, tokens, self._pieces([tokens.text])[0])
 
     def examples(self, train: Dataset) -> Examples:
         options = self.options

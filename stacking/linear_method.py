@@ -14,11 +14,15 @@ from nativelang.core.method import HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
 from nativelang.core.progress import track
+from nativelang.stacking.contributions import linear_contributions
 from nativelang.stacking.linear_model import LinearModel
 from nativelang.stacking.vocabulary import Features, Vocabulary, fit_counted
 
 if TYPE_CHECKING:
     from datasets import Dataset
+
+    from nativelang.core.alignment import Tokens
+    from nativelang.core.attribution import Attribution
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ def whole_texts(scores: np.ndarray, texts: Sequence[str]) -> PieceScores:
 
 
 class LinearMethod(Method[OptionsT]):
+    occlusion_tokens = 600
+
     model: LinearModel
 
     def view(self, text: str) -> str:
@@ -59,6 +65,9 @@ class LinearMethod(Method[OptionsT]):
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         return whole_texts(self.model.scores([self.view(text) for text in texts]), texts)
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        return linear_contributions(self.model, self.view, tokens)
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)

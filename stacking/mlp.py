@@ -18,6 +18,8 @@ from nativelang.stacking.linear_model import LinearModel
 if TYPE_CHECKING:
     from datasets import Dataset
 
+    from nativelang.core.alignment import Tokens
+
 OUTPUT_LAYER = "output.safetensors"
 
 
@@ -49,6 +51,9 @@ class Mlp(FeatureMethod[MlpOptions]):
     def finish(self, outputs: np.ndarray) -> np.ndarray:
         weights, bias = self._output
         return log_softmax(np.maximum(outputs, 0) @ weights + bias)
+
+    def contributions(self, tokens: Tokens) -> None:
+        return None
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -19,6 +19,7 @@ from nativelang.core.progress import log
 from nativelang.core.registry import method_class
 from nativelang.core.splits import assign_folds, author_groups, choose_held_out, rows_fit_to_hold_out
 from nativelang.core.storage import write_json
+from nativelang.stacking.contributions import stack_contributions
 from nativelang.stacking.held_out import NEVER, HeldOutMeta, score_texts, train_member
 from nativelang.stacking.linear_method import whole_texts
 from nativelang.stacking.members import FILE, SETS, parse_members
@@ -26,6 +27,9 @@ from nativelang.stacking.meta import Meta, MetaOptions, fit_meta
 
 if TYPE_CHECKING:
     from datasets import Dataset
+
+    from nativelang.core.alignment import Tokens
+    from nativelang.core.attribution import Attribution
 
 FORMAT_VERSION = 1
 MEMBER = "member.json"  # its method and options, for readers of the folder
@@ -139,6 +143,10 @@ class Stack(Method[StackOptions]):
         """
         maps = self.meta.linear_maps()
         return None if maps is None else list(zip(self.methods, maps, strict=True))
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        parts = self.linear_parts()
+        return stack_contributions(parts, tokens) if parts else None
 
     def _member_folders(self, folder: Path) -> list[Path]:
         return [

@@ -20,6 +20,9 @@ from nativelang.stacking.linear_model import LinearModel
 if TYPE_CHECKING:
     from datasets import Dataset
 
+    from nativelang.core.alignment import Tokens
+    from nativelang.core.attribution import Attribution
+
 _PLATT_FOLDS = 5
 
 
@@ -58,6 +61,9 @@ class Svm(FeatureMethod[SvmOptions]):
         if self.options.scheme == "rest":
             return outputs
         return (couple if self.options.probabilities else pairwise_votes)(outputs, len(self.labels))
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        return super().contributions(tokens) if self.options.scheme == "rest" else None
 
     def _liblinear(self, matrix: Any, truth: np.ndarray, loss: str) -> Layer:
         from sklearn.svm import LinearSVC

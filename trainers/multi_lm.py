@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nativelang.core.attribution import Attribution
 from nativelang.core.errors import InputError
 from nativelang.core.method import Method
 from nativelang.core.options import option
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     import torch
     from datasets import Dataset
 
+    from nativelang.core.alignment import Tokens
     from nativelang.trainers.encoding import Cutter, Pieces
     from nativelang.trainers.multi_lm_losses import Examiner
     from nativelang.trainers.multi_lm_models import Adapters, WholeModels
@@ -48,7 +50,7 @@ class MultiLMOptions(NeuralOptions):
     mask_every: int = option(
         4, "a masked LM reads each piece this often, with one token in so many hidden", low=2
     )
-    balance: bool = option(False, "train every L1 on as many pieces as the smallest has")
+    balance: bool = option(True, "give an L1 with more text a lower rate, so that all move equally far")
     dropout: bool = option(False, "keep the checkpoint's dropout on in training")
 
     def __post_init__(self) -> None:
@@ -109,6 +111,10 @@ class MultiLM(Method[MultiLMOptions]):
         spans = self.models.examiner.cutter.spans(texts)
         parts = np.split(own, np.cumsum([len(text) for text in spans], dtype=np.int64))
         return [TokenLosses(*pair) for pair in zip(spans, parts[:-1], strict=True)]
+
+    def contributions(self, tokens: Tokens) -> Attribution:
+        [own] = self.token_losses([tokens.text])
+        return Attribution(tokens.spread(own.spans, -own.losses / max(len(own.spans), 1)), "token-loss")
 
     def save(self, folder: Path) -> None:
         for name in self._parts():

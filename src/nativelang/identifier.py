@@ -14,6 +14,7 @@ import numpy as np
 from nativelang.core.calibration import Calibration
 from nativelang.core.decisions import MIN_WORDS, Decider, Prediction, PredictSettings
 from nativelang.core.errors import InputError, first_line
+from nativelang.core.explanation import Explainer
 from nativelang.core.hub import model_folder
 from nativelang.core.manifest import Manifest, damaged, read_manifest, write_manifest
 from nativelang.core.method import Method
@@ -103,6 +104,7 @@ class Identifier:
         prior: Mapping[str, float] | None = None,
         coverage: float | None = None,
         likelihood_ratio: Sequence[str] | None = None,
+        explain: bool = False,
     ) -> list[Prediction]:
         """One prediction per text, in order. Ids count from 1 unless they are given.
 
@@ -112,9 +114,10 @@ class Identifier:
         - `candidates` narrows the L1s, and `prior` gives their shares among the writers.
         - `coverage`, such as 0.9, fills `label_set` with L1s that hold the truth that often.
         - `likelihood_ratio`, two L1s, fills the field of that name: how much a text favours the first.
+        - `explain` fills `explanation` with the spans that speak for and against the likeliest L1s.
         """
         settings = PredictSettings(
-            min_words, min_confidence, any_language, candidates, prior, coverage, likelihood_ratio
+            min_words, min_confidence, any_language, candidates, prior, coverage, likelihood_ratio, explain
         )
         decider = Decider(settings, self.labels, self.calibration)
         given = [texts] if isinstance(texts, str) else list(texts)
@@ -127,10 +130,16 @@ class Identifier:
         languages = [] if any_language else self.languages
         screened = screen(given, self.preprocessing, languages, min_words if authors is None else 1)
         if authors is None:
-            return self._answer(ids, screened, decider)
-        pooled, places = pool_authors(screened, authors, self.preprocessing, min_words)
-        answers = self._answer([""] * len(pooled.texts), pooled, decider)
-        return [replace(deepcopy(answers[place]), id=id) for id, place in zip(ids, places, strict=True)]
+            pooled, places, answers = screened, None, self._answer(ids, screened, decider)
+        else:
+            pooled, places = pool_authors(screened, authors, self.preprocessing, min_words)
+            shared = self._answer([""] * len(pooled.texts), pooled, decider)
+            answers = [replace(deepcopy(shared[place]), id=id) for id, place in zip(ids, places, strict=True)]
+        if explain:
+            Explainer(self.method, self.calibration, decider.possible)(
+                answers, given, screened, pooled, places
+            )
+        return answers
 
     def _answer(self, ids: list[str], screened: Screened, decider: Decider) -> list[Prediction]:
         texts, words, refused = screened.texts, screened.words, screened.refused

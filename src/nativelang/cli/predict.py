@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=user_path,
         metavar="FILE",
-        help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, or a folder of shards",
+        help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, .html, or a folder of shards",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
     parser.add_argument("--int8", action="store_true", help="run a transformer classifier faster, on the CPU")
@@ -72,6 +72,10 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> L
             counting_statuses(track(results, "Predicting"), statuses), layout, args.out, args.overwrite
         )
         _report(statuses, args.out)
+    elif sys.stdout.isatty() and settings.explain:
+        from nativelang.cli.highlights import print_explanations
+
+        print_explanations(results)
     elif sys.stdout.isatty():
         print_table((prediction for _, prediction in results), layout)
     else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Literal
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from nativelang.core.calibration import Calibration
 from nativelang.core.errors import InputError, suggest
+from nativelang.core.explanation import Explanation
 from nativelang.core.labels import normalise_label
 from nativelang.core.pieces import log_softmax
 
@@ -33,6 +34,7 @@ class Prediction:
     # These are filled on request, for the texts that have probabilities.
     label_set: list[str] | None = None
     likelihood_ratio: float | None = None
+    explanation: Explanation | None = field(default=None, init=False)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class PredictSettings:
     prior: Mapping[str, float] | None = None
     coverage: float | None = None
     likelihood_ratio: Sequence[str] | None = None
+    explain: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:
@@ -58,7 +61,8 @@ class PredictSettings:
     def fields(self) -> tuple[str, ...]:
         """The fields of a Prediction that these settings fill."""
         asked = {"label_set": self.coverage, "likelihood_ratio": self.likelihood_ratio}
-        return (*FIELDS, *(name for name, setting in asked.items() if setting is not None))
+        extras = [name for name, setting in asked.items() if setting is not None]
+        return (*FIELDS, *extras, *["explanation"] * bool(self.explain))
 
 
 def _positions(names: Iterable[str], labels: Sequence[str]) -> list[int]:
@@ -90,7 +94,7 @@ def _prior(given: Mapping[str, float], allowed: np.ndarray, labels: Sequence[str
     if others.any():
         if weights.sum() > 1 + 1e-9:
             raise InputError(
-                f"The prior adds up to {weights.sum():g} and leaves out {labels[others.argmax()]}. "
+                f"The prior adds up to {weights.sum():g} and leaves out {labels[int(others.argmax())]}. "
                 "Give shares that add up to 1 or less, or weights for all the L1s, or add --candidates."
             )
         weights[others] = max(1 - weights.sum(), 0) / others.sum()
@@ -116,11 +120,16 @@ class Decider:
                 raise InputError(
                     f"A likelihood ratio needs two different L1s, such as {labels[0]},{labels[1]}."
                 )
-        if settings.fields() != FIELDS and not calibration.writers:
+        if (settings.coverage or settings.likelihood_ratio) and not calibration.writers:
             raise InputError(
                 "This model is not calibrated, so it can give no sets or likelihood ratios. "
                 "Train it again with at least two writers per L1."
             )
+
+    @property
+    def possible(self) -> np.ndarray:
+        """A mask of the L1s that the candidates and the prior leave."""
+        return self._prior > 0
 
     def decide(self, ids: Sequence[str], scores: np.ndarray, words: np.ndarray) -> list[Prediction]:
         """The answers for texts with these pooled scores and lengths."""

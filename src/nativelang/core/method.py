@@ -18,6 +18,8 @@ from nativelang.core.splits import rows_fit_to_hold_out
 if TYPE_CHECKING:
     from datasets import Dataset
 
+    from nativelang.core.alignment import Tokens
+    from nativelang.core.attribution import Attribution
     from nativelang.core.pieces import PieceScores, ScoreKind
 
 HeldOutPlan = Literal["own", "refit", "validation"]
@@ -59,6 +61,8 @@ class Method(ABC, Generic[OptionsT]):
     options_class: ClassVar[type[MethodOptions]]
     score_kind: ClassVar[ScoreKind] = "logit"
     default_adaptation: ClassVar[str] = "shift"
+    # The longest passage within which an explanation deletes words. Its cost grows with this.
+    occlusion_tokens: ClassVar[int] = 64
 
     def __init__(self, labels: Sequence[str], options: OptionsT, context: Context | None = None) -> None:
         self.labels = list(labels)  # the one order of every score column
@@ -80,6 +84,10 @@ class Method(ABC, Generic[OptionsT]):
     @abstractmethod
     def load(self, folder: Path) -> None:
         """Read what `save` wrote, into a method made with the same labels and options."""
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        """Each token's exact part in its text's scores. With None, explanations delete tokens instead."""
+        return None
 
     def use_int8(self) -> None:
         """Score with 8-bit weights on the CPU from now on. It is called after `load`."""

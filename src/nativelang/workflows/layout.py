@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from nativelang.core.decisions import FIELDS, Prediction, PredictSettings
@@ -19,7 +19,10 @@ class Layout:
     notes: Sequence[str] = ()
 
     def row(self, prediction: Prediction) -> dict[str, Any]:
-        return {name: getattr(prediction, name) for name in self.fields}
+        row = {name: getattr(prediction, name) for name in self.fields}
+        if prediction.explanation:
+            row["explanation"] = asdict(prediction.explanation)
+        return row
 
     def flat_header(self) -> list[str]:
         """The fields, then a column of probabilities per L1."""
@@ -30,6 +33,8 @@ class Layout:
         probabilities = row.pop("probabilities") or {}
         if row.get("label_set"):
             row["label_set"] = ", ".join(row["label_set"])
+        if prediction.explanation:
+            row["explanation"] = prediction.explanation.summary()
         return [*row.values(), *map(probabilities.get, self.labels)]
 
 

@@ -54,7 +54,13 @@ def _parquet(results: Iterable[Result], layout: Layout, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    number, text = pa.float64(), pa.string()
+    span = pa.struct({"start": pa.int64(), "end": pa.int64(), "text": text, "weight": number})
+    evidence = pa.struct(
+        {"label": text, "score": number, "baseline": number, "rest": number, "spans": pa.list_(span)}
+    )
     kinds = {
+        "explanation": pa.struct({"kind": text, "evidence": pa.list_(evidence)}),
         "probabilities": pa.struct([(label, pa.float64()) for label in layout.labels]),
         "label_set": pa.list_(pa.string()),
         "likelihood_ratio": pa.float64(),
@@ -72,6 +78,12 @@ def _workbook(results: Iterable[Result], layout: Layout, path: Path) -> None:
     write_workbook(results, layout, path)
 
 
+def _page(results: Iterable[Result], layout: Layout, path: Path) -> None:
+    from nativelang.workflows.explanation_page import write_page
+
+    write_page(results, layout, path)
+
+
 _WRITERS: dict[str, Writer] = {
     ".xlsx": _workbook,
     ".csv": _delimited,
@@ -79,6 +91,7 @@ _WRITERS: dict[str, Writer] = {
     ".jsonl": _json_lines,
     ".json": _json,
     ".parquet": _parquet,
+    ".html": _page,
 }
 
 

@@ -124,7 +124,8 @@ def write_workbook(results: Iterable[Result], layout: Layout, path: Path) -> Non
     longest = [max(len(name), *(len(record.cells.get(name, "")) for record, _ in head)) for name in own]
     widths = [min(length + 3, 50) for length in longest]
     widths += [
-        {"status": 16, "label": 14, "label_set": 40}.get(name, max(len(name) + 3, 9)) for name in added
+        {"status": 16, "label": 14, "label_set": 40, "explanation": 80}.get(name, max(len(name) + 3, 9))
+        for name in added
     ]
     formats = [None] * (len(own) + len(added) - len(layout.labels)) + ["0.00"] * len(layout.labels)
 

@@ -1,0 +1,64 @@
+"""Predictions with their explanations, for a person at a terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from nativelang.cli.terminal import printable
+from nativelang.core.decisions import Prediction
+from nativelang.core.explanation import MEANINGS, Evidence, Span
+from nativelang.workflows.prediction import Result
+
+_LISTED = 4
+_WIDEST = 120
+# Blue and orange stay apart for colour-blind readers, and bold and underline where there is no colour.
+_FOR, _AGAINST = "bold grey0 on light_sky_blue1", "underline grey0 on navajo_white1"
+
+
+def _highlighted(text: str, evidence: Evidence) -> Text:
+    shown = Text()
+    for part, weight in evidence.segments(text):
+        lines = "\n".join(map(printable, part.split("\n")))
+        shown.append(lines, _FOR if weight > 0 else _AGAINST if weight < 0 else None)
+    return shown
+
+
+def _listed(spans: Sequence[Span], style: str) -> Text:
+    parts = (Text.assemble((printable(span.text), style), f" {span.weight:+.2f}") for span in spans[:_LISTED])
+    return Text("\n").join(parts)
+
+
+def _heading(prediction: Prediction) -> Text:
+    parts = [f"{prediction.id}: {prediction.label or prediction.status}"]
+    if prediction.label_set:
+        parts.append(f"label_set {', '.join(prediction.label_set)}")
+    if prediction.likelihood_ratio:
+        parts.append(f"likelihood_ratio {prediction.likelihood_ratio:.3g}")
+    return Text(printable("; ".join(parts)), "bold")
+
+
+def print_explanations(results: Iterable[Result]) -> None:
+    console, kind = Console(highlight=False), None
+    console.width = min(console.width, _WIDEST)
+    for record, prediction in results:
+        console.print(_heading(prediction))
+        if prediction.explanation and prediction.probabilities:
+            kind, evidence = prediction.explanation.kind, prediction.explanation.evidence
+            console.print(
+                Padding(_highlighted(record.document["text"] or "", evidence[0]), (0, 0, 1, 2), expand=False)
+            )
+            table = Table("", box=None, padding=(0, 1, 0, 2))
+            for one in evidence:
+                table.add_column(
+                    Text(f"{printable(one.label)} {prediction.probabilities[one.label]:.2f}"), overflow="fold"
+                )
+            table.add_row("for", *(_listed(one.supporting, _FOR) for one in evidence))
+            table.add_row("against", *(_listed(one.opposing, _AGAINST) for one in evidence))
+            console.print(table)
+        console.print()
+    if kind:
+        legend = ("Each text shows what speaks ", ("for", _FOR), " and ", ("against", _AGAINST))
+        console.print(Text.assemble(*legend, f" its likeliest L1. {MEANINGS[kind]}"))
