@@ -23,6 +23,7 @@ METHODS = {
     "stack": "nativelang.stacking.stack:Stack",
     "classifier": "nativelang.trainers.classifier:Classifier",
     "multi-lm": "nativelang.trainers.multi_lm:MultiLM",
+    "probe": "nativelang.trainers.probe:Probe",
     "adversarial": "nativelang.trainers.adversarial:Adversarial",
 }
 
