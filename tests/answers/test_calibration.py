@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from nativelang.core.calibration import Affine, Calibration, HeldOut, fit_bands, fit_by_length
+from nativelang.core.calibration import Affine, Calibration, HeldOut, fit_bands, fit_by_length, fit_offsets
 
 CLASSES = 5
 LENGTHS = (10, 40, 160, 640)
@@ -93,3 +93,10 @@ def test_length_never_changes_the_top_label(calibration):
 def test_a_calibration_survives_json():
     fitted = fit_by_length(Calibration(Affine([0.1] * CLASSES, [1.0] * CLASSES)), simulate(500, 0))
     assert Calibration.from_json(json.loads(json.dumps(fitted.to_json(), allow_nan=False))) == fitted
+
+
+def test_offsets_leave_a_very_large_l1_its_recall():
+    truth = np.repeat([0, 1, 2], [5000, 500, 500])
+    scores = 1.5 * np.eye(3)[truth] + np.random.default_rng(0).normal(size=(6000, 3)) + [2, 0, 0]
+    right = fit_offsets(scores, truth)(scores).argmax(axis=1) == truth
+    assert [right[truth == label].mean() for label in range(3)] == pytest.approx([0.77] * 3, abs=0.04)

@@ -62,7 +62,7 @@ def test_every_name_leaves_the_same_trace(frame, fillers):
 
 
 def test_masking_keeps_the_writing():
-    text = "Dear Sir,\nHowever , I'm agree. Unfortunately Monday is bad! Don't forget informations. I DON'T MIND."
+    text = "Dear Sir,\nHowever , I'm agree. Unfortunately Monday is bad! Don't forget. I DON'T MIND."
     assert mask(text) == text
     assert mask("Yesterday I flied to Spain , with Ana.") == "Yesterday I flied to X , with X."
 

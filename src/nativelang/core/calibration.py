@@ -44,7 +44,7 @@ class Band:
 
 
 def by_length(
-    words: np.ndarray, lengths: Sequence[float], values: Sequence[float] | np.ndarray
+    words: np.ndarray, lengths: Sequence[float] | np.ndarray, values: Sequence[float] | np.ndarray
 ) -> np.ndarray:
     """Interpolate on a logarithmic scale of length. Past the ends, the nearest value holds."""
     return np.interp(np.log(np.maximum(words, 1)), np.log(lengths), values)
@@ -109,7 +109,8 @@ class Calibration:
         bands = [Band(**band) for band in stored.get("bands", [])]
         if any(len(band.limits) != len(MISS_RATES) for band in bands):
             raise ValueError("its calibration is incomplete")
-        return cls(**(stored | steps | {"bands": bands}))
+        fields: dict[str, Any] = {**stored, **steps, "bands": bands}
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -122,15 +123,20 @@ class HeldOut:
     authors: np.ndarray  # numbers
 
 
-def fit_offsets(scores: np.ndarray) -> Affine:
+def fit_offsets(scores: np.ndarray, truth: np.ndarray | None = None) -> Affine:
     """Centre each L1's held-out scores, which removes the lead that a large class gets from its size.
 
     Dividing by the root of the deviation goes halfway to equal spreads. Going all the way would
-    inflate the noise of the small classes.
+    inflate the noise of the small classes. With `truth`, no L1's texts outweigh those of the median L1.
+    Otherwise the centre would sit among the texts of a very large L1, and take away their evidence too.
     """
-    scores = relative(scores)
-    spread = np.sqrt(scores.std(axis=0) + 1e-12)
-    return Affine(scores.mean(axis=0).tolist(), (spread / spread.mean()).tolist())
+    scores, weights = relative(scores), None
+    if truth is not None:
+        sizes = np.bincount(truth)
+        weights = np.minimum(1, np.quantile(sizes[sizes > 0], 0.5, method="lower") / sizes[truth])
+    centre = np.average(scores, 0, weights)
+    spread = np.sqrt(np.sqrt(np.average((scores - centre) ** 2, 0, weights)) + 1e-12)
+    return Affine(centre.tolist(), (spread / spread.mean()).tolist())
 
 
 def _knots(words: np.ndarray) -> np.ndarray:
@@ -252,9 +258,3 @@ def fit_by_length(calibration: Calibration, texts: HeldOut) -> Calibration:
     )
     fitted = calibration.log_probabilities(texts.scores, texts.words)
     return replace(calibration, bands=fit_bands(texts, fitted), pairs=fit_pairs(texts, fitted))
-
-
-def fit_calibration(scores: np.ndarray, truth: np.ndarray, offsets: bool) -> Calibration:
-    """Offsets and one temperature, from the scores of held-out authors and the numbers of their labels."""
-    fitted = fit_offsets(scores) if offsets and len(scores) > 1 else None
-    return Calibration(fitted, None, fit_temperature(fitted(scores) if fitted else scores, truth))

@@ -27,9 +27,11 @@ def text_report(metrics: Mapping[str, Any]) -> str:
     width = max(len(label) for label in [*metrics["labels"], "L1"])
     lines = [f"{'L1':<{width}}  documents  precision  recall     F1"]
     for label, row in metrics["per_label"].items():
-        lines.append(
-            f"{label:<{width}}  " + "{n:>9,}  {precision:>9.3f}  {recall:>6.3f}  {f1:>5.3f}".format(**row)
-        )
+        if row["n"]:
+            figures = "{n:>9,}  {precision:>9.3f}  {recall:>6.3f}  {f1:>5.3f}".format(**row)
+        else:
+            figures = f"{0:>9}  {'-':>9}  {'-':>6}  {'-':>5}"
+        lines.append(f"{label:<{width}}  {figures}")
     authors = f" by {metrics['authors']:,} authors" if metrics["authors"] else ""
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:

@@ -55,13 +55,20 @@ def calibrate(
     words = identifier.preprocessing.words(texts)
     pieces = _in_batches(score, texts, rows)
     scores = identifier.pooled(pieces)
-    offsets = fit_offsets(scores) if method.options.offsets and len(scores) > 1 else None
+    offsets = fit_offsets(scores, truth) if method.options.offsets and len(scores) > 1 else None
     calibration = Calibration(offsets)
 
     names = np.array(identifier.labels)
     predicted = calibration.corrected(scores).argmax(axis=1)
     if warning := collapse_warning(names[predicted].tolist(), names[truth].tolist()):
         log.warning(warning)
+
+    if untested := np.delete(names, np.unique(truth)).tolist():
+        log.warning(
+            "No writer of %s could be held out, so their probabilities are unchecked. Add writers, "
+            "or drop rare L1s with --min-authors.",
+            ", ".join(untested),
+        )
 
     budget = np.clip(_SHARE_PER_LENGTH * words.sum(), *_WORDS_PER_LENGTH)
     extra = _excerpts(texts, words, budget, random) + _joined(texts, words, authors, truth, budget, random)
