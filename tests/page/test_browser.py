@@ -82,10 +82,15 @@ def test_a_visitor_pastes_a_text_then_uploads_files_and_downloads_the_results(
         )
         assert share == pytest.approx(expected[0].probabilities[bar.locator(".name").inner_text()], abs=0.01)
     assert len(bars) == 5
+    expect(page.locator("#explanation mark")).to_have_count(0)
+    page.get_by_label("Text", exact=True).fill(f"{texts[0]} {MARKUP}")
+    page.get_by_role("button", name="Identify and explain").click()
+    expect(page.locator("#explanation .essay").first).to_have_text(f"{texts[0]} {MARKUP}")
+    expect(page.locator("#explanation .essay mark.for").first).to_be_visible()
     page.get_by_label("Text", exact=True).fill("Only four words here.")
     page.get_by_role("button", name="Identify", exact=True).click()
     expect(page.locator("#answer .status")).to_have_text("too_short")
-    expect(page.locator("#answer .bar")).to_have_count(0)
+    expect(page.locator("#answer .bar, #explanation mark")).to_have_count(0)
 
     page.get_by_role("tab", name="Upload files").click()
     page.get_by_role("button", name="Identify all").click()

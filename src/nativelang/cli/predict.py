@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=user_path,
         metavar="FILE",
-        help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, .html, or a folder of shards",
+        help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, .html, or a folder",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
     parser.add_argument("--int8", action="store_true", help="run a transformer classifier faster, on the CPU")

@@ -194,7 +194,7 @@ class Explainer:
             )
             if max(len(text), len(scored)) > LONGEST:
                 log.warning(
-                    "Text %s has no explanation, as its answer rests on over %s characters. Give a part of them.",
+                    "Text %s is not explained, as its answer rests on over %s characters. Give fewer.",
                     prediction.id,
                     f"{LONGEST:,}",
                 )

@@ -32,6 +32,10 @@ class Served:
     def layout(self) -> Layout:
         return layout_for(self.identifier, self.settings, self.by_author)
 
+    @property
+    def explaining(self) -> "Served":
+        return replace(self, settings=replace(self.settings, explain=True))
+
     def results(self, records: Iterable[Record]) -> list[Result]:
         return list(predict_records(self.identifier, records, self.settings, self.by_author))
 

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,18 +68,24 @@ def _respond(served: Served, label: Callable[[], Labelled], view: Callable[[Labe
 
 
 def _text_tab(served: Served) -> None:
-    def identify(text: str | None) -> list[Any]:
-        return _respond(served, lambda: label_text(served, text), views.answer_view)
+    def identify(served: Served, text: str | None) -> list[Any]:
+        labelled = label_text(served, text)
+        return [*_respond(served, lambda: labelled, views.answer_view), views.explanation_view(labelled)]
 
     with gr.Row():
         with gr.Column():
             text = gr.Textbox(
                 label="Text", placeholder="Paste what the learner wrote.", lines=9, max_lines=16
             )
-            button = gr.Button("Identify", variant="primary")
+            with gr.Row():
+                button, why = gr.Button("Identify", variant="primary"), gr.Button("Identify and explain")
+            explanation = _view(name="explanation")
         with gr.Column():
-            outputs = _outputs("answer")
-    gr.on([button.click, text.submit], identify, text, outputs, api_name="identify", **_IN_TURN)
+            outputs = [*_outputs("answer"), explanation]
+    gr.on(
+        [button.click, text.submit], partial(identify, served), text, outputs, api_name="identify", **_IN_TURN
+    )
+    why.click(partial(identify, served.explaining), text, outputs, api_name="explain", **_IN_TURN)
 
 
 def _files_tab(served: Served) -> None:

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nativelang.core.decisions import Prediction
 from nativelang.page.answers import Labelled, Served
+from nativelang.workflows.explanation_page import explanation_html, explanation_style
 
 SHOWN_ROWS = 200
 SHOWN_NOTES = 20
@@ -45,7 +46,7 @@ def _render(template: str, **values: Any) -> str:
 
 
 def style() -> str:
-    return _render("style.css")
+    return _render("style.css") + explanation_style()
 
 
 def heading_view(served: Served) -> str:
@@ -57,6 +58,11 @@ def answer_view(labelled: Labelled) -> str:
     """One text's status and its probability bars."""
     [prediction] = labelled.predictions
     return _render("answer.html", prediction=prediction, meaning=MEANINGS[prediction.status])
+
+
+def explanation_view(labelled: Labelled) -> str:
+    """One text with its highlights, if they were asked for."""
+    return explanation_html(labelled.results[0])
 
 
 def table_view(labelled: Labelled) -> str:
