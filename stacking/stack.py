@@ -95,6 +95,9 @@ class Stack(Method[StackOptions]):
             self._trained.append(train_member(member, self.labels, train, target, folds, self._rows, context))
         self.methods = [trained.final for trained in self._trained]
         if options.held_out == "in-sample":
+            log.warning(
+                "The meta-classifier learns from in-sample scores, so it will trust members that memorise."
+            )
             self._rows, self._raw = np.arange(len(train)), self.member_scores(column(train, "text"))
         else:
             self._texts = column(train.select(self._rows), "text")

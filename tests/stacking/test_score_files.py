@@ -106,9 +106,21 @@ def test_a_folds_labels_do_not_reach_its_own_scores(learners):
 
 
 def test_held_out_scores_get_folds_that_keep_authors_whole(learners):
-    stacked = cross_validate_scores([held_out(made_up(learners, 1))], "a", MetaOptions(), folds=4)
-    assert len(set(zip(stacked.column("author"), stacked.column("fold"), strict=True))) == 60
-    assert set(stacked.column("fold")) == {0, 1, 2, 3}
+    """Each writer has a signature and no sign of their L1, which only a split writer could exploit."""
+    table = held_out(made_up(learners, 1))
+    signatures = 5 * np.repeat(np.random.default_rng(0).normal(size=(6, 60, 5)), 3, axis=1)
+    tables = [replace(table, scores=scores) for scores in signatures]
+    assert accuracy(cross_validate_scores(tables, "abcdef", MetaOptions(meta="lda", input="raw"))) < 0.4
+
+
+@pytest.mark.parametrize("one_fold", [False, True])
+def test_a_stack_can_be_compared_with_its_members(one_fold, learners, tmp_path):
+    ours = made_up(learners, 1)
+    ours = ours.select(np.flatnonzero(np.array(ours.column("fold")) <= (0 if one_fold else 2)))
+    renumbered = with_column(ours, "fold", np.array(ours.column("fold")) + 1)
+    theirs = load_scores(write_csv(tmp_path / "theirs.csv", foreign_rows(renumbered, "fold")))
+    stacked = cross_validate_scores([theirs, ours], "ab", MetaOptions(meta="average"))
+    assert compare(stacked, ours)["n"] == len(ours)
 
 
 def test_losses_count_the_other_way_round(learners):
@@ -190,6 +202,7 @@ def test_tables_made_elsewhere_are_read(content, tmp_path):
         ("id,text\n1,hello\n", "one column of scores per L1"),
         ("id,de,German\n1,2,3\n", "one column of scores per L1"),
         ("id,German,French\n1,2,3\n2,NaN,1\n", "3: German is 'NaN'"),
+        ("id,fold,German,French\n1,0.5,2,3\n", "whole number"),
         ("id,German,French\n", "no rows"),
     ],
 )

@@ -17,7 +17,6 @@ from nativelang.core.pieces import ScoreKind
 from nativelang.core.readers.columns import Columns, Row, header_key
 from nativelang.core.readers.records import open_table
 from nativelang.core.score_file import ROW_SCHEMA, ScoreTable, is_score_file, join_tables, read_scores
-from nativelang.core.splits import number_groups
 
 SCORES = "scores.parquet"
 
@@ -101,6 +100,13 @@ def _number(row: Row, name: str, path: Path) -> float:
     return number
 
 
+def _whole_number(row: Row, name: str, path: Path) -> int:
+    number = _number(row, name, path)
+    if not (number.is_integer() and 0 <= number < 2**31):
+        raise InputError(f"{path}, {row.place}: {name} is {number:g}. Give a whole number of 0 or more.")
+    return int(number)
+
+
 def _read_foreign(path: Path) -> ScoreTable:
     with open_table(path, Columns()) as table:
         fields, rows = _field_columns(table.header, path), list(table.rows)
@@ -112,14 +118,9 @@ def _read_foreign(path: Path) -> ScoreTable:
         field: [tidy(row.cells.get(name, "")) or None for row in rows] for field, name in fields.items()
     }
     cells["label"] = [label and normalise_label(label) for label in cells["label"]]
-    if "words" in fields:
-        cells["words"] = [min(int(abs(_number(row, fields["words"], path))), 2**31 - 1) for row in rows]
-    if has_folds := any(cells["fold"]):
-        if None in cells["fold"]:
-            raise InputError(
-                f"{path}, {rows[cells['fold'].index(None)].place}: the fold is blank. Fill it in."
-            )
-        cells["fold"] = number_groups(cells["fold"]).tolist()
+    for field in ("words", "fold"):
+        if any(cells[field]):
+            cells[field] = [_whole_number(row, fields[field], path) for row in rows]
     others = [name for name in table.header if name not in fields.values()]
     columns = _score_columns(others, set(cells["label"]), path)
     scores = np.array([[_number(row, name, path) for name in columns.values()] for row in rows])
@@ -131,6 +132,6 @@ def _read_foreign(path: Path) -> ScoreTable:
         list(columns),
         scores.reshape(len(rows), len(columns)),
         kind,
-        "out-of-fold" if has_folds else "held-out",
+        "out-of-fold" if None not in cells["fold"] else "held-out",
         details={"made_elsewhere": True},
     )

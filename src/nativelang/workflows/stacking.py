@@ -49,11 +49,9 @@ def _learn_and_score(
     return log_softmax(scores / fit_temperature(held_out, truth))
 
 
-def _combined(table: ScoreTable, scores: np.ndarray, **columns: np.ndarray) -> ScoreTable:
+def _combined(table: ScoreTable, scores: np.ndarray) -> ScoreTable:
     """The documents of a member's table, with the stack's scores."""
-    cells = (
-        table.rows.to_pydict() | dict.fromkeys(("pieces", "pieces_correct"), [None] * len(table)) | columns
-    )
+    cells = table.rows.to_pydict() | dict.fromkeys(("pieces", "pieces_correct"), [None] * len(table))
     return replace(
         table, rows=pa.table(cells, schema=ROW_SCHEMA), scores=scores, kind="log-probability", details={}
     )
@@ -91,8 +89,10 @@ def cross_validate_scores(
     for fold in track(np.unique(fold_of), "Stacking"):
         train = [table.select(np.flatnonzero(fold_of != fold)) for table in tables]
         scores[fold_of == fold] = _learn_and_score(train, raw[fold_of == fold], forms, options, seed)
-    digest = folds_digest(first.column("id"), fold_of)
-    return replace(_combined(first, scores, fold=fold_of), origin="out-of-fold", folds_digest=digest)
+    # The members' own folds stay in the table, so that it can be compared with theirs.
+    return replace(
+        _combined(first, scores), origin="held-out" if first.rows["fold"].null_count else "out-of-fold"
+    )
 
 
 def apply_to_test(
