@@ -24,7 +24,9 @@ COMMANDS = {
     "compare": "test whether one score file beats another, paired over authors",
     "audit": "count the texts, and look for duplicates, leaks and confounds",
     "export": "write data as a Hugging Face dataset, with pseudonyms and fixed splits",
+    "run": "run a recipe, and write its table of results",
     "tune": "search a method's options on held-out training authors",
+    "markers": "list what the writers of each L1 overuse and underuse",
     "push": "upload a model or a dataset to the Hugging Face Hub",
     "serve": "try a model in your browser",
 }
