@@ -20,11 +20,15 @@ class LanguageModelArguments(BaseArguments):
     dropout: bool = field(default=False, metadata={"help": "Keep the checkpoint's dropout on."})
 
 
+def _collate(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"pieces": [row["input_ids"] for row in rows]}
+
+
 class LanguageModelTrainer(BaseTrainer):
     """Trains a model from `load_body` on the rows of `Cutter.dataset`."""
 
     def __init__(self, *, examiner: Examiner, **kwargs: Any) -> None:
-        super().__init__(data_collator=self.collate, **kwargs)
+        super().__init__(data_collator=_collate, **kwargs)
         self.examiner = examiner
         self.model_accepts_loss_kwargs = False
         # Dividing by a constant weighs all tokens alike, however a batch is split.
@@ -34,9 +38,6 @@ class LanguageModelTrainer(BaseTrainer):
                 module.p = 0.0
         frozen = not self.model.get_output_embeddings().weight.requires_grad
         self._frozen_output = output_weights(self.model, examiner.vocabulary) if frozen else None
-
-    def collate(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
-        return {"pieces": [row["input_ids"] for row in rows]}
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], **_: Any) -> torch.Tensor:
         return self._piece_losses(model, inputs["pieces"]).mean() / self._tokens_per_piece

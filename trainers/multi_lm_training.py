@@ -5,6 +5,7 @@ Every finished stage is a folder, so a resumed run skips it, and only one model 
 
 from __future__ import annotations
 
+import gc
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,6 +36,8 @@ from nativelang.trainers.resuming import clear_checkpoints
 if TYPE_CHECKING:
     from nativelang.trainers.multi_lm import MultiLMOptions
 
+_FASTEST_PACE = 2.0
+
 
 @dataclass(frozen=True)
 class _Stage:
@@ -43,6 +46,7 @@ class _Stage:
     options: MultiLMOptions
     rows: Dataset
     held_out: Dataset | None
+    pace: float = 1.0  # scales the learning rate
 
     @property
     def work(self) -> float:
@@ -54,42 +58,42 @@ def _rows_by_label(pieces: Dataset, count: int) -> list[np.ndarray]:
     return [np.flatnonzero(filled & (labels == number)) for number in range(count)]
 
 
+def _even_paces(own: list[np.ndarray], batch_size: int) -> list[float]:
+    """Factors on the rate with which every L1's model moves as far from the base as the median one.
+
+    A model that has moved further is better at any learner's text, and by an amount that varies
+    from text to text, so that no offset could take it all back.
+    """
+    updates = np.ceil([len(rows) / batch_size for rows in own])
+    return np.minimum(np.median(updates) / updates, _FASTEST_PACE).tolist()
+
+
 def _stages(
-    labels: list[str], pieces: Dataset, held_out: Dataset | None, options: MultiLMOptions, seed: int
+    labels: list[str], pieces: Dataset, held_out: Dataset | None, options: MultiLMOptions
 ) -> list[_Stage]:
     own = _rows_by_label(pieces, len(labels))
     for label, rows in zip(labels, own, strict=True):
         if not len(rows):
             raise InputError(f"The training texts of {label} are all empty. Drop it with --labels.")
-    if options.balance:
-        random, fewest = np.random.default_rng(seed), min(map(len, own))
-        log.info("Balancing keeps %d of %d pieces.", fewest * len(own), sum(map(len, own)))
-        own = [np.sort(random.permutation(rows)[:fewest]) for rows in own]
     own_held_out = _rows_by_label(held_out, len(labels)) if held_out else [np.arange(0)] * len(labels)
 
-    def stage(name: str, description: str, options: MultiLMOptions, members: slice) -> _Stage:
+    def sides(members: slice) -> tuple[Dataset, Dataset | None]:
         rows, tested = np.concatenate(own[members]), np.concatenate(own_held_out[members])
-        return _Stage(
-            name,
-            description,
-            options,
-            pieces.select(rows),
-            held_out.select(tested) if held_out and len(tested) else None,
-        )
+        return pieces.select(rows), held_out.select(tested) if held_out and len(tested) else None
 
-    shared = replace(options, epochs=options.shared_epochs, top_layers=None)
-    stages = [stage(BASE, "All L1s", shared, slice(None))]
-    for number, (name, label) in enumerate(zip(model_names(len(labels)), labels, strict=True)):
-        stages.append(
-            stage(name, f"{label} ({number + 1} of {len(labels)})", options, slice(number, number + 1))
-        )
+    paces = _even_paces(own, options.batch_size) if options.balance else [1.0] * len(labels)
+    stages = [_Stage(BASE, "All L1s", replace(options, epochs=options.shared_epochs), *sides(slice(None)))]
+    for number, name in enumerate(model_names(len(labels))):
+        description = f"{labels[number]} ({number + 1} of {len(labels)})"
+        stages.append(_Stage(name, description, options, *sides(slice(number, number + 1)), paces[number]))
     return stages
 
 
 def _train(
     model: PreTrainedModel, stage: _Stage, examiner: Examiner, context: Context, later_work: float | None
 ) -> PreTrainedModel | PeftModel:
-    options = stage.options
+    width = model.config.get_text_config().hidden_size
+    options = replace(stage.options, learning_rate=stage.options.rate_for(width) * stage.pace)
     where = {"target_modules": top_linear_modules(model, options.top_layers)} if options.top_layers else {}
     # Every L1's adapter starts from the same draw, so that they differ by their texts alone.
     set_seed(context.seed)
@@ -97,7 +101,7 @@ def _train(
         LanguageModelArguments,
         options,
         context,
-        width=model.config.get_text_config().hidden_size,
+        width=width,
         best_by="loss" if stage.held_out else None,
         folder=f"checkpoints/{stage.name}",
         dropout=options.dropout,
@@ -143,9 +147,7 @@ def train_models(
     context: Context,
 ) -> None:
     """Fill `folder` with the base and every L1's model. The pieces have a `labels` column."""
-    stages = _stages(labels, pieces, held_out, options, context.seed)
-    if options.top_layers:
-        top_linear_modules(load_body(options.model), options.top_layers)  # fail before the shared stage
+    stages = _stages(labels, pieces, held_out, options)
     if is_main_process() and not context.resume:
         shutil.rmtree(folder, ignore_errors=True)
     done = from_main_process({stage.name for stage in stages if (folder / stage.name).is_dir()})
@@ -156,3 +158,4 @@ def train_models(
     first, total = next((stage for stage in stages if stage.work), None), sum(stage.work for stage in stages)
     for stage in stages:
         _run_stage(folder, stage, examiner, context, total / stage.work - 1 if stage is first else None)
+        gc.collect()  # a Trainer is a cycle of references, and holds its model and optimiser until then

@@ -179,7 +179,7 @@ class Probe(Method[ProbeOptions]):
         folder.mkdir(parents=True, exist_ok=True)
         if (needed := 2 * shape[0] * shape[1]) > shutil.disk_usage(folder).free:
             raise InputError(
-                f"The features of {rows:,} texts need {needed / 1e9:.1f} GB in {folder}, which has less free. "
+                f"The features of {rows:,} texts need {needed / 1e9:.1f} GB in {folder}. "
                 "Make room, or lower directions."
             )
         with tempfile.TemporaryFile(dir=folder) as file:
