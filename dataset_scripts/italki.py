@@ -9,6 +9,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.readers.streams import read_lines, read_text
 from nativelang.dataset_scripts.base import CorpusBuilder, Row
 from nativelang.dataset_scripts.locations import split_name
+from nativelang.dataset_scripts.protocols import SIDES
 
 
 class Italki(CorpusBuilder):
@@ -21,7 +22,8 @@ class Italki(CorpusBuilder):
         texts = {file.stem: file for file in self.files if file.suffix == ".txt"}
         lists = {split_name(file.name.split(".")[1]): file for file in self.files if file.suffix == ".csv"}
         seen: Counter[str] = Counter()
-        for split in [name for name in ("train", "validation", "test") if name in lists] or [None]:
+        splits: list[str | None] = [name for name in SIDES if name in lists]
+        for split in splits or [None]:
             reader = csv.DictReader(read_lines(lists[split]), skipinitialspace=True, restval="")
             if not {"document_id", "author_id", "L1"} <= set(reader.fieldnames or ()):
                 raise InputError(

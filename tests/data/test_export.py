@@ -87,6 +87,9 @@ def test_large_splits_are_sharded_and_folds_become_configs(tmp_path, reddit, mon
     (config,) = export([reddit[0]], DataOptions(protocol="in-domain", protocol_fold=2), tmp_path / "out")
     assert (config.name, len(config.files)) == ("in-domain-2", 4)
     assert load_corpus(tmp_path / "out").num_rows == {"train": 27, "test": 3}
+    folds = export([reddit[0]], DataOptions(), tmp_path / "folds", configs=["in-domain"], all_folds=True)
+    assert [config.name for config in folds] == ["in-domain", *(f"in-domain-{n}" for n in range(1, 10))]
+    assert len({config.digest for config in folds}) == 10
 
 
 def test_a_failed_export_leaves_nothing_and_a_key_is_never_published(tmp_path, cli):

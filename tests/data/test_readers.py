@@ -162,6 +162,13 @@ def test_named_columns_win_and_several_texts_are_joined(tmp_path):
     assert record.cells["language"] == "English"
 
 
+def test_the_reader_says_whether_it_found_authors(tmp_path, notes):
+    assert fields(read(tmp_path, "a.csv", "Pupil,L1,Essay\nAnn,de,a\n"), "author") == [["Ann"]]
+    assert "no author column" not in notes.text
+    read(tmp_path, "a.csv", "Code,L1,Essay\nAnn,de,a\n")
+    assert "no author column" in notes.text
+
+
 def test_unknown_labels_merge_with_their_own_other_cases(tmp_path):
     assert fields(read(tmp_path, "a.csv", "text,l1\na,Klingon\nb,KLINGON\n"), "label") == [["Klingon"]] * 2
 

@@ -193,7 +193,7 @@ def _mentions(rows: list[_Row], texts: Iterable[str]) -> Iterator[Finding]:
         if _own_names(row.label).search(text.casefold())
     ]
     share = len(naming) / max(len(rows), 1)
-    message = f"text(s) ({share:.0%}) name their writer's own language or country, which gives the L1 away."
+    message = f"text(s) ({share:.1%}) name their writer's own language or country, which gives the L1 away."
     yield from _found("names_own_origin", naming, message)
 
 

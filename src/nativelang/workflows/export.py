@@ -59,7 +59,8 @@ def _configs(name: str, options: DataOptions, all_folds: bool) -> Iterator[Confi
 
 
 def _write(folder: Path, config: Config, sources: Sequence[str], options: DataOptions, key: bytes) -> Config:
-    options = replace(options, protocol=config.protocol and config.protocol.name, protocol_fold=config.fold)
+    name = config.protocol.name if config.protocol else None
+    options = replace(options, protocol=name, protocol_fold=config.fold)
     splits = select_splits(prepare(sources, options, labelled=False).splits(), options)
     write_config(folder, config, splits, key)
     if not config.labels:

@@ -17,7 +17,8 @@ _COMMON = {
     "label": "l1 nativelanguage firstlanguage mothertongue nativelang l1language native label labels "
     "language lang",
     "author": "author authorid writer writerid student studentid learner learnerid user userid username "
-    "speaker speakerid participant participantid anonid candidate candidateid testtakerid studentname",
+    "speaker speakerid participant participantid anonid candidate candidateid testtakerid studentname "
+    "pupil pupilid authorname fullname name",
     "id": "id textid essayid docid documentid answerid postid tweetid filename file",
     "corpus": "corpus",
     "prompt": "prompt promptid essayprompt topic task taskid question questionid",

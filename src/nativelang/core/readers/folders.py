@@ -57,7 +57,8 @@ def is_text_file(path: Path, folder: Path) -> bool:
 
 
 def _text_files(folder: Path) -> list[Path]:
-    texts, others = [], []
+    texts: list[Path] = []
+    others: list[Path] = []
     for path in walk(folder):
         (texts if is_text_file(path, folder) else others).append(path.relative_to(folder))
     if not texts:

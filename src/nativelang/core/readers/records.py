@@ -126,5 +126,5 @@ def read_records(path: Path, columns: Columns, labelled: bool) -> Iterator[Recor
             read = "; ".join(
                 f"{field} from {' + '.join(map(repr, names))}" for field, names in chosen.items()
             )
-            log.info("%s: reading %s.", path, read)
+            log.info("%s: reading %s%s.", path, read, "" if "author" in chosen else "; no author column")
         yield from table_records(table, columns, labelled, str(path), corpus)

@@ -115,7 +115,7 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         with path.open("rb") as packed:
             blocks = io.BufferedReader(_Blocks(_unpacked(packed, path)), HEAD_BYTES)
             # A second layer, because a decompressor's own first block may be a few bytes long.
-            stream = io.BufferedReader(_Blocks(_read(blocks)), HEAD_BYTES)
+            stream: io.BufferedReader[Any] = io.BufferedReader(_Blocks(_read(blocks)), HEAD_BYTES)
             if stream.peek(4).startswith((_GZIP, _ZSTD)):
                 raise InputError(f"{path} is packed twice. Unpack it once yourself.")
             yield stream
