@@ -65,13 +65,10 @@ def main() -> None:
             drops.append([top.score - one.pop(top.label) + np.mean([*one.values()]) for one in logs])
     table = np.array(drops)
     for name, side in zip(("top spans", "random spans"), table.T, strict=True):
-        print(
-            f"Deleting {name} lowers the score by {side.mean():.2f} ± {1.96 * side.std(ddof=1) / len(side) ** 0.5:.2f}"
-        )
+        margin = 1.96 * side.std(ddof=1) / len(side) ** 0.5
+        print(f"Deleting {name} lowers the score by {side.mean():.2f} ± {margin:.2f}")
     print(f"The top spans lower it more in {(table[:, 0] > table[:, 1]).sum()} of {len(table)} texts")
-    print(
-        f"Explaining takes {explained / len(texts):.3f} CPU seconds a text, {explained / plain:.1f} times a prediction"
-    )
+    print(f"It takes {explained / len(texts):.3f} CPU seconds a text, or {explained / plain:.1f} predictions")
 
 
 if __name__ == "__main__":

@@ -121,6 +121,7 @@ def test_language_models_are_explained_by_their_tokens_losses(tmp_path):
     method = fitted("multi-lm", tiny_gpt2(tmp_path, column(few_learners(), "text")), epochs=1, top_layers=1)
     identifier = Identifier("multi-lm", method, calibration=replace(CALIBRATION, temperature=0.01))
     assert_adds_up(identifier, "token-loss")
+    assert_top_spans_matter_most(identifier)
 
 
 def test_a_transformer_is_explained_by_occlusion_at_a_bounded_cost(tmp_path, monkeypatch):
@@ -131,6 +132,8 @@ def test_a_transformer_is_explained_by_occlusion_at_a_bounded_cost(tmp_path, mon
     values = attribute(method, Tokens(sentence)).values
     whole, deleted = method.score([sentence, "I think that the job depends of the salary"]).scores
     assert values[2] == pytest.approx(whole - deleted, abs=1e-6) and values[2].any()
+
+    assert_top_spans_matter_most(Identifier("classifier", method, calibration=Calibration(temperature=0.01)))
 
     scored, score_texts, text = [], method.score, " ".join(TEXTS[:3])
     monkeypatch.setattr(method, "score", lambda texts: scored.extend(texts) or score_texts(texts))

@@ -49,7 +49,8 @@ def test_the_page_shows_every_row_and_keeps_the_text_as_text(cli, ngram_model, t
     assert [html.unescape(re.sub("<.*?>", "", essay)) for essay in essays] == [TEXT] * 3
     assert '<mark class="for"' in essays[0]
     assert cli("predict", ngram_model, table, "--out", tmp_path / "plain.html").code == 0
-    assert "Spanish" in (page := (tmp_path / "plain.html").read_text("utf-8")) and "<mark" not in page
+    page = (tmp_path / "plain.html").read_text("utf-8")
+    assert "Spanish" in page and "<mark" not in page
 
 
 def test_too_many_texts_for_a_page_are_refused(cli, ngram_model, table, tmp_path, monkeypatch):

@@ -147,7 +147,7 @@ def test_p_values_of_rare_features_are_near_the_exact_ones(users, inside):
     rates[50 - inside : 50 - inside + users] = 1
     [p], _ = RankTest(rates, np.zeros(1000, dtype=int))(members)
     exact = hypergeom.sf(inside - 1, 1000, users, 50)
-    assert exact / 2 < p < 10 * exact
+    assert exact < p < 10 * exact
 
 
 def test_a_tiny_sample_is_not_surer_than_its_permutations_allow():

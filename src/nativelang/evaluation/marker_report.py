@@ -36,7 +36,7 @@ def reading_notes(markers: Markers) -> list[str]:
 
 
 def leading(markers: Sequence[Marker], label: str, direction: str, kind: Kind | None = None) -> list[Marker]:
-    """An L1's markers that say something of their own, the surest first. With no kind, all but topic words."""
+    """An L1's markers that say something of their own, surest first. With no kind, all but topic words."""
     return [
         marker
         for marker in markers

@@ -24,6 +24,9 @@ class RankTest:
         for stratum, size in enumerate(self._sizes):
             rows = strata == stratum
             self._ranks[rows] = rankdata(rates[rows], axis=0) / (size + 1) - 0.5
+        # A sum of ranks moves in steps, which are wide where many writers tie at no use at all.
+        largest = np.sort(self._ranks[strata == self._sizes.argmax()], axis=0)
+        self._steps = np.diff(largest, axis=0).max(axis=0, initial=0)
 
     def __call__(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each feature's two-sided p-value, and its effect size.
@@ -40,10 +43,11 @@ class RankTest:
         sums = members[mixed] @ ranks
         sizes = self._sizes[self._strata[mixed]]
         deviations = np.sqrt((shares * (1 - shares) * sizes / (sizes - 1)) @ ranks**2)
-        z = np.abs(sums) / np.maximum(deviations, 1e-9)
+        reach = np.maximum(np.abs(sums) - self._steps / 2, 0)
+        z = reach / np.maximum(deviations, 1e-9)
         tails, far = ndtr(-z), z > _CENTRE
         signed = ranks[:, far] * np.sign(sums[far])
-        tails[far] = _upper_tails(signed * np.sqrt(sizes / (sizes - 1))[:, None], shares, np.abs(sums[far]))
+        tails[far] = _upper_tails(signed * np.sqrt(sizes / (sizes - 1))[:, None], shares, reach[far])
         # With few writers, no outcome is rarer than one among all the ways to choose the members.
         rarest = np.exp((betaln(inside + 1, self._sizes - inside + 1) + np.log(self._sizes + 1)).sum())
         pairs = (inside * (self._sizes - inside) / (self._sizes + 1)).sum()
