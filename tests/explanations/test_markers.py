@@ -183,6 +183,13 @@ def test_names_capitals_and_contractions_are_not_misspellings():
     assert spelling("I DON'T SPEAK ENGLISH BECOUSE") == {"BECOUSE"}
 
 
+def test_grammar_is_read_in_context():
+    text = "I hope for a visit to the U.S. We won, and won't need informations."
+    names = {feature.name for feature, _, _ in FeatureFinder([text], True)(text) if feature.kind == "grammar"}
+    assert names >= {"I [plain verb]", "a [singular noun]", "won't", "[uncountable noun in the plural]"}
+    assert not names & {"s", "won"}
+
+
 def test_the_command_writes_a_page_a_workbook_and_json_with_text_as_text(cli, tmp_path):
     rows = changed(alike(), "Polish", lambda text: "=<script> " + text.replace(" the ", " "))
     table, out = write_csv(tmp_path / "essays.csv", rows), tmp_path / "markers"

@@ -27,7 +27,7 @@ def _highlighted(text: str, evidence: Evidence) -> Text:
 
 
 def _listed(spans: Sequence[Span], style: str) -> Text:
-    parts = (Text.assemble((printable(span.text), style), f" {span.weight:+.2f}") for span in spans[:_LISTED])
+    parts = (Text.assemble(f"{span.weight:+.2f} ", (printable(span.text), style)) for span in spans[:_LISTED])
     return Text("\n").join(parts)
 
 

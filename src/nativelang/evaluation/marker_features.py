@@ -18,7 +18,7 @@ _CLOSED_CLASSES = {
     "articles": "a an the",
     "demonstratives": "this these those",
     "possessives": "my your his its our their",
-    "subject pronouns": "i he she we they",
+    "subject pronouns": "I he she we they",
     "reflexives": "myself yourself himself herself itself ourselves yourselves themselves",
     "modal verbs": "can cannot could may might must shall should will would ca wo 'll",
     "forms of be": "am is are was were be been being 'm 're",
@@ -36,6 +36,10 @@ _CLASSES_OF = {
     for words in _CLOSED_CLASSES.values()
     for word in words.split()
 }
+# The list of function words holds these as halves of contractions, which are cut elsewhere here.
+_NOT_FUNCTION = {"d", "m", "n", "s", "t", "re", "don", "won", "haven"}
+_UNCOUNTABLE = "advice baggage equipment furniture homework information knowledge luggage money scenery"
+_WRONG_PLURALS = {f"{noun}s" for noun in _UNCOUNTABLE.split()}
 _OPEN_CLASSES = {
     "NN": "[singular noun]",
     "NNS": "[plural noun]",
@@ -49,6 +53,25 @@ _OPEN_CLASSES = {
     "VBG": "[verb in -ing]",
     "VBD": "[past verb]",
     "VBN": "[past verb]",
+}
+# The tagger knows no context. These mend its commonest mistakes, as in "I hope" and "a visit".
+_RETAGGED = {
+    ("[subject pronouns]", "NN"): "VB",
+    ("[subject pronouns]", "NNS"): "VBZ",
+    ("[modal verbs]", "NN"): "VB",
+    **{(before, verb): "NN" for before in ("[articles]", "[possessives]") for verb in ("VB", "VBP")},
+}
+_MARKS = {
+    ".": "[full stop]",
+    ",": "[comma]",
+    ";": "[semicolon]",
+    ":": "[colon]",
+    "!": "[exclamation mark]",
+    "?": "[question mark]",
+    "(": "[brackets]",
+    "/": "[slash]",
+    "'": "[single quotation mark]",
+    **dict.fromkeys('"“”', "[quotation mark]"),
 }
 _PUNCTUATION = {
     "[space before a comma or full stop]": r"(?<=\w) [,.](?!\.)",
@@ -129,7 +152,8 @@ class FeatureFinder:
         spans = [match.span() for match in TREEBANK_TOKEN.finditer(plain)]
         words = [plain[start:end] for start, end in spans]
         tags = parts_of_speech(words) if self._english else [""] * len(words)
-        tokens, opens, last = [], True, 0
+        tokens: list[_Token] = []
+        opens, last = True, 0
         for word, tag, (start, end) in zip(words, tags, spans, strict=True):
             opens = opens or "\n" in text[last:start]
             capital = text[start].isupper() and not shouted
@@ -140,14 +164,15 @@ class FeatureFinder:
                 token = token._replace(role="number")
             elif not self._english:
                 pass
-            elif word.lstrip("'") in function_words() or word in _CLASSES_OF:
-                token = token._replace(role="function")
+            elif _is_function_word(word):
+                token = token._replace(word="I" if word == "i" else word, role="function")
             elif capital and (not opens or word not in dictionary()):
                 token = token._replace(role="name")
             elif is_misspelt(word):
                 token = token._replace(role="misspelt")
             else:
-                token = token._replace(open_class=_OPEN_CLASSES.get(tag))
+                before = _CLASSES_OF.get(tokens[-1].word, [""])[0] if tokens else ""
+                token = token._replace(open_class=_OPEN_CLASSES.get(_RETAGGED.get((before, tag), tag)))
             tokens.append(token)
             opens, last = word in _SENTENCE_ENDS or (opens and token.role == "mark"), end
         return tokens
@@ -156,7 +181,7 @@ class FeatureFinder:
         word = token.word
         if token.role == "mark":
             if word not in _BY_PATTERN:
-                yield Feature("punctuation", word)
+                yield Feature("punctuation", _MARKS.get(word, word))
         elif token.role == "function":
             yield Feature("grammar", word)
             yield from (Feature("grammar", name) for name in _CLASSES_OF.get(word, ()))
@@ -169,15 +194,21 @@ class FeatureFinder:
                 yield Feature("spelling", f"[{slip}]")
         elif token.role != "number":
             yield Feature("topic", word)
+            if word in _WRONG_PLURALS:
+                yield Feature("grammar", "[uncountable noun in the plural]")
             if token.open_class:
                 yield Feature("grammar", token.open_class)
         if self._english and written.islower() and not shouted:
             if token.opens_sentence:
                 yield Feature("spelling", "[sentence starts with a small letter]")
-            if word == "i":
+            if word == "I":
                 yield Feature("spelling", "[small i for I]")
             elif word in _CAPITALISED:
                 yield Feature("spelling", "[day, month or language with a small letter]")
+
+
+def _is_function_word(word: str) -> bool:
+    return word in _CLASSES_OF or (word not in _NOT_FUNCTION and word.lstrip("'") in function_words())
 
 
 def _joined(first: str, second: str) -> str:
@@ -190,7 +221,7 @@ def _pair(first: _Token, second: _Token) -> Iterator[Feature]:
         yield Feature("grammar", _joined(*words), words)
     elif roles == {"function", "mark"}:
         if "," in words:
-            yield Feature("punctuation", " ".join(words), words)
+            yield Feature("punctuation", " ".join(words), (*words, _MARKS[","]))
     elif roles == {"function", "content"}:
         yield Feature("topic", _joined(*words), words)
         pattern = (first.open_class or first.word, second.open_class or second.word)

@@ -24,7 +24,7 @@ EXAMPLES = 3
 LEAST_RATIO = 1.1
 
 _MOST_FEATURES = 30_000
-_CONTEXT = 45  # characters on each side of an example
+_CONTEXT = 34  # characters on each side of an example
 # A phrase says something of its own if its ratio is this many times that of each of its parts.
 _BEYOND_PARTS = 1.5
 
