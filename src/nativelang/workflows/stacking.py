@@ -38,7 +38,7 @@ def _raw(tables: Sequence[ScoreTable]) -> np.ndarray:
     return np.stack([higher_is_better(table.scores, table.kind) for table in tables], axis=1)
 
 
-def _learn_and_score(
+def learn_and_score(
     train: Sequence[ScoreTable], raw: np.ndarray, forms: Sequence[Input], options: MetaOptions, seed: int
 ) -> np.ndarray:
     """Log-probabilities for `raw`, from a meta-classifier and a temperature that know only `train`."""
@@ -88,7 +88,7 @@ def cross_validate_scores(
     raw, scores = _raw(tables), np.empty(first.scores.shape)
     for fold in track(np.unique(fold_of), "Stacking"):
         train = [table.select(np.flatnonzero(fold_of != fold)) for table in tables]
-        scores[fold_of == fold] = _learn_and_score(train, raw[fold_of == fold], forms, options, seed)
+        scores[fold_of == fold] = learn_and_score(train, raw[fold_of == fold], forms, options, seed)
     # The members' own folds stay in the table, so that it can be compared with theirs.
     return replace(
         _combined(first, scores), origin="held-out" if first.rows["fold"].null_count else "out-of-fold"
@@ -120,7 +120,7 @@ def apply_to_test(
             f"{names[0]} and {test_names[0]} share {len(shared):,} writer(s) or text(s), "
             f"such as {min(shared)!r}. Test on other writers, or drop --test to cross-validate."
         )
-    return _combined(test[0], _learn_and_score(train, _raw(test), [options.input] * len(test), options, seed))
+    return _combined(test[0], learn_and_score(train, _raw(test), [options.input] * len(test), options, seed))
 
 
 def _writers(table: ScoreTable) -> set[str]:
