@@ -181,6 +181,12 @@ def test_a_mask_is_traced_to_the_whole_name():
     assert found[masked.words.index("from") + 1 :] == ["New York", "met", "me"]
 
 
+def test_a_long_run_of_one_mark_is_aligned_without_comparing_every_pair():
+    text = "Hel\xadlo you " + "!" * 50_000 + " Bye"
+    spans = origins(Tokens(text.replace("\xad", "")), Tokens(text))
+    assert [text[start:end] for start, end in spans[[0, 1, 2, -1]]] == ["Hel\xadlo", "you", "!", "Bye"]
+
+
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.text("ab I'n.t\n\u200b\u0301İ中😀\ud800", max_size=40))
 def test_any_text_is_covered_by_its_segments_exactly(identifiers, text):

@@ -1,6 +1,7 @@
 """The words of a text, and how to carry values from a changed form of the text back to them."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -10,6 +11,7 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _LETTERS = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f])+"
 _TOKEN = re.compile(rf"{_LETTERS}(?:['’]{_LETTERS})*|\S")
 _LONGEST_REPLACED = 6  # tokens that one token may stand for, as a mask does for a name
+_MOST_PAIRS = 20_000_000  # of equal tokens; past this, the commonest tokens start no match
 _LEAST_SHARED = 8  # tokens in a row, which two texts do not share by chance
 
 
@@ -46,7 +48,9 @@ def origins(changed: Tokens, original: Tokens) -> np.ndarray:
     """For each token of a cleaned or masked text, the span of the original that it came from."""
     ranges = np.arange(len(changed))[:, None].repeat(2, axis=1)
     if changed.words != original.words:
-        steps = SequenceMatcher(None, changed.words, original.words, autojunk=False).get_opcodes()
+        counts = Counter(original.words)
+        crowded = sum(map(counts.__getitem__, changed.words)) > _MOST_PAIRS
+        steps = SequenceMatcher(None, changed.words, original.words, autojunk=crowded).get_opcodes()
         for _, start, stop, first, end in steps:
             if stop - start == end - first:
                 ranges[start:stop] = np.arange(first, end)[:, None]

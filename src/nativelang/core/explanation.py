@@ -164,10 +164,9 @@ class Explainer:
         evidence = []
         for at in np.argsort(-probabilities, kind="stable")[:LABELS]:
             spans = strongest_spans(original, weights[:, at])
-            rest = totals[at] - sum(span.weight for span in spans)
-            evidence.append(
-                Evidence(labels[at], *map(float, (scores[at], scores[at] - totals[at], rest)), spans)
-            )
+            score, total = float(scores[at]), float(totals[at])
+            rest = total - sum(span.weight for span in spans)
+            evidence.append(Evidence(labels[at], score, score - total, rest, spans))
         return Explanation(kind, evidence)
 
     def __call__(

@@ -38,7 +38,7 @@ class RankTest:
         shares = (inside / self._sizes)[self._strata]
         mixed = (shares > 0) & (shares < 1)
         if not mixed.any():
-            return np.ones(self._ranks.shape[1]), np.zeros(self._ranks.shape[1])
+            return np.ones_like(self._steps), np.zeros_like(self._steps)
         ranks, shares = self._ranks[mixed], shares[mixed]
         sums = members[mixed] @ ranks
         sizes = self._sizes[self._strata[mixed]]
