@@ -100,4 +100,6 @@ def main_languages(texts: Sequence[str]) -> list[str]:
     main = [
         name for name, count in found.most_common() if count >= _MAIN_SHARE * len(texts) and name != "zxx"
     ]
-    return main if main and wrong_language(texts, main).mean() < 0.25 else []
+    # Tags or invented words can resemble some rare language, but seldom one language throughout.
+    tolerated = 0.25 if COMMON_WORDS.keys() >= set(main) else _MAIN_SHARE
+    return main if wrong_language(texts, main).mean() < tolerated else []
