@@ -1,0 +1,32 @@
+format_version: 1
+title: FCE-14, our best beside the thesis's stack and the character SVM
+notes:
+  - Whole FCE scripts of the 14 L1s with at least 60 writers, on the five folds of nativelang cv.
+  - A stack's weights are fitted within each fold, on held-out training authors.
+  - The thesis's stack is Steinbakken's (2019) ten MLPs under an MLP, here with at most 10,000 features each. The thesis also tried 30,000 and no cap, and chose the last.
+against: character SVM
+
+columns:
+  - name: FCE-14
+    train: {corpus: fce, min_authors: 60}
+    folds: 5
+
+rows:
+  - name: character SVM
+    method: svm
+    options: {features: char1-9, scheme: rest, counting: log, max_features: none, validation_share: 0}
+
+  - name: thesis's stack
+    method: stack
+    options:
+      members: [thesis-mlp max_features=10000 min_writers=1]
+      meta: mlp
+      balanced: false
+      held_out: in-sample
+    leak_free:
+      options: {held_out: folds}
+
+  - name: linear members and GPT-2
+    method: stack
+    options:
+      members: [linear, probe model=openai-community/gpt2 scoring_precision=bf16]

@@ -1,0 +1,37 @@
+format_version: 1
+title: Steinbakken, experiment 1a, bert-large on TOEFL11
+source: Steinbakken (2019)
+notes:
+  - The published TOEFL11 figures are on the development set of the 2017 shared task, and compare only with that release.
+  - The leak-free TOEFL11 cells hold out a tenth of the training essays, and leave the development set unread.
+  - Texts are cut by tokens, so none is lost, and a tied vote goes to the better mean. The thesis truncated its pieces and broke ties at random.
+  - In the thesis, bert-large converged only at 2e-5.
+metrics: [accuracy]
+
+defaults:
+  method: classifier
+  options:
+    model: google-bert/bert-base-uncased
+    max_tokens: 512
+    learning_rate: 3e-5
+    epochs: 5
+    batch_size: 16
+    warmup: 0.1
+    pooling: vote
+    class_weights: false
+    validation_share: 0
+
+columns:
+  - name: TOEFL11
+    train: toefl11
+    test: {corpus: toefl11, split: validation}
+    leak: the test essays are the development set, which also served to choose the settings
+    leak_free: {train: {corpus: toefl11, split: train}, test: none, folds: 10, draws: 1}
+
+rows:
+  - name: bert-base
+    published: {TOEFL11: .777}
+
+  - name: bert-large
+    options: {model: google-bert/bert-large-uncased, learning_rate: 2e-5, batch_size: 1}
+    published: {TOEFL11: .759}
