@@ -1,8 +1,8 @@
-"""How well low confidence marks a writer whose L1 the model does not know, by leaving whole L1s out of FCE-14.
+"""How well low confidence marks an L1 that the model does not know, by leaving whole L1s out of FCE-14.
 
 python benchmarks/unknown_l1.py fce:PATH
 
-Each of five rounds leaves out two or three L1s and a fifth of the other L1s' writers. Every L1 is left out once.
+Each L1 is left out in one of five rounds. A round also holds out a fifth of the other L1s' writers.
 """
 
 import argparse
