@@ -25,7 +25,7 @@ _NEXT_STEPS = """
 These texts are synthetic, so the figures say nothing about real learners. To go on:
 
   Train on the FCE exam scripts, which are free for non-commercial research:
-    nativelang train fce:data/fce --accept-licence --min-authors 60 --out runs/fce
+    nativelang train fce: --accept-licence --split all --min-authors 60 --out runs/fce
   Or measure and train on your own table, with columns for the text, the L1 and the author:
     nativelang cv essays.xlsx --out runs/essays-cv
     nativelang train essays.xlsx --out runs/essays
