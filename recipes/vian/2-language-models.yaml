@@ -41,6 +41,7 @@ rows:
       batch_size: 1
       lora_rank: 0
       shared_epochs: 0
+      balance: false
       vocabulary: none
       dropout: true
       offsets: false

@@ -36,7 +36,7 @@ def rows(seed=0, labels=("French", "German", "Russian")):
 
 
 @pytest.fixture
-def run(cli, tmp_path, monkeypatch):
+def run(cli, tmp_path, monkeypatch, few_resamples):
     """Runs a recipe with these rows into `out`. The plot is slow, and the smoke runs draw it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(folder, "write_plot", lambda *_: None)
@@ -158,6 +158,14 @@ def test_a_writer_tested_in_several_draws_counts_once(run, cells, tmp_path):
     assert run([BAYES, BAYES | {"name": "again"}], f"reddit-l2:{reddit}", columns=[drawn]).code == 0
     cell = cells()[1]
     assert cell["n"] == 10 and cell["authors"] == cell["paired"]["authors"] <= 8
+
+
+def test_the_table_says_when_authors_are_on_both_sides(run, tmp_path):
+    reddit = corpora.write_reddit_l2(tmp_path / "reddit", 3, ("France", "Germany"), (1, 1), 2)
+    shared = {"name": "A", "train": "reddit-l2", "data": {"protocol": "more-data-published"}}
+    shared["leak_free"] = {"data": {"protocol": "more-data"}}
+    out = run([BAYES], f"reddit-l2:{reddit}", columns=[shared]).out
+    assert "- Bayes, A (published): 6 test author(s) also wrote" in out and out.count("also wrote") == 1
 
 
 def test_pieces_keep_every_word(run, trained):

@@ -89,11 +89,13 @@ class Fit:
         if self.target or system.search or options.offsets or plan.preprocessing.mask:
             return []
         shared = {name: getattr(options, name) for name in ("held_out", "inner_folds", "split_share")}
-        alone = (
-            shared | {"meta": "average", "members": [str(replace(member, input="raw"))]}
-            for member in parse_members(options.members)
-        )
-        return [replace(self, system=System(replace(plan, options=one)), is_member=True) for one in alone]
+        written = [str(replace(member, input="raw")) for member in parse_members(options.members)]
+        alone = {
+            member: System(replace(plan, options=shared | {"meta": "average", "members": [member]}))
+            for member in set(written)
+        }
+        fits = {member: replace(self, system=one, is_member=True) for member, one in alone.items()}
+        return [fits[member] for member in written]
 
     def run(self, tests: list[Side]) -> None:
         """Train, or go on from a checkpoint, and keep the scores. All processes of a launch take part."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from nativelang.core.documents import column
 from nativelang.core.folds import folds_digest
 from nativelang.core.score_file import ROW_SCHEMA, ScoreTable, join_tables, read_scores
 from nativelang.evaluation import confusion
@@ -17,7 +18,7 @@ from nativelang.evaluation.comparison import compare
 from nativelang.evaluation.summary import known_rows, outcomes
 from nativelang.evaluation.warnings import result_warnings
 from nativelang.workflows.recipes.fits import Fit
-from nativelang.workflows.recipes.recipe import BOTH, Cell
+from nativelang.workflows.recipes.recipe import Cell
 from nativelang.workflows.recipes.sides import Side
 
 
@@ -81,6 +82,17 @@ def _per_piece(table: ScoreTable, groups: np.ndarray) -> dict[str, Any]:
     return {"value": float(right.sum() / pieces.sum()), "interval": confusion.interval(resampled)}
 
 
+def _overlap_warnings(job: Job) -> list[str]:
+    """Official splits and leaking protocols stay as they are, so the table must say what they share."""
+    shared: set[str | None] = set()
+    for fit, test in job.draws:
+        shared |= set(column(fit.train.documents, "author")) & set(column(test.documents, "author"))
+    count = len(shared - {None})
+    return (
+        [f"{count:,} test author(s) also wrote training texts, which flatters the figures."] if count else []
+    )
+
+
 def _measure(job: Job, per_piece: bool) -> Result:
     table = _pooled(job)
     known = known_rows(table)
@@ -93,7 +105,8 @@ def _measure(job: Job, per_piece: bool) -> Result:
     }
     if per_piece and not known.rows["pieces"].null_count:
         figures["piece_accuracy"] = _per_piece(known, groups)
-    return Result(job, table, len(known), int(groups.max()) + 1, figures, result_warnings(table))
+    warnings = result_warnings(table) + _overlap_warnings(job)
+    return Result(job, table, len(known), int(groups.max()) + 1, figures, warnings)
 
 
 def _rival(result: Result, results: Sequence[Result]) -> Result | None:
@@ -109,7 +122,7 @@ def _rival(result: Result, results: Sequence[Result]) -> Result | None:
         and other.table.labels == result.table.labels
         and other.cell.row != cell.row
     ]
-    return min(rivals, key=lambda other: [cell.protocol, BOTH].count(other.cell.protocol) == 0, default=None)
+    return min(rivals, key=lambda other: bool(other.cell.leaks) != bool(cell.leaks), default=None)
 
 
 def measure(jobs: Sequence[Job], metrics: Sequence[str]) -> list[Result]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 from nativelang.core.adaptation import Adaptation
@@ -91,7 +92,7 @@ class System:
     search: tuple[str, ...] = ()  # KEY=RANGE, searched on held-out training authors
     trials: int = 0
 
-    @property
+    @cached_property
     def options(self) -> Any:
         return method_options(self.plan.method, self.plan.options)
 

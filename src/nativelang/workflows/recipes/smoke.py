@@ -13,14 +13,21 @@ from nativelang.workflows.recipes.recipe import Cell
 NOTE = "This is a smoke run, on a sliver of the data and with hardly any training. Its figures mean nothing."
 
 _LABELS, _WRITERS, _TEXTS = 3, 6, 2
-# The points of a grid become one cell, which then runs once.
-_FIXED = {"epochs": 1, "learning_rate": None, "batch_size": 24, "max_features": 300, "inner_folds": 2}
-_AT_MOST = {"bags": 2, "directions": 8, "shared_epochs": 1}
+# The points of a grid become one cell, and so do a stack's feature types, which then run once.
+_SMALL = {
+    "epochs": 1,
+    "learning_rate": None,
+    "batch_size": 24,
+    "features": "char2",
+    "max_features": 300,
+    "inner_folds": 2,
+    "bags": 1,
+    "directions": 8,
+}
 
 
 def _small(options: Mapping[str, Any]) -> dict[str, Any]:
-    fixed = {key: value for key, value in _FIXED.items() if key in options}
-    return fixed | {key: min(options[key], most) for key, most in _AT_MOST.items() if key in options}
+    return {key: value for key, value in _SMALL.items() if key in options}
 
 
 def shrink_cell(cell: Cell) -> Cell:
