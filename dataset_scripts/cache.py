@@ -38,7 +38,9 @@ def files_digest(files: Iterable[Path]) -> str:
 def code_digest() -> str:
     """Covers all the code that shapes rows. `datasets` does not notice changes in imported functions."""
     core = Path(nativelang.core.__file__).parent
-    shared = [core / f"{name}.py" for name in ("cleaning", "documents", "labels", "language", "limits")]
+    shared = [
+        core / f"{name}.py" for name in ("cleaning", "countries", "documents", "labels", "language", "limits")
+    ]
     return files_digest(sorted([*Path(__file__).parent.glob("*.py"), *core.glob("readers/*.py"), *shared]))
 
 

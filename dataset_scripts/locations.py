@@ -7,8 +7,8 @@ from typing import Literal
 
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.hub import Reference, hub_reference
-from nativelang.core.readers.folders import TEXT_SUFFIXES, is_text_file, walk
-from nativelang.core.readers.records import TABLE_SUFFIXES
+from nativelang.core.readers.folders import TEXT_SUFFIXES
+from nativelang.core.readers.records import TABLE_SUFFIXES, table_files
 from nativelang.core.readers.streams import plain_suffix
 from nativelang.dataset_scripts.catalog import CORPORA, Corpus, find_corpus
 
@@ -30,7 +30,7 @@ def split_name(name: str) -> str | None:
 
 @dataclass(frozen=True)
 class Location:
-    # "plain" is a table or a folder of texts, and "parts" a folder of several of those.
+    # "plain" is a table, or a folder of texts or tables. "parts" is a folder of those, named for splits.
     kind: Literal["plain", "parts", "card", "corpus", "hub"]
     path: Path | None = None  # None for a Hub dataset, or a corpus to download
     corpus: Corpus | None = None
@@ -38,23 +38,27 @@ class Location:
 
 
 def folder_parts(folder: Path) -> list[Path]:
-    """The tables of a folder that holds no texts, or its subfolders if they are named for splits."""
-    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$", "__")))
-    folders = [entry for entry in entries if entry.is_dir()]
-    if folders and all(split_name(entry.name) for entry in folders):
-        return folders
-    tables = [entry for entry in entries if entry.is_file() and plain_suffix(entry) in TABLE_SUFFIXES]
-    return tables if tables and not any(is_text_file(file, folder) for file in walk(folder)) else []
+    """A folder's subfolders if they are named for splits, or else its tables."""
+    folders = [
+        path for path in sorted(folder.iterdir()) if path.is_dir() and not path.name.startswith((".", "_"))
+    ]
+    return folders if folders and all(split_name(path.name) for path in folders) else table_files(folder)
+
+
+def _split_of(part: Path, folder: Path) -> str | None:
+    named = set(filter(None, map(split_name, re.split(r"[\W_]+", str(part.relative_to(folder))))))
+    return named.pop() if len(named) == 1 else None
+
+
+def _has_splits(folder: Path) -> bool:
+    parts = folder_parts(folder)
+    return any(map(Path.is_dir, parts)) or len({_split_of(part, folder) for part in parts}) > 1
 
 
 def split_parts(folder: Path) -> list[tuple[str | None, Path]]:
     """Each part with the split that its name mentions, as essays-train.csv does."""
-    parts = []
-    for path in folder_parts(folder):
-        named = set(filter(None, map(split_name, re.split(r"[\W_]+", path.name))))
-        parts.append((named.pop() if len(named) == 1 else None, path))
-    unnamed = [path.name for split, path in parts if split is None]
-    if 0 < len(unnamed) < len(parts):
+    parts = [(_split_of(path, folder), path) for path in folder_parts(folder)]
+    if unnamed := [path.name for split, path in parts if split is None]:
         raise InputError(
             f"{folder} holds tables named for splits, and also {unnamed[0]}. Name the files that you mean."
         )
@@ -71,7 +75,7 @@ def locate(source: str, revision: str | None = None) -> Location:
         raise InputError("DATA is empty. Give a table, a folder, a Hub dataset id or corpus:PATH.")
     path = Path(source).expanduser()
     if path.is_dir():
-        return Location("card" if _has_card(path) else "parts" if folder_parts(path) else "plain", path)
+        return Location("card" if _has_card(path) else "parts" if _has_splits(path) else "plain", path)
     if path.exists():
         return Location("plain", path)
     name, colon, rest = source.partition(":")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from datasets import Dataset, concatenate_datasets
@@ -15,7 +16,7 @@ from nativelang.dataset_scripts.joining import join_texts
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.protocols import SIDES, TRAIN, WHOLE, find_protocol
 from nativelang.dataset_scripts.sources import builder_for
-from nativelang.dataset_scripts.split_lists import save_split_list
+from nativelang.dataset_scripts.split_lists import protocol_leak, save_split_list
 from nativelang.dataset_scripts.splitting import Draw, apply_protocol, own_sides, settle_overlap
 
 
@@ -60,6 +61,8 @@ def _prepare_source(
     rows = steps.clean_rows(builder.load(), options.cleaning, options.merge_labels, options.num_proc)
     if keep_all:
         return rows, True
+    if not builder.unique_ids:  # typed by hand, perhaps
+        rows = steps.one_spelling(rows)
     if labelled:
         rows = steps.keep(rows, steps.holds(rows, "label", bool), f"with no L1 in {source}", asked=False)
     if options.min_words:
@@ -97,6 +100,13 @@ def _choose_labels(rows: Dataset, origin: np.ndarray, options: DataOptions) -> t
     return rows, origin
 
 
+def about_protocol(options: DataOptions) -> dict[str, Any]:
+    """How the data was split, for the files that hold splits or results."""
+    about = {"protocol": options.protocol, "fold": options.protocol_fold, "seed": options.data_seed}
+    leak = options.protocol and protocol_leak(options.protocol)
+    return about | ({"leak": leak} if leak else {})
+
+
 def prepare(
     sources: Sequence[str], options: DataOptions, *, labelled: bool, keep_all: bool = False
 ) -> Prepared:
@@ -117,6 +127,8 @@ def prepare(
         if options.drop_duplicates and len(parts) > 1:
             mask = steps.first_copies(rows, -origin if options.protocol == "cross-corpus" else None)
             rows, origin = steps.keep(rows, mask, "that repeat one of another DATA"), origin[mask]
+        if len(parts) > 1 and not all(unique):
+            rows = steps.one_spelling(rows)
         if len(parts) > 1 or not unique[0]:
             rows = steps.unique_ids(rows)
         rows, origin = _choose_labels(rows, origin, options)
@@ -127,7 +139,5 @@ def prepare(
     sides = settle_overlap(rows, sides, keep_as_is=protocol is None or protocol.official)
     prepared = Prepared(rows, origin, sides, options)
     if options.save_splits:
-        about = {"protocol": options.protocol, "fold": options.protocol_fold, "seed": options.data_seed}
-        leak = {"leak": protocol.leak} if protocol and protocol.leak else {}
-        save_split_list(Path(options.save_splits).expanduser(), prepared.splits(), about | leak)
+        save_split_list(Path(options.save_splits).expanduser(), prepared.splits(), about_protocol(options))
     return prepared

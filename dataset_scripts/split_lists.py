@@ -7,25 +7,21 @@ from typing import Any
 import numpy as np
 from datasets import Dataset
 
-from nativelang.core.documents import column
+from nativelang.core.documents import document_keys
 from nativelang.core.errors import InputError
 from nativelang.core.processes import is_main_process
 from nativelang.core.progress import log
 from nativelang.core.storage import read_json, write_json
-from nativelang.dataset_scripts.protocols import SIDES, UNUSED
+from nativelang.dataset_scripts.protocols import SIDES, UNUSED, find_protocol
 from nativelang.dataset_scripts.splitting import Draw
 
 _FORMAT = 1
 
 
-def _keys(documents: Dataset) -> list[tuple[str, str]]:
-    return list(zip(column(documents, "corpus"), column(documents, "id"), strict=True))
-
-
 def save_split_list(path: Path, splits: Mapping[str, Dataset], about: Mapping[str, Any]) -> None:
     listed: dict[str, dict[str, list[str]]] = {name: {} for name in splits}
     for name, documents in splits.items():
-        for corpus, key in _keys(documents):
+        for corpus, key in document_keys(documents):
             listed[name].setdefault(corpus, []).append(key)
     if not is_main_process():
         return
@@ -34,6 +30,14 @@ def save_split_list(path: Path, splits: Mapping[str, Dataset], about: Mapping[st
         log.info("Saved the split list in %s.", path)
     elif read_json(path, _FORMAT).get("splits") != listed:
         raise InputError(f"{path} holds another split. Choose a new name for --save-splits, or remove it.")
+
+
+def protocol_leak(name: str) -> str | None:
+    """What is wrong with a protocol, or with the one that a split list was saved from."""
+    protocol = find_protocol(name)
+    if path := protocol.settings.get("path"):
+        return read_json(Path(path).expanduser(), _FORMAT).get("leak")
+    return protocol.leak
 
 
 def replay(draw: Draw, path: str) -> np.ndarray:
@@ -47,7 +51,7 @@ def replay(draw: Draw, path: str) -> np.ndarray:
         }
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is not a split list. Make one with --save-splits.") from None
-    keys = _keys(draw.documents)
+    keys = document_keys(draw.documents)
     if missing := listed.keys() - set(keys):
         corpus, key = min(missing)
         raise InputError(

@@ -29,8 +29,10 @@ def own_sides(documents: Dataset, origin: np.ndarray) -> np.ndarray:
     sides = np.array([SIDES.get(name, UNUSED) for name in names] + [WHOLE], np.int8)[splits]
     for source in np.unique(origin):
         # The Hub calls the only split of a dataset "train", and such a dataset is not split at all.
-        if len(np.unique(splits[origin == source])) == 1:
-            sides[origin == source] = WHOLE
+        # Nor is one whose splits are other things, such as languages.
+        own = origin == source
+        if len(np.unique(splits[own])) == 1 or (sides[own] == UNUSED).all():
+            sides[own] = WHOLE
     if (unused := sides == UNUSED).any():
         others = ", ".join(names[code] for code in np.unique(splits[unused]))
         log.warning(

@@ -123,7 +123,34 @@ def clean_rows(documents: Dataset, preset: str, merges: Sequence[str], num_proc:
         if not (old and new):
             raise InputError(f"--merge-labels cannot take {merge!r}. Give OLD=NEW, as in Mandarin=Chinese.")
         renamed[old.casefold()] = new
+        # As with --labels, the list may serve several corpora, so a language that is absent is no mistake.
+        if old not in LANGUAGES and old.casefold() not in map(
+            str.casefold, present := codes(documents, "label")[1]
+        ):
+            log.warning("--merge-labels found no L1 %r. %s", old, suggest(old, sorted(present)))
     return run_map(documents, _cleaning, num_proc, preset=preset, renamed=renamed)
+
+
+def _respelling(table: pa.Table, name: str, usual: Mapping[str, str]) -> pa.Table:
+    cells = [usual.get(cell, cell) for cell in table[name].to_pylist()]
+    return table.set_column(table.column_names.index(name), name, pa.array(cells, pa.string()))
+
+
+def one_spelling(documents: Dataset) -> Dataset:
+    """Labels or authors that differ only in letter case take their first spelling.
+
+    Otherwise "Anna" could train and "anna" test.
+    """
+    for name in ("label", "author"):
+        first: dict[str, str] = {}
+        spellings = ((cell, first.setdefault(cell.casefold(), cell)) for cell in codes(documents, name)[1])
+        if usual := {cell: spelling for cell, spelling in spellings if cell != spelling}:
+            example = next(iter(usual.items()))
+            log.info(
+                "Merged %d %s(s) that differ only in case, such as %r with %r.", len(usual), name, *example
+            )
+            documents = run_map(documents, _respelling, 1, name=name, usual=usual)
+    return documents
 
 
 def _finding_languages(table: pa.Table, language: str) -> pa.Table:

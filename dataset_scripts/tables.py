@@ -1,7 +1,7 @@
 """Builders for data with no fixed layout: users' files, exported folders and Hub datasets."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +11,54 @@ import yaml
 from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.hub import Reference, reading
 from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.progress import log
 from nativelang.core.readers import Columns, Record, read_records
+from nativelang.core.readers.columns import header_key
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.objects import object_table
-from nativelang.core.readers.records import corpus_name, table_records
+from nativelang.core.readers.records import corpus_name, table_files, table_records
 from nativelang.core.readers.sheets import arrow_rows
 from nativelang.core.readers.streams import read_text
 from nativelang.core.storage import read_json
 from nativelang.dataset_scripts.base import DocumentBuilder, Row
 from nativelang.dataset_scripts.cache import files_digest, progress_bars
+from nativelang.dataset_scripts.catalog import find_corpus
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, split_name
+from nativelang.dataset_scripts.synthetic import CORPUS as SYNTHETIC
 
 
-def _row(record: Record, split: str | None, strict: bool, id_prefix: str) -> Row:
-    document = record.document
-    if strict and record.problem:
-        raise InputError(record.problem)
-    if strict and len(document["text"] or "") > MAX_CHARACTERS:
-        raise InputError(f"Text {document['id']} has over {MAX_CHARACTERS:,} characters. Split or remove it.")
-    return document | {"split": split, "id": f"{id_prefix}{document['id']}"}
+def _own_name(path: Path) -> str:
+    """What a user's rows are called. A file named voice.csv must not take on VOICE's terms and credit."""
+    name = corpus_name(path)
+    return f"{name} (own data)" if find_corpus(name) or name == SYNTHETIC else name
 
 
-class UserFiles(DocumentBuilder):
-    """Tables and folders of texts, each with its split. Unless `strict`, a bad row is an empty text."""
+def _split_column(cells: Mapping[str, str]) -> str | None:
+    """The column that gives each row's split, going by a first row."""
+    return next((name for name in cells if header_key(name) == "split" and split_name(cells[name])), None)
+
+
+class _TableBuilder(DocumentBuilder):
+    strict: bool  # whether a row that cannot be read is refused; if not, it is an empty text
+
+    def _row(self, record: Record, split: str | None, id_prefix: str) -> Row:
+        document = record.document
+        if record.problem:
+            if self.strict:
+                raise InputError(record.problem)
+            self.skipped["text(s) of rows that cannot be read. They stay as empty rows"] += 1
+        if self.strict and len(document["text"] or "") > MAX_CHARACTERS:
+            raise InputError(
+                f"{self.source}: text {document['id']} has over {MAX_CHARACTERS:,} characters. Split or remove it."
+            )
+        return document | {
+            "split": split and (split_name(split) or split),
+            "id": f"{id_prefix}{document['id']}",
+        }
+
+
+class UserFiles(_TableBuilder):
+    """Tables and folders of texts, each with its split."""
 
     def __init__(
         self,
@@ -46,18 +71,19 @@ class UserFiles(DocumentBuilder):
         self.parts, self.columns, self.labelled, self.strict = parts, columns, labelled, strict
         roots = [path.absolute() for _, path in parts]
         files = [file for root in roots for file in (walk(root) if root.is_dir() else [root])]
-        super().__init__(source, parts, columns, labelled, strict, files_digest(files))
+        super().__init__(source, source, parts, columns, labelled, strict, files_digest(files))
 
     def rows(self) -> Iterator[Row]:
-        whole = corpus_name(Path(self.source))
+        root = Path(self.source)
         for split, path in self.parts:
-            for record in read_records(path, self.columns, self.labelled):
-                # Row numbers and file names start again in each part.
-                repeats = len(self.parts) > 1 and (record.numbered or path.is_dir())
-                row = _row(record, split, self.strict, f"{path.name}/" if repeats else "")
-                if split and row["corpus"] == corpus_name(path):
-                    row["corpus"] = whole  # and not "train"
-                yield row
+            # Row numbers and file names start again in each part.
+            prefix = f"{path.relative_to(root).as_posix()}/" if len(self.parts) > 1 else ""
+            by_file_name = path.is_dir() and not table_files(path)
+            for number, record in enumerate(read_records(path, self.columns, self.labelled, _own_name(root))):
+                if not number and (column := None if split else _split_column(record.cells)):
+                    log.info("%s: reading the splits from %r.", path, column)
+                own = (record.cells.get(column, "").strip() or "blank") if column else split
+                yield self._row(record, own, prefix if record.numbered or by_file_name else "")
 
     def load(self) -> datasets.Dataset:
         documents = super().load()
@@ -97,7 +123,7 @@ def card_parts(folder: Path, config: str | None) -> list[tuple[str | None, Path]
                     raise InputError(
                         f"{folder} lacks {pattern}, which its card lists. Copy or export it again."
                     )
-                parts += [(split_name(split) or split, file) for file in files]
+                parts += [(split, file) for file in files]
     except (yaml.YAMLError, LookupError, TypeError, NotImplementedError) as error:
         raise InputError(
             f"{card} has a damaged list of configs ({first_line(error)}). Restore it."
@@ -105,7 +131,7 @@ def card_parts(folder: Path, config: str | None) -> list[tuple[str | None, Path]
     return parts
 
 
-class HubDataset(DocumentBuilder):
+class HubDataset(_TableBuilder):
     def __init__(
         self, reference: Reference, config: str | None, columns: Columns, labelled: bool, strict: bool
     ) -> None:
@@ -135,4 +161,4 @@ class HubDataset(DocumentBuilder):
             source = f"{self.source} ({split})"
             for record in table_records(table, self.columns, self.labelled, source, self.name_on_hub):
                 prefix = f"{split}/" if record.numbered and len(self.parts) > 1 else ""
-                yield _row(record, split_name(split) or split, self.strict, prefix)
+                yield self._row(record, split, prefix)

@@ -108,3 +108,10 @@ def test_the_command_compares_the_tables_of_a_folder(tmp_path, cli):
     }
     assert {"shared_texts", "empty_texts", "no_author"} <= {finding["kind"] for finding in result["findings"]}
     assert "1 text(s) are in both autumn.csv and spring.csv." in cli("audit", tmp_path).out
+
+
+def test_many_shards_are_audited_as_one_part(tmp_path, cli):
+    for number in range(13):
+        corpora.write_table(tmp_path / f"posts/{number}.csv", [("text", "L1"), ("Same", "de")])
+    counts = json.loads(cli("audit", tmp_path / "posts", "--json").out)["counts"]
+    assert counts == {"posts": {"German": {"texts": 13, "authors": None}}}

@@ -13,6 +13,7 @@ from support.corpora import write, write_table
 from nativelang import Identifier, InputError, load_corpus
 from nativelang.core.documents import document_features
 from nativelang.dataset_scripts import cache, joining, steps
+from nativelang.dataset_scripts.catalog import known_corpora
 from nativelang.workflows.data import DataOptions, is_user_file, load_documents
 
 
@@ -72,6 +73,66 @@ def test_each_purpose_takes_its_split_and_says_so(tmp_path, notes):
     assert load(str(tmp_path), "cv")["id"][:] == ["essays-dev.csv/1", "essays-train.csv/1"]
     assert texts(str(tmp_path), split="dev+test") == ["dev", "test"]
     assert not is_user_file(str(tmp_path)) and is_user_file(str(tmp_path / "essays-dev.csv"))
+
+
+@pytest.mark.parametrize("layout", ["{}/part-{}.csv", "data/{}-{}.csv"])
+def test_shards_below_a_folder_keep_their_splits(tmp_path, layout):
+    for split, number in (("train", 0), ("train", 1), ("test", 0)):
+        table(tmp_path, (split, "de", f"{split} {number}"), name=layout.format(split, number))
+    data = load_corpus(tmp_path)
+    assert (data["train"]["text"][:], data["test"]["text"][:]) == (["train 0", "train 1"], ["test 0"])
+    assert data["train"]["id"][:] == [f"{layout.format('train', number)}/1" for number in (0, 1)]
+
+
+def test_shards_of_one_split_are_one_corpus_that_prediction_streams(tmp_path):
+    for number in range(2):
+        table(tmp_path / "posts", ("a", "de", "Text"), name=f"train-{number}.csv")
+    assert is_user_file(str(tmp_path / "posts"))
+    assert load(str(tmp_path / "posts"))["corpus"][:] == ["posts", "posts"]
+
+
+def test_prediction_counts_the_broken_rows_of_data_with_splits(tmp_path, notes):
+    write(tmp_path / "train.csv", "l1,text\nde,a\n")
+    write(tmp_path / "test.csv", "l1,text\nfr,b, c\n")
+    assert texts(str(tmp_path), "predict") == ["", "a"]
+    assert "1 text(s) of rows that cannot be read" in notes.text
+
+
+def test_a_split_column_keeps_test_rows_out_of_training(tmp_path, notes):
+    source = str(write(tmp_path / "a.csv", "Split,l1,text\nTrain,de,a\ntest,de,b\n,de,c\ndev,de,d\n"))
+    assert [texts(source, purpose) for purpose in ("train", "evaluate", "cv")] == [["a"], ["b"], ["a", "d"]]
+    assert "Left out 1 texts" in notes.text
+    assert texts(str(write(tmp_path / "b.csv", "split,l1,text\n1,de,a\n2,de,b\n"))) == ["a", "b"]
+
+
+def test_splits_with_other_names_only_are_taken_whole(monkeypatch):
+    parts = {name: datasets.Dataset.from_dict({"text": [name], "l1": [name]}) for name in ("de", "fr")}
+    monkeypatch.setattr(datasets, "load_dataset", lambda *_, **__: datasets.DatasetDict(parts))
+    assert texts("someone/by-language") == ["de", "fr"]
+
+
+@pytest.mark.parametrize("name", ["voice", "FCE", "reddit_l2", "synthetic"])
+def test_a_file_named_like_a_corpus_is_still_the_users_own(tmp_path, name):
+    (corpus,) = load(table(tmp_path, ("a", "de", "Text"), name=f"{name}.csv"))["corpus"]
+    assert (corpus, known_corpora([corpus])) == (f"{name} (own data)", [])
+
+
+def test_letter_case_makes_no_second_writer_or_l1_within_a_file_or_across_two(tmp_path):
+    first = table(tmp_path, ("Anna", "Klingon", "a"), ("anna", "KLINGON", "b"), name="a.csv")
+    second = table(tmp_path, ("ANNA", "klingon", "c"), name="b.csv")
+    assert texts(first, join_authors=True) == ["a\nb"]
+    mixed = load([first, second])
+    assert (mixed["author"][:], mixed["label"][:]) == (["Anna"] * 3, ["Klingon"] * 3)
+
+
+def test_a_mistyped_merge_is_named(gappy, notes):
+    load(gappy, merge_labels=("Germna=Dutch", "Mandarin=Chinese"))
+    assert "no L1 'Germna'. Did you mean 'German'?" in notes.text and "Mandarin" not in notes.text
+
+
+def test_the_cache_key_covers_the_table_of_countries(monkeypatch):
+    monkeypatch.setattr(cache, "files_digest", lambda files: [file.name for file in files])
+    assert "countries.py" in cache.code_digest.__wrapped__()
 
 
 @pytest.mark.parametrize(

@@ -169,8 +169,58 @@ def test_the_reader_says_whether_it_found_authors(tmp_path, notes):
     assert "no author column" in notes.text
 
 
-def test_unknown_labels_merge_with_their_own_other_cases(tmp_path):
-    assert fields(read(tmp_path, "a.csv", "text,l1\na,Klingon\nb,KLINGON\n"), "label") == [["Klingon"]] * 2
+def test_a_failed_lookup_is_no_l1_and_no_writer(tmp_path):
+    content = workbook(
+        Data=[["Student number", "Home language", "Essay"], ["#REF!", "#N/A", "a"], [7, "de", "b"]]
+    )
+    assert fields(read(tmp_path, "a.xlsx", content), "author", "label") == [[None, None], ["7", "German"]]
+
+
+def test_a_named_column_may_have_commas_in_its_header(tmp_path):
+    content = delimited([["Describe your town, in 200 words", "More", "L1"], ["one", "two", "de"]])
+    records = read(tmp_path, "a.csv", content, text=("Describe your town", "in 200 words", "more"))
+    assert fields(records, "text") == [["one\ntwo"]]
+
+
+@pytest.mark.parametrize("filler", [0, 300])
+@pytest.mark.parametrize("line", [b"%s,de\n", b'{"text": "%s"}\n'], ids=["csv", "jsonl"])
+def test_a_row_of_invalid_bytes_leaves_the_other_rows_utf_8(tmp_path, filler, line):
+    texts = [b"bad \xff\xfe\xe2\x80\xc3", *[b"a" * 1000] * filler, "café".encode(), b"late \xf0\x9f"]
+    name, header = ("a.csv", b"text,l1\n") if b"de" in line else ("a.jsonl", b"")
+    texts.append("it’s".encode())
+    records = read(tmp_path, name, header + b"".join(line % text for text in texts), labelled=False)
+    found = [record.document["text"] for record in records]
+    assert (len(found), found[-3], found[-1]) == (len(texts), "café", "it’s")
+
+
+def test_windows_text_that_is_also_valid_utf_8_stays_windows(tmp_path):
+    assert fields(read(tmp_path, "a.txt", "„Spaß“ für".encode("cp1252"), False), "text") == [["„Spaß“ für"]]
+
+
+def test_invalid_bytes_in_parquet_spoil_only_their_character(tmp_path):
+    pq.write_table(
+        pa.table({"text": pa.array([b"a\xff", "é".encode()]).view(pa.string())}), tmp_path / "a.parquet"
+    )
+    assert fields(read_records(tmp_path / "a.parquet", Columns(), False), "text") == [["a\ufffd"], ["é"]]
+
+
+def test_a_folder_of_shards_is_one_table_in_the_order_of_their_numbers(tmp_path, notes):
+    write(tmp_path / "day=1/part-10.jsonl", '{"text": "c"}\n{"text": \n')
+    write(tmp_path / "day=1/part-2.jsonl", '{"text": "a"}\n{"id": "x", "text": "b"}\n')
+    write(tmp_path / "day=2/part-0.jsonl", "")
+    (tmp_path / "day=2/part-1.parquet").write_bytes(parquet([{"body": "d"}]))
+    for name in ("_SUCCESS", "_job.json", "_temporary/part-0.jsonl", "day=2/part-2.jsonl.bz2"):
+        write(tmp_path / name, "{}")
+    records = list(read_records(tmp_path, Columns(), False))
+    assert fields(records, "id", "text") == [
+        ["day=1/part-2.jsonl/1", "a"],
+        ["x", "b"],
+        ["day=1/part-10.jsonl/1", "c"],
+        ["day=1/part-10.jsonl/2", ""],
+        ["day=2/part-1.parquet/1", "d"],
+    ]
+    assert "part-10.jsonl, line 2" in records[3].problem
+    assert "passed over 1 file(s), such as day=2/part-2.jsonl.bz2" in notes.text
 
 
 def test_a_list_of_texts_keeps_its_commas_and_empty_rows(tmp_path):

@@ -41,6 +41,11 @@ def column(documents: Dataset, name: str) -> list:
     return [cell for batch in batches(documents, name, 10_000) for cell in batch]
 
 
+def document_keys(documents: Dataset) -> list[tuple[str, str]]:
+    """Each document's corpus and id, by which stored folds and splits find it."""
+    return list(zip(column(documents, "corpus"), column(documents, "id"), strict=True))
+
+
 def without_labels(documents: Dataset) -> Dataset:
     """The same documents with every label blank. This is how a target reaches a method."""
     import pyarrow as pa

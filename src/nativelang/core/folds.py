@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.documents import column, document_keys
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.core.splits import assign_folds, author_groups, groups_by_label
@@ -58,10 +58,6 @@ def make_folds(documents: Dataset, count: int, seed: int) -> tuple[Dataset, np.n
     return documents, assign_folds(labels, groups, count, seed)
 
 
-def _keys(documents: Dataset) -> list[tuple[str, str]]:
-    return list(zip(column(documents, "corpus"), column(documents, "id"), strict=True))
-
-
 def folds_digest(ids: Iterable[str], folds: Iterable[int]) -> str:
     """A digest of which document is in which fold, whatever their order."""
     pairs = sorted(zip(ids, map(int, folds), strict=True))
@@ -70,7 +66,7 @@ def folds_digest(ids: Iterable[str], folds: Iterable[int]) -> str:
 
 def write_folds(documents: Dataset, folds: np.ndarray, path: Path) -> None:
     by_corpus: dict[str, dict[str, int]] = defaultdict(dict)
-    for (corpus, id), fold in zip(_keys(documents), folds.tolist(), strict=True):
+    for (corpus, id), fold in zip(document_keys(documents), folds.tolist(), strict=True):
         by_corpus[corpus][id] = fold
     write_json(path, {"folds": by_corpus}, FORMAT_VERSION)
 
@@ -80,9 +76,13 @@ def read_folds(documents: Dataset, path: Path) -> tuple[Dataset, np.ndarray]:
     try:
         by_corpus = read_json(path, FORMAT_VERSION)["folds"]
         listed = {(corpus, id): int(fold) for corpus, ids in by_corpus.items() for id, fold in ids.items()}
-    except (KeyError, AttributeError, TypeError):
-        raise InputError(f"{path} is not a folds file. Give the folds.json that cv wrote.") from None
-    keys = _keys(documents)
+    except InputError:
+        raise
+    except (KeyError, AttributeError, TypeError, ValueError):
+        listed = {}
+    if not listed:
+        raise InputError(f"{path} is not a folds file. Give the folds.json that cv wrote.")
+    keys = document_keys(documents)
     if missing := sorted(listed.keys() - set(keys)):
         raise InputError(
             f"{path} lists {len(missing)} document(s) that the data lacks, such as {missing[0][1]!r} of "

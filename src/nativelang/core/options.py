@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 import types
 import typing
 from collections.abc import Mapping
@@ -38,8 +39,8 @@ def _convert(value: Any, kind: Any) -> Any:
     try:
         if kind is bool:
             return _BOOLEANS[str(value).lower()]
-        if kind is str and isinstance(value, str):
-            return value
+        if kind is str and isinstance(value, str | os.PathLike):
+            return os.fspath(value)
         if kind in (int, float) and math.isfinite(number := kind(str(value))):
             return number
     except (KeyError, ValueError):

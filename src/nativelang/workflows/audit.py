@@ -11,10 +11,14 @@ from nativelang.dataset_scripts.protocols import SIDES, WHOLE
 from nativelang.evaluation.audit import Audit, audit
 from nativelang.workflows.data import asked_splits
 
+_MOST_FILES = 12  # more are shards, and a finding for each pair of them would bury the rest
+
 
 def _files(source: str) -> list[str]:
     place = locate(source)
-    return list(map(str, folder_parts(place.path))) if place.kind == "parts" and place.path else [source]
+    is_folder = place.kind in ("plain", "parts") and place.path and place.path.is_dir()
+    parts = folder_parts(place.path) if place.path and is_folder else []
+    return list(map(str, parts)) if 0 < len(parts) <= _MOST_FILES else [source]
 
 
 def audit_data(sources: Sequence[str], options: DataOptions) -> Audit:

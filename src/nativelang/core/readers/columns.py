@@ -14,11 +14,12 @@ HEADER_SEARCH_ROWS = 50
 _COMMON = {
     "text": "text essay essaytext fulltext texts essays response answer content body document composition "
     "writing post comment tweet message sentence transcript",
-    "label": "l1 nativelanguage firstlanguage mothertongue nativelang l1language native label labels "
+    "label": "l1 nativelanguage firstlanguage mothertongue nativelang l1language homelanguage native label labels "
     "language lang",
     "author": "author authorid writer writerid student studentid learner learnerid user userid username "
     "speaker speakerid participant participantid anonid candidate candidateid testtakerid studentname "
-    "pupil pupilid authorname fullname name",
+    "pupil pupilid studentnumber studentno studentcode learnercode candidatenumber authorname "
+    "pupilname learnername fullname name",
     "id": "id textid essayid docid documentid answerid postid tweetid filename file",
     "corpus": "corpus",
     "prompt": "prompt promptid essayprompt topic task taskid question questionid",
@@ -79,9 +80,21 @@ def _matches(name: str, header: Sequence[str]) -> list[str]:
     ]
 
 
+def _named(field: str, header: Sequence[str], columns: Columns) -> list[str]:
+    """The names that the user gave. A flag is cut at its commas, but a form's question may hold some."""
+    parts, names = list(columns.named(field)), []
+    while parts:
+        with_commas = [cell for cell in header if "," in cell]
+        counts = range(len(parts), 1, -1)
+        count = next((n for n in counts if _matches(", ".join(parts[:n]), with_commas)), 1)
+        names.append(", ".join(parts[:count]))
+        del parts[:count]
+    return names
+
+
 def _find(field: str, header: Sequence[str], columns: Columns) -> list[list[str]]:
     """The matching headers for each column that the field is made of."""
-    if names := columns.named(field):
+    if names := _named(field, header, columns):
         return [[name] if header.count(name) == 1 else _matches(name, header) for name in names]
     taken = {header_key(name) for other in _GUESSES for name in columns.named(other)}
     free = [cell for cell in header if header_key(cell) not in taken]
@@ -117,7 +130,7 @@ def choose_columns(
         needed = field == "text" or (field == "label" and labelled)
         if field == "label" and not labelled and not all(found):
             continue
-        for name, matches in zip(columns.named(field), found, strict=False):
+        for name, matches in zip(_named(field, header, columns), found, strict=False):
             if not matches:
                 raise InputError(f"{source} has no column {name!r}. {suggest(name, header[:50])}")
         if needed and not found:

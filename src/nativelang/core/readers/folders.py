@@ -56,18 +56,23 @@ def is_text_file(path: Path, folder: Path) -> bool:
     return plain_suffix(path) in TEXT_SUFFIXES and not is_readme
 
 
+def note_passed_over(folder: Path, others: list[Path], taken: str) -> None:
+    if others:
+        example = others[0].relative_to(folder)
+        log.warning(
+            "%s: read %s, and passed over %d file(s), such as %s.", folder, taken, len(others), example
+        )
+
+
 def _text_files(folder: Path) -> list[Path]:
     texts: list[Path] = []
     others: list[Path] = []
     for path in walk(folder):
         (texts if is_text_file(path, folder) else others).append(path.relative_to(folder))
     if not texts:
-        remedy = f"To read one file, name it: {folder / others[0]}" if others else "Check the path."
-        raise InputError(f"{folder} holds no .txt or .docx files. {remedy}")
-    if others:
-        log.warning(
-            "%s: passed over %d file(s) that are not texts, such as %s.", folder, len(others), others[0]
-        )
+        remedy = f"Save files such as {others[0]} in one of those forms." if others else "Check the path."
+        raise InputError(f"{folder} holds no .txt files, .docx files or tables. {remedy}")
+    note_passed_over(folder, [folder / other for other in others], "its .txt and .docx files")
     return texts
 
 

@@ -12,7 +12,7 @@ from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import log
 from nativelang.core.readers.columns import Columns, Record, Row, Table, choose_columns
 from nativelang.core.readers.delimited import delimited_table, has_header
-from nativelang.core.readers.folders import folder_rows, text_row
+from nativelang.core.readers.folders import folder_rows, is_text_file, note_passed_over, text_row, walk
 from nativelang.core.readers.objects import json_table
 from nativelang.core.readers.sheets import parquet_table, workbook_table
 from nativelang.core.readers.streams import decode, lines, open_bytes, plain_suffix, seekable
@@ -21,6 +21,8 @@ _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _JSON_LINES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (*_DELIMITED, *_JSON_LINES, ".json", ".xlsx", ".xlsm", ".parquet")
 
+# What a failed lookup or formula leaves in a cell. It names no L1 and no writer.
+_SHEET_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!"})
 _OTHER_FORMATS = {
     b"%PDF-": "a PDF. Save its text as .txt or .docx",
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as plain .xlsx or .docx",
@@ -81,20 +83,21 @@ def table_records(
         raise InputError(f"{source} is empty. Check that it was saved whole.")
     chosen = choose_columns(table.header, columns, labelled, source)
     width, text_columns = len(table.header), chosen.pop("text")
-    spellings: dict[str, str] = {}
+    seen = set(table.header)
     for number, (place, cells, problem) in enumerate(table.rows, 1):
-        if len(cells) > width:  # JSON rows can bring a field late
+        if len(cells) > width and not seen.issuperset(cells):  # JSON rows can bring a field late
+            seen.update(cells)
             later = choose_columns(list(cells), columns, labelled, source)
             chosen = {field: names for field, names in later.items() if field != "text"} | chosen
         document: dict[str, str | None] = dict.fromkeys(FIELDS)
         for field, names in chosen.items():
-            document[field] = tidy(cells.get(names[0], "")) or None
+            cell = tidy(cells.get(names[0], ""))
+            document[field] = cell if cell and cell not in _SHEET_ERRORS else None
         text = "" if problem else "\n".join(filter(None, (cells.get(name) for name in text_columns)))
         if labelled and len(text) > MAX_CHARACTERS:
             problem = f"the text has over {MAX_CHARACTERS:,} characters. Split or remove it"
         if label := document["label"]:
-            # Labels that we do not know still merge with their own other cases.
-            document["label"] = spellings.setdefault(label.casefold(), normalise_label(label))
+            document["label"] = normalise_label(label)
         numbered = document["id"] is None
         document.update(text=text, id=document["id"] or str(number), corpus=document["corpus"] or corpus)
         yield Record(document, cells, problem and f"{source}, {place}: {problem}.", numbered)
@@ -105,26 +108,64 @@ def corpus_name(path: Path) -> str:
     return (path.name if path.name.strip(".") else path.resolve().name).split(".")[0] or "texts"
 
 
-def read_records(path: Path, columns: Columns, labelled: bool) -> Iterator[Record]:
-    """Every row of a table, or every text of a folder, in order.
+def _data_files(folder: Path) -> Iterator[Path]:
+    """Without a README, or the _SUCCESS, _job.json and _temporary/ that batch jobs leave beside their shards."""
+    for path in walk(folder):
+        *above, name = path.relative_to(folder).parts
+        is_record = name.startswith("_") and plain_suffix(path) in ("", ".json")
+        if not (is_record or name == "README.md" or any(part.startswith("_") for part in above)):
+            yield path
+
+
+def table_files(folder: Path) -> list[Path]:
+    """The tables of a folder that holds no texts: those at its top, or else those below."""
+    if any(is_text_file(path, folder) for path in walk(folder)):
+        return []
+    tables = [path for path in _data_files(folder) if plain_suffix(path) in TABLE_SUFFIXES]
+    return [path for path in tables if path.parent == folder] or tables
+
+
+def _columns_read(header: list[str], columns: Columns, path: Path) -> str:
+    chosen = choose_columns(header, columns, True, str(path))
+    read = "; ".join(f"{field} from {' + '.join(map(repr, names))}" for field, names in chosen.items())
+    return read if "author" in chosen else f"{read}; no author column"
+
+
+def _file_records(
+    files: list[Path], columns: Columns, labelled: bool, corpus: str
+) -> Iterator[tuple[Path, Record]]:
+    said = None
+    for path in files:
+        with open_table(path, columns) as table:
+            if not table.header and len(files) > 1:  # batch jobs write shards with no rows
+                log.warning("%s has no rows.", path)
+                continue
+            is_one_text = table.header == ["file", "text"] and plain_suffix(path) not in TABLE_SUFFIXES
+            if labelled and is_one_text:
+                raise InputError(f"{path} is one text with no L1. Give a table, or a folder with one per L1.")
+            if labelled and table.header and (read := _columns_read(table.header, columns, path)) != said:
+                log.info("%s: reading %s.", path, said := read)
+            for record in table_records(
+                table, Columns() if is_one_text else columns, labelled, str(path), corpus
+            ):
+                yield path, record
+
+
+def read_records(path: Path, columns: Columns, labelled: bool, corpus: str | None = None) -> Iterator[Record]:
+    """Every row of a table or of a folder's tables, or every text of a folder, in order.
 
     A fault of the whole file raises InputError. A fault of one row gives a record with an empty text
     and a `problem`. A text over MAX_CHARACTERS is a problem only if `labelled`, and otherwise comes as it is.
     """
-    corpus = corpus_name(path)
+    corpus, files = corpus or corpus_name(path), [path]
     if path.is_dir():
-        table = Table(["file", "l1", "author", "text"], folder_rows(path, labelled))
-        yield from table_records(table, Columns(), labelled, str(path), corpus)
-        return
-    with open_table(path, columns) as table:
-        if table.header == ["file", "text"] and plain_suffix(path) not in TABLE_SUFFIXES:
-            if labelled:
-                raise InputError(f"{path} is one text with no L1. Give a table, or a folder with one per L1.")
-            columns = Columns()
-        elif labelled and table.header:
-            chosen = choose_columns(table.header, columns, labelled, str(path))
-            read = "; ".join(
-                f"{field} from {' + '.join(map(repr, names))}" for field, names in chosen.items()
-            )
-            log.info("%s: reading %s%s.", path, read, "" if "author" in chosen else "; no author column")
-        yield from table_records(table, columns, labelled, str(path), corpus)
+        if not (files := table_files(path)):
+            table = Table(["file", "l1", "author", "text"], folder_rows(path, labelled))
+            yield from table_records(table, Columns(), labelled, str(path), corpus)
+            return
+        note_passed_over(path, sorted(set(_data_files(path)).difference(files)), "its tables")
+    prefixes = {file: f"{file.relative_to(path).as_posix()}/" for file in files} if len(files) > 1 else {}
+    for file, record in _file_records(files, columns, labelled, corpus):
+        if prefixes and record.numbered:  # row numbers start again in each table
+            record.document["id"] = f"{prefixes[file]}{record.document['id']}"
+        yield record

@@ -82,9 +82,22 @@ def workbook_table(file: IO[bytes], path: Path, columns: Columns) -> Table:
     return grid_table(names, below, "row")
 
 
+def _batch_rows(batch: Any) -> list[dict[str, Any]]:
+    import pyarrow as pa
+
+    try:
+        return batch.to_pylist()
+    except UnicodeDecodeError:  # as bytes, a damaged text spoils only its own character
+        texts = (pa.string(), pa.large_string())
+        fields = [
+            field.with_type(pa.large_binary()) if field.type in texts else field for field in batch.schema
+        ]
+        return batch.cast(pa.schema(fields)).to_pylist()
+
+
 def arrow_rows(batches: Iterator[Any], class_names: dict[str, list[str]]) -> Iterator[Row]:
     """Rows of Arrow batches, with the numbers of `ClassLabel` columns turned back into names."""
-    for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+    for number, row in enumerate((row for batch in batches for row in _batch_rows(batch)), 1):
         for column, names in class_names.items():
             if isinstance(row.get(column), int):
                 row[column] = names[row[column]] if 0 <= row[column] < len(names) else None
@@ -96,7 +109,8 @@ def _parquet_rows(file: IO[bytes], path: Path) -> Iterator[Row]:
     import pyarrow.parquet as pq
 
     try:
-        parquet = pq.ParquetFile(file)
+        # Otherwise a whole row group is read at once, and that may be the whole file.
+        parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
         described = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         features = described.get("info", {}).get("features", {})
         class_names = {name: kind["names"] for name, kind in features.items() if "names" in kind}

@@ -17,6 +17,7 @@ from nativelang.core.errors import InputError, first_line
 from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_PACKING_RATIO, MAX_ROW_CHARACTERS
 
 HEAD_BYTES = 2**18
+_STRAY_LINES = 5  # that are not UTF-8; so few in the head say nothing about the rest of a file
 PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _BOMS = {
@@ -144,10 +145,17 @@ def _encoding(head: bytes, path: Path) -> str:
         > 2 + len(sample) / 50
     ):
         raise InputError(f"{path} is not a text file. Save it as CSV, xlsx, JSON lines or Parquet.")
+    if head.isascii():
+        return "utf-8"
+    # Lines vote, so that one damaged row cannot make Windows-1252 of all the others.
     text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(head)
-    invalid = 0 if text.isascii() else len(_SURROGATE.findall(text))
-    valid = len(text) - len(text.encode("ascii", "ignore")) - invalid
-    return "cp1252" if invalid > valid else "utf-8"
+    lead = sum(1 if _looks_windows(line) else -1 for line in re.split("[\r\n]", text) if not line.isascii())
+    return "cp1252" if lead > (_STRAY_LINES if len(head) >= HEAD_BYTES else 0) else "utf-8"
+
+
+def _looks_windows(line: str) -> bool:
+    invalid = len(_SURROGATE.findall(line))
+    return invalid > len(line) - len(line.encode("ascii", "ignore")) - invalid
 
 
 def decode(stream: io.BufferedReader, path: Path) -> io.TextIOWrapper:
