@@ -143,6 +143,18 @@ def test_missing_files_and_finished_results_are_named(cli, ngram_model, learners
     assert_refused(cli("train", learners_csv, "--out", ngram_model), "--overwrite")
 
 
+def test_evaluate_refuses_a_cleaning_that_the_model_would_not_use(cli, ngram_model, learners_csv, tmp_path):
+    outcome = cli("evaluate", ngram_model, learners_csv, "--cleaning", "vian", "--out", tmp_path / "out")
+    assert_refused(outcome, "preset default", "--cleaning")
+
+
+@pytest.mark.parametrize("folds", [{}, {"synthetic": {"1": "first"}}])
+def test_a_folds_file_without_fold_numbers_is_refused(cli, learners_csv, tmp_path, folds):
+    (tmp_path / "folds.json").write_text(json.dumps({"format_version": 1, "folds": folds}))
+    outcome = cli("cv", learners_csv, "--folds-file", tmp_path / "folds.json", "--out", tmp_path / "out")
+    assert_refused(outcome, "not a folds file")
+
+
 def edit_manifest(**changes):
     def edit(folder):
         path = folder / "nativelang.json"

@@ -1,7 +1,7 @@
 import pytest
 
 from nativelang import InputError
-from nativelang.core.storage import new_file, new_folder, read_json, write_json
+from nativelang.core.storage import check_new_folder, new_file, new_folder, read_json, write_json
 
 
 def fill(path, text, overwrite=False, fail=False):
@@ -35,6 +35,14 @@ def test_a_folder_of_the_users_own_files_is_never_replaced(tmp_path):
     with pytest.raises(InputError, match="holds other files"):
         fill(tmp_path, "model", overwrite=True)
     assert (tmp_path / "thesis.docx").exists()
+
+
+def test_another_tools_metrics_do_not_make_a_folder_ours(tmp_path):
+    (tmp_path / "metrics.json").write_text('{"accuracy": 1}')
+    with pytest.raises(InputError, match="holds other files"):
+        check_new_folder(tmp_path, True, "metrics.json")
+    write_json(tmp_path / "metrics.json", {"accuracy": 1}, format_version=1)
+    check_new_folder(tmp_path, True, "metrics.json")
 
 
 def test_a_file_in_the_way_is_named(tmp_path):

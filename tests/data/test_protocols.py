@@ -1,5 +1,6 @@
 """The named protocols and saved split lists."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -35,6 +36,18 @@ def test_a_reddit_protocol_shares_authors_only_if_it_is_marked_as_leaking(reddit
     assert bool(train & test) == bool(PROTOCOLS[name].leak) == ("leaks" in notes.text)
     labels = {"French", "German"} | (set() if name.endswith("no-english") else {"English"})
     assert cells(data, "label") == (labels, labels)
+
+
+def test_results_are_marked_with_a_protocols_leak_even_from_its_split_list(
+    reddit, ngram_model, tmp_path, cli
+):
+    saved, out = tmp_path / "splits.json", tmp_path / "out"
+    load_corpus(reddit, protocol="more-data-published", save_splits=saved)
+    assert cli("evaluate", ngram_model, reddit, "--protocol", saved, "--out", out).code == 0
+    metrics = json.loads((out / "metrics.json").read_text())
+    assert metrics["details"]["splits"]["leak"] == PROTOCOLS["more-data-published"].leak
+    assert any("leaks: the test authors" in warning for warning in metrics["warnings"])
+    assert "leaks: the test authors" in (out / "report.html").read_text()
 
 
 def test_in_domain_folds_test_each_sampled_user_once_with_three_european_chunks(reddit):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from nativelang.cli.data_flags import add_data_flags, data_options
 from nativelang.cli.flags import add_out_flags, user_path
 from nativelang.cli.target_flags import adapt_saved_model, add_target_flags
+from nativelang.core.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,19 +23,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.storage import work_folder
+    from nativelang.core.storage import check_new_folder, work_folder
+    from nativelang.dataset_scripts.pipeline import about_protocol
     from nativelang.evaluation.text_report import text_report
     from nativelang.identifier import Identifier
     from nativelang.workflows.data import load_documents
     from nativelang.workflows.evaluation import evaluate
-    from nativelang.workflows.results import REPORT
+    from nativelang.workflows.results import METRICS, REPORT
 
     identifier = Identifier.from_pretrained(args.model)
-    data = replace(data_options(args), cleaning=identifier.preprocessing.cleaning)
+    cleaning = identifier.preprocessing.cleaning
+    if args.cleaning not in (None, cleaning):
+        raise InputError(f"{args.model} cleans its texts with the preset {cleaning}. Leave --cleaning out.")
+    data = replace(data_options(args), cleaning=cleaning)
+    check_new_folder(args.out, args.overwrite, METRICS)
     documents = load_documents(args.data, data, "evaluate")
     adapt_saved_model(args, data, identifier, documents)
-    metrics = evaluate(
-        identifier, documents, args.out, work_folder(user_path(args.model)), args.overwrite, args.mask
-    )
+    work_dir, splits = work_folder(user_path(args.model)), about_protocol(data) if data.protocol else None
+    metrics = evaluate(identifier, documents, args.out, work_dir, args.overwrite, args.mask, splits)
     print(text_report(metrics))
     print(f"The results are in {args.out}. Open {REPORT} there in a browser.")

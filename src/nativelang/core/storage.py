@@ -46,6 +46,14 @@ def check_new_file(path: Path, overwrite: bool) -> None:
     _check_writable(path)
 
 
+def _is_ours(marker: Path) -> bool:
+    """Other tools write a metrics.json or results.json too, but not one that opens as `write_json`'s do."""
+    if marker.suffix != ".json" or not marker.is_file():
+        return marker.exists()
+    with marker.open("rb") as file:
+        return b'"format_version"' in file.read(64)
+
+
 def check_new_folder(path: Path, overwrite: bool, marker: str) -> None:
     """Fail now, before any work, if `path` could not be written later.
 
@@ -55,8 +63,10 @@ def check_new_folder(path: Path, overwrite: bool, marker: str) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give the name of a new folder.")
     if path.is_dir() and any(path.iterdir()):
-        if not (path / marker).exists():
-            raise InputError(f"{path} holds other files and no {marker}. Choose a new or empty folder.")
+        if not _is_ours(path / marker):
+            raise InputError(
+                f"{path} holds other files and no {marker} of ours. Choose a new or empty folder."
+            )
         if not overwrite:
             raise InputError(f"{path} holds a finished result. Choose another folder, or pass --overwrite.")
     _check_writable(path)

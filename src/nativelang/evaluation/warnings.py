@@ -36,6 +36,11 @@ def result_warnings(table: ScoreTable) -> list[str]:
         warnings.append(
             f"Documents of L1s that the model does not know are left out of the figures: {listed}."
         )
+    if (splits := table.details.get("splits")) and splits.get("leak"):
+        warnings.append(
+            f"Protocol {splits['protocol']} leaks: {splits['leak']}. "
+            "These figures are too high, and serve only to reproduce a published table."
+        )
     if (overlap := table.details.get("overlap")) and any(overlap.values()):
         warnings.append(
             f"The data overlaps the model's training data in {overlap['authors']:,} author(s) and "

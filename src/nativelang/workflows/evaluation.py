@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,10 +26,12 @@ def evaluate(
     work_dir: Path | None = None,
     overwrite: bool = False,
     mask: bool = False,
+    splits: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Write the results into `out`, and return the metrics. `work_dir` is the model's `DIR.work`.
 
     `mask` asks for the accuracy with and without masking, whatever the method.
+    `splits` is the protocol that chose the documents, with its leak if it has one.
     """
     check_new_folder(out, overwrite, METRICS)
     overlap = count_seen(documents, identifier.training["data_digest"], work_dir) if work_dir else None
@@ -36,7 +39,7 @@ def evaluate(
         log.info("The model's .work folder is not beside it, so overlap with its training data is unchecked.")
     table = score_table(identifier, documents, "in-sample" if overlap and overlap["texts"] else "held-out")
     table = with_checks(table, identifier, documents, mask or None)
-    table = replace(table, details={**table.details, "overlap": overlap})
+    table = replace(table, details={**table.details, "overlap": overlap, "splits": splits})
     metrics = measure(with_audit(table, documents))
     with new_folder(out, overwrite, METRICS) as folder:
         write_results(table, metrics, folder)
