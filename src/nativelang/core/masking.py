@@ -6,6 +6,7 @@ The rules are for English. They go by lists, capital letters and simplemma's dic
 from __future__ import annotations
 
 import re
+import unicodedata
 import uuid
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -20,7 +21,19 @@ if TYPE_CHECKING:
 MASK = "X"
 
 _BATCH = 1000
-_PHRASE = re.compile(rf"\b(?:{'|'.join(MASKED_PHRASES)})\b", re.IGNORECASE)
+_PHRASE = re.compile(rf"\b(?:{'|'.join(MASKED_PHRASES)})\b".replace("'", "['’]"), re.IGNORECASE)
+# Where writers say where they are from, even "the" or "New" before the name would narrow it down.
+_ORIGIN = re.compile(
+    r"""(?P<opening>\bI(?:\ am|['’]?m|\ come)\ from\ )
+    (?P<before>(?:(?:the|new|great|saint|st?\.?|(?:north|south|east|west)(?:ern)?)\ )*)
+    (?:(?P<initials>[a-z](?:\.[a-z]\b)+(?:\.(?=,|\ (?-i:[a-z])))?)
+      |(?P<name>[^\W\d_]+)(?-i:\ (?:of\ the|of|de|am)\ [A-Z]\w*)*)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Words in other scripts than the Latin, most of which have no capitals to go by, and flags.
+_OTHER_SCRIPT = re.compile(
+    "(?<!\\w)[\u0370-\u1dff\u1f00-\u1fff\u3040-\u9fff\uac00-\ud7af\U0001f1e6-\U0001f1ff]++(?!\\w)"
+)
 # What opens a sentence, a word, and a contraction's ending. The full stop of a title opens nothing.
 _WORD = re.compile(
     r"""((?:^|[\n!?:"“]|(?<!\bMr)(?<!\bMrs)(?<!\bMs)(?<!\bDr)\.)[^\w\n]*)?([^\W\d_]+)(['’](?i:[tmsd]|ve|ll|re)\b)?"""
@@ -30,10 +43,19 @@ _RUN = re.compile(rf"\b{MASK}(?:(?:[ '’-]|\. ?(?={MASK}\.)){MASK}\b|-[^\W\d_]+
 _ARTICLE = re.compile(rf"\b([Aa])[Nn](?= {MASK}\b)")
 
 
+def _without_accents(word: str) -> str:
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", word) if not unicodedata.combining(letter)
+    )
+
+
+_ALWAYS = frozenset(map(_without_accents, ALWAYS_MASKED))
+
+
 @lru_cache(maxsize=200_000)
 def _is_masked(word: str, opens_sentence: bool) -> bool:
     small = word.lower()
-    if small in ALWAYS_MASKED:
+    if _without_accents(small) in _ALWAYS:
         return True
     if small in NEVER_MASKED or not word[0].isupper():
         return False
@@ -51,9 +73,30 @@ def _replace(match: re.Match[str]) -> str:
     return f"{opening or ''}{MASK}{ending or ''}"
 
 
+def _replace_origin(match: re.Match[str]) -> str:
+    name = match["name"]
+    is_place = (
+        name is None
+        or name.istitle()
+        or name == "US"
+        or (name == "us" and match["before"])
+        or name.lower() not in dictionary()
+        or _is_masked(name, False)
+    )
+    return match["opening"] + MASK if is_place else match[0]
+
+
+def _hide_other_scripts(text: str) -> str:
+    hidden = _OTHER_SCRIPT.sub(MASK, text)
+    # A text that is written in such a script would have nothing left.
+    return hidden if 2 * sum(map(len, _OTHER_SCRIPT.findall(text))) < len(text) else text
+
+
 def mask(text: str) -> str:
     """The text with one MASK in the place of each name, however many words it has."""
-    text = _WORD.sub(_replace, _PHRASE.sub(MASK, text))
+    if not text.isascii():
+        text = _hide_other_scripts(text)
+    text = _WORD.sub(_replace, _ORIGIN.sub(_replace_origin, _PHRASE.sub(MASK, text)))
     return _ARTICLE.sub(r"\1", _RUN.sub(MASK, text))
 
 

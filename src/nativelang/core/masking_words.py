@@ -22,6 +22,9 @@ yemen zambia zimbabwe uk usa uae ksa ussr eu africa asia europe scandinavia arab
 andalusia bavaria brittany catalonia flanders galicia kurdistan quebec sardinia sicily tibet tuscany
 brasil catalunya deutschland ellada espana españa hellas italia nederland nihon nippon österreich polska
 rossiya schweiz suisse sverige türkiye
+antigua bahamas barbados belize chad comoros czechoslovakia djibouti dominica eswatini fiji greenland grenada
+guyana hongkong kiribati lesotho maldives micronesia nauru palau samoa seychelles suriname swaziland timor
+tonga trinidad tuvalu vanuatu vatican yugoslavia
 """
 _PEOPLES = """
 afghan african algerian american angolan arab arabian argentine argentinean argentinian asian australian
@@ -47,7 +50,11 @@ _PHRASES = """
 abu dhabi, buenos aires, burkina faso, costa rica, czech republic, dominican republic, el salvador,
 great britain, hong kong, ivory coast, latin america, new york, new zealand, north korea, puerto rico,
 rio de janeiro, sao paulo, são paulo, sierra leone, south africa, south america, south korea, sri lanka,
-united arab emirates, united kingdom, united states of america, united states
+united arab emirates, united kingdom, united states of america, united states,
+antigua and barbuda, bosnia and herzegovina, cape verde, central african republic, cote d'ivoire,
+côte d'ivoire, democratic republic of the congo, east timor, equatorial guinea, los angeles, new delhi,
+north macedonia, northern ireland, papua new guinea, people's republic of china, republic of korea,
+russian federation, san marino, são tomé and príncipe, south sudan, trinidad and tobago, viet nam
 """
 _CAPITALISED = """
 mr mrs ms miss dr sir sirs madam madame professor sincerely faithfully regards regarding wishes ok tv ps pm
