@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from nativelang.core.errors import InputError
 from nativelang.core.hub import parse_reference
 from nativelang.core.manifest import read_manifest
 from nativelang.core.score_file import ScoreTable
@@ -13,6 +14,7 @@ from nativelang.model_cards.provenance import (
     CHECKPOINT_RECORD,
     all_corpora,
     checkpoints,
+    hide_local_checkpoints,
     hub_checkpoint,
     read_record,
 )
@@ -89,7 +91,8 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
 
 
 def write_checkpoint_card(folder: Path) -> None:
-    """Describe a masked LM whose training went on over learner text."""
+    """Describe a masked LM whose training went on over learner text, and make its record fit to publish."""
+    hide_local_checkpoints(folder)
     record = read_record(folder / CHECKPOINT_RECORD)
     base = hub_checkpoint(record["options"]["model"])
     metadata = {
@@ -106,9 +109,14 @@ def write_checkpoint_card(folder: Path) -> None:
 
 def published_card(path: Path, repo_id: str, licence: str | None) -> str:
     """The card at `path` as the Hub gets it: named for its repository, with the owner's edits kept."""
-    metadata, body = split_card(path.read_text(encoding="utf-8"), path)
-    for entry in metadata.get("model-index") or []:
-        entry["name"] = repo_id.rpartition("/")[2]
+    try:
+        metadata, body = split_card(path.read_text(encoding="utf-8"), path)
+        for entry in metadata.get("model-index") or []:
+            entry["name"] = repo_id.rpartition("/")[2]
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not in UTF-8. Save it again in that encoding.") from None
+    except TypeError:
+        raise InputError(f"The model-index in {path} is not a list of entries. Mend or remove it.") from None
     if licence:
         metadata["license"] = licence
     body = body.replace(_UNPUBLISHED, f'model = "{repo_id}"').replace(_UNPUBLISHED_DATASET, repo_id)

@@ -16,7 +16,8 @@ _FRONT_MATTER = re.compile(r"\ufeff?\s*---\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|$)", 
 
 def plain(text: object) -> str:
     """A user's name for something, such as an L1, so that Markdown shows it and does not obey it."""
-    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(str(text).split()))
+    words = "".join(character if character.isprintable() else " " for character in str(text)).split()
+    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(words))
 
 
 @cache

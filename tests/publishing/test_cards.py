@@ -76,7 +76,7 @@ def test_a_shift_to_a_target_is_named_and_kept_out_of_the_figures(learners, ngra
 
 
 def test_users_names_stay_text(tmp_path):
-    names = {"French": "A|B <i>x</i>", "German": "no"}
+    names = {"French": "A|B\x1b<i>x</i>", "German": "no"}
     rows = synthetic_rows(writers=4, labels=list(names))
     card = card_of([row | {"label": names[row["label"]], "corpus": "no"} for row in rows], tmp_path)
     assert [row[0] for row in table_after(card.text, "### Per L1")] == [r"A\|B \<i\>x\</i\>", "no"]

@@ -1,6 +1,7 @@
 """Every registered method: saved with a card and no corpus text, pushed, loaded again, and hosted."""
 
 import runpy
+import shutil
 import sys
 
 import numpy as np
@@ -107,10 +108,11 @@ def test_plain_pipeline_loads_a_pushed_classifier_and_gives_the_widgets_outputs(
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_no_text_and_no_writer_is_in_the_saved_folder(method, trained):
+def test_no_text_no_writer_and_no_local_path_is_in_the_saved_folder(method, trained):
     files = [path for path in trained(method)[0].rglob("*") if path.is_file()]
     assert {path.suffix for path in files} <= {".json", ".md", ".safetensors", ".txt"}
     private = {*SECRETS, *(row["author"] for row in ROWS), *(row["text"][:40] for row in ROWS)}
+    private.add(str(trained(method)[0].parent))  # the checkpoints lie there too
     for path in files:
         content = path.read_bytes().lower()
         for encoding in ("utf-8", "utf-16-le", "utf-32-le"):
@@ -141,3 +143,13 @@ def test_a_stack_with_one_member_of_rare_ngrams_is_not_pushed(hub, cli, tmp_path
     train(from_rows(ROWS), Plan("stack", {"members": "ngram,ridge min_writers=1"}), tmp_path / "stack")
     code, _, err = cli("push", tmp_path / "stack", REPO)
     assert code == 2 and "1-ridge keeps n-grams" in err and not hub.requests
+
+
+def test_a_stack_keeps_no_path_of_its_members_checkpoint(tmp_path):
+    checkpoint = tiny_gpt2(tmp_path / "Ann O'Neill" / "gpt2", [row["text"] for row in ROWS], layers=1)
+    options = {"members": "ngram,probe directions=4 cache_gb=0 max_tokens=48", "model": str(checkpoint)}
+    original = train(from_rows(ROWS), Plan("stack", options), tmp_path / "stack").identifier
+    shutil.rmtree(checkpoint)
+    assert not [path for path in (tmp_path / "stack").rglob("*.*") if b"Neill" in path.read_bytes()]
+    loaded = Identifier.from_pretrained(tmp_path / "stack").predict(NEW_TEXTS)
+    np.testing.assert_allclose(probabilities(loaded), probabilities(original.predict(NEW_TEXTS)), atol=1e-4)

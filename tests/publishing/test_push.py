@@ -49,6 +49,16 @@ def test_a_repository_is_private_until_public_is_asked_for(cli, hub, model):
     assert not hub.repositories["model", "tester/open"].private
 
 
+@pytest.mark.parametrize(
+    ("card", "phrase"),
+    [("Für Sie".encode("cp1252"), "not in UTF-8"), (b"---\nmodel-index: mine\n---\n", "not a list")],
+)
+def test_a_card_that_an_edit_broke_is_named(cli, hub, model, card, phrase):
+    (model / "README.md").write_bytes(card)
+    refused(cli("push", model, REPO), "README.md", phrase)
+    assert not hub.requests
+
+
 def test_a_public_repository_gets_nothing_without_public(cli, hub, model):
     repository = hub.add("model", REPO, private=False)
     refused(cli("push", model, REPO), "is public", "--public")

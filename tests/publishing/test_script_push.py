@@ -1,5 +1,6 @@
 """`--push_to_hub` in the training scripts."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -73,6 +74,8 @@ def test_a_masked_lm_is_pushed_with_a_card_and_hands_its_terms_on(script, cli, h
     card = ModelCard.load("tester/lm")
     assert (card.data.pipeline_tag, card.data.datasets) == ("fill-mask", ["lang8"])
     assert run_snippets(card.text)[0]["model"] == "tester/lm"
+    record = json.loads(hub.repositories["model", "tester/lm"].files["masked_lm.json"])
+    assert record["options"]["model"] == "local:checkpoint"
     assert script("--model", tmp_path / "lm")[0] == 0
     code, _, err = cli("push", tmp_path / "trained", "tester/l1")
     assert code == 2 and "Lang-8" in err

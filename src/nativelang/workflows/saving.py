@@ -11,7 +11,7 @@ from nativelang.core.pieces import PieceScores
 from nativelang.core.storage import new_folder
 from nativelang.identifier import Identifier
 from nativelang.model_cards.card import write_card
-from nativelang.model_cards.provenance import checkpoint_corpora
+from nativelang.model_cards.provenance import checkpoint_corpora, hide_local_checkpoints
 from nativelang.workflows.adaptation import unshifted
 from nativelang.workflows.scoring import score_table
 
@@ -44,4 +44,5 @@ def save(
         identifier.training["checkpoint_corpora"] = sorted(inherited)
     with new_folder(out, overwrite, MANIFEST) as folder:
         identifier.write(folder)
+        hide_local_checkpoints(folder)
         write_card(folder, table)
