@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from nativelang import Identifier, InputError
@@ -66,6 +67,11 @@ def test_a_prior_multiplies_the_odds_and_leaves_the_ratio_alone(model):
     assert weighted.likelihood_ratio == plain.likelihood_ratio
     counts = dict(zip(model.labels, [5, 5, 5, 5, 30], strict=True))
     assert chances(model.predict(TEXT, prior=counts)[0]) == pytest.approx(chances(weighted))
+
+
+def test_a_prior_can_be_counted_with_pandas(model):
+    counted = pd.Series(["Spanish", "Spanish", "Spanish", "French"]).value_counts(normalize=True)
+    assert model.predict(TEXT, prior=counted) == model.predict(TEXT, prior={"es": 0.75, "fr": 0.25})
 
 
 def test_candidates_share_all_the_probability(model):

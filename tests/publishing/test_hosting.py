@@ -1,5 +1,6 @@
 """The wheel, the Space and the handler: what a host gets must be enough by itself."""
 
+import inspect
 import io
 import json
 import os
@@ -15,7 +16,7 @@ from huggingface_hub import SpaceCard
 
 from nativelang import Identifier, InputError
 from nativelang.model_cards.wheel import WHEEL, build_wheel
-from nativelang.workflows.endpoint import answer_request
+from nativelang.workflows.endpoint import EXAMPLES, answer_request
 
 ROOT = Path(__file__).parents[2]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -79,6 +80,14 @@ def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model
     assert row == {"id": "a", "status": "empty", "label": None, "probabilities": None}
 
 
+def test_a_request_takes_every_keyword_of_predict_and_null_for_its_default(ngram_model, new_learners):
+    identifier, request = Identifier.from_pretrained(ngram_model), {"inputs": new_learners[:2]["text"]}
+    assert {"texts", *EXAMPLES} == set(inspect.signature(identifier.predict).parameters)
+    assert [row["id"] for row in answer_request(identifier, request | {"parameters": EXAMPLES})] == ["a", "b"]
+    nulls = request | {"parameters": dict.fromkeys(EXAMPLES)}
+    assert answer_request(identifier, nulls) == answer_request(identifier, request)
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
@@ -88,6 +97,10 @@ def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model
         ({"inputs": "x", "parameters": [1]}, "not an object"),
         ({"inputs": "x", "parameters": {"min_word": 1}}, "Did you mean 'min_words'"),
         ({"inputs": "x", "parameters": {"coverage": "most"}}, "wrong type"),
+        ({"inputs": "x", "parameters": {"prior": ["French"]}}, '{"prior": {"French": 0.6}}'),
+        ({"inputs": "x", "parameters": {"prior": {"French": "half"}}}, "prior has the wrong type"),
+        ({"inputs": "x", "parameters": {"any_language": "false"}}, '{"any_language": true}'),
+        ({"inputs": ["x", "y"], "parameters": {"ids": "ab"}}, "ids has the wrong type"),
     ],
 )
 def test_a_bad_request_is_told_why(ngram_model, body, message):

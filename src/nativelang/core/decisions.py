@@ -113,7 +113,8 @@ class Decider:
             allowed = np.isin(range(len(labels)), _positions(settings.candidates, labels))
             if allowed.sum() < 2:
                 raise InputError(f"Give at least two different candidates, from: {', '.join(labels)}.")
-        self._prior = _prior(settings.prior, allowed, labels) if settings.prior else allowed.astype(float)
+        prior = {} if settings.prior is None else dict(settings.prior)  # it may be a pandas Series
+        self._prior = _prior(prior, allowed, labels) if prior else allowed.astype(float)
         if settings.likelihood_ratio is not None:
             self._pair = _positions(settings.likelihood_ratio, labels)
             if len(self._pair) != 2 or self._pair[0] == self._pair[1]:
