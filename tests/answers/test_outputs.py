@@ -3,6 +3,7 @@
 import csv
 import json
 import sys
+from datetime import datetime
 
 import openpyxl
 import pyarrow.parquet as pq
@@ -89,6 +90,20 @@ def test_a_workbook_keeps_the_sheets_own_columns(cli, ngram_model, tmp_path):
     assert ", ".join(L1S) in read_sheet(out, "About")[0][0]
 
 
+def test_dates_means_and_ticks_come_back_as_they_were(cli, ngram_model, tmp_path):
+    row = [datetime(2024, 5, 1), datetime(2024, 5, 1, 9, 30), 13.33333333333333, 1e-7, True, False]
+    row += ["2024-13-45", "3.0", "0.10", TEXT]
+    source = write_sheet(tmp_path / "essays.xlsx", [[*"abcdefghj", "Essay"], row])
+    assert cli("predict", ngram_model, source, "--out", tmp_path / "results.xlsx").code == 0
+    kept = read_sheet(tmp_path / "results.xlsx")[1][: len(row)]
+    assert kept == row and [*map(type, kept)] == [*map(type, row)]
+
+
+def test_half_a_character_does_not_stop_a_parquet_file(tmp_path):
+    path = written(tmp_path, ".parquet", [(Record({}, {}), Prediction("Zo\udceb.txt", "empty")), *RESULTS])
+    assert pq.read_table(path)["id"].to_pylist() == ["Zo?.txt", "=1+1", "007"]
+
+
 def test_text_in_a_workbook_stays_text(tmp_path, caplog):
     cells = {
         "id": "=1+1",
@@ -148,6 +163,7 @@ def test_flags_reach_the_answer(cli, ngram_model):
         0,
     )
     assert first["likelihood_ratio"] > 1 and "speaker of German than" in outcome.err
+    assert "narrowed to: German, French." in outcome.err and "prior was: French 0.8." in outcome.err
 
 
 def test_pooling_without_authors_is_refused(cli, ngram_model, tmp_path):

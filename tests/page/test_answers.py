@@ -34,6 +34,18 @@ def test_an_uncertain_text_has_bars_and_no_label(served, new_learners):
     assert 'class="bar"' not in views.answer_view(label_text(served, None))
 
 
+def test_an_l1_that_was_ruled_out_gets_no_bar(served, new_learners):
+    narrow = Served(served.identifier, PredictSettings(candidates=["fr", "de"]))
+    labelled = label_text(narrow, new_learners[0]["text"])
+    assert views.answer_view(labelled).count('class="bar"') == 2
+    assert not any(name in views.table_view(labelled) for name in ("Japanese", "Russian", "Spanish"))
+
+
+def test_the_page_says_why_a_text_is_not_explained(served, new_learners, monkeypatch):
+    monkeypatch.setattr("nativelang.core.explanation.LONGEST", 20)
+    assert "is not explained" in views.answer_view(label_text(served.explaining, new_learners[0]["text"]))
+
+
 def test_the_downloads_hold_every_row_as_predict_writes_it(
     served, cli, ngram_model, new_learners_csv, tmp_path, monkeypatch
 ):

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from itertools import chain, islice
 
 from nativelang.core.decisions import Prediction
-from nativelang.workflows.layout import Layout
+from nativelang.workflows.layout import Layout, likeliest
 
-_SHOWN = 3
 _ROWS_FOR_WIDTH = 200
 
 
@@ -16,9 +15,7 @@ def printable(text: str) -> str:
 
 
 def _cells(prediction: Prediction, layout: Layout) -> list[str]:
-    ranked = sorted((prediction.probabilities or {}).items(), key=lambda pair: -pair[1])
-    top = ", ".join(f"{label} {probability:.2f}" for label, probability in ranked[:_SHOWN] if probability)
-    cells = [prediction.id, prediction.status, prediction.label or "-", top]
+    cells = [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction)]
     if "likelihood_ratio" in layout.fields:
         cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")
     if "label_set" in layout.fields:

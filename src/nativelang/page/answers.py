@@ -104,7 +104,8 @@ def named_columns(*fields: str | None) -> Columns:
 
 
 def label_text(served: Served, text: str | None) -> Labelled:
-    return Labelled(served.results(text_records([text or ""])), [])
+    with _collected_notes() as notes:
+        return Labelled(served.results(text_records([text or ""])), notes)
 
 
 def label_files(served: Served, paths: Sequence[Path], columns: Columns) -> Labelled:

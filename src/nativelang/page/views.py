@@ -6,9 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from nativelang.core.decisions import Prediction
 from nativelang.page.answers import Labelled, Served
 from nativelang.workflows.explanation_page import explanation_html, explanation_style
+from nativelang.workflows.layout import ranked
 
 SHOWN_ROWS = 200
 SHOWN_NOTES = 20
@@ -21,10 +21,6 @@ MEANINGS = {
     "too_long": "The text is too long. Give a part of it.",
     "wrong_language": "The text is not in the language that the model was trained on.",
 }
-
-
-def ranked(prediction: Prediction) -> list[tuple[str, float]]:
-    return sorted((prediction.probabilities or {}).items(), key=lambda pair: -pair[1])
 
 
 def percent(probability: float) -> str:
@@ -57,7 +53,9 @@ def heading_view(served: Served) -> str:
 def answer_view(labelled: Labelled) -> str:
     """One text's status and its probability bars."""
     [prediction] = labelled.predictions
-    return _render("answer.html", prediction=prediction, meaning=MEANINGS[prediction.status])
+    return _render(
+        "answer.html", prediction=prediction, meaning=MEANINGS[prediction.status], notes=labelled.notes
+    )
 
 
 def explanation_view(labelled: Labelled) -> str:

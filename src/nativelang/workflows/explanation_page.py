@@ -7,7 +7,7 @@ from pathlib import Path
 from nativelang.core.errors import InputError
 from nativelang.core.explanation import MEANINGS
 from nativelang.evaluation.html_report import render_page
-from nativelang.workflows.layout import Layout
+from nativelang.workflows.layout import Layout, likeliest
 from nativelang.workflows.prediction import Result
 
 MOST_TEXTS = 2000
@@ -32,5 +32,7 @@ def write_page(results: Iterable[Result], layout: Layout, path: Path) -> None:
         raise InputError(
             f"A page holds at most {MOST_TEXTS:,} texts. Give fewer, or end --out in .jsonl or .xlsx."
         )
-    page = render_page("predictions.html.jinja", results=results, layout=layout, meanings=MEANINGS)
+    page = render_page(
+        "predictions.html.jinja", results=results, layout=layout, meanings=MEANINGS, likeliest=likeliest
+    )
     path.write_text(page, encoding="utf-8", errors="replace")

@@ -38,17 +38,27 @@ class Layout:
         return [*row.values(), *map(probabilities.get, self.labels)]
 
 
+def ranked(prediction: Prediction) -> list[tuple[str, float]]:
+    """The L1s with their probabilities, likeliest first, without those that the user ruled out."""
+    possible = [pair for pair in (prediction.probabilities or {}).items() if pair[1]]
+    return sorted(possible, key=lambda pair: -pair[1])
+
+
+def likeliest(prediction: Prediction) -> str:
+    """The first three of them, for one cell of a table."""
+    return ", ".join(f"{label} {probability:.2f}" for label, probability in ranked(prediction)[:3])
+
+
 def layout_for(identifier: Identifier, settings: PredictSettings, by_author: bool = False) -> Layout:
     known = ", ".join(identifier.labels)
     notes = [f"The model knows only these L1s, and will give one of them to a writer of any other: {known}."]
     if not identifier.calibration.writers:
         notes.append("The model is not calibrated, so its probabilities do not say how often it is right.")
     if settings.candidates:
-        notes.append(f"The choice was narrowed to: {', '.join(settings.candidates)}.")
+        notes.append(f"The choice was narrowed to: {', '.join(map(normalise_label, settings.candidates))}.")
     if settings.prior:
-        notes.append(
-            f"The prior was: {', '.join(f'{name} {share:g}' for name, share in settings.prior.items())}."
-        )
+        shares = (f"{normalise_label(name)} {share:g}" for name, share in settings.prior.items())
+        notes.append(f"The prior was: {', '.join(shares)}.")
     if by_author:
         notes.append("Each row's answer comes from all of its author's texts.")
     if settings.min_confidence:

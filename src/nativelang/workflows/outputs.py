@@ -69,7 +69,12 @@ def _parquet(results: Iterable[Result], layout: Layout, path: Path) -> None:
     rows = (layout.row(prediction) for _, prediction in results)
     with pq.ParquetWriter(path, schema) as writer:
         while group := list(islice(rows, _ROWS_PER_GROUP)):
-            writer.write_table(pa.Table.from_pylist(group, schema))
+            try:
+                table = pa.Table.from_pylist(group, schema)
+            except UnicodeEncodeError:  # a file name or an argument that was not in UTF-8
+                mended = json.dumps(group, ensure_ascii=False).encode("utf-8", "replace")
+                table = pa.Table.from_pylist(json.loads(mended), schema)
+            writer.write_table(table)
 
 
 def _workbook(results: Iterable[Result], layout: Layout, path: Path) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime, time
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,9 @@ MAX_CELL_CHARACTERS = 32_767
 _ROWS_FOR_HEADER = 1000
 # The readers give every cell as a string. These are the strings that a number shows as, digit for digit.
 _NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$)-?(?:0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
+_FRACTION = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?")
+_MOMENT = re.compile(r"(?:19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}(?: [0-9]{2}:[0-9]{2}:[0-9]{2})?")
+_TRUTHS = {"true": True, "false": False}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _BOLD = Font(bold=True)
 _ADDED = PatternFill("solid", fgColor="DDEBF7")
@@ -94,9 +99,18 @@ class Sheets:
             about.append([_wrapped(self.cell(note))])
 
 
-def _as_typed(cell: str) -> str | float:
-    number = _NUMBER.fullmatch(cell)
-    return cell if not number else float(cell) if number[1] else int(cell)
+def _as_typed(cell: str) -> object:
+    """The number, date or truth value that a reader made this string of, so that it sorts and sums again."""
+    if number := _NUMBER.fullmatch(cell):
+        return float(cell) if number[1] else int(cell)
+    # A computed cell, such as a mean, has more digits than anyone types.
+    if _FRACTION.fullmatch(cell) and repr(value := float(cell)) == cell and not value.is_integer():
+        return value
+    if _MOMENT.fullmatch(cell):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(cell)
+            return moment.date() if moment.time() == time() else moment
+    return _TRUTHS.get(cell, cell)
 
 
 def _renamed(own: Sequence[str], added: Sequence[str]) -> list[str]:
