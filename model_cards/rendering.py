@@ -8,6 +8,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nativelang.core.errors import InputError, first_line
+from nativelang.core.printable import printable
 
 CARD = "README.md"
 
@@ -16,8 +17,7 @@ _FRONT_MATTER = re.compile(r"\ufeff?\s*---\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|$)", 
 
 def plain(text: object) -> str:
     """A user's name for something, such as an L1, so that Markdown shows it and does not obey it."""
-    words = "".join(character if character.isprintable() else " " for character in str(text)).split()
-    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(words))
+    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(printable(str(text)).split()))
 
 
 @cache

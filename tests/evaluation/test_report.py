@@ -82,3 +82,10 @@ def test_cv_shows_that_a_model_only_reads_the_country(cli, tmp_path, flags):
     assert metrics["accuracy"] == masking["accuracy_masked" if flags else "accuracy_unmasked"]
     sentence = f"Accuracy is {masking['accuracy_masked']:.3f} with names"
     assert sentence in printed and sentence in Page(out / "report.html").text
+
+
+def test_an_l1_brings_no_control_code_to_the_terminal(cli, ngram_model, new_learners, tmp_path):
+    rows = new_learners.to_list()
+    rows[-2:] = [row | {"label": "Odd\x1b[2Jone"} for row in rows[-2:]]
+    outcome = cli("evaluate", ngram_model, write_csv(tmp_path / "new.csv", rows), "--out", tmp_path / "out")
+    assert "Odd [2Jone" in outcome.out and "\x1b" not in outcome.out

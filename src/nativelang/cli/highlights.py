@@ -7,9 +7,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from nativelang.cli.terminal import printable
 from nativelang.core.decisions import Prediction
 from nativelang.core.explanation import MEANINGS, Evidence, Span
+from nativelang.core.printable import printable
 from nativelang.workflows.prediction import Result
 
 _LISTED = 4

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.cli.terminal import printable
+    from nativelang.core.printable import printable
     from nativelang.core.storage import check_new_folder
     from nativelang.evaluation.marker_report import leading
     from nativelang.evaluation.markers import MarkerOptions

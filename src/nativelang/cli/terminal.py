@@ -4,14 +4,12 @@ from collections.abc import Iterable
 from itertools import chain, islice
 
 from nativelang.core.decisions import Prediction
+from nativelang.core.printable import printable
 from nativelang.workflows.layout import Layout, likeliest
 
+__all__ = ["print_table", "printable"]
+
 _ROWS_FOR_WIDTH = 200
-
-
-def printable(text: str) -> str:
-    """The user's text without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _cells(prediction: Prediction, layout: Layout) -> list[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from nativelang.core.printable import printable
+
 
 def with_interval(metrics: Mapping[str, Any], name: str) -> str:
     low, high = metrics[f"{name}_interval"]
@@ -42,4 +44,4 @@ def text_report(metrics: Mapping[str, Any]) -> str:
         lines.append(sentence)
     lines += [f"Note: {warning}" for warning in metrics["warnings"]]
     lines += [f"Audit: {warning}" for warning in metrics["audit"] or []]
-    return "\n".join(lines)
+    return "\n".join(map(printable, lines))

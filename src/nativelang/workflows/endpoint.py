@@ -41,9 +41,8 @@ def _checked(parameters: Any) -> dict[str, Any]:
         if name not in EXAMPLES:
             raise InputError(f"There is no parameter {name!r}. {suggest(name, EXAMPLES)}")
         if value is not None and not _is_like(value, EXAMPLES[name]):
-            raise InputError(
-                f"The parameter {name} has the wrong type. Send it as in {json.dumps({name: EXAMPLES[name]})}."
-            )
+            example = json.dumps({name: EXAMPLES[name]})
+            raise InputError(f"The parameter {name} has the wrong type. Send it as in {example}.")
     return {name: value for name, value in parameters.items() if value is not None}
 
 
