@@ -9,6 +9,8 @@ import re
 import unicodedata
 import uuid
 from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from nativelang.core.english import dictionary
@@ -21,7 +23,12 @@ if TYPE_CHECKING:
 MASK = "X"
 
 _BATCH = 1000
-_PHRASE = re.compile(rf"\b(?:{'|'.join(MASKED_PHRASES)})\b".replace("'", "['’]"), re.IGNORECASE)
+# The phrases are grouped by their first letter, so that most words are tried against few of them.
+_BY_LETTER = (
+    f"{letter}(?:{'|'.join(phrase[1:] for phrase in phrases)})"
+    for letter, phrases in groupby(sorted(MASKED_PHRASES, key=lambda p: (p[0], -len(p))), itemgetter(0))
+)
+_PHRASE = re.compile(rf"\b(?=\w)(?:{'|'.join(_BY_LETTER)})\b".replace("'", "['’]"), re.IGNORECASE)
 # Where writers say where they are from, even "the" or "New" before the name would narrow it down.
 _ORIGIN = re.compile(
     r"""(?P<opening>\bI(?:\ am|['’]?m|\ come)\ from\ )
@@ -96,7 +103,10 @@ def mask(text: str) -> str:
     """The text with one MASK in the place of each name, however many words it has."""
     if not text.isascii():
         text = _hide_other_scripts(text)
-    text = _WORD.sub(_replace, _ORIGIN.sub(_replace_origin, _PHRASE.sub(MASK, text)))
+    text = _PHRASE.sub(MASK, text)
+    if " from " in text.lower():
+        text = _ORIGIN.sub(_replace_origin, text)
+    text = _WORD.sub(_replace, text)
     return _ARTICLE.sub(r"\1", _RUN.sub(MASK, text))
 
 
