@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,10 +82,7 @@ class Probe(Method[ProbeOptions]):
         self.reader = self._new_reader(cached=True)
         self._texts, self._groups = column(train, "text"), author_groups(train)
         self.features = self._fit_features(self._texts)
-        self._matrix = self._new_matrix(len(train))
-        self._tokens = np.zeros(len(train), dtype=np.int64)
-        for rows, vectors, tokens in self._vectors(self._texts):
-            self._matrix[rows], self._tokens[rows] = vectors, tokens
+        self._matrix, self._tokens = self._stored(self._texts)
         problem, penalty = (self.label_numbers(train), len(self.labels)), self.options.penalty
         if len(train) <= MAX_EXACT_ROWS:
             self._gram = gram = dense_kernel(self._matrix, self._matrix)
@@ -110,11 +105,9 @@ class Probe(Method[ProbeOptions]):
 
         kernel, tokens = self._gram[rows], self._tokens[rows]
         new = np.flatnonzero([text != self._texts[row] for text, row in zip(texts, rows, strict=True)])
-        sources = [self._texts[row] for row in rows[new]]
-        matrix = self._new_matrix(len(new))
-        for places, vectors, counts in self._vectors([texts[number] for number in new], sources):
-            matrix[places], tokens[new[places]] = vectors, counts
         if len(new):
+            sources = [self._texts[row] for row in rows[new]]
+            matrix, tokens[new] = self._stored([texts[number] for number in new], sources)
             kernel[new] = dense_kernel(matrix, self._matrix)
         return PieceScores.whole(self._ridge.held_out(kernel, rows, self._groups), tokens)
 
@@ -170,20 +163,18 @@ class Probe(Method[ProbeOptions]):
         readings = [reading for _, chunk in self._shared(sample, None, list) for reading in chunk]
         return fit_features(self.reader.embeddings, readings, self.options.directions)
 
-    def _new_matrix(self, rows: int) -> np.ndarray:
-        """Room for the features of so many texts, in a file that vanishes with the array."""
-        folder, shape = (
-            self.context.work_dir or Path(tempfile.gettempdir()),
-            (max(1, rows), self.features.size),
-        )
-        folder.mkdir(parents=True, exist_ok=True)
-        if (needed := 2 * shape[0] * shape[1]) > shutil.disk_usage(folder).free:
-            raise InputError(
-                f"The features of {rows:,} texts need {needed / 1e9:.1f} GB in {folder}. "
-                "Make room, or lower directions."
-            )
-        with tempfile.TemporaryFile(dir=folder) as file:
-            return np.memmap(file, np.float16, "w+", shape=shape)
+    def _stored(
+        self, texts: Sequence[str], sources: Sequence[str] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The texts' features, on disk, and their counts of tokens."""
+        from nativelang.trainers.probe_solver import matrix_on_disk, store
+
+        matrix = matrix_on_disk(len(texts), self.features.size, self.context.work_dir)
+        tokens = np.zeros(len(texts), dtype=np.int64)
+        for rows, vectors, counts in self._vectors(texts, sources):
+            store(matrix, rows, vectors)
+            tokens[rows] = counts
+        return matrix, tokens
 
     def _vectors(
         self, texts: Sequence[str], sources: Sequence[str] | None = None

@@ -1,10 +1,14 @@
 """Ridge regression on the probe's features, which are dense and too many to hold in memory."""
 
+import shutil
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 
 _CELLS = 8_000_000
@@ -12,19 +16,41 @@ _TOLERANCE = 1e-3
 _MOST_STEPS = 200
 
 
+def _widened(values: np.ndarray) -> np.ndarray:
+    """From float16 to float32, which NumPy does several times more slowly."""
+    return torch.from_numpy(values).float().numpy()
+
+
 def _column_blocks(matrix: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """A float16 matrix on disk, as float32 blocks that BLAS can take."""
     step = max(1024, _CELLS // max(1, len(matrix)))
     for start in range(0, matrix.shape[1], step):
         columns = slice(start, start + step)
-        yield columns, torch.from_numpy(matrix[:, columns]).float().numpy()
+        yield columns, _widened(matrix[:, columns])
+
+
+def matrix_on_disk(rows: int, columns: int, folder: Path | None) -> np.ndarray:
+    """Room for float16 features, in a file that vanishes with the array."""
+    folder = folder or Path(tempfile.gettempdir())
+    folder.mkdir(parents=True, exist_ok=True)
+    if (needed := 2 * rows * columns) > shutil.disk_usage(folder).free:
+        raise InputError(
+            f"The features of {rows:,} texts need {needed / 1e9:.1f} GB in {folder}. "
+            "Make room, or lower directions."
+        )
+    with tempfile.TemporaryFile(dir=folder) as file:
+        return np.memmap(file, np.float16, "w+", shape=(rows, columns))
+
+
+def store(matrix: np.ndarray, rows: range, vectors: np.ndarray) -> None:
+    torch.from_numpy(matrix[rows.start : rows.stop]).copy_(torch.from_numpy(vectors))
 
 
 def dense_kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ right.T`."""
     kernel = np.zeros((len(left), len(right)))
     for columns, block in _column_blocks(right):
-        kernel += (block if left is right else left[:, columns].astype(np.float32)) @ block.T
+        kernel += (block if left is right else _widened(left[:, columns])) @ block.T
     return kernel
 
 

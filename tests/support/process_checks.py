@@ -13,12 +13,13 @@ from unittest import mock
 import numpy as np
 import pytest
 from support.fixtures import write_csv
-from support.neural import PLAIN_SGD, few_learners, fitted, new_scores
+from support.neural import LABELS, PLAIN_SGD, few_learners, fitted, new_scores
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang.cli.main import main
 from nativelang.core.documents import column
 from nativelang.core.method import Context
+from nativelang.core.registry import method_class, method_options
 from nativelang.core.score_file import read_scores
 from nativelang.trainers.hardware import process_state
 from nativelang.trainers.masked_lm import MaskedLMOptions, continue_training
@@ -61,6 +62,24 @@ def masked_lm(inputs, out):
     return result.model.get_input_embeddings().weight.detach().numpy()
 
 
+def multi_lm_adapters(inputs, out):
+    return _scores("multi-lm", inputs / "gpt2", top_layers=1, epochs=1)
+
+
+def multi_lm_whole(inputs, out):
+    return _scores("multi-lm", inputs / "bert", lora_rank=0, shared_epochs=0, epochs=1)
+
+
+def probe(inputs, out):
+    # Small chunks give both processes work, and the last round leaves one of them with none.
+    with mock.patch("nativelang.trainers.probe._CHUNK_TEXTS", 8):
+        method = method_class("probe")(
+            LABELS, method_options("probe", {"model": str(inputs / "gpt2"), "cache_gb": 0})
+        )
+        method.fit(few_learners(), None, None)
+        return new_scores(method)
+
+
 def train_cls_script(inputs, out):
     flags = ["--data", inputs / "data.csv", "--model", inputs / "bert", "--output_dir", out, "--max_steps", 3]
     with mock.patch("sys.argv", ["", *flags, "--optim", "sgd"]), pytest.raises(SystemExit, match="0"):
@@ -75,7 +94,17 @@ def tune(inputs, out):
     return np.array([[trial["macro_f1"], *trial["values"].values()] for trial in trials])
 
 
-CHECKS = [classifier, batches_by_length, adversarial, masked_lm, train_cls_script, tune]
+CHECKS = [
+    classifier,
+    batches_by_length,
+    adversarial,
+    masked_lm,
+    multi_lm_adapters,
+    multi_lm_whole,
+    probe,
+    train_cls_script,
+    tune,
+]
 
 if __name__ == "__main__":
     shared = Path(sys.argv[1])
