@@ -23,7 +23,7 @@ class AdversarialOptions(ClassifierOptions):
     domains: Literal["auto", "corpus", "prompt", "domain"] = option(
         "auto", "the field to hide: corpus, prompt or domain; auto takes the first of them that varies"
     )
-    weight: float = option(1.0, "weight of the domain loss; 0 gives the plain classifier", low=0)
+    weight: float = option(0.1, "weight of the domain loss; 0 gives the plain classifier", low=0)
     form: Literal["reversal", "published"] = option(
         "reversal", "reversal, or published: the losses added, with no reversal or schedule"
     )

@@ -9,7 +9,7 @@ from torch import nn
 
 class _Reversal(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, features: torch.Tensor, strength: float) -> torch.Tensor:
+    def forward(context: Any, features: torch.Tensor, strength: float | torch.Tensor) -> torch.Tensor:
         context.strength = strength
         return features.view_as(features)
 
@@ -18,7 +18,7 @@ class _Reversal(torch.autograd.Function):
         return -context.strength * gradient, None
 
 
-def reverse_gradient(features: torch.Tensor, strength: float) -> torch.Tensor:
+def reverse_gradient(features: torch.Tensor, strength: float | torch.Tensor) -> torch.Tensor:
     """`features` unchanged, but their gradient is multiplied by -`strength` on its way back."""
     return _Reversal.apply(features, strength)
 
@@ -48,20 +48,28 @@ class AdversarialModel(nn.Module):
         attention_mask: torch.Tensor,
         target: dict[str, torch.Tensor] | None = None,
         reversal: float | None = None,
+        domain_labels: torch.Tensor | None = None,
     ) -> dict[str, torch.Tensor]:
-        """The source's L1 logits, and with `reversal` the domain logits of source and target."""
+        """The source's L1 logits, and with `reversal` the domain logits of the source and then the target.
+
+        With `domain_labels`, a piece sends no gradient back once its true domain gets under half of
+        an even share. The loss has no ceiling, and an encoder that goes on raising it learns no L1.
+        """
         logits, features = self._encode(input_ids, attention_mask)
         if reversal is None:
             return {"logits": logits}
-        outputs = {"logits": logits, "source_domains": self.domain_head(reverse_gradient(features, reversal))}
         if target is not None:
             # The source must get the dropout that it would get in a plain classifier, or a
             # comparison of the two would also be one of random draws.
             gpus = [input_ids.device] if input_ids.is_cuda else []
             with torch.random.fork_rng(gpus):
-                _, features = self._encode(**target)
-            outputs["target_domains"] = self.domain_head(reverse_gradient(features, reversal))
-        return outputs
+                features = torch.cat([features, self._encode(**target)[1]])
+        strength: float | torch.Tensor = reversal
+        if domain_labels is not None:
+            belief = self.domain_head(features.detach()).softmax(dim=1)
+            not_yet_fooled = belief.gather(1, domain_labels[:, None]) > 0.5 / belief.shape[1]
+            strength = reversal * not_yet_fooled.to(features.dtype)
+        return {"logits": logits, "domain_logits": self.domain_head(reverse_gradient(features, strength))}
 
     def activation_checkpointing_enable(self, **settings: Any) -> None:
         self.classifier.activation_checkpointing_enable(**settings)

@@ -12,11 +12,12 @@ from nativelang.trainers.classifier_trainer import ClassifierArguments, Classifi
 from nativelang.trainers.hardware import from_all_processes
 
 _PARTS = ("label_loss", "domain_loss", "domain_accuracy")
+_HEAD_SPEED = 10
 
 
 @dataclass
 class AdversarialArguments(ClassifierArguments):
-    domain_weight: float = field(default=1.0, metadata={"help": "The domain loss's share of the gradient."})
+    domain_weight: float = field(default=0.1, metadata={"help": "The domain loss's share of the gradient."})
     reverse: bool = field(default=True, metadata={"help": "Reverse that gradient, on a rising schedule."})
 
 
@@ -31,6 +32,19 @@ class AdversarialTrainer(ClassifierTrainer):
         self.target_dataset = target_dataset
         self._pairing = np.random.default_rng(self.args.seed).permutation(len(target_dataset or ()))
         self._parts: list[torch.Tensor] = []
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        """The domain head learns faster than the encoder.
+
+        If it lags, the encoder fools it by swapping the domains back and forth instead of hiding
+        them, and that chase drowns out the L1s.
+        """
+        optimizer = super().create_optimizer(*args, **kwargs)
+        head = list(self.model.domain_head.parameters())
+        for group in optimizer.param_groups:
+            group["params"] = [weight for weight in group["params"] if not any(weight is own for own in head)]
+        optimizer.add_param_group({"params": head, "lr": _HEAD_SPEED * self.args.learning_rate})
+        return optimizer
 
     def collate(self, rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
         extra = {name: torch.tensor([row[name] for row in rows]) for name in ("domain_labels", "row")}
@@ -49,11 +63,13 @@ class AdversarialTrainer(ClassifierTrainer):
             }
             domains = torch.cat([domains, domains.new_tensor(rows["domain_labels"])])
         outputs = model(
-            inputs["input_ids"], inputs["attention_mask"], target=target, reversal=self._reversal()
+            inputs["input_ids"],
+            inputs["attention_mask"],
+            target=target,
+            reversal=self._reversal(),
+            domain_labels=domains if self.args.reverse else None,
         )
-        guesses = torch.cat(
-            [outputs[name] for name in ("source_domains", "target_domains") if name in outputs]
-        )
+        guesses = outputs["domain_logits"]
         label_loss = self.label_loss(outputs["logits"], inputs["labels"])
         domain_loss = torch.nn.functional.cross_entropy(guesses.float(), domains)
         accuracy = (guesses.argmax(dim=1) == domains).float().mean()

@@ -30,9 +30,24 @@ def test_the_encoder_gets_the_domain_gradient_reversed_and_the_head_gets_it_stra
     states = model.classifier(**batch, output_hidden_states=True).hidden_states[-1]
     encoder, head = torch.autograd.grad(model.domain_head(states[:, 0]).sum(), weights)
     assert encoder.any()
-    for side in ("source_domains", "target_domains"):
-        gradients = torch.autograd.grad(model(**batch, target=batch, reversal=0.5)[side].sum(), weights)
+    for side in model(**batch, target=batch, reversal=0.5)["domain_logits"]:  # the source, then the target
+        gradients = torch.autograd.grad(side.sum(), weights, retain_graph=True)
         torch.testing.assert_close(gradients, (-0.5 * encoder, head))
+
+
+def test_a_piece_that_already_fools_the_head_stops_pushing_the_encoder(bert):
+    model = AdversarialModel(load_model(AutoModelForSequenceClassification, bert), 2, summary_first=True)
+    model.domain_head[-1].bias.data = torch.tensor([5.0, -5.0])  # sure that everything is from domain 0
+    ids = torch.tensor([[2, 9, 8, 3]])
+
+    def pushes(domain):
+        logits = model(ids, torch.ones_like(ids), reversal=1, domain_labels=torch.tensor([domain]))
+        return torch.autograd.grad(
+            logits["domain_logits"].sum(), model.classifier.get_input_embeddings().weight
+        )[0].any()
+
+    assert pushes(0)
+    assert not pushes(1)
 
 
 def test_the_schedule_rises_from_zero_to_one():
@@ -45,7 +60,7 @@ def test_weight_zero_equals_the_plain_classifier(bert_with_dropout):
 
     plain = scores("classifier")
     np.testing.assert_allclose(scores("adversarial", weight=0), plain, atol=1e-6)
-    assert not np.allclose(scores("adversarial"), plain, atol=1e-3)
+    assert not np.allclose(scores("adversarial", weight=1), plain, atol=1e-3)
 
 
 def test_the_labels_of_the_target_make_no_difference(bert):
@@ -77,7 +92,7 @@ def test_it_beats_source_only_training_when_the_source_has_a_misleading_cue(tmp_
         source = texts_with_topics(seed, {"French": "travel", "German": "school"})
         target = texts_with_topics(seed + 100, {"French": "travel", "German": "travel"})
         options = AdversarialOptions(
-            model=checkpoint, epochs=8, learning_rate=5e-3, batch_size=32, weight=weight
+            model=checkpoint, epochs=8, learning_rate=3e-3, batch_size=32, weight=weight
         )
         method = Adversarial(
             sorted(SIGNS), options, Context(seed, training_arguments={"save_strategy": "no"})
