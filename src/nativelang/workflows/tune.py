@@ -14,6 +14,7 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import TrialState
 
+from nativelang.core.adaptation import Adaptation
 from nativelang.core.errors import InputError
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.progress import log
@@ -55,7 +56,8 @@ class _Search:
                 raise optuna.TrialPruned
             return figures
 
-        plan = replace(self.plan, options={**self.plan.options, **values})
+        # A shift to the target would be wrong for the held-out training authors.
+        plan = replace(self.plan, options={**self.plan.options, **values}, adaptation=Adaptation("none"))
         fitted = fit(self.documents, plan, self.target, self.folder(number), resume=True, metrics=watch)
         if fitted.held_out is None:
             raise InputError("No author can be held out to score the trials. Add writers for each L1.")
