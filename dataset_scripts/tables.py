@@ -49,7 +49,8 @@ class _TableBuilder(DocumentBuilder):
             self.skipped["text(s) of rows that cannot be read. They stay as empty rows"] += 1
         if self.strict and len(document["text"] or "") > MAX_CHARACTERS:
             raise InputError(
-                f"{self.source}: text {document['id']} has over {MAX_CHARACTERS:,} characters. Split or remove it."
+                f"{self.source}: text {document['id']} has over {MAX_CHARACTERS:,} characters. "
+                "Split or remove it."
             )
         return document | {
             "split": split and (split_name(split) or split),

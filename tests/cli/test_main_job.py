@@ -51,6 +51,16 @@ def test_evaluating_on_training_data_warns(cli, ngram_model, learners_csv, learn
     assert learners[0]["author"] not in (ngram_model.parent / "ngram.work/seen.json").read_text()
 
 
+def test_figures_from_one_writer_are_not_passed_off_as_sure(cli, ngram_model, new_learners, tmp_path):
+    data = write_csv(tmp_path / "one.csv", new_learners.to_list()[:2])
+    assert "rest on 1 writer(s)" in cli("evaluate", ngram_model, data, "--out", tmp_path / "out").out
+
+
+def test_cv_refuses_an_author_column_that_names_the_teacher(cli, learners, tmp_path):
+    data = write_csv(tmp_path / "class.csv", [row | {"author": "Ms Lee"} for row in learners])
+    assert_refused(cli("cv", data, "--out", tmp_path / "out"), "several L1s", "--author-column")
+
+
 def test_documents_of_an_unknown_l1_are_counted_apart(cli, ngram_model, new_learners, tmp_path):
     rows = [row | {"label": row["label"].replace("French", "Thai")} for row in new_learners]
     cli("evaluate", ngram_model, write_csv(tmp_path / "data.csv", rows), "--out", tmp_path / "out")

@@ -1,11 +1,13 @@
 """The audit finds planted faults, and nothing in clean data."""
 
+import io
 import json
 import random
 
 import pytest
 from support import corpora
 
+from nativelang.cli.main import main
 from nativelang.core.documents import from_rows
 from nativelang.evaluation import audit as audit_module
 from nativelang.evaluation.audit import audit, audit_warnings
@@ -115,3 +117,10 @@ def test_many_shards_are_audited_as_one_part(tmp_path, cli):
         corpora.write_table(tmp_path / f"posts/{number}.csv", [("text", "L1"), ("Same", "de")])
     counts = json.loads(cli("audit", tmp_path / "posts", "--json").out)["counts"]
     assert counts == {"posts": {"German": {"texts": 13, "authors": None}}}
+
+
+def test_a_label_outside_the_outputs_encoding_is_still_printed(tmp_path, monkeypatch):
+    table = corpora.write_table(tmp_path / "a.csv", [("text", "L1"), ("Words", "客家話")])
+    monkeypatch.setattr("sys.stdout", piped := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["audit", str(table)]) == 0
+    assert "客家話" in piped.buffer.getvalue().decode()

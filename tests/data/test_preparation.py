@@ -117,6 +117,11 @@ def test_a_file_named_like_a_corpus_is_still_the_users_own(tmp_path, name):
     assert (corpus, known_corpora([corpus])) == (f"{name} (own data)", [])
 
 
+def test_files_whose_names_differ_after_a_dot_are_two_corpora(tmp_path):
+    mixed = load([table(tmp_path, ("a", "de", "x"), name=f"class.{year}.csv") for year in (2023, 2024)])
+    assert (mixed["corpus"][:], mixed["id"][:]) == (["class.2023", "class.2024"], ["1", "1"])
+
+
 def test_letter_case_makes_no_second_writer_or_l1_within_a_file_or_across_two(tmp_path):
     first = table(tmp_path, ("Anna", "Klingon", "a"), ("anna", "KLINGON", "b"), name="a.csv")
     second = table(tmp_path, ("ANNA", "klingon", "c"), name="b.csv")

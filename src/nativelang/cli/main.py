@@ -1,6 +1,7 @@
 """Parse the command line, run one command, and turn a user's mistake into one line and exit code 2."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -38,8 +39,15 @@ class _Notes(logging.Handler):
         print(prefix + record.getMessage(), file=sys.stderr, flush=True)
 
 
+def _print_any_script() -> None:
+    """Windows gives a pipe or file its legacy encoding, which cannot hold every label and id."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() not in ("utf-8", "utf8"):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+
+
 def guarded(action: Callable[[], int | None]) -> int:
     """Run an entry point with notes shown, and return its exit code."""
+    _print_any_script()
     handler, level = _Notes(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)

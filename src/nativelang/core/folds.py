@@ -37,9 +37,13 @@ def make_folds(documents: Dataset, count: int, seed: int) -> tuple[Dataset, np.n
     dropped = [label for label, number in writers.items() if number < 2]
     if len(writers) - len(dropped) < 2:
         found = ", ".join(f"{label} has {number}" for label, number in list(writers.items())[:20])
-        raise InputError(
-            f"Cross-validation needs two L1s with two writers each, but {found}. Add more texts."
+        # A writer counts under one L1 only, so a count of 0 means that the authors span several.
+        remedy = (
+            "Add more texts."
+            if all(writers.values())
+            else "Some authors have several L1s: check --author-column."
         )
+        raise InputError(f"Cross-validation needs two L1s with two writers each, but {found}. {remedy}")
     if dropped:
         kept = [row for row, label in enumerate(labels) if writers[label] >= 2]
         log.warning(

@@ -7,6 +7,7 @@ from nativelang.core.score_file import ScoreTable
 
 COLLAPSE_SHARE = 0.95
 _FEWEST_FOR_COLLAPSE = 10
+_FEWEST_FOR_INTERVALS = 20  # a bootstrap over fewer writers is too narrow, and over one it has no width
 
 
 def collapse_warning(predicted: Sequence[str], truth: Sequence[str]) -> str | None:
@@ -30,6 +31,12 @@ def result_warnings(table: ScoreTable) -> list[str]:
         warnings.append(
             f"{anonymous:,} document(s) have no author id, so one writer may be on both sides, "
             "and the intervals treat each text as a writer. Name the column with --author-column."
+        )
+    rows = enumerate(zip(table.column("author"), truth, strict=True))
+    writers = len({author or row for row, (author, label) in rows if label in table.labels})
+    if writers < _FEWEST_FOR_INTERVALS:
+        warnings.append(
+            f"The figures rest on {writers} writer(s), so they are less sure than their intervals say."
         )
     if unknown := Counter(label for label in truth if label not in table.labels):
         listed = ", ".join(f"{label} ({count:,})" for label, count in unknown.most_common())

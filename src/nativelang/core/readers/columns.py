@@ -14,8 +14,8 @@ HEADER_SEARCH_ROWS = 50
 _COMMON = {
     "text": "text essay essaytext fulltext texts essays response answer content body document composition "
     "writing post comment tweet message sentence transcript",
-    "label": "l1 nativelanguage firstlanguage mothertongue nativelang l1language homelanguage native label labels "
-    "language lang",
+    "label": "l1 nativelanguage firstlanguage mothertongue nativelang l1language homelanguage native "
+    "label labels language lang",
     "author": "author authorid writer writerid student studentid learner learnerid user userid username "
     "speaker speakerid participant participantid anonid candidate candidateid testtakerid studentname "
     "pupil pupilid studentnumber studentno studentcode learnercode candidatenumber authorname "

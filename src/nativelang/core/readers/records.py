@@ -15,7 +15,7 @@ from nativelang.core.readers.delimited import delimited_table, has_header
 from nativelang.core.readers.folders import folder_rows, is_text_file, note_passed_over, text_row, walk
 from nativelang.core.readers.objects import json_table
 from nativelang.core.readers.sheets import parquet_table, workbook_table
-from nativelang.core.readers.streams import decode, lines, open_bytes, plain_suffix, seekable
+from nativelang.core.readers.streams import PACKED_SUFFIXES, decode, lines, open_bytes, plain_suffix, seekable
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -105,11 +105,13 @@ def table_records(
 
 def corpus_name(path: Path) -> str:
     """What a user's rows are called where they name no corpus themselves."""
-    return (path.name if path.name.strip(".") else path.resolve().name).split(".")[0] or "texts"
+    if path.is_dir():
+        return (path.name if path.name.strip(".") else path.resolve().name) or "texts"
+    return (Path(path.stem) if path.suffix.lower() in PACKED_SUFFIXES else path).stem
 
 
 def _data_files(folder: Path) -> Iterator[Path]:
-    """Without a README, or the _SUCCESS, _job.json and _temporary/ that batch jobs leave beside their shards."""
+    """Without a README, or the _SUCCESS, _job.json and _temporary/ that batch jobs leave behind."""
     for path in walk(folder):
         *above, name = path.relative_to(folder).parts
         is_record = name.startswith("_") and plain_suffix(path) in ("", ".json")
