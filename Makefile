@@ -36,6 +36,6 @@ types: $(INSTALLED) $(TREE)
 	MYPYPATH=$(TREE) $(BIN)/mypy -p nativelang
 
 layers: $(INSTALLED) $(TREE)
-	PYTHONPATH=$(TREE) $(BIN)/lint-imports --no-cache
+	PYTHONPATH=$(TREE) $(BIN)/lint-imports --no-cache --no-logo
 
 check: lint types layers test

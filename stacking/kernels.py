@@ -14,6 +14,9 @@ from numba.extending import intrinsic
 
 from nativelang.stacking.hashing import BLOCK_SHIFT, LETTER, MIXER, MULTIPLIER, SPACE
 
+# Numba's own `int` leaves an unsigned number unsigned, and mixing the two kinds gives floats.
+_signed: Any = np.int64
+
 LANES = 16  # float32 weights in a cache line
 UNITS = ("char", "word", "shape", "pair")
 _CHAR, _SHAPE, _PAIR = 0, 2, 3
@@ -53,7 +56,10 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, ele
 @intrinsic
 def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address, number = _address(context, builder, array, *values, ir.IntType(8)), ir.IntType(32)
+        address, number = (
+            _address(context, builder, array, values[0], values[1], ir.IntType(8)),
+            ir.IntType(32),
+        )
         kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
         builder.call(
             builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
@@ -165,7 +171,7 @@ def _tokens(
         units[count] = total
         in_word = kind == LETTER
         count += np.uint64((kind != SPACE) & (not in_word))
-    length = np.int64(count) + in_word
+    length = _signed(count) + in_word
     for i in range(length):
         units[i] = _mix(units[i])
     return length
@@ -178,11 +184,11 @@ def _shapes(points: np.ndarray, classes: np.ndarray, lower: np.ndarray, units: n
         digit = (point >= 48) & (point <= 57)
         letter = (classes[point] == LETTER) & (not digit)
         capital = point < len(lower) and lower[point] != point
-        shape = (65 if capital else 97) if letter else (48 if digit else np.int64(point))
+        shape = (65 if capital else 97) if letter else (48 if digit else _signed(point))
         units[count] = np.uint64(shape) + _ONE
         count += np.uint64(not (letter & (shape == previous)))
         previous = shape
-    return np.int64(count)
+    return _signed(count)
 
 
 @_compiled
@@ -209,7 +215,7 @@ def _count(
         found[end] = place
         end += np.uint64(difference == 0)
         slots[place] = entry + np.uint64(difference <= _COUNT_MASK)
-    return np.int64(end)
+    return _signed(end)
 
 
 @_compiled

@@ -38,8 +38,8 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
     if not (args.input and row_by_row and (suffix == "" or suffix in _FORMATS)):
         if suffix == "" or args.resume or args.workers or args.format or world_size() > 1:
             raise InputError(
-                "Shards, --resume, --workers and --devices need an INPUT labelled row by row, and --out as a "
-                f"folder or a file of these formats: {', '.join(_FORMATS)}. Change --out, or drop the flag."
+                "Shards, --resume, --workers and --devices need an INPUT, no --by-author or --explain, and "
+                f"--out as a folder or a file in one of: {', '.join(_FORMATS)}. Change --out, or drop a flag."
             )
         return None
     from nativelang.workflows.batch import Batch
