@@ -38,7 +38,7 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
     if not (args.input and row_by_row and (suffix == "" or suffix in _FORMATS)):
         if suffix == "" or args.resume or args.workers or args.format or world_size() > 1:
             raise InputError(
-                "Shards, --resume, --workers and --devices need an INPUT, no --by-author or --explain, and "
+                "Shards, --resume, --workers and --devices need an INPUT, no --by-author, and "
                 f"--out as a folder or a file in one of: {', '.join(_FORMATS)}. Change --out, or drop a flag."
             )
         return None
