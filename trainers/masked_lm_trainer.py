@@ -88,7 +88,7 @@ class MaskedLMTrainer(BaseTrainer):
             mask_piece(piece, self.cutter, self.args.mask_share, (self.args.seed, draw))
             for piece, draw in zip(pieces, draws.tolist(), strict=True)
         ]
-        batch = self.cutter.pad([masked for masked, _ in masks])
+        batch = self.cutter.pad([masked.tolist() for masked, _ in masks])
         rows = torch.tensor([row for row, (_, chosen) in enumerate(masks) for _ in chosen], device=device)
         positions = torch.tensor(np.concatenate([chosen for _, chosen in masks]), device=device)
         truth = self.cutter.pad(pieces)["input_ids"].to(device)[rows, positions]

@@ -104,7 +104,7 @@ def _run_trial(search: _Search, study: optuna.Study | None, space: Space, number
         seed = int(np.random.SeedSequence([search.plan.seed, number]).generate_state(1)[0])
         study.sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _FREE_TRIALS, seed=seed)
         trial = study.ask(space)
-    values = from_main_process(trial.params if trial else {})
+    values: dict[str, Any] = from_main_process(trial.params if trial else {})
     log.info("Trial %d of %d: %s", number + 1, trials, describe_values(values))
     try:
         score, state = search.score(values, number, trial), TrialState.COMPLETE
