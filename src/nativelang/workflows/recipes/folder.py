@@ -55,7 +55,7 @@ def _score_files(results: Sequence[Result]) -> list[str]:
 
 
 def _side(side: Side | None) -> dict[str, Any] | None:
-    return side and {"digest": side.digest, "documents": len(side.documents)}
+    return {"digest": side.digest, "documents": len(side.documents)} if side else None
 
 
 def _entry(result: Result, scores: str) -> dict[str, Any]:

@@ -163,7 +163,8 @@ def _forms(defaults: Layer, column: Layer, row: Layer, against: str, seed: int |
 def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
     defaults = mapping(top.get("defaults"), "defaults", _LAYER_KEYS)
     columns = _named(top.get("columns"), "column", (*_LAYER_KEYS, "name"))
-    column_names, rows = _names(columns, "column"), []
+    column_names = _names(columns, "column")
+    rows: list[Layer] = []
     for written in _named(top.get("rows"), "row", _ROW_KEYS):
         with located(f"row {written['name']!r}"):
             rows += _expand(written, column_names)

@@ -66,7 +66,7 @@ def _pooled(job: Job) -> ScoreTable:
     writers = [author or id for author, id in zip(table.column("author"), ids, strict=True)]
     if max(Counter(writer for writer, _ in set(zip(writers, draws.tolist(), strict=True))).values()) > 1:
         # Draws may test a writer again, unlike folds. The writer still counts once in intervals and tests.
-        changed = {"id": [f"{id}@{draw}" for id, draw in zip(ids, draws, strict=True)]}
+        changed: dict[str, list] = {"id": [f"{id}@{draw}" for id, draw in zip(ids, draws, strict=True)]}
     else:
         changed = {"fold": draws.tolist()}
         table = replace(table, origin="out-of-fold", folds_digest=folds_digest(ids, draws))
