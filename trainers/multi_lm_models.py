@@ -69,7 +69,7 @@ def save_adapter(model: PeftModel, folder: Path) -> None:
 
 
 def _remembering(forward: Callable[..., Any]) -> Callable[..., Any]:
-    outputs = []
+    outputs: list[Any] = []
 
     def first_output(*args: Any, **kwargs: Any) -> Any:
         if not outputs:

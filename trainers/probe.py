@@ -107,7 +107,7 @@ class Probe(Method[ProbeOptions]):
         new = np.flatnonzero([text != self._texts[row] for text, row in zip(texts, rows, strict=True)])
         if len(new):
             sources = [self._texts[row] for row in rows[new]]
-            matrix, tokens[new] = self._stored([texts[number] for number in new], sources)
+            matrix, tokens[new] = self._stored([texts[number] for number in new.tolist()], sources)
             kernel[new] = dense_kernel(matrix, self._matrix)
         return PieceScores.whole(self._ridge.held_out(kernel, rows, self._groups), tokens)
 

@@ -11,7 +11,7 @@ from peft import PeftModel
 from support.fixtures import write_csv
 from support.neural import LABELS, few_learners, fitted, killed_after, new_scores
 from support.tiny_models import tiny_bert, tiny_gpt2
-from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 from nativelang import Identifier
 from nativelang.core.documents import column, from_rows
@@ -21,6 +21,7 @@ from nativelang.core.registry import method_options
 from nativelang.trainers import multi_lm_models, multi_lm_training
 from nativelang.trainers.language_model import load_body, output_weights
 from nativelang.trainers.multi_lm import MultiLM
+from nativelang.trainers.pretrained import load_tokenizer, save_checkpoint
 from nativelang.workflows.training import Plan, fit
 
 TEXTS = column(few_learners(seed=1), "text")
@@ -198,9 +199,8 @@ def test_small_l1s_are_recalled_beside_one_ten_times_their_size(build, tmp_path)
     french, german, spanish = (
         np.mean(scores[truth == number].argmax(axis=1) == number) for number in range(3)
     )
-    print(french, german, spanish)
     assert min(french, spanish) >= 0.8
-    assert german >= 0.4
+    assert german >= 0.7
 
 
 @pytest.mark.parametrize("balance", [True, False])
@@ -253,3 +253,23 @@ def test_a_model_that_bends_its_logits_is_refused_instead_of_scored_wrongly(tmp_
     Gemma2ForCausalLM(config).save_pretrained(tmp_path)
     with pytest.raises(InputError, match="plain linear output layer"):
         load_body(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "auto_class", "words_from"),
+    [("llama", AutoModelForCausalLM, "gpt2"), ("roberta", AutoModelForMaskedLM, "bert")],
+)
+def test_sharing_layers_changes_no_score_in_other_architectures(
+    request, kind, auto_class, words_from, tmp_path
+):
+    tokenizer = load_tokenizer(request.getfixturevalue(words_from))
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = AutoConfig.for_model(
+        kind, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **sizes
+    )
+    save_checkpoint(auto_class.from_config(config), tokenizer, tmp_path)
+    method = fitted("multi-lm", str(tmp_path), top_layers=1, shared_epochs=0, epochs=1)
+    shared = new_scores(method)
+    assert len(method.models.shared_layers) == 1 and shared.std(axis=1).min() > 0
+    method.models.shared_layers = []
+    np.testing.assert_allclose(new_scores(method), shared, atol=1e-6)
