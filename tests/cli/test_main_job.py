@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import pytest
 from support.fixtures import write_csv
 
@@ -222,3 +223,22 @@ def test_ngram_prediction_imports_nothing_heavy(ngram_model, new_learners_csv):
     )
     assert len(printed.splitlines()) == 81
     assert not modules & HEAVY
+
+
+def test_predict_takes_the_split_that_is_asked_for(cli, ngram_model, tmp_path):
+    rows = [{"id": split, "text": TEXT, "split": split} for split in ("train", "test")]
+    outcome = cli("predict", ngram_model, write_csv(tmp_path / "texts.csv", rows), "--split", "test")
+    assert [json.loads(line)["id"] for line in outcome.out.splitlines()] == ["test"]
+
+
+def test_the_sheet_flag_reaches_a_target_that_needs_it(cli, learners_csv, new_learners, tmp_path):
+    book = openpyxl.Workbook()
+    for name, count in (("spring", 30), ("autumn", 50)):
+        sheet = book.create_sheet(name)
+        for row in [["id", "text"], *([row["id"], row["text"]] for row in new_learners.select(range(count)))]:
+            sheet.append(row)
+    book.save(tmp_path / "target.xlsx")
+    flags = ("--target", tmp_path / "target.xlsx", "--sheet", "autumn", "--out", tmp_path / "model")
+    outcome = cli("train", learners_csv, *flags)
+    assert outcome.code == 0
+    assert "target.xlsx has no splits: took all 50 texts" in outcome.err

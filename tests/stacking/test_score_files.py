@@ -228,3 +228,11 @@ def test_the_evidence_is_counted_in_authors(writers, exact, learners):
     result = compare(perfect, replace(perfect, scores=scores))["accuracy"]
     assert result["difference"] == pytest.approx(6 / len(learners))
     assert result["p_value"] == pytest.approx(exact, abs=0.015)
+
+
+def test_a_members_leak_is_reported_by_the_stack(cli, learners, tmp_path):
+    leaky = {"splits": {"protocol": "published", "leak": "test authors are in training"}}
+    write_scores(made_up(learners, 0), tmp_path / "a.parquet")
+    write_scores(replace(made_up(learners, 1), details=leaky), tmp_path / "b.parquet")
+    outcome = cli("stack", tmp_path / "a.parquet", tmp_path / "b.parquet", "--out", tmp_path / "out")
+    assert "Protocol published leaks: test authors are in training" in outcome.out

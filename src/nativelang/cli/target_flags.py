@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nativelang.core.adaptation import MODES, Adaptation
@@ -51,14 +53,15 @@ def load_target(args: argparse.Namespace, data: DataOptions) -> Dataset | None:
 
     if args.target is None:
         return None
-    # The columns that were named for DATA serve for the target too, if it has them.
-    if data.text_column:
-        try:
-            named = DataOptions(text_column=data.text_column, cleaning=data.cleaning)
-            return load_documents([args.target], named, "target")
-        except InputError:
-            pass
-    return load_documents([args.target], DataOptions(cleaning=data.cleaning), "target")
+    # What was named for DATA serves for the target too, as far as it fits.
+    plain = DataOptions(cleaning=data.cleaning, accept_licence=data.accept_licence)
+    columns = replace(plain, text_column=data.text_column)
+    part = replace(plain, sheet=data.sheet, data_config=data.data_config)
+    for options in dict.fromkeys([replace(part, text_column=data.text_column), columns, part]):
+        if options != plain:
+            with suppress(InputError):
+                return load_documents([args.target], options, "target")
+    return load_documents([args.target], plain, "target")
 
 
 def adapt_saved_model(

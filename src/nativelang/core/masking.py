@@ -5,7 +5,9 @@ The rules are for English. They go by lists, capital letters and simplemma's dic
 
 from __future__ import annotations
 
+import mmap
 import re
+import tempfile
 import unicodedata
 import uuid
 from functools import lru_cache
@@ -111,13 +113,17 @@ def mask(text: str) -> str:
 
 
 def mask_documents(documents: Dataset) -> Dataset:
-    """The same documents with their texts masked, held in memory."""
+    """The same documents with their texts masked, mapped from a temporary file."""
     import pyarrow as pa
     from datasets import Dataset
 
-    tables = []
-    for table in track(documents.with_format("arrow").iter(_BATCH), "Masking", -(-len(documents) // _BATCH)):
-        texts = pa.array(map(mask, table["text"].to_pylist()), pa.string())
-        tables.append(table.set_column(table.column_names.index("text"), "text", texts))
+    schema, batches = documents.data.schema, documents.with_format("arrow").iter(_BATCH)
+    with tempfile.TemporaryFile() as file:
+        with pa.ipc.new_stream(file, schema) as writer:
+            for table in track(batches, "Masking", -(-len(documents) // _BATCH)):
+                texts = pa.array(map(mask, table["text"].to_pylist()), pa.string())
+                writer.write_table(table.set_column(schema.names.index("text"), "text", texts))
+        file.flush()
+        mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     # Without a fingerprint, `datasets` would hash the whole table.
-    return Dataset(pa.concat_tables(tables), fingerprint=uuid.uuid4().hex) if tables else documents
+    return Dataset(pa.ipc.open_stream(mapped).read_all(), fingerprint=uuid.uuid4().hex)

@@ -20,8 +20,8 @@ _BATCH_CHARACTERS = 4_000_000
 
 
 def input_records(source: str, options: DataOptions) -> Iterator[Record]:
-    """Every row of the input. A user's own file is streamed, without importing `datasets`."""
-    if is_user_file(source):
+    """Every row of the input, or of its chosen split. A user's own file is streamed, without importing `datasets`."""
+    if is_user_file(source) and not (options.split or options.protocol):
         return read_records(Path(source).expanduser(), options.columns, labelled=False)
     documents = load_documents([source], options, "predict")
     return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)

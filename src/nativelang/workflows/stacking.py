@@ -143,12 +143,15 @@ def stack_files(
     members = [str(Member(FILE, FileOptions(path=source), options.input)) for source in sources]
     plan = Plan("stack", asdict(options) | {"members": members}, seed)
     check_new_folder(out, overwrite, METRICS)
-    tables = [*map(load_scores, sources)]
+    tables, tested = [*map(load_scores, sources)], [*map(load_scores, test)]
     if test:
-        table = apply_to_test(tables, [*map(load_scores, test)], sources, test, options, seed)
+        table = apply_to_test(tables, tested, sources, test, options, seed)
     else:
         table = cross_validate_scores(tables, sources, options, folds=folds, seed=seed)
-    table = replace(table, details=plan.settings())
+    # Scores that leak still do when they are combined.
+    splits = (member.details.get("splits") or {} for member in tables + tested)
+    leak = next(({"splits": found} for found in splits if found.get("leak")), {})
+    table = replace(table, details=plan.settings() | leak)
     metrics = measure(table)
     with new_folder(out, overwrite, METRICS) as folder:
         # With a manifest, whoever takes this folder for a model is told why it is not one.
