@@ -20,7 +20,7 @@ _BATCH_CHARACTERS = 4_000_000
 
 
 def input_records(source: str, options: DataOptions) -> Iterator[Record]:
-    """Every row of the input, or of its chosen split. A user's own file is streamed, without importing `datasets`."""
+    """The rows of the input or its chosen split. A whole file is streamed, without importing `datasets`."""
     if is_user_file(source) and not (options.split or options.protocol):
         return read_records(Path(source).expanduser(), options.columns, labelled=False)
     documents = load_documents([source], options, "predict")
