@@ -242,3 +242,13 @@ def test_the_sheet_flag_reaches_a_target_that_needs_it(cli, learners_csv, new_le
     outcome = cli("train", learners_csv, *flags)
     assert outcome.code == 0
     assert "target.xlsx has no splits: took all 50 texts" in outcome.err
+
+
+def test_control_codes_in_a_file_never_reach_the_terminal(cli, learners, tmp_path):
+    rows = [row | {"label": row["label"].replace("French", "Fr\x1b[2Jench")} for row in learners]
+    trained = cli("train", write_csv(tmp_path / "labels.csv", rows), "--out", tmp_path / "model")
+    refused = cli(
+        "train", write_csv(tmp_path / "head.csv", [{"a\x1b[2J": "1", "b": "2"}]), "--out", tmp_path / "x"
+    )
+    assert (trained.code, refused.code) == (0, 2)
+    assert "\x1b" not in trained.out + trained.err + refused.err

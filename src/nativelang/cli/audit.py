@@ -13,12 +13,15 @@ if TYPE_CHECKING:
     from nativelang.evaluation.audit import Audit
 
 _FORMAT = 1
+from nativelang.core.printable import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
     parser.add_argument("--json", action="store_true", help="print the counts and findings as JSON")
     add_data_flags(parser)
+
+
 
 
 def _lines(result: "Audit") -> Iterator[str]:
@@ -38,6 +41,8 @@ def _lines(result: "Audit") -> Iterator[str]:
         yield from (f"    {example}" for example in finding.examples[:3])
 
 
+
+
 def run(args: argparse.Namespace) -> None:
     from nativelang.workflows.audit import audit_data
 
@@ -47,4 +52,4 @@ def run(args: argparse.Namespace) -> None:
         return
     for line in _lines(result):
         # Labels and ids are the user's, and must not steer the terminal.
-        print("".join(character if character.isprintable() else "?" for character in line))
+        print(printable(line))

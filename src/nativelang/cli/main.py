@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from nativelang.core.errors import InputError
+from nativelang.core.printable import printable
 from nativelang.core.processes import is_main_process, world_size
 from nativelang.core.progress import log
 from nativelang.core.version import VERSION
@@ -36,7 +37,9 @@ COMMANDS = {
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+        print(
+            *map(printable, (prefix + record.getMessage()).split("\n")), sep="\n", file=sys.stderr, flush=True
+        )
 
 
 def _print_any_script() -> None:
@@ -60,7 +63,7 @@ def guarded(action: Callable[[], int | None]) -> int:
         if not is_main_process():
             # The launcher ends every process once one exits, so let the main one report first.
             time.sleep(10)
-        print(f"nativelang: error: {_explain(error)}", file=sys.stderr)
+        print(f"nativelang: error: {printable(_explain(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("nativelang: interrupted.", file=sys.stderr)

@@ -84,7 +84,6 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> L
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.cli.terminal import printable
     from nativelang.workflows.outputs import check_output
 
     if (args.input is None) == (args.text is None):
@@ -101,4 +100,4 @@ def run(args: argparse.Namespace) -> None:
     else:
         layout = _predict_in_one_go(args, settings)
     for note in layout.notes:
-        log.info(printable(note))
+        log.info(note)

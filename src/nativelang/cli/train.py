@@ -6,6 +6,7 @@ import shlex
 from nativelang.cli.data_flags import add_data_flags, data_options
 from nativelang.cli.flags import add_devices_flag, add_out_flags
 from nativelang.cli.method_flags import add_method_flags, load_target, make_plan
+from nativelang.core.printable import printable
 from nativelang.core.processes import is_main_process
 
 
@@ -32,5 +33,5 @@ def run(args: argparse.Namespace) -> None:
     )
     if is_main_process():
         print(f"Trained {plan.method} on {len(documents):,} documents, and saved it in {args.out}.")
-        print(f"It knows {', '.join(fitted.identifier.labels)}.")
+        print(printable(f"It knows {', '.join(fitted.identifier.labels)}."))
         print(f'Try: nativelang predict {shlex.quote(str(args.out))} --text "..."')
