@@ -8,20 +8,18 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from nativelang.cli.data_flags import add_data_flags, data_options
+from nativelang.core.printable import printable
 
 if TYPE_CHECKING:
     from nativelang.evaluation.audit import Audit
 
 _FORMAT = 1
-from nativelang.core.printable import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
     parser.add_argument("--json", action="store_true", help="print the counts and findings as JSON")
     add_data_flags(parser)
-
-
 
 
 def _lines(result: "Audit") -> Iterator[str]:
@@ -39,8 +37,6 @@ def _lines(result: "Audit") -> Iterator[str]:
             finding.message, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
         )
         yield from (f"    {example}" for example in finding.examples[:3])
-
-
 
 
 def run(args: argparse.Namespace) -> None:
