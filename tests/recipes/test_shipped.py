@@ -14,7 +14,11 @@ from nativelang.workflows.recipes.recipe import read_recipe
 ROOT = Path(__file__).parents[2]
 RECIPES = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("recipes/**/*.yaml"))
 # Drawing is slow. These have several columns, both protocols, and several metrics.
-PLOTTED = ("recipes/steinbakken/baselines.yaml", "recipes/steinbakken/4-more-data.yaml", "recipes/fce/best.yaml")
+PLOTTED = (
+    "recipes/steinbakken/baselines.yaml",
+    "recipes/steinbakken/4-more-data.yaml",
+    "recipes/fce/best.yaml",
+)
 LABELS = ("Chinese", "French", "German", "Korean")
 COUNTRIES = ("France", "Germany")
 
