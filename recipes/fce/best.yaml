@@ -2,7 +2,7 @@ format_version: 1
 title: FCE-14, our best beside the thesis's stack and the character SVM
 notes:
   - Whole FCE scripts of the 14 L1s with at least 60 writers, on the five folds of nativelang cv.
-  - A stack's weights are fitted within each fold, on held-out training authors.
+  - Our stack's weights are fitted within each fold, on held-out training authors.
   - The thesis's stack is Steinbakken's (2019) ten MLPs under an MLP, here with at most 5,000 features each, the smallest of its caps. The thesis chose no cap.
 against: character SVM
 
