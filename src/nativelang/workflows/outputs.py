@@ -37,7 +37,7 @@ def _json(results: Iterable[Result], layout: Layout, path: Path) -> None:
         stream.write("\n]\n")
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """A cell that a spreadsheet would run as a formula, behind the quote that marks it as text."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
@@ -46,8 +46,8 @@ def _delimited(results: Iterable[Result], layout: Layout, path: Path) -> None:
     # Excel needs the byte order mark to read UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerow(map(_as_text, layout.flat_header()))
-        writer.writerows(map(_as_text, layout.flat_row(prediction)) for _, prediction in results)
+        writer.writerow(map(as_text, layout.flat_header()))
+        writer.writerows(map(as_text, layout.flat_row(prediction)) for _, prediction in results)
 
 
 def _parquet(results: Iterable[Result], layout: Layout, path: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.model_cards.rendering import plain
-from nativelang.workflows.outputs import _as_text as as_text
+from nativelang.workflows.outputs import as_text as as_text
 from nativelang.workflows.recipes.recipe import BOTH, METRICS, Cell, Recipe
 from nativelang.workflows.recipes.results import Job, Result
 from nativelang.workflows.recipes.settings import TEST
