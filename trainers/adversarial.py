@@ -24,6 +24,9 @@ class AdversarialOptions(ClassifierOptions):
         "auto", "the field to hide: corpus, prompt or domain; auto takes the first of them that varies"
     )
     weight: float = option(0.1, "weight of the domain loss; 0 gives the plain classifier", low=0)
+    fooled_at: float = option(
+        1.0, "a piece stops pushing once its domain's probability is this share of chance", low=0, high=1
+    )
     form: Literal["reversal", "published"] = option(
         "reversal", "reversal, or published: the losses added, with no reversal or schedule"
     )
@@ -63,7 +66,7 @@ class Adversarial(Classifier):
         domains = number_domains(train, target, self.options.domains)
         classifier = self._new_model()
         summary_first = self.cutter.tokenizer.cls_token_id in self.cutter.prefix
-        model = AdversarialModel(classifier, int(domains.max()) + 1, summary_first)
+        model = AdversarialModel(classifier, int(domains.max()) + 1, summary_first, self.options.fooled_at)
 
         inputs = self._trainer_inputs(train, validation)
         inputs["train_dataset"] = spread_over_pieces(inputs["train_dataset"], "domain_labels", domains)

@@ -35,10 +35,12 @@ class AdversarialModel(nn.Module):
     last, as GPT-2 does. The domain head reads the same one.
     """
 
-    def __init__(self, classifier: nn.Module, domains: int, summary_first: bool) -> None:
+    def __init__(
+        self, classifier: nn.Module, domains: int, summary_first: bool, fooled_at: float = 1.0
+    ) -> None:
         super().__init__()
         self.classifier = classifier
-        self.summary_first = summary_first
+        self.summary_first, self.fooled_at = summary_first, fooled_at
         width = classifier.config.get_text_config().hidden_size
         self.domain_head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, domains))
 
@@ -52,8 +54,9 @@ class AdversarialModel(nn.Module):
     ) -> dict[str, torch.Tensor]:
         """The source's L1 logits, and with `reversal` the domain logits of the source and then the target.
 
-        With `domain_labels`, a piece sends no gradient back once its true domain gets under half of
-        an even share. The loss has no ceiling, and an encoder that goes on raising it learns no L1.
+        With `domain_labels`, a piece sends no gradient back once its true domain gets under
+        `fooled_at` times an even share. The loss has no ceiling, and an encoder that goes on raising
+        it learns no L1.
         """
         logits, features = self._encode(input_ids, attention_mask)
         if reversal is None:
@@ -67,7 +70,7 @@ class AdversarialModel(nn.Module):
         strength: float | torch.Tensor = reversal
         if domain_labels is not None:
             belief = self.domain_head(features.detach()).softmax(dim=1)
-            not_yet_fooled = belief.gather(1, domain_labels[:, None]) > 0.5 / belief.shape[1]
+            not_yet_fooled = belief.gather(1, domain_labels[:, None]) >= self.fooled_at / belief.shape[1]
             strength = reversal * not_yet_fooled.to(features.dtype)
         return {"logits": logits, "domain_logits": self.domain_head(reverse_gradient(features, strength))}
 

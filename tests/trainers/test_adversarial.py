@@ -92,7 +92,7 @@ def test_it_beats_source_only_training_when_the_source_has_a_misleading_cue(tmp_
         source = texts_with_topics(seed, {"French": "travel", "German": "school"})
         target = texts_with_topics(seed + 100, {"French": "travel", "German": "travel"})
         options = AdversarialOptions(
-            model=checkpoint, epochs=8, learning_rate=3e-3, batch_size=32, weight=weight
+            model=checkpoint, epochs=8, learning_rate=3e-3, batch_size=32, weight=weight, fooled_at=0.5
         )
         method = Adversarial(
             sorted(SIGNS), options, Context(seed, training_arguments={"save_strategy": "no"})
