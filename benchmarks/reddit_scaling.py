@@ -82,20 +82,18 @@ def main() -> None:
     args = parser.parse_args()
     print("| MB | Chunks chosen | CPU seconds | Per 100 MB | Times the plain loop | Peak private MB |")
     print("|---:|---:|---:|---:|---:|---:|")
-    ratios, peaks = [], []
+    rates, peaks = [], []
     for megabytes in sorted(args.megabytes):
         result = run(megabytes, args.packaging)
-        rate = 100 * result["seconds"] / megabytes
-        # The plain loop is linear, so the ratio to it cancels what a busy machine does to both.
-        ratios.append(result["seconds"] / result["peer"])
+        rates.append(100 * result["seconds"] / megabytes)
         peaks.append(result["memory"])
         print(
-            f"| {megabytes:,} | {result['texts']:,} | {result['seconds']:.1f} | {rate:.1f} "
-            f"| {ratios[-1]:.1f} | {peaks[-1]:.0f} |",
+            f"| {megabytes:,} | {result['texts']:,} | {result['seconds']:.1f} | {rates[-1]:.1f} "
+            f"| {result['seconds'] / result['peer']:.1f} | {peaks[-1]:.0f} |",
             flush=True,
         )
-    if ratios[-1] > MOST_SLOWDOWN * ratios[0] or max(peaks) > MOST_MEGABYTES:
-        sys.exit("Time grew faster than the plain loop's, or memory passed 1.5 GB.")
+    if rates[-1] > MOST_SLOWDOWN * rates[0] or max(peaks) > MOST_MEGABYTES:
+        sys.exit("Time grew faster than the data, or memory passed 1.5 GB.")
 
 
 if __name__ == "__main__":
