@@ -64,6 +64,8 @@ def test_a_terminal_gets_highlights_and_none_of_the_texts_own_codes(cli, ngram_m
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.delenv("NO_COLOR", raising=False)
     out = cli("predict", ngram_model, table, "--explain").out
-    assert "\x1b[31m" not in out and "48;5;153m" in out
+    # Bold and underline, each with colours. Their codes vary: rich keeps those of a style's first use.
+    assert "\x1b[1;" in out and "\x1b[4;" in out
+    assert "\x1b[31m" not in out
     plain = re.sub("\x1b\\[[0-9;]*m", "", out)
     assert "<i>Ana: Spanish" in plain and "[red]salary" in plain and "short: too_short" in plain
