@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.limits import MAX_WORKBOOK_BYTES
+from nativelang.core.progress import log
 from nativelang.core.readers.columns import HEADER_SEARCH_ROWS, Columns, Row, Table
 from nativelang.core.readers.grids import Line, find_header, grid_table
 from nativelang.core.readers.objects import cell_text, flatten, object_table
@@ -60,6 +61,19 @@ def _choose_sheet(book: Any, path: Path, columns: Columns) -> Any:
     return visible[qualities.index(max(qualities))]
 
 
+def _within_header(lines: Iterator[Line], width: int, path: Path) -> Iterator[Line]:
+    """A note beside the table is no sign of a broken row, as an extra cell is in a CSV file."""
+    warned = False
+    for line in lines:
+        if len(line.cells) > width and not warned:
+            log.warning(
+                "%s, row %d: cells right of the last header are not read. Give their column a header.",
+                *(path, line.number),
+            )
+            warned = True
+        yield Line(line.number, line.cells[:width])
+
+
 def workbook_table(file: IO[bytes], path: Path, columns: Columns) -> Table:
     import openpyxl
 
@@ -77,8 +91,7 @@ def workbook_table(file: IO[bytes], path: Path, columns: Columns) -> Table:
     if position < 0:
         return Table([], iter(()))
     names = head[position].cells
-    # A note beside the table is no sign of a broken row, as an extra cell is in a CSV file.
-    below = (Line(line.number, line.cells[: len(names)]) for line in chain(head[position + 1 :], lines))
+    below = _within_header(chain(head[position + 1 :], lines), len(names), path)
     return grid_table(names, below, "row")
 
 
