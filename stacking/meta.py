@@ -120,10 +120,10 @@ class Meta:
 def _calibrating_map(scores: np.ndarray, truth: np.ndarray) -> Layer:
     """A member's class offsets and temperature, as one matrix and one shift."""
     classes = scores.shape[1]
-    offsets = fit_offsets(scores)
+    offsets = fit_offsets(scores, truth)
     centring = np.eye(classes) - 1 / classes
     scale = centring / np.array(offsets.spread) @ centring
-    shift = -scores.mean(axis=0) @ scale
+    shift = -np.array(offsets.centre) @ scale
     temperature = fit_temperature(scores @ scale + shift, truth)
     return scale / temperature, shift / temperature
 

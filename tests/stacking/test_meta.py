@@ -45,3 +45,17 @@ def test_the_blend_ignores_a_member_that_knows_nothing():
     maps = fit_meta(*member_scores(4, 0, rows=2000), ["raw"] * 3, MetaOptions(), 0).linear_maps()
     good, weak, noise = np.trace(maps, axis1=1, axis2=2)
     assert good > weak > 4 * noise
+
+
+@pytest.mark.parametrize("kind", ["average", "vote", "blend"])
+def test_calibrating_a_member_does_not_cost_a_very_large_l1_its_recall(kind):
+    def skewed(times, seed):
+        truth = np.repeat([0, 1, 2], np.array([180, 20, 20]) * times)
+        noise = np.random.default_rng(seed).normal(size=(len(truth), 1, 3))
+        return noise + 2 * np.eye(3)[truth][:, None], truth
+
+    meta = fit_meta(*skewed(1, 0), ["calibrated"], MetaOptions(meta=kind), 0)
+    raw, truth = skewed(20, 1)
+    right = meta.scores(raw).argmax(axis=1) == truth
+    # The member's own top score is right for 87% of each L1.
+    assert min(right[truth == label].mean() for label in range(3)) > 0.75
