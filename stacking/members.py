@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
@@ -13,7 +14,7 @@ from nativelang.core.registry import METHODS, method_class, method_options
 
 Input = Literal["calibrated", "probability", "raw"]
 
-FILE = "file"
+FILE, STACK = "file", "stack"
 
 THESIS_FEATURES = (
     *("char2", "char3", "char4"),
@@ -110,15 +111,25 @@ def _parse(written: str, shared: Mapping[str, Any]) -> Iterator[Member]:
         return
     if name not in METHODS:
         raise InputError(f"There is no member {name!r}. {suggest(name, [*METHODS, *SETS])}")
-    known = {field.name: field.default for field in fields(method_class(name).options_class)}
-    # On the command line commas part the members, so a member's own list is joined with plus signs.
-    lists = {
-        key: value.replace("+", ",")
-        for key, value in values.items()
-        if isinstance(known.get(key), tuple) and key != "members"
-    }
+    known = {field.name for field in fields(method_class(name).options_class)}
     handed_down = {key: value for key, value in shared.items() if key in known and value is not None}
-    yield Member(name, method_options(name, handed_down | values | lists), form)
+    if name == STACK:
+        own = {"members": _own_members(values.pop("members"))} if "members" in values else {}
+        handed_down |= own
+        # A stack refuses a checkpoint that none of its members would use.
+        if not any(map(uses_checkpoint, all_members([Member(name, method_options(name, own))]))):
+            handed_down.pop("model", None)
+    yield Member(name, method_options(name, handed_down | values), form)
+
+
+def _own_members(written: str) -> list[str]:
+    """The members of a stack within a stack, parted by commas outside quotation marks, or by plus signs.
+
+    On the command line the outer stack takes the commas. A plus sign may also join feature types.
+    """
+    joint = rf"(?:,|\+(?=(?:{'|'.join([*METHODS, *SETS])})(?:[\s+,]|$)))"
+    found = re.findall(rf"""((?:'[^']*'|"[^"]*"|(?!{joint}).)+)(?:{joint}|$)""", written, re.DOTALL)
+    return [member for member in found if member.strip()]
 
 
 def parse_members(written: Sequence[str], **shared: Any) -> list[Member]:
@@ -126,3 +137,16 @@ def parse_members(written: Sequence[str], **shared: Any) -> list[Member]:
     if not written:
         raise InputError("A stack needs members. Name them, as in --set members=ngram,svm.")
     return [member for entry in written for member in _parse(entry, shared)]
+
+
+def all_members(members: Sequence[Member]) -> Iterator[Member]:
+    """Each member, followed by its own members if it is a stack."""
+    for member in members:
+        yield member
+        if own := getattr(member.options, "members", None):
+            yield from all_members(parse_members(own))
+
+
+def uses_checkpoint(member: Member) -> bool:
+    """A stack only hands its checkpoint on."""
+    return member.method != STACK and hasattr(member.options, "model")

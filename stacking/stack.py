@@ -22,7 +22,7 @@ from nativelang.core.storage import write_json
 from nativelang.stacking.contributions import stack_contributions
 from nativelang.stacking.held_out import NEVER, HeldOutMeta, score_texts, train_member
 from nativelang.stacking.linear_method import whole_texts
-from nativelang.stacking.members import FILE, SETS, parse_members
+from nativelang.stacking.members import FILE, SETS, all_members, parse_members, uses_checkpoint
 from nativelang.stacking.meta import Meta, MetaOptions, fit_meta
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class StackOptions(MetaOptions, MethodOptions):
         members = parse_members(
             self.members, input=self.input, model=self.model, min_writers=self.min_writers
         )
-        if self.model and not any(hasattr(member.options, "model") for member in members):
+        if self.model and not any(map(uses_checkpoint, all_members(members))):
             raise InputError("No member of the stack uses a checkpoint. Add --set members=linear,classifier.")
         object.__setattr__(self, "members", tuple(map(str, members)))
 

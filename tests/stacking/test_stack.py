@@ -13,7 +13,7 @@ from nativelang.core.pieces import PieceScores
 from nativelang.core.registry import METHODS, method_options
 from nativelang.identifier import Identifier
 from nativelang.stacking.held_out import score_texts
-from nativelang.stacking.members import THESIS_FEATURES, parse_members
+from nativelang.stacking.members import THESIS_FEATURES, all_members, parse_members, uses_checkpoint
 from nativelang.workflows.training import Plan, fit, train
 
 CHEAP = "ridge features=word1-2,naive-bayes"
@@ -209,3 +209,28 @@ def test_a_stack_with_a_score_file_cannot_be_trained(cli, learners_csv, tmp_path
     )
     assert outcome.code == 2
     assert "cannot label new text" in outcome.err
+
+
+def test_the_checkpoint_reaches_only_the_members_that_use_one():
+    def checkpoints(members):
+        found = parse_members(method_options("stack", {"members": members, "model": "tiny"}).members)
+        return [(m.method, m.options.model) for m in all_members(found) if uses_checkpoint(m)]
+
+    assert checkpoints("stack,classifier") == [("classifier", "tiny")]
+    assert checkpoints("ngram,stack members=probe") == [("probe", "tiny")]
+    with pytest.raises(InputError, match="uses a checkpoint"):
+        checkpoints("stack,ngram")
+
+
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [
+        ("stack members=ngram+svm,ridge", ["stack", "ngram", "svm word1", "ridge word1-3"]),
+        ("stack members='svm features=word1+char2+ngram'", ["stack", "svm word1+char2", "ngram"]),
+        (["stack members=\"stack members='ngram,svm'\""], ["stack", "stack", "ngram", "svm word1"]),
+        (["stack members=probe model='a, b'"], ["stack a, b", "probe a, b"]),
+    ],
+)
+def test_a_stack_within_a_stack_keeps_its_own_members(written, names):
+    stored = method_options("stack", {"members": written}).members
+    assert [member.name for member in all_members(parse_members(stored))] == names
