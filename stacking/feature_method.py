@@ -14,7 +14,7 @@ from nativelang.core.documents import column, count_words
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.core.progress import track
+from nativelang.core.progress import log, track
 from nativelang.core.splits import author_groups
 from nativelang.stacking import views
 from nativelang.stacking.baselines import thesis_words
@@ -70,7 +70,9 @@ def parse_features(names: str, cased: bool = False) -> tuple[str, tuple[Block, .
 @dataclass(frozen=True)
 class FeatureOptions(VocabularyOptions):
     features: str = option("word1", f"{', '.join(_TYPES)}, with lengths: char4, word1-3+char2-5")
-    tokens: Literal["all", "thesis"] = option("all", 'all, or thesis: words lose punctuation, "a" and "I"')
+    tokens: Literal["all", "thesis"] = option(
+        "all", 'all, or thesis: words lose case, punctuation, "a" and "I"'
+    )
     cased: bool = option(False, "tell capitals from small letters")
     counting: Counting = option("raw", "a count's worth: raw, log or binary")  # noqa: RUF009
     idf_power: float = option(1.0, "how much rarity weighs; 0 turns IDF off", low=0, high=4)
@@ -96,15 +98,23 @@ OptionsT = TypeVar("OptionsT", bound=FeatureOptions)
 
 class FeatureMethod(LinearMethod[OptionsT]):
     def view(self, text: str) -> str:
-        view, blocks = parse_features(self.options.features)
+        view, _ = parse_features(self.options.features)
         if view in ("pos", "skeleton"):
             return views.tags(text) if view == "pos" else views.skeleton(text)
         if self.options.tokens == "thesis":
-            by_word = all(block.unit in ("word", "pair") for block in blocks)
-            text = thesis_words(text) if by_word else " ".join(text.split())
+            text = thesis_words(text) if self._by_word() else " ".join(text.split())
         if view == "lemma":
             return views.lemmas(text, self.options.language)
         return views.function_words(text) if view == "function" else text
+
+    def _by_word(self) -> bool:
+        return all(block.unit in ("word", "pair") for block in parse_features(self.options.features)[1])
+
+    def _warn_if_uncased(self, view: str) -> None:
+        if view in ("function", "pos"):
+            log.warning("cased=true has no effect on %s, which has no capitals.", self.options.features)
+        elif view != "skeleton" and self.options.tokens == "thesis" and self._by_word():
+            log.warning("cased=true has no effect, since tokens=thesis drops capitals. Add tokens=all.")
 
     def finish(self, outputs: np.ndarray) -> np.ndarray:
         """A score per L1, from the linear model's outputs."""
@@ -117,6 +127,8 @@ class FeatureMethod(LinearMethod[OptionsT]):
     def examples(self, train: Dataset) -> Examples:
         options = self.options
         view, blocks = parse_features(options.features, options.cased)
+        if options.cased:
+            self._warn_if_uncased(view)
         # The presence-bits string kernel is the product of binary vectors of unit length.
         weighting: tuple[Counting, float] = (
             ("binary", 0.0) if view == "string" else (options.counting, options.idf_power)

@@ -8,6 +8,7 @@ from nativelang.core.errors import InputError
 
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|\S")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")  # what Python makes of bytes that are not UTF-8
 
 
 def function_words(text: str) -> str:
@@ -49,4 +50,5 @@ def sentences(text: str, language: str) -> list[str]:
     """At least one, even of an empty text."""
     from sentencex import segment
 
-    return [sentence for sentence in segment(language, text) if sentence.strip()] or [text]
+    found = segment(language, _SURROGATE.sub("\ufffd", text))
+    return [sentence for sentence in found if sentence.strip()] or [text]

@@ -138,3 +138,21 @@ def test_an_interrupted_mlp_is_not_taken_for_a_finished_one(monkeypatch):
     monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fit_quietly(MLPClassifier(), np.eye(2), np.arange(2))
+
+
+@pytest.mark.parametrize(
+    ("options", "lost"),
+    [
+        ({}, True),
+        ({"tokens": "all"}, False),
+        ({"features": "char2"}, False),
+        ({"features": "function1"}, True),
+    ],
+)
+def test_cased_says_so_when_the_features_have_no_capitals(options, lost, learners, caplog):
+    fitted("svm", learners, cased=True, **options)
+    assert ("cased=true has no effect" in caplog.text) == lost
+
+
+def test_sentences_survive_bytes_that_were_not_utf_8():
+    assert views.sentences("One caf\udce9. Two.", "en") == ["One caf\ufffd. ", "Two."]
