@@ -204,6 +204,7 @@ def test_tables_made_elsewhere_are_read(content, tmp_path):
         ("id,German,French\n1,2,3\n2,NaN,1\n", "3: German is 'NaN'"),
         ("id,fold,German,French\n1,0.5,2,3\n", "whole number"),
         ("id,German,French\n", "no rows"),
+        ("id,loss_German,score_French\n1,2,3\n", "mixes losses"),
     ],
 )
 def test_a_bad_table_is_explained(content, message, tmp_path):
@@ -236,3 +237,48 @@ def test_a_members_leak_is_reported_by_the_stack(cli, learners, tmp_path):
     write_scores(replace(made_up(learners, 1), details=leaky), tmp_path / "b.parquet")
     outcome = cli("stack", tmp_path / "a.parquet", tmp_path / "b.parquet", "--out", tmp_path / "out")
     assert "Protocol published leaks: test authors are in training" in outcome.out
+
+
+def test_scores_of_training_authors_are_flagged_by_stack_and_compare(cli, learners, tmp_path):
+    paths = [tmp_path / name for name in ("a.parquet", "b.parquet")]
+    seen = {"overlap": {"authors": 7, "texts": 0}, "splits": {"protocol": None}}
+    write_scores(held_out(made_up(learners, 0)), paths[0])
+    write_scores(replace(held_out(made_up(learners, 1)), details=seen), paths[1])
+    assert "training data in 7 author(s)" in cli("stack", *paths, "--out", tmp_path / "out").out
+    (warning,) = json.loads(cli("compare", *paths, "--json").out)["warnings"]
+    assert warning.startswith(f"{paths[1]} was trained on 7 of its test author(s)")
+
+
+def test_a_leak_in_any_file_of_a_pattern_reaches_compare_and_cv(learners, tmp_path):
+    table, leaky = made_up(learners, 1), {"splits": {"protocol": "published", "leak": "tuned on the test"}}
+    write_scores(table.select(np.arange(9)), tmp_path / "f0.parquet")
+    write_scores(replace(table.select(np.arange(9, len(table))), details=leaky), tmp_path / "f1.parquet")
+    (warning,) = compare(table, load_scores(tmp_path / "f*.parquet"), "ab")["warnings"]
+    assert warning == "b leaks, so its figures are too high: tuned on the test."
+    plan = Plan("stack", {"members": [str(tmp_path / "f*.parquet")]})
+    stacked = out_of_fold(learners, make_folds(learners, 3, 0)[1], plan, tmp_path)
+    assert stacked.details["splits"] == leaky["splits"]
+
+
+@pytest.mark.parametrize("source", ["out", "out/scores.parquet", "out/*.parquet"])
+def test_a_stack_does_not_replace_its_own_member(source, cli, learners, tmp_path):
+    write_scores(made_up(learners, 0), tmp_path / "a.parquet")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/metrics.json").write_text('{"format_version": 1}')
+    write_scores(member := made_up(learners, 1), tmp_path / "out/scores.parquet")
+    outcome = cli(
+        "stack", tmp_path / "a.parquet", tmp_path / source, "--out", tmp_path / "out", "--overwrite"
+    )
+    assert outcome.code == 2 and "would be lost" in outcome.err
+    np.testing.assert_array_equal(load_scores(tmp_path / "out").scores, member.scores)
+
+
+def test_the_learning_files_are_no_test_even_with_no_authors(learners, new_learners, tmp_path):
+    def anonymous(documents, name):
+        rows = foreign_rows(made_up(documents, len(name)), "label")
+        return [load_scores(write_csv(tmp_path / name, [row | {"id": n} for n, row in enumerate(rows)]))]
+
+    train, test = anonymous(learners, "train.csv"), anonymous(new_learners, "test.csv")
+    assert len(apply_to_test(train, test, "a", "b", MetaOptions())) == len(new_learners)
+    with pytest.raises(InputError, match="the same scores"):
+        apply_to_test(train, train, "a", "b", MetaOptions())

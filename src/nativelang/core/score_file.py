@@ -67,11 +67,28 @@ def describe_rows(documents: Dataset, **counts: Sequence[int] | np.ndarray) -> p
 
 
 def join_tables(tables: Sequence[ScoreTable]) -> ScoreTable:
-    """The rows of tables that share their labels, one after another, with the first one's metadata."""
+    """The rows of tables that share their labels, with the first one's metadata and anyone's leaks."""
     if any(table.labels != tables[0].labels for table in tables):
         raise InputError("The scores to be joined have different L1s. Make them all from the same data.")
     rows = pa.concat_tables([table.rows for table in tables])
-    return replace(tables[0], rows=rows, scores=np.concatenate([table.scores for table in tables]))
+    scores = np.concatenate([table.scores for table in tables])
+    return replace(
+        tables[0], rows=rows, scores=scores, details={**tables[0].details, **recorded_leaks(tables)}
+    )
+
+
+def recorded_leaks(tables: Sequence[ScoreTable]) -> dict[str, Any]:
+    """The details that say that some of these scores are too high. They hold for what is made of them.
+
+    `splits` has a protocol and its leak, and `overlap` counts the authors and texts seen in training.
+    """
+    found = {}
+    for table in reversed(tables):
+        if (splits := table.details.get("splits")) and splits.get("leak"):
+            found["splits"] = splits
+        if (overlap := table.details.get("overlap")) and any(overlap.values()):
+            found["overlap"] = overlap
+    return found
 
 
 def write_scores(table: ScoreTable, path: Path) -> None:

@@ -32,13 +32,18 @@ _PREFIX = re.compile(r"(score|logit|probabilities|probability|prob|p|loss)[_. ]"
 _LEAST_PROBABILITY = 1e-12
 
 
-def load_scores(source: str | Path) -> ScoreTable:
-    """A pattern such as "fold-*.parquet" joins its files, as when each fold ran as a job of its own."""
+def score_paths(source: str | Path) -> list[Path]:
+    """The file or folder of this name, or else those that match it as a pattern."""
     path = Path(source).expanduser()
     paths = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
     if not paths:
         raise InputError(f"{source} does not exist. Check the path.")
-    tables = [*map(_load_one, paths)]
+    return paths
+
+
+def load_scores(source: str | Path) -> ScoreTable:
+    """A pattern such as "fold-*.parquet" joins its files, as when each fold ran as a job of its own."""
+    tables = [*map(_load_one, score_paths(source))]
     if len({(table.kind, table.origin, table.folds_digest) for table in tables}) > 1:
         raise InputError(f"The files of {source} differ in their kind of score or folds. Narrow the pattern.")
     return join_tables([by_label(table, sorted(table.labels)) for table in tables])
@@ -124,7 +129,10 @@ def _read_foreign(path: Path) -> ScoreTable:
     others = [name for name in table.header if name not in fields.values()]
     columns = _score_columns(others, set(cells["label"]), path)
     scores = np.array([[_number(row, name, path) for name in columns.values()] for row in rows])
-    kind: ScoreKind = "loss" if all(name.lower().startswith("loss") for name in columns.values()) else "logit"
+    losses = {name.lower().startswith("loss") for name in columns.values()}
+    if len(losses) > 1:
+        raise InputError(f"{path} mixes losses with other scores. Keep one kind of column, for every L1.")
+    kind: ScoreKind = "loss" if all(losses) else "logit"
     if kind == "logit" and rows and scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.05):
         scores, kind = np.log(np.maximum(scores, _LEAST_PROBABILITY)), "log-probability"
     return ScoreTable(

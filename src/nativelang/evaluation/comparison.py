@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nativelang.core.score_file import ScoreTable
+from nativelang.core.score_file import ScoreTable, recorded_leaks
 from nativelang.core.score_matching import match_scores
 from nativelang.evaluation.confusion import accuracy, bootstrap, confusion_matrix, interval, macro_f1
 from nativelang.evaluation.summary import known_rows, outcomes
@@ -38,6 +38,19 @@ def _swaps(
         yield (change @ random.integers(2, size=len(kept))).reshape(classes, classes)
 
 
+def _leak_warnings(table: ScoreTable, name: str) -> Iterator[str]:
+    leaks = recorded_leaks([table])
+    if table.origin == "in-sample":
+        yield f"{name} scores texts that its model was trained on, so its figures are too high."
+    elif overlap := leaks.get("overlap"):
+        yield (
+            f"{name} was trained on {overlap['authors']:,} of its test author(s) and "
+            f"{overlap['texts']:,} of its text(s), so its figures are too high."
+        )
+    if splits := leaks.get("splits"):
+        yield f"{name} leaks, so its figures are too high: {splits['leak']}."
+
+
 def compare(
     first: ScoreTable, second: ScoreTable, names: Sequence[str] = ("first", "second")
 ) -> dict[str, Any]:
@@ -67,11 +80,7 @@ def compare(
             "interval": interval(figure(resampled[0]) - figure(resampled[1])),
             "p_value": (1 + int(np.sum(np.abs(by_chance) >= abs(lead) - 1e-12))) / (1 + _SWAPS),
         }
-    warnings = [
-        f"{name} scores texts that its model was trained on, so its figures are too high."
-        for table, name in zip((first, second), names, strict=True)
-        if table.origin == "in-sample"
-    ]
+    warnings = [*_leak_warnings(first, names[0]), *_leak_warnings(second, names[1])]
     if result["authors"] is None:
         warnings.append("Some documents have no author id, so each counts as a writer and p may be too low.")
     if total > len(truth):

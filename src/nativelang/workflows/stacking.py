@@ -18,9 +18,9 @@ from nativelang.core.manifest import Manifest, write_manifest
 from nativelang.core.pieces import higher_is_better, log_softmax
 from nativelang.core.progress import log, track
 from nativelang.core.registry import method_options
-from nativelang.core.score_file import ROW_SCHEMA, ScoreTable, describe_rows
+from nativelang.core.score_file import ROW_SCHEMA, ScoreTable, describe_rows, recorded_leaks
 from nativelang.core.score_matching import match_scores
-from nativelang.core.score_sources import load_scores
+from nativelang.core.score_sources import load_scores, score_paths
 from nativelang.core.splits import assign_folds, number_groups
 from nativelang.core.storage import check_new_folder, new_folder
 from nativelang.evaluation.summary import known_rows, outcomes
@@ -42,6 +42,8 @@ def learn_and_score(
     train: Sequence[ScoreTable], raw: np.ndarray, forms: Sequence[Input], options: MetaOptions, seed: int
 ) -> np.ndarray:
     """Log-probabilities for `raw`, from a meta-classifier and a temperature that know only `train`."""
+    if not len(train[0]):  # no writer could be spared, so the members are averaged
+        return log_softmax(fit_meta(_raw(train), np.zeros(0, int), forms, options, seed).scores(raw))
     known = [*map(known_rows, train)]
     (truth, _, groups), seen = outcomes(known[0]), _raw(known)
     held_out = HeldOutMeta(seen, truth, groups, forms, options, seed).scores(seen, np.arange(len(seen)))
@@ -49,11 +51,12 @@ def learn_and_score(
     return log_softmax(scores / fit_temperature(held_out, truth))
 
 
-def _combined(table: ScoreTable, scores: np.ndarray) -> ScoreTable:
-    """The documents of a member's table, with the stack's scores."""
+def _combined(tables: Sequence[ScoreTable], scores: np.ndarray) -> ScoreTable:
+    """The members' documents with the stack's scores. Scores that leak still do when they are combined."""
+    table, leaks = tables[0], recorded_leaks(tables)
     cells = table.rows.to_pydict() | dict.fromkeys(("pieces", "pieces_correct"), [None] * len(table))
     return replace(
-        table, rows=pa.table(cells, schema=ROW_SCHEMA), scores=scores, kind="log-probability", details={}
+        table, rows=pa.table(cells, schema=ROW_SCHEMA), scores=scores, kind="log-probability", details=leaks
     )
 
 
@@ -91,7 +94,7 @@ def cross_validate_scores(
         scores[fold_of == fold] = learn_and_score(train, raw[fold_of == fold], forms, options, seed)
     # The members' own folds stay in the table, so that it can be compared with theirs.
     return replace(
-        _combined(first, scores), origin="held-out" if first.rows["fold"].null_count else "out-of-fold"
+        _combined(tables, scores), origin="held-out" if first.rows["fold"].null_count else "out-of-fold"
     )
 
 
@@ -120,7 +123,16 @@ def apply_to_test(
             f"{names[0]} and {test_names[0]} share {len(shared):,} writer(s) or text(s), "
             f"such as {min(shared)!r}. Test on other writers, or drop --test to cross-validate."
         )
-    return _combined(test[0], learn_and_score(train, _raw(test), [options.input] * len(test), options, seed))
+    for one, other, name, test_name in zip(train, test, names, test_names, strict=True):
+        # Tables with no authors or corpus may number their rows alike, so equal ids alone prove nothing.
+        if one.column("id") == other.column("id") and np.array_equal(one.scores, other.scores):
+            raise InputError(
+                f"{name} and {test_name} hold the same scores. "
+                "Test on other writers, or drop --test to cross-validate."
+            )
+    table = _combined(test, learn_and_score(train, _raw(test), [options.input] * len(test), options, seed))
+    protocol = {key: leak for key, leak in recorded_leaks(train).items() if key == "splits"}
+    return replace(table, details={**protocol, **table.details})
 
 
 def _writers(table: ScoreTable) -> set[str]:
@@ -142,16 +154,16 @@ def stack_files(
     """Write the results into `out`, and return the metrics."""
     members = [str(Member(FILE, FileOptions(path=source), options.input)) for source in sources]
     plan = Plan("stack", asdict(options) | {"members": members}, seed)
+    for source in (*sources, *test):
+        if any(path.resolve().is_relative_to(out.resolve()) for path in score_paths(source)):
+            raise InputError(f"{out} holds the input {source}, which would be lost. Choose another --out.")
     check_new_folder(out, overwrite, METRICS)
     tables, tested = [*map(load_scores, sources)], [*map(load_scores, test)]
     if test:
         table = apply_to_test(tables, tested, sources, test, options, seed)
     else:
         table = cross_validate_scores(tables, sources, options, folds=folds, seed=seed)
-    # Scores that leak still do when they are combined.
-    splits = (member.details.get("splits") or {} for member in tables + tested)
-    leak = next(({"splits": found} for found in splits if found.get("leak")), {})
-    table = replace(table, details=plan.settings() | leak)
+    table = replace(table, details={**plan.settings(), **table.details})
     metrics = measure(table)
     with new_folder(out, overwrite, METRICS) as folder:
         # With a manifest, whoever takes this folder for a model is told why it is not one.
@@ -190,4 +202,4 @@ def out_of_fold_with_files(
     options: Any = method_options(plan.method, plan.options)
     names, forms = [member.name for member in members], [member.input for member in members]
     table = cross_validate_scores(tables, names, options, forms, seed=plan.seed)
-    return replace(table, details=plan.settings() | {"folds": len(set(folds.tolist()))})
+    return replace(table, details={**plan.settings(), **table.details, "folds": len(set(folds.tolist()))})
