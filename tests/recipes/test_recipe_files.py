@@ -118,3 +118,32 @@ def test_devices_that_would_change_a_members_batch_are_refused(read):
     check_devices(recipe, 3)
     with pytest.raises(InputError, match="a batch of 6, which 4 devices cannot share"):
         check_devices(recipe, 4)
+
+
+def test_none_unsets_any_key(read):
+    defaults = {"method": "svm", "seed": 3, "mask": True, "options": {"cost": 2}, "data": {"min_words": 9}}
+    plain = read().cells[0]
+    (cell,) = read(dict.fromkeys(defaults, "none"), defaults=defaults).cells
+    assert (cell.system, cell.data) == (plain.system, plain.data)
+    (cell,) = read({"options": "none"}, defaults=defaults).cells
+    assert (cell.system.plan.method, cell.system.options.cost) == ("svm", 1)
+
+
+def test_a_merge_may_list_several_anchors_and_the_first_wins(tmp_path):
+    (tmp_path / "r.yaml").write_text(
+        "format_version: 1\ntitle: T\ncolumns: [{name: A, train: fce, folds: 2}]\ndefaults: {method: svm}\n"
+        "rows: [{name: a, options: &a {cost: 2}}, {name: b, options: &b {cost: 3, features: char2}},\n"
+        "       {name: c, options: {<<: [*a, *b]}}]"
+    )
+    options = read_recipe(tmp_path / "r.yaml").cells[2].system.options
+    assert (options.cost, options.features) == (2, "char2")
+
+
+def test_an_in_sample_stack_is_marked_within_another(read):
+    (cell,) = read({"method": "stack", "options": {"members": ["ngram", "stack held_out=in-sample"]}}).cells
+    assert cell.protocol == "published"
+
+
+def test_a_searched_option_may_have_a_hyphen_like_any_other(read):
+    (cell,) = read({"search": {"min-writers": "1:3"}}).cells
+    assert cell.system.search == ("min_writers=1:3",)

@@ -165,7 +165,8 @@ def test_the_table_says_when_authors_are_on_both_sides(run, tmp_path):
     shared = {"name": "A", "train": "reddit-l2", "data": {"protocol": "more-data-published"}}
     shared["leak_free"] = {"data": {"protocol": "more-data"}}
     out = run([BAYES], f"reddit-l2:{reddit}", columns=[shared]).out
-    assert "- Bayes, A (published): 6 test author(s) also wrote" in out and out.count("also wrote") == 1
+    assert "- Bayes, A (published): The data overlaps the model's training data in 6 author(s)" in out
+    assert out.count("overlaps") == 1
 
 
 def test_pieces_keep_every_word(run, trained):
@@ -253,3 +254,74 @@ def test_two_processes_keep_the_batch_and_give_the_scores_of_one(run, cells, tmp
         assert {split["devices"] for cell in cells() for split in cell["splits"]} == {devices}
         scores.append([read_scores(tmp_path / "out" / cell["scores"]).scores for cell in cells()])
     np.testing.assert_allclose(*scores, atol=0.02)
+
+
+def test_corpora_may_follow_a_flag(run, cli):
+    assert run([BAYES], "--check").code == 0
+    assert "2 fit(s) are left" in cli("run", "r.yaml", "--check", "essays=essays.csv").out
+    assert "Add essays=DATA" in cli("run", "r.yaml", "--check").err
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "scores/mine.parquet", "stacked/metrics.json"])
+def test_a_restart_does_not_delete_the_users_files(name, run, tmp_path):
+    run([BAYES])
+    (mine := tmp_path / "out" / name).parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    refused = run([BAYES])
+    assert refused.code == 2 and name in refused.err and mine.read_text() == "mine"
+    assert run([BAYES], "--overwrite").code == 0
+
+
+def test_a_file_put_there_during_training_is_not_deleted(run, trained, tmp_path, monkeypatch):
+    run([BAYES])
+    real, mine = fits.fit, tmp_path / "out/notes.txt"
+    monkeypatch.setattr(fits, "fit", lambda *a, **k: mine.touch() or real(*a, **k))
+    assert run([BAYES, SVM]).code == 2
+    mine.unlink()
+    assert run([BAYES, SVM]).code == 0 and len(trained) == 4
+
+
+def test_a_cells_score_file_carries_its_own_leak(run, cli, cells, tmp_path):
+    run([BAYES, BAYES | {"name": "tuned", "leak": "tuned on the test"}])
+    paths = [tmp_path / "out" / cell["scores"] for cell in cells()]
+    (warning,) = [line for line in cli("compare", *paths).out.splitlines() if "leaks," in line]
+    assert warning == f"Note: {paths[1]} leaks, so its figures are too high: tuned on the test."
+
+
+def test_the_table_says_when_a_text_is_on_both_sides_of_an_official_split(run, tmp_path):
+    train, test = (
+        [row | {"split": name} for row in rows(seed)] for seed, name in enumerate(("train", "test"))
+    )
+    write_csv(tmp_path / "essays.csv", [*train, test[0] | {"text": train[0]["text"]}, *test[1:]])
+    assert "in 0 author(s) and 1 text(s)" in run([BAYES], columns=[FOLDS | {"folds": None}]).out
+
+
+def test_a_target_that_holds_the_test_texts_is_noted_by_any_name(run, tmp_path):
+    write_csv(tmp_path / "new.csv", rows(seed=1))
+    write_csv(tmp_path / "more.csv", rows(seed=2))
+    table_rows = [
+        BAYES | {"name": name, "target": name, "adapt": "shift"} for name in ("test", "new", "more")
+    ]
+    columns = [{"name": "A", "train": "essays", "test": "new"}]
+    result = run(table_rows, "new=new.csv", "more=more.csv", columns=columns)
+    assert "but not their labels: test; new.\n" in result.out
+
+
+def test_two_corpora_with_the_same_ids_and_no_authors_keep_their_folds(run, cells, tmp_path):
+    for seed, name in enumerate(("essays", "more")):
+        plain = [{"id": n, "text": row["text"], "label": row["label"]} for n, row in enumerate(rows(seed))]
+        write_csv(tmp_path / f"{name}.csv", plain)
+    run([BAYES], "more=more.csv", columns=[FOLDS | {"train": ["essays", "more"]}])
+    table = read_scores(tmp_path / "out" / cells()[0]["scores"])
+    assert set(table.column("fold")) == {0, 1} and set(table.column("id")) == set(map(str, range(36)))
+
+
+def test_a_stack_with_no_writer_to_spare_averages_its_members(run, cells, tmp_path):
+    write_csv(tmp_path / "essays.csv", synthetic_rows(writers=2, texts=2, labels=("French", "German")))
+    stack = {"name": "stack", "method": "stack", "options": {"members": "ridge", "min_writers": 1}}
+    assert run([stack]).code == 0 and cells()[0]["n"] == 8
+
+
+def test_a_warning_for_a_whole_column_names_the_column(run):
+    result = run([BAYES, SVM], columns=[FOLDS, FOLDS | {"name": "half", "draws": 1}])
+    assert "\n- half: The figures rest on 9 writer(s)" in result.out

@@ -20,7 +20,9 @@ class _Loader(yaml.BaseLoader):
                 raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         own = super().construct_mapping(node, deep)
-        merged = mapping(own.pop("<<", None), "<<")
+        merged: dict[Any, Any] = {}
+        for anchor in listed(own.pop("<<", None)):  # of several, the first wins
+            merged = mapping(anchor, "<<") | merged
         return merged | own
 
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +15,25 @@ import pyarrow.parquet as pq
 
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.core.score_file import write_scores
+from nativelang.core.score_file import ScoreTable, write_scores
 from nativelang.core.storage import check_new_folder, new_folder, read_json, write_json
 from nativelang.core.version import library_versions
 from nativelang.workflows.recipes import tables
 from nativelang.workflows.recipes.plot import write_plot
-from nativelang.workflows.recipes.recipe import Recipe
+from nativelang.workflows.recipes.recipe import Cell, Recipe
 from nativelang.workflows.recipes.results import Job, Result
 from nativelang.workflows.recipes.sides import Side
 
 FORMAT_VERSION = 1
 RECORD = "results.json"
 
+# What a run writes, apart from the cells' score files; and what a file manager leaves by itself.
+_WRITTEN = (RECORD, "recipe.yaml", "table.md", "table.tex", "table.csv", "plot.png", "splits.parquet")
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
 
 def check_out(out: Path, work: Path, jobs: Sequence[Job], overwrite: bool) -> None:
-    """An earlier table may be replaced unasked only by one that has all its cells."""
+    """An earlier table may be replaced unasked only if none of its cells and no other file would be lost."""
     check_new_folder(out, True, RECORD)
     if work.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{work} lies in {out}, which each run replaces. Give a --work outside it.")
@@ -41,6 +45,14 @@ def check_out(out: Path, work: Path, jobs: Sequence[Job], overwrite: bool) -> No
         raise InputError(
             f"{out} holds {len(lost)} result(s) that this run would not repeat, such as {lost[0]['name']}. "
             "Choose another --out, or pass --overwrite, which keeps the finished fits."
+        )
+    ours = {*_WRITTEN, *(cell["scores"] for cell in earlier["cells"])}
+    files = (path for path in out.rglob("*") if path.is_symlink() or not path.is_dir())
+    found = {path.relative_to(out).as_posix() for path in files if path.name not in _LITTER}
+    if others := found - ours:
+        raise InputError(
+            f"{out} holds {len(others)} file(s) that no run wrote, such as {min(others)}, and each run "
+            "replaces the folder. Move them, or pass --overwrite to delete them. Finished fits are kept."
         )
 
 
@@ -90,6 +102,14 @@ def _write_splits(results: Sequence[Result], path: Path) -> None:
             writer.write_table(pa.table([[digest] * len(ids), corpora, ids], schema=schema))
 
 
+def _marked(table: ScoreTable, cell: Cell) -> ScoreTable:
+    """With the cell's leaks, so that `compare` and `stack` report them too."""
+    if not cell.leaks:
+        return table
+    splits = {"protocol": cell.protocol, "leak": "; ".join(leak.rstrip(".") for leak in cell.leaks)}
+    return replace(table, details={**table.details, "splits": splits})
+
+
 def write_folder(recipe: Recipe, results: Sequence[Result], out: Path) -> None:
     files = _score_files(results)
     with new_folder(out, True, RECORD) as folder:
@@ -100,7 +120,7 @@ def write_folder(recipe: Recipe, results: Sequence[Result], out: Path) -> None:
         write_plot(recipe, results, folder / "plot.png")
         for result, name in zip(results, files, strict=True):
             if result.table:
-                write_scores(result.table, folder / name)
+                write_scores(_marked(result.table, result.cell), folder / name)
         _write_splits(results, folder / "splits.parquet")
         record = {
             "title": recipe.title,

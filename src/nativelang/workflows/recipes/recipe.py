@@ -105,7 +105,7 @@ def _expand(row: Layer, columns: Sequence[str]) -> Iterator[Layer]:
             name = name.replace(f"{{{key}}}", str(value))
         yield row | {
             "name": name,
-            "options": mapping(row.get("options"), "options") | point,
+            "grid": point,
             "published": {column: _figures(figures[number]) for column, figures in published.items()},
         }
 
@@ -136,7 +136,7 @@ def _known(name: str, names: Sequence[str], kind: str) -> str:
 
 def _forms(defaults: Layer, column: Layer, row: Layer, against: str, seed: int | None) -> Iterator[Cell]:
     """The cell as it is written, and then without its leaks if the recipe says how."""
-    layers = [defaults, column, row]
+    layers = [defaults, column, row, {"options": row["grid"]}]
     mends = [mapping(layer.get("leak_free"), "leak_free", KEYS) for layer in layers]
     last: list[Mapping[str, Any]] = [] if seed is None else [{"seed": seed}]
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from nativelang.core.documents import column
 from nativelang.core.folds import folds_digest
 from nativelang.core.score_file import ROW_SCHEMA, ScoreTable, join_tables, read_scores
 from nativelang.evaluation import confusion
@@ -37,6 +37,11 @@ class Job:
     def tests(self) -> tuple[str, ...]:
         return tuple(test.digest for _, test in self.draws)
 
+    @cached_property
+    def reads_test(self) -> bool:
+        """Whether its unlabelled target holds test texts, by whatever name the recipe gives them."""
+        return any(fit.target and test.meets(fit.target) for fit, test in self.draws)
+
     def is_done(self) -> bool:
         return all(fit.path(test).exists() for fit, test in self.draws)
 
@@ -56,14 +61,24 @@ class Result:
         return self.job.cell
 
 
+def _overlap(job: Job) -> dict[str, int]:
+    """Official splits and leaking protocols stay as they are, so the table must say what they share."""
+    authors = {author for fit, test in job.draws for author in fit.train.authors() & test.authors()}
+    return {"authors": len(authors), "texts": sum(test.texts_in(fit.train) for fit, test in job.draws)}
+
+
 def _pooled(job: Job) -> ScoreTable:
     parts = [read_scores(fit.path(test)) for fit, test in job.draws]
-    details = job.cell.system.describe() | {"draws": [part.details for part in parts]}
+    details = job.cell.system.describe() | {
+        "draws": [part.details for part in parts],
+        "overlap": _overlap(job),
+    }
     table = replace(join_tables(parts), details=details)
     if len(parts) == 1 and not job.cell.data.folds:
         return table
     ids, draws = table.column("id"), np.repeat(np.arange(len(parts)), [*map(len, parts)])
-    writers = [author or id for author, id in zip(table.column("author"), ids, strict=True)]
+    rows = zip(table.column("author"), table.column("corpus"), ids, strict=True)
+    writers = [author or (corpus, id) for author, corpus, id in rows]
     if max(Counter(writer for writer, _ in set(zip(writers, draws.tolist(), strict=True))).values()) > 1:
         # Draws may test a writer again, unlike folds. The writer still counts once in intervals and tests.
         changed: dict[str, list] = {"id": [f"{id}@{draw}" for id, draw in zip(ids, draws, strict=True)]}
@@ -82,17 +97,6 @@ def _per_piece(table: ScoreTable, groups: np.ndarray) -> dict[str, Any]:
     return {"value": float(right.sum() / pieces.sum()), "interval": confusion.interval(resampled)}
 
 
-def _overlap_warnings(job: Job) -> list[str]:
-    """Official splits and leaking protocols stay as they are, so the table must say what they share."""
-    shared: set[str | None] = set()
-    for fit, test in job.draws:
-        shared |= set(column(fit.train.documents, "author")) & set(column(test.documents, "author"))
-    count = len(shared - {None})
-    return (
-        [f"{count:,} test author(s) also wrote training texts, which flatters the figures."] if count else []
-    )
-
-
 def _measure(job: Job, per_piece: bool) -> Result:
     table = _pooled(job)
     known = known_rows(table)
@@ -105,7 +109,7 @@ def _measure(job: Job, per_piece: bool) -> Result:
     }
     if per_piece and not known.rows["pieces"].null_count:
         figures["piece_accuracy"] = _per_piece(known, groups)
-    warnings = result_warnings(table) + _overlap_warnings(job)
+    warnings = result_warnings(table)
     return Result(job, table, len(known), int(groups.max()) + 1, figures, warnings)
 
 

@@ -151,5 +151,6 @@ def run(recipe: Recipe, jobs: Sequence[Job], out: Path, work: Path, overwrite: b
             result if result.table else replace(result, warnings=reasons[result.job.key])
             for result in measure(jobs, recipe.metrics)
         ]
+        check_out(out, work, jobs, overwrite)  # again, since training may have taken days
         write_folder(recipe, results, out)
     return results

@@ -15,7 +15,7 @@ from nativelang.core.preprocessing import Preprocessing
 from nativelang.core.registry import DEFAULT_METHOD, method_options
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.protocols import Protocol, find_protocol
-from nativelang.stacking.members import FileOptions, parse_members
+from nativelang.stacking.members import FileOptions, all_members, parse_members
 from nativelang.stacking.stack import StackOptions
 from nativelang.trainers.masked_lm import MaskedLMOptions
 from nativelang.workflows.data import asked_splits
@@ -71,9 +71,9 @@ class Data:
 
 
 def _parts(options: Any) -> list[Any]:
-    if not isinstance(options, StackOptions):
-        return [options]
-    return [part for member in parse_members(options.members) for part in _parts(member.options)]
+    """The options themselves, and those of a stack's members at any depth."""
+    members = parse_members(options.members) if isinstance(options, StackOptions) else []
+    return [options, *(member.options for member in all_members(members))]
 
 
 def _changed(options: Any, change: Change) -> Any:
@@ -98,7 +98,8 @@ class System:
 
     def parts(self) -> list[Any]:
         """The options of everything that it trains."""
-        return [*_parts(self.options), *filter(None, [self.pretrain])]
+        parts = (part for part in _parts(self.options) if not isinstance(part, StackOptions))
+        return [*parts, *filter(None, [self.pretrain])]
 
     def checkpoints(self) -> set[str]:
         return {part.model for part in self.parts() if hasattr(part, "model")}
@@ -182,7 +183,7 @@ def _system(values: Mapping[str, Any], simple: _Simple, data: Data) -> System:
     if ranges := mapping(values.get("search"), "search"):
         from nativelang.workflows.search_space import search_space
 
-        search = (f"{key}={','.join(texts(value, key))}" for key, value in ranges.items())
+        search = (f"{key.replace('-', '_')}={','.join(texts(value, key))}" for key, value in ranges.items())
         system = replace(system, search=tuple(search), trials=simple.trials)
         search_space(system.unsearched(), system.search)
     return system
@@ -200,17 +201,24 @@ def build(values: Mapping[str, Any]) -> tuple[System, Data]:
 def known_leaks(system: System, data: Data) -> list[str]:
     """The leaks that follow from the settings, whether or not the recipe mentions them."""
     leaks = [source.protocol.leak for source in data.sources if source.protocol and source.protocol.leak]
-    return leaks + [IN_SAMPLE] * (getattr(system.options, "held_out", None) == "in-sample")
+    in_sample = any(getattr(part, "held_out", None) == "in-sample" for part in _parts(system.options))
+    return leaks + [IN_SAMPLE] * in_sample
 
 
 def merge(layers: list[Mapping[str, Any]]) -> dict[str, Any]:
     """Later layers win. `options` and `data` merge key by key, but a new method starts without options."""
     merged: dict[str, Any] = {}
     for layer in layers:
-        if "method" in layer and text(layer["method"], "method") != merged.get("method", layer["method"]):
-            merged.pop("options", None)
-        for key in KEYS:
-            if key in layer:
-                both = key in ("options", "data")
-                merged[key] = merged.get(key, {}) | mapping(layer[key], key) if both else layer[key]
+        if "method" in layer:
+            method = DEFAULT_METHOD if is_none(layer["method"]) else text(layer["method"], "method")
+            if method != merged.get("method", method):
+                merged.pop("options", None)
+        for key in filter(layer.__contains__, KEYS):
+            # An `options` or `data` with nothing under it adds nothing. Only the word unsets it.
+            if key in ("options", "data") and layer[key] not in ("none", "null"):
+                merged[key] = merged.get(key, {}) | mapping(layer[key], key)
+            elif is_none(layer[key]):
+                merged.pop(key, None)
+            else:
+                merged[key] = layer[key]
     return merged

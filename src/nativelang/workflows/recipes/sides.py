@@ -9,7 +9,7 @@ from functools import cached_property
 
 from datasets import Dataset, concatenate_datasets
 
-from nativelang.core.documents import FIELDS, column, data_digest, without_labels
+from nativelang.core.documents import FIELDS, column, data_digest, document_keys, text_keys, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds
 from nativelang.core.progress import log
@@ -30,6 +30,18 @@ class Side:
     @cached_property
     def digest(self) -> str:
         return data_digest(self.documents)
+
+    def authors(self) -> set[str]:
+        return set(column(self.documents, "author")) - {None}
+
+    def texts_in(self, other: Side) -> int:
+        """How many of these texts the other side has too."""
+        theirs = set(text_keys(other.documents))
+        return sum(key in theirs for key in text_keys(self.documents))
+
+    def meets(self, other: Side) -> bool:
+        """Whether the two have a document or a text in common."""
+        return _share_documents(self.documents, other.documents) or self.texts_in(other) > 0
 
 
 @dataclass(frozen=True)
@@ -148,7 +160,7 @@ class Corpora:
         for draw in range(source.protocol.folds if source.protocol else 1)[: data.draws]:
             train = concatenate_datasets([self._load(part, "train", draw) for part in data.train])
             test = self._load(source, "evaluate", draw)
-            if _keys(train) & _keys(test):
+            if _share_documents(train, test):
                 raise InputError(
                     f"The same documents of {', '.join(source.corpora)} would train and test. "
                     "Add folds, or a protocol under data."
@@ -174,9 +186,10 @@ class Corpora:
             test = Side(self._load(data.target, "target"))
             test = Side(self._shrink(test.documents)) if self._shrink else test
         if test.digest not in self._targets:
-            self._targets[test.digest] = Side(without_labels(test.documents))
+            with progress_bars(False):
+                self._targets[test.digest] = Side(without_labels(test.documents))
         return self._targets[test.digest]
 
 
-def _keys(documents: Dataset) -> set[tuple[str, str]]:
-    return set(zip(column(documents, "corpus"), column(documents, "id"), strict=True))
+def _share_documents(first: Dataset, second: Dataset) -> bool:
+    return not set(document_keys(first)).isdisjoint(document_keys(second))

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import csv
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from nativelang.model_cards.rendering import plain
-from nativelang.workflows.outputs import as_text as as_text
+from nativelang.workflows.outputs import as_text
 from nativelang.workflows.recipes.recipe import BOTH, METRICS, Cell, Recipe
 from nativelang.workflows.recipes.results import Job, Result
-from nativelang.workflows.recipes.settings import TEST
 
 _PAIRED = {"accuracy": "accuracy", "macro_f1": "macro F1"}
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -97,16 +96,23 @@ def _notes(recipe: Recipe, results: Sequence[Result]) -> list[str]:
     if any(result.cell.published for result in results):
         notes.append(f"The published figures are from {recipe.source}. This run measured all the others.")
     notes += [f"Leak {number}: {leak.rstrip('.')}." for number, leak in enumerate(_leaks(results), 1)]
-    if rows := dict.fromkeys(r.cell.row for r in results if r.cell.data.target == TEST and not r.cell.leaks):
+    if rows := dict.fromkeys(r.cell.row for r in results if not r.cell.leaks and r.job.reads_test):
         notes.append(f"These read the test texts, but not their labels: {'; '.join(rows)}.")
     warned = defaultdict(list)
     for result in results:
         for warning in result.warnings:
-            warned[warning].append(result.cell.name)
+            warned[warning].append(result)
     return notes + [
-        warning if len(names) == len(results) else f"{'; '.join(names)}: {warning}"
-        for warning, names in warned.items()
+        warning if len(some) == len(results) else f"{'; '.join(_names(some, results))}: {warning}"
+        for warning, some in warned.items()
     ]
+
+
+def _names(some: Sequence[Result], results: Sequence[Result]) -> Iterator[str]:
+    """Of these cells, or of their column if they are all of it."""
+    columns = by_column(results)
+    for name, part in by_column(some).items():
+        yield from [name] if len(part) == len(columns[name]) else (result.cell.name for result in part)
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
