@@ -121,6 +121,36 @@ def test_a_full_disk_leaves_whole_shards_to_resume_from(
     assert read(tmp_path / "out") == expected
 
 
+@pytest.mark.parametrize("name", ["run-1.2", "labels.parquet"])
+def test_a_closing_slash_names_a_folder(cli, ngram_model, texts, expected, tmp_path, name):
+    cli("predict", ngram_model, texts, "--out", f"{tmp_path / name}/")
+    assert read(tmp_path / name / "part-000000.parquet") == expected
+
+
+def test_shards_inside_the_input_folder_are_not_read_back(cli, ngram_model, texts, expected, tmp_path):
+    (day := tmp_path / "posts/day=1").mkdir(parents=True)
+    texts.rename(day / "part-0.jsonl")
+    (day / "_job.json").write_text('{"written by": "another tool"}')
+    command = ("predict", ngram_model, day.parent, "--out", day.parent / "labels", "--resume")
+    assert [cli(*command).code, cli(*command).code] == [0, 0]
+    assert read(day.parent / "labels") == expected
+
+
+def test_a_kill_while_joining_leaves_nothing_after_the_restart(cli, ngram_model, texts, expected, tmp_path):
+    out = tmp_path / "out.parquet"
+    command = ["predict", str(ngram_model), str(texts), "--out", str(out)]
+    killed = (
+        "import os, sys; from nativelang.cli.main import main; from nativelang.workflows import shards; "
+        "shards.ShardFolder.join = lambda self, count, target: (target.write_text('half'), os._exit(9)); "
+        "main(sys.argv[1:])"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, *command]).returncode == 9
+    assert not out.exists()
+    assert cli(*command).code == 0
+    assert read(out) == expected
+    assert set(tmp_path.iterdir()) == {texts, out}
+
+
 def test_a_run_never_mixes_inputs_or_settings(cli, ngram_model, texts, tmp_path):
     command = ("predict", ngram_model, texts, "--out", tmp_path / "out", "--workers", 1, "--shard-rows", 50)
     cli(*command)

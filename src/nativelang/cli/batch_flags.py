@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
+import os
+from typing import TYPE_CHECKING, Any
 
-from nativelang.cli.flags import add_devices_flag, positive
+from nativelang.cli.flags import add_devices_flag, positive, user_path
 from nativelang.core.decisions import PredictSettings
 from nativelang.core.errors import InputError
 from nativelang.core.processes import world_size
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
     from nativelang.workflows.batch import Batch
 
 _FORMATS = ("parquet", "jsonl", "csv", "tsv")
+
+
+class FileOrFolder(argparse.Action):
+    """Stores `out`, and whether it names a folder: one with no extension, or with a slash at its end."""
+
+    def __call__(self, parser: Any, args: argparse.Namespace, text: Any, flag: Any = None) -> None:
+        args.out = user_path(text)
+        args.to_folder = text.endswith(("/", os.sep)) or not args.out.suffix
 
 
 def add_batch_flags(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +34,7 @@ def add_batch_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--shard-rows", type=positive, default=20_000, metavar="N", help="(default: 20000)")
     group.add_argument("--resume", action="store_true", help="go on with an interrupted run")
     add_devices_flag(parser)
+    parser.set_defaults(to_folder=False)
 
 
 def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: bool) -> Batch | None:
@@ -32,11 +42,11 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
 
     `row_by_row` says whether each row's result can be made and written without the others.
     """
-    suffix = args.out.suffix.lower()[1:] if args.out else None
+    suffix = args.out.suffix.lower()[1:] if args.out and not args.to_folder else None
     if suffix and args.format not in (None, suffix):
         raise InputError(f"--format {args.format} does not match {args.out}. Drop it, or name a folder.")
-    if not (args.input and row_by_row and (suffix == "" or suffix in _FORMATS)):
-        if suffix == "" or args.resume or args.workers or args.format or world_size() > 1:
+    if not (args.input and row_by_row and (args.to_folder or suffix in _FORMATS)):
+        if args.to_folder or args.resume or args.workers or args.format or world_size() > 1:
             raise InputError(
                 "Shards, --resume, --workers and --devices need an INPUT, no --by-author, and "
                 f"--out as a folder or a file in one of: {', '.join(_FORMATS)}. Change --out, or drop a flag."
@@ -49,6 +59,7 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
         ModelSource(args.model, args.int8),
         settings,
         args.out,
+        not args.to_folder,
         f".{suffix or args.format or 'parquet'}",
         args.shard_rows,
         args.workers,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nativelang.cli.answer_flags import add_answer_flags, predict_settings
-from nativelang.cli.batch_flags import add_batch_flags, batch_for
+from nativelang.cli.batch_flags import FileOrFolder, add_batch_flags, batch_for
 from nativelang.cli.data_flags import add_data_flags, data_options
 from nativelang.cli.flags import user_path
 from nativelang.core.errors import InputError
@@ -31,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--text", action="append", help="a text to label; may be repeated")
     parser.add_argument(
         "--out",
-        type=user_path,
+        action=FileOrFolder,
         metavar="FILE",
-        help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, .html, or a folder",
+        help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, .html, or a folder/",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
     parser.add_argument("--int8", action="store_true", help="run a transformer classifier faster, on the CPU")
@@ -90,7 +90,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError('There must be one source of texts. Give either a file, or --text "...".')
     settings = predict_settings(args)
     batch = batch_for(args, settings, row_by_row=not args.by_author)
-    if args.out and args.out.suffix:
+    if args.out and not args.to_folder:
         check_output(args.out, args.overwrite or args.resume, None if args.text else user_path(args.input))
     if batch:
         from nativelang.workflows.batch import predict_batch

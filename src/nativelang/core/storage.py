@@ -12,6 +12,9 @@ from typing import Any
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.version import check_format
 
+# Marks a folder of prediction shards. Arrow, Spark and the like skip names that start with "_" or ".".
+JOB_FILE = "_job.json"
+
 
 def work_folder(out: Path) -> Path:
     """`DIR.work`, the sibling of an output folder that holds what is never published."""
@@ -46,7 +49,7 @@ def check_new_file(path: Path, overwrite: bool) -> None:
     _check_writable(path)
 
 
-def _is_ours(marker: Path) -> bool:
+def is_ours(marker: Path) -> bool:
     """Other tools write a metrics.json or results.json too, but not one that opens as `write_json`'s do."""
     if marker.suffix != ".json" or not marker.is_file():
         return marker.exists()
@@ -63,7 +66,7 @@ def check_new_folder(path: Path, overwrite: bool, marker: str) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file. Give the name of a new folder.")
     if path.is_dir() and any(path.iterdir()):
-        if not _is_ours(path / marker):
+        if not is_ours(path / marker):
             raise InputError(
                 f"{path} holds other files and no {marker} of ours. Choose a new or empty folder."
             )
@@ -73,12 +76,15 @@ def check_new_folder(path: Path, overwrite: bool, marker: str) -> None:
 
 
 @contextmanager
-def new_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
-    """Yield a temporary path, which becomes `path` if the block succeeds."""
+def new_file(path: Path, overwrite: bool = True, scratch: Path | None = None) -> Iterator[Path]:
+    """Yield a temporary path, which becomes `path` if the block succeeds.
+
+    It lies beside `path`, or in the folder `scratch`, which must be on the same file system.
+    """
     check_new_file(path, overwrite)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = _hidden_sibling(path)
+    partial = _hidden_sibling(scratch / path.name if scratch else path)
     try:
         yield partial
         with partial.open("r+b") as written:

@@ -5,7 +5,6 @@ Shards are cut by the input alone, so no count of workers or machines changes th
 
 from __future__ import annotations
 
-import errno
 import hashlib
 import json
 import os
@@ -21,7 +20,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from nativelang.core.decisions import PredictSettings
-from nativelang.core.errors import InputError
+from nativelang.core.errors import InputError, is_full_disk
 from nativelang.core.hub import model_folder
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.manifest import read_manifest
@@ -44,16 +43,13 @@ _MOST_WORKERS_BY_DEFAULT = 16
 class Batch:
     source: ModelSource
     settings: PredictSettings
-    out: Path  # a file, or a folder of shards
-    suffix: str  # the shards' format; `out` is a file if it ends in this
+    out: Path
+    joined: bool  # whether `out` is one file, or a folder of shards
+    suffix: str  # the shards' format
     shard_rows: int
     workers: int | None = None
     resume: bool = False
     overwrite: bool = False
-
-    @property
-    def joined(self) -> bool:
-        return self.out.suffix.lower() == self.suffix
 
     @property
     def folder(self) -> ShardFolder:
@@ -135,7 +131,9 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[Layout, Counter[str]]
         if pool is None and workers > 1 and len(first) > 1:
             pool = stack.enter_context(worker_pool(workers, usable_cores()))
         if is_main_process():
-            folder.open(_job(batch), batch.resume, batch.overwrite)
+            # Finished shards that were never joined are an interrupted run too.
+            resume = batch.resume or (batch.joined and not batch.overwrite)
+            folder.open(_job(batch), resume, batch.overwrite)
         wait_for_everyone()
         count = _write_all(batch, chain(first, shards), pool, workers)
     wait_for_everyone()
@@ -143,7 +141,8 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[Layout, Counter[str]]
         return layout, Counter()
     statuses = folder.finish(count)
     if batch.joined:
-        with new_file(batch.out) as partial:
+        # A kill would leave the half-joined file behind, and in this folder the restart removes it.
+        with new_file(batch.out, scratch=folder.path) as partial:
             folder.join(count, partial)
         shutil.rmtree(folder.path)
     return layout, statuses
@@ -161,7 +160,7 @@ def predict_batch(batch: Batch, records: Iterable[Record]) -> tuple[Layout, Coun
             f"A worker was killed, perhaps for lack of memory. {kept}: run again with fewer --workers."
         ) from error
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if not is_full_disk(error):
             raise
         raise InputError(
             f"The disk is full. {kept}: free some space, and run again with --resume."

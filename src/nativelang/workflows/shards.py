@@ -11,11 +11,10 @@ from typing import Any
 
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
-from nativelang.core.storage import check_new_folder, read_json, remove_partials, write_json
+from nativelang.core.storage import JOB_FILE, check_new_folder, read_json, remove_partials, write_json
 
 FORMAT_VERSION = 1
-# Readers of partitioned data, such as Arrow and Spark, skip names that start with "_" or ".".
-_JOB, _RECEIPTS, _FINISHED = "_job.json", ".receipts", "_SUCCESS"
+_RECEIPTS, _FINISHED = ".receipts", "_SUCCESS"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class ShardFolder:
 
     @property
     def started(self) -> bool:
-        return (self.path / _JOB).exists()
+        return (self.path / JOB_FILE).exists()
 
     @property
     def finished(self) -> bool:
@@ -42,9 +41,9 @@ class ShardFolder:
     def open(self, job: Mapping[str, Any], resume: bool, overwrite: bool) -> None:
         """Start the job, or go on with it. An unfinished job with the same settings always goes on."""
         remove_partials(self.path)
-        check_new_folder(self.path, overwrite or resume or not self.finished, _JOB)
+        check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE)
         if self.started and (resume or not overwrite):
-            earlier = read_json(self.path / _JOB, FORMAT_VERSION)
+            earlier = read_json(self.path / JOB_FILE, FORMAT_VERSION)
             if changed := [key for key, value in job.items() if earlier.get(key) != value]:
                 raise InputError(
                     f"The run in {self.path} differs in its {', '.join(changed)}. "
@@ -57,7 +56,7 @@ class ShardFolder:
         shutil.rmtree(self.path / _RECEIPTS, ignore_errors=True)
         for shard in self.path.glob("part-[0-9]*"):
             shard.unlink()
-        write_json(self.path / _JOB, job, FORMAT_VERSION)
+        write_json(self.path / JOB_FILE, job, FORMAT_VERSION)
 
     def _changed_input(self) -> InputError:
         return InputError(

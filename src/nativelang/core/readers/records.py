@@ -16,6 +16,7 @@ from nativelang.core.readers.folders import folder_rows, is_text_file, note_pass
 from nativelang.core.readers.objects import json_table
 from nativelang.core.readers.sheets import parquet_table, workbook_table
 from nativelang.core.readers.streams import PACKED_SUFFIXES, decode, lines, open_bytes, plain_suffix, seekable
+from nativelang.core.storage import JOB_FILE, is_ours
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -111,8 +112,13 @@ def corpus_name(path: Path) -> str:
 
 
 def _data_files(folder: Path) -> Iterator[Path]:
-    """Without a README, or the _SUCCESS, _job.json and _temporary/ that batch jobs leave behind."""
+    """Without a README, or the _SUCCESS, _job.json and _temporary/ that batch jobs leave behind.
+
+    Nor the shards of our own predictions, or a run into a subfolder could not be restarted.
+    """
     for path in walk(folder):
+        if path.parent != folder and is_ours(path.parent / JOB_FILE):
+            continue
         *above, name = path.relative_to(folder).parts
         is_record = name.startswith("_") and plain_suffix(path) in ("", ".json")
         if not (is_record or name == "README.md" or any(part.startswith("_") for part in above)):
