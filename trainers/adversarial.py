@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.documents import column, document_keys, text_keys
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.core.progress import log
@@ -32,13 +32,25 @@ class AdversarialOptions(ClassifierOptions):
     )
 
 
+def _from_target(train: Dataset, target: Dataset) -> list[bool]:
+    """Per training and then target document, whether it is the target's, as those of self-training are."""
+    theirs = set(zip(document_keys(target), text_keys(target), strict=True))
+    borrowed = [key in theirs for key in zip(document_keys(train), text_keys(train), strict=True)]
+    # A target that holds all the training texts would leave no source.
+    return ([False] * len(train) if all(borrowed) else borrowed) + [True] * len(target)
+
+
 def number_domains(train: Dataset, target: Dataset | None, field: str) -> np.ndarray:
     """A domain number for each training document, and then for each target document."""
+    from_target = _from_target(train, target) if target else []
     for name in ("corpus", "prompt", "domain") if field == "auto" else (field,):
         keys: list[object] = column(train, name)
         if target:
             # A target is another domain even if its corpus has the same name, or it names no prompt.
-            keys += [("target", key) if name == "corpus" or not key else key for key in column(target, name)]
+            keys = [
+                ("target", key) if theirs and (name == "corpus" or not key) else key
+                for key, theirs in zip(keys + column(target, name), from_target, strict=True)
+            ]
         numbers = number_groups(keys)
         if numbers.max() > 0:
             log.info("Training against %d domains, by %s.", numbers.max() + 1, name)

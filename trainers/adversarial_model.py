@@ -52,7 +52,10 @@ class AdversarialModel(nn.Module):
         reversal: float | None = None,
         domain_labels: torch.Tensor | None = None,
     ) -> dict[str, torch.Tensor]:
-        """The source's L1 logits, and with `reversal` the domain logits of the source and then the target.
+        """The source's L1 logits, and with `reversal` the domain logits, of shape [rows, sides, domains].
+
+        A row's sides are its source piece and any target piece, and `domain_labels` is [rows, sides].
+        DataParallel splits and joins every tensor by rows, so a pair must share one.
 
         With `domain_labels`, a piece sends no gradient back once its true domain gets under
         `fooled_at` times an even share. The loss has no ceiling, and an encoder that goes on raising
@@ -70,9 +73,11 @@ class AdversarialModel(nn.Module):
         strength: float | torch.Tensor = reversal
         if domain_labels is not None:
             belief = self.domain_head(features.detach()).softmax(dim=1)
-            not_yet_fooled = belief.gather(1, domain_labels[:, None]) >= self.fooled_at / belief.shape[1]
+            truth = domain_labels.T.reshape(-1, 1)
+            not_yet_fooled = belief.gather(1, truth) >= self.fooled_at / belief.shape[1]
             strength = reversal * not_yet_fooled.to(features.dtype)
-        return {"logits": logits, "domain_logits": self.domain_head(reverse_gradient(features, strength))}
+        guesses = self.domain_head(reverse_gradient(features, strength))
+        return {"logits": logits, "domain_logits": torch.stack(guesses.split(len(input_ids)), dim=1)}
 
     def activation_checkpointing_enable(self, **settings: Any) -> None:
         self.classifier.activation_checkpointing_enable(**settings)

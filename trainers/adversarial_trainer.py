@@ -53,7 +53,7 @@ class AdversarialTrainer(ClassifierTrainer):
     def compute_loss(
         self, model: torch.nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **_: Any
     ) -> Any:
-        target, domains = None, inputs["domain_labels"]
+        target, domains = None, inputs["domain_labels"][None]
         if self.target_dataset is not None:
             # Each epoch moves on through the target, so that all of a large one is seen.
             partners = self._pairing[self.visit_numbers(inputs["row"]) % len(self._pairing)]
@@ -61,15 +61,15 @@ class AdversarialTrainer(ClassifierTrainer):
             target = {
                 name: ids.to(domains.device) for name, ids in self.cutter.pad(rows["input_ids"]).items()
             }
-            domains = torch.cat([domains, domains.new_tensor(rows["domain_labels"])])
+            domains = torch.cat([domains, domains.new_tensor([rows["domain_labels"]])])
         outputs = model(
             inputs["input_ids"],
             inputs["attention_mask"],
             target=target,
             reversal=self._reversal(),
-            domain_labels=domains if self.args.reverse else None,
+            domain_labels=domains.T if self.args.reverse else None,
         )
-        guesses = outputs["domain_logits"]
+        guesses, domains = outputs["domain_logits"].transpose(0, 1).flatten(0, 1), domains.flatten()
         label_loss = self.label_loss(outputs["logits"], inputs["labels"])
         domain_loss = torch.nn.functional.cross_entropy(guesses.float(), domains)
         accuracy = (guesses.argmax(dim=1) == domains).float().mean()

@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from support.neural import few_learners, fitted, new_scores
+from support.neural import PLAIN_SGD, few_learners, fitted, new_scores
 from support.tiny_models import tiny_bert
 from transformers import AutoModelForSequenceClassification, pipeline
 
@@ -30,7 +30,7 @@ def test_the_encoder_gets_the_domain_gradient_reversed_and_the_head_gets_it_stra
     states = model.classifier(**batch, output_hidden_states=True).hidden_states[-1]
     encoder, head = torch.autograd.grad(model.domain_head(states[:, 0]).sum(), weights)
     assert encoder.any()
-    for side in model(**batch, target=batch, reversal=0.5)["domain_logits"]:  # the source, then the target
+    for side in model(**batch, target=batch, reversal=0.5)["domain_logits"][0]:  # the source, then the target
         gradients = torch.autograd.grad(side.sum(), weights, retain_graph=True)
         torch.testing.assert_close(gradients, (-0.5 * encoder, head))
 
@@ -41,7 +41,7 @@ def test_a_piece_that_already_fools_the_head_stops_pushing_the_encoder(bert):
     ids = torch.tensor([[2, 9, 8, 3]])
 
     def pushes(domain):
-        logits = model(ids, torch.ones_like(ids), reversal=1, domain_labels=torch.tensor([domain]))
+        logits = model(ids, torch.ones_like(ids), reversal=1, domain_labels=torch.tensor([[domain]]))
         return torch.autograd.grad(
             logits["domain_logits"].sum(), model.classifier.get_input_embeddings().weight
         )[0].any()
@@ -121,7 +121,7 @@ def test_both_losses_and_the_domain_accuracy_are_logged(form, gpt2, tmp_path):
 
 def test_domains_come_from_corpora_or_prompts():
     def documents(*pairs):
-        return from_rows({"corpus": corpus, "prompt": prompt} for corpus, prompt in pairs)
+        return from_rows({"text": str(pairs), "corpus": corpus, "prompt": prompt} for corpus, prompt in pairs)
 
     one_corpus, target = documents(("a", "p"), ("a", "q")), documents(("a", "q"), ("a", None))
     assert number_domains(one_corpus, None, "auto").tolist() == [0, 1]
@@ -130,6 +130,37 @@ def test_domains_come_from_corpora_or_prompts():
     assert number_domains(documents(("a", "p"), ("b", "p")), target, "corpus").tolist() == [0, 1, 2, 2]
     with pytest.raises(InputError, match="--target"):
         number_domains(one_corpus, None, "corpus")
+
+
+def test_target_texts_that_self_training_labelled_stay_in_the_targets_domain():
+    source, target = (
+        [{"id": str(number), "text": f"{word} {number}", "corpus": "c"} for number in range(2)]
+        for word in ("old", "new")
+    )
+    labelled = from_rows([*source, target[1]])
+    assert number_domains(labelled, from_rows(target), "auto").tolist() == [0, 0, 1, 1, 1]
+    assert number_domains(from_rows(source), from_rows(source), "auto").tolist() == [0, 0, 1, 1]
+
+
+def test_a_batch_that_is_split_among_gpus_keeps_each_pieces_domain(bert, monkeypatch):
+    def scores():
+        context = {"training_arguments": PLAIN_SGD}
+        return new_scores(fitted("adversarial", bert, target=few_learners(3), context=context, weight=1))
+
+    def half(value, number):
+        if isinstance(value, dict):
+            return {name: half(part, number) for name, part in value.items()}
+        return value.chunk(2)[number] if torch.is_tensor(value) else value
+
+    def in_halves(model, input_ids, attention_mask, **others):
+        """What DataParallel does with two GPUs."""
+        inputs = {"input_ids": input_ids, "attention_mask": attention_mask, **others}
+        outputs = [forward(model, **half(inputs, number)) for number in range(2)]
+        return {name: torch.cat([output[name] for output in outputs]) for name in outputs[0]}
+
+    whole, forward = scores(), AdversarialModel.forward
+    monkeypatch.setattr(AdversarialModel, "forward", in_halves)
+    np.testing.assert_allclose(scores(), whole, atol=1e-4)
 
 
 def test_it_exports_as_a_plain_classifier(bert, tmp_path):
