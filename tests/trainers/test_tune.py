@@ -1,5 +1,7 @@
+import gc
 import json
 import shlex
+import weakref
 
 import numpy as np
 import pytest
@@ -13,6 +15,15 @@ from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.trainers.classifier import Classifier
 from nativelang.workflows.search_space import search_space
 from nativelang.workflows.training import Plan
+from nativelang.workflows.tune import _open_study
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """A study collects garbage after each trial, which the libraries' many objects would make slow."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture
@@ -43,6 +54,45 @@ def test_a_bad_range_is_refused(setting):
         search_space(Plan("classifier", {"warmup": 0}), [setting])
 
 
+@pytest.mark.parametrize(
+    ("fixed", "ranges"), [({"top_layers": 1}, ["lora_rank=0,8"]), ({}, ["lora_rank=0:8", "top_layers=1,2"])]
+)
+def test_values_that_exclude_each_other_are_refused_before_any_trial(fixed, ranges):
+    with pytest.raises(InputError, match="top_layers needs adapters"):
+        search_space(Plan("multi-lm", fixed), ranges)
+
+
+def test_a_range_may_depend_on_a_fixed_option():
+    space = search_space(Plan("stack", {"members": "classifier"}), ["model=a,b"])
+    assert space == {"model": CategoricalDistribution(["a", "b"])}
+
+
+def test_the_best_of_a_stacks_members_is_printed_as_set_takes_it(cli, learners_csv, tmp_path):
+    flags = ["--method", "stack", "--range", "members=ridge", "--trials", 1]
+    outcome = cli("tune", learners_csv, *flags, "--out", tmp_path / "study")
+    assert shlex.split(outcome.out.splitlines()[-2])[-2:] == ["--set", "members=ridge"]
+
+
+def test_a_mistyped_checkpoint_leaves_no_study_in_the_way(tune, tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert tune("study", "--model", tmp_path / "empty")[0].code == 2
+    assert not (tmp_path / "study.work").exists()
+
+
+def test_a_trials_model_is_freed_before_the_next_is_loaded(tune, monkeypatch):
+    new_model, models, alive = Classifier._new_model, [], []
+
+    def counting(method):
+        alive.append(sum(model() is not None for model in models))
+        model = new_model(method)
+        models.append(weakref.ref(model))
+        return model
+
+    monkeypatch.setattr(Classifier, "_new_model", counting)
+    tune("study", "--set", "epochs=1", "--set", "batch_size=32", "--trials", 3)
+    assert alive == [0, 0, 0]
+
+
 def test_a_study_prunes_the_laggards_and_names_the_best_options(tune, monkeypatch):
     def fit_by_rate(method, train, validation, target):
         """Stands in for training: every epoch is right at rate 0.01, and wrong at any other."""
@@ -64,7 +114,7 @@ def test_a_study_prunes_the_laggards_and_names_the_best_options(tune, monkeypatc
     assert "learning_rate=0.01" in shlex.split(outcome.out.splitlines()[-2])
 
 
-def test_a_killed_study_resumes_to_the_same_trials(tune):
+def test_a_killed_study_resumes_to_the_same_trials(tune, tmp_path):
     flags = ["--set", "epochs=2", "--set", "batch_size=32", "--trials", 3]
     with killed_after(7):
         assert tune("killed", *flags)[0].code == 130
@@ -73,3 +123,9 @@ def test_a_killed_study_resumes_to_the_same_trials(tune):
     assert "after 1 trial" in outcome.err
     assert resumed == tune("whole", *flags)[1]
     assert len({trial["values"]["learning_rate"] for trial in resumed["trials"]}) == 3
+
+    def scores_by_epoch(name):
+        trials = _open_study(tmp_path / f"{name}.work/run/study.log").trials
+        return [trial.intermediate_values for trial in trials if trial.value is not None]
+
+    assert scores_by_epoch("killed") == scores_by_epoch("whole")

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import combinations, product
 from typing import Any
 
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from nativelang.core.errors import InputError
 from nativelang.core.registry import method_options
 from nativelang.workflows.training import Plan
 
-Space = dict[str, BaseDistribution]
+Range = CategoricalDistribution | FloatDistribution | IntDistribution
+Space = dict[str, Range]
 
 # A method is searched over those of these options that it has.
 _DEFAULT_RANGES = {
@@ -21,12 +23,13 @@ _DEFAULT_RANGES = {
 }
 
 
-def _distribution(method: str, name: str, text: str) -> BaseDistribution:
+def _distribution(plan: Plan, name: str, text: str) -> Range:
     """`A,B,C` is a choice. `LOW:HIGH` is a range, on a log scale if it spans a factor of ten."""
-    parts = text.split(":" if ":" in text else ",")
-    values = [getattr(method_options(method, {name: part.strip()}), name) for part in parts]
+    parts = [part.strip() for part in text.split(":" if ":" in text else ",")]
+    values = [getattr(method_options(plan.method, {**plan.options, name: part}), name) for part in parts]
     if ":" not in text:
-        return CategoricalDistribution(values)
+        # A list, such as a stack's members, stays as typed: neither a study nor --set takes a tuple.
+        return CategoricalDistribution(parts if isinstance(values[0], tuple) else values)
     if len(values) != 2 or any(type(value) not in (int, float) for value in values) or values[0] > values[1]:
         raise InputError(f"--range {name}={text} is not a range. Write LOW:HIGH, or choices as A,B,C.")
     low, high = values
@@ -35,6 +38,17 @@ def _distribution(method: str, name: str, text: str) -> BaseDistribution:
     if isinstance(low, int) or (name == "epochs" and low.is_integer() and high.is_integer()):
         return IntDistribution(int(low), int(high), log=log)
     return FloatDistribution(low, high, log=log)
+
+
+def _check_together(plan: Plan, space: Space) -> None:
+    """Values that exclude each other would stop the study at some late trial, and at every resume."""
+    ends = {
+        name: own.choices if isinstance(own, CategoricalDistribution) else (own.low, own.high)
+        for name, own in space.items()
+    }
+    for first, second in combinations(space, 2):
+        for one, other in product(ends[first], ends[second]):
+            method_options(plan.method, {**plan.options, first: one, second: other})
 
 
 def search_space(plan: Plan, ranges: Sequence[str] = ()) -> Space:
@@ -54,7 +68,9 @@ def search_space(plan: Plan, ranges: Sequence[str] = ()) -> Space:
         chosen[name] = text
     if not chosen:
         raise InputError(f"Nothing is left to tune in method {plan.method}. Add --range KEY=LOW:HIGH.")
-    return {name: _distribution(plan.method, name, text) for name, text in chosen.items()}
+    space = {name: _distribution(plan, name, text) for name, text in chosen.items()}
+    _check_together(plan, space)
+    return space
 
 
 def describe_values(values: Mapping[str, Any]) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -34,6 +36,8 @@ RESULT = "tuning.json"
 
 # Early trials are neither pruned nor modelled: there is nothing to compare them with yet.
 _FREE_TRIALS = 3
+_STUDY = "study.log"
+_EARLIER = "scores_before_resuming"
 _OUTCOMES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned"}
 
 
@@ -46,7 +50,11 @@ class _Search:
 
     def score(self, values: Mapping[str, Any], number: int, trial: optuna.Trial | None) -> float:
         """One trial's macro F1. Only the main process has the `trial`, and decides for all."""
-        evaluations = count(1)
+        earlier = trial.user_attrs.get(_EARLIER, []) if trial else []
+        evaluations = count(len(earlier) + 1)
+        if trial is not None:
+            for epoch, figure in enumerate(earlier, 1):
+                trial.report(figure, epoch)
 
         def watch(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
             figures = quick_metrics(truth, predicted)
@@ -60,7 +68,10 @@ class _Search:
         plan = replace(self.plan, options={**self.plan.options, **values}, adaptation=Adaptation("none"))
         fitted = fit(self.documents, plan, self.target, self.folder(number), resume=True, metrics=watch)
         if fitted.held_out is None:
-            raise InputError("No author can be held out to score the trials. Add writers for each L1.")
+            raise InputError(
+                "No author is held out to score the trials. Add writers for each L1, "
+                "and keep validation_share above 0."
+            )
         identifier, (held_out, pieces) = fitted.identifier, fitted.held_out
         predicted = identifier.calibration.corrected(identifier.pooled(pieces)).argmax(axis=1)
         return quick_metrics(identifier.method.label_numbers(held_out), predicted)["macro_f1"]
@@ -82,8 +93,21 @@ def _open_study(path: Path) -> optuna.Study:
     # A trial that was cut short is run again, and finds its checkpoints where it left them.
     for trial in study.get_trials(states=[TrialState.RUNNING]):
         study.tell(trial.number, state=TrialState.FAIL)
-        study.enqueue_trial(trial.params)
+        scores = [score for _, score in sorted(trial.intermediate_values.items())]
+        study.enqueue_trial(trial.params, user_attrs={_EARLIER: scores})
     return study
+
+
+@contextmanager
+def _main_study(scratch: Path) -> Iterator[optuna.Study | None]:
+    """The study, on the main process. If it fails with nothing done, it leaves nothing to resume."""
+    study = _open_study(scratch / _STUDY) if is_main_process() else None
+    try:
+        yield study
+    except BaseException:
+        if study and not _finished(study) and not any(path.is_file() for path in scratch.glob("*/**/*")):
+            (scratch / _STUDY).unlink()
+        raise
 
 
 def _finished(study: optuna.Study) -> list[dict[str, Any]]:
@@ -103,7 +127,7 @@ def _run_trial(search: _Search, study: optuna.Study | None, space: Space, number
         # One seed for the whole study would, after a resume, propose the first trials again.
         seed = int(np.random.SeedSequence([search.plan.seed, number]).generate_state(1)[0])
         study.sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _FREE_TRIALS, seed=seed)
-        trial = study.ask(space)
+        trial = study.ask(dict(space))
     values: dict[str, Any] = from_main_process(trial.params if trial else {})
     log.info("Trial %d of %d: %s", number + 1, trials, describe_values(values))
     try:
@@ -112,6 +136,7 @@ def _run_trial(search: _Search, study: optuna.Study | None, space: Space, number
     except (optuna.TrialPruned, Diverged) as reason:
         score, state = None, TrialState.PRUNED
         log.info("Trial %d is pruned: it %s.", number + 1, "diverged" if str(reason) else "lags the others")
+    gc.collect()  # the trial's Trainer is a cycle, whose model and optimiser would stay on the GPU
     wait_for_everyone()
     if study is not None:
         study.tell(trial, score, state)
@@ -131,9 +156,11 @@ def tune(
 ) -> dict[str, Any]:
     """Run the study until it has `trials` trials, write its result into `out`, and return that."""
     settings = plan.settings() | {"space": {name: repr(values) for name, values in space.items()}}
-    with start_run(out, RESULT, settings, [documents, target], resume, overwrite) as run:
+    with (
+        start_run(out, RESULT, settings, [documents, target], resume, overwrite) as run,
+        _main_study(run.scratch) as study,
+    ):
         search = _Search(documents, plan, target, run.scratch)
-        study = _open_study(run.scratch / "study.log") if is_main_process() else None
         if done := from_main_process(len(_finished(study)) if study else 0):
             log.info("Resuming the study after %d trial(s).", done)
         for number in range(done, trials):
@@ -141,7 +168,9 @@ def tune(
         history = from_main_process(_finished(study) if study else [])
         complete = [trial for trial in history if trial["outcome"] == "complete"]
         if not complete:
-            raise InputError("Every trial diverged. Search lower rates, with --range learning_rate=LOW:HIGH.")
+            raise InputError(
+                "Every trial diverged. Search lower rates, with --range learning_rate=LOW:HIGH --overwrite."
+            )
         best = max(complete, key=lambda trial: trial["macro_f1"])
         result = {
             "method": plan.method,
