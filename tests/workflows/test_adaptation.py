@@ -80,6 +80,10 @@ def test_a_mix_is_counts_or_shares(mix, shares):
     np.testing.assert_allclose(Adaptation(mix=mix).shares(LABELS), shares)
 
 
+def test_shares_that_add_up_to_one_leave_the_other_l1s_absent():
+    assert Adaptation(mix={"fr": 0.7, "de": 0.2, "es": 0.1}).shares([*LABELS, "Thai"])[-1] == 0
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -141,6 +145,23 @@ def test_train_saves_the_shift_and_evaluate_can_drop_or_refit_it(cli, learners_c
 
     assert evaluated("plain", "--adapt", "none") < adapted - 0.15
     assert evaluated("own", "--target-mix", "fr,de,ja,ru,es") == pytest.approx(adapted)
+
+
+def test_self_training_knows_the_training_writers_by_the_named_author_column(
+    cli, learners, other_domain, tmp_path
+):
+    def table(name, documents, writer=None):
+        rows = [{"text": r["text"], "l1": r["label"], "desk": writer or r["author"]} for r in documents]
+        return write_csv(tmp_path / name, rows)
+
+    def train(out, target):
+        flags = ["--method", "ridge", "--author-column", "desk", "--adapt", "self-train", "--target", target]
+        assert cli("train", table("data.csv", learners), *flags, "--out", tmp_path / out).code == 0
+        return Identifier.from_pretrained(tmp_path / out).training["adaptation"]["self_labelled"]
+
+    assert train("known", table("known.csv", other_domain, learners[0]["author"])) == 0
+    texts = [{"text": text} for text in column(other_domain, "text")]
+    assert train("unnamed", write_csv(tmp_path / "unnamed.csv", texts)) > 0
 
 
 def test_adapting_needs_a_target(cli, learners_csv, tmp_path):

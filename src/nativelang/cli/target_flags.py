@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING
 
 from nativelang.core.adaptation import MODES, Adaptation
@@ -55,9 +56,11 @@ def load_target(args: argparse.Namespace, data: DataOptions) -> Dataset | None:
         return None
     # What was named for DATA serves for the target too, as far as it fits.
     plain = DataOptions(cleaning=data.cleaning, accept_licence=data.accept_licence)
-    columns = replace(plain, text_column=data.text_column)
-    part = replace(plain, sheet=data.sheet, data_config=data.data_config)
-    for options in dict.fromkeys([replace(part, text_column=data.text_column), columns, part]):
+    parts = (replace(plain, sheet=data.sheet, data_config=data.data_config), plain)
+    attempts = product((data.text_column, plain.text_column), parts, (data.author_column, None))
+    for options in dict.fromkeys(
+        replace(part, text_column=text, author_column=author) for text, part, author in attempts
+    ):
         if options != plain:
             with suppress(InputError):
                 return load_documents([args.target], options, "target")

@@ -52,7 +52,9 @@ class Adaptation:
             if named[place]:
                 raise InputError(f"The target's mix names {labels[place]} twice. Give it once.")
             shares[place], named[place] = share, True
-        shares[~named] = max(1 - shares.sum(), 0) / max(int(np.sum(~named)), 1)
+        # 0.7 + 0.2 + 0.1 falls short of 1 by a rounding error, which is no share.
+        left = 0 if math.isclose(shares.sum(), 1) else max(1 - shares.sum(), 0)
+        shares[~named] = left / max(int(np.sum(~named)), 1)
         return shares / shares.sum()
 
 
