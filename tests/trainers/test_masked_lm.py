@@ -63,3 +63,8 @@ def test_a_killed_run_resumes_to_the_same_loss(bert_with_dropout, tmp_path):
 def test_a_causal_checkpoint_is_refused(gpt2, learners_csv, tmp_path, capsys):
     assert main(["--data", learners_csv, "--model", gpt2, "--output_dir", tmp_path / "out"]) == 2
     assert "wrong kind of model" in capsys.readouterr().err
+
+
+def test_a_negative_seed_is_refused(bert, learners_csv, tmp_path, capsys):
+    assert main(["--data", learners_csv, "--model", bert, "--output_dir", tmp_path / "o", "--seed", -1]) == 2
+    assert "The seed cannot be -1" in capsys.readouterr().err

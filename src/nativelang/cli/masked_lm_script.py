@@ -24,9 +24,11 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
 
     from nativelang.workflows.data import load_documents
     from nativelang.workflows.masked_lm import RECORD, train_masked_lm
+    from nativelang.workflows.training import Plan
 
     flags = training_flags(args, other_words)
     push = ScriptPush.from_flags(args, flags)
+    Plan(seed=args.seed)  # refuses a seed that is out of range
     context = Context(args.seed, training_arguments=flags)
     options = build_options(MaskedLMOptions, option_values(args), "Masked-LM training")
     check_new_folder(args.out, args.overwrite, RECORD)
