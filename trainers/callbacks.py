@@ -1,22 +1,21 @@
 """What happens around the training steps: progress, timed checkpoints and early stopping."""
 
 import math
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tqdm import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log, track
+from nativelang.core.progress import describe_duration, log, track
 from nativelang.trainers.arguments import BaseArguments
 from nativelang.trainers.hardware import from_main_process
 
 _LONG_RUN_SECONDS = 30
 _SAMPLE_SECONDS = 3
-_REPORT_SECONDS = 60
+# Batches of similar lengths differ greatly from each other, so a few are no guide to the rest.
+_SAMPLE_STEPS = 12
 _NOT_SHOWN = (
     "epoch",
     "grad_norm",
@@ -33,19 +32,6 @@ class Diverged(InputError):
         super().__init__("Training diverged: the weights are no longer numbers. Lower learning_rate.")
 
 
-def describe_duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} seconds"
-
-
-def _note(message: str, *values: object) -> None:
-    """Log a line without writing over the bar."""
-    with tqdm.external_write_mode(sys.stderr):
-        log.info(message, *values)
-
-
 class Progress(TrainerCallback):
     """The expected time, a bar, and a line of figures per log entry, all on standard error.
 
@@ -57,29 +43,24 @@ class Progress(TrainerCallback):
         self.description = description
         self.later_work = later_work
         self._bar: Iterator[int] = iter(())
-        self._reported = time.monotonic()
         self._first: tuple[int, float] | None = None
 
     def on_train_begin(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
-        # In a log file a bar would run into the lines of figures, so there it becomes a line too.
-        if sys.stderr.isatty():
-            self._bar = iter(track(range(state.global_step, state.max_steps), self.description))
-            next(self._bar, None)
+        self._bar = iter(track(range(state.global_step, state.max_steps), self.description))
+        next(self._bar, None)
 
     def on_step_end(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
         next(self._bar, None)
-        if not sys.stderr.isatty() and time.monotonic() - self._reported >= _REPORT_SECONDS:
-            _note("%s: step %d of %d.", self.description, state.global_step, state.max_steps)
-            self._reported = time.monotonic()
         # The clock starts after the first step, which also pays for setting up.
         self._first = self._first or (state.global_step, time.monotonic())
         steps, seconds = state.global_step - self._first[0], time.monotonic() - self._first[1]
-        if self.later_work is None or steps < 2 or seconds < _SAMPLE_SECONDS:
+        enough = max(2, min(_SAMPLE_STEPS, state.max_steps // 4))
+        if self.later_work is None or steps < enough or seconds < _SAMPLE_SECONDS:
             return
         left = (state.max_steps * (1 + self.later_work) - state.global_step) * seconds / steps
         self.later_work = None
         if left >= _LONG_RUN_SECONDS:
-            _note("Expected training time: about %s, on %s.", describe_duration(left), _hardware(args))
+            log.info("Expected training time: about %s, on %s.", describe_duration(left), _hardware(args))
 
     def on_log(
         self, args: BaseArguments, state: TrainerState, control: Any, logs: dict[str, float], **_: Any
@@ -90,7 +71,7 @@ class Progress(TrainerCallback):
             if not name.endswith(_NOT_SHOWN)
         ]
         if figures and "train_runtime" not in logs:
-            _note("%s, epoch %.3g: %s", self.description, state.epoch or 0, ", ".join(figures))
+            log.info("%s, epoch %.3g: %s", self.description, state.epoch or 0, ", ".join(figures))
         # The Trainer hides a training loss that is not a number, but not a held-out one.
         if not math.isfinite(logs.get("eval_loss", 0)):
             raise Diverged
@@ -148,5 +129,5 @@ class EarlyStopping(TrainerCallback):
             offered = ", ".join(name for name in state.log_history[-1] if name.startswith("eval_"))
             raise InputError(f"metric_for_best_model cannot be {metric}. Choose from: {offered}.")
         if epochs_without_gain(state.log_history, metric, args.greater_is_better) >= args.patience:
-            _note("Stopping early: no gain on held-out authors for %d epoch(s).", args.patience)
+            log.info("Stopping early: no gain on held-out authors for %d epoch(s).", args.patience)
             control.should_training_stop = True

@@ -9,7 +9,7 @@ import torch
 from huggingface_hub import errors as hub_errors
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
-from nativelang.core.errors import InputError, first_line
+from nativelang.core.errors import InputError, causes, first_line, is_full_disk
 from nativelang.core.hub import pinned_checkpoint
 from nativelang.trainers.quiet import quiet
 
@@ -17,16 +17,12 @@ from nativelang.trainers.quiet import quiet
 _NO_LIMIT = 1_000_000
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
 def _explain(name: str, error: Exception) -> str:
     def caused_by(*kinds: type) -> bool:
-        return any(isinstance(cause, kinds) for cause in _causes(error))
+        return any(isinstance(cause, kinds) for cause in causes(error))
 
+    if is_full_disk(error):
+        return f"The disk is too full to download checkpoint {name}. Free some space, or set HF_HOME."
     if "for this kind of AutoModel" in str(error):
         return f"Checkpoint {name} is the wrong kind of model for this method. Choose another with --model."
     if Path(name).is_dir():

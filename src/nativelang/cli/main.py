@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from nativelang.core.errors import InputError
+from nativelang.core.errors import InputError, is_full_disk
 from nativelang.core.printable import printable
 from nativelang.core.processes import is_main_process, world_size
-from nativelang.core.progress import log
+from nativelang.core.progress import log, print_note
 from nativelang.core.version import VERSION
 
 # Each has a module of its name here, with `add_arguments(parser)` and `run(args)`.
@@ -37,9 +37,7 @@ COMMANDS = {
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(
-            *map(printable, (prefix + record.getMessage()).split("\n")), sep="\n", file=sys.stderr, flush=True
-        )
+        print_note("\n".join(map(printable, (prefix + record.getMessage()).split("\n"))))
 
 
 def _print_any_script() -> None:
@@ -59,14 +57,16 @@ def guarded(action: Callable[[], int | None]) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (InputError, OSError) as error:
+    except Exception as error:
+        if not (isinstance(error, InputError | OSError) or is_full_disk(error)):
+            raise
         if not is_main_process():
             # The launcher ends every process once one exits, so let the main one report first.
             time.sleep(10)
-        print(f"nativelang: error: {printable(_explain(error))}", file=sys.stderr)
+        print_note(f"nativelang: error: {printable(_explain(error))}")
         return 2
     except KeyboardInterrupt:
-        print("nativelang: interrupted.", file=sys.stderr)
+        print_note("nativelang: interrupted.")
         return 130
     finally:
         log.removeHandler(handler)
@@ -74,10 +74,12 @@ def guarded(action: Callable[[], int | None]) -> int:
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, OSError):
-        place = f"{error.filename}: " if error.filename else ""
-        return f"{place}{error.strerror or error}. Check the path, its permissions and the free disk space."
-    return str(error)
+    if isinstance(error, InputError):
+        return str(error)
+    place = f"{name}: " if (name := getattr(error, "filename", None)) else ""
+    if is_full_disk(error):
+        return f"{place}The disk is full. Free some space for the results, the cache and temporary files."
+    return f"{place}{getattr(error, 'strerror', None) or error}. Check the path and its permissions."
 
 
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:

@@ -1,7 +1,15 @@
-"""The one exception for mistakes that the user can mend."""
+"""The one exception for mistakes that the user can mend, and the reading of libraries' errors."""
 
 import difflib
-from collections.abc import Iterable
+import errno
+import re
+from collections.abc import Iterable, Iterator
+
+# safetensors, tokenizers and SQLite give the cause only in words. torch.save says only that it fell short.
+_FULL_DISK = re.compile(
+    "No space left on device|Disk quota exceeded|not enough space on the disk|database or disk is full"
+    "|PytorchStreamWriter failed writing|inline_container.* unexpected pos"
+)
 
 
 class InputError(ValueError):
@@ -13,6 +21,20 @@ def suggest(name: str, known: Iterable[str]) -> str:
     choices = list(known)
     close = difflib.get_close_matches(name, choices, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An error, and each earlier one that led to it."""
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def is_full_disk(error: BaseException) -> bool:
+    return any(
+        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or _FULL_DISK.search(str(cause))
+        for cause in causes(error)
+    )
 
 
 def first_line(error: BaseException) -> str:

@@ -1,24 +1,59 @@
-"""Notes, warnings and progress bars. All go to standard error, from the main process only."""
+"""Notes, warnings and progress. All go to standard error, from the main process only."""
 
 import logging
 import sys
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sized
+from time import monotonic
+from typing import Any, TypeVar
+from weakref import WeakSet
 
 from nativelang.core.processes import is_main_process
 
 T = TypeVar("T")
 
+_SECONDS_BETWEEN_LINES = 30
+
 log = logging.getLogger("nativelang")
 log.addFilter(lambda record: is_main_process())
 
+_bars: WeakSet[Any] = WeakSet()
+
+
+def describe_duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+def print_note(text: str) -> None:
+    """Print on a line of its own. A bar that was there is drawn again at its next step."""
+    for bar in list(_bars):
+        bar.clear()
+    print(text, file=sys.stderr, flush=True)
+
+
+def _with_lines(items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+    start = said = monotonic()
+    for done, item in enumerate(items):
+        if done and (now := monotonic()) - said >= _SECONDS_BETWEEN_LINES:
+            said = now
+            if total and total > done:
+                left = describe_duration((now - start) * (total - done) / done)
+                log.info("%s: %s of %s, about %s left.", description, f"{done:,}", f"{total:,}", left)
+            else:
+                log.info("%s: %s so far.", description, f"{done:,}")
+        yield item
+
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    """Iterate, showing a bar once the work has lasted two seconds, if notes are being shown."""
+    """Iterate, and show how far long work has come: a bar on a terminal, a line now and then in a log."""
     if not (is_main_process() and log.isEnabledFor(logging.INFO)):
         return items
+    if not sys.stderr.isatty():
+        return _with_lines(items, description, total or (len(items) if isinstance(items, Sized) else None))
     from tqdm import tqdm
 
-    # A log file gets a line now and then, where a terminal gets a live bar.
-    interval = 0.2 if sys.stderr.isatty() else 30.0
-    return tqdm(items, desc=description, total=total, delay=2, leave=False, mininterval=interval)
+    bar = tqdm(items, desc=description, total=total, delay=2, leave=False, mininterval=0.2)
+    _bars.add(bar)
+    return bar

@@ -6,13 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from openpyxl import Workbook
-
 from nativelang.core.progress import log
 from nativelang.core.storage import new_folder, write_json
 from nativelang.evaluation.marker_report import KINDS, markers_page, reading_notes
 from nativelang.evaluation.markers import EXAMPLES, Marker, MarkerOptions, Markers, find_markers
-from nativelang.workflows.workbook import Sheets
+from nativelang.workflows.workbook import Sheets, new_workbook
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -57,8 +55,7 @@ def _cells(marker: Marker, markers: Markers) -> list[Any]:
 
 def _write_workbook(markers: Markers, path: Path) -> None:
     widths, formats = zip(*_COLUMNS.values(), strict=True)
-    book = Workbook(write_only=True)
-    try:
+    with new_workbook(path) as book:
         for kind, title in KINDS.items():
             sheets = Sheets(book, [], list(_COLUMNS), widths, title)
             for marker in markers.found:
@@ -68,8 +65,6 @@ def _write_workbook(markers: Markers, path: Path) -> None:
             "follows from: a marker within this one that accounts for it. The page leaves such rows out."
         )
         sheets.add_notes([*markers.warnings, *reading_notes(markers), follows])
-    finally:
-        book.save(path)  # even after a failure, because this is what removes openpyxl's temporary files
 
 
 def write_markers(documents: Dataset, options: MarkerOptions, out: Path, overwrite: bool = False) -> Markers:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime, time
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
+from openpyxl.writer.excel import ExcelWriter
 
 from nativelang.core.labels import tidy
 from nativelang.core.progress import log
@@ -40,6 +42,20 @@ _MEANINGS = (
     "The columns named after L1s give each one's probability, assuming that the writer's L1 is among them.",
     "These are guesses from the writing alone. Do not use them to decide anything about a person.",
 )
+
+
+@contextmanager
+def new_workbook(path: Path) -> Iterator[Workbook]:
+    """Yield a workbook, and save it even after a failure: that is what removes openpyxl's temporary files."""
+    book = Workbook(write_only=True)
+    try:
+        yield book
+    finally:
+        # On a full disk, `book.save` leaves the sheets and the archive open, and each prints a traceback.
+        for sheet in book.worksheets:
+            sheet.close()
+        with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+            ExcelWriter(book, archive).write_data()
 
 
 class Sheets:
@@ -143,17 +159,14 @@ def write_workbook(results: Iterable[Result], layout: Layout, path: Path) -> Non
     ]
     formats = [None] * (len(own) + len(added) - len(layout.labels)) + ["0.00"] * len(layout.labels)
 
-    book = Workbook(write_only=True)
-    sheets = Sheets(book, _renamed(own, added), added, widths)
     late: set[str] = set()
-    try:
+    with new_workbook(path) as book:
+        sheets = Sheets(book, _renamed(own, added), added, widths)
         for record, prediction in chain(head, results):
             late |= record.cells.keys() - own
             cells = [_as_typed(record.cells.get(name, "")) for name in own]
             sheets.append([*cells, *layout.flat_row(prediction)[has_id:]], formats)
         sheets.add_notes([*layout.notes, *_MEANINGS])
-    finally:
-        book.save(path)  # even after a failure, because this is what removes openpyxl's temporary files
     for change, count in (+sheets.altered).items():
         log.warning("To suit Excel, %d cell(s) %s. The predictions used the whole texts.", count, change)
     if late:

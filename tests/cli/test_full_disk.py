@@ -1,0 +1,61 @@
+"""A full disk gives one line, whichever library meets it."""
+
+import gc
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors import SafetensorError
+
+from nativelang.cli.main import guarded
+from nativelang.workflows.workbook import new_workbook
+
+FULL = Path("/dev/full")
+pytestmark = pytest.mark.skipif(not FULL.exists(), reason="needs a device that is always full")
+
+
+def write_plainly():
+    FULL.write_text("text")
+
+
+def save_a_checkpoint():
+    torch.save(torch.zeros(100_000), FULL)
+
+
+def save_weights():
+    # safetensors renames a file onto its target, so it must not be given the device itself.
+    raise SafetensorError("Error while serializing: I/O error: No space left on device (os error 28)")
+
+
+def write_inside_another_library():
+    try:
+        write_plainly()
+    except OSError as error:
+        raise RuntimeError("An error occurred while generating the dataset") from error
+
+
+def save_a_workbook():
+    with new_workbook(FULL) as book:
+        for sheet in (book.create_sheet(), book.create_sheet()):
+            for number in range(5000):
+                sheet.append([number])
+
+
+@pytest.mark.parametrize(
+    "write", [write_plainly, save_a_checkpoint, save_weights, write_inside_another_library, save_a_workbook]
+)
+def test_a_full_disk_gives_one_line(write, capsys, monkeypatch):
+    ignored = []
+    gc.collect()
+    monkeypatch.setattr(sys, "unraisablehook", ignored.append)
+    assert guarded(write) == 2
+    gc.collect()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "The disk is full" in line
+    assert not ignored
+
+
+def test_another_failure_is_not_taken_for_a_full_disk():
+    with pytest.raises(ZeroDivisionError):
+        guarded(lambda: 1 // 0)
