@@ -40,11 +40,23 @@ def _unchanged(states: torch.Tensor) -> torch.Tensor:
     return states
 
 
+def _sees_ahead(model: PreTrainedModel) -> bool:
+    with torch.no_grad():
+        first, second = (model(input_ids=torch.tensor([[1, later]])).logits[0, 0] for later in (2, 3))
+    return not torch.allclose(first, second, atol=1e-3)
+
+
 def load_body(checkpoint: str | Path) -> PreTrainedModel:
     """The model, whose `logits` are the states that its output layer would have read. It saves as usual."""
     auto_class = AutoModelForMaskedLM if is_masked(checkpoint) else AutoModelForCausalLM
     model = load_model(auto_class, checkpoint, complete=True)
     model.config.use_cache = False
+    # XLNet loads as a causal model, and would read each token that it is asked to predict.
+    if auto_class is AutoModelForCausalLM and _sees_ahead(model):
+        raise InputError(
+            f"Checkpoint {checkpoint} is neither a causal nor a masked LM. "
+            "Choose another with --model, such as a GPT-2, Llama, BERT or RoBERTa."
+        )
     for name, module in list(model.named_modules()):
         # The same function in one kernel instead of seven.
         if isinstance(module, NewGELUActivation):

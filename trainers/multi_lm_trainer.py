@@ -24,6 +24,15 @@ def _collate(rows: list[dict[str, Any]]) -> dict[str, Any]:
     return {"pieces": [row["input_ids"] for row in rows]}
 
 
+def _stop_dropout(module: torch.nn.Module) -> None:
+    if isinstance(module, torch.nn.Dropout):
+        module.p = 0.0
+    # OPT, Llama and others keep a plain rate instead, for a function that they call.
+    for name, value in vars(module).items():
+        if "dropout" in name and isinstance(value, float):
+            setattr(module, name, 0.0)
+
+
 class LanguageModelTrainer(BaseTrainer):
     """Trains a model from `load_body` on the rows of `Cutter.dataset`."""
 
@@ -33,9 +42,8 @@ class LanguageModelTrainer(BaseTrainer):
         self.model_accepts_loss_kwargs = False
         # Dividing by a constant weighs all tokens alike, however a batch is split.
         self._tokens_per_piece = float(np.mean(column(self.train_dataset, "tokens")))
-        for module in self.model.modules():
-            if isinstance(module, torch.nn.Dropout) and not self.args.dropout:
-                module.p = 0.0
+        if not self.args.dropout:
+            self.model.apply(_stop_dropout)
         frozen = not self.model.get_output_embeddings().weight.requires_grad
         self._frozen_output = output_weights(self.model, examiner.vocabulary) if frozen else None
 

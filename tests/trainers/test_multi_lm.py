@@ -273,3 +273,23 @@ def test_sharing_layers_changes_no_score_in_other_architectures(
     assert len(method.models.shared_layers) == 1 and shared.std(axis=1).min() > 0
     method.models.shared_layers = []
     np.testing.assert_allclose(new_scores(method), shared, atol=1e-6)
+
+
+def test_a_model_that_sees_the_token_it_must_predict_is_refused(tmp_path):
+    config = AutoConfig.for_model("xlnet", vocab_size=16, d_model=8, n_layer=1, n_head=2, d_inner=8)
+    config.initializer_range = 0.5
+    AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="neither a causal nor a masked"):
+        load_body(tmp_path)
+
+
+def test_dropout_is_off_in_a_model_that_keeps_it_as_a_plain_rate(gpt2, tmp_path):
+    def scores(rate):
+        tokenizer, folder = load_tokenizer(gpt2), tmp_path / str(rate)
+        sizes = {"hidden_size": 16, "ffn_dim": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+        config = AutoConfig.for_model("opt", vocab_size=len(tokenizer), dropout=rate, **sizes)
+        torch.manual_seed(0)
+        save_checkpoint(AutoModelForCausalLM.from_config(config), tokenizer, folder)
+        return new_scores(fitted("multi-lm", str(folder), shared_epochs=0))
+
+    np.testing.assert_allclose(scores(0.5), scores(0.0), atol=1e-6)
