@@ -225,6 +225,15 @@ def test_ngram_prediction_imports_nothing_heavy(ngram_model, new_learners_csv):
     assert not modules & HEAVY
 
 
+def test_flags_may_stand_between_the_files(cli, ngram_model, learners_csv, new_learners_csv, tmp_path):
+    assert cli("predict", ngram_model, "--out", tmp_path / "out.csv", new_learners_csv).code == 0
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 81
+    apart = cli("audit", learners_csv, "--json", new_learners_csv)
+    assert apart.out == cli("audit", learners_csv, new_learners_csv, "--json").out
+    with pytest.raises(SystemExit):
+        cli("predict", ngram_model, "--no-such-flag", new_learners_csv)
+
+
 def test_predict_takes_the_split_that_is_asked_for(cli, ngram_model, tmp_path):
     rows = [{"id": split, "text": TEXT, "split": split} for split in ("train", "test")]
     outcome = cli("predict", ngram_model, write_csv(tmp_path / "texts.csv", rows), "--split", "test")

@@ -82,7 +82,7 @@ def _explain(error: Exception) -> str:
     return f"{place}{getattr(error, 'strerror', None) or error}. Check the path and its permissions."
 
 
-def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="nativelang", description="Tell a writer's first language (L1) from text in their second."
     )
@@ -98,12 +98,19 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
         )
         if name in argv[:1]:
             import_module(f"nativelang.cli.{name}").add_arguments(command)
-    return parser
+    args, left_over = parser.parse_known_args(argv)
+    if left_over and argv[0] != args.command:
+        parser.error(f"{argv[0]} must come after the command")
+    if left_over:  # as when a flag stands between two files, which argparse allows only in this way
+        return commands.choices[args.command].parse_intermixed_args(
+            argv[1:], argparse.Namespace(command=args.command)
+        )
+    return args
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else [str(argument) for argument in argv]
-    args = _parser(argv).parse_args(argv)
+    args = _parse(argv)
     if getattr(args, "devices", 1) > 1 and world_size() == 1:
         from nativelang.workflows.launch import launch
 

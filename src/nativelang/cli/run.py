@@ -23,9 +23,7 @@ def _replacement(text: str) -> tuple[str, str]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("recipe", type=user_path, metavar="RECIPE", help="a YAML file that describes one table")
-    # With nargs="*", argparse would take a flag after RECIPE to mean that no DATA follows.
-    data = add("data", nargs="+", default=[], metavar="DATA", help="its corpora: corpus:PATH or NAME=DATA")
-    data.required = False  # the recipe's own message names the missing corpora
+    add("data", nargs="*", metavar="DATA", help="its corpora, each as corpus:PATH or NAME=DATA")
     add("--out", type=user_path, metavar="DIR", help="the folder for the results (default: under runs/)")
     add("--work", type=user_path, metavar="DIR", help="where fits are kept, and shared (default: OUT.work)")
     add("--overwrite", action="store_true", help="replace an earlier table that has other cells")
