@@ -78,6 +78,14 @@ def test_initials_leave_no_full_stop_within_a_sentence():
     )
 
 
+@pytest.mark.parametrize("country", ["US", "U.S.", "U.S.A.", "u.k.", "U.A.E", "Netherlands"])
+def test_a_countrys_initials_are_masked_anywhere(country):
+    assert (
+        mask(f"TELL US WHY. I lived in the {country} for years.")
+        == "TELL US WHY. I lived in the X for years."
+    )
+
+
 def test_accents_and_other_scripts_hide_no_name_anywhere():
     assert mask("We left perú for 한국, then côte d'ivoire.") == "We left X for X, then X."
 

@@ -31,6 +31,8 @@ _BY_LETTER = (
     for letter, phrases in groupby(sorted(MASKED_PHRASES, key=lambda p: (p[0], -len(p))), itemgetter(0))
 )
 _PHRASE = re.compile(rf"\b(?=\w)(?:{'|'.join(_BY_LETTER)})\b".replace("'", "['’]"), re.IGNORECASE)
+# Word by word these would pass for "us" and "a". A last full stop stays if it may end the sentence.
+_INITIALS = re.compile(r"(?<=\b[Tt]he )US\b|\b(?i:u\.(?:s(?:\.a|\.s\.r)?|k|a\.e))\b(?:\.(?=,| [a-z]))?")
 # Where writers say where they are from, even "the" or "New" before the name would narrow it down.
 _ORIGIN = re.compile(
     r"""(?P<opening>\bI(?:\ am|['’]?m|\ come)\ from\ )
@@ -105,7 +107,7 @@ def mask(text: str) -> str:
     """The text with one MASK in the place of each name, however many words it has."""
     if not text.isascii():
         text = _hide_other_scripts(text)
-    text = _PHRASE.sub(MASK, text)
+    text = _INITIALS.sub(MASK, _PHRASE.sub(MASK, text))
     if " from " in text.lower():
         text = _ORIGIN.sub(_replace_origin, text)
     text = _WORD.sub(_replace, text)
