@@ -15,7 +15,8 @@ from nativelang.workflows.prediction import Result
 _LISTED = 4
 _WIDEST = 120
 # Blue and orange stay apart for colour-blind readers, and bold and underline where there is no colour.
-_FOR, _AGAINST = "bold grey0 on light_sky_blue1", "underline grey0 on navajo_white1"
+# These two shades also stay apart, as cyan and yellow, on a terminal with 16 colours.
+_FOR, _AGAINST = "bold grey0 on #5fd7ff", "underline grey0 on #ffd75f"
 
 
 def _highlighted(text: str, evidence: Evidence) -> Text:
