@@ -5,14 +5,13 @@ from dataclasses import asdict
 from itertools import combinations, product
 from typing import Any
 
-from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from nativelang.core.errors import InputError
 from nativelang.core.registry import method_options
 from nativelang.workflows.training import Plan
 
-Range = CategoricalDistribution | FloatDistribution | IntDistribution
-Space = dict[str, Range]
+Space = dict[str, BaseDistribution]
 
 # A method is searched over those of these options that it has.
 _DEFAULT_RANGES = {
@@ -23,7 +22,7 @@ _DEFAULT_RANGES = {
 }
 
 
-def _distribution(plan: Plan, name: str, text: str) -> Range:
+def _distribution(plan: Plan, name: str, text: str) -> BaseDistribution:
     """`A,B,C` is a choice. `LOW:HIGH` is a range, on a log scale if it spans a factor of ten."""
     parts = [part.strip() for part in text.split(":" if ":" in text else ",")]
     values = [getattr(method_options(plan.method, {**plan.options, name: part}), name) for part in parts]

@@ -127,7 +127,7 @@ def _run_trial(search: _Search, study: optuna.Study | None, space: Space, number
         # One seed for the whole study would, after a resume, propose the first trials again.
         seed = int(np.random.SeedSequence([search.plan.seed, number]).generate_state(1)[0])
         study.sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _FREE_TRIALS, seed=seed)
-        trial = study.ask(dict(space))
+        trial = study.ask(space)
     values: dict[str, Any] = from_main_process(trial.params if trial else {})
     log.info("Trial %d of %d: %s", number + 1, trials, describe_values(values))
     try:
