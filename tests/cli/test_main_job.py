@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import openpyxl
@@ -94,6 +95,19 @@ def test_shuffled_labels_score_at_chance(cli, tmp_path):
     data = write_csv(tmp_path / "data.csv", [row | {"label": shuffled[row["author"]]} for row in rows])
     cli("cv", data, "--folds", 3, "--out", tmp_path / "cv")
     assert metrics_in(tmp_path / "cv")["accuracy"] == pytest.approx(1 / 5, abs=0.08)
+
+
+def test_cv_holds_one_folds_model_at_a_time(cli, learners_csv, tmp_path, monkeypatch):
+    real, models, alive = Ngram.fit, [], []
+
+    def counting(method, *data):
+        alive.append(sum(model() is not None for model in models))
+        models.append(weakref.ref(method))
+        real(method, *data)
+
+    monkeypatch.setattr(Ngram, "fit", counting)
+    cli("cv", learners_csv, "--folds", 2, "--out", tmp_path / "out")
+    assert alive == [0, 0]
 
 
 def test_an_interrupted_cv_resumes_after_its_finished_folds(cli, learners_csv, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -91,6 +92,8 @@ def out_of_fold(
         tables.append(check(table, identifier, test) if check else table)
         if is_main_process():
             write_scores(tables[-1], finished)
+        del identifier
+        gc.collect()  # or a GPU would hold this fold's model beside the next
     order = np.concatenate([np.flatnonzero(folds == fold) for fold in chosen])
     details = plan.settings() | {
         "folds": len(set(folds.tolist())),
