@@ -17,7 +17,7 @@ from nativelang.cli.data_flags import add_data_flags, data_options
 from nativelang.cli.flags import user_path
 from nativelang.core.documents import column
 
-BATCH_SIZES = (1, 4, 16)
+BATCH_SIZES = (1, 2, 4, 16)
 
 
 def time_pipeline(model: str, texts: list[str]) -> dict[int, float]:
@@ -59,6 +59,7 @@ def main() -> None:
     parser.add_argument("--folds-file", type=user_path, metavar="F")
     parser.add_argument("--fold", type=int, default=0, metavar="K")
     parser.add_argument("--texts", type=int, default=16, help="how many to time")
+    parser.add_argument("--speed-only", action="store_true", help="skip the accuracy")
     add_data_flags(parser)
     args = parser.parse_args()
     documents = load_documents(args.data, data_options(args), "cv" if args.folds_file else "evaluate")
@@ -75,12 +76,15 @@ def main() -> None:
     tokens = sum(lengths[text] for text in texts)
     by_size, megabytes = in_new_process(time_pipeline, args.model, texts)
     size = min(by_size, key=by_size.__getitem__)
-    print(f"{len(texts)} texts, {tokens:,} tokens; pipeline's CPU seconds by batch size: {by_size}")
+    each = ", ".join(f"{seconds:.1f} at {batch}" for batch, seconds in by_size.items())
+    print(f"{len(texts)} texts, {tokens:,} tokens; pipeline's CPU seconds by batch size: {each}")
     print(f"pipeline, batch {size:<3} {tokens / by_size[size]:7,.0f} tokens/s  1.00x  {megabytes:6,.0f} MB")
     for name, int8 in (("float32", False), ("int8", True)):
         seconds, megabytes = in_new_process(time_ours, args.model, texts, int8)
         speed = f"{tokens / seconds:7,.0f} tokens/s  {by_size[size] / seconds:4.2f}x"
         print(f"nativelang, {name:<7} {speed}  {megabytes:6,.0f} MB", flush=True)
+    if args.speed_only:
+        return
 
     answers = []
     for name, int8 in (("int8", True), ("float32", False)):
