@@ -71,6 +71,7 @@ class Classifier(Method[ClassifierOptions]):
         from transformers import AutoModelForSequenceClassification
 
         from nativelang.trainers.encoding import Cutter
+        from nativelang.trainers.first_token import keep_first_token
         from nativelang.trainers.hardware import device
         from nativelang.trainers.pretrained import load_model, load_tokenizer
 
@@ -78,6 +79,7 @@ class Classifier(Method[ClassifierOptions]):
         self.model = load_model(AutoModelForSequenceClassification, folder, complete=True).to(device())
         if self.model.config.id2label != dict(enumerate(self.labels)):
             raise InputError(f"{folder} is damaged: config.json names other L1s. Restore it from a copy.")
+        keep_first_token(self.model)
 
     def use_int8(self) -> None:
         from nativelang.trainers.int8 import quantize

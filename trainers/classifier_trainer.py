@@ -17,6 +17,9 @@ from nativelang.trainers.scoring import score_in_order
 
 Metrics = Callable[[np.ndarray, np.ndarray], dict[str, float]]
 
+# In larger batches a base-size model's activations outgrow the caches, and are paged in afresh at each layer.
+_CPU_BATCH_TOKENS = 512
+
 
 @dataclass
 class ClassifierArguments(BaseArguments):
@@ -42,7 +45,8 @@ def piece_logits(
         batch = cutter.pad([input_ids[row] for row in rows])
         return model(**{name: tensor.to(device) for name, tensor in batch.items()})["logits"]
 
-    return score_in_order([len(piece) for piece in input_ids], score_rows, count)
+    batch_tokens = _CPU_BATCH_TOKENS if device.type == "cpu" else None
+    return score_in_order([len(piece) for piece in input_ids], score_rows, count, batch_tokens)
 
 
 class ClassifierTrainer(BaseTrainer):

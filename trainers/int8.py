@@ -29,7 +29,8 @@ class Int8Linear(nn.Module):
         self.weight = None  # some models look at it, and expect a quantised layer to have no tensor
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        scale = inputs.abs().amax(dim=-1, keepdim=True).clamp_(min=1e-8)
+        # `abs` would copy the inputs, which costs more than reading them twice.
+        scale = torch.maximum(inputs.amax(-1, keepdim=True), -inputs.amin(-1, keepdim=True)).clamp_(min=1e-8)
         outputs = self.product(inputs / scale)
         return (
             outputs.mul_(scale)
