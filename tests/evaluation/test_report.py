@@ -67,6 +67,19 @@ def test_coverage_and_sets_are_those_of_predict(evaluated):
     assert metrics["label_sets"]["0.9"] == pytest.approx({"coverage": np.mean(covered), "size": size})
 
 
+def test_a_german_model_is_not_judged_by_english_masking(cli, tmp_path):
+    rows = [
+        {
+            "text": f"Ich habe {n} Tage mit der Tante in dem Haus am {place} gewohnt, und es war sehr schön.",
+            "label": label,
+        }
+        for n in range(12)
+        for label, place in (("Polish", "Meer"), ("Spanish", "Berg"))
+    ]
+    outcome = cli("cv", write_csv(tmp_path / "data.csv", rows), "--folds", 2, "--out", tmp_path / "cv")
+    assert "accuracy 1.000" in outcome.out and "masked" not in outcome.out
+
+
 @pytest.mark.parametrize("flags", [[], ["--mask"]])
 def test_cv_shows_that_a_model_only_reads_the_country(cli, tmp_path, flags):
     rows = synthetic_rows(writers=40, texts=1, sentences=1, labels=["French"])

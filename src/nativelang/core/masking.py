@@ -103,6 +103,11 @@ def _hide_other_scripts(text: str) -> str:
     return hidden if 2 * sum(map(len, _OTHER_SCRIPT.findall(text))) < len(text) else text
 
 
+def can_mask(languages: list[str]) -> bool:
+    """Whether the rules suit a model that reads these languages. In German they would hide every noun."""
+    return languages in ([], ["English"])
+
+
 def mask(text: str) -> str:
     """The text with one MASK in the place of each name, however many words it has."""
     if not text.isascii():

@@ -14,6 +14,7 @@ import numpy as np
 
 from nativelang.core.decisions import MIN_WORDS
 from nativelang.core.documents import batches
+from nativelang.core.masking import can_mask
 from nativelang.core.registry import DEFAULT_METHOD
 from nativelang.core.score_file import ScoreTable
 from nativelang.core.screening import screen
@@ -43,7 +44,7 @@ def with_checks(
     """`table`, which holds the identifier's scores of the documents, with the counts in its details.
 
     `masking` scores the documents again with masking turned the other way. By default that is done
-    for a model that masks, and for the default method, where it costs little.
+    for a model that masks, and for the default method, where it costs little, if its texts are English.
     """
     statuses: Counter[str] = Counter()
     lengths = []
@@ -56,7 +57,9 @@ def with_checks(
     if len(known) and identifier.calibration.bands:
         checks["sets"] = _set_counts(table.select(known), identifier, np.concatenate(lengths)[known])
     masks = identifier.preprocessing.mask
-    if len(known) and (masks or identifier.method_name == DEFAULT_METHOD if masking is None else masking):
+    if masking is None:
+        masking = masks or (identifier.method_name == DEFAULT_METHOD and can_mask(identifier.languages))
+    if len(known) and masking:
         rows = np.sort(np.random.default_rng(0).permutation(known)[:_MOST_FOR_MASKING])
         turned = replace(identifier, preprocessing=replace(identifier.preprocessing, mask=not masks))
         usual, other = table.select(rows), score_table(turned, documents.select(rows), table.origin)

@@ -14,7 +14,7 @@ from nativelang.core.adaptation import Adaptation
 from nativelang.core.documents import column, data_digest, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.manifest import MANIFEST
-from nativelang.core.masking import mask_documents
+from nativelang.core.masking import can_mask, mask_documents
 from nativelang.core.method import Context, Method
 from nativelang.core.overlap import write_seen
 from nativelang.core.pieces import PieceScores, pool
@@ -84,7 +84,7 @@ def fit(
         target = without_labels(target)
         identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
     if plan.preprocessing.mask:
-        if identifier.languages not in ([], ["English"]):
+        if not can_mask(identifier.languages):
             log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
         documents, target = mask_documents(documents), None if target is None else mask_documents(target)
     held_out = _fit_method(identifier, documents, target)
