@@ -79,6 +79,13 @@ def test_a_mistyped_checkpoint_leaves_no_study_in_the_way(tune, tmp_path):
     assert not (tmp_path / "study.work").exists()
 
 
+def test_a_study_with_no_held_out_authors_is_refused_before_training(tune, monkeypatch, tmp_path):
+    monkeypatch.setattr(Classifier, "fit", lambda *_: pytest.fail("A trial was trained."))
+    outcome, _ = tune("study", "--set", "validation_share=0")
+    assert outcome.code == 2 and "validation_share above 0" in outcome.err
+    assert not (tmp_path / "study.work").exists()
+
+
 def test_a_trials_model_is_freed_before_the_next_is_loaded(tune, monkeypatch):
     new_model, models, alive = Classifier._new_model, [], []
 

@@ -63,6 +63,14 @@ class Fitted:
     held_out: tuple[Dataset, PieceScores] | None
 
 
+def _new_method(documents: Dataset, plan: Plan, context: Context) -> Method:
+    labels = sorted(set(column(documents, "label")))
+    if len(labels) < 2:
+        found = f"only one L1, {labels[0]}" if labels else "no documents"
+        raise InputError(f"The training data has {found}. Add texts of other L1s, or check --label-column.")
+    return method_class(plan.method)(labels, method_options(plan.method, plan.options), context)
+
+
 def fit(
     documents: Dataset,
     plan: Plan,
@@ -72,15 +80,11 @@ def fit(
     metrics: Callable[[np.ndarray, np.ndarray], dict[str, float]] = quick_metrics,
 ) -> Fitted:
     """Train and calibrate. The labels of `target` never reach the method."""
-    labels = sorted(set(column(documents, "label")))
-    if len(labels) < 2:
-        found = f"only one L1, {labels[0]}" if labels else "no documents"
-        raise InputError(f"The training data has {found}. Add texts of other L1s, or check --label-column.")
     context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments)
-    method = method_class(plan.method)(labels, method_options(plan.method, plan.options), context)
+    method = _new_method(documents, plan, context)
     identifier = Identifier(plan.method, method, plan.preprocessing, training=_describe(documents, plan))
     if target is not None:
-        plan.adaptation.shares(labels)  # a mistyped L1 shows before training
+        plan.adaptation.shares(method.labels)  # a mistyped L1 shows before training
         target = without_labels(target)
         identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
     if plan.preprocessing.mask:
@@ -92,14 +96,28 @@ def fit(
     def refit(extra: Dataset) -> None:
         nonlocal held_out
         again = replace(context, work_dir=work_dir and work_dir / "self-trained")
-        identifier.method = type(method)(labels, method.options, again)
+        identifier.method = _new_method(documents, plan, again)
         held_out = _fit_method(identifier, documents, target, extra)
 
     if target is not None:
         adapt(identifier, target, plan.adaptation, documents, refit)
-    if held_out is None:
+    if held_out is None and not method.options.validation_share:
+        log.info("With validation_share=0 the probabilities are not calibrated.")
+    elif held_out is None:
         log.warning("No author could be held out, so the probabilities are not calibrated.")
     return Fitted(identifier, held_out)
+
+
+def _validation_split(method: Method, documents: Dataset) -> tuple[Dataset, Dataset] | None:
+    train, held_out = hold_out_authors(documents, method.options.validation_share, method.context.seed)
+    usable = len(held_out) and len(set(column(train, "label"))) == len(method.labels)
+    return (train, held_out) if usable else None
+
+
+def may_hold_out(documents: Dataset, plan: Plan) -> bool:
+    """False if it is plain, without training, that `fit` will have no held-out scores."""
+    method = _new_method(documents, plan, Context(plan.seed))
+    return method.held_out_plan(documents) == "own" or _validation_split(method, documents) is not None
 
 
 def _fit_method(
@@ -115,10 +133,10 @@ def _fit_method(
         rows = method.held_out_rows(everything)
         rows = rows[rows < len(documents)]
         return calibrate(identifier, documents, rows, method.score_held_out) if len(rows) else None
-    train, held_out = hold_out_authors(documents, method.options.validation_share, method.context.seed)
-    if not len(held_out) or len(set(column(train, "label"))) < len(method.labels):
+    if (split := _validation_split(method, documents)) is None:
         method.fit(everything, None, target)
         return None
+    train, held_out = split
     method.fit(joined(train, extra), held_out, target)
     calibrated = calibrate(
         identifier, held_out, np.arange(len(held_out)), lambda texts, _: method.score(texts)

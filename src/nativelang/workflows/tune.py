@@ -26,7 +26,7 @@ from nativelang.trainers.callbacks import Diverged
 from nativelang.trainers.hardware import from_main_process
 from nativelang.workflows.runs import start_run
 from nativelang.workflows.search_space import Space, describe_values
-from nativelang.workflows.training import Plan, fit
+from nativelang.workflows.training import Plan, fit, may_hold_out
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -66,8 +66,10 @@ class _Search:
 
         # A shift to the target would be wrong for the held-out training authors.
         plan = replace(self.plan, options={**self.plan.options, **values}, adaptation=Adaptation("none"))
-        fitted = fit(self.documents, plan, self.target, self.folder(number), resume=True, metrics=watch)
-        if fitted.held_out is None:
+        fitted = None
+        if may_hold_out(self.documents, plan):
+            fitted = fit(self.documents, plan, self.target, self.folder(number), resume=True, metrics=watch)
+        if fitted is None or fitted.held_out is None:
             raise InputError(
                 "No author is held out to score the trials. Add writers for each L1, "
                 "and keep validation_share above 0."
