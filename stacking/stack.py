@@ -90,7 +90,8 @@ class Stack(Method[StackOptions]):
         self._rows = np.intersect1d(rows_fit_to_hold_out(train), np.flatnonzero(folds != NEVER))
         self._trained = []
         for number, member in enumerate(self.members):
-            log.info("Member %d of %d: %s.", number + 1, len(self.members), member.name)
+            if len(self.members) > 1:
+                log.info("Member %d of %d: %s.", number + 1, len(self.members), member.name)
             work_dir = self.context.work_dir and self.context.work_dir / f"member-{number}-of-{len(train)}"
             context = replace(self.context, work_dir=work_dir)
             self._trained.append(train_member(member, self.labels, train, target, folds, self._rows, context))

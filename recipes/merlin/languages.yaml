@@ -2,6 +2,7 @@ format_version: 1
 title: MERLIN, learners of German, Italian and Czech
 notes:
   - Each language has the L1s with at least 20 writers, on five folds.
+  - In Italian, L1 is confounded with the prompt, which may raise the figures. nativelang audit shows how.
 against: character SVM
 
 defaults:

@@ -98,6 +98,12 @@ def test_the_record_gives_the_seed_the_versions_and_splits_that_keep_authors_apa
         assert {"nativelang", "sklearn"} <= set(split["versions"])
 
 
+def test_the_log_has_no_false_alarm_and_no_repeated_step(run):
+    log = run([BAYES, {"name": "S", "method": "stack", "options": {"members": "ridge"}}]).err
+    assert "validation_share=0" in log and "could be held out" not in log
+    assert log.count("Fitting the meta-classifier") == 1 and "Member 1 of 1" not in log
+
+
 def test_a_restart_trains_only_what_is_missing(run, trained, monkeypatch):
     real = fits.fit
 

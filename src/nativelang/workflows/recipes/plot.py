@@ -32,6 +32,7 @@ def _panel(axes: Axes, results: Sequence[Result], rows: Sequence[str], metric: s
         if metric in cell.published:
             axes.plot(cell.published[metric], height, markersize=6, **_REPORTED)  # type: ignore[arg-type]
     axes.set_xlabel(METRICS[metric])
+    axes.locator_params(axis="x", nbins=5)
     axes.grid(color="#e6e6e6")
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)

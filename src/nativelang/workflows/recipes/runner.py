@@ -141,12 +141,16 @@ def run(recipe: Recipe, jobs: Sequence[Job], out: Path, work: Path, overwrite: b
             return []
         reasons = {}
         for job in jobs:
+            waiting = []
             for fit, test in job.draws:
                 if failed := [failures[part.key] for part in (fit, *fit.members) if part.key in failures]:
                     reasons[job.key] = failed[:1]
                 elif not fit.path(test).exists():
-                    log.info("Fitting the meta-classifier of %s.", job.cell.name)
-                    fit.combine(test)
+                    waiting.append((fit, test))
+            if waiting:
+                log.info("Fitting the meta-classifier of %s.", job.cell.name)
+            for fit, test in waiting:
+                fit.combine(test)
         results = [
             result if result.table else replace(result, warnings=reasons[result.job.key])
             for result in measure(jobs, recipe.metrics)
