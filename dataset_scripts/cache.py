@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -50,10 +51,10 @@ def fingerprint(*parts: object) -> str:
 
 @contextmanager
 def progress_bars(shown: bool) -> Iterator[None]:
-    """Hide the bars of `datasets` unless `shown`: it draws one for every step, however short."""
+    """Hide the bars of `datasets`, unless `shown` on a terminal: it draws one for every step, in logs too."""
     import datasets
 
-    hide = not shown and not datasets.are_progress_bars_disabled()
+    hide = not (shown and sys.stderr.isatty()) and not datasets.are_progress_bars_disabled()
     if hide:
         datasets.disable_progress_bars()
     try:

@@ -1,6 +1,5 @@
 """Builders for data with no fixed layout: users' files, exported folders and Hub datasets."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -143,7 +142,7 @@ class HubDataset(_TableBuilder):
             strict,
         )
         try:
-            with reading(reference, "dataset"), progress_bars(sys.stderr.isatty()):
+            with reading(reference, "dataset"), progress_bars(True):
                 self.parts = datasets.load_dataset(reference.repo_id, config, revision=reference.revision)
         except InputError:
             raise
