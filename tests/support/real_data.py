@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-DATA = Path(os.environ.get("NATIVELANG_TEST_DATA") or Path(__file__).parents[3] / "shared" / "data")
-
 
 def real(name):
-    path = Path(os.environ.get(f"NATIVELANG_TEST_{name.upper()}") or DATA / name)
-    if not path.exists():
+    folder = os.environ.get("NATIVELANG_TEST_DATA")
+    if not folder or not Path(folder, name).exists():
         pytest.skip(f"{name} is not in NATIVELANG_TEST_DATA")
-    return path
+    return Path(folder, name)
