@@ -19,13 +19,13 @@ from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.progress import log, track
+from nativelang.core.progress import log, progress_bars, track
 from nativelang.core.readers import Columns
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.streams import damaged, without_surrogates
 from nativelang.core.storage import read_json, write_json
 from nativelang.dataset_scripts.archives import is_archive, unpack
-from nativelang.dataset_scripts.cache import files_digest, fingerprint, progress_bars
+from nativelang.dataset_scripts.cache import files_digest, fingerprint
 from nativelang.dataset_scripts.catalog import CORPORA
 
 Row = dict[str, str | None]

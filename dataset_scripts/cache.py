@@ -2,10 +2,8 @@
 
 import hashlib
 import os
-import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -47,18 +45,3 @@ def code_digest() -> str:
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr((code_digest(), parts)).encode()).hexdigest()[:24]
-
-
-@contextmanager
-def progress_bars(shown: bool) -> Iterator[None]:
-    """Hide the bars of `datasets`, unless `shown` on a terminal: it draws one for every step, in logs too."""
-    import datasets
-
-    hide = not (shown and sys.stderr.isatty()) and not datasets.are_progress_bars_disabled()
-    if hide:
-        datasets.disable_progress_bars()
-    try:
-        yield
-    finally:
-        if hide:
-            datasets.enable_progress_bars()

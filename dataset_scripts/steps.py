@@ -20,9 +20,9 @@ from nativelang.core.documents import batches, count_words, text_key
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.language import detect_language
-from nativelang.core.progress import log
+from nativelang.core.progress import log, progress_bars
 from nativelang.dataset_scripts.base import COLUMNS
-from nativelang.dataset_scripts.cache import fingerprint, progress_bars
+from nativelang.dataset_scripts.cache import fingerprint
 
 FEATURES = Features(
     {**dict.fromkeys(COLUMNS, Value("string")), "words": Value("int32"), "key": Value("int64")}

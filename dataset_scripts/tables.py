@@ -10,7 +10,7 @@ import yaml
 from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.hub import Reference, reading
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.progress import log
+from nativelang.core.progress import log, progress_bars
 from nativelang.core.readers import Columns, Record, read_records
 from nativelang.core.readers.columns import header_key
 from nativelang.core.readers.folders import walk
@@ -20,7 +20,7 @@ from nativelang.core.readers.sheets import arrow_rows
 from nativelang.core.readers.streams import read_text
 from nativelang.core.storage import read_json
 from nativelang.dataset_scripts.base import DocumentBuilder, Row
-from nativelang.dataset_scripts.cache import files_digest, progress_bars
+from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.catalog import find_corpus
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, split_name
 from nativelang.dataset_scripts.synthetic import CORPUS as SYNTHETIC

@@ -14,7 +14,7 @@ from nativelang.core.method import Context, Method
 from nativelang.core.pieces import PieceScores, higher_is_better, pool
 from nativelang.core.progress import log
 from nativelang.core.registry import method_class
-from nativelang.core.splits import assign_folds, hold_out_authors, number_groups, split_by_mask
+from nativelang.core.splits import assign_folds, number_groups, split_by_mask
 from nativelang.stacking.members import Input, Member
 from nativelang.stacking.meta import Meta, MetaOptions, fit_meta, spread_columns
 
@@ -79,10 +79,8 @@ def train_member(
 
     def fit(method: Method, documents: Dataset) -> Method:
         validation = None
-        if method.held_out_plan(documents) == "validation":  # for its early stopping
-            rest, held = hold_out_authors(documents, member.options.validation_share, context.seed)
-            if len(held) and len(set(column(rest, "label"))) == len(method.labels):
-                documents, validation = rest, held
+        if method.held_out_plan(documents) == "validation" and (split := method.validation_split(documents)):
+            documents, validation = split  # for its early stopping
         method.fit(documents, validation, target)
         return method
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from nativelang.core import english
 from nativelang.core.errors import InputError
+from nativelang.core.readers.streams import without_surrogates
 
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|\S")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")  # what Python makes of bytes that are not UTF-8
 
 
 def function_words(text: str) -> str:
@@ -50,5 +50,5 @@ def sentences(text: str, language: str) -> list[str]:
     """At least one, even of an empty text."""
     from sentencex import segment
 
-    found = segment(language, _SURROGATE.sub("\ufffd", text))
+    found = segment(language, without_surrogates(text))
     return [sentence for sentence in found if sentence.strip()] or [text]

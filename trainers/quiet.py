@@ -5,10 +5,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-import datasets
 from transformers.utils import logging as transformers_logging
 
-from nativelang.core.progress import log
+from nativelang.core.progress import log, progress_bars
 
 
 @contextmanager
@@ -24,9 +23,7 @@ def quiet() -> Iterator[None]:
                 lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True})
             )
             restore.callback(transformers_logging.set_tqdm_hook, previous)
-            if datasets.is_progress_bar_enabled():
-                datasets.disable_progress_bars()
-                restore.callback(datasets.enable_progress_bars)
+            restore.enter_context(progress_bars(False))
             restore.enter_context(warnings.catch_warnings())
             warnings.filterwarnings("ignore", module=r"peft\.|accelerate\.")
         yield

@@ -12,7 +12,7 @@ from nativelang.cli.method_flags import load_target, option_values
 from nativelang.cli.script_push import ScriptPush
 from nativelang.cli.trainer_script import options_help, script_parser, training_flags
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context
+from nativelang.core.method import Context, check_seed
 from nativelang.core.options import build_options
 from nativelang.core.processes import is_main_process
 from nativelang.core.storage import check_new_folder
@@ -24,11 +24,10 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
 
     from nativelang.workflows.data import load_documents
     from nativelang.workflows.masked_lm import RECORD, train_masked_lm
-    from nativelang.workflows.training import Plan
 
     flags = training_flags(args, other_words)
     push = ScriptPush.from_flags(args, flags)
-    Plan(seed=args.seed)  # refuses a seed that is out of range
+    check_seed(args.seed)
     context = Context(args.seed, training_arguments=flags)
     options = build_options(MaskedLMOptions, option_values(args), "Masked-LM training")
     check_new_folder(args.out, args.overwrite, RECORD)

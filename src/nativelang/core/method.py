@@ -13,7 +13,7 @@ import numpy as np
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
-from nativelang.core.splits import rows_fit_to_hold_out
+from nativelang.core.splits import hold_out_authors, rows_fit_to_hold_out
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -32,6 +32,11 @@ class MethodOptions:
     pooling: Literal["mean", "vote"] = option("mean", "how a text's pieces combine: mean or vote")
     offsets: bool = option(True, "even out the L1s' scores on held-out authors")
     validation_share: float = option(0.1, "share of authors held out, where needed", low=0, high=0.5)
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed cannot be {seed}. Give a number from 0 to {2**32 - 1}.")
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,12 @@ class Method(ABC, Generic[OptionsT]):
         - "own": `fit` gets all the authors, and the method implements `score_held_out`.
         """
         return "validation"
+
+    def validation_split(self, documents: Dataset) -> tuple[Dataset, Dataset] | None:
+        """The training and the held-out side, or None if no author can be spared without losing an L1."""
+        train, held_out = hold_out_authors(documents, self.options.validation_share, self.context.seed)
+        usable = len(held_out) and len(set(column(train, "label"))) == len(self.labels)
+        return (train, held_out) if usable else None
 
     def held_out_rows(self, train: Dataset) -> np.ndarray:
         """The training rows that `score_held_out` can score. It is asked after `fit`."""

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any, TypeVar
 from weakref import WeakSet
@@ -57,3 +58,18 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
     bar = tqdm(items, desc=description, total=total, delay=2, leave=False, mininterval=0.2)
     _bars.add(bar)
     return bar
+
+
+@contextmanager
+def progress_bars(shown: bool) -> Iterator[None]:
+    """Hide the bars of `datasets`, unless `shown` on a terminal: it draws one for every step, in logs too."""
+    import datasets
+
+    hide = not (shown and sys.stderr.isatty()) and not datasets.are_progress_bars_disabled()
+    if hide:
+        datasets.disable_progress_bars()
+    try:
+        yield
+    finally:
+        if hide:
+            datasets.enable_progress_bars()

@@ -15,14 +15,13 @@ from nativelang.core.documents import column, data_digest, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.manifest import MANIFEST
 from nativelang.core.masking import can_mask, mask_documents
-from nativelang.core.method import Context, Method
+from nativelang.core.method import Context, Method, check_seed
 from nativelang.core.overlap import write_seen
 from nativelang.core.pieces import PieceScores, pool
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.progress import log
 from nativelang.core.registry import DEFAULT_METHOD, method_class, method_options
 from nativelang.core.score_file import ScoreTable, write_scores
-from nativelang.core.splits import hold_out_authors
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.identifier import Identifier, Preprocessing
 from nativelang.workflows.adaptation import adapt, joined
@@ -48,8 +47,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         method_options(self.method, self.options)  # a mistake shows before any data is read
-        if not 0 <= self.seed < 2**32:
-            raise InputError(f"The seed cannot be {self.seed}. Give a number from 0 to {2**32 - 1}.")
+        check_seed(self.seed)
 
     def settings(self) -> dict[str, Any]:
         """The plan as JSON, with every option spelt out."""
@@ -108,16 +106,10 @@ def fit(
     return Fitted(identifier, held_out)
 
 
-def _validation_split(method: Method, documents: Dataset) -> tuple[Dataset, Dataset] | None:
-    train, held_out = hold_out_authors(documents, method.options.validation_share, method.context.seed)
-    usable = len(held_out) and len(set(column(train, "label"))) == len(method.labels)
-    return (train, held_out) if usable else None
-
-
 def may_hold_out(documents: Dataset, plan: Plan) -> bool:
     """False if it is plain, without training, that `fit` will have no held-out scores."""
     method = _new_method(documents, plan, Context(plan.seed))
-    return method.held_out_plan(documents) == "own" or _validation_split(method, documents) is not None
+    return method.held_out_plan(documents) == "own" or method.validation_split(documents) is not None
 
 
 def _fit_method(
@@ -133,7 +125,7 @@ def _fit_method(
         rows = method.held_out_rows(everything)
         rows = rows[rows < len(documents)]
         return calibrate(identifier, documents, rows, method.score_held_out) if len(rows) else None
-    if (split := _validation_split(method, documents)) is None:
+    if (split := method.validation_split(documents)) is None:
         method.fit(everything, None, target)
         return None
     train, held_out = split

@@ -12,9 +12,8 @@ from datasets import Dataset, concatenate_datasets
 from nativelang.core.documents import FIELDS, column, data_digest, document_keys, text_keys, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds
-from nativelang.core.progress import log
+from nativelang.core.progress import log, progress_bars
 from nativelang.core.splits import drop_shared_texts
-from nativelang.dataset_scripts.cache import progress_bars
 from nativelang.dataset_scripts.catalog import find_corpus
 from nativelang.dataset_scripts.locations import locate
 from nativelang.workflows.data import Purpose, load_documents
