@@ -8,14 +8,14 @@ Only the rows marked "true mix" use the target's labels, and then only their cou
 import argparse
 from collections import Counter
 
-from nativelang.core.adaptation import Adaptation
+from nativelang.core.answers.shift import Adaptation
 from nativelang.core.documents import column, without_labels
+from nativelang.dataset_scripts.load import DataOptions, load_documents
 from nativelang.evaluation.summary import summarise
 from nativelang.evaluation.text_report import headline
-from nativelang.workflows.adaptation import adapt
-from nativelang.workflows.data import DataOptions, load_documents
-from nativelang.workflows.scoring import score_table
-from nativelang.workflows.training import Plan, fit
+from nativelang.training.adapt import adapt
+from nativelang.training.fit import Plan, fit
+from nativelang.training.scoring import score_table
 
 VOICE = DataOptions(
     labels=("French", "German", "Italian", "Polish", "Spanish"),

@@ -15,12 +15,12 @@ from adaptation import PELIC, VOICE
 
 from nativelang.core.documents import from_rows
 from nativelang.core.progress import log
-from nativelang.core.score_file import write_scores
+from nativelang.core.scores.table import write_scores
+from nativelang.dataset_scripts.load import DataOptions, load_documents
 from nativelang.evaluation.summary import summarise
 from nativelang.evaluation.text_report import headline
-from nativelang.workflows.data import DataOptions, load_documents
-from nativelang.workflows.scoring import score_table
-from nativelang.workflows.training import Plan, fit
+from nativelang.training.fit import Plan, fit
+from nativelang.training.scoring import score_table
 
 
 def main() -> None:

@@ -15,8 +15,8 @@ from nativelang.core.documents import column, count_words
 from nativelang.core.folds import make_folds
 from nativelang.evaluation.confusion import RESAMPLES, interval
 from nativelang.evaluation.reliability import calibration_error, share_interval
-from nativelang.workflows.training import Plan, fit
-from nativelang.workflows.validation import split_fold
+from nativelang.experiments.cross_validate import split_fold
+from nativelang.training.fit import Plan, fit
 
 LENGTHS = (None, 200, 100, 50, 25, 10)
 PAIRS = (("Spanish", "Catalan"), ("Japanese", "Korean"), ("Spanish", "French"), ("Russian", "Chinese"))

@@ -13,8 +13,8 @@ import numpy as np
 from measuring import cpu_seconds, in_new_process
 
 from nativelang import Identifier
-from nativelang.cli.data_flags import add_data_flags, data_options
-from nativelang.cli.flags import user_path
+from nativelang.cli.flags.common import user_path
+from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.documents import column
 
 BATCH_SIZES = (1, 2, 4, 16)
@@ -23,7 +23,7 @@ BATCH_SIZES = (1, 2, 4, 16)
 def time_pipeline(model: str, texts: list[str]) -> dict[int, float]:
     from transformers import pipeline
 
-    from nativelang.trainers.quiet import quiet
+    from nativelang.trainers.common.quiet import quiet
 
     with quiet():
         classify = pipeline("text-classification", model, device="cpu")
@@ -45,11 +45,11 @@ def time_ours(model: str, texts: list[str], int8: bool) -> float:
 
 def main() -> None:
     from nativelang.core.folds import read_folds
+    from nativelang.dataset_scripts.load import load_documents
     from nativelang.evaluation.summary import summarise
     from nativelang.evaluation.text_report import headline
-    from nativelang.trainers.pretrained import load_tokenizer
-    from nativelang.workflows.data import load_documents
-    from nativelang.workflows.scoring import score_table
+    from nativelang.trainers.common.pretrained import load_tokenizer
+    from nativelang.training.scoring import score_table
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -11,10 +11,10 @@ import tempfile
 
 from measuring import cpu_seconds, in_new_process
 
-from nativelang.cli.data_flags import add_data_flags, data_options
+from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.documents import from_rows
 from nativelang.core.method import Context
-from nativelang.trainers.classifier import Classifier, ClassifierOptions
+from nativelang.trainers.classifier.method import Classifier, ClassifierOptions
 
 Rows = list[dict[str, str]]
 
@@ -55,7 +55,7 @@ def train_stock(rows: Rows, labels: list[str], model: str, padding: str) -> None
 
 
 def timed(rows: Rows, model: str, padding: str | None) -> float:
-    from nativelang.trainers.quiet import quiet
+    from nativelang.trainers.common.quiet import quiet
 
     labels = sorted({row["label"] for row in rows})
 
@@ -68,9 +68,9 @@ def timed(rows: Rows, model: str, padding: str | None) -> float:
 
 
 def main() -> None:
-    from nativelang.trainers.encoding import Cutter
-    from nativelang.trainers.pretrained import load_tokenizer
-    from nativelang.workflows.data import load_documents
+    from nativelang.dataset_scripts.load import load_documents
+    from nativelang.trainers.common.encoding import Cutter
+    from nativelang.trainers.common.pretrained import load_tokenizer
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -12,10 +12,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from nativelang import Identifier
-from nativelang.cli.data_flags import add_data_flags, data_options
-from nativelang.core.alignment import Tokens
+from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.documents import column
-from nativelang.workflows.data import load_documents
+from nativelang.core.explain.tokens import Tokens
+from nativelang.dataset_scripts.load import load_documents
 
 
 def deleted(text: str, spans: Iterable[tuple[int, int]]) -> str:

@@ -7,12 +7,12 @@ import argparse
 
 import numpy as np
 
-from nativelang.cli.data_flags import add_data_flags, data_options
-from nativelang.evaluation.marker_features import FeatureFinder, is_english
-from nativelang.evaluation.marker_statistics import q_values, rank_tests
-from nativelang.evaluation.marker_writers import gather_writers
-from nativelang.evaluation.markers import MarkerOptions, count_features, strata_of
-from nativelang.workflows.data import load_documents
+from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.dataset_scripts.load import load_documents
+from nativelang.markers.features import FeatureFinder, is_english
+from nativelang.markers.search import MarkerOptions, count_features, strata_of
+from nativelang.markers.statistics import q_values, rank_tests
+from nativelang.markers.writers import gather_writers
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 from measuring import cpu_seconds, in_new_process, private_megabytes
 
-from nativelang.cli.data_flags import add_data_flags, data_options
+from nativelang.cli.flags.data import add_data_flags, data_options
 
 Rows = list[dict[str, str]]
 
@@ -65,7 +65,7 @@ def train_ours(rows: Rows, out: Path) -> float:
     import scipy.optimize  # noqa: F401 (no side's imports are timed)
 
     from nativelang.core.documents import from_rows
-    from nativelang.workflows.training import Plan, train
+    from nativelang.training.fit import Plan, train
 
     documents = from_rows(rows)
     return cpu_seconds(lambda: train(documents, Plan(), out))
@@ -92,7 +92,7 @@ def predict_sklearn(rows: Rows, model: Path) -> float:
 
 def accuracy_ours(train: Rows, test: Rows) -> float:
     from nativelang.core.documents import from_rows
-    from nativelang.workflows.training import Plan, fit
+    from nativelang.training.fit import Plan, fit
 
     answers = fit(from_rows(train), Plan()).identifier.predict(texts_of(test), min_words=1, any_language=True)
     return float(np.mean([answer.label == row["label"] for answer, row in zip(answers, test, strict=True)]))
@@ -144,7 +144,7 @@ def compare(
 
 def main() -> None:
     from nativelang.core.folds import make_folds
-    from nativelang.workflows.data import load_documents
+    from nativelang.dataset_scripts.load import load_documents
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -47,7 +47,7 @@ def generate(root: Path, megabytes: int, packaging: str) -> None:
 def measure(root: Path) -> dict[str, float]:
     os.environ["NATIVELANG_CACHE"] = str(root.with_name("cache"))
     # Imports are left out of the time, since they would flatter the larger size.
-    import nativelang.dataset_scripts.pipeline  # noqa: F401
+    import nativelang.dataset_scripts.prepare.pipeline  # noqa: F401
     from nativelang import load_corpus
     from nativelang.core.documents import batches
 

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from nativelang.cli.data_flags import add_data_flags, data_options
-from nativelang.cli.method_flags import add_method_flags, make_plan
+from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags.method import add_method_flags, make_plan
 from nativelang.core.documents import column
 from nativelang.core.folds import make_folds
 from nativelang.core.splits import author_groups
+from nativelang.dataset_scripts.load import load_documents
 from nativelang.evaluation.summary import summarise
 from nativelang.evaluation.text_report import headline
-from nativelang.workflows.data import load_documents
-from nativelang.workflows.validation import out_of_fold
+from nativelang.experiments.cross_validate import out_of_fold
 
 
 def main() -> None:

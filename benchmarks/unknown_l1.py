@@ -15,7 +15,7 @@ from nativelang import load_corpus
 from nativelang.core.documents import column
 from nativelang.core.folds import make_folds
 from nativelang.evaluation.confusion import RESAMPLES, interval
-from nativelang.workflows.training import Plan, fit
+from nativelang.training.fit import Plan, fit
 
 ROUNDS = 5
 LIMITS = (0.3, 0.5, 0.7, 0.9)

@@ -14,14 +14,14 @@ from typing import IO
 
 from filelock import FileLock
 
-from nativelang.core.cache import cache_folder
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.limits import MAX_NESTING, MAX_UNPACKED_BYTES
 from nativelang.core.progress import log, track
 from nativelang.core.readers.streams import check_packing, damaged
-from nativelang.core.storage import new_file, new_folder
+from nativelang.core.storage.cache import cache_folder
+from nativelang.core.storage.files import new_file, new_folder
 from nativelang.dataset_scripts.cache import files_digest
-from nativelang.dataset_scripts.catalog import Corpus
+from nativelang.dataset_scripts.corpora.catalog import Corpus
 
 
 def is_archive(path: Path) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 import nativelang.core
 from nativelang.core.errors import InputError
 
+CODE_FOLDERS = (Path(__file__).parent, Path(nativelang.core.__file__).parent)
 _READ_UP_TO = 256 * 2**20
 
 
@@ -36,11 +37,7 @@ def files_digest(files: Iterable[Path]) -> str:
 @cache
 def code_digest() -> str:
     """Covers all the code that shapes rows. `datasets` does not notice changes in imported functions."""
-    core = Path(nativelang.core.__file__).parent
-    shared = [
-        core / f"{name}.py" for name in ("cleaning", "countries", "documents", "labels", "language", "limits")
-    ]
-    return files_digest(sorted([*Path(__file__).parent.glob("*.py"), *core.glob("readers/*.py"), *shared]))
+    return files_digest(sorted(path for folder in CODE_FOLDERS for path in folder.rglob("*.py")))
 
 
 def fingerprint(*parts: object) -> str:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.hub import Reference, hub_reference
 from nativelang.core.readers.folders import TEXT_SUFFIXES
 from nativelang.core.readers.records import TABLE_SUFFIXES, table_files
 from nativelang.core.readers.streams import plain_suffix
-from nativelang.dataset_scripts.catalog import CORPORA, Corpus, find_corpus
+from nativelang.core.storage.hub import Reference, hub_reference
+from nativelang.dataset_scripts.corpora.catalog import CORPORA, Corpus, find_corpus
 
 EXPORT_MANIFEST = "export.json"
 EXPORT_FORMAT = 1

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from nativelang.core.cleaning import PRESETS
 from nativelang.core.options import option
 from nativelang.core.readers import Columns
+from nativelang.core.text.cleaning import PRESETS
 
 
 @dataclass(frozen=True)

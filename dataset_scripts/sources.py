@@ -4,10 +4,10 @@ from importlib import import_module
 
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.archives import download
-from nativelang.dataset_scripts.base import DocumentBuilder
+from nativelang.dataset_scripts.builder import DocumentBuilder
 from nativelang.dataset_scripts.locations import locate, split_parts
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.tables import HubDataset, UserFiles, card_parts
+from nativelang.dataset_scripts.user_data import HubDataset, UserFiles, card_parts
 
 
 def builder_for(
@@ -20,7 +20,7 @@ def builder_for(
     place, config = locate(source, options.data_revision), options.data_config
     if corpus := place.corpus:
         module, _, name = corpus.builder.partition(":")
-        builder = getattr(import_module(f"nativelang.dataset_scripts.{module}"), name)
+        builder = getattr(import_module(f"nativelang.dataset_scripts.corpora.{module}"), name)
         path = place.path or download(corpus, options.accept_licence)
         if mixed and config:
             known = [*builder.layouts, *builder.variants]

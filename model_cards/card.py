@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.errors import InputError
-from nativelang.core.hub import parse_reference
-from nativelang.core.manifest import read_manifest
-from nativelang.core.score_file import ScoreTable
-from nativelang.dataset_scripts.catalog import known_corpora
+from nativelang.core.scores.table import ScoreTable
+from nativelang.core.storage.hub import parse_reference
+from nativelang.core.storage.manifest import read_manifest
+from nativelang.dataset_scripts.corpora.catalog import known_corpora
 from nativelang.model_cards.provenance import (
     CHECKPOINT_RECORD,
     all_corpora,

@@ -6,9 +6,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.hub import parse_reference
-from nativelang.core.manifest import MANIFEST, Manifest, damaged, read_manifest
-from nativelang.core.storage import write_json
+from nativelang.core.storage.files import write_json
+from nativelang.core.storage.hub import parse_reference
+from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest
 
 # What trainers/train_mlm.py writes beside a checkpoint.
 CHECKPOINT_RECORD = "masked_lm.json"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nativelang.core.score_file import ScoreTable
+from nativelang.core.scores.table import ScoreTable
 from nativelang.evaluation import confusion as figures
 from nativelang.evaluation.summary import outcomes
 

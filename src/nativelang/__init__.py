@@ -7,13 +7,13 @@ from nativelang.core.errors import InputError
 from nativelang.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from nativelang.dataset_scripts.load import load_corpus
     from nativelang.identifier import Identifier, Prediction
-    from nativelang.workflows.data import load_corpus
 
 __all__ = ["Identifier", "InputError", "Prediction", "__version__", "load_corpus"]
 
 # Imported on first use, so that the command line starts without numpy or datasets.
-_HOMES = {"Identifier": "identifier", "Prediction": "identifier", "load_corpus": "workflows.data"}
+_HOMES = {"Identifier": "identifier", "Prediction": "identifier", "load_corpus": "dataset_scripts.load"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from nativelang.core.calibration import Calibration
-from nativelang.core.decisions import MIN_WORDS, Decider, Prediction, PredictSettings
+from nativelang.core.answers.calibration import Calibration
+from nativelang.core.answers.decisions import MIN_WORDS, Decider, Prediction, PredictSettings
+from nativelang.core.answers.screening import Screened, pool_authors, screen
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.explanation import Explainer
-from nativelang.core.hub import model_folder
-from nativelang.core.manifest import Manifest, damaged, read_manifest, write_manifest
+from nativelang.core.explain.explanation import Explainer
 from nativelang.core.method import Method
 from nativelang.core.pieces import PieceScores, higher_is_better, pool
-from nativelang.core.preprocessing import Preprocessing
 from nativelang.core.registry import method_class, method_options
-from nativelang.core.screening import Screened, pool_authors, screen
+from nativelang.core.storage.hub import model_folder
+from nativelang.core.storage.manifest import Manifest, damaged, read_manifest, write_manifest
+from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.core.version import library_versions
 
 __all__ = ["Identifier", "Prediction", "Preprocessing"]

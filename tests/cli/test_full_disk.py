@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError
 
 from nativelang.cli.main import guarded
-from nativelang.workflows.workbook import new_workbook
+from nativelang.prediction.workbook import new_workbook
 
 FULL = Path("/dev/full")
 pytestmark = pytest.mark.skipif(not FULL.exists(), reason="needs a device that is always full")

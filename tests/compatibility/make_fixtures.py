@@ -20,8 +20,8 @@ from support.interface import interface
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang import load_corpus
-from nativelang.cli import masked_lm_script
 from nativelang.cli.main import main
+from nativelang.cli.scripts import masked_lm as masked_lm_script
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 
 LABELS = ["French", "German", "Spanish"]

@@ -30,7 +30,7 @@ def test_only_a_terminal_gets_the_bar_of_a_slow_data_step(cli, learners_csv, tmp
     stream = io.StringIO()
     stream.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr("nativelang.dataset_scripts.steps._SLOW_BYTES", 0)
+    monkeypatch.setattr("nativelang.dataset_scripts.prepare.steps._SLOW_BYTES", 0)
     data = tmp_path / "uncached.csv"
     data.write_text(learners_csv.read_text(encoding="utf-8") + "\n" * (1 + terminal), encoding="utf-8")
     assert cli("audit", data).code == 0

@@ -9,7 +9,7 @@ from sklearn.calibration import calibration_curve
 
 from nativelang.core.errors import InputError
 from nativelang.core.pieces import log_softmax
-from nativelang.core.score_file import ROW_SCHEMA, ScoreTable
+from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable
 from nativelang.evaluation import confusion, reliability
 from nativelang.evaluation.breakdowns import breakdowns
 from nativelang.evaluation.summary import quick_metrics, summarise

@@ -10,7 +10,7 @@ from support.fixtures import write_csv
 from nativelang import Identifier
 from nativelang.core.documents import from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.workflows.evaluation import evaluate
+from nativelang.experiments.evaluate import evaluate
 
 GERMAN = "Letzten Sommer habe ich meine Tante besucht, die am Meer wohnt. Wir sind jeden Morgen geschwommen."
 MARKUP = "<script>alert(1)</script>"

@@ -10,8 +10,8 @@ import random
 
 import zstandard
 
-from nativelang.core.countries import find_country
 from nativelang.core.labels import normalise_label
+from nativelang.core.text.countries import find_country
 
 WORDS = """the a I we they it is was have like think know go see make want people time school city work friend
 family day year book music food train holiday because but and very often never always good new small"""

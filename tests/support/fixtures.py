@@ -1,6 +1,7 @@
 """Fixtures that tests of several packages share."""
 
 import csv
+import logging
 from typing import NamedTuple
 
 import pytest
@@ -22,6 +23,13 @@ def write_csv(path, rows):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+@pytest.fixture
+def notes(caplog):
+    """What was said on standard error, as `notes.text`."""
+    caplog.set_level(logging.INFO, "nativelang")
+    return caplog
 
 
 @pytest.fixture
@@ -61,7 +69,7 @@ def new_learners_csv(new_learners, tmp_path_factory):
 @pytest.fixture(scope="session")
 def ngram_model(learners, tmp_path_factory):
     """The folder of a default model trained on `learners`. Copy it before changing it."""
-    from nativelang.workflows.training import Plan, train
+    from nativelang.training.fit import Plan, train
 
     out = tmp_path_factory.mktemp("models") / "ngram"
     train(learners, Plan(), out)

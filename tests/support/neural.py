@@ -39,7 +39,7 @@ def new_scores(method):
 @contextmanager
 def killed_after(steps):
     """Interrupt training, as Ctrl-C would, once it has begun more than `steps` updates."""
-    from nativelang.trainers.callbacks import Progress
+    from nativelang.trainers.common.callbacks import Progress
 
     allowed = iter(range(steps))
 

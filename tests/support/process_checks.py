@@ -20,9 +20,9 @@ from nativelang.cli.main import main
 from nativelang.core.documents import column
 from nativelang.core.method import Context
 from nativelang.core.registry import method_class, method_options
-from nativelang.core.score_file import read_scores
-from nativelang.trainers.hardware import process_state
-from nativelang.trainers.masked_lm import MaskedLMOptions, continue_training
+from nativelang.core.scores.table import read_scores
+from nativelang.trainers.common.hardware import process_state
+from nativelang.trainers.masked_lm.training import MaskedLMOptions, continue_training
 
 ROOT = Path(__file__).parents[2]
 
@@ -46,7 +46,7 @@ def classifier(inputs, out):
 
 
 def batches_by_length(inputs, out):
-    with mock.patch("nativelang.trainers.base_trainer.lengths_are_mixed", return_value=True):
+    with mock.patch("nativelang.trainers.common.trainer.lengths_are_mixed", return_value=True):
         return _scores("classifier", inputs / "bert")
 
 
@@ -72,7 +72,7 @@ def multi_lm_whole(inputs, out):
 
 def probe(inputs, out):
     # Small chunks give both processes work, and the last round leaves one of them with none.
-    with mock.patch("nativelang.trainers.probe._CHUNK_TEXTS", 8):
+    with mock.patch("nativelang.trainers.probe.method._CHUNK_TEXTS", 8):
         method = method_class("probe")(
             LABELS, method_options("probe", {"model": str(inputs / "gpt2"), "cache_gb": 0})
         )

@@ -7,10 +7,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from nativelang.core.decisions import Prediction
-from nativelang.core.explanation import MEANINGS, Evidence, Span
+from nativelang.core.answers.decisions import Prediction
+from nativelang.core.explain.explanation import MEANINGS, Evidence, Span
 from nativelang.core.printable import printable
-from nativelang.workflows.prediction import Result
+from nativelang.prediction.stream import Result
 
 _LISTED = 4
 _WIDEST = 120

@@ -15,7 +15,7 @@ from nativelang.core.processes import is_main_process, world_size
 from nativelang.core.progress import log, print_note
 from nativelang.core.version import VERSION
 
-# Each has a module of its name here, with `add_arguments(parser)` and `run(args)`.
+# Each has a module of its name in commands/, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
     "demo": "train, evaluate and predict on synthetic text",
     "train": "train a model and save it",
@@ -97,7 +97,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             allow_abbrev=False,  # an abbreviation would break when a later flag shares it
         )
         if name in argv[:1]:
-            import_module(f"nativelang.cli.{name}").add_arguments(command)
+            import_module(f"nativelang.cli.commands.{name}").add_arguments(command)
     args, left_over = parser.parse_known_args(argv)
     if left_over and argv[0] != args.command:
         parser.error(f"{argv[0]} must come after the command")
@@ -112,7 +112,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else [str(argument) for argument in argv]
     args = _parse(argv)
     if getattr(args, "devices", 1) > 1 and world_size() == 1:
-        from nativelang.workflows.launch import launch
+        from nativelang.cli.launch import launch
 
         return guarded(lambda: launch(args.devices, argv))
-    return guarded(lambda: import_module(f"nativelang.cli.{args.command}").run(args))
+    return guarded(lambda: import_module(f"nativelang.cli.commands.{args.command}").run(args))

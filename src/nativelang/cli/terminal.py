@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from itertools import chain, islice
 
-from nativelang.core.decisions import Prediction
+from nativelang.core.answers.decisions import Prediction
 from nativelang.core.printable import printable
-from nativelang.workflows.layout import Layout, likeliest
+from nativelang.prediction.columns import Layout, likeliest
 
 __all__ = ["print_table", "printable"]
 

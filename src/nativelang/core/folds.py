@@ -15,7 +15,7 @@ from nativelang.core.documents import column, document_keys
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.core.splits import assign_folds, author_groups, groups_by_label
-from nativelang.core.storage import read_json, write_json
+from nativelang.core.storage.files import read_json, write_json
 
 if TYPE_CHECKING:
     from datasets import Dataset

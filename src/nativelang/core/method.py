@@ -18,8 +18,8 @@ from nativelang.core.splits import hold_out_authors, rows_fit_to_hold_out
 if TYPE_CHECKING:
     from datasets import Dataset
 
-    from nativelang.core.alignment import Tokens
-    from nativelang.core.attribution import Attribution
+    from nativelang.core.explain.attribution import Attribution
+    from nativelang.core.explain.tokens import Tokens
     from nativelang.core.pieces import PieceScores, ScoreKind
 
 HeldOutPlan = Literal["own", "refit", "validation"]

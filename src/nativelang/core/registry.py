@@ -15,16 +15,16 @@ if TYPE_CHECKING:
 DEFAULT_METHOD = "ngram"
 
 METHODS = {
-    "ngram": "nativelang.stacking.ngram:Ngram",
-    "naive-bayes": "nativelang.stacking.baselines:NaiveBayes",
-    "svm": "nativelang.stacking.svm:Svm",
-    "mlp": "nativelang.stacking.mlp:Mlp",
-    "ridge": "nativelang.stacking.ridge:Ridge",
-    "stack": "nativelang.stacking.stack:Stack",
-    "classifier": "nativelang.trainers.classifier:Classifier",
-    "multi-lm": "nativelang.trainers.multi_lm:MultiLM",
-    "probe": "nativelang.trainers.probe:Probe",
-    "adversarial": "nativelang.trainers.adversarial:Adversarial",
+    "ngram": "nativelang.stacking.linear.ngram:Ngram",
+    "naive-bayes": "nativelang.stacking.linear.naive_bayes:NaiveBayes",
+    "svm": "nativelang.stacking.linear.svm:Svm",
+    "mlp": "nativelang.stacking.linear.mlp:Mlp",
+    "ridge": "nativelang.stacking.linear.ridge:Ridge",
+    "stack": "nativelang.stacking.ensemble.stack:Stack",
+    "classifier": "nativelang.trainers.classifier.method:Classifier",
+    "multi-lm": "nativelang.trainers.multi_lm.method:MultiLM",
+    "probe": "nativelang.trainers.probe.method:Probe",
+    "adversarial": "nativelang.trainers.adversarial.method:Adversarial",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nativelang.core.score_file import ScoreTable
+from nativelang.core.scores.table import ScoreTable
 from nativelang.evaluation.reliability import share_interval
 
 FIELDS = ("prompt", "proficiency", "corpus", "domain")

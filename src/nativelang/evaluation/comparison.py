@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nativelang.core.score_file import ScoreTable, recorded_leaks
-from nativelang.core.score_matching import match_scores
+from nativelang.core.scores.matching import match_scores
+from nativelang.core.scores.table import ScoreTable, recorded_leaks
 from nativelang.evaluation.confusion import accuracy, bootstrap, confusion_matrix, interval, macro_f1
 from nativelang.evaluation.summary import known_rows, outcomes
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from nativelang.core.pieces import higher_is_better, log_softmax
-from nativelang.core.score_file import ScoreTable
+from nativelang.core.scores.table import ScoreTable
 
 BINS = 10
 _CURVE_POINTS = 20

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nativelang.core.errors import InputError
-from nativelang.core.score_file import ScoreTable
+from nativelang.core.scores.table import ScoreTable
 from nativelang.core.splits import number_groups
 from nativelang.evaluation import confusion as figures
 from nativelang.evaluation import reliability

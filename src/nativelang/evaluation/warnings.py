@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from nativelang.core.score_file import ScoreTable
+from nativelang.core.scores.table import ScoreTable
 
 COLLAPSE_SHARE = 0.95
 _FEWEST_FOR_COLLAPSE = 10

@@ -16,7 +16,7 @@ from nativelang.core.readers.folders import folder_rows, is_text_file, note_pass
 from nativelang.core.readers.objects import json_table
 from nativelang.core.readers.sheets import parquet_table, workbook_table
 from nativelang.core.readers.streams import PACKED_SUFFIXES, decode, lines, open_bytes, plain_suffix, seekable
-from nativelang.core.storage import JOB_FILE, is_ours
+from nativelang.core.storage.files import JOB_FILE, is_ours
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
 _JSON_LINES = (".jsonl", ".ndjson")

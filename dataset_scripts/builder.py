@@ -1,0 +1,204 @@
+"""What every builder shares: finding the release, caching by content, and counting what is skipped.
+
+A builder writes one table: the document's fields, and `split` where the release has splits.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+from xml.etree import ElementTree
+
+import datasets
+import pyarrow as pa
+
+from nativelang.core.documents import FIELDS
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.labels import normalise_label
+from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.progress import log, progress_bars, track
+from nativelang.core.readers import Columns
+from nativelang.core.readers.folders import walk
+from nativelang.core.readers.streams import damaged, without_surrogates
+from nativelang.core.storage.cache import cache_folder
+from nativelang.core.storage.files import read_json, write_json
+from nativelang.dataset_scripts.archives import is_archive, unpack
+from nativelang.dataset_scripts.cache import files_digest, fingerprint
+from nativelang.dataset_scripts.corpora.catalog import CORPORA
+
+Row = dict[str, str | None]
+
+COLUMNS = (*FIELDS, "split")
+_BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 8_000_000
+_NOTES_FORMAT = 1
+
+
+def _table(rows: list[Row]) -> pa.Table:
+    def cells(name: str) -> pa.Array:
+        values = [row.get(name) for row in rows]
+        try:
+            return pa.array(values, pa.string())
+        except UnicodeEncodeError:
+            return pa.array([value and without_surrogates(value) for value in values], pa.string())
+
+    return pa.table({name: cells(name) for name in COLUMNS})
+
+
+def _ending(files: list[Path], pattern: str) -> list[Path]:
+    compiled = re.compile(f"/(?:{pattern})$")
+    return [file for file in files if compiled.search(file.as_posix())]
+
+
+class DocumentBuilder(datasets.ArrowBasedBuilder):
+    """Streams `rows` into an Arrow file. `inputs` must cover everything that the rows depend on."""
+
+    unique_ids: ClassVar[bool] = False  # whether no two rows can have the same id
+
+    def __init__(self, source: str, *inputs: object) -> None:
+        self.source = source
+        self.skipped: Counter[str] = Counter()  # by a reason that completes "skipped 3 ..."
+        self.was_built = False
+        digest = fingerprint(type(self).__name__, *inputs)
+        super().__init__(cache_dir=str(cache_folder("datasets")), hash=digest)
+
+    def rows(self) -> Iterator[Row]:
+        raise NotImplementedError
+
+    def usual_join(self, protocol: str | None) -> tuple[str, int] | None:
+        """The unit and size that an author's rows are joined into, unless the user asks for others."""
+        return None
+
+    def load(self) -> datasets.Dataset:
+        """The rows, built or from the cache. Either way, it says what was skipped."""
+        try:
+            with progress_bars(False):
+                self.download_and_prepare()
+        except datasets.exceptions.DatasetGenerationError as error:
+            raise (error.__cause__ if isinstance(error.__cause__, InputError) else error) from None
+        for reason, count in read_json(self._notes(), _NOTES_FORMAT)["skipped"].items():
+            log.warning("%s: skipped %s %s.", self.source, f"{count:,}", reason)
+        return self.as_dataset(split="documents")
+
+    def _notes(self) -> Path:
+        return Path(f"{self.cache_dir}.json")
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            features=datasets.Features(dict.fromkeys(COLUMNS, datasets.Value("string")))
+        )
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        return [datasets.SplitGenerator("documents")]
+
+    def _generate_tables(self) -> Iterator[tuple[int, pa.Table]]:
+        batch: list[Row] = []
+        number = size = 0
+        for row in track(self.rows(), f"Reading {self.source}"):
+            if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS:
+                yield number, _table(batch)
+                batch, number, size = [], number + 1, 0
+            batch.append(row)
+            size += len(row["text"] or "")
+        if not batch:
+            skipped = "".join(f" Skipped {count:,} {reason}." for reason, count in self.skipped.items())
+            raise InputError(f"{self.source} holds no texts.{skipped} Check that it is whole.")
+        yield number, _table(batch)
+        write_json(self._notes(), {"skipped": self.skipped}, _NOTES_FORMAT)
+        self.was_built = True
+
+
+class CorpusBuilder(DocumentBuilder):
+    """A published corpus. `path` is the release's folder, a parent of it, or its archive."""
+
+    unique_ids = True
+
+    corpus: ClassVar[str]
+    # Each packaging, by a pattern that the paths of its telltale files end with.
+    layouts: ClassVar[dict[str, str]]
+    companions: ClassVar[str | None] = None  # the pattern of files that are read too, but prove nothing
+    variants: ClassVar[tuple[str, ...]] = ()
+    expected: ClassVar[str]  # the layouts in words, for the user who points elsewhere
+    takes_any_file: ClassVar[bool] = False  # whether a file that is named outright may have any name
+
+    def __init__(self, path: Path, config: str | None = None, columns: Columns | None = None) -> None:
+        self.columns = columns or Columns()
+        self.chosen = {word.strip().lower() for word in (config or "").split(",") if word.strip()}
+        known = [*self.layouts, *self.variants]
+        for word in self.chosen.difference(known):
+            raise InputError(f"{self.corpus} has no --data-config {word!r}. {suggest(word, known)}")
+        self.layout, self.files = self._find(path)
+        source = f"{self.corpus}:{path}"
+        super().__init__(source, self.layout, sorted(self.chosen), self.columns, files_digest(self.files))
+
+    def documents(self) -> Iterator[Row]:
+        """The corpus's rows, from `self.files`. Labels may be codes, and authors need no prefix."""
+        raise NotImplementedError
+
+    def author_prefix(self) -> str:
+        """Keeps writer 17 of one corpus apart from writer 17 of another."""
+        return self.corpus
+
+    def rows(self) -> Iterator[Row]:
+        prefix, name_of = self.author_prefix(), cache(normalise_label)
+        for row in self.documents():
+            if len(row["text"] or "") > MAX_CHARACTERS:
+                self.skipped[f"text(s) of over {MAX_CHARACTERS:,} characters"] += 1
+                continue
+            label, author = row.get("label"), row.get("author")
+            row["label"] = name_of(label) if label else None
+            row["author"] = f"{prefix}:{author}" if author else None
+            row["corpus"] = self.corpus
+            yield row
+
+    def _find(self, path: Path) -> tuple[str, list[Path]]:
+        corpus = CORPORA[self.corpus]
+        remedy = f"Expected {self.expected}. Get it {corpus.source}."
+        if not path.exists():
+            raise InputError(f"{path} does not exist. {remedy}")
+        root = unpack(path) if path.is_file() and is_archive(path) else path.resolve()
+        files = list(walk(root)) if root.is_dir() else [root]
+        found = {}
+        for layout in [name for name in self.layouts if name in self.chosen] or self.layouts:
+            if matches := _ending(files, self.layouts[layout]):
+                found[layout] = matches
+        if len(found) > 1:
+            raise InputError(
+                f"{path} holds several parts of {corpus.title}: {', '.join(found)}. "
+                f"Choose one, as in --data-config {next(iter(found))}, or give its own folder."
+            )
+        if found:
+            layout, matches = found.popitem()
+            return layout, matches + (_ending(files, self.companions) if self.companions else [])
+        if self.takes_any_file and root.is_file():
+            return next(iter(self.layouts)), files
+        word = re.split(r"[\d-]", self.corpus)[0]
+        packed = [file for file in files if is_archive(file) and word in file.name.lower()]
+        if len(packed) == 1 and path.is_dir():
+            return self._find(packed[0])
+        raise InputError(f"{path} does not hold {corpus.title}. {remedy}")
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    """A file's root element, with no namespaces on its tags."""
+    try:
+        root = ElementTree.fromstring(path.read_bytes())
+    except ElementTree.ParseError as error:
+        raise damaged(path, error) from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    return root
+
+
+def text_without(element: ElementTree.Element, dropped: Collection[str], filler: str = "") -> str:
+    """An element's text, with `filler` in place of each subtree whose tag is `dropped`."""
+
+    def parts(parent: ElementTree.Element) -> Iterator[str]:
+        yield parent.text or ""
+        for child in parent:
+            yield from [filler] if child.tag in dropped else parts(child)
+            yield child.tail or ""
+
+    # Double spaces would show where the markup stood.
+    return " ".join("".join(parts(element)).split())

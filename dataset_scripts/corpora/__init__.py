@@ -1,0 +1,1 @@
+"""One builder per published corpus, and the catalogue that lists them."""

@@ -1,0 +1,58 @@
+"""Lang-8: learners' journals. Only the learner's own sentences are read, never the corrections."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import ClassVar
+
+from nativelang.core.errors import InputError
+from nativelang.core.readers.streams import read_byte_lines
+from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+
+# The site has no "Chinese". "Traditional Chinese" is a script, while Cantonese is a language and stays.
+_MERGED = {"Mandarin": "Chinese", "Traditional Chinese": "Chinese", "Portuguese(Brazil)": "Portuguese"}
+
+
+class Lang8(CorpusBuilder):
+    corpus = "lang8"
+    layouts: ClassVar = {"raw": r"lang-8-[^/]*L1[^/]*\.dat(\.gz|\.zst)?"}
+    variants = ("varieties",)
+    expected = "lang-8-20111007-L1-v2.dat (not lang-8-en-1.0, whose entries.train does not give the L1)"
+    takes_any_file = True
+
+    def documents(self) -> Iterator[Row]:
+        merged = {} if "varieties" in self.chosen else _MERGED
+        seen = set()
+        for file in self.files:
+            if file.name.startswith("entries."):
+                raise InputError(
+                    f"{file} is from lang-8-en-1.0, which does not give the L1. Ask NAIST for the raw corpus."
+                )
+            # Read as bytes, because journals hold raw carriage returns and other controls.
+            for line in filter(bytes.strip, read_byte_lines(file)):
+                try:
+                    journal, user, learning, label, sentences, *_ = json.loads(
+                        line.decode("utf-8", "replace"), strict=False
+                    )
+                    text, learnt, label = (
+                        "\n".join(sentences),
+                        re.findall(r"\w+", str(learning)),
+                        label.strip(),
+                    )
+                except (ValueError, TypeError, AttributeError, RecursionError):
+                    self.skipped["line(s) that could not be read"] += 1
+                    continue
+                if "English" not in learnt:
+                    self.skipped["journal(s) by learners of other languages"] += 1
+                elif label in ("", "Unknown", "Other language"):
+                    self.skipped["journal(s) with no known L1"] += 1
+                elif str(journal) in seen:
+                    self.skipped["journal(s) whose id came before"] += 1
+                else:
+                    seen.add(str(journal))
+                    yield {
+                        "id": str(journal),
+                        "text": text,
+                        "label": merged.get(label, label),
+                        "author": str(user),
+                    }

@@ -1,0 +1,34 @@
+"""PELIC: coursework from the University of Pittsburgh's English Language Institute."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from nativelang.core.errors import InputError
+from nativelang.core.readers import Columns, read_records
+from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+
+_COLUMNS = Columns(text=("text",), label="L1", author="anon_id", id="answer_id")
+
+
+class Pelic(CorpusBuilder):
+    corpus = "pelic"
+    layouts: ClassVar = {"compiled": r"(PELIC_)?compiled[^/]*\.csv(\.gz|\.zst)?"}
+    variants = ("all-versions",)
+    expected = "PELIC_compiled.csv"
+    takes_any_file = True
+
+    def documents(self) -> Iterator[Row]:
+        if len(self.files) > 1:
+            raise InputError(
+                f"{self.source} holds both {self.files[0]} and {self.files[1]}. Name one of them."
+            )
+        for record in read_records(self.files[0], _COLUMNS, labelled=False):
+            if record.problem:
+                raise InputError(record.problem)
+            # Later versions were revised after a teacher's feedback.
+            if record.cells.get("version", "1") != "1" and "all-versions" not in self.chosen:
+                self.skipped["revision(s) of an earlier answer"] += 1
+            elif record.document["label"] == "Other":
+                self.skipped["text(s) whose L1 is 'Other'"] += 1
+            else:
+                yield record.document

@@ -1,0 +1,1 @@
+"""Writing data as a Hugging Face dataset."""

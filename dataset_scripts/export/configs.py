@@ -1,0 +1,89 @@
+"""Writing one config of an export: Parquet with `ClassLabel`, and pseudonyms in place of names."""
+
+import hashlib
+import hmac
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from datasets import ClassLabel, Dataset
+
+from nativelang.core.documents import document_features
+from nativelang.core.progress import track
+from nativelang.dataset_scripts.prepare.steps import batch_rows, codes
+from nativelang.dataset_scripts.protocols.named import Protocol
+
+SHARD_BYTES = 500_000_000  # before compression
+
+# Their ids are the release's own, which name nobody and let others compare with published work.
+_PUBLIC_IDS = ("fce", "merlin", "toefl11", "voice", "pelic")
+
+
+@dataclass
+class Config:
+    name: str
+    protocol: Protocol | None
+    fold: int
+    labels: list[str] = field(default_factory=list)
+    counts: dict[str, Counter] = field(default_factory=dict)  # split, then L1
+    corpora: set[str] = field(default_factory=set)
+    files: list[str] = field(default_factory=list)
+    digest: str = ""
+
+
+def pseudonym(key: bytes, kind: str, name: str) -> str:
+    """The same for the same key and name. Without the key, a guessed name cannot be checked."""
+    return kind + hmac.digest(key, f"{kind}\0{name}".encode(), "sha256").hex()[:20]
+
+
+def _public(table: pa.Table, key: bytes, labels: list[str]) -> dict[str, list]:
+    cells = table.to_pydict()
+    # A file name or a path can hold a user's name as well as the author column can.
+    cells["id"] = [
+        name
+        if corpus in _PUBLIC_IDS or (name.isdigit() and name != (author or "").rpartition(":")[2])
+        else pseudonym(key, "d", name)
+        for name, author, corpus in zip(cells["id"], cells["author"], cells["corpus"], strict=True)
+    ]
+    cells["author"] = [author and pseudonym(key, "a", author) for author in cells["author"]]
+    position = {label: number for number, label in enumerate(labels)}
+    cells["label"] = [position.get(label, -1) for label in cells["label"]]
+    return cells
+
+
+def write_config(folder: Path, config: Config, splits: Mapping[str, Dataset], key: bytes) -> None:
+    """Write the splits under `folder`, and fill in the rest of `config`."""
+    config.labels = sorted({label for documents in splits.values() for label in codes(documents, "label")[1]})
+    features = document_features()
+    features["label"] = ClassLabel(names=config.labels)
+    schema, digest = features.arrow_schema, hashlib.sha256(json.dumps(config.labels).encode())
+    (folder / "data" / config.name).mkdir(parents=True)
+    for split, documents in splits.items():
+        counts = config.counts[split] = Counter()
+        writer, size, shard = None, 0, 0
+        tables = documents.with_format("arrow").iter(batch_rows(documents))
+        for table in track(tables, f"Writing {config.name} {split}"):
+            if writer is None or size > SHARD_BYTES:
+                if writer:
+                    writer.close()
+                config.files.append(f"data/{config.name}/{split}-{shard:05}.parquet")
+                writer, size, shard = (
+                    pq.ParquetWriter(folder / config.files[-1], schema, compression="zstd"),
+                    0,
+                    shard + 1,
+                )
+            counts.update(table["label"].to_pylist())
+            config.corpora.update(table["corpus"].to_pylist())
+            public = pa.Table.from_pydict(_public(table, key, config.labels), schema)
+            writer.write_table(public)
+            size += public.nbytes
+        if writer:
+            writer.close()
+    for name in config.files:
+        with (folder / name).open("rb") as file:
+            digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+    config.digest = digest.hexdigest()[:32]

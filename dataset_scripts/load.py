@@ -1,0 +1,140 @@
+"""Loading data for a purpose. `datasets` is imported only once something is loaded."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
+
+from nativelang.core.documents import without_labels
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.options import build_options
+from nativelang.core.progress import log
+from nativelang.dataset_scripts.locations import locate, split_name
+from nativelang.dataset_scripts.options import DataOptions
+from nativelang.dataset_scripts.protocols.named import SIDES, UNUSED, WHOLE
+
+if TYPE_CHECKING:
+    import numpy as np
+    from datasets import Dataset, DatasetDict
+
+    from nativelang.dataset_scripts.prepare.pipeline import Prepared
+
+__all__ = ["DataOptions", "is_user_file", "load_corpus", "load_documents"]
+
+Purpose = Literal["train", "evaluate", "cv", "target", "predict"]
+
+# What each purpose takes from data that has splits: the first choice that the data can meet.
+_HELD_OUT = (["test"], ["validation"])
+_USUAL: dict[str, tuple[list[str], ...]] = {
+    "train": (["train"],),
+    "cv": (["train", "validation"],),
+    "evaluate": _HELD_OUT,
+    "target": _HELD_OUT,
+    "predict": (list(SIDES),),
+}
+
+
+def is_user_file(source: str) -> bool:
+    """Whether `read_records` can read this DATA as it is."""
+    return locate(source).kind == "plain"
+
+
+def load_corpus(data: str | os.PathLike | Sequence[str | os.PathLike], **options: Any) -> DatasetDict:
+    """A table, folder, Hub dataset or `corpus:PATH`, or a mix of several, as cleaned documents by split.
+
+    The options are the data flags of the command line, with underscores. Data that has no splits
+    is all in "train".
+    """
+    from datasets import DatasetDict
+
+    from nativelang.dataset_scripts.prepare.pipeline import prepare
+
+    sources = [os.fspath(source) for source in ([data] if isinstance(data, str | os.PathLike) else data)]
+    checked = build_options(DataOptions, options, "load_corpus")
+    splits = prepare(sources, checked, labelled=False).splits()
+    return DatasetDict(select_splits(splits, checked))
+
+
+def select_splits(splits: dict[str, Dataset], options: DataOptions) -> dict[str, Dataset]:
+    asked = asked_splits(options)
+    if asked and not set(asked) & set(splits):
+        raise InputError(f"The data has no split {options.split!r}. Choose from: {', '.join(splits)}.")
+    return {name: part for name, part in splits.items() if not asked or name in asked}
+
+
+def load_documents(sources: Sequence[str], options: DataOptions, purpose: Purpose) -> Dataset:
+    """The cleaned documents that suit the purpose, of all the sources together.
+
+    For "predict" no row is filtered out. For "target" the labels are blank, and the options that
+    filter by label do not apply.
+    """
+    from nativelang.dataset_scripts.prepare.pipeline import prepare
+
+    asked = asked_splits(options)
+    if purpose in ("target", "predict"):
+        options = replace(
+            options, labels=(), shared_labels=False, min_authors=0, max_per_label=None, label_column=None
+        )
+    if purpose == "predict":
+        options = replace(options, max_per_author=None)
+    labelled = purpose in ("train", "evaluate", "cv")
+    prepared = prepare(sources, options, labelled=labelled, keep_all=purpose == "predict")
+    usual = _HELD_OUT if purpose == "predict" and options.protocol else _USUAL[purpose]
+    documents = prepared.take(_choose(prepared, sources, asked, usual))
+    return without_labels(documents) if purpose == "target" else documents
+
+
+def asked_splits(options: DataOptions) -> list[str]:
+    if options.split is None:
+        return []
+    if options.split.lower() == "all":
+        return list(SIDES)
+    names = []
+    for word in re.split(r"[+,]", options.split):
+        if (name := split_name(word)) is None:
+            raise InputError(f"There is no split {word!r}. {suggest(word, [*SIDES, 'all'])}")
+        names.append(name)
+    return names
+
+
+def _choose(
+    prepared: Prepared, sources: Sequence[str], asked: list[str], usual: Sequence[list[str]]
+) -> np.ndarray:
+    """A mask of the rows to use. Each source's share is said aloud."""
+    import numpy as np
+
+    sides, options = prepared.sides, prepared.options
+    present = [name for name, side in SIDES.items() if (sides == side).any()]
+    missing = [name for name in asked if name not in (present or ["train"])]
+    if missing and len(asked) < len(SIDES):
+        remedy = f"Choose from: {', '.join(present)}." if present else "Leave --split out, or add --protocol."
+        raise InputError(f"{', '.join(sources)} has no {missing[0]} split. {remedy}")
+    mask = np.zeros(len(sides), bool)
+    for number, source in enumerate(sources):
+        own = prepared.origin == number
+        # A protocol may put a whole source on one side, and then its other sides are rightly empty.
+        offered = (
+            present if options.protocol else [name for name in present if (sides[own] == SIDES[name]).any()]
+        )
+        names = next(
+            (
+                found
+                for choice in ([asked] if asked else usual)
+                if (found := [n for n in choice if n in offered])
+            ),
+            [],
+        )
+        taken = own & (sides != UNUSED) & np.isin(sides, [WHOLE, *(SIDES[name] for name in names)])
+        if (sides[own] == WHOLE).any():
+            log.info("%s has no splits: took all %s texts.", source, f"{taken.sum():,}")
+        else:
+            protocol = f" of protocol {options.protocol}" if options.protocol else ""
+            part = " and ".join(names) or "no"
+            log.info("%s: took the %s split%s, %s texts.", source, part, protocol, f"{taken.sum():,}")
+        mask |= taken
+    if not mask.any():
+        raise InputError(f"{', '.join(sources)} has no split for this command. Pass --split all.")
+    return mask

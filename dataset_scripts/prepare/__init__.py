@@ -1,0 +1,1 @@
+"""The steps that clean, filter, join and sample rows."""

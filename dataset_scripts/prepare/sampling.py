@@ -1,0 +1,67 @@
+"""Choosing L1s and rows. Draws rank rows by a seeded hash, so they do not depend on order or on numpy."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from datasets import Dataset
+
+from nativelang.core.documents import batches
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.labels import LANGUAGES, normalise_label
+from nativelang.dataset_scripts.prepare.steps import codes, holds, keep, positions_in_runs, writers
+
+
+def lots(names: Iterable[str], seed: object) -> np.ndarray:
+    """A random number for each name, the same for the same name and seed."""
+    digests = (hashlib.blake2b(f"{seed}\0{name}".encode(), digest_size=7).digest() for name in names)
+    return np.fromiter(map(int.from_bytes, digests), np.int64)
+
+
+def row_lots(documents: Dataset, seed: object) -> np.ndarray:
+    return lots((name for batch in batches(documents, "id", 20_000) for name in batch), seed)
+
+
+def ranks(groups: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Each row's place in its group, by its lot."""
+    order = np.lexsort((drawn, groups))
+    places = np.empty(len(groups), np.int64)
+    places[order] = positions_in_runs(groups[order])
+    return places
+
+
+def cap_per_author(documents: Dataset, most: int, seed: int) -> Dataset:
+    mask = ranks(writers(documents), row_lots(documents, seed)) < most
+    return keep(documents, mask, f"beyond {most:,} per author")
+
+
+def cap_per_label(documents: Dataset, most: int, seed: int) -> Dataset:
+    """Takes every author's first text before anyone's second, so that the cap costs few authors."""
+    drawn = row_lots(documents, seed)
+    turn = ranks(np.zeros(len(drawn)), drawn) + len(drawn) * ranks(writers(documents), drawn)
+    return keep(documents, ranks(codes(documents, "label")[0], turn) < most, f"beyond {most:,} per L1")
+
+
+def labels_mask(documents: Dataset, wanted: Sequence[str]) -> np.ndarray:
+    present = {label.casefold(): label for label in codes(documents, "label")[1]}
+    keys = {normalise_label(label).casefold(): label for label in wanted}
+    for key, label in keys.items():
+        # A list of L1s may serve several corpora, so only a name that is no language is a mistake.
+        if key not in present and normalise_label(label) not in LANGUAGES:
+            raise InputError(f"The data has no L1 {label!r}. {suggest(label, sorted(present.values()))}")
+    return holds(documents, "label", lambda label: label.casefold() in keys)
+
+
+def shared_labels(documents: Dataset, origin: np.ndarray) -> list[str]:
+    """The L1s that every source has."""
+    labels, names = codes(documents, "label")
+    found = [set(np.unique(labels[origin == source]).tolist()) for source in np.unique(origin)]
+    return sorted(names[label] for label in set.intersection(*found) if label >= 0)
+
+
+def author_counts(documents: Dataset) -> dict[str, int]:
+    """The number of writers of each L1."""
+    labels, names = codes(documents, "label")
+    pairs = np.unique(writers(documents).astype(np.int64) * (len(names) + 1) + labels + 1)
+    counts = np.bincount(pairs % (len(names) + 1), minlength=len(names) + 1)[1:]
+    return dict(zip(names, counts.tolist(), strict=True))

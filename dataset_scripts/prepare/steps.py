@@ -1,0 +1,230 @@
+"""The steps that clean and filter rows. Texts pass through `.map`, and only numbers are held in memory.
+
+Between steps a row has the builder's columns, its count of `words`, and the `key` that it shares
+with its duplicates.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from datasets import Dataset, Features, Value
+
+from nativelang.core.documents import batches, count_words, text_key
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.labels import LANGUAGES, normalise_label
+from nativelang.core.progress import log, progress_bars
+from nativelang.core.storage.cache import cache_folder
+from nativelang.core.text.cleaning import clean
+from nativelang.core.text.language import detect_language
+from nativelang.dataset_scripts.builder import COLUMNS
+from nativelang.dataset_scripts.cache import fingerprint
+
+FEATURES = Features(
+    {**dict.fromkeys(COLUMNS, Value("string")), "words": Value("int32"), "key": Value("int64")}
+)
+_SURE = 0.9  # the language identifier is often wrong about short texts, but seldom this sure of it
+_SLOW_BYTES = 50_000_000
+
+
+def batch_rows(documents: Dataset) -> int:
+    """How many rows make a batch of a few megabytes."""
+    return int(np.clip(8e6 * documents.data.num_rows / max(documents.data.nbytes, 1), 1, 10_000))
+
+
+def run_map(
+    rows: Dataset, function: Callable, num_proc: int, source: Dataset | None = None, **settings: Any
+) -> Dataset:
+    """`function(table, **settings)` over batches of `rows`, cached by the data, the settings and the code.
+
+    With `source`, each of `rows` is one job on it, and the function takes it as its second argument.
+    """
+    data = rows if source is None else source
+    name = fingerprint(data._fingerprint, function.__name__, settings)
+    with progress_bars(data.data.nbytes > _SLOW_BYTES and log.isEnabledFor(logging.INFO)):
+        mapped = rows.with_format("arrow").map(
+            function,
+            fn_kwargs=settings if source is None else {"source": source.with_format("arrow"), **settings},
+            batched=True,
+            batch_size=batch_rows(rows) if source is None else 1,
+            remove_columns=rows.column_names,
+            num_proc=min(num_proc, len(rows)) if min(num_proc, len(rows)) > 1 else None,
+            new_fingerprint=name,
+            cache_file_name=str(cache_folder("steps") / f"{name}.arrow"),
+            desc=function.__name__.strip("_").replace("_", " ").capitalize(),
+        )
+    return mapped.with_format(None)
+
+
+def with_texts(table: pa.Table, texts: list[str]) -> pa.Table:
+    """The same rows with other texts, measured."""
+    columns = {name: table[name] for name in COLUMNS}
+    columns["text"] = pa.array(texts, pa.string())
+    columns["words"] = pa.array(list(map(count_words, texts)), pa.int32())
+    columns["key"] = pa.array(np.frombuffer(b"".join(text_key(text)[:8] for text in texts), np.int64))
+    return pa.table(columns)
+
+
+def numbers(documents: Dataset, name: str) -> np.ndarray:
+    tables = documents.select_columns([name]).with_format("arrow").iter(20_000)
+    return np.concatenate([table[name].to_numpy() for table in tables] or [np.zeros(0, np.int64)])
+
+
+def codes(documents: Dataset, name: str) -> tuple[np.ndarray, list[str]]:
+    """A column as positions in the list of its values, with -1 for an empty cell."""
+    seen: dict[str | None, int] = {None: -1}
+    cells = (cell for batch in batches(documents, name, 20_000) for cell in batch)
+    coded = np.fromiter((seen.setdefault(cell, len(seen) - 1) for cell in cells), np.int32, len(documents))
+    return coded, [value for value in seen if value is not None]
+
+
+def holds(documents: Dataset, name: str, wanted: Callable[[str], bool]) -> np.ndarray:
+    """A mask of the rows whose cell is filled and `wanted`."""
+    coded, values = codes(documents, name)
+    return np.array([*map(wanted, values), False], bool)[coded]
+
+
+def writers(documents: Dataset) -> np.ndarray:
+    """A number per author. A text with no author counts as its own."""
+    authors, names = codes(documents, "author")
+    if (missing := authors < 0).any():
+        authors[missing] = len(names) + np.unique(numbers(documents, "key")[missing], return_inverse=True)[1]
+    return authors
+
+
+def keep(documents: Dataset, mask: np.ndarray, reason: str, *, asked: bool = True) -> Dataset:
+    """The rows of `mask`, with the rest counted aloud. A step that was `asked` for reports a zero too."""
+    removed = len(mask) - int(mask.sum())
+    if removed == len(mask):
+        raise InputError(
+            f"No texts are left after removing the {removed:,} {reason}. Check the data and options."
+        )
+    if removed or asked:
+        level = logging.INFO if asked else logging.WARNING
+        log.log(level, "Removed %s of %s texts %s.", f"{removed:,}", f"{len(mask):,}", reason)
+    return documents.select(np.flatnonzero(mask)) if removed else documents
+
+
+def _cleaning(table: pa.Table, preset: str, renamed: Mapping[str, str]) -> pa.Table:
+    if renamed:
+        labels = [label and renamed.get(label.casefold(), label) for label in table["label"].to_pylist()]
+        table = table.set_column(table.column_names.index("label"), "label", pa.array(labels, pa.string()))
+    return with_texts(table, [clean(text or "", preset) for text in table["text"].to_pylist()])
+
+
+def clean_rows(documents: Dataset, preset: str, merges: Sequence[str], num_proc: int) -> Dataset:
+    renamed = {}
+    for merge in merges:
+        old, _, new = map(normalise_label, merge.partition("="))
+        if not (old and new):
+            raise InputError(f"--merge-labels cannot take {merge!r}. Give OLD=NEW, as in Mandarin=Chinese.")
+        renamed[old.casefold()] = new
+        # As with --labels, the list may serve several corpora, so a language that is absent is no mistake.
+        if old not in LANGUAGES and old.casefold() not in map(
+            str.casefold, present := codes(documents, "label")[1]
+        ):
+            log.warning("--merge-labels found no L1 %r. %s", old, suggest(old, sorted(present)))
+    return run_map(documents, _cleaning, num_proc, preset=preset, renamed=renamed)
+
+
+def _respelling(table: pa.Table, name: str, usual: Mapping[str, str]) -> pa.Table:
+    cells = [usual.get(cell, cell) for cell in table[name].to_pylist()]
+    return table.set_column(table.column_names.index(name), name, pa.array(cells, pa.string()))
+
+
+def one_spelling(documents: Dataset) -> Dataset:
+    """Labels or authors that differ only in letter case take their first spelling.
+
+    Otherwise "Anna" could train and "anna" test.
+    """
+    for name in ("label", "author"):
+        first: dict[str, str] = {}
+        spellings = ((cell, first.setdefault(cell.casefold(), cell)) for cell in codes(documents, name)[1])
+        if usual := {cell: spelling for cell, spelling in spellings if cell != spelling}:
+            example = next(iter(usual.items()))
+            log.info(
+                "Merged %d %s(s) that differ only in case, such as %r with %r.", len(usual), name, *example
+            )
+            documents = run_map(documents, _respelling, 1, name=name, usual=usual)
+    return documents
+
+
+def _finding_languages(table: pa.Table, language: str) -> pa.Table:
+    guesses = map(detect_language, table["text"].to_pylist())
+    return pa.table({"fits": [found == language or chance < _SURE for found, chance in guesses]})
+
+
+def filter_language(documents: Dataset, language: str, num_proc: int) -> Dataset:
+    if (name := normalise_label(language)) not in LANGUAGES:
+        raise InputError(f"--language cannot be {language!r}. {suggest(language, sorted(LANGUAGES))}")
+    fits = numbers(run_map(documents, _finding_languages, num_proc, language=name), "fits")
+    return keep(documents, fits, f"that are not in {name}")
+
+
+def first_copies(documents: Dataset, rank: np.ndarray | None = None) -> np.ndarray:
+    """A mask with one copy of each text: that of lowest `rank`. By default, training gives way to test."""
+    if rank is None:
+        splits, names = codes(documents, "split")
+        rank = np.array([{"test": 0, "validation": 1}.get(name, 2) for name in names] + [2], np.int8)[splits]
+    order = np.argsort(rank, kind="stable")
+    mask = np.zeros(len(documents), bool)
+    mask[order[np.unique(numbers(documents, "key")[order], return_index=True)[1]]] = True
+    return mask
+
+
+def _cutting(table: pa.Table, words: int) -> pa.Table:
+    def start(text: str) -> str:
+        last = next(islice(re.finditer(r"\S+", text), words - 1, None), None)
+        return text[: last.end()] if last else text
+
+    return with_texts(table, list(map(start, table["text"].to_pylist())))
+
+
+def first_words(documents: Dataset, words: int, num_proc: int) -> Dataset:
+    longer = int((numbers(documents, "words") > words).sum())
+    log.info(
+        "Cut %s of %s texts to their first %s words.", f"{longer:,}", f"{len(documents):,}", f"{words:,}"
+    )
+    return run_map(documents, _cutting, num_proc, words=words)
+
+
+def _renaming(table: pa.Table, source: Dataset, suffixes: Mapping[int, int]) -> pa.Table:
+    start, stop = table["start"][0].as_py(), table["stop"][0].as_py()
+    rows = source[start:stop]
+    ids = [
+        f"{name}#{suffixes[row]}" if row in suffixes else name
+        for row, name in enumerate(rows["id"].to_pylist(), start)
+    ]
+    return rows.set_column(rows.column_names.index("id"), "id", pa.array(ids, pa.string()))
+
+
+def jobs(bounds: Sequence[int]) -> Dataset:
+    """The row ranges between `bounds`, for `run_map` with a source."""
+    return Dataset.from_dict({"start": list(bounds[:-1]), "stop": list(bounds[1:])})
+
+
+def unique_ids(documents: Dataset) -> Dataset:
+    """The second "7" of a corpus becomes "7#2", since scores and split lists find rows by id."""
+    ids = (name for batch in batches(documents, "id", 20_000) for name in batch)
+    corpora = codes(documents, "corpus")[0]
+    hashes = np.fromiter(map(hash, zip(corpora, ids, strict=True)), np.int64, len(documents))
+    order = np.argsort(hashes, kind="stable")
+    copies = positions_in_runs(hashes[order])
+    if not copies.any():
+        return documents
+    suffixes = dict(sorted(zip(order[copies > 0].tolist(), (copies[copies > 0] + 1).tolist(), strict=True)))
+    log.warning(
+        "%s texts repeat an id, and got a suffix such as #2. If the ids name writers, pass --author-column.",
+        f"{len(suffixes):,}",
+    )
+    bounds = [*range(0, len(documents), 1000), len(documents)]
+    return run_map(jobs(bounds), _renaming, 1, documents, suffixes=suffixes)
+
+
+def positions_in_runs(ordered: np.ndarray) -> np.ndarray:
+    """For sorted values, how many equal ones come before each."""
+    return np.arange(len(ordered)) - np.searchsorted(ordered, ordered)

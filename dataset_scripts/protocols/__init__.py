@@ -1,0 +1,1 @@
+"""The ways to split data into training and test sides."""

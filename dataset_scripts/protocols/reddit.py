@@ -1,0 +1,86 @@
+"""The Reddit-L2 protocols of Steinbakken (2019)."""
+
+import numpy as np
+
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log
+from nativelang.dataset_scripts.prepare.sampling import lots, ranks, row_lots
+from nativelang.dataset_scripts.prepare.steps import codes, holds, numbers
+from nativelang.dataset_scripts.protocols.named import TEST, TRAIN, UNUSED
+from nativelang.dataset_scripts.protocols.splitting import Draw, author_lots
+
+USERS_PER_LABEL = 104
+EUROPEAN_CHUNKS, OTHER_CHUNKS = 3, 17
+PIECES_PER_LABEL, PIECE_WORDS = 80_000, 512
+FOLDS = 10
+
+
+class _Sample:
+    """The seeded sample of users and chunks that all three protocols start from. Masks are over rows."""
+
+    def __init__(self, draw: Draw, english: bool) -> None:
+        documents = draw.documents
+        self.names = codes(documents, "author")[1]
+        if not holds(documents, "author", bool).all():
+            raise InputError("The Reddit protocols need user names. Give the chunks, CSV or raw release.")
+        # Ukraine is in the second half only, and the published experiments leave it out.
+        left_out = {"Ukrainian"} if english else {"Ukrainian", "English"}
+        wanted = holds(documents, "label", lambda label: label not in left_out)
+        self.europe = wanted & holds(documents, "domain", "europe".__eq__)
+        self.elsewhere = wanted & holds(documents, "domain", "non-europe".__eq__)
+        self.authors, self.labels, drawn = author_lots(documents, draw.seed)
+        groups = np.where(self.has(self.europe), self.labels, -1)
+        self.place = ranks(groups, drawn)  # of each author among their L1's
+        self.users = (groups >= 0) & (self.place < USERS_PER_LABEL)
+        if not self.users.any():
+            raise InputError(
+                "The Reddit protocols need the European half. Give the folder above europe_data."
+            )
+        if (
+            fewest := min(count for count in np.bincount(self.labels[self.users]) if count)
+        ) < USERS_PER_LABEL:
+            log.warning(
+                "The protocol takes %d users per L1, but one L1 has only %d.", USERS_PER_LABEL, fewest
+            )
+        self.lots = row_lots(documents, draw.seed)
+        self.turn = ranks(self.authors * 2 + self.europe, self.lots)  # of each chunk among its user's
+        self.chunks = self.europe & self.users[self.authors] & (self.turn < EUROPEAN_CHUNKS)
+
+    def has(self, rows: np.ndarray) -> np.ndarray:
+        """A mask over authors: those with one of these rows."""
+        return np.bincount(self.authors[rows], minlength=len(self.labels)) > 0
+
+
+def in_domain(draw: Draw, english: bool) -> np.ndarray:
+    sample = _Sample(draw, english)
+    # 104 users do not divide by ten. Each L1 starts at another fold, so that no fold gets all the extras.
+    start = lots(codes(draw.documents, "label")[1], draw.seed)[sample.labels]
+    tested = ((sample.place + start) % FOLDS == draw.fold)[sample.authors]
+    return np.select([sample.chunks & tested, sample.chunks], [TEST, TRAIN], UNUSED)
+
+
+def out_of_domain(draw: Draw, english: bool) -> np.ndarray:
+    sample = _Sample(draw, english)
+    able = sample.users & sample.has(sample.elsewhere)
+    if not able.any():
+        raise InputError("out-of-domain needs both halves. Give the folder above non_europe_data.")
+    # The same number of test users for every L1.
+    sizes = np.bincount(sample.labels[sample.users])
+    count = max(1, int(sizes[sizes > 0].min()) // FOLDS)
+    places = ranks(np.where(able, sample.labels, -1), lots(sample.names, (draw.seed, draw.fold)))
+    tested = (able & (places < count))[sample.authors]
+    test = tested & sample.elsewhere & (sample.turn < OTHER_CHUNKS)
+    return np.select([test, sample.chunks & ~tested], [TEST, TRAIN], UNUSED)
+
+
+def more_data(draw: Draw, english: bool, same_authors: bool = False, test_all: bool = False) -> np.ndarray:
+    sample = _Sample(draw, english)
+    test = sample.europe if test_all else sample.chunks
+    train = sample.elsewhere & (same_authors | ~sample.has(test)[sample.authors])
+    labels = codes(draw.documents, "label")[0]
+    pieces = np.ceil(numbers(draw.documents, "words") / PIECE_WORDS)
+    for label in np.unique(labels[train]):
+        rows = np.flatnonzero(train & (labels == label))
+        rows = rows[np.lexsort((sample.lots[rows], sample.turn[rows]))]
+        train[rows[np.cumsum(pieces[rows]) > PIECES_PER_LABEL]] = False
+    return np.select([test, train], [TEST, TRAIN], UNUSED)

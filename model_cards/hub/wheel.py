@@ -1,0 +1,97 @@
+"""The running package as a wheel, for hosts that cannot get it from PyPI.
+
+It is packed from the imported files and their metadata. A build backend would need the source
+tree, which an installed copy does not have.
+"""
+
+import base64
+import hashlib
+import io
+import tomllib
+import zipfile
+from collections.abc import Iterator
+from email import message_from_string
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any
+
+from nativelang.core.version import VERSION
+
+WHEEL = f"nativelang-{VERSION}-py3-none-any.whl"
+
+# In a checkout these sit outside src/nativelang, so walking that folder does not find them.
+_MAPPED = ("dataset_scripts", "model_cards", "stacking", "trainers")
+_PATTERNS = ("*.py", "py.typed", "templates/*", "*.txt")
+_DESCRIPTION = "Wheel-Version: 1.0\nGenerator: nativelang\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def _checkout_metadata(root: Path, project: dict[str, Any]) -> dict[str, str]:
+    lines = [
+        "Metadata-Version: 2.4",
+        "Name: nativelang",
+        f"Version: {VERSION}",
+        f"License-Expression: {project['license']}",
+        f"Requires-Python: {project['requires-python']}",
+        *(f"Requires-Dist: {line}" for line in project["dependencies"]),
+    ]
+    for extra, needs in project["optional-dependencies"].items():
+        lines += [
+            f"Provides-Extra: {extra}",
+            *(f'Requires-Dist: {line}; extra == "{extra}"' for line in needs),
+        ]
+    scripts = "".join(f"{name} = {target}\n" for name, target in project["scripts"].items())
+    return {
+        "METADATA": "\n".join(lines) + "\n",
+        "entry_points.txt": f"[console_scripts]\n{scripts}",
+        "licenses/LICENSE": (root / "LICENSE").read_text(encoding="utf-8"),
+    }
+
+
+def _metadata_files() -> dict[str, str]:
+    # An editable install keeps the dependencies of the day it was made, so a checkout's own file wins.
+    settings = Path(__file__).parents[2] / "pyproject.toml"
+    if settings.is_file():
+        return _checkout_metadata(
+            settings.parent, tomllib.loads(settings.read_text(encoding="utf-8"))["project"]
+        )
+    installed = metadata.distribution("nativelang")
+    names = ("METADATA", "entry_points.txt", "licenses/LICENSE")
+    return {name: text for name in names if (text := installed.read_text(name))}
+
+
+def dependencies() -> list[str]:
+    """What the package needs, without its extras."""
+    lines = message_from_string(_metadata_files()["METADATA"]).get_all("Requires-Dist", [])
+    return [line for line in lines if "extra ==" not in line]
+
+
+def _package_files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
+    for path in (path for pattern in _PATTERNS for path in folder.glob(pattern) if path.is_file()):
+        yield f"{name}/{path.relative_to(folder).as_posix()}", path.read_bytes()
+    for marker in folder.glob("*/__init__.py"):
+        yield from _package_files(marker.parent, f"{name}/{marker.parent.name}")
+
+
+def _record_line(name: str, content: bytes) -> str:
+    digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+    return f"{name},sha256={digest},{len(content)}\n"
+
+
+def build_wheel() -> bytes:
+    """The same code always gives the same bytes, so pushing again uploads nothing new."""
+    found: dict[str, bytes] = {}
+    for package in ("nativelang", *(f"nativelang.{name}" for name in _MAPPED)):
+        found.update(_package_files(Path(import_module(package).__path__[0]), package.replace(".", "/")))
+    info = f"nativelang-{VERSION}.dist-info"
+    files = dict(sorted(found.items()))
+    described = _metadata_files() | {"WHEEL": _DESCRIPTION}
+    files |= {f"{info}/{name}": text.encode() for name, text in described.items()}
+    record = "".join(_record_line(name, content) for name, content in files.items())
+    files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as wheel:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)  # dated 1980, not now
+            entry.external_attr = 0o100644 << 16
+            wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()

@@ -1,0 +1,103 @@
+"""`nativelang predict`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nativelang.cli.flags.answers import add_answer_flags, predict_settings
+from nativelang.cli.flags.batch import FileOrFolder, add_batch_flags, batch_for
+from nativelang.cli.flags.common import user_path
+from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log, track
+
+if TYPE_CHECKING:
+    from nativelang.core.answers.decisions import PredictSettings
+    from nativelang.core.readers import Record
+    from nativelang.prediction.columns import Layout
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="a saved model's folder, or a Hub id: owner/name@revision"
+    )
+    parser.add_argument("input", nargs="?", metavar="INPUT", help="a table, text file, folder or corpus:PATH")
+    parser.add_argument("--text", action="append", help="a text to label; may be repeated")
+    parser.add_argument(
+        "--out",
+        action=FileOrFolder,
+        metavar="FILE",
+        help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, .html, or a folder/",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
+    parser.add_argument("--int8", action="store_true", help="run a transformer classifier faster, on the CPU")
+    add_answer_flags(parser)
+    add_batch_flags(parser)
+    add_data_flags(parser, filters=False)
+
+
+def _records(args: argparse.Namespace) -> Iterable[Record]:
+    from nativelang.prediction.stream import input_records, text_records
+
+    if args.text:
+        return text_records(args.text)
+    # The model cleans the texts itself, and --min-words is its limit here, not a filter on rows.
+    return input_records(args.input, replace(data_options(args), min_words=1, cleaning="none"))
+
+
+def _report(statuses: Counter[str], out: Path) -> None:
+    tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", out, tally or "no rows")
+
+
+def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> Layout:
+    from nativelang.cli.terminal import print_table
+    from nativelang.identifier import Identifier
+    from nativelang.prediction.columns import layout_for
+    from nativelang.prediction.outputs import write_json_lines, write_predictions
+    from nativelang.prediction.stream import counting_statuses, predict_records
+
+    identifier = Identifier.from_pretrained(args.model, int8=args.int8)
+    results = predict_records(identifier, _records(args), settings, args.by_author)
+    layout = layout_for(identifier, settings, args.by_author)
+    if args.out:
+        statuses: Counter[str] = Counter()
+        write_predictions(
+            counting_statuses(track(results, "Predicting"), statuses), layout, args.out, args.overwrite
+        )
+        _report(statuses, args.out)
+    elif sys.stdout.isatty() and settings.explain:
+        from nativelang.cli.highlights import print_explanations
+
+        print_explanations(results)
+    elif sys.stdout.isatty():
+        print_table((prediction for _, prediction in results), layout)
+    else:
+        write_json_lines(results, layout, sys.stdout)
+    return layout
+
+
+def run(args: argparse.Namespace) -> None:
+    from nativelang.prediction.outputs import check_output
+
+    if (args.input is None) == (args.text is None):
+        raise InputError('There must be one source of texts. Give either a file, or --text "...".')
+    settings = predict_settings(args)
+    batch = batch_for(args, settings, row_by_row=not args.by_author)
+    if args.out and not args.to_folder:
+        check_output(args.out, args.overwrite or args.resume, None if args.text else user_path(args.input))
+    if batch:
+        from nativelang.prediction.batch import predict_batch
+
+        layout, statuses = predict_batch(batch, _records(args))
+        _report(statuses, args.out)
+    else:
+        layout = _predict_in_one_go(args, settings)
+    for note in layout.notes:
+        log.info(note)

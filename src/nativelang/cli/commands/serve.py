@@ -1,0 +1,43 @@
+"""`nativelang serve`."""
+
+import argparse
+import contextlib
+import signal
+import time
+from importlib.util import find_spec
+
+from nativelang.cli.flags.answers import add_answer_flags, predict_settings
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a saved model's folder, or owner/name[@revision]")
+    parser.add_argument("--port", type=_port, metavar="N", help="default: the first free one from 7860")
+    add_answer_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nativelang.identifier import Identifier
+    from nativelang.serving.answers import Served
+
+    if find_spec("gradio") is None:
+        raise InputError('The page needs Gradio. In nativelang\'s folder, run: pip install ".[serve]"')
+    served = Served(Identifier.from_pretrained(args.model), predict_settings(args), args.by_author)
+    served.results([])  # a mistaken setting shows here, and not on the page
+
+    from nativelang.serving.app import serving
+
+    # Being stopped by a service manager must delete the uploads, as Ctrl+C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with serving(served, args.port) as address, contextlib.suppress(KeyboardInterrupt):
+        print(f"The page is at {address}", flush=True)
+        log.info("Only this machine can reach it. Press Ctrl+C to stop.")
+        while True:
+            time.sleep(3600)

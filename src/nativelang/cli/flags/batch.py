@@ -1,0 +1,68 @@
+"""The flags of `predict` for large inputs."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import TYPE_CHECKING, Any
+
+from nativelang.cli.flags.common import add_devices_flag, positive, user_path
+from nativelang.core.answers.decisions import PredictSettings
+from nativelang.core.errors import InputError
+from nativelang.core.processes import world_size
+
+if TYPE_CHECKING:
+    from nativelang.prediction.batch import Batch
+
+_FORMATS = ("parquet", "jsonl", "csv", "tsv")
+
+
+class FileOrFolder(argparse.Action):
+    """Stores `out`, and whether it names a folder: one with no extension, or with a slash at its end."""
+
+    def __call__(self, parser: Any, args: argparse.Namespace, text: Any, flag: Any = None) -> None:
+        args.out = user_path(text)
+        args.to_folder = text.endswith(("/", os.sep)) or not args.out.suffix
+
+
+def add_batch_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("large inputs")
+    group.add_argument(
+        "--format", choices=_FORMATS, help="of the shards, when --out is a folder (default: parquet)"
+    )
+    group.add_argument("--workers", type=positive, metavar="N", help="processes (default: one per core)")
+    group.add_argument("--shard-rows", type=positive, default=20_000, metavar="N", help="(default: 20000)")
+    group.add_argument("--resume", action="store_true", help="go on with an interrupted run")
+    add_devices_flag(parser)
+    parser.set_defaults(to_folder=False)
+
+
+def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: bool) -> Batch | None:
+    """The sharded run that the flags ask for, or None if the results are written in one go.
+
+    `row_by_row` says whether each row's result can be made and written without the others.
+    """
+    suffix = args.out.suffix.lower()[1:] if args.out and not args.to_folder else None
+    if suffix and args.format not in (None, suffix):
+        raise InputError(f"--format {args.format} does not match {args.out}. Drop it, or name a folder.")
+    if not (args.input and row_by_row and (args.to_folder or suffix in _FORMATS)):
+        if args.to_folder or args.resume or args.workers or args.format or world_size() > 1:
+            raise InputError(
+                "Shards, --resume, --workers and --devices need an INPUT, no --by-author, and "
+                f"--out as a folder or a file in one of: {', '.join(_FORMATS)}. Change --out, or drop a flag."
+            )
+        return None
+    from nativelang.prediction.batch import Batch
+    from nativelang.prediction.shard_writing import ModelSource
+
+    return Batch(
+        ModelSource(args.model, args.int8),
+        settings,
+        args.out,
+        not args.to_folder,
+        f".{suffix or args.format or 'parquet'}",
+        args.shard_rows,
+        args.workers,
+        args.resume,
+        args.overwrite,
+    )

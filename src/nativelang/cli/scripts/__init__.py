@@ -1,0 +1,1 @@
+"""The command lines of the `trainers/train_*.py` scripts."""

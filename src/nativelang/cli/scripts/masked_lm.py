@@ -1,0 +1,68 @@
+"""The command line of `trainers/train_mlm.py`."""
+
+import argparse
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags.method import load_target, option_values
+from nativelang.cli.main import guarded
+from nativelang.cli.scripts.method import options_help, script_parser, training_flags
+from nativelang.cli.scripts.push import ScriptPush
+from nativelang.core.errors import InputError
+from nativelang.core.method import Context, check_seed
+from nativelang.core.options import build_options
+from nativelang.core.processes import is_main_process
+from nativelang.core.storage.files import check_new_folder
+from nativelang.trainers.masked_lm.training import MaskedLMOptions
+
+
+def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
+    from datasets import concatenate_datasets
+
+    from nativelang.dataset_scripts.load import load_documents
+    from nativelang.training.masked_lm import RECORD, train_masked_lm
+
+    flags = training_flags(args, other_words)
+    push = ScriptPush.from_flags(args, flags)
+    check_seed(args.seed)
+    context = Context(args.seed, training_arguments=flags)
+    options = build_options(MaskedLMOptions, option_values(args), "Masked-LM training")
+    check_new_folder(args.out, args.overwrite, RECORD)
+    data = data_options(args)
+    if data.labels or data.shared_labels or data.min_authors or data.max_per_label:
+        raise InputError(
+            "Masked-LM training reads no labels, so it cannot choose texts by L1. Drop that flag."
+        )
+    # Loaded as a target is, with no labels, but from the training split.
+    documents = load_documents(args.data, replace(data, split=data.split or "train"), "target")
+    if (target := load_target(args, data)) is not None:
+        documents = concatenate_datasets([documents, target])
+    push.check_rights([documents], {"model": options.model})
+    result = train_masked_lm(documents, options, context, args.out, args.resume, args.overwrite)
+    if is_main_process():
+        if result.loss_before is not None:
+            print(f"Held-out masked-LM loss: {result.loss_before:.3f} before, {result.loss_after:.3f} after.")
+        print(f"The checkpoint is in {args.out}.")
+        print(
+            f"Try: nativelang train DATA --method classifier --model {shlex.quote(str(args.out))} --out DIR"
+        )
+    push.run()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = script_parser("Go on training a masked LM on learner text. Labels are not needed.")
+    parser.add_argument("--model", metavar="CHECKPOINT", help="the masked LM to start from")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="an option, see below"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="for the split and the masks (default: 0)")
+    parser.add_argument("--target", metavar="DATA", help="more texts, from the domain to adapt to")
+    add_data_flags(parser)
+    # --model is checked against a method, and this checkpoint is meant for the classifier.
+    parser.set_defaults(method="classifier")
+    parser.epilog = options_help(MaskedLMOptions)
+    args, other_words = parser.parse_known_args([*map(str, sys.argv[1:] if argv is None else argv)])
+    return guarded(lambda: _run(args, other_words))

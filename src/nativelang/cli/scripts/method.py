@@ -1,0 +1,133 @@
+"""The command line of the `trainers/train_*.py` scripts: ours, plus any TrainingArguments flag."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nativelang.cli.commands.push import add_publishing_flags
+from nativelang.cli.flags.common import user_path
+from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags.method import add_method_flags, load_target, make_plan
+from nativelang.cli.launch import quieten_torch
+from nativelang.cli.main import guarded
+from nativelang.cli.scripts.push import ScriptPush
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.options import describe_options
+from nativelang.core.processes import is_main_process
+from nativelang.core.registry import method_class
+from nativelang.core.storage.files import check_new_folder, work_folder
+
+# These flags have an option of the same meaning, which is what a saved model records.
+_AS_OPTIONS = {"learning_rate": "learning_rate", "num_train_epochs": "epochs"}
+
+
+def script_parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=f"{description}\nAny flag of transformers' TrainingArguments is accepted too.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "--data", nargs="+", required=True, help="a table, folder, Hub dataset or corpus:PATH"
+    )
+    parser.add_argument(
+        "--output_dir",
+        "--out",
+        dest="out",
+        required=True,
+        type=user_path,
+        metavar="DIR",
+        help="the new folder",
+    )
+    parser.add_argument("--overwrite", "--overwrite_output_dir", action="store_true", help="replace a result")
+    parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
+    add_publishing_flags(parser.add_argument_group("with --push_to_hub [--hub_model_id REPO_ID]"))
+    return parser
+
+
+def options_help(options_class: type) -> str:
+    described = describe_options(options_class).items()
+    lines = [f"  {f'{name}={default}':<28} {help}" for name, (default, help) in described]
+    return "\n".join(["--set options:", *lines])
+
+
+def _parse_training_flags(words: Sequence[str]) -> dict[str, Any]:
+    """Only the flags that were given, so that the rest keep our defaults and not the library's."""
+    from transformers import HfArgumentParser
+
+    from nativelang.trainers.common.arguments import BaseArguments
+
+    parser = HfArgumentParser(BaseArguments, allow_abbrev=False, add_help=False, exit_on_error=False)
+    unset = object()
+    names = vars(parser.parse_args([]))
+    try:
+        given, unknown = parser.parse_known_args(words, argparse.Namespace(**dict.fromkeys(names, unset)))
+    except argparse.ArgumentError as error:
+        raise InputError(f"Bad {error}. Correct that flag.") from None
+    if unknown:
+        remedy = suggest(unknown[0].partition("=")[0], [f"--{name}" for name in names])
+        remedy = remedy if remedy.startswith("Did") else "See --help, and transformers' TrainingArguments."
+        raise InputError(f"There is no flag {unknown[0]}. {remedy}")
+    return {name: value for name, value in vars(given).items() if value is not unset}
+
+
+def training_flags(args: argparse.Namespace, words: Sequence[str]) -> dict[str, Any]:
+    """The TrainingArguments among `words`. Those that have a flag of ours are moved into `args`."""
+    quieten_torch()
+    flags = _parse_training_flags(words)
+    args.set += [f"{option}={flags.pop(name)}" for name, option in _AS_OPTIONS.items() if name in flags]
+    if (checkpoint := flags.pop("resume_from_checkpoint", "false")).lower() != "false":
+        if checkpoint.lower() != "true" and work_folder(args.out) not in Path(checkpoint).resolve().parents:
+            raise InputError(
+                f"{checkpoint} is not a checkpoint of {args.out}. Pass --resume with the --output_dir of "
+                "the interrupted run, or start from those weights with --model."
+            )
+        args.resume = True
+    return flags
+
+
+def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
+    from nativelang.core.folds import read_folds
+    from nativelang.core.storage.manifest import MANIFEST
+    from nativelang.dataset_scripts.load import load_documents
+    from nativelang.evaluation.text_report import text_report
+    from nativelang.experiments.fold_model import FOLD_SCORES, train_on_fold
+    from nativelang.training.fit import train
+
+    if (args.folds_file is None) != (args.fold is None):
+        raise InputError("--folds-file and --fold go together. Give both; `nativelang cv` writes folds.json.")
+    flags = training_flags(args, other_words)
+    push = ScriptPush.from_flags(args, flags)
+    data = data_options(args)
+    plan = replace(make_plan(args, data), training_arguments=flags)
+    check_new_folder(args.out, args.overwrite, MANIFEST)
+    documents = load_documents(args.data, data, "cv" if args.folds_file else "train")
+    shared = {"target": load_target(args, data), "resume": args.resume, "overwrite": args.overwrite}
+    push.check_rights([documents, shared["target"]], plan.options)
+    if args.folds_file:
+        documents, folds = read_folds(documents, args.folds_file)
+        metrics = train_on_fold(documents, folds, args.fold, plan, args.out, **shared)
+        report = f"{text_report(metrics)}\nThe fold's scores are in {work_folder(args.out) / FOLD_SCORES}."
+    else:
+        train(documents, plan, args.out, **shared)
+        report = f"Trained {plan.method} on {len(documents):,} documents."
+    if is_main_process():
+        print(f"{report}\nThe model is in {args.out}.")
+    push.run()
+
+
+def main(method: str, argv: Sequence[str] | None = None) -> int:
+    """Train `method` as `nativelang train` would, on all the data or on all but one fold."""
+    parser = script_parser(f"Train the {method} method, alone or under `accelerate launch`.")
+    parser.add_argument("--folds-file", type=user_path, metavar="F", help="the folds.json that cv wrote")
+    parser.add_argument("--fold", type=int, metavar="K", help="the fold to leave out and score, from 0")
+    add_method_flags(parser, default=method)
+    add_data_flags(parser)
+    parser.epilog = options_help(method_class(method).options_class)
+    args, other_words = parser.parse_known_args([*map(str, sys.argv[1:] if argv is None else argv)])
+    return guarded(lambda: _run(args, other_words))

@@ -1,0 +1,1 @@
+"""Score files: the table, reading it from anywhere, and lining several up."""

@@ -1,0 +1,30 @@
+"""What is known of English words without a download: function words, parts of speech and spellings."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+
+# The tagger's lexicon splits contractions as the Penn Treebank does: do|n't, I|'m.
+TREEBANK_TOKEN = re.compile(r"\w+(?=n't)|n't|'(?:s|m|d|re|ve|ll)\b|\w+|\S")
+
+
+@cache
+def function_words() -> frozenset[str]:
+    """In small letters, and with contractions cut at the apostrophe. Saved models depend on this list."""
+    return frozenset((files("nativelang.core.text") / "function_words.txt").read_text("utf-8").split())
+
+
+def parts_of_speech(tokens: Sequence[str]) -> list[str]:
+    """Each token's commonest Penn Treebank tag. That of an unknown word is guessed from its form."""
+    from textblob.en import parser
+
+    return [tag for _, tag in parser.find_tags(tokens)]
+
+
+@cache
+def dictionary() -> Mapping[str, str]:
+    """Each known word form, with its lemma."""
+    from simplemma.strategies.dictionaries import DefaultDictionaryFactory
+
+    return DefaultDictionaryFactory().get_dictionary("en")

@@ -1,0 +1,1 @@
+"""Measuring methods: evaluation, cross-validation, stacks of scores, search and recipes."""

@@ -1,0 +1,124 @@
+"""What a score file cannot show by itself: statuses, conformal sets, accuracy under masking, and the audit.
+
+They travel in a score table's details, as counts that add up over folds.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nativelang.audit.findings import audit_warnings
+from nativelang.core.answers.decisions import MIN_WORDS
+from nativelang.core.answers.screening import screen
+from nativelang.core.documents import batches
+from nativelang.core.registry import DEFAULT_METHOD
+from nativelang.core.scores.table import ScoreTable
+from nativelang.core.text.masking import can_mask
+from nativelang.identifier import Identifier
+from nativelang.training.scoring import score_table
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+COVERAGES = (0.8, 0.9, 0.95)
+_MOST_FOR_MASKING = 5000
+
+
+def _right(table: ScoreTable) -> int:
+    return sum(top == label for top, label in zip(table.top_labels(), table.column("label"), strict=True))
+
+
+def _masking_counts(masked: ScoreTable, plain: ScoreTable) -> dict[str, int]:
+    """From the scores of the same documents."""
+    return {"n": len(plain), "masked": _right(masked), "plain": _right(plain)}
+
+
+def with_checks(
+    table: ScoreTable, identifier: Identifier, documents: Dataset, masking: bool | None = None
+) -> ScoreTable:
+    """`table`, which holds the identifier's scores of the documents, with the counts in its details.
+
+    `masking` scores the documents again with masking turned the other way. By default that is done
+    for a model that masks, and for the default method, where it costs little, if its texts are English.
+    """
+    statuses: Counter[str] = Counter()
+    lengths = []
+    for texts in batches(documents):
+        screened = screen(texts, identifier.preprocessing, identifier.languages, MIN_WORDS)
+        statuses.update(screened.refused.get(row, "ok") for row in range(len(texts)))
+        lengths.append(screened.words)
+    checks: dict[str, Any] = {"statuses": dict(statuses)}
+    known = np.flatnonzero([label in table.labels for label in table.column("label")])
+    if len(known) and identifier.calibration.bands:
+        checks["sets"] = _set_counts(table.select(known), identifier, np.concatenate(lengths)[known])
+    masks = identifier.preprocessing.mask
+    if masking is None:
+        masking = masks or (identifier.method_name == DEFAULT_METHOD and can_mask(identifier.languages))
+    if len(known) and masking:
+        rows = np.sort(np.random.default_rng(0).permutation(known)[:_MOST_FOR_MASKING])
+        turned = replace(identifier, preprocessing=replace(identifier.preprocessing, mask=not masks))
+        usual, other = table.select(rows), score_table(turned, documents.select(rows), table.origin)
+        checks["masking"] = _masking_counts(usual, other) if masks else _masking_counts(other, usual)
+    return replace(table, details={**table.details, "checks": checks})
+
+
+def _set_counts(table: ScoreTable, identifier: Identifier, words: np.ndarray) -> dict[str, dict[str, int]]:
+    rows, truth = np.arange(len(table)), [*map(table.labels.index, table.column("label"))]
+    counts = {}
+    for coverage in COVERAGES:
+        inside = identifier.calibration.label_sets(table.scores, words, coverage)
+        counts[str(coverage)] = {
+            "n": len(table),
+            "covered": int(inside[rows, truth].sum()),
+            "members": int(inside.sum()),
+        }
+    return counts
+
+
+def with_retrained(masked: ScoreTable, plain: ScoreTable) -> ScoreTable:
+    """A masked run's scores, with the accuracy of the same run without masking."""
+    counts = _masking_counts(masked, plain) | {"retrained": True}
+    checks = {**masked.details.get("checks", {}), "masking": counts}
+    return replace(masked, details={**masked.details, "checks": checks})
+
+
+def with_audit(table: ScoreTable, documents: Dataset) -> ScoreTable:
+    return replace(table, details={**table.details, "audit": audit_warnings(documents)})
+
+
+def add_up(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The sum of nested counts."""
+    total = {}
+    for key in dict.fromkeys(key for part in parts for key in part):
+        values = [part[key] for part in parts if key in part]
+        total[key] = add_up(values) if isinstance(values[0], Mapping) else sum(values)
+    return total
+
+
+def checked_figures(table: ScoreTable) -> dict[str, Any]:
+    """The counts as figures for metrics.json. Without them, coverage can only go by length."""
+    checks = table.details.get("checks", {})
+    statuses, masking = checks.get("statuses"), checks.get("masking")
+    words = table.column("words")
+    long_enough = None if None in words else float(np.mean(np.array(words) >= MIN_WORDS))
+    return {
+        # The share of documents that `predict` would have labelled.
+        "coverage": statuses.get("ok", 0) / sum(statuses.values()) if statuses else long_enough,
+        "statuses": statuses,
+        "label_sets": {
+            asked: {"coverage": counts["covered"] / counts["n"], "size": counts["members"] / counts["n"]}
+            for asked, counts in checks.get("sets", {}).items()
+        },
+        "masking": masking
+        and {
+            "n": masking["n"],
+            "accuracy_masked": masking["masked"] / masking["n"],
+            "accuracy_unmasked": masking["plain"] / masking["n"],
+            "retrained": bool(masking.get("retrained")),
+        },
+    }

@@ -1,0 +1,144 @@
+"""A cell's figures, from its scores over all its folds or draws."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from nativelang.core.folds import folds_digest
+from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable, join_tables, read_scores
+from nativelang.evaluation import confusion
+from nativelang.evaluation.comparison import compare
+from nativelang.evaluation.summary import known_rows, outcomes
+from nativelang.evaluation.warnings import result_warnings
+from nativelang.experiments.recipes.fits import Fit
+from nativelang.experiments.recipes.recipe import Cell
+from nativelang.experiments.recipes.splits import Side
+
+
+@dataclass(frozen=True)
+class Job:
+    """A cell with its data: a fit and a test side for each fold or draw."""
+
+    cell: Cell
+    draws: tuple[tuple[Fit, Side], ...]
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(fit.path(test).stem for fit, test in self.draws)
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        return tuple(test.digest for _, test in self.draws)
+
+    @cached_property
+    def reads_test(self) -> bool:
+        """Whether its unlabelled target holds test texts, by whatever name the recipe gives them."""
+        return any(fit.target and test.meets(fit.target) for fit, test in self.draws)
+
+    def is_done(self) -> bool:
+        return all(fit.path(test).exists() for fit, test in self.draws)
+
+
+@dataclass(frozen=True)
+class Result:
+    job: Job
+    table: ScoreTable | None = None  # None if its training failed
+    n: int = 0
+    authors: int = 0
+    figures: dict[str, dict[str, Any]] = field(default_factory=dict)  # a value and an interval by metric
+    warnings: Sequence[str] = ()
+    paired: dict[str, Any] | None = None  # what `compare` says of it and the row `against`
+
+    @property
+    def cell(self) -> Cell:
+        return self.job.cell
+
+
+def _overlap(job: Job) -> dict[str, int]:
+    """Official splits and leaking protocols stay as they are, so the table must say what they share."""
+    authors = {author for fit, test in job.draws for author in fit.train.authors() & test.authors()}
+    return {"authors": len(authors), "texts": sum(test.texts_in(fit.train) for fit, test in job.draws)}
+
+
+def _pooled(job: Job) -> ScoreTable:
+    parts = [read_scores(fit.path(test)) for fit, test in job.draws]
+    details = job.cell.system.describe() | {
+        "draws": [part.details for part in parts],
+        "overlap": _overlap(job),
+    }
+    table = replace(join_tables(parts), details=details)
+    if len(parts) == 1 and not job.cell.data.folds:
+        return table
+    ids, draws = table.column("id"), np.repeat(np.arange(len(parts)), [*map(len, parts)])
+    rows = zip(table.column("author"), table.column("corpus"), ids, strict=True)
+    writers = [author or (corpus, id) for author, corpus, id in rows]
+    if max(Counter(writer for writer, _ in set(zip(writers, draws.tolist(), strict=True))).values()) > 1:
+        # Draws may test a writer again, unlike folds. The writer still counts once in intervals and tests.
+        changed: dict[str, list] = {"id": [f"{id}@{draw}" for id, draw in zip(ids, draws, strict=True)]}
+    else:
+        changed = {"fold": draws.tolist()}
+        table = replace(table, origin="out-of-fold", folds_digest=folds_digest(ids, draws))
+    return replace(table, rows=pa.table(table.rows.to_pydict() | changed, schema=ROW_SCHEMA))
+
+
+def _per_piece(table: ScoreTable, groups: np.ndarray) -> dict[str, Any]:
+    pieces, right = (np.array(table.column(name)) for name in ("pieces", "pieces_correct"))
+    # As a problem with two classes, in which the truth is always the first.
+    wrong = np.concatenate([np.zeros(right.sum(), int), np.ones((pieces - right).sum(), int)])
+    authors = np.concatenate([np.repeat(groups, right), np.repeat(groups, pieces - right)])
+    resampled = confusion.accuracy(confusion.bootstrap(np.zeros_like(wrong), wrong, authors, 2))
+    return {"value": float(right.sum() / pieces.sum()), "interval": confusion.interval(resampled)}
+
+
+def _measure(job: Job, per_piece: bool) -> Result:
+    table = _pooled(job)
+    known = known_rows(table)
+    (truth, predicted, groups), classes = outcomes(known), len(table.labels)
+    observed = confusion.confusion_matrix(truth, predicted, classes)
+    resampled = confusion.bootstrap(truth, predicted, groups, classes)
+    figures = {
+        name: {"value": float(figure(observed)), "interval": confusion.interval(figure(resampled))}
+        for name, figure in (("accuracy", confusion.accuracy), ("macro_f1", confusion.macro_f1))
+    }
+    if per_piece and not known.rows["pieces"].null_count:
+        figures["piece_accuracy"] = _per_piece(known, groups)
+    warnings = result_warnings(table)
+    return Result(job, table, len(known), int(groups.max()) + 1, figures, warnings)
+
+
+def _rival(result: Result, results: Sequence[Result]) -> Result | None:
+    """The cell of the row `against` that was tested on the same documents, by the same protocol if any is."""
+    cell = result.cell
+    rivals = [
+        other
+        for other in results
+        if (other.cell.row, other.cell.column, other.job.tests)
+        == (cell.against, cell.column, result.job.tests)
+        and other.table is not None
+        and result.table is not None
+        and other.table.labels == result.table.labels
+        and other.cell.row != cell.row
+    ]
+    return min(rivals, key=lambda other: bool(other.cell.leaks) != bool(cell.leaks), default=None)
+
+
+def measure(jobs: Sequence[Job], metrics: Sequence[str]) -> list[Result]:
+    """Cells that have the same scores are measured and compared once."""
+    distinct = {job.key: job for job in jobs if job.is_done()}
+    measured = {key: _measure(job, "piece_accuracy" in metrics) for key, job in distinct.items()}
+    results = [replace(measured.get(job.key, Result(job)), job=job) for job in jobs]
+    compared: dict[tuple, dict[str, Any]] = {}
+    for number, result in enumerate(results):
+        if rival := _rival(result, results):
+            assert result.table is not None and rival.table is not None
+            pair = (result.job.key, rival.job.key)
+            compared[pair] = compared.get(pair) or compare(result.table, rival.table)
+            results[number] = replace(result, paired=compared[pair])
+    return results

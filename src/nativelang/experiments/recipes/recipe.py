@@ -1,0 +1,238 @@
+"""A recipe: rows and columns, expanded into the cells of a table."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.version import check_format
+from nativelang.experiments.recipes.settings import KEYS, Data, System, build, known_leaks, merge
+from nativelang.experiments.recipes.yaml_values import (
+    is_none,
+    listed,
+    located,
+    mapping,
+    read_yaml,
+    text,
+    texts,
+)
+
+FORMAT_VERSION = 1
+METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "piece_accuracy": "Accuracy per piece"}
+PUBLISHED, LEAK_FREE, BOTH = "published", "leak-free", "both"
+
+_TOP_KEYS = (
+    "format_version",
+    "title",
+    "source",
+    "notes",
+    "metrics",
+    "against",
+    "defaults",
+    "columns",
+    "rows",
+)
+_LAYER_KEYS = (*KEYS, "leak", "leak_free")
+_ROW_KEYS = (*_LAYER_KEYS, "name", "grid", "published", "against", "columns")
+
+Layer = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Cell:
+    row: str
+    column: str
+    protocol: str  # PUBLISHED if it leaks, LEAK_FREE if it mends such a cell, and else BOTH
+    system: System
+    data: Data
+    leaks: tuple[str, ...]
+    published: Mapping[str, float]  # by metric
+    against: str  # the row of its paired test
+
+    @property
+    def name(self) -> str:
+        return f"{self.row}, {self.column}" + ("" if self.protocol == BOTH else f" ({self.protocol})")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    path: Path
+    text: str
+    title: str
+    source: str | None  # of the published figures
+    notes: tuple[str, ...]
+    metrics: tuple[str, ...]
+    cells: tuple[Cell, ...]
+
+
+def _figures(value: Any) -> dict[str, float]:
+    """A lone number is an accuracy."""
+    figures = {}
+    for metric, figure in mapping(
+        value if isinstance(value, dict) else {"accuracy": value}, "published", METRICS
+    ).items():
+        if is_none(figure):
+            continue
+        try:
+            figures[metric] = float(figure)
+        except (TypeError, ValueError):
+            figures[metric] = -1
+        if not 0 <= figures[metric] <= 1:
+            raise InputError(f"The published {metric} cannot be {figure!r}. Give a number from 0 to 1.")
+    return figures
+
+
+def _expand(row: Layer, columns: Sequence[str]) -> Iterator[Layer]:
+    """One row for each point of the row's grid. Its last option varies fastest."""
+    grid = {
+        key: values if isinstance(values, list) else [values]
+        for key, values in mapping(row.get("grid"), "grid").items()
+    }
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    if not points:
+        raise InputError("An option of the grid has no values. Give it some.")
+    published = {
+        column: figures if isinstance(figures, list) else [figures]
+        for column, figures in mapping(row.get("published"), "published", columns).items()
+    }
+    for column, figures in published.items():
+        if len(figures) != len(points):
+            raise InputError(
+                f"published has {len(figures)} figure(s) for {column}, and the grid has {len(points)} "
+                "point(s). Give one each, or none in place of one."
+            )
+    for number, point in enumerate(points):
+        name = row["name"]
+        for key, value in point.items():
+            name = name.replace(f"{{{key}}}", str(value))
+        yield row | {
+            "name": name,
+            "grid": point,
+            "published": {column: _figures(figures[number]) for column, figures in published.items()},
+        }
+
+
+def _named(value: Any, kind: str, keys: Sequence[str]) -> list[Layer]:
+    layers = []
+    for number, item in enumerate(listed(value), 1):
+        layer = mapping(item, f"{kind} {number}", keys)
+        layers.append(layer | {"name": text(layer.get("name"), f"The name of {kind} {number}")})
+    if not layers:
+        raise InputError(f"The recipe has no {kind}s. Add a list of them.")
+    return layers
+
+
+def _names(layers: Sequence[Layer], kind: str) -> list[str]:
+    names = [layer["name"] for layer in layers]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        remedy = ", as with {option} for each option of a grid" if kind == "row" else ""
+        raise InputError(f"Two {kind}s are named {twice[0]!r}. Tell them apart{remedy}.")
+    return names
+
+
+def _known(name: str, names: Sequence[str], kind: str) -> str:
+    if name not in names:
+        raise InputError(f"There is no {kind} {name!r}. {suggest(name, names)}")
+    return name
+
+
+def _forms(defaults: Layer, column: Layer, row: Layer, against: str, seed: int | None) -> Iterator[Cell]:
+    """The cell as it is written, and then without its leaks if the recipe says how."""
+    layers = [defaults, column, row, {"options": row["grid"]}]
+    mends = [mapping(layer.get("leak_free"), "leak_free", KEYS) for layer in layers]
+    last: list[Mapping[str, Any]] = [] if seed is None else [{"seed": seed}]
+
+    def leaks(system: System, data: Data, declaring: Sequence[Layer]) -> tuple[str, ...]:
+        declared = [leak for layer in declaring for leak in texts(layer.get("leak"), "leak")]
+        return tuple(dict.fromkeys(declared + known_leaks(system, data)))
+
+    system, data = build(merge([*layers, *last]))
+    found, figures = leaks(system, data, layers), row["published"].get(column["name"], {})
+    cell = Cell(
+        row["name"], column["name"], PUBLISHED if found else BOTH, system, data, found, figures, against
+    )
+    yield cell
+    if not any(mends):
+        return
+    if not found:
+        raise InputError("leak_free has no leak to mend. Say what is wrong under leak, or drop it.")
+    system, data = build(merge([*layers, *mends, *last]))
+    if left := leaks(system, data, [layer for layer, mend in zip(layers, mends, strict=True) if not mend]):
+        raise InputError(f"The leak-free form still leaks: {left[0]}. Mend that too, under leak_free.")
+    yield replace(cell, protocol=LEAK_FREE, system=system, data=data, leaks=(), published={})
+
+
+def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
+    defaults = mapping(top.get("defaults"), "defaults", _LAYER_KEYS)
+    columns = _named(top.get("columns"), "column", (*_LAYER_KEYS, "name"))
+    column_names = _names(columns, "column")
+    rows: list[Layer] = []
+    for written in _named(top.get("rows"), "row", _ROW_KEYS):
+        with located(f"row {written['name']!r}"):
+            rows += _expand(written, column_names)
+    row_names = _names(rows, "row")
+    for row in rows:
+        with located(f"row {row['name']!r}"):
+            against = _known(
+                text(row.get("against", top.get("against", row_names[0])), "against"), row_names, "row"
+            )
+            wanted = [_known(name, column_names, "column") for name in texts(row.get("columns"), "columns")]
+        for column in columns:
+            if column["name"] in (wanted or column_names):
+                with located(f"row {row['name']!r}, column {column['name']!r}"):
+                    yield from _forms(defaults, column, row, against, seed)
+
+
+def read_recipe(path: Path, seed: int | None = None) -> Recipe:
+    """Read a recipe and check every key of every cell. `seed` replaces the recipe's."""
+    written, content = read_yaml(path)
+    version = str(content.get("format_version")) if isinstance(content, dict) else ""
+    if not version.isdecimal():
+        raise InputError(f"{path} has no format version. Start it with format_version: {FORMAT_VERSION}.")
+    check_format(int(version), FORMAT_VERSION, path)
+    with located(path):
+        top = mapping(content, "A recipe", _TOP_KEYS)
+        metrics = [_known(name, [*METRICS], "metric") for name in texts(top.get("metrics"), "metrics")]
+        cells = tuple(_cells(top, seed))
+        published = [metric for cell in cells for metric in cell.published]
+        if published and is_none(top.get("source")):
+            raise InputError("The published figures have no source. Name it under source.")
+        return Recipe(
+            path,
+            written,
+            text(top.get("title"), "title"),
+            None if is_none(top.get("source")) else text(top["source"], "source"),
+            texts(top.get("notes"), "A note"),
+            tuple(dict.fromkeys([*(metrics or ["accuracy", "macro_f1"]), *published])),
+            cells,
+        )
+
+
+def _matching(patterns: Sequence[str], names: Sequence[str], kind: str) -> set[str]:
+    matched = set() if patterns else set(names)
+    for pattern in patterns:
+        found = {name for name in names if name == pattern or fnmatchcase(name.lower(), pattern.lower())}
+        matched |= found or {_known(pattern, [*dict.fromkeys(names)], kind)}
+    return matched
+
+
+def select(recipe: Recipe, rows: Sequence[str], columns: Sequence[str], protocol: str) -> Recipe:
+    """The recipe with only the cells asked for. Names may hold the wildcards of a shell."""
+    in_rows = _matching(rows, [cell.row for cell in recipe.cells], "row")
+    in_columns = _matching(columns, [cell.column for cell in recipe.cells], "column")
+    cells = tuple(
+        cell
+        for cell in recipe.cells
+        if cell.row in in_rows
+        and cell.column in in_columns
+        and (protocol == BOTH or cell.protocol in (protocol, BOTH))
+    )
+    if not cells:
+        raise InputError(f"No cell of {recipe.path} is left. Drop --row, --column or --protocol.")
+    return replace(recipe, cells=cells)

@@ -1,0 +1,160 @@
+"""Run a recipe: check everything, train what is missing, and write the table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.processes import is_main_process, wait_for_everyone, world_size
+from nativelang.core.progress import log
+from nativelang.core.storage.files import remove_partials
+from nativelang.experiments.recipes import smoke
+from nativelang.experiments.recipes.cells import Job, Result, measure
+from nativelang.experiments.recipes.fits import Fit, agreed
+from nativelang.experiments.recipes.folder import check_out, write_folder
+from nativelang.experiments.recipes.recipe import Recipe
+from nativelang.experiments.recipes.splits import Corpora, Side
+from nativelang.experiments.recipes.yaml_values import located
+
+
+@dataclass
+class Task:
+    fit: Fit
+    name: str  # of the first cell that needs it
+    tests: dict[str, Side] = field(default_factory=dict)
+
+
+def with_checkpoints(recipe: Recipe, replacements: Mapping[str, str]) -> Recipe:
+    """The recipe with other checkpoints, such as local copies. Its notes say so."""
+    used = sorted({name for cell in recipe.cells for name in cell.system.checkpoints()})
+    for name in replacements.keys() - used:
+        remedy = suggest(name, used) if used else "Drop --checkpoint."
+        raise InputError(f"No cell to be run uses the checkpoint {name}. {remedy}")
+
+    def change(options: Mapping[str, str]) -> dict[str, str]:
+        return {"model": replacements[options["model"]]} if options.get("model") in replacements else {}
+
+    cells = tuple(replace(cell, system=cell.system.changed(change)) for cell in recipe.cells)
+    notes = (f"The checkpoint {new} stands in for {old}." for old, new in replacements.items())
+    return replace(recipe, cells=cells, notes=(*recipe.notes, *notes))
+
+
+def as_smoke(recipe: Recipe) -> Recipe:
+    cells = tuple(map(smoke.shrink_cell, recipe.cells))
+    return replace(recipe, title=f"Smoke run: {recipe.title}", notes=(smoke.NOTE, *recipe.notes), cells=cells)
+
+
+def check_devices(recipe: Recipe, devices: int) -> None:
+    """A batch that does not divide would be rounded up, and the cell would not be the recipe's."""
+    for cell in recipe.cells:
+        for part in cell.system.parts():
+            if getattr(part, "batch_size", devices) % devices:
+                raise InputError(
+                    f"{cell.name} has a batch of {part.batch_size}, which {devices} devices cannot share. "
+                    "Run that row with fewer devices, and the others with --row."
+                )
+
+
+def prepare(recipe: Recipe, corpora: Corpora, work: Path) -> list[Job]:
+    """Read and split the corpora of every cell."""
+    jobs = []
+    for cell in recipe.cells:
+        with located(cell.name):
+            draws = corpora.draws(cell.data)
+        jobs.append(Job(cell, tuple((Fit(cell.system, d.train, d.target, work), d.test) for d in draws)))
+    return jobs
+
+
+def unfinished(jobs: Sequence[Job]) -> list[Task]:
+    """The fits still to be made, each once, with all the test sides that it lacks."""
+    tasks: dict[str, Task] = {}
+    for job in jobs:
+        for number, (fit, test) in enumerate(job.draws, 1):
+            name = job.cell.name + (f", split {number} of {len(job.draws)}" if len(job.draws) > 1 else "")
+            for place, part in enumerate([] if fit.path(test).exists() else fit.members or [fit], 1):
+                if not all(part.path(side).exists() for side in [test, *[fit.train] * part.is_member]):
+                    member = f", member {place} of {len(fit.members)}" if part.is_member else ""
+                    tasks.setdefault(part.key, Task(part, name + member)).tests[test.digest] = test
+    # Every process of a launch has looked before the main one writes anything.
+    wait_for_everyone()
+    return list(tasks.values())
+
+
+def check_checkpoints(tasks: Sequence[Task]) -> None:
+    if names := sorted({name for task in tasks for name in task.fit.system.checkpoints()}):
+        from nativelang.trainers.common.pretrained import load_tokenizer
+
+        for name in names:
+            try:
+                load_tokenizer(name)
+            except InputError as error:
+                raise InputError(str(error).replace("--model", f"--checkpoint {name}=OTHER")) from None
+
+
+@contextmanager
+def _holding(work: Path) -> Iterator[None]:
+    """Two runs in one work folder would train into each other's checkpoints."""
+    lock = FileLock(work / "lock", blocking=False)
+    try:
+        if is_main_process():
+            lock.acquire()
+            remove_partials(work / "scores")
+    except Timeout:
+        raise InputError(f"Another run is using {work}. Wait for it, or give another --work.") from None
+    try:
+        agreed(None)  # connects the processes of a launch
+        yield
+    finally:
+        lock.release()
+
+
+def _train(tasks: Sequence[Task]) -> dict[str, str]:
+    """Returns why fits failed, by their keys. One rate that diverges must not cost the rest of a grid."""
+    failures = {}
+    for number, task in enumerate(tasks, 1):
+        log.info("Fit %d of %d: %s.", number, len(tasks), task.name)
+        try:
+            task.fit.run(list(task.tests.values()))
+        except InputError as error:
+            log.warning("%s failed. %s", task.name, error)
+            failures[task.fit.key] = str(error)
+    return failures
+
+
+def run(recipe: Recipe, jobs: Sequence[Job], out: Path, work: Path, overwrite: bool) -> list[Result]:
+    """Train, and write the results into `out`. Only the main process of a launch gets them back."""
+    check_devices(recipe, world_size())
+    check_out(out, work, jobs, overwrite)
+    with _holding(work):
+        tasks = unfinished(jobs)
+        check_checkpoints(tasks)
+        if done := sum(job.is_done() for job in jobs):
+            log.info("%d of %d cells are already done.", done, len(jobs))
+        failures = _train(tasks)
+        # The rest needs no device, and the other processes would time out waiting for it.
+        if not is_main_process():
+            return []
+        reasons = {}
+        for job in jobs:
+            waiting = []
+            for fit, test in job.draws:
+                if failed := [failures[part.key] for part in (fit, *fit.members) if part.key in failures]:
+                    reasons[job.key] = failed[:1]
+                elif not fit.path(test).exists():
+                    waiting.append((fit, test))
+            if waiting:
+                log.info("Fitting the meta-classifier of %s.", job.cell.name)
+            for fit, test in waiting:
+                fit.combine(test)
+        results = [
+            result if result.table else replace(result, warnings=reasons[result.job.key])
+            for result in measure(jobs, recipe.metrics)
+        ]
+        check_out(out, work, jobs, overwrite)  # again, since training may have taken days
+        write_folder(recipe, results, out)
+    return results

@@ -1,0 +1,194 @@
+"""The documents of a cell: for each fold or draw, a training side, a test side and perhaps a target."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from datasets import Dataset, concatenate_datasets
+
+from nativelang.core.documents import FIELDS, column, data_digest, document_keys, text_keys, without_labels
+from nativelang.core.errors import InputError
+from nativelang.core.folds import make_folds
+from nativelang.core.progress import log, progress_bars
+from nativelang.core.splits import drop_shared_texts
+from nativelang.dataset_scripts.corpora.catalog import find_corpus
+from nativelang.dataset_scripts.load import Purpose, load_documents
+from nativelang.dataset_scripts.locations import locate
+from nativelang.experiments.cross_validate import split_fold
+from nativelang.experiments.recipes.recipe import Cell
+from nativelang.experiments.recipes.settings import TEST, Data, Source
+
+
+@dataclass(frozen=True)
+class Side:
+    documents: Dataset
+
+    @cached_property
+    def digest(self) -> str:
+        return data_digest(self.documents)
+
+    def authors(self) -> set[str]:
+        return set(column(self.documents, "author")) - {None}
+
+    def texts_in(self, other: Side) -> int:
+        """How many of these texts the other side has too."""
+        theirs = set(text_keys(other.documents))
+        return sum(key in theirs for key in text_keys(self.documents))
+
+    def meets(self, other: Side) -> bool:
+        """Whether the two have a document or a text in common."""
+        return _share_documents(self.documents, other.documents) or self.texts_in(other) > 0
+
+
+@dataclass(frozen=True)
+class Draw:
+    train: Side
+    test: Side
+    target: Side | None
+
+
+def _plain_name(name: str) -> str:
+    corpus = find_corpus(name)
+    return corpus.name if corpus else name
+
+
+def corpus_paths(arguments: Sequence[str], cells: Sequence[Cell]) -> dict[str, str]:
+    """The DATA for each corpus that the cells name, from arguments like `fce:PATH` or `essays=DATA`."""
+    given = {}
+    for argument in arguments:
+        match = re.fullmatch(r"([\w.-]+)([:=])(.*)", argument)
+        if not match or (match[2] == ":" and not find_corpus(match[1])):
+            raise InputError(f"{argument} does not say which corpus it is. Write corpus:PATH, or NAME=DATA.")
+        if _plain_name(match[1]) in given:
+            raise InputError(f"Corpus {match[1]} is given twice. Give it once.")
+        given[_plain_name(match[1])] = argument if match[2] == ":" else match[3]
+    needed = dict.fromkeys(name for cell in cells for source in cell.data.sources for name in source.corpora)
+    if missing := [name for name in needed if _plain_name(name) not in given]:
+        forms = " ".join(f"{name}:PATH" if find_corpus(name) else f"{name}=DATA" for name in missing)
+        hints = "".join(
+            f" Get {corpus.title} {corpus.source}." for corpus in map(find_corpus, missing) if corpus
+        )
+        raise InputError(f"A corpus is missing. Add {forms}, or choose cells with --row and --column.{hints}")
+    paths = {name: given[_plain_name(name)] for name in needed}
+    for source in paths.values():  # a mistyped path shows before a large corpus is read
+        if (path := locate(source).path) and not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+    return paths
+
+
+def _where(documents: Dataset, name: str, wanted: Callable[[str], bool]) -> Dataset:
+    rows = [row for row, cell in enumerate(column(documents, name)) if wanted(cell)]
+    return documents if len(rows) == len(documents) else documents.select(rows)
+
+
+def _cut(documents: Dataset, size: int) -> Dataset:
+    """Every text as pieces of `size` words, each a document of its own."""
+
+    def cut(batch: Mapping[str, list]) -> dict[str, list]:
+        pieces = [
+            {name: batch[name][row] for name in FIELDS}
+            | {"id": f"{batch['id'][row]}#{number}", "text": piece}
+            for row, text in enumerate(batch["text"])
+            for number, piece in enumerate(re.findall(rf"\S+(?:\s+\S+){{0,{size - 1}}}", text), 1)
+        ]
+        return {name: [piece[name] for piece in pieces] for name in FIELDS}
+
+    with progress_bars(False):
+        return documents.map(cut, batched=True, keep_in_memory=True, features=documents.features)
+
+
+def _apart(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
+    """Two corpora on their shared L1s, with no test author or text on the training side."""
+    shared = set(column(train, "label")) & set(column(test, "label"))
+    if len(shared) < 2:
+        raise InputError("The training and test corpora share fewer than two L1s. Try merge_labels.")
+    sizes = len(train), len(test)
+    test = _where(test, "label", shared.__contains__)
+    authors = set(column(test, "author")) - {None}
+    train = _where(
+        _where(train, "label", shared.__contains__), "author", lambda author: author not in authors
+    )
+    log.info(
+        "The corpora share %s. Left out %s training and %s test text(s) of other L1s or shared authors.",
+        *(", ".join(sorted(shared)), f"{sizes[0] - len(train):,}", f"{sizes[1] - len(test):,}"),
+    )
+    return drop_shared_texts(train, test)[0], test
+
+
+class Corpora:
+    """Loads the user's corpora. What several cells have in common is read once."""
+
+    def __init__(
+        self, paths: Mapping[str, str], accept_licence: bool, shrink: Callable[[Dataset], Dataset] | None
+    ):
+        self._paths, self._accept_licence, self._shrink = paths, accept_licence, shrink
+        self._loaded: dict[tuple[Source, Purpose], Dataset] = {}
+        self._sides: dict[Data, list[tuple[Side, Side]]] = {}
+        self._targets: dict[str, Side] = {}
+
+    def draws(self, data: Data) -> list[Draw]:
+        plain = replace(data, target=None)
+        if plain not in self._sides:
+            self._sides[plain] = [self._finish(data, *pair) for pair in self._split(plain)]
+        return [Draw(train, test, self._target(data, test)) for train, test in self._sides[plain]]
+
+    def _load(self, source: Source, purpose: Purpose, draw: int = 0) -> Dataset:
+        licence = source.options.accept_licence or self._accept_licence
+        options = replace(source.options, protocol_fold=draw, accept_licence=licence)
+        key = (replace(source, options=options), purpose)
+        if key not in self._loaded:
+            self._loaded[key] = load_documents(
+                [self._paths[name] for name in source.corpora], options, purpose
+            )
+        return self._loaded[key]
+
+    def _training(self, data: Data, purpose: Purpose) -> Dataset:
+        return concatenate_datasets([self._load(source, purpose) for source in data.train])
+
+    def _split(self, data: Data) -> list[tuple[Dataset, Dataset]]:
+        if data.folds:
+            documents, folds = make_folds(self._training(data, "cv"), data.folds, data.seed)
+            return [split_fold(documents, folds, fold)[:2] for fold in range(folds.max() + 1)[: data.draws]]
+        source = data.test or data.train[0]
+        if data.test and any(part.corpora != source.corpora for part in data.train):
+            return [_apart(self._training(data, "train"), self._load(source, "evaluate"))]
+        pairs = []
+        for draw in range(source.protocol.folds if source.protocol else 1)[: data.draws]:
+            train = concatenate_datasets([self._load(part, "train", draw) for part in data.train])
+            test = self._load(source, "evaluate", draw)
+            if _share_documents(train, test):
+                raise InputError(
+                    f"The same documents of {', '.join(source.corpora)} would train and test. "
+                    "Add folds, or a protocol under data."
+                )
+            pairs.append((train, test))
+        return pairs
+
+    def _finish(self, data: Data, train: Dataset, test: Dataset) -> tuple[Side, Side]:
+        if self._shrink:
+            train = self._shrink(train)
+            test = self._shrink(_where(test, "label", set(column(train, "label")).__contains__))
+        if data.cut_words:
+            train, test = _cut(train, data.cut_words), _cut(test, data.cut_words)
+        if len(set(column(train, "label"))) < 2:
+            raise InputError("The training side has fewer than two L1s. Check the corpus and its options.")
+        return Side(train), Side(test)
+
+    def _target(self, data: Data, test: Side) -> Side | None:
+        if data.target is None:
+            return None
+        if data.target != TEST:
+            assert isinstance(data.target, Source)
+            test = Side(self._load(data.target, "target"))
+            test = Side(self._shrink(test.documents)) if self._shrink else test
+        if test.digest not in self._targets:
+            with progress_bars(False):
+                self._targets[test.digest] = Side(without_labels(test.documents))
+        return self._targets[test.digest]
+
+
+def _share_documents(first: Dataset, second: Dataset) -> bool:
+    return not set(document_keys(first)).isdisjoint(document_keys(second))

@@ -1,0 +1,1 @@
+"""Labelling whole inputs: streams, shards, and the formats of the results."""

@@ -1,0 +1,169 @@
+"""Batch prediction: constant memory, every core, and a restart that loses at most the shards in hand.
+
+Shards are cut by the input alone, so no count of workers or machines changes them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from itertools import chain, islice
+from pathlib import Path
+
+from nativelang.core.answers.decisions import PredictSettings
+from nativelang.core.errors import InputError, is_full_disk
+from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.processes import is_main_process, rank, usable_cores, wait_for_everyone, world_size
+from nativelang.core.progress import track
+from nativelang.core.readers import Record
+from nativelang.core.storage.files import check_new_file, new_file, work_folder
+from nativelang.core.storage.hub import model_folder
+from nativelang.core.storage.manifest import read_manifest
+from nativelang.prediction.columns import Layout
+from nativelang.prediction.shard_writing import ModelSource, Shard, describe, write_shard
+from nativelang.prediction.shards import ShardFolder
+from nativelang.prediction.stream import in_batches, reporting_problems
+from nativelang.prediction.worker_pool import worker_pool
+
+_SHARD_CHARACTERS = 16_000_000
+# One process reads for its workers, and cannot keep more than about this many busy.
+_MOST_WORKERS_BY_DEFAULT = 16
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: ModelSource
+    settings: PredictSettings
+    out: Path
+    joined: bool  # whether `out` is one file, or a folder of shards
+    suffix: str  # the shards' format
+    shard_rows: int
+    workers: int | None = None
+    resume: bool = False
+    overwrite: bool = False
+
+    @property
+    def folder(self) -> ShardFolder:
+        return ShardFolder(work_folder(self.out) if self.joined else self.out, self.suffix)
+
+
+def _shards(records: Iterable[Record], rows: int) -> Iterator[Shard]:
+    """At least one shard, so that an input with no rows still gives a file with the right columns."""
+    batches = in_batches(reporting_problems(track(records, "Predicting")), rows, _SHARD_CHARACTERS)
+    for number, batch in enumerate(chain([next(batches, [])], batches)):
+        ids = [str(record.document["id"]) for record in batch]
+        # One character over the limit is enough for the text to be refused.
+        texts = [(record.document["text"] or "")[: MAX_CHARACTERS + 1] for record in batch]
+        digest = hashlib.sha256("\0".join(ids + texts).encode("utf-8", "surrogatepass")).hexdigest()
+        yield Shard(number, digest, ids, texts)
+
+
+def _job(batch: Batch) -> dict[str, object]:
+    manifest = asdict(read_manifest(model_folder(batch.source.model, None)))
+    model = hashlib.sha256(
+        json.dumps([manifest, asdict(batch.source) | {"model": None}]).encode()
+    ).hexdigest()
+    job = {
+        "model": model,
+        "settings": asdict(batch.settings),
+        "format": batch.suffix,
+        "shard rows": batch.shard_rows,
+    }
+    return json.loads(json.dumps(job))
+
+
+def _write_all(batch: Batch, shards: Iterable[Shard], pool: Executor | None, workers: int) -> int:
+    """Write this process's share of the unfinished shards, and return the count of all shards."""
+    running: set[Future[None]] = set()
+    count = 0
+    for shard in shards:
+        count += 1
+        if shard.number % world_size() != rank() or batch.folder.has(shard.number, shard.digest):
+            continue
+        if pool is None:
+            write_shard(batch.source, batch.settings, shard, batch.folder)
+            continue
+        running.add(pool.submit(write_shard, batch.source, batch.settings, shard, batch.folder))
+        if len(running) > workers:  # reading further ahead would only fill memory
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            for future in done:
+                future.result()
+    for future in running:
+        future.result()
+    return count
+
+
+def _default_workers() -> int:
+    """A transformer uses every core by itself."""
+    return 1 if "torch" in sys.modules else min(usable_cores(), _MOST_WORKERS_BY_DEFAULT)
+
+
+def _join_launch() -> None:
+    from accelerate import PartialState
+
+    # The processes only wait for each other, and a slow machine may keep the rest waiting long.
+    PartialState(cpu=True, timeout=timedelta(days=7))
+
+
+def _run(batch: Batch, records: Iterable[Record]) -> tuple[Layout, Counter[str]]:
+    folder, pool, workers = batch.folder, None, batch.workers or 1
+    with ExitStack() as stack:
+        if world_size() > 1:
+            cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+            pool = stack.enter_context(worker_pool(workers, cores))
+            _join_launch()
+            layout = pool.submit(describe, batch.source, batch.settings).result()
+        else:
+            layout = describe(batch.source, batch.settings)
+            workers = batch.workers or _default_workers()
+        shards = _shards(records, batch.shard_rows)
+        first = list(islice(shards, 2))
+        # Workers take a second or two to start, which one shard would not repay.
+        if pool is None and workers > 1 and len(first) > 1:
+            pool = stack.enter_context(worker_pool(workers, usable_cores()))
+        if is_main_process():
+            # Finished shards that were never joined are an interrupted run too.
+            resume = batch.resume or (batch.joined and not batch.overwrite)
+            folder.open(_job(batch), resume, batch.overwrite)
+        wait_for_everyone()
+        count = _write_all(batch, chain(first, shards), pool, workers)
+    wait_for_everyone()
+    if not is_main_process():
+        return layout, Counter()
+    statuses = folder.finish(count)
+    if batch.joined:
+        # A kill would leave the half-joined file behind, and in this folder the restart removes it.
+        with new_file(batch.out, scratch=folder.path) as partial:
+            folder.join(count, partial)
+        shutil.rmtree(folder.path)
+    return layout, statuses
+
+
+def predict_batch(batch: Batch, records: Iterable[Record]) -> tuple[Layout, Counter[str]]:
+    """Label every record. Returns the layout of the results, and their count by status."""
+    if batch.joined:
+        check_new_file(batch.out, batch.overwrite or (batch.resume and batch.folder.finished))
+    kept = f"The finished shards in {batch.folder.path} are whole"
+    try:
+        return _run(batch, records)
+    except BrokenExecutor as error:
+        raise InputError(
+            f"A worker was killed, perhaps for lack of memory. {kept}: run again with fewer --workers."
+        ) from error
+    except OSError as error:
+        if not is_full_disk(error):
+            raise
+        raise InputError(
+            f"The disk is full. {kept}: free some space, and run again with --resume."
+        ) from error
+    finally:
+        ModelSource.load.cache_clear()

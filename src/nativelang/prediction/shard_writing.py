@@ -1,0 +1,50 @@
+"""What a worker does: turn one shard of texts into a file of predictions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from nativelang.core.answers.decisions import PredictSettings
+from nativelang.core.readers import Record
+from nativelang.identifier import Identifier
+from nativelang.prediction.columns import Layout, layout_for
+from nativelang.prediction.outputs import write_predictions
+from nativelang.prediction.shards import ShardFolder
+from nativelang.prediction.stream import counting_statuses, predict_records
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """What a worker needs in order to load the model."""
+
+    model: str
+    int8: bool = False
+
+    @lru_cache(maxsize=1)  # noqa: B019 (a process works with one model, and keeps it)
+    def load(self) -> Identifier:
+        return Identifier.from_pretrained(self.model, int8=self.int8)
+
+
+class Shard(NamedTuple):
+    number: int
+    digest: str
+    ids: list[str]
+    texts: list[str]
+
+
+def describe(source: ModelSource, settings: PredictSettings) -> Layout:
+    """The layout of the results. A damaged model or a mistaken setting shows here, before any row is read."""
+    source.load().predict([], **vars(settings))
+    return layout_for(source.load(), settings)
+
+
+def write_shard(source: ModelSource, settings: PredictSettings, shard: Shard, folder: ShardFolder) -> None:
+    identifier = source.load()
+    records = (Record({"id": id, "text": text}, {}) for id, text in zip(shard.ids, shard.texts, strict=True))
+    statuses: Counter[str] = Counter()
+    results = counting_statuses(predict_records(identifier, records, settings), statuses)
+    write_predictions(results, layout_for(identifier, settings), folder.shard(shard.number), overwrite=True)
+    folder.record(shard.number, shard.digest, statuses)

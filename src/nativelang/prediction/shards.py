@@ -1,0 +1,109 @@
+"""A folder of prediction shards: which are finished, and how they join into one file."""
+
+from __future__ import annotations
+
+import shutil
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log
+from nativelang.core.storage.files import JOB_FILE, check_new_folder, read_json, remove_partials, write_json
+
+FORMAT_VERSION = 1
+_RECEIPTS, _FINISHED = ".receipts", "_SUCCESS"
+
+
+@dataclass(frozen=True)
+class ShardFolder:
+    """A shard counts as finished once its receipt exists, which is written after the shard."""
+
+    path: Path
+    suffix: str
+
+    def shard(self, number: int) -> Path:
+        return self.path / f"part-{number:06d}{self.suffix}"
+
+    def _receipt(self, number: int) -> Path:
+        return self.path / _RECEIPTS / f"{number:06d}.json"
+
+    @property
+    def started(self) -> bool:
+        return (self.path / JOB_FILE).exists()
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / _FINISHED).exists()
+
+    def open(self, job: Mapping[str, Any], resume: bool, overwrite: bool) -> None:
+        """Start the job, or go on with it. An unfinished job with the same settings always goes on."""
+        remove_partials(self.path)
+        check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE)
+        if self.started and (resume or not overwrite):
+            earlier = read_json(self.path / JOB_FILE, FORMAT_VERSION)
+            if changed := [key for key, value in job.items() if earlier.get(key) != value]:
+                raise InputError(
+                    f"The run in {self.path} differs in its {', '.join(changed)}. "
+                    "Repeat its command, or start again with --overwrite and without --resume."
+                )
+            log.info("Going on with the run in %s.", self.path)
+            return
+        # In this order, a kill never leaves an old shard looking like part of the new job.
+        (self.path / _FINISHED).unlink(missing_ok=True)
+        shutil.rmtree(self.path / _RECEIPTS, ignore_errors=True)
+        for shard in self.path.glob("part-[0-9]*"):
+            shard.unlink()
+        write_json(self.path / JOB_FILE, job, FORMAT_VERSION)
+
+    def _changed_input(self) -> InputError:
+        return InputError(
+            f"The input has changed since the run in {self.path} began. "
+            "Restore it, or start again with --overwrite and without --resume."
+        )
+
+    def has(self, number: int, digest: str) -> bool:
+        """Whether the shard of the input rows with this digest is finished."""
+        if not (self._receipt(number).exists() and self.shard(number).exists()):
+            return False
+        receipt = read_json(self._receipt(number), FORMAT_VERSION)
+        if receipt["digest"] != digest:
+            raise self._changed_input()
+        return receipt["bytes"] == self.shard(number).stat().st_size
+
+    def record(self, number: int, digest: str, statuses: Mapping[str, int]) -> None:
+        receipt = {"digest": digest, "bytes": self.shard(number).stat().st_size, "statuses": statuses}
+        write_json(self._receipt(number), receipt, FORMAT_VERSION)
+
+    def finish(self, count: int) -> Counter[str]:
+        """Mark the folder as whole, and count its rows by status."""
+        if self._receipt(count).exists():
+            raise self._changed_input()
+        statuses: Counter[str] = Counter()
+        for number in range(count):
+            if not self._receipt(number).exists():
+                raise InputError(
+                    f"{self.shard(number)} is missing. Give a folder that all the machines share."
+                )
+            statuses.update(read_json(self._receipt(number), FORMAT_VERSION)["statuses"])
+        (self.path / _FINISHED).touch()
+        return statuses
+
+    def join(self, count: int, target: Path) -> None:
+        """Copy the shards into one file, holding a small part of one at a time."""
+        shards = [self.shard(number) for number in range(count)]
+        if self.suffix == ".parquet":
+            import pyarrow.parquet as pq
+
+            with pq.ParquetWriter(target, pq.read_schema(shards[0])) as writer:
+                for shard in shards:
+                    writer.write_table(pq.ParquetFile(shard).read())
+            return
+        with target.open("wb") as joined:
+            for number, shard in enumerate(shards):
+                with shard.open("rb") as part:
+                    if number and self.suffix != ".jsonl":
+                        part.readline()  # the header
+                    shutil.copyfileobj(part, joined)

@@ -1,0 +1,81 @@
+"""Label the rows of an input, a batch at a time, with one answer per row."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from nativelang.core.answers.decisions import Prediction, PredictSettings
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log
+from nativelang.core.readers import Record, read_records
+from nativelang.dataset_scripts.load import DataOptions, is_user_file, load_documents
+from nativelang.identifier import Identifier
+
+Result = tuple[Record, Prediction]
+
+_BATCH_ROWS = 2000
+_BATCH_CHARACTERS = 4_000_000
+
+
+def input_records(source: str, options: DataOptions) -> Iterator[Record]:
+    """The rows of the input or its chosen split. A whole file is streamed, without importing `datasets`."""
+    if is_user_file(source) and not (options.split or options.protocol):
+        return read_records(Path(source).expanduser(), options.columns, labelled=False)
+    documents = load_documents([source], options, "predict")
+    return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)
+
+
+def text_records(texts: Iterable[str]) -> list[Record]:
+    """Texts from the command line, as rows. To pooling by author they are one writer's."""
+    return [
+        Record({"id": str(number), "text": text, "author": "writer"}, {"text": text})
+        for number, text in enumerate(texts, 1)
+    ]
+
+
+def in_batches(
+    records: Iterable[Record], rows: int = _BATCH_ROWS, characters: int = _BATCH_CHARACTERS
+) -> Iterator[list[Record]]:
+    """Batches that are bounded in both rows and characters."""
+    batch: list[Record] = []
+    size = 0
+    for record in records:
+        batch.append(record)
+        size += len(record.document["text"] or "")
+        if len(batch) == rows or size > characters:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def reporting_problems(records: Iterable[Record]) -> Iterator[Record]:
+    for record in records:
+        if record.problem:
+            log.warning("%s The row gets no label.", record.problem)
+        yield record
+
+
+def counting_statuses(results: Iterable[Result], statuses: Counter[str]) -> Iterator[Result]:
+    for result in results:
+        statuses[result[1].status] += 1
+        yield result
+
+
+def predict_records(
+    identifier: Identifier, records: Iterable[Record], settings: PredictSettings, by_author: bool = False
+) -> Iterator[Result]:
+    """Each record with its prediction. Pooling by author holds the whole input in memory."""
+    identifier.predict([], **vars(settings))  # a mistaken setting shows before any row is read
+    records = reporting_problems(records)
+    for batch in [list(records)] if by_author else in_batches(records):
+        texts = [record.document["text"] for record in batch]
+        ids = [str(record.document["id"]) for record in batch]
+        authors = [record.document["author"] for record in batch] if by_author else None
+        if authors and not any(authors):
+            raise InputError("The input names no authors to pool by. Name their column with --author-column.")
+        yield from zip(
+            batch, identifier.predict(texts, ids=ids, authors=authors, **vars(settings)), strict=True
+        )

@@ -1,0 +1,84 @@
+"""The page's HTML. The templates escape every value, so a user's text stays text."""
+
+from collections import Counter
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from nativelang.prediction.columns import ranked
+from nativelang.prediction.explanation_page import explanation_html, explanation_style
+from nativelang.serving.answers import Labelled, Served
+
+SHOWN_ROWS = 200
+SHOWN_NOTES = 20
+
+MEANINGS = {
+    "ok": "The likeliest L1 that the model knows.",
+    "uncertain": "No first language is likely enough to be named.",
+    "empty": "There is no text to read.",
+    "too_short": "The text is too short to tell. Add a few sentences.",
+    "too_long": "The text is too long. Give a part of it.",
+    "wrong_language": "The text is not in the language that the model was trained on.",
+}
+
+
+def percent(probability: float) -> str:
+    """Rounding never makes an estimate look certain or impossible."""
+    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("nativelang.serving"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters.update(ranked=ranked, percent=percent, thousands="{:,}".format)
+    return environment
+
+
+def _render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+def style() -> str:
+    return _render("style.css") + explanation_style()
+
+
+def heading_view(served: Served) -> str:
+    synthetic = "synthetic" in served.identifier.training.get("corpora", [])
+    return _render("heading.html", notes=served.layout.notes, synthetic=synthetic)
+
+
+def answer_view(labelled: Labelled) -> str:
+    """One text's status and its probability bars."""
+    [prediction] = labelled.predictions
+    return _render(
+        "answer.html", prediction=prediction, meaning=MEANINGS[prediction.status], notes=labelled.notes
+    )
+
+
+def explanation_view(labelled: Labelled) -> str:
+    """One text with its highlights, if they were asked for."""
+    return explanation_html(labelled.results[0])
+
+
+def table_view(labelled: Labelled) -> str:
+    """The first rows of many, under a count of all by status."""
+    predictions, notes = labelled.predictions, labelled.notes
+    return _render(
+        "table.html",
+        rows=predictions[:SHOWN_ROWS],
+        total=len(predictions),
+        statuses=Counter(prediction.status for prediction in predictions).most_common(),
+        meanings=MEANINGS,
+        notes=notes[:SHOWN_NOTES],
+        more_notes=len(notes[SHOWN_NOTES:]),
+    )
+
+
+def error_view(message: str) -> str:
+    return _render("error.html", message=message)

@@ -1,0 +1,1 @@
+"""From documents to a model: fit, calibrate and adapt."""

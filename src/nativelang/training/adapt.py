@@ -1,0 +1,144 @@
+"""Adapt any method's model to unlabelled target texts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nativelang.core.answers.decisions import MIN_WORDS
+from nativelang.core.answers.screening import screen
+from nativelang.core.answers.shift import Adaptation, fit_shift, pseudo_labels
+from nativelang.core.documents import batches, column, from_rows, text_keys
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log
+from nativelang.identifier import Identifier
+from nativelang.training.scoring import score_pieces
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+_MOST_TEXTS = 20_000
+_FEWEST_TEXTS, _FEWEST_PER_L1 = 10, 2
+
+
+def _usable(identifier: Identifier, target: Dataset, known: Dataset | None, seed: int) -> Dataset:
+    """A sample of the target's distinct texts that `predict` would label, and that are new to the model."""
+    total = len(target)
+    if total > _MOST_TEXTS:
+        log.info("Adapting to a sample of %s of the %s target texts.", f"{_MOST_TEXTS:,}", f"{total:,}")
+        target = target.select(np.sort(np.random.default_rng(seed).permutation(total)[:_MOST_TEXTS]))
+    refused = []
+    for texts in batches(target):
+        screened = screen(texts, identifier.preprocessing, identifier.languages, MIN_WORDS)
+        refused += [row in screened.refused for row in range(len(texts))]
+    seen, rows = set(text_keys(known)) if known is not None else set(), []
+    for row, key in enumerate(text_keys(target)):
+        if key not in seen and not refused[row]:
+            rows.append(row)
+        seen.add(key)
+    if dropped := len(target) - len(rows):
+        log.info(
+            "Left out %s target text(s): too short, in another language, repeated or in the training data.",
+            f"{dropped:,}",
+        )
+    return target.select(rows)
+
+
+def _fewest(shares: np.ndarray) -> int:
+    return max(_FEWEST_TEXTS, _FEWEST_PER_L1 * int(np.count_nonzero(shares)))
+
+
+def _shift(identifier: Identifier, target: Dataset, shares: np.ndarray) -> np.ndarray:
+    """Set the identifier's shift. Returns the target's log-probabilities under it."""
+    calibration, steps = replace(identifier.calibration, shift=None), identifier.preprocessing
+    scores = identifier.pooled(score_pieces(identifier, target))
+    words = np.concatenate([steps.words(steps.cleaned(texts)) for texts in batches(target)])
+    shift = fit_shift(
+        calibration.corrected(scores), shares, float(np.median(calibration.temperatures(words)))
+    )
+    identifier.calibration = replace(calibration, shift=shift)
+    return identifier.calibration.log_probabilities(scores, words)
+
+
+def _self_train(
+    identifier: Identifier,
+    target: Dataset,
+    shares: np.ndarray,
+    known: Dataset,
+    refit: Callable[[Dataset], None],
+) -> int:
+    """Train again with the surest target texts under the model's own labels. Returns their count."""
+    rows, labels = pseudo_labels(_shift(identifier, target, shares), shares)
+    # A writer who is in the training data too could be held out there, and must not be learnt here.
+    authors = set(column(known, "author")) - {None}
+    chosen = [
+        row | {"label": identifier.labels[label]}
+        for row, label in zip(target.select(rows).to_list(), labels, strict=True)
+        if row["author"] not in authors
+    ]
+    if not chosen:
+        log.warning("No target text by a new writer could be labelled, so there is no self-training.")
+        return 0
+    log.info("Self-training with %s target texts under the model's own labels.", f"{len(chosen):,}")
+    refit(from_rows(chosen))
+    # The learnt texts now score unlike new ones, so the shift comes from the others.
+    _shift(identifier, target.select(np.setdiff1d(np.arange(len(target)), rows)), shares)
+    return len(chosen)
+
+
+def adapt(
+    identifier: Identifier,
+    target: Dataset,
+    adaptation: Adaptation,
+    known: Dataset | None = None,
+    refit: Callable[[Dataset], None] | None = None,
+) -> None:
+    """Change the identifier in place. The target's labels are never read.
+
+    `known` is the training data. `refit` trains the identifier again with some more rows.
+    """
+    mode = adaptation.mode or ("shift" if adaptation.mix else identifier.method.default_adaptation)
+    if mode == "none":
+        identifier.calibration = replace(identifier.calibration, shift=None)
+        identifier.training.pop("adaptation", None)
+        return
+    if mode == "self-train" and refit is None:
+        raise InputError("Self-training needs the training data. Use train --target DATA --adapt self-train.")
+    shares = adaptation.shares(identifier.labels)
+    target = _usable(identifier, target, known, identifier.method.context.seed)
+    if len(target) < _fewest(shares):
+        log.warning(
+            "The model is not adapted: that takes %d usable target texts, and there are %d.",
+            *(_fewest(shares), len(target)),
+        )
+        return
+    if adaptation.mix is None:
+        log.info(
+            "Adapting as if the model's %d L1s were equally common in the target. If not, give --target-mix.",
+            len(shares),
+        )
+    learnt = 0
+    if mode == "self-train" and refit is not None and known is not None:
+        learnt = _self_train(identifier, target, shares, known, refit)
+    else:
+        _shift(identifier, target, shares)
+    identifier.training["adaptation"] = {
+        "mode": mode,
+        "mix": adaptation.mix and dict(zip(identifier.labels, shares.tolist(), strict=True)),
+        "texts": len(target),
+        "self_labelled": learnt,
+    }
+
+
+def unshifted(identifier: Identifier) -> Identifier:
+    """The model as it applies to its own training corpus, such as its held-out authors."""
+    return replace(identifier, calibration=replace(identifier.calibration, shift=None))
+
+
+def joined(documents: Dataset, extra: Dataset | None) -> Dataset:
+    from datasets import concatenate_datasets
+
+    return documents if extra is None else concatenate_datasets([documents, extra])

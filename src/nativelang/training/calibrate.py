@@ -1,0 +1,137 @@
+"""Calibrate a fitted method on held-out authors, at the lengths of text that users will bring."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nativelang.core.answers.calibration import Calibration, HeldOut, fit_by_length, fit_offsets
+from nativelang.core.answers.screening import join_texts
+from nativelang.core.documents import column
+from nativelang.core.pieces import PieceScores, join_pieces
+from nativelang.core.progress import log, track
+from nativelang.core.splits import author_groups
+from nativelang.core.text.language_check import main_languages
+from nativelang.evaluation.warnings import collapse_warning
+from nativelang.identifier import Identifier
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+# Scores texts as if the author of the row beside each were unknown to the method.
+Scorer = Callable[[Sequence[str], np.ndarray], PieceScores]
+
+_MOST_TEXTS = 20_000
+_BATCH = 2500
+_LANGUAGE_SAMPLE = 200
+_EXCERPT_WORDS = (10, 25, 50, 100, 200, 400, 800)
+_JOINED_TEXTS = (4, 16, 64)
+_MOST_PER_LENGTH = 600
+# Each extra length may cost this share of the held-out words, within the bounds below.
+_SHARE_PER_LENGTH = 0.06
+_WORDS_PER_LENGTH = (4000, 200_000)
+
+
+def training_languages(documents: Dataset) -> list[str]:
+    """The languages that the documents are written in, from an even sample."""
+    rows = np.unique(np.linspace(0, len(documents) - 1, _LANGUAGE_SAMPLE).astype(int))
+    return main_languages(column(documents.select(rows), "text"))
+
+
+def calibrate(
+    identifier: Identifier, documents: Dataset, rows: np.ndarray, score: Scorer
+) -> tuple[Dataset, PieceScores]:
+    """Set the identifier's calibration from these rows. Returns the documents used and their raw scores."""
+    method = identifier.method
+    random = np.random.default_rng(method.context.seed)
+    rows = rows[_capped(method.label_numbers(documents.select(rows)), random)]
+    held_out = documents.select(rows)
+    texts = identifier.preprocessing.cleaned(column(held_out, "text"))
+    truth, authors = method.label_numbers(held_out), author_groups(held_out)
+    words = identifier.preprocessing.words(texts)
+    pieces = _in_batches(score, texts, rows)
+    scores = identifier.pooled(pieces)
+    offsets = fit_offsets(scores, truth) if method.options.offsets and len(scores) > 1 else None
+    calibration = Calibration(offsets)
+
+    names = np.array(identifier.labels)
+    predicted = calibration.corrected(scores).argmax(axis=1)
+    if warning := collapse_warning(names[predicted].tolist(), names[truth].tolist()):
+        log.warning(warning)
+
+    if untested := np.delete(names, np.unique(truth)).tolist():
+        log.warning(
+            "No writer of %s could be held out, so their probabilities are unchecked. Add writers, "
+            "or drop rare L1s with --min-authors.",
+            ", ".join(untested),
+        )
+
+    budget = np.clip(_SHARE_PER_LENGTH * words.sum(), *_WORDS_PER_LENGTH)
+    extra = _excerpts(texts, words, budget, random) + _joined(texts, words, authors, truth, budget, random)
+    sources = np.array([*range(len(texts)), *(source for source, _ in extra)])
+    if extra:
+        more = [text for _, text in extra]
+        scores = np.concatenate(
+            [scores, identifier.pooled(_in_batches(score, more, rows[sources[len(texts) :]]))]
+        )
+        words = np.concatenate([words, identifier.preprocessing.words(more)])
+    identifier.calibration = fit_by_length(
+        calibration, HeldOut(scores, truth[sources], words, authors[sources])
+    )
+    return held_out, pieces
+
+
+def _capped(truth: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Positions of at most _MOST_TEXTS texts, in order. The largest L1s give way first."""
+    if len(truth) <= _MOST_TEXTS:
+        return np.arange(len(truth))
+    places = np.empty(len(truth), dtype=np.int64)
+    for label in np.unique(truth):
+        places[truth == label] = random.permutation(np.count_nonzero(truth == label))
+    return np.sort(np.argsort(places, kind="stable")[:_MOST_TEXTS])
+
+
+def _in_batches(score: Scorer, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
+    starts = track(range(0, len(texts), _BATCH), "Calibrating")
+    return join_pieces([score(texts[at : at + _BATCH], rows[at : at + _BATCH]) for at in starts])
+
+
+def _excerpts(
+    texts: Sequence[str], words: np.ndarray, budget: float, random: np.random.Generator
+) -> list[tuple[int, str]]:
+    """The openings of some texts, each with the position of its source."""
+    found = []
+    for length in _EXCERPT_WORDS:
+        sources = random.permutation(np.flatnonzero(words >= 1.4 * length))
+        for source in sources[: min(_MOST_PER_LENGTH, int(budget / length))].tolist():
+            text = texts[source]
+            spaced = re.match(rf"\s*(?:\S++\s+){{{length - 1}}}\S+", text)
+            found.append((source, spaced[0] if spaced else text[: len(text) * length // words[source]]))
+    return found
+
+
+def _joined(
+    texts: Sequence[str],
+    words: np.ndarray,
+    authors: np.ndarray,
+    truth: np.ndarray,
+    budget: float,
+    random: np.random.Generator,
+) -> list[tuple[int, str]]:
+    """Several texts of one writer as one, which is what pooling by author scores."""
+    by_author = defaultdict(list)
+    for source in random.permutation(len(texts)).tolist():
+        by_author[authors[source], truth[source]].append(source)
+    found = []
+    for count in _JOINED_TEXTS:
+        # Half of the count is enough, and with less the smaller count has covered the writer.
+        groups = [own[:count] for own in by_author.values() if len(own) >= count // 2][:_MOST_PER_LENGTH]
+        affordable = np.searchsorted(np.cumsum([words[group].sum() for group in groups]), budget, "right")
+        found += [
+            (group[0], join_texts([texts[source] for source in group])) for group in groups[:affordable]
+        ]
+    return found

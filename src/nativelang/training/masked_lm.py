@@ -1,0 +1,63 @@
+"""Go on training a masked LM on unlabelled text, and save the checkpoint."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nativelang.core.documents import column, data_digest, without_labels
+from nativelang.core.method import Context
+from nativelang.core.processes import is_main_process, wait_for_everyone
+from nativelang.core.splits import author_groups, choose_held_out, split_by_mask
+from nativelang.core.storage.files import new_folder, write_json
+from nativelang.core.version import library_versions
+from nativelang.model_cards.card import write_checkpoint_card
+from nativelang.model_cards.provenance import CHECKPOINT_RECORD, checkpoint_corpora
+from nativelang.trainers.common.pretrained import save_checkpoint
+from nativelang.trainers.masked_lm.training import ContinuedModel, MaskedLMOptions, continue_training
+from nativelang.training.runs import start_run
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+FORMAT_VERSION = 1
+RECORD = CHECKPOINT_RECORD
+
+
+def train_masked_lm(
+    documents: Dataset,
+    options: MaskedLMOptions,
+    context: Context,
+    out: Path,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> ContinuedModel:
+    """Write a plain Hugging Face checkpoint into `out`, with a record of how it was trained."""
+    documents = without_labels(documents)
+    train, validation = documents, None
+    if share := options.validation_share:
+        held_out = choose_held_out([""] * len(documents), author_groups(documents), share, context.seed)
+        train, validation, _ = split_by_mask(documents, held_out)
+    settings = {"options": asdict(options), "seed": context.seed, "flags": dict(context.training_arguments)}
+    with start_run(out, RECORD, settings, [documents], resume, overwrite) as run:
+        context = replace(context, work_dir=run.scratch, resume=resume)
+        result = continue_training(train, validation, options, context)
+        record = {
+            "options": settings["options"],
+            "seed": context.seed,
+            "documents": len(documents),
+            "corpora": sorted(set(column(documents, "corpus"))),
+            "checkpoint_corpora": checkpoint_corpora(options.model),
+            "data_digest": data_digest(documents),
+            "held_out_loss": {"before": result.loss_before, "after": result.loss_after},
+            "versions": library_versions(),
+        }
+        if is_main_process():
+            with new_folder(out, overwrite, RECORD) as folder:
+                save_checkpoint(result.model, result.tokenizer, folder)
+                record["files"] = sorted(path.name for path in folder.iterdir())
+                write_json(folder / RECORD, record, FORMAT_VERSION)
+                write_checkpoint_card(folder)
+        wait_for_everyone()
+    return result

@@ -1,0 +1,1 @@
+"""Stacks: their members, and the meta-classifiers that combine them."""

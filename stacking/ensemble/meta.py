@@ -1,0 +1,194 @@
+"""Meta-classifiers: from the members' scores [rows, members, L1s] to one score per L1."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from nativelang.core.answers.calibration import fit_offsets, fit_temperature
+from nativelang.core.errors import InputError
+from nativelang.core.options import option
+from nativelang.core.pieces import PieceScores, log_softmax, pool
+from nativelang.stacking.ensemble.blend import fit_blend
+from nativelang.stacking.ensemble.members import Input
+from nativelang.stacking.linear.naive_bayes import pairwise_votes
+from nativelang.stacking.linear.sklearn_weights import Layer, fit_quietly, layers_of
+
+WEIGHTS = "meta.safetensors"
+
+Kind = Literal["blend", "logistic", "svm", "mlp", "lda", "average", "vote"]
+
+_UNTRAINED = ("average", "vote")
+_UNSEEN = 20.0  # how far below the worst score an L1 stands that a model never saw
+
+
+@dataclass(frozen=True)
+class MetaOptions:
+    meta: Kind = option("blend", "blend, logistic, svm, mlp, lda, average or vote")  # noqa: RUF009
+    input: Input = option("calibrated", "members' scores as calibrated, probability or raw")  # noqa: RUF009
+    bags: int = option(1, "meta-classifiers to average, each on its own draw of rows", low=1)
+    bag_share: float = option(0.8, "the size of a draw, as a share of the rows", low=0.01, high=1)
+    balanced: bool = option(True, "give every L1 the same total weight in the meta-classifier")
+    cost: float = option(1.0, "the meta-classifier's C: lower is more cautious", low=1e-6)
+
+    def __post_init__(self) -> None:
+        if self.bags > 1 and self.meta in _UNTRAINED:
+            raise InputError(f"meta={self.meta} learns nothing, so it cannot be bagged. Drop bags.")
+
+
+def spread_columns(scores: np.ndarray, present: Sequence[int] | np.ndarray, classes: int) -> np.ndarray:
+    """Scores of the L1s numbered `present`, in their places among all of them. The others come last."""
+    full = np.repeat(scores.min(axis=1, keepdims=True) - _UNSEEN, classes, axis=1)
+    full[:, present] = scores
+    return full
+
+
+@dataclass(frozen=True)
+class Meta:
+    kind: Kind
+    forms: tuple[Input, ...]
+    # Member m's input is raw @ scale[m] + shift[m], and then a softmax if its form is "probability".
+    scale: np.ndarray
+    shift: np.ndarray
+    present: np.ndarray  # the L1s that the layers score
+    layers: Sequence[Layer] = ()  # each array has a first axis of bags
+
+    def inputs(self, raw: np.ndarray) -> np.ndarray:
+        inputs = np.einsum("rmc,mcd->rmd", raw, self.scale) + self.shift
+        soft = np.array(self.forms) == "probability"
+        inputs[:, soft] = np.exp(log_softmax(inputs[:, soft]))
+        return inputs
+
+    def scores(self, raw: np.ndarray) -> np.ndarray:
+        rows, members, classes = raw.shape
+        if not self.layers:
+            logs = log_softmax(replace(self, forms=("raw",) * members).inputs(raw))
+            if self.kind == "vote":
+                document = np.repeat(np.arange(rows), members)
+                return pool(PieceScores(logs.reshape(-1, classes), document, document * 0), "logit", "vote")
+            return np.logaddexp.reduce(logs, axis=1) - np.log(members)
+        flat = self.inputs(raw).reshape(rows, members * classes)
+        bags = len(self.layers[0][0])
+        if self.kind == "svm":
+            scores = (
+                sum(pairwise_votes(self._outputs(flat, bag), len(self.present)) for bag in range(bags)) / bags
+            )
+        else:
+            scores = self._outputs(flat, 0)
+            if bags > 1:
+                scores = log_softmax(scores)
+                for bag in range(1, bags):
+                    scores = np.logaddexp(scores, log_softmax(self._outputs(flat, bag)))
+        return spread_columns(np.asarray(scores), self.present, classes)
+
+    def _outputs(self, values: np.ndarray, bag: int) -> np.ndarray:
+        for depth, (weights, bias) in enumerate(self.layers):
+            values = (np.maximum(values, 0) if depth else values) @ weights[bag] + bias[bag]
+        return values
+
+    def linear_maps(self) -> np.ndarray | None:
+        """If the result is a constant plus the sum of `raw[:, m] @ maps[m]`, those maps."""
+        members, classes = self.shift.shape
+        if self.kind == "svm" or len(self.layers) != 1 or "probability" in self.forms:
+            return None
+        weights = self.layers[0][0]
+        if weights.shape != (1, members * classes, classes):
+            return None
+        return self.scale @ weights.reshape(members, classes, classes)
+
+    def save(self, folder: Path) -> None:
+        arrays = {"scale": self.scale, "shift": self.shift, "present": self.present}
+        for depth, (weights, bias) in enumerate(self.layers):
+            arrays |= {f"weights.{depth}": weights, f"bias.{depth}": bias}
+        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, folder / WEIGHTS)
+
+    @classmethod
+    def load(cls, folder: Path, kind: Kind, forms: Sequence[Input]) -> Meta:
+        stored = load_file(folder / WEIGHTS)
+        if len(stored["scale"]) != len(forms):
+            raise ValueError(f"{WEIGHTS} was made for other members")
+        depths = range(sum(name.startswith("bias.") for name in stored))
+        layers = [(stored[f"weights.{depth}"], stored[f"bias.{depth}"]) for depth in depths]
+        return cls(kind, tuple(forms), stored["scale"], stored["shift"], stored["present"], layers)
+
+
+def _calibrating_map(scores: np.ndarray, truth: np.ndarray) -> Layer:
+    """A member's class offsets and temperature, as one matrix and one shift."""
+    classes = scores.shape[1]
+    offsets = fit_offsets(scores, truth)
+    centring = np.eye(classes) - 1 / classes
+    scale = centring / np.array(offsets.spread) @ centring
+    shift = -np.array(offsets.centre) @ scale
+    temperature = fit_temperature(scores @ scale + shift, truth)
+    return scale / temperature, shift / temperature
+
+
+def _fit_layers(inputs: np.ndarray, truth: np.ndarray, options: MetaOptions, seed: int) -> list[Layer]:
+    counts = np.bincount(truth)
+    classes = np.count_nonzero(counts)
+    weights = len(truth) / classes / counts[truth] if options.balanced else np.ones(len(truth))
+    if options.meta == "blend":
+        return [fit_blend(inputs, truth, weights, options.cost)]
+    flat = inputs.reshape(len(inputs), -1)
+    if options.meta == "svm":
+        from sklearn.svm import SVC
+
+        svm = SVC(kernel="linear", C=options.cost).fit(flat, truth, sample_weight=weights)
+        sign = -1 if classes == 2 else 1  # only with two classes does a positive margin mean the second
+        return [(sign * svm.coef_.T, sign * svm.intercept_)]
+    if options.meta == "lda":
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        # Each member's inputs have a fixed sum, so without shrinkage the covariance would be singular.
+        priors = np.full(classes, 1 / classes) if options.balanced else None
+        lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto", priors=priors)
+        return layers_of(fit_quietly(lda, flat, truth))
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neural_network import MLPClassifier
+
+    if options.meta == "mlp":
+        estimator = MLPClassifier(alpha=1e-4 / options.cost, random_state=seed)
+    else:
+        estimator = LogisticRegression(C=options.cost, max_iter=500)
+    return layers_of(fit_quietly(estimator, flat, truth, sample_weight=weights))
+
+
+def _draw(truth: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
+    """Rows drawn with replacement within each L1, so that no bag lacks one."""
+    by_label = (np.flatnonzero(truth == label) for label in np.unique(truth))
+    return np.concatenate([random.choice(rows, max(2, round(share * len(rows)))) for rows in by_label])
+
+
+def fit_meta(
+    raw: np.ndarray, truth: np.ndarray, forms: Sequence[Input], options: MetaOptions, seed: int
+) -> Meta:
+    """`raw` has scores where higher is better. With too few rows to learn from, the members are averaged."""
+    classes = raw.shape[2]
+    seen = np.unique(truth)
+    learnable = len(truth) > len(seen) > 1
+    maps = [
+        _calibrating_map(raw[:, member], truth)
+        if form == "calibrated" and learnable
+        else (np.eye(classes), np.zeros(classes))
+        for member, form in enumerate(forms)
+    ]
+    scale, shift = map(np.stack, zip(*maps, strict=True))
+    meta = Meta(
+        options.meta, tuple(forms), scale, shift, np.arange(classes) if options.meta == "blend" else seen
+    )
+    if options.meta in _UNTRAINED or not learnable:
+        return meta
+    inputs, random = meta.inputs(raw), np.random.default_rng(seed)
+    draws = [_draw(truth, options.bag_share, random) for _ in range(options.bags)]
+    fitted = [
+        _fit_layers(inputs[rows], truth[rows], options, (seed + bag) % 2**32)
+        for bag, rows in enumerate(draws if options.bags > 1 else [np.arange(len(truth))])
+    ]
+    by_depth = zip(*fitted, strict=True)
+    layers = [(np.stack([w for w, _ in bags]), np.stack([b for _, b in bags])) for bags in by_depth]
+    return replace(meta, layers=layers)

@@ -1,0 +1,176 @@
+"""`stack`: any of the methods as members, and a meta-classifier on their held-out scores."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from nativelang.core.documents import column
+from nativelang.core.errors import InputError
+from nativelang.core.method import Context, HeldOutPlan, Method, MethodOptions
+from nativelang.core.options import option
+from nativelang.core.pieces import PieceScores
+from nativelang.core.progress import log
+from nativelang.core.registry import method_class
+from nativelang.core.splits import assign_folds, author_groups, choose_held_out, rows_fit_to_hold_out
+from nativelang.core.storage.files import write_json
+from nativelang.stacking.ensemble.held_out import NEVER, HeldOutMeta, score_texts, train_member
+from nativelang.stacking.ensemble.members import FILE, SETS, all_members, parse_members, uses_checkpoint
+from nativelang.stacking.ensemble.meta import Meta, MetaOptions, fit_meta
+from nativelang.stacking.linear.contributions import stack_contributions
+from nativelang.stacking.linear.method import whole_texts
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from nativelang.core.explain.attribution import Attribution
+    from nativelang.core.explain.tokens import Tokens
+
+FORMAT_VERSION = 1
+MEMBER = "member.json"  # its method and options, for readers of the folder
+
+
+@dataclass(frozen=True)
+class StackOptions(MetaOptions, MethodOptions):
+    # The meta-classifier already weighs the L1s equally.
+    offsets: bool = False
+    members: tuple[str, ...] = option(
+        ("linear",), f"methods with their options ('ngram,svm features=char4'), or {', '.join(SETS)}"
+    )
+    held_out: Literal["folds", "split", "in-sample"] = option(
+        "folds", "what the meta-classifier learns from: folds, one split, or in-sample (which leaks)"
+    )
+    inner_folds: int = option(5, "folds for members that cannot leave an author out by themselves", low=2)
+    split_share: float = option(0.2, "share of authors in the one split", low=0.01, high=0.5)
+    model: str | None = option(None, "the checkpoint of members that name none")
+    min_writers: int | None = option(None, "min_writers of members that name none", low=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        members = parse_members(
+            self.members, input=self.input, model=self.model, min_writers=self.min_writers
+        )
+        if self.model and not any(map(uses_checkpoint, all_members(members))):
+            raise InputError("No member of the stack uses a checkpoint. Add --set members=linear,classifier.")
+        object.__setattr__(self, "members", tuple(map(str, members)))
+
+
+class Stack(Method[StackOptions]):
+    options_class = StackOptions
+
+    methods: list[Method]  # one per member
+    meta: Meta
+    learnt_scores: np.ndarray  # after `fit`: the members' scores of `held_out_rows`
+
+    def __init__(self, labels: Sequence[str], options: StackOptions, context: Context | None = None) -> None:
+        super().__init__(labels, options, context)
+        self.members = parse_members(options.members)
+        self._forms = [member.input for member in self.members]
+        if files := [member.name for member in self.members if member.method == FILE]:
+            raise InputError(
+                f"This stack cannot label new text, because its member {files[0]} has scores and no model. "
+                "Measure it with cv or stack, or train a stack whose members are all methods."
+            )
+
+    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+        return "refit" if self.options.held_out == "in-sample" else "own"
+
+    def held_out_rows(self, train: Dataset) -> np.ndarray:
+        return self._rows
+
+    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        options, seed = self.options, self.context.seed
+        labels, groups = column(train, "label"), author_groups(train)
+        folds = self._inner_folds(labels, groups)
+        self._rows = np.intersect1d(rows_fit_to_hold_out(train), np.flatnonzero(folds != NEVER))
+        self._trained = []
+        for number, member in enumerate(self.members):
+            if len(self.members) > 1:
+                log.info("Member %d of %d: %s.", number + 1, len(self.members), member.name)
+            work_dir = self.context.work_dir and self.context.work_dir / f"member-{number}-of-{len(train)}"
+            context = replace(self.context, work_dir=work_dir)
+            self._trained.append(train_member(member, self.labels, train, target, folds, self._rows, context))
+        self.methods = [trained.final for trained in self._trained]
+        if options.held_out == "in-sample":
+            log.warning(
+                "The meta-classifier learns from in-sample scores, so it will trust members that memorise."
+            )
+            self._rows, self.learnt_scores = np.arange(len(train)), self.member_scores(column(train, "text"))
+        else:
+            self._texts = column(train.select(self._rows), "text")
+            self.learnt_scores = self._members_held_out(self._texts, self._rows)
+        truth = self.label_numbers(train)[self._rows]
+        if unseen := [label for number, label in enumerate(self.labels) if number not in truth]:
+            log.warning(
+                "No writer of %s could be held out, so the stack may seldom say so.", ", ".join(unseen)
+            )
+        self.meta = fit_meta(self.learnt_scores, truth, self._forms, options, seed)
+        self._held_out_meta = HeldOutMeta(
+            self.learnt_scores, truth, groups[self._rows], self._forms, options, seed
+        )
+
+    def _inner_folds(self, labels: list[str], groups: np.ndarray) -> np.ndarray:
+        options, seed = self.options, self.context.seed
+        if options.held_out == "in-sample":
+            return np.full(len(labels), NEVER)
+        if options.held_out == "split":
+            return np.where(choose_held_out(labels, groups, options.split_share, seed), 0, NEVER)
+        writers = Counter(label for label, _ in set(zip(labels, groups.tolist(), strict=True)))
+        only_writers = groups[[writers[label] == 1 for label in labels]]
+        folds = assign_folds(labels, groups, options.inner_folds, seed)
+        return np.where(np.isin(groups, only_writers), NEVER, folds)
+
+    def _members_held_out(self, texts: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        return np.stack([trained.held_out(texts, rows) for trained in self._trained], axis=1)
+
+    def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
+        places = np.searchsorted(self._rows, rows)
+        raw = self.learnt_scores[places]
+        # Whole training texts were scored for the meta-classifier already. Excerpts of them were not.
+        new = [number for number, text in enumerate(texts) if text != self._texts[places[number]]]
+        raw[new] = self._members_held_out([texts[number] for number in new], rows[new])
+        return whole_texts(self._held_out_meta.scores(raw, places), texts)
+
+    def member_scores(self, texts: Sequence[str]) -> np.ndarray:
+        """[texts, members, L1s], pooled, where higher is better."""
+        return np.stack([score_texts(method, texts) for method in self.methods], axis=1)
+
+    def score(self, texts: Sequence[str]) -> PieceScores:
+        return whole_texts(self.meta.scores(self.member_scores(texts)), texts)
+
+    def linear_parts(self) -> list[tuple[Method, np.ndarray]] | None:
+        """Each member with the matrix that takes its scores to its share of the stack's, for explanations.
+
+        The shares add up to the stack's score, less a constant. None if the meta-classifier is not linear.
+        """
+        maps = self.meta.linear_maps()
+        return None if maps is None else list(zip(self.methods, maps, strict=True))
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        parts = self.linear_parts()
+        return stack_contributions(parts, tokens) if parts else None
+
+    def _member_folders(self, folder: Path) -> list[Path]:
+        return [
+            folder / "members" / f"{number}-{member.method}" for number, member in enumerate(self.members)
+        ]
+
+    def save(self, folder: Path) -> None:
+        self.meta.save(folder)
+        for member, method, place in zip(
+            self.members, self.methods, self._member_folders(folder), strict=True
+        ):
+            place.mkdir(parents=True)
+            method.save(place)
+            write_json(place / MEMBER, asdict(member), FORMAT_VERSION)
+
+    def load(self, folder: Path) -> None:
+        self.meta = Meta.load(folder, self.options.meta, self._forms)
+        self.methods = [method_class(member.method)(self.labels, member.options) for member in self.members]
+        for method, place in zip(self.methods, self._member_folders(folder), strict=True):
+            method.load(place)

@@ -1,0 +1,54 @@
+"""Forms of a text to take n-grams from: its lemmas, tags or function words. Nothing is downloaded."""
+
+import re
+from collections.abc import Callable
+
+from nativelang.core.errors import InputError
+from nativelang.core.readers.streams import without_surrogates
+from nativelang.core.text import english
+
+_WORD = re.compile(r"\w+")
+_TOKEN = re.compile(r"\w+|\S")
+
+
+def function_words(text: str) -> str:
+    """Only the English function words and the punctuation."""
+    tokens = _TOKEN.findall(text.lower())
+    return " ".join(token for token in tokens if token in english.function_words() or not _WORD.match(token))
+
+
+def lemmas(text: str, language: str) -> str:
+    from simplemma import lemmatize
+
+    try:
+        return _WORD.sub(lambda word: lemmatize(word[0], language), text)
+    except ValueError:
+        raise InputError(f"There are no lemmas for language {language!r}. Give a code such as de.") from None
+
+
+def _tagged(text: str, keep: Callable[[str], bool]) -> str:
+    tokens = english.TREEBANK_TOKEN.findall(text.replace("’", "'"))
+    tagged = zip(tokens, english.parts_of_speech(tokens), strict=True)
+    # The underscore keeps the tags IN and TO apart from the words, and "$" would be a token of its own.
+    return " ".join(
+        word if keep(word) or not _WORD.search(word) else "_" + re.sub(r"\W", "S", tag)
+        for word, tag in tagged
+    )
+
+
+def tags(text: str) -> str:
+    """Each word's English part of speech, and the punctuation."""
+    return _tagged(text, lambda word: False)
+
+
+def skeleton(text: str) -> str:
+    """Function words and punctuation as they are, and every other word as its part of speech."""
+    return _tagged(text, lambda word: word.lower().replace("'", "") in english.function_words())
+
+
+def sentences(text: str, language: str) -> list[str]:
+    """At least one, even of an empty text."""
+    from sentencex import segment
+
+    found = segment(language, without_surrogates(text))
+    return [sentence for sentence in found if sentence.strip()] or [text]

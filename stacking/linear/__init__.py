@@ -1,0 +1,1 @@
+"""The methods that learn from n-grams: `ngram`, `ridge`, `svm`, `mlp` and `naive-bayes`."""

@@ -1,0 +1,44 @@
+"""Ridge regression on n-gram features that are all in memory, with held-out scores in closed form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nativelang.core.ridge_solver import DualRidge, sparse_kernel, tuned_ridge
+from nativelang.stacking.features.vocabulary import Vocabulary
+from nativelang.stacking.linear.model import LinearModel
+
+
+class ExactRidge:
+    def __init__(
+        self, matrix: Any, truth: np.ndarray, groups: np.ndarray, classes: int, penalty: float | None
+    ) -> None:
+        """With no penalty given, it is chosen on held-out authors."""
+        self._matrix, self._groups = matrix, groups
+        gram = sparse_kernel(matrix, matrix)
+        self._ridge = (
+            tuned_ridge(gram, truth, classes, groups)
+            if penalty is None
+            else DualRidge(gram, truth, classes, penalty)
+        )
+        self.penalty = self._ridge.penalty
+
+    def model(self, vocabulary: Vocabulary) -> LinearModel:
+        return LinearModel(vocabulary, self._matrix.T @ self._ridge.dual.astype(np.float32), self._ridge.bias)
+
+    def held_out(
+        self, vocabulary: Vocabulary, spare: np.ndarray, texts: Iterable[str], rows: np.ndarray
+    ) -> np.ndarray:
+        """Each text's scores without the author of the training row beside it.
+
+        `spare` marks the n-grams that have a writer to spare. The rest would not have been stored
+        without the text's own.
+        """
+        vocabulary = replace(vocabulary, idf=vocabulary.idf * spare)
+        vectors = vocabulary.matrix(map(vocabulary.features.count, texts))
+        vectors.eliminate_zeros()
+        return self._ridge.held_out(sparse_kernel(vectors, self._matrix), rows, self._groups)

@@ -1,0 +1,76 @@
+"""What the methods that are one linear model over n-grams have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from nativelang.core.documents import batches
+from nativelang.core.method import HeldOutPlan, Method, MethodOptions
+from nativelang.core.options import option
+from nativelang.core.pieces import PieceScores
+from nativelang.core.progress import track
+from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_counted
+from nativelang.stacking.linear.contributions import linear_contributions
+from nativelang.stacking.linear.model import LinearModel
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from nativelang.core.explain.attribution import Attribution
+    from nativelang.core.explain.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class VocabularyOptions(MethodOptions):
+    min_writers: int = option(3, "writers who must use an n-gram before it is stored", low=1)
+    max_features: int | None = option(1_000_000, "keep this many of the most used n-grams, or none", low=1)
+
+
+OptionsT = TypeVar("OptionsT", bound=VocabularyOptions)
+
+
+def whole_texts(scores: np.ndarray, texts: Sequence[str]) -> PieceScores:
+    """Each text as one piece. Its tokens are its characters, which cost nothing to count."""
+    return PieceScores.whole(scores, np.fromiter(map(len, texts), np.int64, len(texts)))
+
+
+class LinearMethod(Method[OptionsT]):
+    occlusion_tokens = 600
+
+    model: LinearModel
+
+    def view(self, text: str) -> str:
+        """The form of a text that n-grams are taken from."""
+        return text
+
+    def featurise(
+        self, features: Features, train: Dataset, groups: np.ndarray
+    ) -> tuple[Vocabulary, np.ndarray, Any]:
+        """The training data's vocabulary, each n-gram's count of writers, and the matrix of its texts."""
+        texts = track((text for batch in batches(train) for text in batch), "Counting n-grams", len(train))
+        counted = [features.count(self.view(text)) for text in texts]
+        options = self.options
+        vocabulary, writers = fit_counted(
+            features, counted, groups, options.min_writers, options.max_features
+        )
+        return vocabulary, writers, vocabulary.matrix(counted)
+
+    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+        return "refit"
+
+    def score(self, texts: Sequence[str]) -> PieceScores:
+        return whole_texts(self.model.scores([self.view(text) for text in texts]), texts)
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        return linear_contributions(self.model, self.view, tokens)
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+
+    def load(self, folder: Path) -> None:
+        self.model = LinearModel.load(folder)

@@ -1,0 +1,100 @@
+"""`ngram`, the default method: ridge regression on word, character, shape and word-pair n-grams."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from nativelang.core.documents import column, text_lengths
+from nativelang.core.method import HeldOutPlan
+from nativelang.core.options import option
+from nativelang.core.pieces import PieceScores
+from nativelang.core.ridge_solver import MAX_EXACT_ROWS
+from nativelang.core.splits import author_groups
+from nativelang.stacking.features.hashing import Block
+from nativelang.stacking.features.vocabulary import Features, Vocabulary
+from nativelang.stacking.linear.exact_solver import ExactRidge
+from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions, whole_texts
+from nativelang.stacking.linear.streamed_solver import (
+    default_passes,
+    fit_streamed,
+    sample_vocabulary,
+    trial_rows,
+)
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+# Case is left to the shapes, so that a script written in capitals still shares its words with the rest.
+FEATURES = Features(
+    blocks=(Block("word", 1, 3), Block("char", 2, 5), Block("shape", 3, 7, weight=0.3), Block("pair", 1, 4)),
+    counting="log",
+    idf_power=0.75,
+)
+
+
+# The exact solver holds every text's features, at about 150 bytes a character.
+_MAX_EXACT_CHARACTERS = 20_000_000
+# Above this, the authors held out for calibration are not worth a second fit.
+_MAX_REFIT_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class NgramOptions(VocabularyOptions):
+    penalty: float | None = option(None, "the ridge penalty; none chooses it on held-out authors", low=1e-6)
+    solver: Literal["auto", "exact", "streamed"] = option("auto", "exact, or streamed for large data")
+    passes: int | None = option(None, "the streamed solver's passes; none sets them by size", low=1)
+
+
+class Ngram(LinearMethod[NgramOptions]):
+    options_class = NgramOptions
+
+    def _is_exact(self, *parts: Dataset | None) -> bool:
+        if self.options.solver != "auto":
+            return self.options.solver == "exact"
+        given = [part for part in parts if part is not None]
+        if sum(map(len, given)) > MAX_EXACT_ROWS:
+            return False
+        return sum(sum(text_lengths(part)) for part in given) <= _MAX_EXACT_CHARACTERS
+
+    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+        if self._is_exact(train):
+            return "own"
+        return "refit" if len(train) <= _MAX_REFIT_ROWS else "validation"
+
+    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        # The held-out part counts, so that the fit that is calibrated and the refit use one solver.
+        if self._is_exact(train, validation):
+            self._fit_exact(train)
+        else:
+            self._fit_streamed(train)
+
+    def _fit_streamed(self, train: Dataset) -> None:
+        options, seed = self.options, self.context.seed
+        vocabulary = sample_vocabulary(FEATURES, train, options.min_writers, options.max_features, seed)
+        passes = options.passes or default_passes(len(train))
+        penalty = options.penalty or self._trial_penalty(train.select(trial_rows(train, seed)), vocabulary)
+        self.model = fit_streamed(
+            vocabulary, train, self.label_numbers(train), len(self.labels), penalty, passes, seed
+        )
+
+    def _trial_penalty(self, trial: Dataset, vocabulary: Vocabulary) -> float:
+        matrix = vocabulary.matrix(map(FEATURES.count, column(trial, "text")))
+        return ExactRidge(
+            matrix, self.label_numbers(trial), author_groups(trial), len(self.labels), None
+        ).penalty
+
+    def _fit_exact(self, train: Dataset) -> None:
+        groups = author_groups(train)
+        vocabulary, writers, matrix = self.featurise(FEATURES, train, groups)
+        self._spare = writers > self.options.min_writers
+        self._ridge = ExactRidge(
+            matrix, self.label_numbers(train), groups, len(self.labels), self.options.penalty
+        )
+        self.model = self._ridge.model(vocabulary)
+
+    def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
+        return whole_texts(self._ridge.held_out(self.model.vocabulary, self._spare, texts, rows), texts)

@@ -1,0 +1,131 @@
+"""`svm`: a linear SVM on one feature type. Its defaults are the baseline of Steinbakken (2019)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from nativelang.core.errors import InputError
+from nativelang.core.options import option
+from nativelang.core.ridge_solver import MAX_EXACT_ROWS, sparse_kernel
+from nativelang.core.splits import assign_folds
+from nativelang.stacking.linear.feature_method import Examples, FeatureMethod, FeatureOptions
+from nativelang.stacking.linear.model import LinearModel
+from nativelang.stacking.linear.naive_bayes import pairwise_votes
+from nativelang.stacking.linear.sklearn_weights import Layer, fit_quietly, layers_of
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from nativelang.core.explain.attribution import Attribution
+    from nativelang.core.explain.tokens import Tokens
+
+_PLATT_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class SvmOptions(FeatureOptions):
+    offsets: bool = False
+    tokens: Literal["all", "thesis"] = "thesis"
+    cost: float = option(1.0, "the SVM's C", low=1e-6)
+    scheme: Literal["pairs", "rest"] = option(
+        "pairs", "pairs of L1s (SVC), or each against the rest (LinearSVC)"
+    )
+    probabilities: bool = option(False, "couple the pairs into probabilities, in place of votes")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.probabilities and self.scheme == "rest":
+            raise InputError("Option probabilities of svm needs scheme=pairs. Drop one of the two.")
+
+
+class Svm(FeatureMethod[SvmOptions]):
+    options_class = SvmOptions
+
+    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        examples = self.examples(train)
+        if self.options.scheme == "rest":
+            weights, bias = self._liblinear(examples.matrix, examples.truth, "squared_hinge")
+        else:
+            pairs = [self._pair(examples, *pair) for pair in combinations(range(len(self.labels)), 2)]
+            weights, bias = (
+                np.column_stack([pair[0] for pair in pairs]),
+                np.array([pair[1] for pair in pairs]),
+            )
+        self.model = LinearModel(examples.vocabulary, weights.astype(np.float32), bias)
+
+    def finish(self, outputs: np.ndarray) -> np.ndarray:
+        if self.options.scheme == "rest":
+            return outputs
+        return (couple if self.options.probabilities else pairwise_votes)(outputs, len(self.labels))
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        return super().contributions(tokens) if self.options.scheme == "rest" else None
+
+    def _liblinear(self, matrix: Any, truth: np.ndarray, loss: str) -> Layer:
+        from sklearn.svm import LinearSVC
+
+        svm = LinearSVC(C=self.options.cost, loss=loss, random_state=self.context.seed)
+        return layers_of(fit_quietly(svm, matrix, truth))[0]
+
+    def _pair(self, examples: Examples, first: int, second: int) -> tuple[np.ndarray, float]:
+        """The separator of two L1s, positive for the first: as a margin, or else as log odds."""
+        from sklearn.svm import SVC
+
+        rows = np.flatnonzero(np.isin(examples.truth, (first, second)))
+        matrix, wanted = examples.matrix[rows], examples.truth[rows] == first
+        gram = sparse_kernel(matrix, matrix) if len(rows) <= MAX_EXACT_ROWS else None
+
+        def separate(used: np.ndarray) -> tuple[np.ndarray, float]:
+            if gram is None:
+                weights, bias = self._liblinear(matrix[used], wanted[used], "hinge")
+                return 2 * weights[:, 1], 2 * bias[1]
+            svm = SVC(kernel="precomputed", C=self.options.cost).fit(gram[np.ix_(used, used)], wanted[used])
+            dual = np.zeros(len(rows), dtype=np.float32)
+            dual[used[svm.support_]] = svm.dual_coef_[0]
+            return matrix.T @ dual, svm.intercept_[0]
+
+        weights, bias = separate(np.arange(len(rows)))
+        if not self.options.probabilities:
+            return weights, bias
+        # libsvm's own folds for this step would put an author on both sides.
+        folds = assign_folds(
+            wanted.astype(str).tolist(), examples.groups[rows], _PLATT_FOLDS, self.context.seed
+        )
+        margins = np.zeros(len(rows))
+        for fold in np.unique(folds):
+            if len(set(wanted[folds != fold])) == 2:
+                inner, offset = separate(np.flatnonzero(folds != fold))
+                margins[folds == fold] = (matrix @ inner + offset)[folds == fold]
+        slope, shift = _platt(margins, wanted)
+        return slope * weights, slope * bias + shift
+
+
+def _platt(margins: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The slope and shift that turn held-out margins into log odds (Platt 1999)."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    targets = np.where(wanted, 1 - 1 / (wanted.sum() + 2), 1 / ((~wanted).sum() + 2))
+    design = np.column_stack([margins, np.ones(len(margins))])
+
+    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = design @ line
+        return np.sum(np.logaddexp(0, odds) - targets * odds), design.T @ (expit(odds) - targets)
+
+    return minimize(loss, [1.0, 0.0], jac=True, method="L-BFGS-B").x
+
+
+def couple(log_odds: np.ndarray, classes: int) -> np.ndarray:
+    """Log-probabilities of the classes from the log odds of their pairs (Wu, Lin and Weng 2004)."""
+    first, second = np.triu_indices(classes, 1)
+    wins = np.zeros((len(log_odds), classes, classes))
+    wins[:, first, second] = 1 / (1 + np.exp(-np.clip(log_odds, -16, 16)))
+    wins[:, second, first] = 1 - wins[:, first, second]
+    system = np.ones((len(log_odds), classes + 1, classes + 1))
+    system[:, :-1, :-1] = np.eye(classes) * (wins**2).sum(axis=1)[:, None] - wins * wins.transpose(0, 2, 1)
+    system[:, -1, -1] = 0
+    return np.log(np.maximum(np.linalg.solve(system, np.eye(classes + 1)[-1])[:, :-1], 1e-12))

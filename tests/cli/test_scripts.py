@@ -1,0 +1,64 @@
+import json
+
+import numpy as np
+import pytest
+from support.neural import killed_after
+
+from nativelang.cli.scripts.method import main
+from nativelang.core.scores.table import read_scores
+
+
+@pytest.fixture
+def script(bert, learners_csv, tmp_path, capsys):
+    def run(*flags):
+        base = ["--data", learners_csv, "--model", bert, "--output_dir", tmp_path / "model"]
+        return main("classifier", [*base, "--set", "batch_size=64", *flags]), *capsys.readouterr()
+
+    return run
+
+
+def test_a_fold_gets_the_scores_that_cv_gives_it(script, cli, bert, learners_csv, tmp_path):
+    options = ["--method", "classifier", "--model", bert, "--set", "epochs=1", "--set", "batch_size=64"]
+    outcome = cli("cv", learners_csv, "--out", tmp_path / "cv", "--fold", 1, *options)
+    assert outcome.code == 0
+    assert "{" not in outcome.out + outcome.err
+    assert "LOAD REPORT" not in outcome.err
+    assert script("--folds-file", tmp_path / "cv/folds.json", "--fold", 1, "--num_train_epochs", 1)[0] == 0
+    expected, ours = (
+        read_scores(tmp_path / "cv/scores.parquet"),
+        read_scores(tmp_path / "model.work/fold.parquet"),
+    )
+    assert (ours.column("id"), ours.folds_digest) == (expected.column("id"), expected.folds_digest)
+    np.testing.assert_allclose(ours.scores, expected.scores, atol=1e-5)
+    raw = read_scores(tmp_path / "model.work/fold-raw.parquet")
+    assert (raw.kind, raw.top_labels()) == ("logit", ours.top_labels())
+
+
+def test_training_flags_reach_the_trainer_and_the_run_resumes(script, tmp_path):
+    flags = ["--max_steps", 4, "--save_steps", 2, "--no_logging_nan_inf_filter"]
+    with killed_after(3):
+        assert script(*flags)[0] == 130
+    assert "Pass --resume" in script(*flags)[2]
+    with killed_after(2):
+        code, _, err = script(*flags, "--resume_from_checkpoint", "True")
+    assert code == 0
+    assert "checkpoint-2" in err
+    (state,) = tmp_path.glob("model.work/**/checkpoints/trainer_state.json")
+    assert json.loads(state.read_text())["global_step"] == 4
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--warmup_ratio", "0.1"], "Did you mean '--warmup_steps'?"),
+        (["--max_steps", "many"], "invalid int value"),
+        (["--fold", "0"], "go together"),
+        (["--model", "nobody/no-such-checkpoint"], "nobody/no-such-checkpoint is not a folder"),
+        (["--resume_from_checkpoint", "elsewhere"], "not a checkpoint of"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing_behind(flags, message, script, tmp_path):
+    code, out, err = script(*flags)
+    assert (code, out) == (2, "")
+    assert message in err.splitlines()[-1]
+    assert not list(tmp_path.iterdir())

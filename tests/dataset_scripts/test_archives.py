@@ -1,0 +1,68 @@
+"""FCE and PELIC fetch themselves, here from a loopback server."""
+
+import hashlib
+import shutil
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+from support import corpora
+
+from nativelang import InputError, load_corpus
+from nativelang.dataset_scripts.corpora.catalog import CORPORA
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """The folder that stands in for both corpora's sites, and the paths asked for."""
+    asked, folder = [], tmp_path / "site"
+    folder.mkdir()
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+        def log_error(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("NATIVELANG_FCE_URL", f"{address}/fce.tar.gz")
+        monkeypatch.setenv("NATIVELANG_PELIC_URL", f"{address}/PELIC_compiled.csv")
+        monkeypatch.setenv("NATIVELANG_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield folder, asked
+        server.shutdown()
+
+
+def test_one_command_downloads_fce_and_trains_but_only_with_the_licence(served, tmp_path, cli):
+    folder, asked = served
+    shutil.make_archive(folder / "fce", "gztar", corpora.write_fce_bea(tmp_path / "release"))
+    refused = cli("train", "fce:", "--out", tmp_path / "model")
+    assert (refused.code, asked) == (2, [])
+    assert "non-commercial" in refused.err and "--accept-licence" in refused.err
+    assert cli("train", "fce:", "--accept-licence", "--out", tmp_path / "model").code == 0
+    assert load_corpus("fce:").num_rows == {"train": 12, "validation": 3, "test": 3}
+    assert asked == ["/fce.tar.gz"]
+
+
+def test_pelic_is_kept_only_if_its_checksum_is_right(served, monkeypatch):
+    file = corpora.write_pelic(served[0]) / "PELIC_compiled.csv"
+    with pytest.raises(InputError, match="checksum"):
+        load_corpus("pelic:", accept_licence=True)
+    checksum = hashlib.sha256(file.read_bytes()).hexdigest()
+    monkeypatch.setitem(CORPORA, "pelic", replace(CORPORA["pelic"], sha256=checksum))
+    assert load_corpus("pelic:", accept_licence=True).num_rows == {"train": 36}
+
+
+def test_a_failed_download_says_what_to_do_and_is_not_kept(served):
+    with pytest.raises(InputError, match=r"404.*fetch it yourself and give fce:PATH"):
+        load_corpus("fce:", accept_licence=True)
+    corpora.write(served[0] / "fce.tar.gz", "<html>Please log in</html>")
+    with pytest.raises(InputError, match="not an archive"):
+        load_corpus("fce:", accept_licence=True)
+    with pytest.raises(InputError, match="--accept-licence"):
+        load_corpus("fce:")

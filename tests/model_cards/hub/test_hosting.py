@@ -1,0 +1,108 @@
+"""The wheel, the Space and the handler: what a host gets must be enough by itself."""
+
+import inspect
+import io
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+from huggingface_hub import SpaceCard
+
+from nativelang import Identifier, InputError
+from nativelang.model_cards.hub.wheel import WHEEL, build_wheel
+from nativelang.serving.endpoint import EXAMPLES, answer_request
+
+ROOT = Path(__file__).parents[3]
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+# -S leaves this checkout's install unread, so nativelang can only come from the wheel.
+ON_THE_HOST = """
+import importlib.util, json, runpy, sys
+assert importlib.util.find_spec("nativelang") is None
+page = runpy.run_path("app.py")["demo"]
+from nativelang.model_cards.hub.wheel import build_wheel
+open("rebuilt.whl", "wb").write(build_wheel())
+[identify] = [event.fn for event in page.fns.values() if event.api_name == "identify"]
+print(json.dumps({"html": identify(sys.argv[1])[0], "imported": list(sys.modules)}))
+"""
+
+
+def test_the_wheel_holds_what_pyproject_packages():
+    settings = PYPROJECT["tool"]["setuptools"]
+    expected = set()
+    for package in settings["packages"]:
+        mapped = max((name for name in settings["package-dir"] if package.startswith(name)), key=len)
+        folder = ROOT / (settings["package-dir"][mapped] + package.removeprefix(mapped).replace(".", "/"))
+        paths = (
+            path for pattern in ["*.py", *settings["package-data"]["*"]] for path in folder.glob(pattern)
+        )
+        expected |= {f"{package.replace('.', '/')}/{path.relative_to(folder).as_posix()}" for path in paths}
+    names = zipfile.ZipFile(io.BytesIO(build_wheel())).namelist()
+    assert {name for name in names if name.startswith("nativelang/")} == expected
+    assert {"METADATA", "RECORD", "WHEEL", "entry_points.txt"} <= {Path(name).name for name in names}
+
+
+def test_a_space_runs_on_its_own_wheel_which_can_make_the_wheel_again(
+    cli, hub, ngram_model, new_learners, tmp_path
+):
+    pytest.importorskip("gradio")
+    assert cli("push", ngram_model, "tester/page", "--space").code == 0
+    repository = hub.repositories["space", "tester/page"]
+    folder = repository.unpack(tmp_path / "space")
+    settings = SpaceCard.load(folder / "README.md").data
+    assert repository.private and (settings.sdk, settings.app_file) == ("gradio", "app.py")
+    assert tuple(map(int, settings.python_version.split("."))) >= (3, 11)
+    lines = (folder / "requirements.txt").read_text().splitlines()
+    assert [line for line in lines if not line.startswith("#")] == PYPROJECT["project"]["dependencies"]
+
+    text = new_learners[0]["text"]
+    environment = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib"), "GRADIO_TEMP_DIR": str(tmp_path)}
+    command = [sys.executable, "-S", "-c", ON_THE_HOST, text]
+    host = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert host.returncode == 0, host.stderr
+    report = json.loads(host.stdout)
+    assert f"<h2>{Identifier.from_pretrained(ngram_model).predict(text)[0].label}</h2>" in report["html"]
+    assert "torch" not in report["imported"]
+    assert (folder / "rebuilt.whl").read_bytes() == repository.files[WHEEL]
+
+
+def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model, new_learners):
+    identifier, text = Identifier.from_pretrained(ngram_model), new_learners[0]["text"]
+    expected = json.loads(cli("predict", ngram_model, "--text", text, "--coverage", 0.9).out)
+    assert answer_request(identifier, {"inputs": text, "parameters": {"coverage": 0.9}}) == [expected]
+    [row] = answer_request(identifier, {"inputs": [None], "parameters": {"ids": ["a"]}})
+    assert row == {"id": "a", "status": "empty", "label": None, "probabilities": None}
+
+
+def test_a_request_takes_every_keyword_of_predict_and_null_for_its_default(ngram_model, new_learners):
+    identifier, request = Identifier.from_pretrained(ngram_model), {"inputs": new_learners[:2]["text"]}
+    assert {"texts", *EXAMPLES} == set(inspect.signature(identifier.predict).parameters)
+    assert [row["id"] for row in answer_request(identifier, request | {"parameters": EXAMPLES})] == ["a", "b"]
+    nulls = request | {"parameters": dict.fromkeys(EXAMPLES)}
+    assert answer_request(identifier, nulls) == answer_request(identifier, request)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({}, "no texts"),
+        ("text", "no texts"),
+        ({"inputs": [3]}, "must be a string"),
+        ({"inputs": "x", "parameters": [1]}, "not an object"),
+        ({"inputs": "x", "parameters": {"min_word": 1}}, "Did you mean 'min_words'"),
+        ({"inputs": "x", "parameters": {"coverage": "most"}}, "wrong type"),
+        ({"inputs": "x", "parameters": {"prior": ["French"]}}, '{"prior": {"French": 0.6}}'),
+        ({"inputs": "x", "parameters": {"prior": {"French": "half"}}}, "prior has the wrong type"),
+        ({"inputs": "x", "parameters": {"any_language": "false"}}, '{"any_language": true}'),
+        ({"inputs": ["x", "y"], "parameters": {"ids": "ab"}}, "ids has the wrong type"),
+    ],
+)
+def test_a_bad_request_is_told_why(ngram_model, body, message):
+    with pytest.raises(InputError, match=message):
+        answer_request(Identifier.from_pretrained(ngram_model), body)

@@ -1,0 +1,181 @@
+"""Predictions in files and at the terminal."""
+
+import csv
+import json
+import sys
+from datetime import datetime
+
+import openpyxl
+import pyarrow.parquet as pq
+import pytest
+
+from nativelang.core.answers.decisions import Prediction, PredictSettings
+from nativelang.core.readers import Record
+from nativelang.prediction import workbook
+from nativelang.prediction.columns import Layout
+from nativelang.prediction.outputs import write_predictions
+
+TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."
+L1S = ["French", "German", "Japanese", "Russian", "Spanish"]
+LAYOUT = Layout(["Čech", "German"], PredictSettings(coverage=0.9, likelihood_ratio="a,b").fields())
+RESULTS = [
+    (
+        Record({}, {}),
+        Prediction("=1+1", "ok", "Čech", {"Čech": 0.75, "German": 0.25}, ["Čech", "German"], 3.0),
+    ),
+    (Record({}, {}), Prediction("007", "empty")),
+]
+
+
+def write_sheet(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+def read_sheet(path, name="Results"):
+    return [list(row) for row in openpyxl.load_workbook(path)[name].iter_rows(values_only=True)]
+
+
+def written(tmp_path, suffix, results=RESULTS):
+    write_predictions(iter(results), LAYOUT, tmp_path / f"out{suffix}", overwrite=False)
+    return tmp_path / f"out{suffix}"
+
+
+@pytest.mark.parametrize("results", [RESULTS, []])
+@pytest.mark.parametrize(
+    ("suffix", "read"),
+    [
+        (".json", lambda path: json.loads(path.read_text())),
+        (".jsonl", lambda path: [*map(json.loads, path.read_text().splitlines())]),
+        (".parquet", lambda path: pq.read_table(path).to_pylist()),
+    ],
+)
+def test_nested_formats_hold_every_field(tmp_path, suffix, read, results):
+    assert read(written(tmp_path, suffix, results)) == [vars(prediction) for _, prediction in results]
+
+
+@pytest.mark.parametrize(("suffix", "separator"), [(".csv", ","), (".TSV", "\t")])
+def test_delimited_files_suit_excel(tmp_path, suffix, separator):
+    path = written(tmp_path, suffix)
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+    assert list(csv.reader(path.read_text("utf-8-sig").splitlines(), delimiter=separator)) == [
+        ["id", "status", "label", "label_set", "likelihood_ratio", "Čech", "German"],
+        ["'=1+1", "ok", "Čech", "Čech, German", "3.0", "0.75", "0.25"],
+        ["007", "empty", "", "", "", "", ""],
+    ]
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".csv", ".json", ".parquet"])
+def test_a_failure_midway_leaves_no_file(tmp_path, suffix):
+    def failing():
+        yield from RESULTS * 600
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        written(tmp_path, suffix, failing())
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_workbook_keeps_the_sheets_own_columns(cli, ngram_model, tmp_path):
+    rows = [["Student", "Mark", "Essay", "label"], ["007", 6.5, TEXT, "mine"], ["Zoë", 12, None, None]]
+    source, out = write_sheet(tmp_path / "essays.xlsx", rows), tmp_path / "results.xlsx"
+    assert cli("predict", ngram_model, source, "--out", out).code == 0
+    header, first, second = read_sheet(out)
+    assert header == ["Student", "Mark", "Essay", "label (input)", "id", "status", "label", *L1S]
+    assert first[:7] == [*rows[1], "1", "ok", "German"] and sum(first[7:]) == pytest.approx(1)
+    assert second == [*rows[2], "2", "empty", *[None] * 6]
+    assert ", ".join(L1S) in read_sheet(out, "About")[0][0]
+
+
+def test_dates_means_and_ticks_come_back_as_they_were(cli, ngram_model, tmp_path):
+    row = [datetime(2024, 5, 1), datetime(2024, 5, 1, 9, 30), 13.33333333333333, 1e-7, True, False]
+    row += ["2024-13-45", "3.0", "0.10", TEXT]
+    source = write_sheet(tmp_path / "essays.xlsx", [[*"abcdefghj", "Essay"], row])
+    assert cli("predict", ngram_model, source, "--out", tmp_path / "results.xlsx").code == 0
+    kept = read_sheet(tmp_path / "results.xlsx")[1][: len(row)]
+    assert kept == row and [*map(type, kept)] == [*map(type, row)]
+
+
+def test_half_a_character_does_not_stop_a_parquet_file(tmp_path):
+    path = written(tmp_path, ".parquet", [(Record({}, {}), Prediction("Zo\udceb.txt", "empty")), *RESULTS])
+    assert pq.read_table(path)["id"].to_pylist() == ["Zo?.txt", "=1+1", "007"]
+
+
+def test_text_in_a_workbook_stays_text(tmp_path, caplog):
+    cells = {
+        "id": "=1+1",
+        "a": "=SUM(A1)",
+        "b": "#N/A",
+        "c": "1234567890123456789",
+        "d": "1.50",
+        "e": "x\x07y",
+    }
+    path = written(tmp_path, ".xlsx", [(Record({}, cells | {"f": "w" * 40_000}), RESULTS[0][1])])
+    header, row = openpyxl.load_workbook(path)["Results"].iter_rows()
+    assert [cell.value for cell in header[:8]] == [*cells, "f", "status"]
+    assert [cell.value for cell in row[:6]] == [*list(cells.values())[:5], "x y"]
+    assert {cell.data_type for cell in row[:7]} == {"s"}
+    assert "cut to 32,767" in caplog.text and "control characters" in caplog.text
+
+
+def test_rows_beyond_excels_limit_go_on_another_sheet(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_SHEET_ROWS", 4)
+    path = written(tmp_path, ".xlsx", RESULTS * 2)
+    first, second = read_sheet(path), read_sheet(path, "Results 2")
+    assert (len(first), len(second), second[0]) == (4, 2, first[0])
+
+
+def test_neither_the_input_nor_an_earlier_result_is_overwritten(cli, ngram_model, tmp_path):
+    source = write_sheet(tmp_path / "essays.xlsx", [["text"], [TEXT]])
+    before = source.read_bytes()
+    assert "is the input" in cli("predict", ngram_model, source, "--out", source, "--overwrite").err
+    assert "already exists" in cli("predict", ngram_model, "--text", TEXT, "--out", source).err
+    assert source.read_bytes() == before
+
+
+def test_a_pipe_gets_the_four_fields_and_a_note_of_the_known_l1s(cli, ngram_model):
+    outcome = cli("predict", ngram_model, "--text", "Too short")
+    assert json.loads(outcome.out) == {"id": "1", "status": "too_short", "label": None, "probabilities": None}
+    assert ", ".join(L1S) in outcome.err
+
+
+def test_flags_reach_the_answer(cli, ngram_model):
+    flags = [
+        "--candidates",
+        "de, fr",
+        "--prior",
+        "fr=80%",
+        "--coverage",
+        "90%",
+        "--likelihood-ratio",
+        "de,fr",
+    ]
+    halves = ["--text", TEXT[:37], "--text", TEXT[38:], "--min-words", 15]
+    outcome = cli("predict", ngram_model, *halves, "--by-author", "--min-confidence", 1, *flags)
+    first, second = map(json.loads, outcome.out.splitlines())
+    assert first == second | {"id": "1"}
+    assert (first["status"], first["label_set"][0], first["probabilities"]["Spanish"]) == (
+        "uncertain",
+        "German",
+        0,
+    )
+    assert first["likelihood_ratio"] > 1 and "speaker of German than" in outcome.err
+    assert "narrowed to: German, French." in outcome.err and "prior was: French 0.8." in outcome.err
+
+
+def test_pooling_without_authors_is_refused(cli, ngram_model, tmp_path):
+    outcome = cli("predict", ngram_model, write_sheet(tmp_path / "a.xlsx", [["text"], [TEXT]]), "--by-author")
+    assert outcome.code == 2 and "--author-column" in outcome.err
+
+
+def test_a_terminal_gets_a_table_without_control_characters(cli, ngram_model, tmp_path, monkeypatch):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"id": "a\x1b[2Jb", "text": TEXT}))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    header, row = cli("predict", ngram_model, tmp_path / "a.jsonl", "--coverage", 0.9).out.splitlines()
+    assert "\x1b" not in row
+    assert row[header.index("label_set") :].startswith("German") and row[header.index("status") :].startswith(
+        "ok"
+    )

@@ -1,0 +1,236 @@
+"""The `stack` method: its members, its held-out scores and its saved folder."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from nativelang.core.documents import column, from_rows
+from nativelang.core.errors import InputError
+from nativelang.core.method import Method, MethodOptions
+from nativelang.core.pieces import PieceScores
+from nativelang.core.registry import METHODS, method_options
+from nativelang.identifier import Identifier
+from nativelang.stacking.ensemble.held_out import score_texts
+from nativelang.stacking.ensemble.members import THESIS_FEATURES, all_members, parse_members, uses_checkpoint
+from nativelang.training.fit import Plan, fit, train
+
+CHEAP = "ridge features=word1-2,naive-bayes"
+
+
+def accuracy(identifier, documents):
+    scores = score_texts(identifier.method, column(documents, "text"))
+    return np.mean(scores.argmax(axis=1) == identifier.method.label_numbers(documents))
+
+
+@pytest.fixture(scope="module")
+def saved(learners, tmp_path_factory):
+    out = tmp_path_factory.mktemp("stack") / "model"
+    return train(learners, Plan("stack"), out).identifier, out
+
+
+class Spy(Method):
+    """A costly member that is right about exactly the authors it was trained on."""
+
+    options_class = MethodOptions
+    fits = None
+
+    def fit(self, train, validation, target):
+        self.known = dict(zip(column(train, "text"), self.label_numbers(train), strict=True))
+        self.authors, self.scored = set(column(train, "author")), []
+        self.stopping = set(column(validation, "author")) if validation else set()
+        Spy.fits.append(self)
+
+    def score(self, texts):
+        self.scored += texts
+        scores = np.array([np.arange(len(self.labels)) == self.known.get(text) for text in texts], float)
+        return PieceScores.whole(scores, np.ones(len(texts)))
+
+    def save(self, folder):
+        pass
+
+    def load(self, folder):
+        pass
+
+
+@pytest.fixture
+def spies(monkeypatch):
+    monkeypatch.setitem(METHODS, "spy", f"{__name__}:Spy")
+    monkeypatch.setattr(Spy, "fits", [])
+    return Spy.fits
+
+
+def test_the_default_stack_saves_as_one_folder_and_labels_new_text(saved, new_learners):
+    identifier, out = saved
+    texts = column(new_learners, "text")
+    assert accuracy(identifier, new_learners) > 0.8
+    assert Identifier.from_pretrained(out).predict(texts) == identifier.predict(texts)
+    assert not [path for path in out.rglob("*") if path.suffix in (".pkl", ".joblib", ".bin", ".npy", ".pt")]
+
+
+def test_a_text_scores_the_same_alone_and_in_a_batch(saved, new_learners):
+    texts = ["", *column(new_learners, "text")[:5]]
+    alone = [saved[0].method.score([text]).scores[0] for text in texts]
+    np.testing.assert_allclose(saved[0].method.score(texts).scores, alone, atol=1e-9)
+
+
+def test_the_folder_states_each_members_options(saved):
+    identifier, out = saved
+    stated = [json.loads(path.read_text()) for path in out.glob("members/*/member.json")]
+    assert [member["options"]["min_writers"] for member in stated] == [3] * len(identifier.method.members)
+
+
+def test_a_missing_member_is_reported(saved, tmp_path):
+    copy = shutil.copytree(saved[1], tmp_path / "copy")
+    shutil.rmtree(copy / "members" / "0-ngram")
+    with pytest.raises(InputError, match=r"damaged.*members/0-ngram"):
+        Identifier.from_pretrained(copy)
+
+
+def test_the_members_shares_add_up_to_the_score(saved, new_learners):
+    stack, texts = saved[0].method, column(new_learners, "text")[:6]
+    rest = stack.score(texts).scores - sum(score_texts(part, texts) @ to for part, to in stack.linear_parts())
+    np.testing.assert_allclose(rest, np.tile(rest[0], (6, 1)), atol=1e-8)
+
+
+@pytest.mark.parametrize(("held_out", "fits"), [("folds", 4), ("split", 1)])
+def test_no_member_scores_an_author_that_it_was_trained_on(held_out, fits, spies, learners, new_learners):
+    options = {"members": "ridge,spy", "held_out": held_out, "inner_folds": 3}
+    identifier = fit(learners, Plan("stack", options)).identifier
+    author_of = dict(zip(column(learners, "text"), column(learners, "author"), strict=True))
+    assert len(spies) == fits
+    assert any(spy.scored for spy in spies)
+    for spy in spies:
+        assert not spy.authors & {author_of.get(text) for text in spy.scored}
+        assert spy.stopping and not spy.authors & spy.stopping
+    assert accuracy(identifier, new_learners) > 0.8
+
+
+def test_the_in_sample_way_trusts_a_member_that_has_only_memorised(spies, learners):
+    def trust(held_out):
+        options = {"members": "ridge,spy", "held_out": held_out, "input": "raw", "validation_share": 0}
+        return np.trace(fit(learners, Plan("stack", options)).identifier.method.linear_parts()[1][1])
+
+    assert trust("in-sample") > 2 * trust("folds")
+
+
+def test_held_out_scores_of_shuffled_labels_are_at_chance(learners):
+    authors = sorted(set(column(learners, "author")))
+    labels = dict(zip(authors, np.random.default_rng(0).permutation(len(authors)) % 3, strict=True))
+    shuffled = from_rows(
+        row | {"label": str(labels[row["author"]]), "text": f"{row['text']} {row['author']}"}
+        for row in learners.to_list()
+    )
+    fitted = fit(shuffled, Plan("stack", {"members": CHEAP, "meta": "logistic", "min_writers": 1}))
+    documents, pieces = fitted.held_out
+    assert len(documents) == len(learners)
+    assert np.mean(pieces.scores.argmax(axis=1) == fitted.identifier.method.label_numbers(documents)) < 0.5
+
+
+@pytest.mark.parametrize("meta", ["blend", "lda"])
+def test_an_l1_with_one_writer_does_not_shift_the_columns(meta, learners, new_learners, caplog):
+    lone = {"id": "x", "text": "Quite another text.", "label": "Arabic", "author": "x", "corpus": "synthetic"}
+    identifier = fit(
+        from_rows([lone, *learners.to_list()]), Plan("stack", {"members": CHEAP, "meta": meta})
+    ).identifier
+    assert accuracy(identifier, new_learners) > 0.7
+    assert "No writer of Arabic" in caplog.text
+
+
+def test_with_no_writer_to_spare_the_members_are_averaged(learners):
+    two = learners.select([0, 1, 100, 101])
+    assert accuracy(fit(two, Plan("stack", {"members": CHEAP, "min_writers": 1})).identifier, two) == 1
+
+
+@pytest.mark.parametrize("held_out", ["folds", "split"])
+def test_a_stack_can_be_a_member(held_out, learners, new_learners):
+    members = [f"stack members='ridge,ridge features=word1' held_out={held_out}", "ridge features=char3"]
+    identifier = fit(learners, Plan("stack", {"members": members, "inner_folds": 2})).identifier
+    assert accuracy(identifier, new_learners) > 0.7
+
+
+def test_a_transformer_member_is_saved_with_the_rest(learners, new_learners, tmp_path):
+    from support.tiny_models import tiny_bert
+
+    checkpoint, texts = (
+        tiny_bert(tmp_path / "bert", column(learners, "text")),
+        column(new_learners, "text")[:8],
+    )
+    options = {
+        "members": "ridge,classifier epochs=1 max_tokens=64 input=raw",
+        "model": checkpoint,
+        "held_out": "split",
+    }
+    identifier = train(learners.select(range(72)), Plan("stack", options), tmp_path / "model").identifier
+    shutil.rmtree(checkpoint)
+    scores = Identifier.from_pretrained(tmp_path / "model").method.member_scores(texts)
+    np.testing.assert_allclose(scores, identifier.method.member_scores(texts), atol=1e-5)
+    assert scores[:, 1].std(axis=0).all()
+
+
+def test_a_set_stands_for_its_members_and_passes_options_on():
+    members = parse_members(
+        ["thesis-svm max_features=5000", "classifier input=raw"], model="tiny", min_writers=1
+    )
+    assert [member.options.features for member in members[:10]] == list(THESIS_FEATURES)
+    assert {(m.options.max_features, m.options.min_writers, m.input) for m in members[:10]} == {
+        (5000, 1, "probability")
+    }
+    assert (members[10].options.model, members[10].input) == ("tiny", "raw")
+
+
+def test_members_are_stored_in_a_form_that_reads_back_the_same():
+    written = ["thesis-mlp", 'classifier model="C:\\it\'s a, folder" learning_rate=3e-5', "'my scores.csv'"]
+    assert parse_members(method_options("stack", {"members": written}).members) == parse_members(written)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"members": "ngarm"}, "Did you mean 'ngram'"),
+        ({"members": ""}, "needs members"),
+        ({"members": "ngram svm"}, "commas between members"),
+        ({"members": "svm featurs=char4"}, "Did you mean 'features'"),
+        ({"members": "svm input=logits"}, "no input 'logits'"),
+        ({"members": "svm 'a"}, "quotation mark"),
+        ({"meta": "vote", "bags": 5}, "cannot be bagged"),
+        ({"model": "bert"}, "uses a checkpoint"),
+    ],
+)
+def test_a_mistake_shows_before_any_training(options, message):
+    with pytest.raises(InputError, match=message):
+        Plan("stack", options)
+
+
+def test_a_stack_with_a_score_file_cannot_be_trained(cli, learners_csv, tmp_path):
+    outcome = cli(
+        "train", learners_csv, "--out", tmp_path / "m", "--method", "stack", "--set", "members=ngram,b.csv"
+    )
+    assert outcome.code == 2
+    assert "cannot label new text" in outcome.err
+
+
+def test_the_checkpoint_reaches_only_the_members_that_use_one():
+    def checkpoints(members):
+        found = parse_members(method_options("stack", {"members": members, "model": "tiny"}).members)
+        return [(m.method, m.options.model) for m in all_members(found) if uses_checkpoint(m)]
+
+    assert checkpoints("stack,classifier") == [("classifier", "tiny")]
+    assert checkpoints("ngram,stack members=probe") == [("probe", "tiny")]
+    with pytest.raises(InputError, match="uses a checkpoint"):
+        checkpoints("stack,ngram")
+
+
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [
+        ("stack members=ngram+svm,ridge", ["stack", "ngram", "svm word1", "ridge word1-3"]),
+        ("stack members='svm features=word1+char2+ngram'", ["stack", "svm word1+char2", "ngram"]),
+        (["stack members=\"stack members='ngram,svm'\""], ["stack", "stack", "ngram", "svm word1"]),
+        (["stack members=probe model='a, b'"], ["stack a, b", "probe a, b"]),
+    ],
+)
+def test_a_stack_within_a_stack_keeps_its_own_members(written, names):
+    stored = method_options("stack", {"members": written}).members
+    assert [member.name for member in all_members(parse_members(stored))] == names

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+from nativelang import Identifier
+from nativelang.core.documents import column, from_rows
+from nativelang.core.splits import author_groups
+from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.stacking.linear import model as linear_model
+from nativelang.stacking.linear.ngram import Ngram, NgramOptions
+from nativelang.training.fit import Plan, fit, train
+
+
+def fitted_ngram(documents, **options):
+    method = Ngram(sorted(set(column(documents, "label"))), NgramOptions(**options))
+    method.fit(documents, None, None)
+    return method
+
+
+def accuracy(scores, method, documents):
+    return np.mean(scores.argmax(axis=1) == method.label_numbers(documents))
+
+
+@pytest.mark.parametrize("method", ["ngram", "naive-bayes", "svm"])
+def test_a_saved_model_predicts_the_same_and_finds_the_planted_errors(
+    method, learners, new_learners, tmp_path
+):
+    texts = column(new_learners, "text")
+    before = train(learners, Plan(method), tmp_path / "model").identifier.predict(texts)
+    assert Identifier.from_pretrained(tmp_path / "model").predict(texts) == before
+    right = [answer.label == label for answer, label in zip(before, new_learners["label"], strict=True)]
+    assert np.mean(right) > 0.4  # twice chance
+
+
+def beside_peer(method, peer, labels, texts):
+    """Our labels for the texts, and scikit-learn's pipeline fitted on the same data."""
+    training = from_rows(synthetic_rows(writers=8, labels=labels))
+    ours = fit(training, Plan(method, {"min_writers": 1})).identifier.predict(texts)
+    theirs = make_pipeline(TfidfVectorizer(), peer).fit(column(training, "text"), column(training, "label"))
+    return np.array([answer.label for answer in ours]), theirs
+
+
+def test_naive_bayes_gives_scikit_learns_labels(new_learners):
+    texts = column(new_learners, "text")
+    ours, theirs = beside_peer("naive-bayes", MultinomialNB(), ["French", "German", "Russian"], texts)
+    assert (ours == theirs.predict(texts)).all()
+
+
+@pytest.mark.parametrize("labels", [["French", "German"], ["French", "German", "Russian", "Spanish"]])
+def test_the_svm_gives_scikit_learns_labels(labels, new_learners):
+    texts = column(new_learners, "text")
+    ours, theirs = beside_peer("svm", SVC(kernel="linear", break_ties=True), labels, texts)
+    expected = theirs.predict(texts)
+    # libsvm stops within 1e-3 of the optimum, so a vote on a margin that small may go either way.
+    margins = theirs.set_params(svc__decision_function_shape="ovo").decision_function(texts)
+    clear = np.abs(margins).reshape(len(texts), -1).min(axis=1) > 2e-3
+    assert clear.mean() > 0.9
+    assert (ours == expected)[clear].all()
+
+
+def test_held_out_scores_do_not_recognise_the_author():
+    # The L1s are arbitrary, and only a writer's other texts could give one away.
+    random = np.random.default_rng(0)
+    favourites = random.integers(60, size=(80, 10))
+    rows = [
+        {
+            "text": " ".join(f"w{word}" for word in random.permutation(own)),
+            "label": "AB"[n % 2],
+            "author": str(n),
+        }
+        for n, own in enumerate(favourites)
+        for _ in range(4)
+    ]
+    documents = from_rows(rows)
+    method, texts = fitted_ngram(documents), column(documents, "text")
+    assert len(set(author_groups(documents))) == 80
+    assert accuracy(method.score(texts).scores, method, documents) > 0.95
+    assert accuracy(method.score_held_out(texts, np.arange(len(texts))).scores, method, documents) < 0.65
+
+
+def test_the_streamed_solver_converges_to_the_exact_one(learners, new_learners):
+    texts = column(new_learners, "text")
+    exact, streamed = fitted_ngram(learners), fitted_ngram(learners, solver="streamed", passes=100)
+    assert np.array_equal(exact.model.vocabulary.keys, streamed.model.vocabulary.keys)
+    assert np.allclose(exact.score(texts).scores, streamed.score(texts).scores, atol=0.01)
+
+
+def test_large_data_goes_to_the_streamed_solver_unasked(learners, new_learners, monkeypatch):
+    monkeypatch.setattr("nativelang.stacking.linear.ngram.MAX_EXACT_ROWS", len(learners) - 1)
+    monkeypatch.delattr(Ngram, "_fit_exact")
+    method = fit(learners, Plan()).identifier.method
+    assert accuracy(method.score(column(new_learners, "text")).scores, method, new_learners) > 0.7
+
+
+def test_predictions_do_not_depend_on_the_batch_or_the_path(ngram_model, new_learners, monkeypatch):
+    identifier, texts = Identifier.from_pretrained(ngram_model), column(new_learners, "text")
+    alone = [identifier.predict([text])[0].probabilities for text in texts]
+    monkeypatch.setattr(linear_model, "_WORTH_COMPILING", 0)
+    monkeypatch.delattr(linear_model.LinearModel, "plain_products")
+    assert [answer.probabilities for answer in identifier.predict(texts)] == alone

@@ -1,0 +1,197 @@
+"""What a user can ask of `Identifier.predict`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nativelang import Identifier, InputError
+from nativelang.core.answers.calibration import Calibration
+from nativelang.core.documents import column, from_rows
+from nativelang.core.text.preprocessing import Preprocessing
+from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.stacking.linear.naive_bayes import NaiveBayes
+from nativelang.training import calibrate as calibrating
+from nativelang.training.fit import Plan, fit, train
+from nativelang.training.scoring import score_table
+
+TEXT = "I think that the hotel is very good. Last week my sister wrote to me about her informations."
+GERMAN = "Letzten Sommer habe ich meine Tante besucht, die am Meer wohnt. Wir sind jeden Morgen geschwommen."
+
+
+@pytest.fixture(scope="module")
+def model(ngram_model):
+    return Identifier.from_pretrained(ngram_model)
+
+
+@pytest.fixture(scope="module")
+def posts():
+    """Short texts by new writers, eight each."""
+    return from_rows(synthetic_rows(writers=12, texts=8, sentences=2, seed=3))
+
+
+def chances(prediction):
+    return np.array(list(prediction.probabilities.values()))
+
+
+def accuracy(predictions, documents):
+    return np.mean(
+        [one.label == label for one, label in zip(predictions, column(documents, "label"), strict=True)]
+    )
+
+
+def test_texts_far_shorter_than_the_training_texts_are_calibrated(model, posts):
+    answers = model.predict(column(posts, "text"), coverage=0.9, min_words=1)
+    assert np.mean([chances(answer).max() for answer in answers]) == pytest.approx(
+        accuracy(answers, posts), abs=0.08
+    )
+    covered = [
+        label in answer.label_set for answer, label in zip(answers, column(posts, "label"), strict=True)
+    ]
+    assert 0.85 < np.mean(covered) < 0.96
+    assert all(answer.label_set[0] == answer.label for answer in answers)
+
+
+def test_pasting_a_text_ten_times_changes_nothing(model):
+    once, tenfold = model.predict([TEXT, "\n\n".join([TEXT] * 10)], likelihood_ratio=("French", "German"))
+    assert replace(tenfold, id=once.id) == once
+    assert model.predict("Hello there my friend. " * 10)[0].status == "too_short"
+
+
+def test_a_prior_multiplies_the_odds_and_leaves_the_ratio_alone(model):
+    (plain,) = model.predict(TEXT, likelihood_ratio=["fr", "GER"])
+    (weighted,) = model.predict(TEXT, likelihood_ratio=["fr", "GER"], prior={"es": 0.6})
+    expected = chances(plain) * [0.1, 0.1, 0.1, 0.1, 0.6]
+    assert chances(weighted) == pytest.approx(expected / expected.sum())
+    assert weighted.likelihood_ratio == plain.likelihood_ratio
+    counts = dict(zip(model.labels, [5, 5, 5, 5, 30], strict=True))
+    assert chances(model.predict(TEXT, prior=counts)[0]) == pytest.approx(chances(weighted))
+
+
+def test_a_prior_can_be_counted_with_pandas(model):
+    counted = pd.Series(["Spanish", "Spanish", "Spanish", "French"]).value_counts(normalize=True)
+    assert model.predict(TEXT, prior=counted) == model.predict(TEXT, prior={"es": 0.75, "fr": 0.25})
+
+
+def test_candidates_share_all_the_probability(model):
+    (plain,), (narrow,) = (
+        model.predict(TEXT),
+        model.predict(TEXT, candidates=["ja", "russian"], coverage=0.999),
+    )
+    expected = chances(plain) * [0, 0, 1, 1, 0]
+    assert chances(narrow) == pytest.approx(expected / expected.sum())
+    assert sorted(narrow.label_set) == ["Japanese", "Russian"] and narrow.label == narrow.label_set[0]
+
+
+def test_a_ratio_stops_at_what_twelve_writers_can_show(model, new_learners):
+    answers = model.predict(column(new_learners, "text"), likelihood_ratio=("French", "German"))
+    ratios = [answer.likelihood_ratio for answer in answers]
+    assert (min(ratios), max(ratios)) == pytest.approx((1 / 13, 13))
+    assert np.median(ratios[:16]) > 5 and np.median(ratios[16:32]) < 1 / 5
+
+
+def test_an_uncertain_answer_keeps_its_probabilities(model):
+    (plain,) = model.predict(TEXT)
+    (unsure,) = model.predict(TEXT, min_confidence=chances(plain).max() + 1e-6)
+    assert unsure == replace(plain, status="uncertain", label=None)
+    assert model.predict(TEXT, min_confidence=chances(plain).max()) == [plain]
+
+
+def test_another_language_gets_no_label_unless_the_check_is_off(model):
+    assert model.languages == ["English"]
+    refused, answered = model.predict([GERMAN, TEXT])
+    assert (refused.status, refused.label, refused.probabilities) == ("wrong_language", None, None)
+    assert answered.probabilities == model.predict(TEXT)[0].probabilities
+    assert model.predict(GERMAN, any_language=True)[0].status == "ok"
+
+
+def test_a_model_of_german_texts_refuses_english():
+    rows = [
+        {"id": str(number), "label": "AB"[number % 2], "corpus": "made", "text": f"{GERMAN} Nummer {number}."}
+        for number in range(8)
+    ]
+    answers = fit(from_rows(rows), Plan()).identifier.predict([GERMAN, TEXT])
+    assert [answer.status for answer in answers] == ["ok", "wrong_language"]
+
+
+def test_pooling_an_authors_texts_is_more_accurate(model, posts):
+    texts, authors = column(posts, "text"), column(posts, "author")
+    pooled = model.predict(texts, authors=authors)
+    assert accuracy(pooled, posts) > accuracy(model.predict(texts), posts) + 0.1
+    assert len({(author, answer.label) for author, answer in zip(authors, pooled, strict=True)}) == 60
+    backwards = model.predict(texts[::-1], authors=authors[::-1])[::-1]
+    assert [one.probabilities for one in backwards] == [one.probabilities for one in pooled]
+
+
+def test_pooling_counts_a_text_once_and_leaves_out_what_cannot_be_read(model):
+    texts = [TEXT, TEXT, GERMAN, "", "I think that it is", "a very good hotel for us", "Hello", "Hello you"]
+    answers = model.predict(texts, authors=["a", "a", "a", "a", "b", "b", None, None])
+    statuses = ["ok", "ok", "wrong_language", "empty", "ok", "ok", "too_short", "too_short"]
+    assert [(answer.id, answer.status) for answer in answers] == list(zip("12345678", statuses, strict=True))
+    assert answers[1].probabilities == model.predict(TEXT)[0].probabilities
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"candidates": ["Germn", "French"]}, "Did you mean 'German'"),
+        ({"candidates": ["German", "de"]}, "two different candidates"),
+        ({"prior": {"German": 3}}, "adds up to 3"),
+        ({"prior": {"German": float("nan")}}, "0 or more"),
+        ({"prior": {"German": 0.1, "de": 0.1}}, "twice"),
+        ({"prior": {"German": 1}, "candidates": ["French", "Spanish"]}, "no L1 possible"),
+        ({"coverage": 90}, "such as 0.9"),
+        ({"min_confidence": 60}, "0 to 1"),
+        ({"likelihood_ratio": ["German"]}, "two different L1s"),
+        ({"authors": ["a", "b"]}, "2 authors for 1 texts"),
+    ],
+)
+def test_a_mistaken_setting_is_explained(model, settings, words):
+    with pytest.raises(InputError, match=words):
+        model.predict(TEXT, **settings)
+
+
+def test_an_uncalibrated_model_gives_no_sets(model):
+    with pytest.raises(InputError, match="not calibrated"):
+        replace(model, calibration=Calibration()).predict(TEXT, coverage=0.9)
+
+
+def test_a_masked_model_cannot_read_the_l1_off_a_country(tmp_path):
+    homes = {"Spanish": "Spain", "Japanese": "Japan"}
+    rows = synthetic_rows(writers=8, texts=1, sentences=3, labels=list(homes))
+    documents = from_rows(row | {"text": f"I am from {homes[row['label']]}. {row['text']}"} for row in rows)
+    texts = ["I am from Spain", "I am from Japan"]
+    assert [one.label for one in fit(documents, Plan()).identifier.predict(texts, min_words=1)] == list(homes)
+
+    train(documents, Plan(preprocessing=Preprocessing(mask=True)), tmp_path / "model")
+    masked = Identifier.from_pretrained(tmp_path / "model")
+    spain, japan = masked.predict(texts, min_words=1)
+    assert spain.probabilities == japan.probabilities is not None
+    # Training saw no country either.
+    unmasked = replace(masked, preprocessing=Preprocessing())
+    spain, japan = unmasked.predict(texts, min_words=1)
+    assert chances(spain) == pytest.approx(chances(japan), abs=0.03)
+
+
+def test_predict_and_evaluate_give_the_same_probabilities(model, new_learners):
+    documents = from_rows(
+        row | {"text": f"{row['text']} " * (1 + len(row["text"]) % 3)} for row in new_learners
+    )
+    predicted = np.array([*map(chances, model.predict(column(documents, "text")))])
+    assert np.exp(score_table(model, documents, "held-out").scores) == pytest.approx(predicted)
+
+
+def test_calibration_takes_a_bounded_sample_that_keeps_the_rare_l1s(learners, monkeypatch):
+    monkeypatch.setattr(calibrating, "_MOST_TEXTS", 30)
+    held_out, _ = fit(learners.select([*range(6), *range(36, 108)]), Plan()).held_out
+    assert (len(held_out), column(held_out, "label").count("French")) == (30, 6)
+
+
+def test_a_method_that_is_refitted_is_calibrated_before_it_sees_the_held_out_writers(learners, monkeypatch):
+    events = []
+    for name in ("fit", "score"):
+        real = getattr(NaiveBayes, name)
+        monkeypatch.setattr(NaiveBayes, name, lambda *given, n=name, f=real: events.append(n) or f(*given))
+    fit(learners, Plan("naive-bayes"))
+    assert events == ["fit", "score", "score", "fit"]

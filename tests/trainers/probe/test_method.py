@@ -1,0 +1,138 @@
+import os
+import shutil
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from support.neural import LABELS, few_learners, new_scores
+from support.tiny_models import tiny_gpt2
+
+from nativelang import Identifier
+from nativelang.core.documents import column
+from nativelang.core.errors import InputError
+from nativelang.core.registry import method_options
+from nativelang.trainers.probe import method as probe
+from nativelang.trainers.probe.cache import TensorCache
+from nativelang.trainers.probe.method import Probe
+from nativelang.trainers.probe.reader import Reader, top_values
+
+TEXTS = column(few_learners(seed=1), "text")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NATIVELANG_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "probe"
+
+
+def trained(checkpoint, documents=None, **options):
+    method = Probe(LABELS, method_options("probe", {"model": str(checkpoint), **options}))
+    method.fit(documents or few_learners(), None, None)
+    return method
+
+
+def counting_passes():
+    return mock.patch.object(Reader, "_run", autospec=True, side_effect=Reader._run)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bert"])
+def test_probe_learns_and_its_folder_stands_alone(
+    cli, request, kind, learners_csv, new_learners, cache, tmp_path
+):
+    checkpoint, out = (
+        shutil.copytree(request.getfixturevalue(kind), tmp_path / "checkpoint"),
+        tmp_path / "model",
+    )
+    assert cli("train", learners_csv, "--method", "probe", "--model", checkpoint, "--out", out).code == 0
+    shutil.rmtree(checkpoint)
+    shutil.rmtree(cache)
+    predictions = Identifier.from_pretrained(out).predict(column(new_learners, "text"))
+    tops = [max(each.probabilities, key=each.probabilities.get) for each in predictions]
+    assert np.mean(np.array(tops) == column(new_learners, "label")) > 0.6
+    assert not cache.exists(), "a loaded model must keep nothing of the texts that it is shown"
+
+
+def test_a_text_scores_the_same_alone_in_a_batch_and_reloaded_and_is_read_whole(gpt2, tmp_path):
+    method, texts = trained(gpt2, cache_gb=0), [TEXTS[0], "", " ".join(TEXTS)]
+    method.save(tmp_path)
+    loaded = Probe(LABELS, method.options)
+    loaded.load(tmp_path)
+    together = method.score(texts)
+    np.testing.assert_allclose([loaded.score([text]).scores[0] for text in texts], together.scores, atol=1e-3)
+    assert together.tokens.tolist() == [len(spans) for spans in method.reader.cutter.spans(texts)]
+    assert together.tokens[2] > 3 * method.reader.cutter.size
+    assert method.score([]).scores.shape == (0, len(LABELS))
+
+
+def test_held_out_scores_are_those_of_a_refit_without_the_whole_author(gpt2):
+    documents = few_learners()
+    method, own = trained(gpt2, penalty=0.3), np.array(column(documents, "author")) == documents[0]["author"]
+    opening = " ".join(documents[1]["text"].split()[:6])
+    texts = [documents[0]["text"], opening, TEXTS[0]]
+    with counting_passes() as passes:
+        found = method.score_held_out(texts[:2], np.array([0, 1])).scores
+    assert own.sum() == 2 and not passes.called
+    found = np.concatenate([found, method.score_held_out(texts[2:], np.array([0])).scores])
+    with mock.patch.object(Probe, "_fit_features", return_value=method.features):
+        without = trained(gpt2, documents.select(np.flatnonzero(~own)), penalty=0.3)
+    np.testing.assert_allclose(found, without.score(texts).scores, atol=3e-3)
+
+
+def test_the_solver_for_large_data_finds_the_same_model(gpt2, monkeypatch):
+    exact = new_scores(trained(gpt2, penalty=0.5))
+    monkeypatch.setattr(probe, "MAX_EXACT_ROWS", 5)
+    method = trained(gpt2, penalty=0.5)
+    assert method.held_out_plan(few_learners()) == "validation"
+    np.testing.assert_allclose(new_scores(method), exact, atol=5e-3)
+
+
+def test_the_cache_goes_by_content_and_changes_no_score(gpt2, cache, tmp_path):
+    first = new_scores(trained(gpt2))
+    moved = shutil.copytree(gpt2, tmp_path / "moved")
+    with counting_passes() as passes:
+        np.testing.assert_array_equal(new_scores(trained(moved)), first)
+        assert not passes.called
+        next(cache.iterdir()).write_bytes(b"cut short")
+        np.testing.assert_allclose(new_scores(trained(moved)), first, atol=1e-3)
+        assert passes.call_count == 1
+    # Other weights under the same name, with the same tokenizer.
+    tiny_gpt2(moved, column(few_learners(), "text"), layers=1)
+    np.testing.assert_allclose(new_scores(trained(moved)), new_scores(trained(moved, cache_gb=0)), atol=1e-3)
+
+
+def test_a_full_cache_drops_what_earlier_runs_used_longest_ago_and_keeps_this_runs(tmp_path, caplog):
+    entry = {"states": torch.zeros(1000)}
+    earlier = TensorCache(tmp_path, limit=13_000)
+    for age, key in enumerate("abc"):
+        earlier.put(key, entry)
+        os.utime(tmp_path / f"{key}.safetensors", (age, age))
+    cache = TensorCache(tmp_path, limit=13_000)
+    assert cache.get("a")
+    cache.put("d", entry)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["a", "c", "d"]
+    for key in "efg":
+        cache.put(key, entry)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["a", "d", "e"]
+    assert caplog.text.count("Raise cache_gb") == 1
+    TensorCache(tmp_path, limit=5000)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_hub_checkpoint_is_named_instead_of_copied_and_must_not_change(gpt2, tmp_path):
+    method = trained(gpt2)
+    method._checkpoint = "owner/name"
+    method.save(tmp_path)
+    assert not (tmp_path / "base").exists()
+    tiny_gpt2(tmp_path / "base", column(few_learners(), "text"), layers=1)
+    with pytest.raises(InputError, match="other weights"):
+        Probe(LABELS, method.options).load(tmp_path)
+
+
+@given(st.integers(1, 900), st.integers(1, 8))
+def test_the_quick_top_values_are_the_true_ones(width, count):
+    logits = torch.randn(3, width, generator=torch.Generator().manual_seed(width))
+    for found, true in zip(top_values(logits, count), logits.topk(min(count, width)), strict=True):
+        assert torch.equal(found, true)

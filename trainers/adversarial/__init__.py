@@ -1,0 +1,1 @@
+"""A classifier that is trained to ignore the domain."""

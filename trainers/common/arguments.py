@@ -1,0 +1,153 @@
+"""TrainingArguments, made from a method's options and the flags of the run."""
+
+import dataclasses
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from transformers import TrainingArguments
+
+from nativelang.core.errors import InputError, first_line, suggest
+from nativelang.core.method import Context
+from nativelang.core.processes import wait_for_everyone, world_size
+from nativelang.core.progress import log
+from nativelang.trainers.common.hardware import check_connected, choose_precision, cpu_only, from_main_process
+from nativelang.trainers.common.options import NeuralOptions
+from nativelang.trainers.common.quiet import quiet
+
+
+@dataclasses.dataclass
+class BaseArguments(TrainingArguments):
+    """What every trainer here adds to TrainingArguments."""
+
+    patience: int = dataclasses.field(
+        default=0, metadata={"help": "Stop after this many epochs with no gain on held-out data; 0 never."}
+    )
+    batch_by_length: bool = dataclasses.field(
+        default=False, metadata={"help": "Batch pieces of similar length together, if lengths are mixed."}
+    )
+    save_minutes: float = dataclasses.field(
+        default=10.0, metadata={"help": "Also save a checkpoint when this long has passed without one."}
+    )
+
+
+ArgumentsT = TypeVar("ArgumentsT", bound=BaseArguments)
+
+
+def split_batch(batch_size: int, devices: int, device_limit: int) -> tuple[int, int]:
+    """Pieces per device and accumulation steps that make up one update of `batch_size` pieces."""
+    share = -(-batch_size // devices)
+    per_device = max(size for size in range(1, min(share, device_limit) + 1) if share % size == 0)
+    return per_device, share // per_device
+
+
+def _batch_settings(options: NeuralOptions, flags: Mapping[str, Any], on_cpu: bool) -> dict[str, int]:
+    if "per_device_train_batch_size" in flags:
+        return {}
+    # Outside a launch, the Trainer spreads each batch over all the GPUs that it sees.
+    devices = world_size() if on_cpu or world_size() > 1 else max(1, torch.cuda.device_count())
+    if steps := flags.get("gradient_accumulation_steps"):
+        per_device = -(-options.batch_size // (devices * steps))
+    else:
+        per_device, steps = split_batch(options.batch_size, devices, options.device_batch_size)
+    if (total := per_device * steps * devices) != options.batch_size:
+        log.warning("A batch of %d does not divide evenly here, so it is %d.", options.batch_size, total)
+    return {"per_device_train_batch_size": per_device, "gradient_accumulation_steps": steps}
+
+
+def _schedule_settings(flags: Mapping[str, Any], best_by: str | None, keep_best: bool) -> dict[str, Any]:
+    """When to log, evaluate and save: each epoch, unless a flag counts steps.
+
+    Evaluating and saving go together, so that the best weights are always in a checkpoint.
+    """
+    steps = flags.get("eval_steps") or flags.get("save_steps")
+    by_steps = steps or "steps" in (flags.get("eval_strategy"), flags.get("save_strategy"))
+    together = "steps" if by_steps else "epoch"
+    settings = {
+        "logging_strategy": "steps" if "logging_steps" in flags else "epoch",
+        "save_strategy": flags.get("save_strategy", together),
+        "eval_strategy": flags.get("eval_strategy", together) if best_by else "no",
+        "eval_steps": steps or 500,
+        "save_steps": steps or 500,
+    }
+    if settings["eval_strategy"] != "no":
+        settings["metric_for_best_model"] = best_by
+        settings["load_best_model_at_end"] = (
+            keep_best and settings["eval_strategy"] == settings["save_strategy"]
+        )
+    return settings
+
+
+def _settings(options: NeuralOptions, context: Context, width: int, best_by: str | None) -> dict[str, Any]:
+    flags = context.training_arguments
+    on_cpu = flags.get("use_cpu") or cpu_only()
+    precision = "float32" if {"bf16", "fp16"} & set(flags) else choose_precision(options.precision, on_cpu)
+    return {
+        "learning_rate": options.rate_for(width),
+        "num_train_epochs": options.epochs,
+        "warmup_steps": options.warmup,
+        "weight_decay": options.weight_decay,
+        "patience": options.patience,
+        "seed": context.seed,
+        "batch_by_length": "train_sampling_strategy" not in flags,
+        "use_cpu": on_cpu,
+        "bf16": precision == "bf16",
+        "fp16": precision == "fp16",
+        "dataloader_pin_memory": not on_cpu and torch.cuda.is_available(),
+        # The one before the newest is kept, in case a kill leaves the newest half-written.
+        "save_total_limit": 2,
+        "remove_unused_columns": False,
+        "report_to": "none",
+        "disable_tqdm": True,
+        "log_level_replica": "error",
+        **_batch_settings(options, flags, on_cpu),
+        **_schedule_settings(flags, best_by, keep_best=options.patience > 0),
+    }
+
+
+@contextmanager
+def _checkpoint_folder(context: Context) -> Iterator[Path]:
+    if context.work_dir is not None:
+        yield context.work_dir
+        return
+    with tempfile.TemporaryDirectory(prefix="nativelang-") as folder:
+        yield Path(from_main_process(folder))
+        wait_for_everyone()
+
+
+@contextmanager
+def training_arguments(
+    cls: type[ArgumentsT],
+    options: NeuralOptions,
+    context: Context,
+    *,
+    width: int,
+    best_by: str | None = None,
+    folder: str = "checkpoints",
+    **own: Any,
+) -> Iterator[ArgumentsT]:
+    """Yield the arguments for one Trainer. Build and run it inside the block.
+
+    `width` is the model's hidden size. `best_by` names the held-out metric that picks the weights
+    to keep, such as "macro_f1" or "loss"; None means that there is no held-out data. Checkpoints go
+    to `folder` in the context's work folder, or in a temporary one. `own` sets fields of `cls`,
+    and the context's flags win over everything.
+    """
+    known = [field.name for field in dataclasses.fields(cls) if field.init]
+    for name in context.training_arguments:
+        if name not in known:
+            raise InputError(f"There is no training argument {name!r}. {suggest(name, known)}")
+    if not best_by and context.training_arguments.get("eval_strategy", "no") != "no":
+        raise InputError("eval_strategy needs held-out authors. Drop it, or raise validation_share.")
+    with _checkpoint_folder(context) as parent, quiet():
+        settings = {**_settings(options, context, width, best_by), **own, **context.training_arguments}
+        try:
+            # The Trainer's own push would upload a pickle, and no manifest.
+            arguments = cls(**{**settings, "output_dir": str(parent / folder), "push_to_hub": False})
+        except (ValueError, TypeError, ImportError) as error:
+            raise InputError(f"The training arguments cannot be used: {first_line(error)}.") from error
+        check_connected(arguments.world_size)
+        yield arguments

@@ -1,0 +1,87 @@
+"""Which device and number format to use, and what the processes of a launch tell each other."""
+
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list, gather_object
+
+from nativelang.core.errors import InputError
+from nativelang.core.processes import world_size
+from nativelang.trainers.common.options import Precision
+from nativelang.trainers.common.quiet import quiet
+
+T = TypeVar("T")
+
+_TYPES = {"float32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def cpu_only() -> bool:
+    return not torch.accelerator.is_available()
+
+
+def process_state() -> PartialState:
+    """Accelerate's view of this process, after joining the other processes of the launch, if any."""
+    with quiet():
+        state = PartialState(cpu=cpu_only())
+    check_connected(state.num_processes)
+    return state
+
+
+def check_connected(connected: int) -> None:
+    """Unconnected processes would each train a model of their own, into the same folder."""
+    if connected != world_size():
+        raise InputError(
+            f"{world_size()} processes were launched, but {connected} joined this one. "
+            "Launch with --devices N, or with `accelerate launch --multi_gpu --num_processes N`."
+        )
+
+
+def device() -> torch.device:
+    """This process's GPU, or else the CPU."""
+    return process_state().device
+
+
+def choose_precision(asked: Precision, on_cpu: bool) -> Precision:
+    """The format to compute in. Never "auto"."""
+    if asked == "fp16" and on_cpu:
+        raise InputError("Precision fp16 needs a GPU. On a CPU, choose float32 or bf16.")
+    if asked != "auto":
+        return asked
+    if on_cpu or not torch.cuda.is_available():
+        return "float32"
+    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+
+
+def _cpu_is_fast_at(precision: Precision) -> bool:
+    features = torch.cpu.get_capabilities()
+    return precision == "bf16" and any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
+def autocast(asked: Precision, where: torch.device) -> AbstractContextManager[Any]:
+    """A block for scoring in the format asked for.
+
+    That choice travels with a saved model, so a CPU that would have to emulate it uses float32.
+    """
+    on_cpu = where.type == "cpu"
+    precision = "float32" if on_cpu and not _cpu_is_fast_at(asked) else choose_precision(asked, on_cpu)
+    if precision == "float32":
+        return torch.autocast(where.type, enabled=False)
+    return torch.autocast(where.type, dtype=_TYPES[precision])
+
+
+def from_main_process(value: T) -> T:
+    """The main process's `value`, on every process. All of them must call this together."""
+    if world_size() == 1:
+        return value
+    process_state()
+    return broadcast_object_list([value])[0]
+
+
+def from_all_processes(values: list[T]) -> list[T]:
+    """Every process's `values`, joined, on every process. All of them must call this together."""
+    if world_size() == 1:
+        return values
+    process_state()
+    return gather_object(values)

@@ -1,0 +1,103 @@
+"""Loading and saving checkpoints. Whatever goes wrong becomes one line with a remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import errors as hub_errors
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+
+from nativelang.core.errors import InputError, causes, first_line, is_full_disk
+from nativelang.core.storage.hub import pinned_checkpoint
+from nativelang.trainers.common.quiet import quiet
+
+# A tokenizer that knows no limit reports 1e30.
+_NO_LIMIT = 1_000_000
+
+
+def _explain(name: str, error: Exception) -> str:
+    def caused_by(*kinds: type) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes(error))
+
+    if is_full_disk(error):
+        return f"The disk is too full to download checkpoint {name}. Free some space, or set HF_HOME."
+    if "for this kind of AutoModel" in str(error):
+        return f"Checkpoint {name} is the wrong kind of model for this method. Choose another with --model."
+    if Path(name).is_dir():
+        return f"{name} is damaged or is no checkpoint ({first_line(error)}). Restore it, or choose another."
+    if caused_by(hub_errors.GatedRepoError):
+        return f"Checkpoint {name} is gated. Ask for access on its Hub page, then run `hf auth login`."
+    if caused_by(hub_errors.HFValidationError, hub_errors.HfHubHTTPError):
+        return (
+            f"Checkpoint {name} is not a folder, and the Hub did not provide it. "
+            "Check the spelling, or run `hf auth login` if it is private."
+        )
+    if caused_by(hub_errors.LocalEntryNotFoundError, hub_errors.OfflineModeIsEnabled):
+        return (
+            f"Checkpoint {name} is not a folder or an earlier download, and the Hub is offline or out of "
+            "reach. Check the spelling and the connection, or give a folder with --model."
+        )
+    return f"Cannot load checkpoint {name} ({first_line(error)}). Choose another with --model."
+
+
+@contextmanager
+def reading_checkpoint(checkpoint: str | Path) -> Iterator[str]:
+    """Yield the name to load from, and turn any failure of the block into an InputError."""
+    name = str(Path(checkpoint).expanduser()) if str(checkpoint).startswith("~/") else str(checkpoint)
+    try:
+        with quiet():
+            yield pinned_checkpoint(name)
+    except InputError:
+        raise
+    # The loaders raise many unrelated types, and `tokenizers` raises a bare Exception.
+    except Exception as error:
+        raise InputError(_explain(name, error)) from error
+
+
+def load_tokenizer(checkpoint: str | Path) -> PreTrainedTokenizerBase:
+    """The checkpoint's tokenizer, with a pad token and the model's true length limit."""
+    with reading_checkpoint(checkpoint) as name:
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        # A writer who types "[SEP]" or "</s>" has written text, not a control token.
+        tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, trust_remote_code=False)
+    # With its files missing, a tokenizer still loads, and knows only its special tokens.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise InputError(f"Checkpoint {name} has no tokenizer files. Restore them, or choose another.")
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
+    # Padding on the left would shift absolute positions. Only XLNet's kind of head needs it.
+    tokenizer.padding_side = "left" if getattr(config, "summary_type", None) == "last" else "right"
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    if 0 < positions < tokenizer.model_max_length:
+        tokenizer.model_max_length = positions - (2 if "roberta" in config.model_type else 0)
+    if tokenizer.model_max_length > _NO_LIMIT:
+        tokenizer.model_max_length = 512
+    return tokenizer
+
+
+def load_model(
+    auto_class: Any, checkpoint: str | Path, complete: bool = False, **settings: Any
+) -> PreTrainedModel:
+    """A model in float32, whatever type it was saved in. `settings` go to `from_pretrained`.
+
+    With `complete`, weights that the checkpoint lacks are an error, instead of starting at random.
+    """
+    with reading_checkpoint(checkpoint) as name:
+        model, report = auto_class.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False, **settings
+        )
+    if complete and report["missing_keys"]:
+        raise InputError(
+            f"Checkpoint {name} lacks weights that this method needs, such as "
+            f"{min(report['missing_keys'])}. Restore it, or choose another."
+        )
+    return model
+
+
+def save_checkpoint(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
+    """Write what plain `from_pretrained` and `pipeline` read: JSON and safetensors only."""
+    with quiet():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)

@@ -1,0 +1,1 @@
+"""Continued masked-LM training on unlabelled text."""

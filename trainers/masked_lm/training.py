@@ -1,0 +1,83 @@
+"""Continued masked-LM training on unlabelled text. The result is a checkpoint for other methods."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nativelang.core.documents import column
+from nativelang.core.errors import InputError
+from nativelang.core.method import Context
+from nativelang.core.options import option
+from nativelang.trainers.common.options import NeuralOptions
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+    from nativelang.trainers.common.encoding import Cutter
+
+
+@dataclass(frozen=True)
+class MaskedLMOptions(NeuralOptions):
+    epochs: float = 3
+    validation_share: float = 0.05
+    mask_share: float = option(0.15, "share of each piece's tokens to predict", low=0.01, high=1)
+
+
+@dataclass(frozen=True)
+class ContinuedModel:
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
+    # The loss per masked token on held-out authors, or None if there were none.
+    loss_before: float | None
+    loss_after: float | None
+
+
+def _pieces_with_text(cutter: Cutter, documents: Dataset | None) -> Dataset | None:
+    if not documents:
+        return None
+    pieces = cutter.dataset(documents)
+    return pieces.select(np.flatnonzero(column(pieces, "tokens"))) or None
+
+
+def continue_training(
+    train: Dataset, validation: Dataset | None, options: MaskedLMOptions, context: Context
+) -> ContinuedModel:
+    from transformers import AutoModelForMaskedLM, set_seed
+
+    from nativelang.trainers.common.adapters import add_lora, merge_lora
+    from nativelang.trainers.common.arguments import training_arguments
+    from nativelang.trainers.common.encoding import Cutter
+    from nativelang.trainers.common.pretrained import load_model, load_tokenizer
+    from nativelang.trainers.masked_lm.trainer import MaskedLMArguments, MaskedLMTrainer
+
+    cutter = Cutter(load_tokenizer(options.model), options.max_tokens)
+    rows, held_out = _pieces_with_text(cutter, train), _pieces_with_text(cutter, validation)
+    if rows is None:
+        raise InputError("The training texts are all empty. Check --text-column.")
+    set_seed(context.seed)
+    model = load_model(AutoModelForMaskedLM, options.model)
+    with training_arguments(
+        MaskedLMArguments,
+        options,
+        context,
+        width=model.config.get_text_config().hidden_size,
+        best_by="loss" if held_out else None,
+        mask_share=options.mask_share,
+    ) as arguments:
+        trainer = MaskedLMTrainer(
+            model=add_lora(model, options.lora_rank),
+            args=arguments,
+            train_dataset=rows,
+            eval_dataset=held_out,
+            cutter=cutter,
+        )
+        before = trainer.held_out_loss(held_out) if held_out else None
+        trained = trainer.run(context.resume)
+        after = trainer.held_out_loss(held_out) if held_out else None
+    # The saved tokenizer must read "[MASK]" as a mask again, or fill-mask could not use it.
+    cutter.tokenizer.split_special_tokens = cutter.tokenizer.init_kwargs["split_special_tokens"] = False
+    return ContinuedModel(merge_lora(trained), cutter.tokenizer, before, after)

@@ -1,0 +1,1 @@
+"""One language model per L1."""

@@ -1,0 +1,165 @@
+"""The `multi-lm` method: a language model for each L1, and the lowest loss wins."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nativelang.core.errors import InputError
+from nativelang.core.explain.attribution import Attribution
+from nativelang.core.method import Method
+from nativelang.core.options import option
+from nativelang.core.pieces import PieceScores
+from nativelang.core.processes import is_main_process, wait_for_everyone
+from nativelang.trainers.classifier.method import spread_over_pieces
+from nativelang.trainers.common.options import NeuralOptions
+
+if TYPE_CHECKING:
+    import torch
+    from datasets import Dataset
+
+    from nativelang.core.explain.tokens import Tokens
+    from nativelang.trainers.common.encoding import Cutter, Pieces
+    from nativelang.trainers.multi_lm.losses import Examiner
+    from nativelang.trainers.multi_lm.models import Adapters, WholeModels
+
+VOCABULARY = "vocabulary.safetensors"
+
+
+@dataclass(frozen=True)
+class MultiLMOptions(NeuralOptions):
+    model: str = "openai-community/gpt2"
+    epochs: float = 3
+    batch_size: int = 8
+    # A few held-out texts per L1 would stop each model at another point, and add that noise to the scores.
+    patience: int = 0
+    lora_rank: int = 16
+    top_layers: int | None = option(
+        None, "adapt only this many top layers; those below run once for all L1s", low=1
+    )
+    shared_epochs: float = option(1, "passes over all the L1s together, before each gets its model", low=0)
+    vocabulary: int | None = option(
+        8192, "predict this many of the training texts' commonest tokens; none predicts all", low=2
+    )
+    mask_every: int = option(
+        4, "a masked LM reads each piece this often, with one token in so many hidden", low=2
+    )
+    balance: bool = option(True, "give an L1 with more text a lower rate, so that all move equally far")
+    dropout: bool = option(False, "keep the checkpoint's dropout on in training")
+
+    def __post_init__(self) -> None:
+        if self.top_layers and not self.lora_rank:
+            raise InputError("Option top_layers needs adapters. Drop it, or set lora_rank above 0.")
+
+    def rate_for(self, width: int) -> float:
+        """Each model has few updates in which to become its L1's, so these exceed a classifier's."""
+        if self.learning_rate is not None:
+            return self.learning_rate
+        return min((1e-3 if self.lora_rank else 1e-4) * 768 / width, 3e-3)
+
+
+@dataclass(frozen=True)
+class TokenLosses:
+    """One text under every L1's model. The mean of `losses` over its tokens is the text's raw score."""
+
+    spans: np.ndarray  # [tokens, 2], each token's first character and the one after its last
+    losses: np.ndarray  # [tokens, labels], in nats; 0 for a token outside the vocabulary
+
+
+class MultiLM(Method[MultiLMOptions]):
+    options_class = MultiLMOptions
+    score_kind = "loss"
+
+    models: Adapters | WholeModels
+
+    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        from safetensors.torch import save_file
+
+        from nativelang.trainers.common.language_model import lm_cutter
+        from nativelang.trainers.multi_lm.losses import commonest_tokens
+        from nativelang.trainers.multi_lm.stages import train_models
+
+        options, folder = self.options, self._training_folder()
+        cutter = lm_cutter(options.model, options.max_tokens)
+        pieces, held_out = (
+            self._pieces(cutter, train),
+            self._pieces(cutter, validation) if validation else None,
+        )
+        vocabulary = commonest_tokens(pieces, cutter, options.vocabulary) if options.vocabulary else None
+        examiner = self._examiner(options.model, cutter, vocabulary)
+        train_models(folder, self.labels, pieces, held_out, examiner, options, self.context)
+        if vocabulary is not None and is_main_process():
+            save_file({"ids": vocabulary}, folder / VOCABULARY)
+        wait_for_everyone()
+        self.load(folder)
+
+    def score(self, texts: Sequence[str]) -> PieceScores:
+        pieces, losses = self._losses(texts)
+        means = losses.sum(axis=1, dtype=np.float64) / np.maximum(pieces.tokens, 1)[:, None]
+        return PieceScores(means, pieces.document, pieces.tokens)
+
+    def token_losses(self, texts: Sequence[str]) -> list[TokenLosses]:
+        """What `score` adds up, token by token. The texts are cleaned ones, and the spans refer to them."""
+        pieces, losses = self._losses(texts)
+        own = losses[np.arange(losses.shape[1]) < pieces.tokens[:, None]]
+        spans = self.models.examiner.cutter.spans(texts)
+        parts = np.split(own, np.cumsum([len(text) for text in spans], dtype=np.int64))
+        return [TokenLosses(*pair) for pair in zip(spans, parts[:-1], strict=True)]
+
+    def contributions(self, tokens: Tokens) -> Attribution:
+        [own] = self.token_losses([tokens.text])
+        return Attribution(tokens.spread(own.spans, -own.losses / max(len(own.spans), 1)), "token-loss")
+
+    def save(self, folder: Path) -> None:
+        for name in self._parts():
+            shutil.copytree(self._folder / name, folder / name)
+        if self.options.vocabulary:
+            shutil.copy(self._folder / VOCABULARY, folder)
+
+    def load(self, folder: Path) -> None:
+        from safetensors.torch import load_file
+
+        from nativelang.trainers.common.language_model import lm_cutter
+        from nativelang.trainers.multi_lm.models import Adapters, WholeModels
+
+        self._folder, options = folder.resolve(), self.options
+        checkpoint = folder / self._parts()[0]
+        vocabulary = load_file(folder / VOCABULARY)["ids"].clone() if options.vocabulary else None
+        examiner = self._examiner(checkpoint, lm_cutter(checkpoint, options.max_tokens), vocabulary)
+        if options.lora_rank:
+            self.models = Adapters(folder, len(self.labels), examiner, options.top_layers)
+        else:
+            self.models = WholeModels(folder, len(self.labels), examiner)
+
+    def _parts(self) -> list[str]:
+        from nativelang.trainers.multi_lm.models import BASE, model_names
+
+        return [BASE] * bool(self.options.lora_rank) + model_names(len(self.labels))
+
+    def _training_folder(self) -> Path:
+        """Where the models wait for `save`, which is on disk because whole ones would not fit in memory."""
+        from nativelang.trainers.common.hardware import from_main_process
+
+        if self.context.work_dir is not None:
+            return self.context.work_dir / "models"
+        self._temporary = tempfile.TemporaryDirectory(prefix="nativelang-")
+        return Path(from_main_process(self._temporary.name)) / "models"
+
+    def _examiner(self, checkpoint: str | Path, cutter: Cutter, vocabulary: torch.Tensor | None) -> Examiner:
+        from nativelang.trainers.common.language_model import is_masked
+        from nativelang.trainers.multi_lm.losses import Examiner
+
+        return Examiner(cutter, self.options.mask_every if is_masked(checkpoint) else None, vocabulary)
+
+    def _pieces(self, cutter: Cutter, documents: Dataset) -> Dataset:
+        return spread_over_pieces(cutter.dataset(documents), "labels", self.label_numbers(documents))
+
+    def _losses(self, texts: Sequence[str]) -> tuple[Pieces, np.ndarray]:
+        pieces = self.models.examiner.cutter.cut(texts)
+        return pieces, self.models.losses(pieces.input_ids, self.options.scoring_precision)

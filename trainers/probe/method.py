@@ -1,0 +1,201 @@
+"""The `probe` method: ridge regression on features from one pass of a frozen language model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from nativelang.core.documents import column
+from nativelang.core.errors import InputError
+from nativelang.core.method import HeldOutPlan, Method
+from nativelang.core.options import option
+from nativelang.core.pieces import PieceScores
+from nativelang.core.progress import track
+from nativelang.core.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
+from nativelang.core.splits import author_groups
+from nativelang.core.storage.cache import cache_folder
+from nativelang.core.storage.files import read_json, write_json
+from nativelang.trainers.common.options import CheckpointOptions
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from nativelang.trainers.probe.cache import Tensors
+    from nativelang.trainers.probe.features import Features
+    from nativelang.trainers.probe.reader import Reader
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+WEIGHTS = "probe.safetensors"
+DESCRIPTION = "probe.json"
+BASE = "base"
+
+# The features' scales and directions are estimated on about this much of the training text.
+_SAMPLE_CHARACTERS = 300_000
+_CHUNK_CHARACTERS = 60_000
+_CHUNK_TEXTS = 128
+_LARGE_DATA_PENALTY = 1.0
+
+
+@dataclass(frozen=True)
+class ProbeOptions(CheckpointOptions):
+    model: str = "openai-community/gpt2"
+    max_tokens: int = 512
+    directions: int = option(384, "main directions kept of each state; features grow as its square", low=1)
+    penalty: float | None = option(None, "the ridge penalty; none picks it on held-out authors", low=1e-6)
+    cache_gb: float = option(
+        10, "most gigabytes of the model's readings to keep on disk; 0 keeps none", low=0
+    )
+
+
+def _chunks(texts: Sequence[str]) -> list[range]:
+    """Runs of consecutive texts, each small enough that its readings and features fit in memory."""
+    chunks, start, size = [], 0, 0
+    for end, text in enumerate(texts, 1):
+        size += len(text)
+        if size >= _CHUNK_CHARACTERS or end - start == _CHUNK_TEXTS or end == len(texts):
+            chunks.append(range(start, end))
+            start, size = end, 0
+    return chunks
+
+
+class Probe(Method[ProbeOptions]):
+    options_class = ProbeOptions
+
+    reader: Reader
+    features: Features
+    weights: np.ndarray  # [features, labels]
+    bias: np.ndarray
+
+    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+        return "own" if len(train) <= MAX_EXACT_ROWS else "validation"
+
+    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        from nativelang.trainers.probe.solver import dense_kernel, iterative_dual, primal_weights
+
+        self._checkpoint: str | Path = self.options.model
+        self.reader = self._new_reader(cached=True)
+        self._texts, self._groups = column(train, "text"), author_groups(train)
+        self.features = self._fit_features(self._texts)
+        self._matrix, self._tokens = self._stored(self._texts)
+        problem, penalty = (self.label_numbers(train), len(self.labels)), self.options.penalty
+        if len(train) <= MAX_EXACT_ROWS:
+            self._gram = gram = dense_kernel(self._matrix, self._matrix)
+            self._ridge = (
+                DualRidge(gram, *problem, penalty) if penalty else tuned_ridge(gram, *problem, self._groups)
+            )
+            dual = self._ridge.dual
+        else:
+            dual = iterative_dual(self._matrix, *problem, penalty or _LARGE_DATA_PENALTY)
+        self.weights, self.bias = primal_weights(self._matrix, dual), dual.sum(axis=0)
+
+    def score(self, texts: Sequence[str]) -> PieceScores:
+        scores, tokens = np.zeros((len(texts), len(self.labels))), np.zeros(len(texts), dtype=np.int64)
+        for rows, vectors, counts in self._vectors(texts):
+            scores[rows], tokens[rows] = vectors @ self.weights + self.bias, counts
+        return PieceScores.whole(scores, tokens)
+
+    def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
+        from nativelang.trainers.probe.solver import dense_kernel
+
+        kernel, tokens = self._gram[rows], self._tokens[rows]
+        new = np.flatnonzero([text != self._texts[row] for text, row in zip(texts, rows, strict=True)])
+        if len(new):
+            sources = [self._texts[row] for row in rows[new]]
+            matrix, tokens[new] = self._stored([texts[number] for number in new.tolist()], sources)
+            kernel[new] = dense_kernel(matrix, self._matrix)
+        return PieceScores.whole(self._ridge.held_out(kernel, rows, self._groups), tokens)
+
+    def save(self, folder: Path) -> None:
+        import torch
+        from safetensors.torch import save_file
+
+        from nativelang.trainers.common.pretrained import save_checkpoint
+
+        linear = {"weights": torch.from_numpy(self.weights), "bias": torch.from_numpy(self.bias)}
+        save_file({**self.features.tensors(), **linear}, folder / WEIGHTS)
+        write_json(folder / DESCRIPTION, {"checkpoint_digest": self.reader.digest}, FORMAT_VERSION)
+        # Any machine can fetch a Hub checkpoint, which is many times the size of the rest.
+        if Path(self._checkpoint).expanduser().is_dir():
+            save_checkpoint(self.reader.model, self.reader.cutter.tokenizer, folder / BASE)
+
+    def load(self, folder: Path) -> None:
+        from safetensors.torch import load
+
+        from nativelang.trainers.probe.features import Features
+
+        digest = read_json(folder / DESCRIPTION, FORMAT_VERSION)["checkpoint_digest"]
+        self._checkpoint = folder / BASE if (folder / BASE).is_dir() else self.options.model
+        # A model in use meets other people's texts, which must not stay behind on the disk.
+        self.reader = self._new_reader(cached=False)
+        if self.reader.digest != digest:
+            raise InputError(
+                f"Checkpoint {self._checkpoint} has other weights than when {folder} was trained on it. "
+                f"Put the earlier version in {folder / BASE}, or train again."
+            )
+        tensors = load((folder / WEIGHTS).read_bytes())
+        self.weights, self.bias = tensors.pop("weights").numpy(), tensors.pop("bias").numpy()
+        self.features = Features(self.reader.embeddings, **tensors)
+
+    def _new_reader(self, cached: bool) -> Reader:
+        from nativelang.trainers.probe.cache import TensorCache
+        from nativelang.trainers.probe.reader import Reader
+
+        options = self.options
+        cache = (
+            TensorCache(cache_folder("probe"), int(options.cache_gb * 1e9))
+            if cached and options.cache_gb
+            else None
+        )
+        return Reader(self._checkpoint, options.max_tokens, options.scoring_precision, cache)
+
+    def _fit_features(self, texts: list[str]) -> Features:
+        from nativelang.trainers.probe.features import fit_features
+
+        order = np.random.default_rng(self.context.seed).permutation(len(texts))
+        enough = np.searchsorted(np.cumsum([len(texts[row]) for row in order]), _SAMPLE_CHARACTERS) + 1
+        sample = [texts[row][:_SAMPLE_CHARACTERS] for row in order[:enough]]
+        readings = [reading for _, chunk in self._shared(sample, None, list) for reading in chunk]
+        return fit_features(self.reader.embeddings, readings, self.options.directions)
+
+    def _stored(
+        self, texts: Sequence[str], sources: Sequence[str] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The texts' features, on disk, and their counts of tokens."""
+        from nativelang.trainers.probe.solver import matrix_on_disk, store
+
+        matrix = matrix_on_disk(len(texts), self.features.size, self.context.work_dir)
+        tokens = np.zeros(len(texts), dtype=np.int64)
+        for rows, vectors, counts in self._vectors(texts, sources):
+            store(matrix, rows, vectors)
+            tokens[rows] = counts
+        return matrix, tokens
+
+    def _vectors(
+        self, texts: Sequence[str], sources: Sequence[str] | None = None
+    ) -> Iterator[tuple[range, np.ndarray, list[int]]]:
+        """The texts' features and counts of tokens, a run of rows at a time."""
+
+        def describe(readings: list[Tensors]) -> tuple[np.ndarray, list[int]]:
+            return self.features.matrix(readings), [len(reading["tokens"]) for reading in readings]
+
+        return ((rows, *result) for rows, result in self._shared(texts, sources, describe))
+
+    def _shared(
+        self, texts: Sequence[str], sources: Sequence[str] | None, use: Callable[[list[Tensors]], T]
+    ) -> Iterator[tuple[range, T]]:
+        """`use` of each chunk's readings. The processes of a launch take a chunk each, and all get all."""
+        from nativelang.trainers.common.hardware import from_all_processes, process_state
+
+        state, chunks = process_state(), _chunks(texts)
+        for first in track(range(0, len(chunks), state.num_processes), "Reading"):
+            results = []
+            for rows in chunks[first + state.process_index :][:1]:
+                part = slice(rows.start, rows.stop)
+                results.append((rows, use(self.reader.read(texts[part], sources and sources[part]))))
+            yield from from_all_processes(results)
