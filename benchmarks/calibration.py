@@ -12,10 +12,9 @@ import numpy as np
 
 from nativelang import Identifier, Prediction, load_corpus
 from nativelang.core.documents import column, count_words
-from nativelang.core.folds import make_folds
+from nativelang.core.folds import make_folds, split_fold
 from nativelang.evaluation.confusion import RESAMPLES, interval
 from nativelang.evaluation.reliability import calibration_error, share_interval
-from nativelang.experiments.cross_validate import split_fold
 from nativelang.training.fit import Plan, fit
 
 LENGTHS = (None, 200, 100, 50, 25, 10)

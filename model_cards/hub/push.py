@@ -16,7 +16,7 @@ from nativelang.model_cards.rendering import CARD
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Upload:
     """Everything that would leave the machine. Packing it needs no network and writes nothing."""
 
     kind: Kind
@@ -44,7 +44,7 @@ def check_licence(licence: str | None) -> None:
         raise InputError(f"{licence!r} is not one of the Hub's licence ids. Give one such as cc-by-nc-4.0.")
 
 
-def pack(folder: Path, repo_id: str, space: bool = False, licence: str | None = None) -> Parcel:
+def pack(folder: Path, repo_id: str, space: bool = False, licence: str | None = None) -> Upload:
     check_licence(licence)
     source = read_source(folder)
     names = source.names(folder)
@@ -56,12 +56,12 @@ def pack(folder: Path, repo_id: str, space: bool = False, licence: str | None = 
             raise InputError(f"{folder} is a {source.kind}, and a Space needs a model. Drop --space.")
         files = {f"{SPACE_MODEL}/{name}": path for name, path in files.items()}
         files |= space_files(repo_id, read_manifest(folder).labels, licence)
-        return Parcel("space", f"{SPACE_MODEL}/{source.marker}", files, left_behind, source.corpora)
+        return Upload("space", f"{SPACE_MODEL}/{source.marker}", files, left_behind, source.corpora)
     files[CARD] = published_card(folder / CARD, repo_id, licence).encode()
     if source.kind == "model":
         files |= endpoint_files()
     kind: Kind = "dataset" if source.kind == "dataset" else "model"
-    return Parcel(kind, source.marker, files, left_behind, source.corpora)
+    return Upload(kind, source.marker, files, left_behind, source.corpora)
 
 
 def require_rights(corpora: Iterable[str], confirmed: bool) -> None:
@@ -73,6 +73,6 @@ def require_rights(corpora: Iterable[str], confirmed: bool) -> None:
         )
 
 
-def push(parcel: Parcel, destination: Destination, rights_confirmed: bool = False) -> Commit:
+def push(parcel: Upload, destination: Destination, rights_confirmed: bool = False) -> Commit:
     require_rights(parcel.corpora, rights_confirmed)
     return upload(destination, parcel.kind, parcel.files, parcel.marker)

@@ -12,12 +12,12 @@ import pytest
 from nativelang.core.answers.decisions import Prediction, PredictSettings
 from nativelang.core.readers import Record
 from nativelang.prediction import workbook
-from nativelang.prediction.columns import Layout
+from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.outputs import write_predictions
 
 TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."
 L1S = ["French", "German", "Japanese", "Russian", "Spanish"]
-LAYOUT = Layout(["Čech", "German"], PredictSettings(coverage=0.9, likelihood_ratio="a,b").fields())
+LAYOUT = OutputColumns(["Čech", "German"], PredictSettings(coverage=0.9, likelihood_ratio="a,b").fields())
 RESULTS = [
     (
         Record({}, {}),

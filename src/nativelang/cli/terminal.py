@@ -5,14 +5,14 @@ from itertools import chain, islice
 
 from nativelang.core.answers.decisions import Prediction
 from nativelang.core.printable import printable
-from nativelang.prediction.columns import Layout, likeliest
+from nativelang.prediction.columns import OutputColumns, likeliest
 
 __all__ = ["print_table", "printable"]
 
 _ROWS_FOR_WIDTH = 200
 
 
-def _cells(prediction: Prediction, layout: Layout) -> list[str]:
+def _cells(prediction: Prediction, layout: OutputColumns) -> list[str]:
     cells = [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction)]
     if "likelihood_ratio" in layout.fields:
         cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")
@@ -21,7 +21,7 @@ def _cells(prediction: Prediction, layout: Layout) -> list[str]:
     return cells
 
 
-def print_table(predictions: Iterable[Prediction], layout: Layout) -> None:
+def print_table(predictions: Iterable[Prediction], layout: OutputColumns) -> None:
     extras = [name for name in ("likelihood_ratio", "label_set") if name in layout.fields]
     rows = (_cells(prediction, layout) for prediction in predictions)
     head = [["id", "status", "label", "likeliest L1s", *extras], *islice(rows, _ROWS_FOR_WIDTH)]

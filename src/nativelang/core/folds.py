@@ -14,7 +14,7 @@ import numpy as np
 from nativelang.core.documents import column, document_keys
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
-from nativelang.core.splits import assign_folds, author_groups, groups_by_label
+from nativelang.core.splits import assign_folds, author_groups, groups_by_label, split_by_mask
 from nativelang.core.storage.files import read_json, write_json
 
 if TYPE_CHECKING:
@@ -60,6 +60,19 @@ def make_folds(documents: Dataset, count: int, seed: int) -> tuple[Dataset, np.n
         )
         count = writers[rarest]
     return documents, assign_folds(labels, groups, count, seed)
+
+
+def split_fold(documents: Dataset, folds: np.ndarray, fold: int) -> tuple[Dataset, Dataset, int]:
+    """A fold's training side, its test side, and the count of shared texts dropped from the first."""
+    if fold not in folds:
+        raise InputError(f"There is no fold {fold}. Choose from {folds.min()} to {folds.max()}.")
+    train, test, dropped = split_by_mask(documents, folds == fold)
+    if lost := set(column(documents, "label")) - set(column(train, "label")):
+        raise InputError(
+            f"Fold {fold} leaves no training text for {', '.join(sorted(lost))}, "
+            "which has too few writers with texts of their own. Drop it with --labels or --min-authors."
+        )
+    return train, test, dropped
 
 
 def folds_digest(ids: Iterable[str], folds: Iterable[int]) -> str:

@@ -13,12 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from nativelang.core.documents import column
-from nativelang.core.errors import InputError
-from nativelang.core.folds import folds_digest, write_folds
+from nativelang.core.folds import folds_digest, split_fold, write_folds
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.progress import log
 from nativelang.core.scores.table import ScoreTable, join_tables, read_scores, write_scores
-from nativelang.core.splits import split_by_mask
 from nativelang.core.storage.files import new_folder
 from nativelang.experiments.checks import add_up, with_audit, with_checks, with_retrained
 from nativelang.experiments.results import METRICS, measure, write_results
@@ -32,19 +30,6 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 FOLDS = "folds.json"
-
-
-def split_fold(documents: Dataset, folds: np.ndarray, fold: int) -> tuple[Dataset, Dataset, int]:
-    """A fold's training side, its test side, and the count of shared texts dropped from the first."""
-    if fold not in folds:
-        raise InputError(f"There is no fold {fold}. Choose from {folds.min()} to {folds.max()}.")
-    train, test, dropped = split_by_mask(documents, folds == fold)
-    if lost := set(column(documents, "label")) - set(column(train, "label")):
-        raise InputError(
-            f"Fold {fold} leaves no training text for {', '.join(sorted(lost))}, "
-            "which has too few writers with texts of their own. Drop it with --labels or --min-authors."
-        )
-    return train, test, dropped
 
 
 def in_fold(table: ScoreTable, documents: Dataset, folds: np.ndarray, fold: int) -> ScoreTable:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nativelang.core.folds import split_fold
 from nativelang.core.pieces import pool
 from nativelang.core.processes import is_main_process
 from nativelang.core.scores.table import write_scores
 from nativelang.core.storage.files import work_folder
-from nativelang.experiments.cross_validate import in_fold, split_fold
+from nativelang.experiments.cross_validate import in_fold
 from nativelang.experiments.results import measure
 from nativelang.training.fit import Plan, train
 from nativelang.training.scoring import score_pieces, score_table

@@ -28,7 +28,7 @@ from nativelang.core.readers import Record
 from nativelang.core.storage.files import check_new_file, new_file, work_folder
 from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import read_manifest
-from nativelang.prediction.columns import Layout
+from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.shard_writing import ModelSource, Shard, describe, write_shard
 from nativelang.prediction.shards import ShardFolder
 from nativelang.prediction.stream import in_batches, reporting_problems
@@ -114,16 +114,16 @@ def _join_launch() -> None:
     PartialState(cpu=True, timeout=timedelta(days=7))
 
 
-def _run(batch: Batch, records: Iterable[Record]) -> tuple[Layout, Counter[str]]:
+def _run(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counter[str]]:
     folder, pool, workers = batch.folder, None, batch.workers or 1
     with ExitStack() as stack:
         if world_size() > 1:
             cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
             pool = stack.enter_context(worker_pool(workers, cores))
             _join_launch()
-            layout = pool.submit(describe, batch.source, batch.settings).result()
+            columns = pool.submit(describe, batch.source, batch.settings).result()
         else:
-            layout = describe(batch.source, batch.settings)
+            columns = describe(batch.source, batch.settings)
             workers = batch.workers or _default_workers()
         shards = _shards(records, batch.shard_rows)
         first = list(islice(shards, 2))
@@ -138,18 +138,18 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[Layout, Counter[str]]
         count = _write_all(batch, chain(first, shards), pool, workers)
     wait_for_everyone()
     if not is_main_process():
-        return layout, Counter()
+        return columns, Counter()
     statuses = folder.finish(count)
     if batch.joined:
         # A kill would leave the half-joined file behind, and in this folder the restart removes it.
         with new_file(batch.out, scratch=folder.path) as partial:
             folder.join(count, partial)
         shutil.rmtree(folder.path)
-    return layout, statuses
+    return columns, statuses
 
 
-def predict_batch(batch: Batch, records: Iterable[Record]) -> tuple[Layout, Counter[str]]:
-    """Label every record. Returns the layout of the results, and their count by status."""
+def predict_batch(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counter[str]]:
+    """Label every record. Returns the columns of the results, and their count by status."""
     if batch.joined:
         check_new_file(batch.out, batch.overwrite or (batch.resume and batch.folder.finished))
     kept = f"The finished shards in {batch.folder.path} are whole"

@@ -12,7 +12,7 @@ from nativelang.identifier import Identifier
 
 
 @dataclass(frozen=True)
-class Layout:
+class OutputColumns:
     labels: Sequence[str]
     fields: Sequence[str] = FIELDS
     # Sentences about the model and the settings, for the formats that have room for them.
@@ -49,7 +49,9 @@ def likeliest(prediction: Prediction) -> str:
     return ", ".join(f"{label} {probability:.2f}" for label, probability in ranked(prediction)[:3])
 
 
-def layout_for(identifier: Identifier, settings: PredictSettings, by_author: bool = False) -> Layout:
+def output_columns(
+    identifier: Identifier, settings: PredictSettings, by_author: bool = False
+) -> OutputColumns:
     known = ", ".join(identifier.labels)
     notes = [f"The model knows only these L1s, and will give one of them to a writer of any other: {known}."]
     if not identifier.calibration.writers:
@@ -70,4 +72,4 @@ def layout_for(identifier: Identifier, settings: PredictSettings, by_author: boo
     if settings.likelihood_ratio:
         pair = " than by ".join(f"a speaker of {normalise_label(name)}" for name in settings.likelihood_ratio)
         notes.append(f"likelihood_ratio says how many times likelier the text is to be written by {pair}.")
-    return Layout(identifier.labels, settings.fields(), notes)
+    return OutputColumns(identifier.labels, settings.fields(), notes)

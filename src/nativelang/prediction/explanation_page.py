@@ -7,7 +7,7 @@ from pathlib import Path
 from nativelang.core.errors import InputError
 from nativelang.core.explain.explanation import MEANINGS
 from nativelang.evaluation.html_report import render_page
-from nativelang.prediction.columns import Layout, likeliest
+from nativelang.prediction.columns import OutputColumns, likeliest
 from nativelang.prediction.stream import Result
 
 MOST_TEXTS = 2000
@@ -26,7 +26,7 @@ def explanation_html(result: Result) -> str:
     return render_page("explanation.html.jinja", **values)
 
 
-def write_page(results: Iterable[Result], layout: Layout, path: Path) -> None:
+def write_page(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
     results = list(islice(results, MOST_TEXTS + 1))
     if len(results) > MOST_TEXTS:
         raise InputError(

@@ -11,25 +11,25 @@ from typing import Any, TextIO
 
 from nativelang.core.errors import InputError
 from nativelang.core.storage.files import check_new_file, new_file
-from nativelang.prediction.columns import Layout
+from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.stream import Result
 
-Writer = Callable[[Iterable[Result], Layout, Path], None]
+Writer = Callable[[Iterable[Result], OutputColumns, Path], None]
 
 _ROWS_PER_GROUP = 10_000
 
 
-def write_json_lines(results: Iterable[Result], layout: Layout, stream: TextIO) -> None:
+def write_json_lines(results: Iterable[Result], layout: OutputColumns, stream: TextIO) -> None:
     for _, prediction in results:
         stream.write(json.dumps(layout.row(prediction)) + "\n")
 
 
-def _json_lines(results: Iterable[Result], layout: Layout, path: Path) -> None:
+def _json_lines(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         write_json_lines(results, layout, stream)
 
 
-def _json(results: Iterable[Result], layout: Layout, path: Path) -> None:
+def _json(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write("[")
         for number, (_, prediction) in enumerate(results):
@@ -42,7 +42,7 @@ def as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def _delimited(results: Iterable[Result], layout: Layout, path: Path) -> None:
+def _delimited(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
     # Excel needs the byte order mark to read UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
@@ -50,7 +50,7 @@ def _delimited(results: Iterable[Result], layout: Layout, path: Path) -> None:
         writer.writerows(map(as_text, layout.flat_row(prediction)) for _, prediction in results)
 
 
-def _parquet(results: Iterable[Result], layout: Layout, path: Path) -> None:
+def _parquet(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -77,13 +77,13 @@ def _parquet(results: Iterable[Result], layout: Layout, path: Path) -> None:
             writer.write_table(table)
 
 
-def _workbook(results: Iterable[Result], layout: Layout, path: Path) -> None:
+def _workbook(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
     from nativelang.prediction.workbook import write_workbook
 
     write_workbook(results, layout, path)
 
 
-def _page(results: Iterable[Result], layout: Layout, path: Path) -> None:
+def _page(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
     from nativelang.prediction.explanation_page import write_page
 
     write_page(results, layout, path)
@@ -109,7 +109,7 @@ def check_output(path: Path, overwrite: bool, source: Path | None = None) -> Non
     check_new_file(path, overwrite)
 
 
-def write_predictions(results: Iterable[Result], layout: Layout, path: Path, overwrite: bool) -> None:
+def write_predictions(results: Iterable[Result], layout: OutputColumns, path: Path, overwrite: bool) -> None:
     check_output(path, overwrite)
     with new_file(path, overwrite) as partial:
         _WRITERS[path.suffix.lower()](results, layout, partial)

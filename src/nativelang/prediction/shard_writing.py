@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nativelang.core.answers.decisions import PredictSettings
 from nativelang.core.readers import Record
 from nativelang.identifier import Identifier
-from nativelang.prediction.columns import Layout, layout_for
+from nativelang.prediction.columns import OutputColumns, output_columns
 from nativelang.prediction.outputs import write_predictions
 from nativelang.prediction.shards import ShardFolder
 from nativelang.prediction.stream import counting_statuses, predict_records
@@ -35,10 +35,10 @@ class Shard(NamedTuple):
     texts: list[str]
 
 
-def describe(source: ModelSource, settings: PredictSettings) -> Layout:
-    """The layout of the results. A damaged model or a mistaken setting shows here, before any row is read."""
+def describe(source: ModelSource, settings: PredictSettings) -> OutputColumns:
+    """The columns of the results. A damaged model or a mistaken setting shows here, before any row."""
     source.load().predict([], **vars(settings))
-    return layout_for(source.load(), settings)
+    return output_columns(source.load(), settings)
 
 
 def write_shard(source: ModelSource, settings: PredictSettings, shard: Shard, folder: ShardFolder) -> None:
@@ -46,5 +46,7 @@ def write_shard(source: ModelSource, settings: PredictSettings, shard: Shard, fo
     records = (Record({"id": id, "text": text}, {}) for id, text in zip(shard.ids, shard.texts, strict=True))
     statuses: Counter[str] = Counter()
     results = counting_statuses(predict_records(identifier, records, settings), statuses)
-    write_predictions(results, layout_for(identifier, settings), folder.shard(shard.number), overwrite=True)
+    write_predictions(
+        results, output_columns(identifier, settings), folder.shard(shard.number), overwrite=True
+    )
     folder.record(shard.number, shard.digest, statuses)

@@ -20,7 +20,7 @@ from openpyxl.writer.excel import ExcelWriter
 
 from nativelang.core.labels import tidy
 from nativelang.core.progress import log
-from nativelang.prediction.columns import Layout
+from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.stream import Result
 
 MAX_SHEET_ROWS = 1_048_576
@@ -142,7 +142,7 @@ def _renamed(own: Sequence[str], added: Sequence[str]) -> list[str]:
     return names
 
 
-def write_workbook(results: Iterable[Result], layout: Layout, path: Path) -> None:
+def write_workbook(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
     results = iter(results)
     head = list(islice(results, _ROWS_FOR_HEADER))
     own = list(dict.fromkeys(name for record, _ in head for name in record.cells))

@@ -13,7 +13,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.core.readers import Columns, Record, read_records
 from nativelang.identifier import Identifier
-from nativelang.prediction.columns import Layout, layout_for
+from nativelang.prediction.columns import OutputColumns, output_columns
 from nativelang.prediction.outputs import write_predictions
 from nativelang.prediction.stream import Result, predict_records, text_records
 
@@ -29,8 +29,8 @@ class Served:
     by_author: bool = False
 
     @property
-    def layout(self) -> Layout:
-        return layout_for(self.identifier, self.settings, self.by_author)
+    def layout(self) -> OutputColumns:
+        return output_columns(self.identifier, self.settings, self.by_author)
 
     @property
     def explaining(self) -> "Served":

@@ -20,7 +20,7 @@ from nativelang.core.progress import log, track
 if TYPE_CHECKING:
     from nativelang.core.answers.decisions import PredictSettings
     from nativelang.core.readers import Record
-    from nativelang.prediction.columns import Layout
+    from nativelang.prediction.columns import OutputColumns
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,20 +56,20 @@ def _report(statuses: Counter[str], out: Path) -> None:
     log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", out, tally or "no rows")
 
 
-def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> Layout:
+def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> OutputColumns:
     from nativelang.cli.terminal import print_table
     from nativelang.identifier import Identifier
-    from nativelang.prediction.columns import layout_for
+    from nativelang.prediction.columns import output_columns
     from nativelang.prediction.outputs import write_json_lines, write_predictions
     from nativelang.prediction.stream import counting_statuses, predict_records
 
     identifier = Identifier.from_pretrained(args.model, int8=args.int8)
     results = predict_records(identifier, _records(args), settings, args.by_author)
-    layout = layout_for(identifier, settings, args.by_author)
+    columns = output_columns(identifier, settings, args.by_author)
     if args.out:
         statuses: Counter[str] = Counter()
         write_predictions(
-            counting_statuses(track(results, "Predicting"), statuses), layout, args.out, args.overwrite
+            counting_statuses(track(results, "Predicting"), statuses), columns, args.out, args.overwrite
         )
         _report(statuses, args.out)
     elif sys.stdout.isatty() and settings.explain:
@@ -77,10 +77,10 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> L
 
         print_explanations(results)
     elif sys.stdout.isatty():
-        print_table((prediction for _, prediction in results), layout)
+        print_table((prediction for _, prediction in results), columns)
     else:
-        write_json_lines(results, layout, sys.stdout)
-    return layout
+        write_json_lines(results, columns, sys.stdout)
+    return columns
 
 
 def run(args: argparse.Namespace) -> None:
@@ -95,9 +95,9 @@ def run(args: argparse.Namespace) -> None:
     if batch:
         from nativelang.prediction.batch import predict_batch
 
-        layout, statuses = predict_batch(batch, _records(args))
+        columns, statuses = predict_batch(batch, _records(args))
         _report(statuses, args.out)
     else:
-        layout = _predict_in_one_go(args, settings)
-    for note in layout.notes:
+        columns = _predict_in_one_go(args, settings)
+    for note in columns.notes:
         log.info(note)

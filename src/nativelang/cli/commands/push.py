@@ -12,7 +12,7 @@ from nativelang.cli.flags.common import user_path
 from nativelang.core.progress import log
 
 if TYPE_CHECKING:
-    from nativelang.model_cards.hub.push import Parcel
+    from nativelang.model_cards.hub.push import Upload
     from nativelang.model_cards.hub.upload import Destination
 
 _NAMES_SHOWN = 5
@@ -55,11 +55,11 @@ def ask_rights(corpora: Iterable[str], confirmed: bool, may_ask: bool = True) ->
     return sys.stdin.readline().strip().lower() == "yes"
 
 
-def _place(parcel: Parcel, destination: Destination) -> str:
+def _place(parcel: Upload, destination: Destination) -> str:
     return f"the {'public' if destination.public else 'private'} {parcel.kind} {destination.repo_id}"
 
 
-def _list(parcel: Parcel, destination: Destination) -> None:
+def _list(parcel: Upload, destination: Destination) -> None:
     sizes = parcel.sizes()
     total = sum(sizes.values())
     print(f"These {len(sizes)} files, {total:,} bytes in all, would go to {_place(parcel, destination)}:")
@@ -68,7 +68,7 @@ def _list(parcel: Parcel, destination: Destination) -> None:
     print("Nothing was sent.")
 
 
-def send(parcel: Parcel, destination: Destination, confirmed: bool) -> None:
+def send(parcel: Upload, destination: Destination, confirmed: bool) -> None:
     from nativelang.model_cards.hub.push import push
 
     commit = push(parcel, destination, confirmed)

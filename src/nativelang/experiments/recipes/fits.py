@@ -28,7 +28,7 @@ from nativelang.core.version import VERSION, library_versions
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.experiments.recipes.settings import System
-from nativelang.experiments.recipes.splits import Side
+from nativelang.experiments.recipes.splits import Subset
 from nativelang.experiments.stack_scores import learn_and_score
 from nativelang.stacking.ensemble.members import parse_members
 from nativelang.stacking.ensemble.meta import MetaOptions
@@ -61,8 +61,8 @@ def agreed(value: Any) -> Any:
 @dataclass(frozen=True)
 class Fit:
     system: System
-    train: Side
-    target: Side | None
+    train: Subset
+    target: Subset | None
     work: Path
     # A stack's member, which also scores its training side for the meta-classifiers.
     is_member: bool = False
@@ -74,7 +74,7 @@ class Fit:
             [VERSION, self.system.describe(), _checkpoint_digests(self.system), sides, self.is_member]
         )
 
-    def path(self, side: Side) -> Path:
+    def path(self, side: Subset) -> Path:
         return self.work / "scores" / f"{self.key}-{side.digest[:16]}.parquet"
 
     @cached_property
@@ -97,7 +97,7 @@ class Fit:
         fits = {member: replace(self, system=one, is_member=True) for member, one in alone.items()}
         return [fits[member] for member in written]
 
-    def run(self, tests: list[Side]) -> None:
+    def run(self, tests: list[Subset]) -> None:
         """Train, or go on from a checkpoint, and keep the scores. All processes of a launch take part."""
         started, scratch = time.process_time(), self.work / "unfinished" / self.key
         plan, chosen = self._prepared_plan(scratch)
@@ -116,7 +116,7 @@ class Fit:
                 )
             shutil.rmtree(scratch, ignore_errors=True)
 
-    def combine(self, test: Side) -> None:
+    def combine(self, test: Subset) -> None:
         """Fit a stack's meta-classifier on its members' kept scores."""
         started, options = time.process_time(), self.system.options
         seen, new = (
@@ -135,7 +135,9 @@ class Fit:
         }
         write_scores(replace(new[0], scores=scores, kind="log-probability", details=details), self.path(test))
 
-    def _member_tables(self, plan: Plan, tests: list[Side], scratch: Path) -> list[tuple[Side, ScoreTable]]:
+    def _member_tables(
+        self, plan: Plan, tests: list[Subset], scratch: Path
+    ) -> list[tuple[Subset, ScoreTable]]:
         train, options = self.train.documents, self.system.options
         labels = sorted(set(column(train, "label")))
         stack = Stack(labels, options, Context(plan.seed, scratch / "fit", True, quick_metrics))

@@ -19,10 +19,10 @@ from nativelang.core.scores.table import ScoreTable, write_scores
 from nativelang.core.storage.files import check_new_folder, new_folder, read_json, write_json
 from nativelang.core.version import library_versions
 from nativelang.experiments.recipes import tables
-from nativelang.experiments.recipes.cells import Job, Result
+from nativelang.experiments.recipes.figures import Job, Result
 from nativelang.experiments.recipes.plot import write_plot
 from nativelang.experiments.recipes.recipe import Cell, Recipe
-from nativelang.experiments.recipes.splits import Side
+from nativelang.experiments.recipes.splits import Subset
 
 FORMAT_VERSION = 1
 RECORD = "results.json"
@@ -66,7 +66,7 @@ def _score_files(results: Sequence[Result]) -> list[str]:
     return names
 
 
-def _side(side: Side | None) -> dict[str, Any] | None:
+def _side(side: Subset | None) -> dict[str, Any] | None:
     return {"digest": side.digest, "documents": len(side.documents)} if side else None
 
 

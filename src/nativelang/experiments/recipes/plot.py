@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nativelang.experiments.recipes.cells import Result
+from nativelang.experiments.recipes.figures import Result
 from nativelang.experiments.recipes.recipe import BOTH, LEAK_FREE, METRICS, PUBLISHED, Recipe
 from nativelang.experiments.recipes.tables import by_column
 

@@ -14,11 +14,11 @@ from nativelang.core.processes import is_main_process, wait_for_everyone, world_
 from nativelang.core.progress import log
 from nativelang.core.storage.files import remove_partials
 from nativelang.experiments.recipes import smoke
-from nativelang.experiments.recipes.cells import Job, Result, measure
+from nativelang.experiments.recipes.figures import Job, Result, measure
 from nativelang.experiments.recipes.fits import Fit, agreed
 from nativelang.experiments.recipes.folder import check_out, write_folder
 from nativelang.experiments.recipes.recipe import Recipe
-from nativelang.experiments.recipes.splits import Corpora, Side
+from nativelang.experiments.recipes.splits import Corpora, Subset
 from nativelang.experiments.recipes.yaml_values import located
 
 
@@ -26,7 +26,7 @@ from nativelang.experiments.recipes.yaml_values import located
 class Task:
     fit: Fit
     name: str  # of the first cell that needs it
-    tests: dict[str, Side] = field(default_factory=dict)
+    tests: dict[str, Subset] = field(default_factory=dict)
 
 
 def with_checkpoints(recipe: Recipe, replacements: Mapping[str, str]) -> Recipe:

@@ -46,7 +46,7 @@ KEYS = (*asdict(_Simple()), "options", "pretrain", "search", "data", "train", "t
 
 
 @dataclass(frozen=True)
-class Source:
+class CorpusChoice:
     corpora: tuple[str, ...]  # names, for which the user gives paths
     options: DataOptions
 
@@ -57,17 +57,19 @@ class Source:
 
 @dataclass(frozen=True)
 class Data:
-    train: tuple[Source, ...]
-    test: Source | None  # None tests on folds, or else on the training source's held-out side
-    target: Source | str | None
+    train: tuple[CorpusChoice, ...]
+    test: CorpusChoice | None  # None tests on folds, or else on the training source's held-out side
+    target: CorpusChoice | str | None
     folds: int | None
     draws: int | None  # only the first so many folds or draws
     cut_words: int | None
     seed: int
 
     @property
-    def sources(self) -> list[Source]:
-        return [source for source in (*self.train, self.test, self.target) if isinstance(source, Source)]
+    def sources(self) -> list[CorpusChoice]:
+        return [
+            source for source in (*self.train, self.test, self.target) if isinstance(source, CorpusChoice)
+        ]
 
 
 def _parts(options: Any) -> list[Any]:
@@ -123,12 +125,12 @@ class System:
         return described | ({"search": list(self.search), "trials": self.trials} if self.search else {})
 
 
-def _source(value: Any, name: str, shared: Mapping[str, Any]) -> Source:
+def _source(value: Any, name: str, shared: Mapping[str, Any]) -> CorpusChoice:
     own = mapping(value, name) if isinstance(value, dict) else {"corpus": value}
     corpora = texts(own.pop("corpus", None), f"The corpus of {name}")
     if not corpora:
         raise InputError(f"{name} names no corpus. Add one, as in corpus: fce.")
-    source = Source(corpora, build_options(DataOptions, {**shared, **own}, name))
+    source = CorpusChoice(corpora, build_options(DataOptions, {**shared, **own}, name))
     clean("", source.options.cleaning)
     asked_splits(source.options)
     if source.options.protocol_fold or source.options.save_splits:

@@ -11,19 +11,18 @@ from datasets import Dataset, concatenate_datasets
 
 from nativelang.core.documents import FIELDS, column, data_digest, document_keys, text_keys, without_labels
 from nativelang.core.errors import InputError
-from nativelang.core.folds import make_folds
+from nativelang.core.folds import make_folds, split_fold
 from nativelang.core.progress import log, progress_bars
 from nativelang.core.splits import drop_shared_texts
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
 from nativelang.dataset_scripts.locations import locate
-from nativelang.experiments.cross_validate import split_fold
 from nativelang.experiments.recipes.recipe import Cell
-from nativelang.experiments.recipes.settings import TEST, Data, Source
+from nativelang.experiments.recipes.settings import TEST, CorpusChoice, Data
 
 
 @dataclass(frozen=True)
-class Side:
+class Subset:
     documents: Dataset
 
     @cached_property
@@ -33,21 +32,21 @@ class Side:
     def authors(self) -> set[str]:
         return set(column(self.documents, "author")) - {None}
 
-    def texts_in(self, other: Side) -> int:
+    def texts_in(self, other: Subset) -> int:
         """How many of these texts the other side has too."""
         theirs = set(text_keys(other.documents))
         return sum(key in theirs for key in text_keys(self.documents))
 
-    def meets(self, other: Side) -> bool:
+    def meets(self, other: Subset) -> bool:
         """Whether the two have a document or a text in common."""
         return _share_documents(self.documents, other.documents) or self.texts_in(other) > 0
 
 
 @dataclass(frozen=True)
-class Draw:
-    train: Side
-    test: Side
-    target: Side | None
+class Split:
+    train: Subset
+    test: Subset
+    target: Subset | None
 
 
 def _plain_name(name: str) -> str:
@@ -125,17 +124,17 @@ class Corpora:
         self, paths: Mapping[str, str], accept_licence: bool, shrink: Callable[[Dataset], Dataset] | None
     ):
         self._paths, self._accept_licence, self._shrink = paths, accept_licence, shrink
-        self._loaded: dict[tuple[Source, Purpose], Dataset] = {}
-        self._sides: dict[Data, list[tuple[Side, Side]]] = {}
-        self._targets: dict[str, Side] = {}
+        self._loaded: dict[tuple[CorpusChoice, Purpose], Dataset] = {}
+        self._sides: dict[Data, list[tuple[Subset, Subset]]] = {}
+        self._targets: dict[str, Subset] = {}
 
-    def draws(self, data: Data) -> list[Draw]:
+    def draws(self, data: Data) -> list[Split]:
         plain = replace(data, target=None)
         if plain not in self._sides:
             self._sides[plain] = [self._finish(data, *pair) for pair in self._split(plain)]
-        return [Draw(train, test, self._target(data, test)) for train, test in self._sides[plain]]
+        return [Split(train, test, self._target(data, test)) for train, test in self._sides[plain]]
 
-    def _load(self, source: Source, purpose: Purpose, draw: int = 0) -> Dataset:
+    def _load(self, source: CorpusChoice, purpose: Purpose, draw: int = 0) -> Dataset:
         licence = source.options.accept_licence or self._accept_licence
         options = replace(source.options, protocol_fold=draw, accept_licence=licence)
         key = (replace(source, options=options), purpose)
@@ -167,7 +166,7 @@ class Corpora:
             pairs.append((train, test))
         return pairs
 
-    def _finish(self, data: Data, train: Dataset, test: Dataset) -> tuple[Side, Side]:
+    def _finish(self, data: Data, train: Dataset, test: Dataset) -> tuple[Subset, Subset]:
         if self._shrink:
             train = self._shrink(train)
             test = self._shrink(_where(test, "label", set(column(train, "label")).__contains__))
@@ -175,18 +174,18 @@ class Corpora:
             train, test = _cut(train, data.cut_words), _cut(test, data.cut_words)
         if len(set(column(train, "label"))) < 2:
             raise InputError("The training side has fewer than two L1s. Check the corpus and its options.")
-        return Side(train), Side(test)
+        return Subset(train), Subset(test)
 
-    def _target(self, data: Data, test: Side) -> Side | None:
+    def _target(self, data: Data, test: Subset) -> Subset | None:
         if data.target is None:
             return None
         if data.target != TEST:
-            assert isinstance(data.target, Source)
-            test = Side(self._load(data.target, "target"))
-            test = Side(self._shrink(test.documents)) if self._shrink else test
+            assert isinstance(data.target, CorpusChoice)
+            test = Subset(self._load(data.target, "target"))
+            test = Subset(self._shrink(test.documents)) if self._shrink else test
         if test.digest not in self._targets:
             with progress_bars(False):
-                self._targets[test.digest] = Side(without_labels(test.documents))
+                self._targets[test.digest] = Subset(without_labels(test.documents))
         return self._targets[test.digest]
 
 

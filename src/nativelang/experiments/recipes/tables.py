@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from nativelang.experiments.recipes.cells import Job, Result
+from nativelang.experiments.recipes.figures import Job, Result
 from nativelang.experiments.recipes.recipe import BOTH, METRICS, Cell, Recipe
 from nativelang.model_cards.rendering import plain
 from nativelang.prediction.outputs import as_text

@@ -19,7 +19,7 @@ from nativelang.evaluation.summary import known_rows, outcomes
 from nativelang.evaluation.warnings import result_warnings
 from nativelang.experiments.recipes.fits import Fit
 from nativelang.experiments.recipes.recipe import Cell
-from nativelang.experiments.recipes.splits import Side
+from nativelang.experiments.recipes.splits import Subset
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Job:
     """A cell with its data: a fit and a test side for each fold or draw."""
 
     cell: Cell
-    draws: tuple[tuple[Fit, Side], ...]
+    draws: tuple[tuple[Fit, Subset], ...]
 
     @property
     def key(self) -> tuple[str, ...]:
