@@ -10,6 +10,7 @@ from nativelang.core.scores.table import ScoreTable
 from nativelang.core.storage.hub import parse_reference
 from nativelang.core.storage.manifest import read_manifest
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
+from nativelang.evaluation.summary import measure_accuracy
 from nativelang.model_cards.provenance import (
     CHECKPOINT_RECORD,
     all_corpora,
@@ -19,13 +20,14 @@ from nativelang.model_cards.provenance import (
     read_record,
 )
 from nativelang.model_cards.rendering import CARD, join_card, render, split_card
-from nativelang.model_cards.results import Results, measure
 from nativelang.model_cards.widget import EXAMPLES, widget_examples
 
 # These are saved as stock transformers models, which plain `pipeline` loads.
 STOCK_METHODS = ("classifier", "adversarial")
 TAGS = ("nativelang", "native-language-identification")
 
+# The Hub's type and the title of each figure.
+_METRICS = {"accuracy": ("accuracy", "Accuracy"), "macro_f1": ("f1", "Macro F1")}
 # Until it has a Hub id, the snippet runs from inside the model's folder.
 _UNPUBLISHED = """model = "."  # this folder"""
 _UNPUBLISHED_DATASET = "REPO_ID_OR_FOLDER"
@@ -44,7 +46,7 @@ def dataset_ids(corpora: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(_dataset_id, corpora)))
 
 
-def _model_index(name: str, corpora: list[str], results: Results) -> list[dict[str, Any]]:
+def _model_index(name: str, corpora: list[str], results: dict[str, Any]) -> list[dict[str, Any]]:
     result = {
         "task": {"type": "text-classification", "name": "Native language identification"},
         "dataset": {
@@ -52,7 +54,10 @@ def _model_index(name: str, corpora: list[str], results: Results) -> list[dict[s
             "type": dataset_ids(corpora)[0],
             "split": "validation",
         },
-        "metrics": [{"type": f.key, "name": f.name, "value": round(f.value, 4)} for f in results.overall],
+        "metrics": [
+            {"type": kind, "name": title, "value": round(results[key], 4)}
+            for key, (kind, title) in _METRICS.items()
+        ],
     }
     return [{"name": name, "results": [result]}]
 
@@ -64,14 +69,14 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     stock = manifest.method in STOCK_METHODS
     bases = list(filter(None, map(hub_checkpoint, checkpoints(folder, manifest))))
     synthetic = "synthetic" in corpora
-    results = None if held_out is None else measure(held_out)
+    results = None if held_out is None else measure_accuracy(held_out)
     metadata = {
         "pipeline_tag": "text-classification",
         "library_name": "transformers" if stock else "nativelang",
         "tags": [*TAGS, manifest.method, *(["synthetic"] if synthetic else [])],
         "base_model": bases[0] if len(bases) == 1 else bases,
         "datasets": dataset_ids(corpora),
-        "metrics": results and [figure.key for figure in results.overall],
+        "metrics": results and [kind for kind, _ in _METRICS.values()],
         "model-index": results and _model_index(f"nativelang-{manifest.method}", corpora, results),
         "widget": stock and widget_examples(folder),
     }
@@ -84,6 +89,7 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
         stock=stock,
         synthetic=synthetic,
         results=results,
+        metrics=_METRICS,
         model_line=_UNPUBLISHED,
         example=EXAMPLES[0],
     )

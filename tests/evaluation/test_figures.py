@@ -12,7 +12,7 @@ from nativelang.core.pieces import log_softmax
 from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable
 from nativelang.evaluation import confusion, reliability
 from nativelang.evaluation.breakdowns import breakdowns
-from nativelang.evaluation.summary import quick_metrics, summarise
+from nativelang.evaluation.summary import measure_accuracy, outcomes, piece_accuracy, quick_metrics, summarise
 from nativelang.evaluation.warnings import collapse_warning, result_warnings
 
 LABELS = ["Thai", "German", "Arabic", "Welsh"]  # not sorted, and nobody here speaks Welsh
@@ -51,6 +51,29 @@ def test_figures_equal_scikit_learns(table, summary):
     assert quick_metrics(*numbers) == pytest.approx(
         {name: summary[name] for name in ("accuracy", "macro_f1")}
     )
+
+
+def test_the_evaluate_metric_gives_our_figures_however_authors_are_numbered(table, summary, tmp_path):
+    from nativelang.evaluation.metric import NativeLanguageMetric
+
+    truth, predicted, groups = outcomes(table)
+    metric = NativeLanguageMetric(keep_in_memory=True, cache_dir=tmp_path)
+    computed = metric.compute(predictions=predicted, references=truth, authors=7 * groups + 9, classes=4)
+    names = ("accuracy", "accuracy_interval", "macro_f1", "macro_f1_interval", "confusion")
+    assert computed == {name: summary[name] for name in names}
+
+
+def test_accuracy_counts_only_the_l1s_that_the_model_knows():
+    scores, labels = np.eye(4)[[0, 0, 1, 0]], ["Thai", "German", "German", "Zulu"]
+    found = measure_accuracy(table_of(scores, label=labels, author=["a", "b", "b", "c"]))
+    assert (found["n"], found["authors"], found["accuracy"]) == (3, 2, 2 / 3)
+    assert found["accuracy_interval"] == [0.5, 1]
+
+
+def test_piece_accuracy_resamples_writers_with_all_their_pieces(table):
+    pieces = table_of(np.zeros((2, 4)), label=["Thai"] * 2, pieces=[10, 30], pieces_correct=[9, 6])
+    assert piece_accuracy(pieces) == {"value": 15 / 40, "interval": [0.2, 0.9]}
+    assert piece_accuracy(table) is None
 
 
 def test_the_reliability_diagram_equals_scikit_learns(table, summary):

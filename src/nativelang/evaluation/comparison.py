@@ -7,12 +7,12 @@ import numpy as np
 
 from nativelang.core.scores.matching import match_scores
 from nativelang.core.scores.table import ScoreTable, recorded_leaks
-from nativelang.evaluation.confusion import accuracy, bootstrap, confusion_matrix, interval, macro_f1
-from nativelang.evaluation.summary import known_rows, outcomes
+from nativelang.core.text_table import text_table
+from nativelang.evaluation.confusion import FIGURES, interval, measure
+from nativelang.evaluation.summary import count_authors, known_rows, outcomes
 
 FORMAT_VERSION = 1
 
-_FIGURES = {"accuracy": accuracy, "macro_f1": macro_f1}
 _TITLES = {"accuracy": "accuracy", "macro_f1": "macro F1"}
 _SWAPS = 4999
 _LEVEL = 0.05
@@ -62,15 +62,12 @@ def compare(
     total, known = len(first), known_rows(first)
     truth, one, groups = outcomes(known)
     other, classes = outcomes(known_rows(second))[1], len(first.labels)
-    observed = [confusion_matrix(truth, answers, classes) for answers in (one, other)]
-    resampled = [bootstrap(truth, answers, groups, classes) for answers in (one, other)]
+    observed, resampled = zip(
+        *(measure(truth, answers, groups, classes) for answers in (one, other)), strict=True
+    )
     swaps = np.stack([*_swaps(truth, one, other, groups, classes)])
-    result: dict[str, Any] = {
-        "names": list(names),
-        "n": len(truth),
-        "authors": int(groups.max()) + 1 if all(known.column("author")) else None,
-    }
-    for name, figure in _FIGURES.items():
+    result: dict[str, Any] = {"names": list(names), "n": len(truth), "authors": count_authors(known)}
+    for name, figure in FIGURES.items():
         lead = float(figure(observed[0]) - figure(observed[1]))
         by_chance = figure(observed[0] + swaps) - figure(observed[1] - swaps)
         result[name] = {
@@ -89,19 +86,17 @@ def compare(
 
 
 def comparison_report(result: Mapping[str, Any]) -> str:
-    lines = [f"A: {result['names'][0]}", f"B: {result['names'][1]}", ""]
-    lines.append(f"{'':<8}  {'A':>5}  {'B':>5}  {'A - B':>6}  {'95% interval':<16}  {'p':>6}")
-    verdicts = []
+    rows, verdicts = [], []
     for name, title in _TITLES.items():
         row = result[name]
-        lines.append(
-            f"{title:<8}  {row['first']:.3f}  {row['second']:.3f}  {row['difference']:+.3f}  "
-            f"{row['interval'][0]:+.3f} to {row['interval'][1]:+.3f}  {row['p_value']:.4f}"
-        )
+        lead = f"{row['difference']:+.3f}", "{:+.3f} to {:+.3f}".format(*row["interval"])
+        rows.append([title, f"{row['first']:.3f}", f"{row['second']:.3f}", *lead, f"{row['p_value']:.4f}"])
         if row["p_value"] < _LEVEL:
             verdicts.append(f"{'A' if row['difference'] > 0 else 'B'} is better in {title}.")
         else:
             verdicts.append(f"The difference in {title} could be chance.")
     authors = f" by {result['authors']:,} authors" if result["authors"] else ""
+    table = text_table(["", "A", "B", "A - B", "95% interval", "p"], rows, "lrrrlr")
+    lines = [f"A: {result['names'][0]}", f"B: {result['names'][1]}", "", table]
     lines += ["", f"{result['n']:,} documents{authors}. {' '.join(verdicts)}"]
     return "\n".join([*lines, *(f"Note: {warning}" for warning in result["warnings"])])

@@ -1,5 +1,7 @@
 """Figures from confusion matrices, whose rows are true labels. Each function also takes a stack of them."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 RESAMPLES = 1000
@@ -57,3 +59,28 @@ def bootstrap(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, clas
 def interval(resampled: np.ndarray) -> list[float]:
     """The central 95% of a figure's resampled values."""
     return np.quantile(resampled, [0.025, 0.975]).tolist()
+
+
+FIGURES = {"accuracy": accuracy, "macro_f1": macro_f1}
+
+
+class Measurement(NamedTuple):
+    """One system's confusion matrix, and those of its resampled authors."""
+
+    confusion: np.ndarray
+    resampled: np.ndarray
+
+    def figures(self) -> dict[str, Any]:
+        """Accuracy and macro F1, each with its 95% interval, and the confusion matrix."""
+        found: dict[str, Any] = {}
+        for name, figure in FIGURES.items():
+            found[name] = float(figure(self.confusion))
+            found[f"{name}_interval"] = interval(figure(self.resampled))
+        return found | {"confusion": self.confusion.tolist()}
+
+
+def measure(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> Measurement:
+    """Labels and authors are given as numbers from 0."""
+    return Measurement(
+        confusion_matrix(truth, predicted, classes), bootstrap(truth, predicted, groups, classes)
+    )

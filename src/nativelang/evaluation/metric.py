@@ -1,6 +1,8 @@
-"""Accuracy and F1 as an `evaluate` metric, with intervals from resampling authors."""
+"""Accuracy and F1 as an `evaluate` metric, with intervals from resampling authors.
 
-import tempfile
+It is for users' own code. Our commands call `measure` directly, as `evaluate` takes seconds to import.
+"""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +10,8 @@ import datasets
 import evaluate
 import numpy as np
 
-from nativelang.evaluation.confusion import accuracy, bootstrap, confusion_matrix, interval, macro_f1
+from nativelang.core.splits import number_groups
+from nativelang.evaluation.confusion import measure
 
 
 class NativeLanguageMetric(evaluate.Metric):
@@ -25,20 +28,5 @@ class NativeLanguageMetric(evaluate.Metric):
     def _compute(
         self, predictions: Sequence[int], references: Sequence[int], authors: Sequence[int], classes: int
     ) -> dict[str, Any]:
-        truth, predicted, groups = (np.array(list(values)) for values in (references, predictions, authors))
-        confusion = confusion_matrix(truth, predicted, classes)
-        resampled = bootstrap(truth, predicted, groups, classes)
-        return {
-            "accuracy": float(accuracy(confusion)),
-            "accuracy_interval": interval(accuracy(resampled)),
-            "macro_f1": float(macro_f1(confusion)),
-            "macro_f1_interval": interval(macro_f1(resampled)),
-            "confusion": confusion.tolist(),
-        }
-
-
-def compute(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> dict[str, Any]:
-    # A folder of its own keeps runs that share a machine from waiting on each other's lock files.
-    with tempfile.TemporaryDirectory() as cache:
-        metric = NativeLanguageMetric(keep_in_memory=True, cache_dir=cache)
-        return metric.compute(predictions=predicted, references=truth, authors=groups, classes=classes)
+        truth, predicted = np.array(list(references)), np.array(list(predictions))
+        return measure(truth, predicted, number_groups(authors), classes).figures()

@@ -38,33 +38,56 @@ def outcomes(table: ScoreTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def quick_metrics(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """Accuracy and macro F1 without intervals, for a trainer to watch."""
     confusion = figures.confusion_matrix(truth, predicted, int(max(truth.max(), predicted.max())) + 1)
-    return {"accuracy": float(figures.accuracy(confusion)), "macro_f1": float(figures.macro_f1(confusion))}
+    return {name: float(figure(confusion)) for name, figure in figures.FIGURES.items()}
 
 
-def summarise(table: ScoreTable) -> dict[str, Any]:
-    """Figures on every document's top label, with no abstention."""
-    from nativelang.evaluation.metric import compute  # `evaluate` takes seconds to import
+def count_authors(table: ScoreTable) -> int | None:
+    """None unless every document names its author."""
+    authors = table.column("author")
+    return len(set(authors)) if all(authors) else None
 
+
+def measure_accuracy(table: ScoreTable) -> dict[str, Any]:
+    """Accuracy and macro F1 with 95% intervals over authors, on the documents of L1s that the model knows."""
     known = known_rows(table)
-    truth, predicted, groups = outcomes(known)
-    computed = compute(truth, predicted, groups, len(table.labels))
-    confusion = np.array(computed["confusion"])
-    confidence, right = reliability.confidences(known), truth == predicted
+    measured = figures.measure(*outcomes(known), len(table.labels))
     per_label = {
-        "n": confusion.sum(axis=1),
-        "precision": figures.precision(confusion),
-        "recall": figures.recall(confusion),
-        "f1": figures.f1(confusion),
+        "n": measured.confusion.sum(axis=1),
+        "precision": figures.precision(measured.confusion),
+        "recall": figures.recall(measured.confusion),
+        "f1": figures.f1(measured.confusion),
     }
     return {
         "n": len(known),
-        "authors": int(groups.max()) + 1 if all(known.column("author")) else None,
-        **computed,
+        "authors": count_authors(known),
+        **measured.figures(),
         "labels": table.labels,
         "per_label": {
             label: {name: values[number].item() for name, values in per_label.items()}
             for number, label in enumerate(table.labels)
         },
+    }
+
+
+def piece_accuracy(table: ScoreTable) -> dict[str, Any] | None:
+    """The share of pieces that are right, with its interval. None if the texts were not scored in pieces."""
+    known = known_rows(table)
+    if known.rows["pieces"].null_count:
+        return None
+    pieces, right = (np.array(known.column(name)) for name in ("pieces", "pieces_correct"))
+    # As a problem with two classes, in which the truth is always the first.
+    counts, (_, _, groups) = np.concatenate([right, pieces - right]), outcomes(known)
+    wrong, authors = np.repeat([0, 1], len(known)).repeat(counts), np.tile(groups, 2).repeat(counts)
+    found = figures.measure(np.zeros_like(wrong), wrong, authors, 2).figures()
+    return {"value": found["accuracy"], "interval": found["accuracy_interval"]}
+
+
+def summarise(table: ScoreTable) -> dict[str, Any]:
+    """Figures on every document's top label, with no abstention."""
+    known = known_rows(table)
+    truth, predicted, groups = outcomes(known)
+    confidence, right = reliability.confidences(known), truth == predicted
+    return measure_accuracy(known) | {
         "calibration_error": reliability.calibration_error(confidence, right),
         "reliability": reliability.reliability(confidence, right),
         "accuracy_by_coverage": reliability.accuracy_by_coverage(confidence, right),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nativelang.core.printable import printable
+from nativelang.core.text_table import text_table
 
 
 def with_interval(metrics: Mapping[str, Any], name: str) -> str:
@@ -26,14 +27,15 @@ def masking_sentence(metrics: Mapping[str, Any]) -> str | None:
 
 
 def text_report(metrics: Mapping[str, Any]) -> str:
-    width = max(len(label) for label in [*metrics["labels"], "L1"])
-    lines = [f"{'L1':<{width}}  documents  precision  recall     F1"]
-    for label, row in metrics["per_label"].items():
-        if row["n"]:
-            figures = "{n:>9,}  {precision:>9.3f}  {recall:>6.3f}  {f1:>5.3f}".format(**row)
-        else:
-            figures = f"{0:>9}  {'-':>9}  {'-':>6}  {'-':>5}"
-        lines.append(f"{label:<{width}}  {figures}")
+    rows = [
+        [
+            label,
+            f"{row['n']:,}",
+            *(f"{row[name]:.3f}" if row["n"] else "-" for name in ("precision", "recall", "f1")),
+        ]
+        for label, row in metrics["per_label"].items()
+    ]
+    lines = text_table(["L1", "documents", "precision", "recall", "F1"], rows, "lrrrr").splitlines()
     authors = f" by {metrics['authors']:,} authors" if metrics["authors"] else ""
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.printable import printable
+from nativelang.core.text_table import text_table
 
 if TYPE_CHECKING:
     from nativelang.audit.findings import Audit
@@ -24,12 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _lines(result: "Audit") -> Iterator[str]:
     for part, counts in result.counts.items():
-        width = max(map(len, [*counts, "L1"]))
+        rows = (
+            [label, f"{count['texts']:,}", "unknown" if count["authors"] is None else f"{count['authors']:,}"]
+            for label, count in counts.items()
+        )
         yield part
-        yield f"  {'L1':<{width}}  {'texts':>9}  {'authors':>9}"
-        for label, count in counts.items():
-            authors = "unknown" if count["authors"] is None else f"{count['authors']:,}"
-            yield f"  {label:<{width}}  {count['texts']:>9,}  {authors:>9}"
+        yield from textwrap.indent(text_table(["L1", "texts", "authors"], rows, "lrr"), "  ").splitlines()
         yield ""
     yield "Findings" if result.findings else "No findings."
     for finding in result.findings:

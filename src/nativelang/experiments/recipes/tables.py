@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from tabulate import tabulate
+
+from nativelang.core.text_table import text_table
 from nativelang.experiments.recipes.figures import Job, Result
 from nativelang.experiments.recipes.recipe import BOTH, METRICS, Cell, Recipe
 from nativelang.model_cards.rendering import plain
@@ -115,12 +118,6 @@ def _names(some: Sequence[Result], results: Sequence[Result]) -> Iterator[str]:
         yield from [name] if len(part) == len(columns[name]) else (result.cell.name for result in part)
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    header, *body = ([cell.ljust(width) for cell, width in zip(row, widths, strict=True)] for row in rows)
-    return [f"| {' | '.join(row)} |" for row in (header, ["-" * width for width in widths], *body)]
-
-
 def markdown(recipe: Recipe, results: Sequence[Result]) -> str:
     lines = [f"# {plain(recipe.title)}", ""]
     for name, part in by_column(results).items():
@@ -128,7 +125,7 @@ def markdown(recipe: Recipe, results: Sequence[Result]) -> str:
             [cell if cell == "<0.001" else plain(cell) for cell in row]
             for row in _grid(recipe, part, _leaks(results))
         ]
-        lines += [f"## {plain(name)}", "", *_aligned(rows), ""]
+        lines += [f"## {plain(name)}", "", tabulate(rows, "firstrow", "github", disable_numparse=True), ""]
     return "\n".join([*lines, *(f"- {plain(note)}" for note in _notes(recipe, results)), ""])
 
 
@@ -183,7 +180,7 @@ def write_csv(recipe: Recipe, results: Sequence[Result], path: Path) -> None:
 
 def cell_list(jobs: Sequence[Job]) -> str:
     """What a run would do. The counts of texts are those of each cell's first split."""
-    rows = [("Row", "Column", "Protocol", "Splits", "Train", "Test", "Done")]
+    rows = []
     for job in jobs:
         cell, (fit, test) = job.cell, job.draws[0]
         splits, train, tested = (
@@ -192,4 +189,4 @@ def cell_list(jobs: Sequence[Job]) -> str:
         rows.append(
             (cell.row, cell.column, cell.protocol, splits, train, tested, "yes" if job.is_done() else "no")
         )
-    return "\n".join(_aligned(rows))
+    return text_table(["Row", "Column", "Protocol", "Splits", "Train", "Test", "Done"], rows, "lllrrr")
