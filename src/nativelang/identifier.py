@@ -13,9 +13,9 @@ import numpy as np
 
 from nativelang.core.answers.calibration import Calibration
 from nativelang.core.answers.decisions import MIN_WORDS, Decider, Prediction, PredictSettings
+from nativelang.core.answers.explainer import Explainer
 from nativelang.core.answers.screening import Screened, pool_authors, screen
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.explain.explanation import Explainer
 from nativelang.core.method import Method
 from nativelang.core.pieces import PieceScores, higher_is_better, pool
 from nativelang.core.registry import method_class, method_options

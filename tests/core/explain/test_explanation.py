@@ -11,10 +11,10 @@ from support.neural import few_learners, fitted
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang import Identifier
+from nativelang.core.answers import explainer
 from nativelang.core.answers.calibration import Affine, Calibration
+from nativelang.core.answers.explainer import attribute
 from nativelang.core.documents import column, from_rows
-from nativelang.core.explain import explanation
-from nativelang.core.explain.attribution import attribute
 from nativelang.core.explain.tokens import Tokens, origins
 from nativelang.core.registry import method_class, method_options
 from nativelang.core.text.preprocessing import Preprocessing
@@ -209,13 +209,13 @@ def test_the_texts_of_one_author_each_show_their_own_share_of_the_pooled_score(i
 
 def test_explaining_changes_no_answer_and_happens_only_on_request(identifier, monkeypatch):
     explained = identifier.predict([*TEXTS, "Too short."], explain=True)
-    monkeypatch.setattr(explanation, "attribute", None)
+    monkeypatch.setattr(explainer, "attribute", None)
     plain = identifier.predict([*TEXTS, "Too short."])
     assert [*map(replace, explained)] == plain  # `replace` copies all but the explanation
     assert [bool(prediction.explanation) for prediction in explained] == [True] * len(TEXTS) + [False]
 
 
 def test_a_text_too_long_to_explain_keeps_its_answer_and_gets_a_warning(identifier, monkeypatch, caplog):
-    monkeypatch.setattr(explanation, "LONGEST", 100)
+    monkeypatch.setattr(explainer, "LONGEST", 100)
     [prediction] = identifier.predict(TEXTS[0], ids=["thesis"], explain=True)
     assert prediction.label and prediction.explanation is None and "thesis is not explained" in caplog.text

@@ -1,17 +1,12 @@
-"""Each token's part in a text's raw scores: from the method if it can tell, or else by deleting tokens."""
+"""Each token's part in a text's raw scores, and how to estimate it by deleting tokens."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nativelang.core.pieces import higher_is_better, pool
-
-if TYPE_CHECKING:
-    from nativelang.core.explain.tokens import Tokens
-    from nativelang.core.method import Method
+from nativelang.core.explain.tokens import Tokens
 
 Kind = Literal["linear", "token-loss", "occlusion", "mixed"]
 
@@ -21,13 +16,6 @@ _SENTENCE_ENDS = (".", "!", "?", "。")
 class Attribution(NamedTuple):
     values: np.ndarray  # [tokens, labels], on the scale of the pooled scores, where higher is better
     kind: Kind
-
-
-def attribute(method: Method, tokens: Tokens) -> Attribution:
-    """`tokens` are those of a text as the method is to see it, and there is at least one."""
-    # A vote among a text's pieces is no sum of parts, whatever each piece's score is.
-    own = method.contributions(tokens) if method.options.pooling == "mean" else None
-    return own or Attribution(occlusion(method, tokens), "occlusion")
 
 
 def _passages(tokens: Tokens, longest: int) -> list[int]:
@@ -49,21 +37,19 @@ def _without(text: str, start: int, end: int) -> str:
     return before + " " + after if before[-1:].isalnum() and after[:1].isalnum() else before + after
 
 
-def occlusion(method: Method, tokens: Tokens) -> np.ndarray:
+def occlusion(tokens: Tokens, score: Callable[[list[str]], np.ndarray], longest: int) -> np.ndarray:
     """What the scores of a passage lose when a token or two are deleted, times its share of the text.
 
-    Each deletion is scored within its passage alone, so the cost grows only as the text's length does:
-    it is at most that of `method.occlusion_tokens / 2 + 1` predictions.
+    Each deletion is scored within its passage alone, which has at most `longest` tokens. So the cost grows
+    only as the text's length does: it is at most that of `longest / 2 + 1` predictions.
     """
-    longest, kind = method.occlusion_tokens, method.score_kind
-    values = np.zeros((len(tokens), len(method.labels)))
+    values = []
     for first, stop in pairwise(_passages(tokens, longest)):
         size, offset = stop - first, tokens.starts[first]
         passage = tokens.text[offset : tokens.ends[stop - 1]]
         groups = np.array_split(np.arange(first, stop), min(size, longest // 2))
         spans = ((tokens.starts[group[0]] - offset, tokens.ends[group[-1]] - offset) for group in groups)
-        pieces = method.score([passage, *(_without(passage, *span).strip() for span in spans)])
-        scores = higher_is_better(pool(pieces, kind, method.options.pooling), kind)
+        scores = score([passage, *(_without(passage, *span).strip() for span in spans)])
         for group, loss in zip(groups, scores[0] - scores[1:], strict=True):
-            values[group] = loss / len(group) * size / len(tokens)
-    return values
+            values += [loss / len(group) * size / len(tokens)] * len(group)
+    return np.array(values, dtype=float)

@@ -1,26 +1,13 @@
 """Explanations: the spans of the user's own text that speak for and against each of the likeliest L1s."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.explain.attribution import Attribution, Kind, attribute
-from nativelang.core.explain.tokens import Tokens, origins, share_of
-from nativelang.core.progress import log, track
+from nativelang.core.explain.attribution import Kind
+from nativelang.core.explain.tokens import Tokens
 
-if TYPE_CHECKING:
-    from nativelang.core.answers.calibration import Calibration
-    from nativelang.core.answers.decisions import Prediction
-    from nativelang.core.answers.screening import Screened
-    from nativelang.core.method import Method
-
-LONGEST = 100_000  # characters
-LABELS = 3
 SPANS = 10  # on each side, per L1
 
 _SPAN_TOKENS = 5
@@ -123,79 +110,3 @@ def strongest_spans(tokens: Tokens, weights: np.ndarray) -> list[Span]:
         spans += sorted(side, key=lambda span: -abs(span.weight))[:SPANS]
     spans.sort(key=lambda span: -abs(span.weight))
     return [span for span in spans if abs(span.weight) >= _FAINT * abs(spans[0].weight)]
-
-
-def _against_the_others(logs: np.ndarray) -> np.ndarray:
-    """Each L1's figure less the mean of the other L1s' figures."""
-    count = logs.shape[-1]
-    return (logs - logs.mean(axis=-1, keepdims=True)) * count / max(count - 1, 1)
-
-
-class Explainer:
-    """Explains one model's predictions. `possible` marks the L1s that the candidates and the prior leave."""
-
-    def __init__(self, method: Method, calibration: Calibration, possible: np.ndarray) -> None:
-        self._method, self._calibration, self._possible = method, calibration, np.flatnonzero(possible)
-        # The texts of one author share the attribution of their pooled text.
-        self._attribute = lru_cache(maxsize=1)(self._attribution)
-
-    def _attribution(self, scored: str, words: int) -> tuple[Tokens, Attribution]:
-        """Each token's weight for each possible L1."""
-        tokens = Tokens(scored)
-        values, kind = attribute(self._method, tokens)
-        # Calibration is affine in the raw scores, up to a term that all the L1s share. Taking away
-        # what it makes of nothing leaves its scaling: the offsets' spreads and the temperature.
-        rows = np.vstack([np.zeros(values.shape[1]), values])
-        logs = self._calibration.log_probabilities(rows, np.full(len(rows), words))[:, self._possible]
-        return tokens, Attribution(_against_the_others(logs[1:] - logs[0]), kind)
-
-    def _explain(
-        self, prediction: Prediction, given: str, prepared: str, scored: str, words: int
-    ) -> Explanation:
-        whole, (weights, kind) = self._attribute(scored, words)
-        totals, own, original = weights.sum(axis=0), whole, Tokens(given)
-        if prepared != scored:
-            own = Tokens(prepared)
-            weights = share_of(own, whole, weights)
-        weights = original.spread(origins(own, original), weights)
-        labels = [self._method.labels[number] for number in self._possible]
-        probabilities = np.array([(prediction.probabilities or {})[label] for label in labels])
-        scores = _against_the_others(np.log(np.maximum(probabilities, np.finfo(float).tiny)))
-        evidence = []
-        for at in np.argsort(-probabilities, kind="stable")[:LABELS]:
-            spans = strongest_spans(original, weights[:, at])
-            score, total = float(scores[at]), float(totals[at])
-            rest = total - sum(span.weight for span in spans)
-            evidence.append(Evidence(labels[at], score, score - total, rest, spans))
-        return Explanation(kind, evidence)
-
-    def __call__(
-        self,
-        predictions: Sequence[Prediction],
-        given: Sequence[str | None],
-        screened: Screened,
-        pooled: Screened,
-        places: Sequence[int] | None,
-    ) -> None:
-        """Fill in the explanation of each prediction that has probabilities.
-
-        `screened` has the given texts, cleaned and masked. `pooled` has the texts that were scored, which
-        are the same unless `places` gives each row's place among those of the authors.
-        """
-        places = places or range(len(given))
-        rows = [row for row, prediction in enumerate(predictions) if prediction.probabilities]
-        for row in track(sorted(rows, key=places.__getitem__), "Explaining"):
-            prediction, text = predictions[row], given[row] or ""
-            prepared, scored, words = (
-                screened.texts[row],
-                pooled.texts[places[row]],
-                pooled.words[places[row]],
-            )
-            if max(len(text), len(scored)) > LONGEST:
-                log.warning(
-                    "Text %s is not explained, as its answer rests on over %s characters. Give fewer.",
-                    prediction.id,
-                    f"{LONGEST:,}",
-                )
-            elif prepared.strip():
-                prediction.explanation = self._explain(prediction, text, prepared, scored, words)
