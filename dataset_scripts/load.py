@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
 from nativelang.core.documents import without_labels
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import build_options
 from nativelang.core.progress import log
-from nativelang.dataset_scripts.locations import locate, split_name
+from nativelang.dataset_scripts.locations import Source, as_sources, locate, split_name
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.protocols.named import SIDES, UNUSED, WHOLE
 
 if TYPE_CHECKING:
     import numpy as np
     from datasets import Dataset, DatasetDict
+    from pandas import DataFrame
 
     from nativelang.dataset_scripts.prepare.pipeline import Prepared
 
-__all__ = ["DataOptions", "is_user_file", "load_corpus", "load_documents"]
+__all__ = ["Data", "DataOptions", "is_user_file", "load_corpus", "load_documents"]
 
+# A mapping is a dict of columns, a DatasetDict or, in a list of them, one row.
+_OneData: TypeAlias = Union[str, os.PathLike, "DataFrame", "Dataset", Mapping[str, Any]]
+Data: TypeAlias = _OneData | Sequence[_OneData]
 Purpose = Literal["train", "evaluate", "cv", "target", "predict"]
 
 # What each purpose takes from data that has splits: the first choice that the data can meet.
@@ -42,9 +46,11 @@ def is_user_file(source: str) -> bool:
     return locate(source).kind == "plain"
 
 
-def load_corpus(data: str | os.PathLike | Sequence[str | os.PathLike], **options: Any) -> DatasetDict:
-    """A table, folder, Hub dataset or `corpus:PATH`, or a mix of several, as cleaned documents by split.
+def load_corpus(data: Data, **options: Any) -> DatasetDict:
+    """Cleaned documents by split.
 
+    `data` is a table's or folder's path, a Hub dataset's id, `corpus:PATH`, a DataFrame, a Dataset, a
+    DatasetDict, a dict of columns or a list of dicts. A list of paths, DataFrames and Datasets mixes them.
     The options are the data flags of the command line, with underscores. Data that has no splits
     is all in "train".
     """
@@ -52,9 +58,8 @@ def load_corpus(data: str | os.PathLike | Sequence[str | os.PathLike], **options
 
     from nativelang.dataset_scripts.prepare.pipeline import prepare
 
-    sources = [os.fspath(source) for source in ([data] if isinstance(data, str | os.PathLike) else data)]
     checked = build_options(DataOptions, options, "load_corpus")
-    splits = prepare(sources, checked, labelled=False).splits()
+    splits = prepare(as_sources(data), checked, labelled=False).splits()
     return DatasetDict(select_splits(splits, checked))
 
 
@@ -65,7 +70,7 @@ def select_splits(splits: dict[str, Dataset], options: DataOptions) -> dict[str,
     return {name: part for name, part in splits.items() if not asked or name in asked}
 
 
-def load_documents(sources: Sequence[str], options: DataOptions, purpose: Purpose) -> Dataset:
+def load_documents(data: Data, options: DataOptions, purpose: Purpose) -> Dataset:
     """The cleaned documents that suit the purpose, of all the sources together.
 
     For "predict" no row is filtered out. For "target" the labels are blank, and the options that
@@ -73,7 +78,7 @@ def load_documents(sources: Sequence[str], options: DataOptions, purpose: Purpos
     """
     from nativelang.dataset_scripts.prepare.pipeline import prepare
 
-    asked = asked_splits(options)
+    sources, asked = as_sources(data), asked_splits(options)
     if purpose in ("target", "predict"):
         options = replace(
             options, labels=(), shared_labels=False, min_authors=0, max_per_label=None, label_column=None
@@ -101,17 +106,18 @@ def asked_splits(options: DataOptions) -> list[str]:
 
 
 def _choose(
-    prepared: Prepared, sources: Sequence[str], asked: list[str], usual: Sequence[list[str]]
+    prepared: Prepared, sources: Sequence[Source], asked: list[str], usual: Sequence[list[str]]
 ) -> np.ndarray:
     """A mask of the rows to use. Each source's share is said aloud."""
     import numpy as np
 
     sides, options = prepared.sides, prepared.options
+    named = ", ".join(map(str, sources))
     present = [name for name, side in SIDES.items() if (sides == side).any()]
     missing = [name for name in asked if name not in (present or ["train"])]
     if missing and len(asked) < len(SIDES):
         remedy = f"Choose from: {', '.join(present)}." if present else "Leave --split out, or add --protocol."
-        raise InputError(f"{', '.join(sources)} has no {missing[0]} split. {remedy}")
+        raise InputError(f"{named} has no {missing[0]} split. {remedy}")
     mask = np.zeros(len(sides), bool)
     for number, source in enumerate(sources):
         own = prepared.origin == number
@@ -136,5 +142,5 @@ def _choose(
             log.info("%s: took the %s split%s, %s texts.", source, part, protocol, f"{taken.sum():,}")
         mask |= taken
     if not mask.any():
-        raise InputError(f"{', '.join(sources)} has no split for this command. Pass --split all.")
+        raise InputError(f"{named} has no split for this command. Pass --split all.")
     return mask

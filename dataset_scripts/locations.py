@@ -1,12 +1,15 @@
 """What a DATA argument points at. This module is light: prediction asks it before importing `datasets`."""
 
+import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.readers.folders import TEXT_SUFFIXES
+from nativelang.core.readers.memory import is_splits, is_table, table_name
 from nativelang.core.readers.records import TABLE_SUFFIXES, table_files
 from nativelang.core.readers.streams import plain_suffix
 from nativelang.core.storage.hub import Reference, hub_reference
@@ -35,6 +38,49 @@ class Location:
     path: Path | None = None  # None for a Hub dataset, or a corpus to download
     corpus: Corpus | None = None
     reference: Reference | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """Tables that the caller holds, by split. As text it is their name, never their content."""
+
+    name: str
+    parts: Mapping[str | None, Any] = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = str | InMemory
+
+
+def _is_prose(source: str) -> bool:
+    """Whether a string is a text, given where its file's name belongs."""
+    words = source.split()
+    if len(words) < 2 or re.match(r"\S*([/\\]|:\S)", words[0]) or re.search(r"\w\.\w+$", source):
+        return False
+    is_sentence = len(words) > 3 or source.endswith((".", "!", "?"))
+    return len(os.fsencode(source)) > 255 or (is_sentence and not Path(source).exists())
+
+
+def _source(item: Any, position: str) -> Source:
+    if is_splits(item):
+        return InMemory(table_name(item) + position, {str(split): part for split, part in item.items()})
+    if is_table(item):
+        return InMemory(table_name(item) + position, {None: item})
+    if isinstance(item, os.PathLike) or (isinstance(item, str) and not _is_prose(item)):
+        return os.fspath(item)
+    kind = "a text, not a path" if isinstance(item, str) else f"of type {type(item).__name__}"
+    raise InputError(
+        f"The data{position} is {kind}. Give a path that exists, a DataFrame, a Dataset, "
+        'or columns such as {"text": texts, "label": labels}.'
+    )
+
+
+def as_sources(data: object) -> list[Source]:
+    """Each DATA string or table of what a caller gave."""
+    items = data if isinstance(data, list | tuple) and not is_table(data) else [data]
+    return [_source(item, f" (item {n})" if len(items) > 1 else "") for n, item in enumerate(items, 1)]
 
 
 def folder_parts(folder: Path) -> list[Path]:

@@ -5,18 +5,20 @@ from importlib import import_module
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.builder import DocumentBuilder
-from nativelang.dataset_scripts.locations import locate, split_parts
+from nativelang.dataset_scripts.locations import InMemory, Source, locate, split_parts
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.user_data import HubDataset, UserFiles, card_parts
+from nativelang.dataset_scripts.user_data import UserFiles, UserTables, card_parts, hub_tables
 
 
 def builder_for(
-    source: str, options: DataOptions, labelled: bool, strict: bool, mixed: bool
+    source: Source, options: DataOptions, labelled: bool, strict: bool, mixed: bool
 ) -> DocumentBuilder:
     """`labelled` requires a label column, and `strict` refuses a row that cannot be read.
 
     In a `mixed` set of sources, each corpus takes the words of --data-config that it knows.
     """
+    if isinstance(source, InMemory):
+        return UserTables(source, options.columns, labelled, strict)
     place, config = locate(source, options.data_revision), options.data_config
     if corpus := place.corpus:
         module, _, name = corpus.builder.partition(":")
@@ -29,7 +31,8 @@ def builder_for(
         return builder(path, config, options.columns)
     if place.path is None:
         assert place.reference is not None
-        return HubDataset(place.reference, config, options.columns, labelled, strict)
+        tables, digest = hub_tables(place.reference, config)
+        return UserTables(tables, options.columns, labelled, strict, place.reference.repo_id, digest)
     if place.kind == "card":
         parts = card_parts(place.path, config)
     else:

@@ -1,6 +1,7 @@
 """Builders for data with no fixed layout: users' files, exported folders and Hub datasets."""
 
-from collections.abc import Iterator, Mapping
+import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,17 @@ from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import log, progress_bars
 from nativelang.core.readers import Columns, Record, read_records
-from nativelang.core.readers.columns import header_key
+from nativelang.core.readers.columns import Table, header_key
 from nativelang.core.readers.folders import walk
-from nativelang.core.readers.objects import object_table
-from nativelang.core.readers.records import corpus_name, table_files, table_records
-from nativelang.core.readers.sheets import arrow_rows
+from nativelang.core.readers.memory import memory_table
+from nativelang.core.readers.records import columns_read, corpus_name, table_files, table_records
 from nativelang.core.readers.streams import read_text
 from nativelang.core.storage.files import read_json
 from nativelang.core.storage.hub import Reference, reading
 from nativelang.dataset_scripts.builder import DocumentBuilder, Row
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
-from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, split_name
+from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, InMemory, split_name
 from nativelang.dataset_scripts.synthetic import CORPUS as SYNTHETIC
 
 
@@ -32,13 +32,30 @@ def _own_name(path: Path) -> str:
     return f"{name} (own data)" if find_corpus(name) or name == SYNTHETIC else name
 
 
-def _split_column(cells: Mapping[str, str]) -> str | None:
-    """The column that gives each row's split, going by a first row."""
-    return next((name for name in cells if header_key(name) == "split" and split_name(cells[name])), None)
+def _with_splits(
+    records: Iterator[Record], split: str | None, source: object
+) -> Iterator[tuple[Record, str | None]]:
+    """Each record with its table's split or, going by the first row, with that of a split column."""
+    column = None
+    for number, record in enumerate(records):
+        if not (number or split):
+            cells = record.cells
+            column = next(
+                (name for name in cells if header_key(name) == "split" and split_name(cells[name])), None
+            )
+            if column:
+                log.info("%s: reading the splits from %r.", source, column)
+        yield record, (record.cells.get(column, "").strip() or "blank") if column else split
 
 
 class _TableBuilder(DocumentBuilder):
     strict: bool  # whether a row that cannot be read is refused; if not, it is an empty text
+
+    def load(self) -> datasets.Dataset:
+        documents = super().load()
+        if not self.was_built:
+            next(self.rows())  # the reader says once more which columns it took
+        return documents
 
     def _row(self, record: Record, split: str | None, id_prefix: str) -> Row:
         document = record.document
@@ -79,17 +96,9 @@ class UserFiles(_TableBuilder):
             # Row numbers and file names start again in each part.
             prefix = f"{path.relative_to(root).as_posix()}/" if len(self.parts) > 1 else ""
             by_file_name = path.is_dir() and not table_files(path)
-            for number, record in enumerate(read_records(path, self.columns, self.labelled, _own_name(root))):
-                if not number and (column := None if split else _split_column(record.cells)):
-                    log.info("%s: reading the splits from %r.", path, column)
-                own = (record.cells.get(column, "").strip() or "blank") if column else split
+            records = read_records(path, self.columns, self.labelled, _own_name(root))
+            for record, own in _with_splits(records, split, path):
                 yield self._row(record, own, prefix if record.numbered or by_file_name else "")
-
-    def load(self) -> datasets.Dataset:
-        documents = super().load()
-        if not self.was_built:
-            next(self.rows())  # the reader says once more which columns it took
-        return documents
 
 
 def _choose_config(names: list[str], default: str | None, wanted: str | None, source: str) -> str:
@@ -131,34 +140,58 @@ def card_parts(folder: Path, config: str | None) -> list[tuple[str | None, Path]
     return parts
 
 
-class HubDataset(_TableBuilder):
+def hub_tables(reference: Reference, config: str | None) -> tuple[InMemory, str]:
+    """A Hub dataset's splits, and a digest of their files."""
+    try:
+        with reading(reference, "dataset"), progress_bars(True):
+            parts = datasets.load_dataset(reference.repo_id, config, revision=reference.revision)
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
+        raise InputError(
+            f"{reference} is no file or folder, and did not load from the Hub ({first_line(error)}). "
+            "Check the name, --data-config, your connection and your login."
+        ) from error
+    files = [Path(file["filename"]) for part in parts.values() for file in part.cache_files]
+    return InMemory(str(reference), parts), files_digest(files)
+
+
+def _cells_digest(tables: InMemory) -> str:
+    """Every cell is read, since a DataFrame changes in place and a Dataset's fingerprint can go stale."""
+    digest = hashlib.sha256()
+    for split, part in tables.parts.items():
+        for row in memory_table(part).rows:
+            digest.update(repr((split, row.cells)).encode())
+    return digest.hexdigest()
+
+
+class UserTables(_TableBuilder):
+    """DataFrames, Datasets and the like, each with its split."""
+
     def __init__(
-        self, reference: Reference, config: str | None, columns: Columns, labelled: bool, strict: bool
+        self,
+        tables: InMemory,
+        columns: Columns,
+        labelled: bool,
+        strict: bool,
+        corpus: str | None = None,
+        digest: str | None = None,
     ) -> None:
-        self.name_on_hub, self.columns, self.labelled, self.strict = (
-            reference.repo_id,
-            columns,
-            labelled,
-            strict,
-        )
-        try:
-            with reading(reference, "dataset"), progress_bars(True):
-                self.parts = datasets.load_dataset(reference.repo_id, config, revision=reference.revision)
-        except InputError:
-            raise
-        except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
-            raise InputError(
-                f"{reference} is no file or folder, and did not load from the Hub ({first_line(error)}). "
-                "Check the name, --data-config, your connection and your login."
-            ) from error
-        files = [Path(file["filename"]) for part in self.parts.values() for file in part.cache_files]
-        super().__init__(str(reference), reference, columns, labelled, strict, files_digest(files))
+        self.parts, self.columns, self.labelled, self.strict = tables.parts, columns, labelled, strict
+        digest = digest or _cells_digest(tables)
+        # Documents are known by corpus and id, and row 1 of one DataFrame is not row 1 of another.
+        self.corpus = corpus or f"table-{digest[:8]}"
+        super().__init__(tables.name, tables.name, self.corpus, columns, labelled, strict, digest)
 
     def rows(self) -> Iterator[Row]:
-        for split, part in self.parts.items():
-            names = {name: kind.names for name, kind in part.features.items() if hasattr(kind, "names")}
-            table = object_table(arrow_rows(part.with_format("arrow").iter(1000), names))
-            source = f"{self.source} ({split})"
-            for record in table_records(table, self.columns, self.labelled, source, self.name_on_hub):
-                prefix = f"{split}/" if record.numbered and len(self.parts) > 1 else ""
-                yield self._row(record, split, prefix)
+        for number, (split, part) in enumerate(self.parts.items()):
+            header, rows = memory_table(part)
+            source = f"{self.source} ({split})" if split else self.source
+            if self.labelled and header and not number:
+                log.info("%s: reading %s.", self.source, columns_read(header, self.columns, source))
+            if self.strict and not split and len(header) > 1:  # as in a CSV file, a blank row is no row
+                rows = (row for row in rows if row.problem or any(map(str.strip, row.cells.values())))
+            records = table_records(Table(header, rows), self.columns, self.labelled, source, self.corpus)
+            prefix = f"{split}/" if len(self.parts) > 1 else ""
+            for record, own in _with_splits(records, split, source):
+                yield self._row(record, own, prefix if record.numbered else "")

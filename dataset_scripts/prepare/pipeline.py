@@ -11,6 +11,7 @@ from datasets import Dataset, concatenate_datasets
 from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError
 from nativelang.core.text.cleaning import clean
+from nativelang.dataset_scripts.locations import Source
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare import sampling, steps
 from nativelang.dataset_scripts.prepare.joining import join_texts
@@ -54,7 +55,7 @@ def _join(rows: Dataset, options: DataOptions, usual: tuple[str, int] | None) ->
 
 
 def _prepare_source(
-    source: str, options: DataOptions, labelled: bool, keep_all: bool, mixed: bool
+    source: Source, options: DataOptions, labelled: bool, keep_all: bool, mixed: bool
 ) -> tuple[Dataset, bool]:
     """One source's rows, and whether their ids are known to be unique."""
     builder = builder_for(source, options, labelled or bool(options.label_column), not keep_all, mixed)
@@ -108,7 +109,7 @@ def about_protocol(options: DataOptions) -> dict[str, Any]:
 
 
 def prepare(
-    sources: Sequence[str], options: DataOptions, *, labelled: bool, keep_all: bool = False
+    sources: Sequence[Source], options: DataOptions, *, labelled: bool, keep_all: bool = False
 ) -> Prepared:
     """Read, clean, filter, mix and split. With `labelled` every row has an L1; `keep_all` filters nothing."""
     if not sources:

@@ -41,11 +41,11 @@ def flatten(value: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str
         if isinstance(cell, dict):
             cells.update(flatten(cell, f"{prefix}{key}.", depth + 1))
         else:
-            cells[without_surrogates(prefix + key)] = without_surrogates(cell_text(cell))
+            cells[without_surrogates(f"{prefix}{key}")] = without_surrogates(cell_text(cell))
     return cells
 
 
-def _row(place: str, value: Any) -> Row:
+def object_row(place: str, value: Any) -> Row:
     if isinstance(value, list):
         return Row(place, {}, 'it is a list. Give an object, such as {"text": "..."}')
     try:
@@ -58,7 +58,7 @@ def _line_rows(lines: Iterable[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line := line.strip().lstrip("\ufeff"):
             try:
-                yield _row(f"line {number}", _DECODER.decode(line))
+                yield object_row(f"line {number}", _DECODER.decode(line))
             except RecursionError:
                 yield Row(f"line {number}", {}, _TOO_DEEP)
             except json.JSONDecodeError as error:
@@ -107,7 +107,7 @@ def _document_rows(lines: Iterable[str], path: Path, columns: Columns) -> Iterat
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Mend it.") from None
     for number, item in enumerate(_items(values[0], columns) if len(values) == 1 else values, 1):
-        yield _row(f"item {number}", item)
+        yield object_row(f"item {number}", item)
 
 
 def _is_whole_value(line: str) -> bool:

@@ -133,8 +133,8 @@ def table_files(folder: Path) -> list[Path]:
     return [path for path in tables if path.parent == folder] or tables
 
 
-def _columns_read(header: list[str], columns: Columns, path: Path) -> str:
-    chosen = choose_columns(header, columns, True, str(path))
+def columns_read(header: list[str], columns: Columns, source: str) -> str:
+    chosen = choose_columns(header, columns, True, source)
     read = "; ".join(f"{field} from {' + '.join(map(repr, names))}" for field, names in chosen.items())
     return read if "author" in chosen else f"{read}; no author column"
 
@@ -151,7 +151,7 @@ def _file_records(
             is_one_text = table.header == ["file", "text"] and plain_suffix(path) not in TABLE_SUFFIXES
             if labelled and is_one_text:
                 raise InputError(f"{path} is one text with no L1. Give a table, or a folder with one per L1.")
-            if labelled and table.header and (read := _columns_read(table.header, columns, path)) != said:
+            if labelled and table.header and (read := columns_read(table.header, columns, str(path))) != said:
                 log.info("%s: reading %s.", path, said := read)
             for record in table_records(
                 table, Columns() if is_one_text else columns, labelled, str(path), corpus

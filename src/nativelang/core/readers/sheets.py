@@ -4,7 +4,7 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -108,7 +108,7 @@ def _batch_rows(batch: Any) -> list[dict[str, Any]]:
         return batch.cast(pa.schema(fields)).to_pylist()
 
 
-def arrow_rows(batches: Iterator[Any], class_names: dict[str, list[str]]) -> Iterator[Row]:
+def arrow_rows(batches: Iterable[Any], class_names: dict[str, list[str]]) -> Iterator[Row]:
     """Rows of Arrow batches, with the numbers of `ClassLabel` columns turned back into names."""
     for number, row in enumerate((row for batch in batches for row in _batch_rows(batch)), 1):
         for column, names in class_names.items():

@@ -1,0 +1,106 @@
+"""Tables that are already in memory. Neither pandas nor datasets is imported to recognise them."""
+
+import csv
+import io
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from nativelang.core.errors import InputError
+from nativelang.core.limits import MAX_ROW_CHARACTERS
+from nativelang.core.readers.columns import Row, Table, name_cells
+from nativelang.core.readers.objects import object_row, object_table
+from nativelang.core.readers.sheets import arrow_rows
+from nativelang.core.readers.streams import without_surrogates
+
+_BATCH_ROWS = 1000
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    """Nothing can be an instance of a class whose module was never imported."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _is_column(value: object) -> bool:
+    is_cell = isinstance(value, str | bytes | Mapping) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not is_cell and not _is_frame(value)
+
+
+def is_single_row(data: object) -> bool:
+    """Whether this mapping holds one row's cells, and not columns."""
+    return isinstance(data, Mapping) and any(isinstance(cell, str) for cell in data.values())
+
+
+def is_table(data: object) -> bool:
+    """Whether `memory_table` takes this. A DatasetDict is several tables, not one."""
+    if isinstance(data, Mapping):
+        return is_single_row(data) or (bool(data) and all(map(_is_column, data.values())))
+    if isinstance(data, list | tuple):
+        return bool(data) and all(isinstance(row, Mapping) and not is_splits(row) for row in data)
+    return _is_frame(data)
+
+
+def _is_frame(data: object) -> bool:
+    kinds = (("pandas", "DataFrame"), ("datasets", "Dataset"), ("pyarrow", "Table"))
+    return any(_is_a(data, *kind) for kind in kinds)
+
+
+def is_splits(data: object) -> bool:
+    """Whether this is a DatasetDict, or a dict of DataFrames by split."""
+    return isinstance(data, Mapping) and bool(data) and all(map(_is_frame, data.values()))
+
+
+def table_name(data: object) -> str:
+    """What messages call it, such as "the DataFrame"."""
+    return f"the {type(data).__name__}"
+
+
+def _frame_table(frame: Any) -> Table:
+    """pandas writes each cell, so that it reads as it would in a CSV file."""
+    indexed = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(indexed) if indexed else frame
+    header = name_cells(map(str, frame.columns))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+
+    def lines() -> Iterator[list[str]]:
+        for start in range(0, len(frame), _BATCH_ROWS):
+            part = frame.iloc[start : start + _BATCH_ROWS]
+            text = part.to_csv(header=False, index=False, quoting=csv.QUOTE_ALL)
+            yield from csv.reader(io.StringIO(without_surrogates(text), newline=None))
+
+    rows = (Row(f"row {n}", dict(zip(header, cells, strict=True))) for n, cells in enumerate(lines(), 1))
+    return Table(header, rows)
+
+
+def _plain(cell: Any) -> Any:
+    """A cell or column of numpy, torch, pandas or Arrow as Python's own values."""
+    if cell is getattr(sys.modules.get("pandas"), "NA", None):
+        return None
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _mapping_rows(data: Mapping) -> Iterable[Mapping]:
+    if is_single_row(data):
+        return [data]
+    columns = [list(_plain(column)) for column in data.values()]
+    if len(set(map(len, columns))) > 1:
+        lengths = ", ".join(f"{name} has {len(cells)}" for name, cells in zip(data, columns, strict=True))
+        raise InputError(f"The columns differ in length: {lengths}. Give each a cell for every row.")
+    return (dict(zip(data, row, strict=True)) for row in zip(*columns, strict=True))
+
+
+def memory_table(data: Any) -> Table:
+    """Anything that `is_table` accepts, with a row for each of its rows, in order."""
+    if _is_a(data, "pandas", "DataFrame"):
+        return _frame_table(data)
+    if _is_a(data, "datasets", "Dataset"):
+        names = {name: kind.names for name, kind in data.features.items() if hasattr(kind, "names")}
+        header, rows = data.column_names, arrow_rows(data.with_format("arrow").iter(_BATCH_ROWS), names)
+    elif _is_a(data, "pyarrow", "Table"):
+        header, rows = data.column_names, arrow_rows(data.to_batches(_BATCH_ROWS), {})
+    else:
+        header, items = (list(data), _mapping_rows(data)) if isinstance(data, Mapping) else ([], data)
+        plain = ({name: _plain(cell) for name, cell in item.items()} for item in items)
+        rows = (object_row(f"row {number}", item) for number, item in enumerate(plain, 1))
+    table = object_table(rows)
+    return table if table.header else Table(list(map(str, header)), table.rows)
