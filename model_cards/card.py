@@ -9,8 +9,10 @@ from nativelang.core.errors import InputError
 from nativelang.core.scores.table import ScoreTable
 from nativelang.core.storage.hub import parse_reference
 from nativelang.core.storage.manifest import read_manifest
+from nativelang.core.templating import render
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
 from nativelang.evaluation.summary import measure_accuracy
+from nativelang.model_cards.front_matter import CARD, join_card, split_card
 from nativelang.model_cards.provenance import (
     CHECKPOINT_RECORD,
     all_corpora,
@@ -19,7 +21,6 @@ from nativelang.model_cards.provenance import (
     hub_checkpoint,
     read_record,
 )
-from nativelang.model_cards.rendering import CARD, join_card, render, split_card
 from nativelang.model_cards.widget import EXAMPLES, widget_examples
 
 # These are saved as stock transformers models, which plain `pipeline` loads.
@@ -81,7 +82,8 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
         "widget": stock and widget_examples(folder),
     }
     body = render(
-        "model.md",
+        "model_cards",
+        "model.md.jinja",
         manifest=manifest,
         training=manifest.training,
         bases=bases,
@@ -109,7 +111,14 @@ def write_checkpoint_card(folder: Path) -> None:
         "datasets": dataset_ids(record["corpora"]),
     }
     credited = known_corpora(all_corpora(record))
-    body = render("checkpoint.md", record=record, base=base, credited=credited, model_line=_UNPUBLISHED)
+    body = render(
+        "model_cards",
+        "checkpoint.md.jinja",
+        record=record,
+        base=base,
+        credited=credited,
+        model_line=_UNPUBLISHED,
+    )
     (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
 
 

@@ -8,18 +8,18 @@ from nativelang.core.errors import InputError
 from nativelang.core.storage.files import read_json
 from nativelang.core.storage.manifest import MANIFEST, read_manifest
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST
+from nativelang.model_cards.front_matter import CARD
 from nativelang.model_cards.provenance import CHECKPOINT_RECORD, all_corpora, part_options, read_record
-from nativelang.model_cards.rendering import CARD
 
 # An n-gram that fewer writers used could point to one of them, even as a hash.
 MIN_WRITERS = 3
 
-SourceKind = Literal["model", "checkpoint", "dataset"]
+FolderKind = Literal["model", "checkpoint", "dataset"]
 
 
 @dataclass(frozen=True)
-class Source:
-    kind: SourceKind
+class Contents:
+    kind: FolderKind
     marker: str  # the JSON file that describes the folder
     listed: list[str]  # the files that the marker names
     corpora: list[str]
@@ -46,20 +46,20 @@ def _check_min_writers(options: dict[str, Any], owner: str) -> None:
         )
 
 
-def _model(folder: Path) -> Source:
+def _model(folder: Path) -> Contents:
     manifest = read_manifest(folder)
     for part, options in part_options(folder, manifest).items():
         _check_min_writers(options, f"The model in {folder / part}")
-    return Source("model", MANIFEST, list(manifest.files), all_corpora(manifest.training))
+    return Contents("model", MANIFEST, list(manifest.files), all_corpora(manifest.training))
 
 
-def _recorded(kind: SourceKind, path: Path, record: dict[str, Any]) -> Source:
+def _recorded(kind: FolderKind, path: Path, record: dict[str, Any]) -> Contents:
     if not all(isinstance(record.get(key), list) for key in ("files", "corpora")):
         raise InputError(f"{path} lacks its files or corpora. Restore it, or make the folder again.")
-    return Source(kind, path.name, record["files"], all_corpora(record))
+    return Contents(kind, path.name, record["files"], all_corpora(record))
 
 
-def read_source(folder: Path) -> Source:
+def read_contents(folder: Path) -> Contents:
     """What the folder is. One that may never be published is refused here."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Check the path.")

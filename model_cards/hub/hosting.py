@@ -4,20 +4,19 @@ import sys
 from contextlib import suppress
 from importlib import metadata
 
+from nativelang.core.templating import render
 from nativelang.model_cards.card import TAGS
+from nativelang.model_cards.front_matter import CARD, join_card
 from nativelang.model_cards.hub.wheel import WHEEL, build_wheel, dependencies
-from nativelang.model_cards.rendering import CARD, join_card, render
 
 # A Space holds its own copy of the model, so it needs no token to read a private repository.
 SPACE_MODEL = "model"
 
 
 def _runnable(script: str) -> dict[str, bytes]:
-    return {
-        script: render(script, wheel=WHEEL, model=SPACE_MODEL).encode(),
-        "requirements.txt": render("requirements.txt", wheel=WHEEL, dependencies=dependencies()).encode(),
-        WHEEL: build_wheel(),
-    }
+    values = {"wheel": WHEEL, "model": SPACE_MODEL, "dependencies": dependencies()}
+    filled = {name: render("model_cards", f"{name}.jinja", **values) for name in (script, "requirements.txt")}
+    return {name: text.encode() for name, text in filled.items()} | {WHEEL: build_wheel()}
 
 
 def endpoint_files() -> dict[str, bytes]:
@@ -36,5 +35,5 @@ def space_files(repo_id: str, labels: list[str], licence: str | None) -> dict[st
     }
     with suppress(metadata.PackageNotFoundError):  # without it, the Hub takes its newest
         settings["sdk_version"] = metadata.version("gradio")
-    card = join_card(settings, render("space.md", labels=labels, model=SPACE_MODEL))
+    card = join_card(settings, render("model_cards", "space.md.jinja", labels=labels, model=SPACE_MODEL))
     return {CARD: card.encode(), **_runnable("app.py")}

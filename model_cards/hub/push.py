@@ -9,10 +9,10 @@ from nativelang.core.errors import InputError
 from nativelang.core.storage.manifest import read_manifest
 from nativelang.dataset_scripts.corpora.catalog import Corpus, known_corpora
 from nativelang.model_cards.card import published_card
-from nativelang.model_cards.hub.contents import read_source
+from nativelang.model_cards.front_matter import CARD
+from nativelang.model_cards.hub.contents import read_contents
 from nativelang.model_cards.hub.hosting import SPACE_MODEL, endpoint_files, space_files
 from nativelang.model_cards.hub.upload import Commit, Destination, Kind, upload
-from nativelang.model_cards.rendering import CARD
 
 
 @dataclass(frozen=True)
@@ -46,22 +46,22 @@ def check_licence(licence: str | None) -> None:
 
 def pack(folder: Path, repo_id: str, space: bool = False, licence: str | None = None) -> Upload:
     check_licence(licence)
-    source = read_source(folder)
-    names = source.names(folder)
+    contents = read_contents(folder)
+    names = contents.names(folder)
     files: dict[str, Path | bytes] = {name: folder / name for name in names}
     present = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     left_behind = sorted(set(present) - set(names))
     if space:
-        if source.kind != "model":
-            raise InputError(f"{folder} is a {source.kind}, and a Space needs a model. Drop --space.")
+        if contents.kind != "model":
+            raise InputError(f"{folder} is a {contents.kind}, and a Space needs a model. Drop --space.")
         files = {f"{SPACE_MODEL}/{name}": path for name, path in files.items()}
         files |= space_files(repo_id, read_manifest(folder).labels, licence)
-        return Upload("space", f"{SPACE_MODEL}/{source.marker}", files, left_behind, source.corpora)
+        return Upload("space", f"{SPACE_MODEL}/{contents.marker}", files, left_behind, contents.corpora)
     files[CARD] = published_card(folder / CARD, repo_id, licence).encode()
-    if source.kind == "model":
+    if contents.kind == "model":
         files |= endpoint_files()
-    kind: Kind = "dataset" if source.kind == "dataset" else "model"
-    return Upload(kind, source.marker, files, left_behind, source.corpora)
+    kind: Kind = "dataset" if contents.kind == "dataset" else "model"
+    return Upload(kind, contents.marker, files, left_behind, contents.corpora)
 
 
 def require_rights(corpora: Iterable[str], confirmed: bool) -> None:

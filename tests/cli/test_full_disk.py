@@ -37,9 +37,9 @@ def write_inside_another_library():
 
 def save_a_workbook():
     with new_workbook(FULL) as book:
-        for sheet in (book.create_sheet(), book.create_sheet()):
+        for sheet in (book.add_worksheet(), book.add_worksheet()):
             for number in range(5000):
-                sheet.append([number])
+                sheet.write(number, 0, number)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 _EMPTY = text_key("")
+_CONFOUNDS = ("prompt", "proficiency", "domain", "corpus")
 _EXAMPLES = 5
 _FEW_AUTHORS = 10
 _QUICK_TEXTS, _QUICK_BYTES = 5000, 10_000_000
@@ -219,12 +220,7 @@ def audit(parts: Mapping[str, Dataset]) -> Audit:
         *_near_copies(rows, texts("Finding near duplicates")),
         *_authors(rows, list(parts)),
         *_similar_labels(rows),
-        *(
-            found
-            for field in ("prompt", "proficiency", "domain")
-            for found in _confound(rows, field, cells(field))
-        ),
-        *_confound(rows, "corpus", cells("corpus")),
+        *(found for field in _CONFOUNDS for found in _confound(rows, field, cells(field))),
         *_mentions(rows, texts("Finding places")),
         *_gaps(rows),
     ]

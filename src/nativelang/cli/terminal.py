@@ -7,23 +7,22 @@ from nativelang.core.answers.decisions import Prediction
 from nativelang.core.printable import printable
 from nativelang.prediction.columns import OutputColumns, likeliest
 
-__all__ = ["print_table", "printable"]
-
 _ROWS_FOR_WIDTH = 200
 
 
-def _cells(prediction: Prediction, layout: OutputColumns) -> list[str]:
+def _cells(prediction: Prediction, columns: OutputColumns) -> list[str]:
     cells = [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction)]
-    if "likelihood_ratio" in layout.fields:
+    if "likelihood_ratio" in columns.fields:
         cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")
-    if "label_set" in layout.fields:
+    if "label_set" in columns.fields:
         cells.append(", ".join(prediction.label_set or []))
     return cells
 
 
-def print_table(predictions: Iterable[Prediction], layout: OutputColumns) -> None:
-    extras = [name for name in ("likelihood_ratio", "label_set") if name in layout.fields]
-    rows = (_cells(prediction, layout) for prediction in predictions)
+def print_table(predictions: Iterable[Prediction], columns: OutputColumns) -> None:
+    """Rows are printed as they come, so the first ones set the widths."""
+    extras = [name for name in ("likelihood_ratio", "label_set") if name in columns.fields]
+    rows = (_cells(prediction, columns) for prediction in predictions)
     head = [["id", "status", "label", "likeliest L1s", *extras], *islice(rows, _ROWS_FOR_WIDTH)]
     widths = [max(map(len, cells)) for cells in zip(*head, strict=True)]
     for cells in chain(head, rows):

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import matplotlib
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from nativelang.core.templating import render
 from nativelang.evaluation.plots import coverage_figure, reliability_figure
 from nativelang.evaluation.text_report import masking_sentence
 
@@ -21,22 +21,10 @@ def _embedded(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
 
 
-def render_page(template: str, **values: Any) -> str:
-    """Fill a template of this package. Every value is escaped, because much of it is the user's text."""
-    environment = Environment(
-        loader=PackageLoader("nativelang.evaluation"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(count="{:,}".format, share="{:.3f}".format, percent="{:.1%}".format)
-    return environment.get_template(template).render(values)
-
-
 def html_report(metrics: Mapping[str, Any]) -> str:
     """The page for the content of metrics.json."""
-    return render_page(
+    return render(
+        "evaluation",
         "report.html.jinja",
         **metrics,
         masking_sentence=masking_sentence(metrics),

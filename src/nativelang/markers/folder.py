@@ -10,7 +10,7 @@ from nativelang.core.progress import log
 from nativelang.core.storage.files import new_folder, write_json
 from nativelang.markers.page import KINDS, markers_page, reading_notes
 from nativelang.markers.search import EXAMPLES, Marker, MarkerOptions, Markers, find_markers
-from nativelang.prediction.workbook import Sheets, new_workbook
+from nativelang.prediction.workbook import Column, Sheets, new_workbook
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -18,28 +18,27 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 DATA, PAGE, WORKBOOK = "markers.json", "markers.html", "markers.xlsx"
 
-# Each column's width and number format.
-_COLUMNS = {
-    "L1": (14, None),
-    "direction": (11, None),
-    "feature": (34, None),
-    "per 1,000 words": (17, "0.00"),
-    "others per 1,000": (17, "0.00"),
-    "ratio": (8, "0.00"),
-    "effect": (8, "0.00"),
-    "writers": (9, None),
-    "of": (7, None),
-    "other writers": (14, None),
-    "of others": (10, None),
-    "p": (10, "0.0E+00"),
-    "q": (10, "0.0E+00"),
-    "follows from": (16, None),
-    **{
-        name: (width, None)
+_COLUMNS = [
+    Column("L1", 14),
+    Column("direction", 11),
+    Column("feature", 34),
+    Column("per 1,000 words", 17, "0.00"),
+    Column("others per 1,000", 17, "0.00"),
+    Column("ratio", 8, "0.00"),
+    Column("effect", 8, "0.00"),
+    Column("writers", 9),
+    Column("of", 7),
+    Column("other writers", 14),
+    Column("of others", 10),
+    Column("p", 10, "0.0E+00"),
+    Column("q", 10, "0.0E+00"),
+    Column("follows from", 16),
+    *(
+        Column(f"{name} {number}", width)
         for number in range(1, EXAMPLES + 1)
-        for name, width in ((f"example {number}", 85), (f"id {number}", 22))
-    },
-}
+        for name, width in (("example", 85), ("id", 22))
+    ),
+]
 
 
 def _cells(marker: Marker, markers: Markers) -> list[Any]:
@@ -54,13 +53,12 @@ def _cells(marker: Marker, markers: Markers) -> list[Any]:
 
 
 def _write_workbook(markers: Markers, path: Path) -> None:
-    widths, formats = zip(*_COLUMNS.values(), strict=True)
     with new_workbook(path) as book:
         for kind, title in KINDS.items():
-            sheets = Sheets(book, [], list(_COLUMNS), widths, title)
+            sheets = Sheets(book, title, _COLUMNS)
             for marker in markers.found:
                 if marker.kind == kind:
-                    sheets.append(_cells(marker, markers), formats)
+                    sheets.append(_cells(marker, markers))
         follows = (
             "follows from: a marker within this one that accounts for it. The page leaves such rows out."
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nativelang.evaluation.html_report import render_page
+from nativelang.core.templating import render
 from nativelang.markers.features import Kind
 from nativelang.markers.search import LEAST_RATIO, Marker, Markers
 
@@ -47,7 +47,8 @@ def leading(markers: Sequence[Marker], label: str, direction: str, kind: Kind | 
 
 
 def markers_page(markers: Markers) -> str:
-    return render_page(
+    return render(
+        "markers",
         "markers.html.jinja",
         **vars(markers),
         notes=reading_notes(markers),

@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
 from nativelang.core.progress import track
+from nativelang.core.splits import number_groups
 from nativelang.markers.features import Feature, FeatureFinder, Kind, is_english
 from nativelang.markers.statistics import length_bands, mean_without_highest, q_values, rank_tests
 from nativelang.markers.writers import Writer, gather_writers
@@ -159,9 +160,9 @@ def _add_examples(
 def strata_of(writers: Sequence[Writer]) -> np.ndarray:
     """A number for each writer, which is equal for those who are compared with each other."""
     bands = length_bands(np.array([writer.words for writer in writers]))
-    numbers: dict[tuple, int] = {}
-    keys = ((band, *writer.setting) for band, writer in zip(bands.tolist(), writers, strict=True))
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    return number_groups(
+        (band, *writer.setting) for band, writer in zip(bands.tolist(), writers, strict=True)
+    )
 
 
 def _unmatched(label: str, members: np.ndarray, strata: np.ndarray, within: Sequence[str]) -> list[str]:

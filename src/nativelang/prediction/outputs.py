@@ -19,21 +19,21 @@ Writer = Callable[[Iterable[Result], OutputColumns, Path], None]
 _ROWS_PER_GROUP = 10_000
 
 
-def write_json_lines(results: Iterable[Result], layout: OutputColumns, stream: TextIO) -> None:
+def write_json_lines(results: Iterable[Result], columns: OutputColumns, stream: TextIO) -> None:
     for _, prediction in results:
-        stream.write(json.dumps(layout.row(prediction)) + "\n")
+        stream.write(json.dumps(columns.row(prediction)) + "\n")
 
 
-def _json_lines(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
+def _json_lines(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
-        write_json_lines(results, layout, stream)
+        write_json_lines(results, columns, stream)
 
 
-def _json(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
+def _json(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write("[")
         for number, (_, prediction) in enumerate(results):
-            stream.write(("," if number else "") + "\n" + json.dumps(layout.row(prediction)))
+            stream.write(("," if number else "") + "\n" + json.dumps(columns.row(prediction)))
         stream.write("\n]\n")
 
 
@@ -42,15 +42,15 @@ def as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def _delimited(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
+def _delimited(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
     # Excel needs the byte order mark to read UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerow(map(as_text, layout.flat_header()))
-        writer.writerows(map(as_text, layout.flat_row(prediction)) for _, prediction in results)
+        writer.writerow(map(as_text, columns.flat_header()))
+        writer.writerows(map(as_text, columns.flat_row(prediction)) for _, prediction in results)
 
 
-def _parquet(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
+def _parquet(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -61,12 +61,12 @@ def _parquet(results: Iterable[Result], layout: OutputColumns, path: Path) -> No
     )
     kinds = {
         "explanation": pa.struct({"kind": text, "evidence": pa.list_(evidence)}),
-        "probabilities": pa.struct([(label, pa.float64()) for label in layout.labels]),
+        "probabilities": pa.struct([(label, pa.float64()) for label in columns.labels]),
         "label_set": pa.list_(pa.string()),
         "likelihood_ratio": pa.float64(),
     }
-    schema = pa.schema([(name, kinds.get(name, pa.string())) for name in layout.fields])
-    rows = (layout.row(prediction) for _, prediction in results)
+    schema = pa.schema([(name, kinds.get(name, pa.string())) for name in columns.fields])
+    rows = (columns.row(prediction) for _, prediction in results)
     with pq.ParquetWriter(path, schema) as writer:
         while group := list(islice(rows, _ROWS_PER_GROUP)):
             try:
@@ -77,16 +77,16 @@ def _parquet(results: Iterable[Result], layout: OutputColumns, path: Path) -> No
             writer.write_table(table)
 
 
-def _workbook(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
+def _workbook(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
     from nativelang.prediction.workbook import write_workbook
 
-    write_workbook(results, layout, path)
+    write_workbook(results, columns, path)
 
 
-def _page(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
+def _page(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
     from nativelang.prediction.explanation_page import write_page
 
-    write_page(results, layout, path)
+    write_page(results, columns, path)
 
 
 _WRITERS: dict[str, Writer] = {
@@ -109,7 +109,7 @@ def check_output(path: Path, overwrite: bool, source: Path | None = None) -> Non
     check_new_file(path, overwrite)
 
 
-def write_predictions(results: Iterable[Result], layout: OutputColumns, path: Path, overwrite: bool) -> None:
+def write_predictions(results: Iterable[Result], columns: OutputColumns, path: Path, overwrite: bool) -> None:
     check_output(path, overwrite)
     with new_file(path, overwrite) as partial:
-        _WRITERS[path.suffix.lower()](results, layout, partial)
+        _WRITERS[path.suffix.lower()](results, columns, partial)

@@ -1,22 +1,20 @@
 """Write predictions to an Excel workbook, beside the input's own columns."""
 
-from __future__ import annotations
-
+import math
 import re
+import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime, time
+from datetime import date, datetime, time
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+from zipfile import ZipFile
 
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Alignment, Font, PatternFill
-from openpyxl.utils import get_column_letter
-from openpyxl.writer.excel import ExcelWriter
+from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
 
 from nativelang.core.labels import tidy
 from nativelang.core.progress import log
@@ -33,8 +31,9 @@ _FRACTION = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?")
 _MOMENT = re.compile(r"(?:19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}(?: [0-9]{2}:[0-9]{2}:[0-9]{2})?")
 _TRUTHS = {"true": True, "false": False}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_BOLD = Font(bold=True)
-_ADDED = PatternFill("solid", fgColor="DDEBF7")
+_LINE_END = re.compile("\r\n?")
+_WIDTHS = {"status": 16, "label": 14, "label_set": 40, "explanation": 80}
+_ADDED = {"bold": True, "bg_color": "#DDEBF7"}
 
 _MEANINGS = (
     "label: the likeliest L1. It is blank unless the status is ok.",
@@ -44,75 +43,87 @@ _MEANINGS = (
 )
 
 
+class Column(NamedTuple):
+    name: str
+    width: int
+    number_format: str = "General"
+    added: bool = True  # ours, and not the input's own; its header is shaded
+
+
+def _save(book: Workbook) -> None:
+    try:
+        book.close()
+    except FileCreateError as error:
+        # On a full disk XlsxWriter leaves its archive open, which would print a traceback when collected.
+        [cause] = error.args
+        for frame, _ in traceback.walk_tb(cause.__traceback__):
+            for archive in [value for value in frame.f_locals.values() if isinstance(value, ZipFile)]:
+                with suppress(OSError):
+                    archive.close()
+        raise cause from None
+
+
 @contextmanager
 def new_workbook(path: Path) -> Iterator[Workbook]:
-    """Yield a workbook, and save it even after a failure: that is what removes openpyxl's temporary files."""
-    book = Workbook(write_only=True)
-    try:
-        yield book
-    finally:
-        # On a full disk, `book.save` leaves the sheets and the archive open, and each prints a traceback.
-        for sheet in book.worksheets:
-            sheet.close()
-        with ZipFile(path, "w", ZIP_DEFLATED) as archive:
-            ExcelWriter(book, archive).write_data()
+    """Yield a workbook, which is saved if the block succeeds. Until then its rows wait on disk."""
+    with TemporaryDirectory(prefix="nativelang-") as scratch:
+        book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        try:
+            yield book
+            _save(book)
+        finally:
+            for sheet in book.worksheets():
+                with suppress(OSError):
+                    sheet.fh.close()
 
 
 class Sheets:
     """Rows under one header. They go on to another sheet when Excel can hold no more on this one."""
 
-    def __init__(
-        self,
-        book: Workbook,
-        own: Sequence[str],
-        added: Sequence[str],
-        widths: Sequence[int],
-        title: str = "Results",
-    ) -> None:
-        self._book, self._own, self._added, self._widths = book, own, added, widths
-        self._title, self._count = title, 0
+    def __init__(self, book: Workbook, title: str, columns: Sequence[Column]) -> None:
+        self._book, self._title, self._columns, self._count = book, title, columns, 0
+        self._day = book.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = book.add_format({"num_format": "yyyy-mm-dd h:mm:ss"})
         self.altered: Counter[str] = Counter()
         self._start()
 
     def _start(self) -> None:
         self._count += 1
-        self._sheet = self._book.create_sheet(self._title + (f" {self._count}" if self._count > 1 else ""))
-        self._sheet.freeze_panes = "A2"
-        for column, width in enumerate(self._widths, 1):
-            self._sheet.column_dimensions[get_column_letter(column)].width = width
-        header = [self.cell(name) for name in (*self._own, *self._added)]
-        for column, cell in enumerate(header):
-            cell.font = _BOLD
-            if column >= len(self._own):
-                cell.fill = _ADDED
-        self._sheet.append(header)
+        self._sheet = self._book.add_worksheet(self._title + (f" {self._count}" if self._count > 1 else ""))
+        self._sheet.freeze_panes(1, 0)
+        for at, column in enumerate(self._columns):
+            cells = self._book.add_format({"num_format": column.number_format})
+            header = self._book.add_format(_ADDED if column.added else {"bold": True})
+            self._sheet.set_column(at, at, column.width, cells)
+            self._sheet.write_string(0, at, self._text(column.name), header)
         self._rows = 1
 
-    def cell(self, value: Any, number_format: str | None = None) -> Any:
-        if not isinstance(value, str):
-            cell = WriteOnlyCell(self._sheet, value)
-            if number_format:
-                cell.number_format = number_format
-            return cell
-        text, replaced = _NOT_XML.subn(" ", value)
+    def _text(self, given: str) -> str:
+        text, replaced = _NOT_XML.subn(" ", _LINE_END.sub("\n", given))
         self.altered["had control characters, which became spaces"] += bool(replaced)
         self.altered[f"were cut to {MAX_CELL_CHARACTERS:,} characters"] += len(text) > MAX_CELL_CHARACTERS
-        cell = WriteOnlyCell(self._sheet, text[:MAX_CELL_CHARACTERS] or None)
-        if text:
-            cell.data_type = "s"  # or one that starts with "=" would be a formula
-        return cell
+        return text[:MAX_CELL_CHARACTERS]
 
-    def append(self, values: Iterable[Any], formats: Iterable[str | None]) -> None:
+    def append(self, values: Iterable[Any]) -> None:
         if self._rows == MAX_SHEET_ROWS:
             self._start()
-        self._sheet.append([*map(self.cell, values, formats)])
+        sheet, row = self._sheet, self._rows
+        for at, value in enumerate(values):
+            if value is None or value == "":
+                continue
+            if isinstance(value, str):  # `write` would make formulas and links of some
+                sheet.write_string(row, at, self._text(value))
+            elif isinstance(value, date):
+                sheet.write_datetime(row, at, value, self._moment if type(value) is datetime else self._day)
+            elif math.isfinite(value):
+                sheet.write(row, at, value)
         self._rows += 1
 
     def add_notes(self, notes: Iterable[str]) -> None:
-        about = self._book.create_sheet("About")
-        about.column_dimensions["A"].width = 120
-        for note in notes:
-            about.append([_wrapped(self.cell(note))])
+        about = self._book.add_worksheet("About")
+        about.set_column(0, 0, 120, self._book.add_format({"text_wrap": True, "valign": "top"}))
+        for row, note in enumerate(notes):
+            about.write_string(row, 0, self._text(note))
 
 
 def _as_typed(cell: str) -> object:
@@ -142,7 +153,7 @@ def _renamed(own: Sequence[str], added: Sequence[str]) -> list[str]:
     return names
 
 
-def write_workbook(results: Iterable[Result], layout: OutputColumns, path: Path) -> None:
+def write_workbook(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
     results = iter(results)
     head = list(islice(results, _ROWS_FOR_HEADER))
     own = list(dict.fromkeys(name for record, _ in head for name in record.cells))
@@ -150,29 +161,25 @@ def write_workbook(results: Iterable[Result], layout: OutputColumns, path: Path)
     has_id = "id" in own and all(
         tidy(record.cells.get("id", "")) in (answer.id, "") for record, answer in head
     )
-    added = layout.flat_header()[has_id:]
+    added = columns.flat_header()[has_id:]
     longest = [max(len(name), *(len(record.cells.get(name, "")) for record, _ in head)) for name in own]
-    widths = [min(length + 3, 50) for length in longest]
-    widths += [
-        {"status": 16, "label": 14, "label_set": 40, "explanation": 80}.get(name, max(len(name) + 3, 9))
-        for name in added
+    table = [
+        Column(name, min(length + 3, 50), added=False)
+        for name, length in zip(_renamed(own, added), longest, strict=True)
     ]
-    formats = [None] * (len(own) + len(added) - len(layout.labels)) + ["0.00"] * len(layout.labels)
+    for name in added:
+        width = _WIDTHS.get(name, max(len(name) + 3, 9))
+        table.append(Column(name, width, "0.00" if name in columns.labels else "General"))
 
     late: set[str] = set()
     with new_workbook(path) as book:
-        sheets = Sheets(book, _renamed(own, added), added, widths)
+        sheets = Sheets(book, "Results", table)
         for record, prediction in chain(head, results):
             late |= record.cells.keys() - own
             cells = [_as_typed(record.cells.get(name, "")) for name in own]
-            sheets.append([*cells, *layout.flat_row(prediction)[has_id:]], formats)
-        sheets.add_notes([*layout.notes, *_MEANINGS])
+            sheets.append([*cells, *columns.flat_row(prediction)[has_id:]])
+        sheets.add_notes([*columns.notes, *_MEANINGS])
     for change, count in (+sheets.altered).items():
         log.warning("To suit Excel, %d cell(s) %s. The predictions used the whole texts.", count, change)
     if late:
         log.warning("Left out columns that the first rows of the input lack: %s.", ", ".join(sorted(late)))
-
-
-def _wrapped(cell: Any) -> Any:
-    cell.alignment = Alignment(wrap_text=True, vertical="top")
-    return cell

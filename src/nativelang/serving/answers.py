@@ -3,9 +3,11 @@
 import logging
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from nativelang.core.answers.decisions import Prediction, PredictSettings
@@ -29,7 +31,7 @@ class Served:
     by_author: bool = False
 
     @property
-    def layout(self) -> OutputColumns:
+    def output(self) -> OutputColumns:
         return output_columns(self.identifier, self.settings, self.by_author)
 
     @property
@@ -50,26 +52,22 @@ class Labelled:
         return [prediction for _, prediction in self.results]
 
 
-class _Collector(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.notes: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.notes.append(record.getMessage())
-
-
 @contextmanager
 def _collected_notes() -> Iterator[list[str]]:
-    """The page answers one request at a time, so these are all about the caller's files."""
-    collector, level = _Collector(), log.level
+    """Yield a list, which holds the block's notes once it ends.
+
+    The page answers one request at a time, so these are all about the caller's files.
+    """
+    notes: list[str] = []
+    collector, level = BufferingHandler(sys.maxsize), log.level
     log.addHandler(collector)
     log.setLevel(logging.INFO)
     try:
-        yield collector.notes
+        yield notes
     finally:
         log.removeHandler(collector)
         log.setLevel(level)
+        notes += [record.getMessage() for record in collector.buffer]
 
 
 def _for_the_page(message: str, paths: Sequence[Path]) -> str:
@@ -105,7 +103,8 @@ def named_columns(*fields: str | None) -> Columns:
 
 def label_text(served: Served, text: str | None) -> Labelled:
     with _collected_notes() as notes:
-        return Labelled(served.results(text_records([text or ""])), notes)
+        results = served.results(text_records([text or ""]))
+    return Labelled(results, notes)
 
 
 def label_files(served: Served, paths: Sequence[Path], columns: Columns) -> Labelled:
@@ -125,6 +124,6 @@ def write_downloads(served: Served, labelled: Labelled, folder: Path) -> list[Pa
     paths = [folder / f"first-languages{suffix}" for suffix in DOWNLOADS.values()]
     with _collected_notes() as notes:
         for path in paths:
-            write_predictions(labelled.results, served.layout, path, overwrite=True)
+            write_predictions(labelled.results, served.output, path, overwrite=True)
     labelled.notes.extend(notes)
     return paths

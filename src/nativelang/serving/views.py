@@ -1,13 +1,11 @@
 """The page's HTML. The templates escape every value, so a user's text stays text."""
 
 from collections import Counter
-from functools import cache
-from typing import Any
+from functools import partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
+from nativelang.core.explain import explanation
+from nativelang.core.templating import render
 from nativelang.prediction.columns import ranked
-from nativelang.prediction.explanation_page import explanation_html, explanation_style
 from nativelang.serving.answers import Labelled, Served
 
 SHOWN_ROWS = 200
@@ -28,29 +26,16 @@ def percent(probability: float) -> str:
     return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("nativelang.serving"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.filters.update(ranked=ranked, percent=percent, thousands="{:,}".format)
-    return environment
-
-
-def _render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(**values)
+_render = partial(render, "serving", ranked=ranked, chance=percent)
 
 
 def style() -> str:
-    return _render("style.css") + explanation_style()
+    return _render("style.css") + render("prediction", "explanation.css")
 
 
 def heading_view(served: Served) -> str:
     synthetic = "synthetic" in served.identifier.training.get("corpora", [])
-    return _render("heading.html", notes=served.layout.notes, synthetic=synthetic)
+    return _render("heading.html", notes=served.output.notes, synthetic=synthetic)
 
 
 def answer_view(labelled: Labelled) -> str:
@@ -63,7 +48,11 @@ def answer_view(labelled: Labelled) -> str:
 
 def explanation_view(labelled: Labelled) -> str:
     """One text with its highlights, if they were asked for."""
-    return explanation_html(labelled.results[0])
+    [(record, prediction)] = labelled.results
+    if not prediction.explanation:
+        return ""
+    values = {"text": record.document["text"], "prediction": prediction, "meanings": explanation.MEANINGS}
+    return render("prediction", "explanation.html.jinja", **values)
 
 
 def table_view(labelled: Labelled) -> str:

@@ -10,10 +10,10 @@ from typing import Any
 
 from tabulate import tabulate
 
+from nativelang.core.templating import plain
 from nativelang.core.text_table import text_table
 from nativelang.experiments.recipes.figures import Job, Result
 from nativelang.experiments.recipes.recipe import BOTH, METRICS, Cell, Recipe
-from nativelang.model_cards.rendering import plain
 from nativelang.prediction.outputs import as_text
 
 _PAIRED = {"accuracy": "accuracy", "macro_f1": "macro F1"}
@@ -142,9 +142,9 @@ def latex(recipe: Recipe, results: Sequence[Result]) -> str:
     for name, part in by_column(results).items():
         grid = _grid(recipe, part, _leaks(results))
         header, *body = (" & ".join(map(_escaped, row)) + r" \\" for row in grid)
-        layout = "".join("l" if title in ("System", "Protocol", "Against") else "r" for title in grid[0])
+        alignment = "".join("l" if title in ("System", "Protocol", "Against") else "r" for title in grid[0])
         lines += [
-            rf"\begin{{longtable}}{{{layout}}}",
+            rf"\begin{{longtable}}{{{alignment}}}",
             rf"\caption{{{_escaped(f'{recipe.title}: {name}')}}} \\",
             *(r"\toprule", header, r"\midrule", r"\endfirsthead"),
             *(r"\toprule", header, r"\midrule", r"\endhead"),
