@@ -1,21 +1,20 @@
 """Put files into a Hub repository in one commit, so that a failure leaves the repository as it was."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.utils import httpx
 
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.progress import log
 from nativelang.core.storage.hub import bars_on_a_terminal, parse_reference
 from nativelang.core.version import VERSION
-
-if TYPE_CHECKING:
-    from huggingface_hub import CommitOperation, HfApi
 
 Kind = Literal["model", "dataset", "space"]
 
@@ -48,16 +47,13 @@ class Commit:
 
 
 def _failure(error: Exception, repo_id: str) -> InputError:
-    from huggingface_hub import errors
-    from huggingface_hub.utils import httpx
-
     cause = error.__cause__ if isinstance(error, RuntimeError) and error.__cause__ else error
-    if isinstance(cause, errors.HfHubHTTPError):
+    if isinstance(cause, HfHubHTTPError):
         status = cause.response.status_code
         said = " ".join((cause.server_message or "").split())
         reason = f"the Hub answered {status}{f', {said[:200]!r}' if said else ''}"
         remedy = f"Check the owner's name. {_LOG_IN}" if status in (401, 403, 404) else "Try again."
-    elif isinstance(cause, errors.OfflineModeIsEnabled):
+    elif isinstance(cause, OfflineModeIsEnabled):
         reason, remedy = "offline mode is on", "Unset HF_HUB_OFFLINE."
     elif isinstance(cause, httpx.HTTPError):
         reason, remedy = (
@@ -76,9 +72,6 @@ def _failure(error: Exception, repo_id: str) -> InputError:
 @contextmanager
 def _client(destination: Destination) -> Iterator[HfApi]:
     """A client with a token. Whatever goes wrong in the block becomes one line."""
-    from huggingface_hub import HfApi, get_token
-    from huggingface_hub.utils import httpx
-
     token = destination.token or get_token()
     if not token:
         raise InputError(f"There is no Hugging Face token, so nothing was pushed. {_LOG_IN}")
@@ -100,8 +93,6 @@ def full_id(destination: Destination) -> str:
 
 def _create(api: HfApi, destination: Destination, kind: Kind) -> bool:
     """Make the repository, and say whether it is new."""
-    from huggingface_hub.errors import HfHubHTTPError
-
     try:
         sdk = "gradio" if kind == "space" else None
         api.create_repo(destination.repo_id, repo_type=kind, private=not destination.public, space_sdk=sdk)
@@ -133,8 +124,6 @@ def _earlier_files(api: HfApi, destination: Destination, kind: Kind, marker: str
 
 def upload(destination: Destination, kind: Kind, files: Mapping[str, Path | bytes], marker: str) -> Commit:
     """Commit `files`. The JSON file `marker` lists them, so the next push can remove those it outdates."""
-    from huggingface_hub import CommitOperationAdd, CommitOperationDelete
-
     repo_id = destination.repo_id
     with _client(destination) as api:
         private, earlier = not destination.public, set()

@@ -7,7 +7,6 @@ import random
 import pytest
 from support import corpora
 
-from nativelang.audit import findings as audit_module
 from nativelang.audit.findings import audit, audit_warnings
 from nativelang.cli.main import main
 from nativelang.core.documents import from_rows
@@ -93,7 +92,7 @@ def test_only_a_writers_own_country_or_language_counts(rows):
 
 
 def test_warnings_on_large_data_say_that_they_come_from_a_sample(rows, monkeypatch):
-    monkeypatch.setattr(audit_module, "_QUICK_TEXTS", 20)
+    monkeypatch.setattr("nativelang.audit.findings._QUICK_TEXTS", 20)
     (warning,) = audit_warnings(from_rows(row | {"author": None} for row in rows))
     assert warning.startswith("In a sample of 20 texts: 20 text(s) have no author")
 

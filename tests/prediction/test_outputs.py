@@ -3,6 +3,7 @@
 import csv
 import json
 import sys
+import tempfile
 from datetime import datetime
 
 import openpyxl
@@ -17,7 +18,7 @@ from nativelang.prediction.outputs import write_predictions
 
 TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."
 L1S = ["French", "German", "Japanese", "Russian", "Spanish"]
-LAYOUT = OutputColumns(["Čech", "German"], PredictSettings(coverage=0.9, likelihood_ratio="a,b").fields())
+COLUMNS = OutputColumns(["Čech", "German"], PredictSettings(coverage=0.9, likelihood_ratio="a,b").fields())
 RESULTS = [
     (
         Record({}, {}),
@@ -40,7 +41,7 @@ def read_sheet(path, name="Results"):
 
 
 def written(tmp_path, suffix, results=RESULTS):
-    write_predictions(iter(results), LAYOUT, tmp_path / f"out{suffix}", overwrite=False)
+    write_predictions(iter(results), COLUMNS, tmp_path / f"out{suffix}", overwrite=False)
     return tmp_path / f"out{suffix}"
 
 
@@ -69,7 +70,9 @@ def test_delimited_files_suit_excel(tmp_path, suffix, separator):
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".csv", ".json", ".parquet"])
-def test_a_failure_midway_leaves_no_file(tmp_path, suffix):
+def test_a_failure_midway_leaves_no_file(tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+
     def failing():
         yield from RESULTS * 600
         raise KeyboardInterrupt
@@ -119,6 +122,19 @@ def test_text_in_a_workbook_stays_text(tmp_path, caplog):
     assert [cell.value for cell in row[:6]] == [*list(cells.values())[:5], "x y"]
     assert {cell.data_type for cell in row[:7]} == {"s"}
     assert "cut to 32,767" in caplog.text and "control characters" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["<r>a & b</r>", "{=SUM(A1)}", "https://example.org", " two\nlines "])
+def test_a_workbook_reads_no_markup_or_link_into_a_text(tmp_path, text):
+    path = written(tmp_path, ".xlsx", [(Record({}, {"essay": text}), RESULTS[0][1])])
+    cell = openpyxl.load_workbook(path)["Results"]["A2"]
+    assert (cell.value, cell.data_type, cell.hyperlink) == (text, "s", None)
+
+
+def test_a_workbook_has_plain_line_ends_and_probabilities_to_two_places(tmp_path):
+    path = written(tmp_path, ".xlsx", [(Record({}, {"essay": "one\r\ntwo"}), RESULTS[0][1])])
+    _, row = openpyxl.load_workbook(path)["Results"].iter_rows()
+    assert (row[0].value, row[-1].value, row[-1].number_format) == ("one\ntwo", 0.25, "0.00")
 
 
 def test_rows_beyond_excels_limit_go_on_another_sheet(tmp_path, monkeypatch):

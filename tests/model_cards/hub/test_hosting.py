@@ -1,6 +1,5 @@
-"""The wheel, the Space and the handler: what a host gets must be enough by itself."""
+"""The wheel and the Space: what a host gets must be enough by itself."""
 
-import inspect
 import io
 import json
 import os
@@ -14,9 +13,8 @@ from pathlib import Path
 import pytest
 from huggingface_hub import SpaceCard
 
-from nativelang import Identifier, InputError
+from nativelang import Identifier
 from nativelang.model_cards.hub.wheel import WHEEL, build_wheel
-from nativelang.serving.endpoint import EXAMPLES, answer_request
 
 ROOT = Path(__file__).parents[3]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -70,39 +68,3 @@ def test_a_space_runs_on_its_own_wheel_which_can_make_the_wheel_again(
     assert f"<h2>{Identifier.from_pretrained(ngram_model).predict(text)[0].label}</h2>" in report["html"]
     assert "torch" not in report["imported"]
     assert (folder / "rebuilt.whl").read_bytes() == repository.files[WHEEL]
-
-
-def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model, new_learners):
-    identifier, text = Identifier.from_pretrained(ngram_model), new_learners[0]["text"]
-    expected = json.loads(cli("predict", ngram_model, "--text", text, "--coverage", 0.9).out)
-    assert answer_request(identifier, {"inputs": text, "parameters": {"coverage": 0.9}}) == [expected]
-    [row] = answer_request(identifier, {"inputs": [None], "parameters": {"ids": ["a"]}})
-    assert row == {"id": "a", "status": "empty", "label": None, "probabilities": None}
-
-
-def test_a_request_takes_every_keyword_of_predict_and_null_for_its_default(ngram_model, new_learners):
-    identifier, request = Identifier.from_pretrained(ngram_model), {"inputs": new_learners[:2]["text"]}
-    assert {"texts", *EXAMPLES} == set(inspect.signature(identifier.predict).parameters)
-    assert [row["id"] for row in answer_request(identifier, request | {"parameters": EXAMPLES})] == ["a", "b"]
-    nulls = request | {"parameters": dict.fromkeys(EXAMPLES)}
-    assert answer_request(identifier, nulls) == answer_request(identifier, request)
-
-
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        ({}, "no texts"),
-        ("text", "no texts"),
-        ({"inputs": [3]}, "must be a string"),
-        ({"inputs": "x", "parameters": [1]}, "not an object"),
-        ({"inputs": "x", "parameters": {"min_word": 1}}, "Did you mean 'min_words'"),
-        ({"inputs": "x", "parameters": {"coverage": "most"}}, "wrong type"),
-        ({"inputs": "x", "parameters": {"prior": ["French"]}}, '{"prior": {"French": 0.6}}'),
-        ({"inputs": "x", "parameters": {"prior": {"French": "half"}}}, "prior has the wrong type"),
-        ({"inputs": "x", "parameters": {"any_language": "false"}}, '{"any_language": true}'),
-        ({"inputs": ["x", "y"], "parameters": {"ids": "ab"}}, "ids has the wrong type"),
-    ],
-)
-def test_a_bad_request_is_told_why(ngram_model, body, message):
-    with pytest.raises(InputError, match=message):
-        answer_request(Identifier.from_pretrained(ngram_model), body)

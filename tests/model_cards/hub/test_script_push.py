@@ -13,8 +13,7 @@ from support.neural import few_learners
 from support.tiny_models import tiny_bert
 
 from nativelang import Identifier
-from nativelang.cli.scripts import masked_lm as masked_lm_script
-from nativelang.cli.scripts import method as trainer_script
+from nativelang.cli.scripts import masked_lm, method
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +26,7 @@ def script(bert, tmp_path, capsys):
     def run(*flags, corpus="essays", out="trained", masked=False):
         data = write_csv(tmp_path / "data.csv", [row | {"corpus": corpus} for row in few_learners()])
         words = ["--data", data, "--model", bert, "--output_dir", tmp_path / out, "--max_steps", 1, *flags]
-        code = masked_lm_script.main(words) if masked else trainer_script.main("classifier", words)
+        code = masked_lm.main(words) if masked else method.main("classifier", words)
         return code, capsys.readouterr().err
 
     return run
