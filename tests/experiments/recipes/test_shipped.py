@@ -77,8 +77,8 @@ def test_a_smoke_run_fills_every_cell(name, cli, data, tiny, folder, tmp_path, m
 
 
 def test_the_manual_lists_every_recipe_and_no_other():
-    manual = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"\]\(\.\./(recipes/\S+?\.yaml)\)", manual)) == set(RECIPES)
+    manual = (ROOT / "docs/guides/recipes.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"\]\(\.\./\.\./(recipes/\S+?\.yaml)\)", manual)) == set(RECIPES)
 
 
 def test_a_grid_gives_each_published_figure_to_its_own_settings():
