@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # To use an environment that has everything already: make test VENV=path INSTALLED=
 INSTALLED ?= $(VENV)/.installed
 
-.PHONY: install demo test lint types layers check
+.PHONY: install demo test test-floors lint types layers check
 
 install: $(INSTALLED)
 
@@ -18,6 +18,21 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# The tests again, with every dependency at the oldest version that pyproject.toml allows.
+# Each "name>=version" there becomes a pin, so a floor that cannot be installed is an error.
+FLOORS ?= .venv-floors
+PYTEST_FLAGS ?= -n 2 --dist loadfile
+
+$(FLOORS)/bin/uv:
+	$(PYTHON) -m venv $(FLOORS)
+	$(FLOORS)/bin/python -m pip install uv
+
+test-floors: $(FLOORS)/bin/uv
+	sed -n '/^\[project]/,/^\[project.scripts]/p' pyproject.toml \
+		| grep -oE '[A-Za-z0-9_.-]+>=[0-9.]+' | sed 's/>=/==/' > $(FLOORS)/pins.txt
+	$(FLOORS)/bin/uv pip install --python $(FLOORS)/bin/python -c $(FLOORS)/pins.txt -e ".[test]"
+	$(FLOORS)/bin/python -m pytest $(PYTEST_FLAGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -82,6 +82,10 @@ class AdversarialModel(nn.Module):
     def activation_checkpointing_enable(self, **settings: Any) -> None:
         self.classifier.activation_checkpointing_enable(**settings)
 
+    def gradient_checkpointing_enable(self, **settings: Any) -> None:
+        """The same, by the name that transformers 5.17 calls."""
+        self.classifier.gradient_checkpointing_enable(**settings)
+
     def _encode(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
         outputs = self.classifier(
             input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True
