@@ -40,6 +40,7 @@ class Classifier(Method[ClassifierOptions]):
 
     model: PreTrainedModel
     cutter: Cutter
+    _in_int8 = False
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         from nativelang.trainers.classifier.trainer import ClassifierArguments, ClassifierTrainer
@@ -65,6 +66,10 @@ class Classifier(Method[ClassifierOptions]):
     def save(self, folder: Path) -> None:
         from nativelang.trainers.common.pretrained import save_checkpoint
 
+        if self._in_int8:
+            raise InputError(
+                "A model that runs in int8 cannot be saved. Load it without int8, and save that."
+            )
         save_checkpoint(self.model, self.cutter.tokenizer, folder)
 
     def load(self, folder: Path) -> None:
@@ -86,6 +91,7 @@ class Classifier(Method[ClassifierOptions]):
 
         # The head is too small to gain from it, and its rounding would go straight into the scores.
         quantize(self.model.cpu().base_model)
+        self._in_int8 = True
         self.options = replace(self.options, scoring_precision="float32")
 
     def _new_model(self) -> PreTrainedModel:

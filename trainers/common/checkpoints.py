@@ -1,9 +1,18 @@
-"""Finding the checkpoint to go on from."""
+"""Folders for work in progress, and finding the checkpoint to go on from."""
 
 import json
 import shutil
+import tempfile
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
+
+
+def temporary_folder(owner: object) -> Path:
+    """A new folder, which lasts as long as `owner` does."""
+    folder = tempfile.mkdtemp(prefix="nativelang-")
+    weakref.finalize(owner, shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +17,7 @@ from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.trainers.classifier.method import spread_over_pieces
+from nativelang.trainers.common.checkpoints import temporary_folder
 from nativelang.trainers.common.options import NeuralOptions
 
 if TYPE_CHECKING:
@@ -117,6 +117,10 @@ class MultiLM(Method[MultiLMOptions]):
         return Attribution(tokens.spread(own.spans, -own.losses / max(len(own.spans), 1)), "token-loss")
 
     def save(self, folder: Path) -> None:
+        if not self._folder.is_dir():
+            raise InputError(
+                f"The L1s' models were in {self._folder}, which is gone. Restore it, to save them."
+            )
         for name in self._parts():
             shutil.copytree(self._folder / name, folder / name)
         if self.options.vocabulary:
@@ -146,10 +150,7 @@ class MultiLM(Method[MultiLMOptions]):
         """Where the models wait for `save`, which is on disk because whole ones would not fit in memory."""
         from nativelang.trainers.common.hardware import from_main_process
 
-        if self.context.work_dir is not None:
-            return self.context.work_dir / "models"
-        self._temporary = tempfile.TemporaryDirectory(prefix="nativelang-")
-        return Path(from_main_process(self._temporary.name)) / "models"
+        return (self.context.work_dir or from_main_process(temporary_folder(self))) / "models"
 
     def _examiner(self, checkpoint: str | Path, cutter: Cutter, vocabulary: torch.Tensor | None) -> Examiner:
         from nativelang.trainers.common.language_model import is_masked

@@ -19,6 +19,7 @@ from nativelang.core.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
 from nativelang.core.splits import author_groups
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.storage.files import read_json, write_json
+from nativelang.trainers.common.checkpoints import temporary_folder
 from nativelang.trainers.common.options import CheckpointOptions
 
 if TYPE_CHECKING:
@@ -78,8 +79,9 @@ class Probe(Method[ProbeOptions]):
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         from nativelang.trainers.probe.solver import dense_kernel, iterative_dual, primal_weights
 
-        self._checkpoint: str | Path = self.options.model
-        self.reader = self._new_reader(cached=True)
+        # The cache holds the texts' tokens, and a fit without a work folder is to leave nothing behind.
+        cache = cache_folder("probe") if self.context.work_dir else temporary_folder(self)
+        self._open(self.options.model, cache)
         self._texts, self._groups = column(train, "text"), author_groups(train)
         self.features = self._fit_features(self._texts)
         self._matrix, self._tokens = self._stored(self._texts)
@@ -120,8 +122,7 @@ class Probe(Method[ProbeOptions]):
         linear = {"weights": torch.from_numpy(self.weights), "bias": torch.from_numpy(self.bias)}
         save_file({**self.features.tensors(), **linear}, folder / WEIGHTS)
         write_json(folder / DESCRIPTION, {"checkpoint_digest": self.reader.digest}, FORMAT_VERSION)
-        # Any machine can fetch a Hub checkpoint, which is many times the size of the rest.
-        if Path(self._checkpoint).expanduser().is_dir():
+        if self._saves_base:
             save_checkpoint(self.reader.model, self.reader.cutter.tokenizer, folder / BASE)
 
     def load(self, folder: Path) -> None:
@@ -130,29 +131,27 @@ class Probe(Method[ProbeOptions]):
         from nativelang.trainers.probe.features import Features
 
         digest = read_json(folder / DESCRIPTION, FORMAT_VERSION)["checkpoint_digest"]
-        self._checkpoint = folder / BASE if (folder / BASE).is_dir() else self.options.model
+        checkpoint = folder / BASE if (folder / BASE).is_dir() else self.options.model
         # A model in use meets other people's texts, which must not stay behind on the disk.
-        self.reader = self._new_reader(cached=False)
+        self._open(checkpoint, cache=None)
         if self.reader.digest != digest:
             raise InputError(
-                f"Checkpoint {self._checkpoint} has other weights than when {folder} was trained on it. "
+                f"Checkpoint {checkpoint} has other weights than when {folder} was trained on it. "
                 f"Put the earlier version in {folder / BASE}, or train again."
             )
         tensors = load((folder / WEIGHTS).read_bytes())
         self.weights, self.bias = tensors.pop("weights").numpy(), tensors.pop("bias").numpy()
         self.features = Features(self.reader.embeddings, **tensors)
 
-    def _new_reader(self, cached: bool) -> Reader:
+    def _open(self, checkpoint: str | Path, cache: Path | None) -> None:
         from nativelang.trainers.probe.cache import TensorCache
         from nativelang.trainers.probe.reader import Reader
 
         options = self.options
-        cache = (
-            TensorCache(cache_folder("probe"), int(options.cache_gb * 1e9))
-            if cached and options.cache_gb
-            else None
-        )
-        return Reader(self._checkpoint, options.max_tokens, options.scoring_precision, cache)
+        store = TensorCache(cache, int(options.cache_gb * 1e9)) if cache and options.cache_gb else None
+        self.reader = Reader(checkpoint, options.max_tokens, options.scoring_precision, store)
+        # Any machine can fetch a Hub checkpoint, which is many times the size of the rest.
+        self._saves_base = Path(checkpoint).expanduser().is_dir()
 
     def _fit_features(self, texts: list[str]) -> Features:
         from nativelang.trainers.probe.features import fit_features

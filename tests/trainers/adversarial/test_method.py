@@ -1,5 +1,6 @@
 import json
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import torch
 from support.neural import PLAIN_SGD, few_learners, fitted, new_scores
 from support.tiny_models import tiny_bert
 from transformers import AutoModelForSequenceClassification, pipeline
+from transformers.models.bert.modeling_bert import BertIntermediate
 
 from nativelang.core.documents import column, from_rows, without_labels
 from nativelang.core.errors import InputError
@@ -161,6 +163,20 @@ def test_a_batch_that_is_split_among_gpus_keeps_each_pieces_domain(bert, monkeyp
     whole, forward = scores(), AdversarialModel.forward
     monkeypatch.setattr(AdversarialModel, "forward", in_halves)
     np.testing.assert_allclose(scores(), whole, atol=1e-4)
+
+
+def test_gradient_checkpointing_saves_memory_by_running_layers_twice_and_changes_no_score(bert):
+    def run(**flags):
+        context = {"training_arguments": PLAIN_SGD | flags}
+        with mock.patch.object(
+            BertIntermediate, "forward", autospec=True, side_effect=BertIntermediate.forward
+        ) as layer:
+            method = fitted("adversarial", bert, target=few_learners(3), context=context, epochs=1)
+        return new_scores(method), layer.call_count
+
+    (plain, passes), (checkpointed, more_passes) = run(), run(gradient_checkpointing=True)
+    assert more_passes == 2 * passes
+    np.testing.assert_allclose(checkpointed, plain, atol=1e-5)
 
 
 def test_it_exports_as_a_plain_classifier(bert, tmp_path):

@@ -15,7 +15,6 @@ from nativelang.core.errors import InputError
 from nativelang.core.scores.table import read_scores
 from nativelang.trainers.classifier.trainer import balanced_weights
 from nativelang.trainers.common import callbacks
-from nativelang.trainers.common import trainer as base_trainer
 from nativelang.training.fit import Plan, train
 
 
@@ -161,7 +160,7 @@ def test_it_stops_early_and_keeps_the_best_epoch(bert, tmp_path):
 def test_a_run_killed_mid_epoch_resumes_to_the_same_model(
     name, rank, sort, bert_with_dropout, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(base_trainer, "lengths_are_mixed", lambda lengths: sort)
+    monkeypatch.setattr("nativelang.trainers.common.trainer.lengths_are_mixed", lambda lengths: sort)
 
     def run(folder, resume=False):
         context = {"work_dir": tmp_path / folder, "resume": resume, "training_arguments": {"save_minutes": 0}}

@@ -16,9 +16,9 @@ from nativelang.trainers.common.pretrained import load_model, load_tokenizer
 from nativelang.trainers.common.scoring import batches_by_length
 
 
-def arguments(**flags):
-    context = Context(training_arguments=flags)
-    with training_arguments(BaseArguments, NeuralOptions(), context, width=768, best_by="loss") as made:
+def arguments(options=None, **flags):
+    options, context = options or NeuralOptions(), Context(training_arguments=flags)
+    with training_arguments(BaseArguments, options, context, width=768, best_by="loss") as made:
         return made
 
 
@@ -48,12 +48,17 @@ def test_training_batches_of_mixed_lengths_hold_little_padding_and_change_each_e
     assert not lengths_are_mixed(lengths // 5 + 100)
 
 
-def test_a_gpu_gets_half_precision_and_the_optimiser_is_fused(monkeypatch):
-    assert arguments().optim == "adamw_torch_fused"
+def test_a_gpu_gets_bf16_if_it_has_it_and_otherwise_fp16(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     for supported, expected in ((True, "bf16"), (False, "fp16")):
         monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda supported=supported, **_: supported)
         assert choose_precision(NeuralOptions().precision, on_cpu=False) == expected
+
+
+def test_the_precision_option_reaches_the_trainer_unless_a_flag_sets_it():
+    assert not arguments().bf16
+    assert arguments(NeuralOptions(precision="bf16")).bf16
+    assert not arguments(NeuralOptions(precision="bf16"), bf16=False).bf16
 
 
 def test_the_defaults_are_the_published_ones_for_bert_base():

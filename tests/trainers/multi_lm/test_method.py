@@ -20,8 +20,7 @@ from nativelang.core.pieces import pool
 from nativelang.core.registry import method_options
 from nativelang.trainers.common.language_model import load_body, output_weights
 from nativelang.trainers.common.pretrained import load_tokenizer, save_checkpoint
-from nativelang.trainers.multi_lm import models as multi_lm_models
-from nativelang.trainers.multi_lm import stages as multi_lm_training
+from nativelang.trainers.multi_lm import models, stages
 from nativelang.trainers.multi_lm.method import MultiLM
 from nativelang.training.fit import Plan, fit
 
@@ -138,8 +137,8 @@ def test_whole_models_are_in_memory_one_at_a_time(gpt2, monkeypatch):
         loaded.append(weakref.ref(model.get_input_embeddings().weight))
         return model
 
-    monkeypatch.setattr(multi_lm_models, "load_body", counting)
-    monkeypatch.setattr(multi_lm_training, "load_body", counting)
+    monkeypatch.setattr(models, "load_body", counting)
+    monkeypatch.setattr(stages, "load_body", counting)
     fitted("multi-lm", gpt2, epochs=0.1, **PUBLISHED).score(TEXTS[:1])
     assert alive == [0] * (1 + 2 * len(LABELS))
 

@@ -13,8 +13,8 @@ from support.tiny_models import tiny_gpt2
 from nativelang import Identifier
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
+from nativelang.core.method import Context
 from nativelang.core.registry import method_options
-from nativelang.trainers.probe import method as probe
 from nativelang.trainers.probe.cache import TensorCache
 from nativelang.trainers.probe.method import Probe
 from nativelang.trainers.probe.reader import Reader, top_values
@@ -28,8 +28,9 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache" / "probe"
 
 
-def trained(checkpoint, documents=None, **options):
-    method = Probe(LABELS, method_options("probe", {"model": str(checkpoint), **options}))
+def trained(checkpoint, documents=None, work_dir=None, **options):
+    options = method_options("probe", {"model": str(checkpoint), **options})
+    method = Probe(LABELS, options, Context(work_dir=work_dir))
     method.fit(documents or few_learners(), None, None)
     return method
 
@@ -83,24 +84,27 @@ def test_held_out_scores_are_those_of_a_refit_without_the_whole_author(gpt2):
 
 def test_the_solver_for_large_data_finds_the_same_model(gpt2, monkeypatch):
     exact = new_scores(trained(gpt2, penalty=0.5))
-    monkeypatch.setattr(probe, "MAX_EXACT_ROWS", 5)
+    monkeypatch.setattr("nativelang.trainers.probe.method.MAX_EXACT_ROWS", 5)
     method = trained(gpt2, penalty=0.5)
     assert method.held_out_plan(few_learners()) == "validation"
     np.testing.assert_allclose(new_scores(method), exact, atol=5e-3)
 
 
 def test_the_cache_goes_by_content_and_changes_no_score(gpt2, cache, tmp_path):
-    first = new_scores(trained(gpt2))
+    def scores(checkpoint, **options):
+        return new_scores(trained(checkpoint, work_dir=tmp_path / "work", **options))
+
+    first = scores(gpt2)
     moved = shutil.copytree(gpt2, tmp_path / "moved")
     with counting_passes() as passes:
-        np.testing.assert_array_equal(new_scores(trained(moved)), first)
+        np.testing.assert_array_equal(scores(moved), first)
         assert not passes.called
         next(cache.iterdir()).write_bytes(b"cut short")
-        np.testing.assert_allclose(new_scores(trained(moved)), first, atol=1e-3)
+        np.testing.assert_allclose(scores(moved), first, atol=1e-3)
         assert passes.call_count == 1
     # Other weights under the same name, with the same tokenizer.
     tiny_gpt2(moved, column(few_learners(), "text"), layers=1)
-    np.testing.assert_allclose(new_scores(trained(moved)), new_scores(trained(moved, cache_gb=0)), atol=1e-3)
+    np.testing.assert_allclose(scores(moved), scores(moved, cache_gb=0), atol=1e-3)
 
 
 def test_a_full_cache_drops_what_earlier_runs_used_longest_ago_and_keeps_this_runs(tmp_path, caplog):
@@ -122,8 +126,8 @@ def test_a_full_cache_drops_what_earlier_runs_used_longest_ago_and_keeps_this_ru
 
 
 def test_a_hub_checkpoint_is_named_instead_of_copied_and_must_not_change(gpt2, tmp_path):
-    method = trained(gpt2)
-    method._checkpoint = "owner/name"
+    with mock.patch("nativelang.trainers.common.pretrained.pinned_checkpoint", return_value=gpt2):
+        method = trained("owner/name")
     method.save(tmp_path)
     assert not (tmp_path / "base").exists()
     tiny_gpt2(tmp_path / "base", column(few_learners(), "text"), layers=1)
