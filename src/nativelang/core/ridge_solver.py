@@ -39,6 +39,18 @@ def sparse_kernel(left: Any, right: Any) -> np.ndarray:
     return kernel
 
 
+def _invert_in_place(system: np.ndarray) -> np.ndarray:
+    """The inverse of a positive definite matrix. SciPy's `inv` makes use of that only from 1.17."""
+    from scipy.linalg import cho_factor, lapack
+
+    # LAPACK reads by columns, so it takes the transpose without a copy. It fills in one triangle.
+    factor, _ = cho_factor(system.T, overwrite_a=True, check_finite=False)
+    inverse = lapack.dpotri(factor, overwrite_c=True)[0].T
+    for row in range(1, len(inverse)):
+        inverse[:row, row] = inverse[row, :row]
+    return inverse
+
+
 class DualRidge:
     """A fitted model: a text's scores are `kernel @ dual + bias`, so the weights are `features.T @ dual`.
 
@@ -46,12 +58,10 @@ class DualRidge:
     """
 
     def __init__(self, gram: np.ndarray, truth: np.ndarray, classes: int, penalty: float) -> None:
-        from scipy.linalg import inv
-
         self.penalty = penalty
         system = gram + 1.0
         system[np.diag_indices_from(system)] += penalty
-        self._inverse = inv(system, overwrite_a=True, check_finite=False, assume_a="pos")
+        self._inverse = _invert_in_place(system)
         self.dual: np.ndarray = self._inverse @ np.eye(classes)[truth]
         self.bias: np.ndarray = self.dual.sum(axis=0)
 
