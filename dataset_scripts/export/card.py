@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import yaml
+from huggingface_hub import DatasetCardData
 
 from nativelang.core.documents import FIELDS
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
@@ -21,14 +21,13 @@ def _features(config: Config) -> list[dict[str, Any]]:
     return [{"name": name, "dtype": classes if name == "label" else "string"} for name in FIELDS]
 
 
-def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> dict[str, Any]:
+def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> DatasetCardData:
     licences = {corpus.licence_id if (corpus := find_corpus(name)) else None for name in corpora}
-    licence = licences.pop() if len(licences) == 1 else "other"
-    return {
-        **({"license": licence} if licence else {}),
-        "task_categories": ["text-classification"],
-        "tags": ["native-language-identification", "nativelang"],
-        "configs": [
+    return DatasetCardData(
+        license=licences.pop() if len(licences) == 1 else "other",
+        task_categories=["text-classification"],
+        tags=["native-language-identification", "nativelang"],
+        configs=[
             {
                 "config_name": config.name,
                 "default": config is configs[0],
@@ -44,8 +43,8 @@ def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> dict[str, An
             }
             for config in configs
         ],
-        "dataset_info": [{"config_name": config.name, "features": _features(config)} for config in configs],
-    }
+        dataset_info=[{"config_name": config.name, "features": _features(config)} for config in configs],
+    )
 
 
 def _config_section(config: Config) -> Iterator[str]:
@@ -81,7 +80,7 @@ def dataset_card(
     )
     return "\n".join(
         [
-            f"---\n{yaml.safe_dump(_metadata(configs, corpora), sort_keys=False, allow_unicode=True)}---\n",
+            f"---\n{_metadata(configs, corpora).to_yaml()}\n---\n",
             f"# {_plain(title)}\n",
             "Texts labelled with their writer's first language (L1). Exported by nativelang.\n",
             "```python\nfrom datasets import load_dataset\n",
