@@ -14,6 +14,7 @@ class DataOptions:
     author_column: str | None = option(None, "the column of writers, who are kept on one side of a split")
     id_column: str | None = option(None, "the column of ids")
     sheet: str | None = option(None, "the sheet of an xlsx file, by name or number")
+    encoding: str | None = option(None, "the encoding of text files, such as cp1251, if it is not found")
     data_config: str | None = option(None, "a config of a Hub dataset or export, or a variant of a corpus")
     data_revision: str | None = option(None, "the branch, tag or commit of a Hub dataset")
     accept_licence: bool = option(False, "accept the corpus's licence, so that fce: or pelic: downloads it")
@@ -42,4 +43,6 @@ class DataOptions:
 
     @property
     def columns(self) -> Columns:
-        return Columns(self.text_column, self.label_column, self.author_column, self.id_column, self.sheet)
+        return Columns(
+            self.text_column, self.label_column, self.author_column, self.id_column, self.sheet, self.encoding
+        )

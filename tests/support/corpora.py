@@ -8,9 +8,8 @@ import csv
 import json
 import random
 
-import zstandard
-
 from nativelang.core.labels import normalise_label
+from nativelang.core.readers.streams import zstd
 from nativelang.core.text.countries import find_country
 
 WORDS = """the a I we they it is was have like think know go see make want people time school city work friend
@@ -187,8 +186,8 @@ def write_reddit_l2(
 def write_dump(path, posts):
     path.parent.mkdir(parents=True, exist_ok=True)
     # A stream of unknown size declares the full window, as the real dumps do.
-    settings = zstandard.ZstdCompressionParameters(window_log=31, hash_log=10, chain_log=10)
-    packer = zstandard.ZstdCompressor(compression_params=settings).compressobj()
+    limits = zstd.CompressionParameter
+    packer = zstd.ZstdCompressor(options={limits.window_log: 31, limits.hash_log: 10, limits.chain_log: 10})
     path.write_bytes(
         packer.compress("".join(json.dumps(post) + "\n" for post in posts).encode()) + packer.flush()
     )

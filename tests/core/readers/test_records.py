@@ -12,7 +12,6 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 from support.corpora import write
@@ -20,6 +19,7 @@ from support.corpora import write
 from nativelang import InputError
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.readers import Columns, objects, read_records, streams
+from nativelang.core.readers.streams import zstd
 
 HEADER = ["id", "author", "l1", "text"]
 ROWS = [
@@ -95,7 +95,7 @@ FORMS = {
     "fenced.csv": f"```csv\n{CSV}```\n",
     "codes.csv": CSV.replace("German", "DEU").replace("French", "french "),
     "packed.csv.gz": gzip.compress(CSV.encode()),
-    "frames.jsonl.zst": b"".join(zstandard.compress(line.encode()) for line in LINES.splitlines(True)),
+    "frames.jsonl.zst": b"".join(zstd.compress(line.encode()) for line in LINES.splitlines(True)),
     "lines.json": LINES,
     "array.jsonl": json.dumps(OBJECTS, indent=1),
     "wrapped.json": json.dumps({"version": 1, "essays": OBJECTS}),
@@ -269,7 +269,7 @@ REFUSED = {
     "cut.xlsx": (FORMS["book.xlsx"][:900], "is damaged"),
     "cut.parquet": (FORMS["table.parquet"][:200], "is damaged"),
     "cut.csv.gz": (FORMS["packed.csv.gz"][:-12], "is damaged"),
-    "cut.csv.zst": (zstandard.compress(CSV.encode())[:-5], "is damaged"),
+    "cut.csv.zst": (zstd.compress(CSV.encode())[:-5], "is damaged"),
     "twice.csv.gz": (gzip.compress(FORMS["packed.csv.gz"]), "packed twice"),
     "deep.json": ("[" * 100_000, "nested over 32 levels"),
     "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as plain .xlsx"),
@@ -299,7 +299,7 @@ def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(objects, "MAX_DOCUMENT_BYTES", 100)
     monkeypatch.setattr(streams, "MAX_ROW_CHARACTERS", 500)
     with pytest.raises(InputError, match="1,000 times its size"):
-        read(tmp_path, "a.csv.zst", zstandard.compress(b"text,l1\n" * 100_000))
+        read(tmp_path, "a.csv.zst", zstd.compress(b"text,l1\n" * 100_000))
     with pytest.raises(InputError, match="Save it as JSON lines"):
         read(tmp_path, "a.json", json.dumps(OBJECTS))
     with pytest.raises(InputError, match="a line of over 500"):

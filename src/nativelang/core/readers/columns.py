@@ -31,13 +31,22 @@ _GUESSES = {field: names.split() for field, names in _COMMON.items()}
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that the user named. The others are guessed from common headers."""
+    """The columns, sheet and encoding that the user named. Whatever is not named is found."""
 
     text: tuple[str, ...] = ()
     label: str | None = None
     author: str | None = None
     id: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding or "ascii")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"There is no encoding {self.encoding!r}. Give one such as utf-8, cp1250, cp1251 or gb18030."
+            ) from None
 
     def named(self, field: str) -> tuple[str, ...]:
         name = getattr(self, field, None)

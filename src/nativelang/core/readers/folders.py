@@ -40,14 +40,12 @@ def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
                 yield folder / entry.name
 
 
-def text_row(path: Path, cells: dict[str, str]) -> Row:
+def text_row(path: Path, cells: dict[str, str], encoding: str | None = None) -> Row:
     """One file as one row."""
     try:
-        text, corrected = read_docx(path) if path.suffix.lower() == ".docx" else (read_text(path), False)
+        text = read_docx(path) if path.suffix.lower() == ".docx" else read_text(path, encoding)
     except InputError as error:
         return Row(cells["file"], cells | {"text": ""}, str(error).removeprefix(f"{path} ").rstrip("."))
-    if corrected:
-        log.info("%s has tracked changes. Read the text as it was before them.", path)
     return Row(cells["file"], cells | {"text": text})
 
 
@@ -76,7 +74,7 @@ def _text_files(folder: Path) -> list[Path]:
     return texts
 
 
-def folder_rows(folder: Path, labelled: bool) -> Iterator[Row]:
+def folder_rows(folder: Path, labelled: bool, encoding: str | None) -> Iterator[Row]:
     files = _text_files(folder)
     if labelled and all(len(file.parts) == 1 for file in files):
         raise InputError(f"{folder} has no subfolders. Put each L1's texts in a subfolder with its name.")
@@ -93,4 +91,4 @@ def folder_rows(folder: Path, labelled: bool) -> Iterator[Row]:
         parts = name.split("/")
         cells = {"file": name, "l1": parts[0] if len(parts) > 1 else ""}
         cells["author"] = "/".join(parts[:2]) if by_author and len(parts) > 2 else ""
-        yield text_row(folder / file, cells)
+        yield text_row(folder / file, cells, encoding)

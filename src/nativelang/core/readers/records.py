@@ -56,7 +56,7 @@ def open_table(path: Path, columns: Columns) -> Iterator[Table]:
         elif start.startswith(b"PAR1") or suffix == ".parquet":
             yield parquet_table(seekable(path, stream, stack), path)
         else:
-            yield _text_table(lines(decode(stream, path), path), path, columns)
+            yield _text_table(lines(decode(stream, path, columns.encoding), path), path, columns)
 
 
 def _text_table(source: Iterator[str], path: Path, columns: Columns) -> Table:
@@ -168,7 +168,7 @@ def read_records(path: Path, columns: Columns, labelled: bool, corpus: str | Non
     corpus, files = corpus or corpus_name(path), [path]
     if path.is_dir():
         if not (files := table_files(path)):
-            table = Table(["file", "l1", "author", "text"], folder_rows(path, labelled))
+            table = Table(["file", "l1", "author", "text"], folder_rows(path, labelled, columns.encoding))
             yield from table_records(table, Columns(), labelled, str(path), corpus)
             return
         note_passed_over(path, sorted(set(_data_files(path)).difference(files)), "its tables")

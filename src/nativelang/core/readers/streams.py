@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import shutil
+import sys
 import tempfile
 import zipfile
 import zlib
@@ -16,18 +17,22 @@ from typing import IO, Any
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_PACKING_RATIO, MAX_ROW_CHARACTERS
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 HEAD_BYTES = 2**18
-_STRAY_LINES = 5  # that are not UTF-8; so few in the head say nothing about the rest of a file
 PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_STRAY_LINES = 5  # that are not UTF-8; so few in the head say nothing about the rest of a file
+# A few accents in English do not tell code pages apart, so any other must be named with --encoding.
+_ENCODINGS = ("cp1252", "utf-8-sig", "utf-16", "utf-32")
+_WIDE_ENCODINGS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")  # with no byte order mark
+# Mac Roman's quotes, dashes and commonest accents after a small letter, as no Windows text has them.
+# Offered Mac Roman without this sign, chardet takes a lone Windows apostrophe for its í.
+_MAC_SIGN = re.compile(rb"[a-z][\x87\x88\x8e\xd0-\xd5]")
 
 
 def _as_windows(error: UnicodeError) -> tuple[str, int]:
@@ -49,56 +54,26 @@ def plain_suffix(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).suffix.lower()
 
 
-class _Blocks(io.RawIOBase):
-    """An iterator of bytes, as a file."""
+class _Content(io.RawIOBase):
+    """A file's bytes, unpacked as they are read, within the limit on packing."""
 
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks, self._rest = blocks, memoryview(b"")
+    def __init__(self, file: io.BufferedReader, path: Path) -> None:
+        self._file, self._path, self._total = file, path, 0
+        self._source: io.BufferedIOBase = file
+        if file.peek(4).startswith(_GZIP):
+            self._source = gzip.GzipFile(fileobj=file)
+        elif file.peek(4).startswith(_ZSTD):  # Reddit's dumps need the largest window
+            self._source = zstd.ZstdFile(file, options={zstd.DecompressionParameter.window_log_max: 31})
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._blocks, b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        count = self._source.readinto(buffer)
+        self._total += count
+        if self._source is not self._file and self._file.seekable():
+            check_packing(self._path, self._total, self._file.tell())
         return count
-
-
-def _unzstd(packed: IO[bytes]) -> Iterator[bytes]:
-    import zstandard
-
-    # Reddit's dumps need the largest window. The library's own stream reader would take a
-    # cut-off file for a whole one, so frames are followed here.
-    decoder = zstandard.ZstdDecompressor(max_window_size=2**31)
-    frame = decoder.decompressobj()
-    try:
-        while data := (frame.unused_data if frame.eof else b"") or packed.read(4096):
-            frame = decoder.decompressobj() if frame.eof else frame
-            if block := frame.decompress(data):
-                yield block
-    except zstandard.ZstdError as error:
-        raise OSError(str(error)) from error
-    if not frame.eof:
-        raise EOFError("the packed data ends early")
-
-
-def _read(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
-    while block := stream.read(HEAD_BYTES):
-        yield block
-
-
-def _unpacked(packed: io.BufferedReader, path: Path) -> Iterator[bytes]:
-    start = packed.peek(4)
-    if not start.startswith((_GZIP, _ZSTD)):
-        yield from _read(packed)
-        return
-    total = 0
-    for block in _unzstd(packed) if start.startswith(_ZSTD) else _read(gzip.GzipFile(fileobj=packed)):
-        total += len(block)
-        if packed.seekable():
-            check_packing(path, total, packed.tell())
-        yield block
 
 
 def check_packing(path: Path, unpacked: int, packed: int) -> None:
@@ -114,9 +89,7 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     """A file's content, unpacked. `peek` gives its first block. Pipes work too."""
     try:
         with path.open("rb") as packed:
-            blocks = io.BufferedReader(_Blocks(_unpacked(packed, path)), HEAD_BYTES)
-            # A second layer, because a decompressor's own first block may be a few bytes long.
-            stream: io.BufferedReader[Any] = io.BufferedReader(_Blocks(_read(blocks)), HEAD_BYTES)
+            stream: io.BufferedReader[Any] = io.BufferedReader(_Content(packed, path), HEAD_BYTES)
             if stream.peek(4).startswith((_GZIP, _ZSTD)):
                 raise InputError(f"{path} is packed twice. Unpack it once yourself.")
             yield stream
@@ -124,7 +97,9 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except PermissionError:
         raise InputError(f"{path} may not be read. Check its permissions, or close it elsewhere.") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except UnicodeError as error:
+        raise InputError(f"{path} is in another encoding ({first_line(error)}). Check --encoding.") from None
+    except (OSError, EOFError, zlib.error, zstd.ZstdError) as error:
         raise damaged(path, error) from error
 
 
@@ -132,37 +107,36 @@ def damaged(path: Path, error: BaseException) -> InputError:
     return InputError(f"{path} is damaged ({first_line(error)}). Save or download it again.")
 
 
-def _encoding(head: bytes, path: Path) -> str:
-    for mark, name in _BOMS.items():
-        if head.startswith(mark):
-            return name
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 8 and min(even, odd) < max(even, odd) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    sample = head[:4096]
-    if (
-        len(sample) - len(sample.translate(None, bytes(range(9)) + bytes(range(14, 26))))
-        > 2 + len(sample) / 50
-    ):
-        raise InputError(f"{path} is not a text file. Save it as CSV, xlsx, JSON lines or Parquet.")
-    if head.isascii():
-        return "utf-8"
-    # Lines vote, so that one damaged row cannot make Windows-1252 of all the others.
+def _is_mostly_utf8(head: bytes) -> bool:
+    """Lines vote, because to chardet one damaged row makes Windows-1252 of all the others."""
     text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(head)
-    lead = sum(1 if _looks_windows(line) else -1 for line in re.split("[\r\n]", text) if not line.isascii())
-    return "cp1252" if lead > (_STRAY_LINES if len(head) >= HEAD_BYTES else 0) else "utf-8"
+    lead = 0
+    for line in re.split("[\r\n]", text) if _SURROGATE.search(text) else []:
+        if beyond_ascii := len(line) - len(line.encode("ascii", "ignore")):
+            lead += 1 if len(_SURROGATE.findall(line)) > beyond_ascii / 2 else -1
+    return lead <= (_STRAY_LINES if len(head) >= HEAD_BYTES else 0)
 
 
-def _looks_windows(line: str) -> bool:
-    invalid = len(_SURROGATE.findall(line))
-    return invalid > len(line) - len(line.encode("ascii", "ignore")) - invalid
+def _detect(head: bytes, path: Path) -> str:
+    is_wide = head.count(0) > max(1, len(head) / 8)
+    if not is_wide and _is_mostly_utf8(head):
+        return "utf-8"
+    import chardet
+
+    candidates = _ENCODINGS + (
+        _WIDE_ENCODINGS if is_wide else ("mac-roman",) if _MAC_SIGN.search(head) else ()
+    )
+    if encoding := chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=candidates)["encoding"]:
+        return encoding
+    raise InputError(f"{path} is not a text file. Save it as CSV, xlsx, JSON lines or Parquet.")
 
 
-def decode(stream: io.BufferedReader, path: Path) -> io.TextIOWrapper:
-    """UTF-8, UTF-16 or Windows-1252 as text, with every kind of line end read as a newline."""
-    encoding = _encoding(stream.peek(HEAD_BYTES), path)
-    errors = "nativelang-windows" if encoding.startswith("utf-8") else "replace"
-    return io.TextIOWrapper(stream, encoding, errors)
+def decode(stream: io.BufferedReader, path: Path, encoding: str | None = None) -> io.TextIOWrapper:
+    """The text in this encoding or in the one found, with every kind of line end read as a newline."""
+    encoding = encoding or _detect(stream.peek(HEAD_BYTES), path)
+    if codecs.lookup(encoding).name.startswith("utf-8"):
+        return io.TextIOWrapper(stream, "utf-8-sig", "nativelang-windows")
+    return io.TextIOWrapper(stream, encoding, "replace")
 
 
 def lines(text: IO[str], path: Path) -> Iterator[str]:
@@ -186,10 +160,10 @@ def read_byte_lines(path: Path) -> Iterator[bytes]:
         yield from iter(lambda: stream.readline(MAX_ROW_CHARACTERS), b"")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     """A text file, cut off far beyond the longest text that is accepted."""
     with open_bytes(path) as stream:
-        return decode(stream, path).read(MAX_ROW_CHARACTERS)
+        return decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
 
 
 def seekable(path: Path, stream: io.BufferedReader, stack: ExitStack) -> IO[bytes]:

@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_DOCUMENT_BYTES
+from nativelang.core.progress import log
 from nativelang.core.readers.streams import check_zip, damaged
 
 # Insertions are the teacher's. A fallback repeats a text box, and properties hold tab stops.
@@ -41,8 +42,8 @@ class _Collector:
             self.parts.append(data)
 
 
-def read_docx(path: Path) -> tuple[str, bool]:
-    """The text of the body and its tables, and whether tracked changes were undone."""
+def read_docx(path: Path) -> str:
+    """The text of the body and its tables."""
     collector, parser = _Collector(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = collector.start, collector.end
     parser.CharacterDataHandler = collector.text
@@ -61,4 +62,6 @@ def read_docx(path: Path) -> tuple[str, bool]:
         raise InputError(
             f"{path} holds nothing but tracked insertions. Accept the writer's own, and save it."
         )
-    return text, bool(collector.seen & _CHANGES)
+    if collector.seen & _CHANGES:
+        log.info("%s has tracked changes. Read the text as it was before them.", path)
+    return text
