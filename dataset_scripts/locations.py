@@ -91,19 +91,20 @@ def folder_parts(folder: Path) -> list[Path]:
     return folders if folders and all(split_name(path.name) for path in folders) else table_files(folder)
 
 
-def _split_of(part: Path, folder: Path) -> str | None:
-    named = set(filter(None, map(split_name, re.split(r"[\W_]+", str(part.relative_to(folder))))))
+def split_in(name: object) -> str | None:
+    """The one split that a file's or folder's name mentions, as essays-train.csv does."""
+    named = set(filter(None, map(split_name, re.split(r"[\W_]+", str(name)))))
     return named.pop() if len(named) == 1 else None
 
 
 def _has_splits(folder: Path) -> bool:
     parts = folder_parts(folder)
-    return any(map(Path.is_dir, parts)) or len({_split_of(part, folder) for part in parts}) > 1
+    return any(map(Path.is_dir, parts)) or len({split_in(part.relative_to(folder)) for part in parts}) > 1
 
 
 def split_parts(folder: Path) -> list[tuple[str | None, Path]]:
-    """Each part with the split that its name mentions, as essays-train.csv does."""
-    parts = [(_split_of(path, folder), path) for path in folder_parts(folder)]
+    """Each part with the split that its name mentions."""
+    parts = [(split_in(path.relative_to(folder)), path) for path in folder_parts(folder)]
     if unnamed := [path.name for split, path in parts if split is None]:
         raise InputError(
             f"{folder} holds tables named for splits, and also {unnamed[0]}. Name the files that you mean."

@@ -57,7 +57,7 @@ class _TableBuilder(DocumentBuilder):
             next(self.rows())  # the reader says once more which columns it took
         return documents
 
-    def _row(self, record: Record, split: str | None, id_prefix: str) -> Row:
+    def _row(self, record: Record, split: str | None, id_prefix: str = "") -> Row:
         document = record.document
         if record.problem:
             if self.strict:
@@ -191,7 +191,7 @@ class UserTables(_TableBuilder):
                 log.info("%s: reading %s.", self.source, columns_read(header, self.columns, source))
             if self.strict and not split and len(header) > 1:  # as in a CSV file, a blank row is no row
                 rows = (row for row in rows if row.problem or any(map(str.strip, row.cells.values())))
-            records = table_records(Table(header, rows), self.columns, self.labelled, source, self.corpus)
-            prefix = f"{split}/" if len(self.parts) > 1 else ""
+            table, prefix = Table(header, rows), f"{split}/" if len(self.parts) > 1 else ""
+            records = table_records(table, self.columns, self.labelled, source, self.corpus, prefix)
             for record, own in _with_splits(records, split, source):
-                yield self._row(record, own, prefix if record.numbered else "")
+                yield self._row(record, own)

@@ -10,7 +10,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.readers.streams import read_lines, read_text
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
-from nativelang.dataset_scripts.locations import split_name
+from nativelang.dataset_scripts.locations import split_in
 
 _ESSAY_FOLDERS = {"ldc": "responses", "2013": r"NLI_2013_\w+_Data", "2017": r"essays/(train|dev|test)"}
 
@@ -37,7 +37,7 @@ class Toefl11(CorpusBuilder):
         for name, file in essays.items():
             row = listed.get(name, {})
             # In the shared tasks an essay's folder is its split. Their test essays may have no labels.
-            split = row.get("split") if self.layout == "ldc" else _split_in(file.parent.parent.name)
+            split = row.get("split") if self.layout == "ldc" else split_in(file.parent.parent.name)
             if self.layout == "ldc" and (not row or (has_splits and not split)):
                 self.skipped["essay(s) that the indexes do not list"] += 1
                 continue
@@ -60,12 +60,8 @@ class Toefl11(CorpusBuilder):
                 if name.isdigit():
                     row = listed.setdefault(name, {})
                     row |= _fields(cells[1:])
-                    row["split"] = _split_in(index.name) or row.get("split")
+                    row["split"] = split_in(index.name) or row.get("split")
         return listed
-
-
-def _split_in(name: str) -> str | None:
-    return next(filter(None, map(split_name, re.split(r"[\W_]+", name))), None)
 
 
 def _fields(cells: list[str]) -> Row:

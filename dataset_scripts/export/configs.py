@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -64,25 +65,19 @@ def write_config(folder: Path, config: Config, splits: Mapping[str, Dataset], ke
     (folder / "data" / config.name).mkdir(parents=True)
     for split, documents in splits.items():
         counts = config.counts[split] = Counter()
-        writer, size, shard = None, 0, 0
-        tables = documents.with_format("arrow").iter(batch_rows(documents))
-        for table in track(tables, f"Writing {config.name} {split}"):
-            if writer is None or size > SHARD_BYTES:
-                if writer:
-                    writer.close()
-                config.files.append(f"data/{config.name}/{split}-{shard:05}.parquet")
-                writer, size, shard = (
-                    pq.ParquetWriter(folder / config.files[-1], schema, compression="zstd"),
-                    0,
-                    shard + 1,
-                )
-            counts.update(table["label"].to_pylist())
-            config.corpora.update(table["corpus"].to_pylist())
-            public = pa.Table.from_pydict(_public(table, key, config.labels), schema)
-            writer.write_table(public)
-            size += public.nbytes
-        if writer:
-            writer.close()
+        batches = documents.with_format("arrow").iter(batch_rows(documents))
+        tables = iter(track(batches, f"Writing {config.name} {split}"))
+        for shard, first in enumerate(tables):
+            config.files.append(f"data/{config.name}/{split}-{shard:05}.parquet")
+            with pq.ParquetWriter(folder / config.files[-1], schema, compression="zstd") as writer:
+                size = 0
+                for table in chain([first], tables):
+                    counts.update(table["label"].to_pylist())
+                    config.corpora.update(table["corpus"].to_pylist())
+                    public = pa.Table.from_pydict(_public(table, key, config.labels), schema)
+                    writer.write_table(public)
+                    if (size := size + public.nbytes) > SHARD_BYTES:
+                        break
     for name in config.files:
         with (folder / name).open("rb") as file:
             digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())

@@ -17,7 +17,12 @@ from nativelang.dataset_scripts.prepare import sampling, steps
 from nativelang.dataset_scripts.prepare.joining import join_texts
 from nativelang.dataset_scripts.protocols.named import SIDES, TRAIN, WHOLE, find_protocol
 from nativelang.dataset_scripts.protocols.split_lists import protocol_leak, save_split_list
-from nativelang.dataset_scripts.protocols.splitting import Draw, apply_protocol, own_sides, settle_overlap
+from nativelang.dataset_scripts.protocols.splitting import (
+    SplitRequest,
+    apply_protocol,
+    own_sides,
+    settle_overlap,
+)
 from nativelang.dataset_scripts.sources import builder_for
 
 
@@ -134,7 +139,7 @@ def prepare(
             rows = steps.unique_ids(rows)
         rows, origin = _choose_labels(rows, origin, options)
     if protocol:
-        sides = apply_protocol(protocol, Draw(rows, origin, options.protocol_fold, options.data_seed))
+        sides = apply_protocol(protocol, SplitRequest(rows, origin, options.protocol_fold, options.data_seed))
     else:
         sides = own_sides(rows, origin)
     sides = settle_overlap(rows, sides, keep_as_is=protocol is None or protocol.official)

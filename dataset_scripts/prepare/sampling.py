@@ -12,33 +12,33 @@ from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.dataset_scripts.prepare.steps import codes, holds, keep, positions_in_runs, writers
 
 
-def lots(names: Iterable[str], seed: object) -> np.ndarray:
+def shuffle_keys(names: Iterable[str], seed: object) -> np.ndarray:
     """A random number for each name, the same for the same name and seed."""
     digests = (hashlib.blake2b(f"{seed}\0{name}".encode(), digest_size=7).digest() for name in names)
     return np.fromiter(map(int.from_bytes, digests), np.int64)
 
 
-def row_lots(documents: Dataset, seed: object) -> np.ndarray:
-    return lots((name for batch in batches(documents, "id", 20_000) for name in batch), seed)
+def row_shuffle_keys(documents: Dataset, seed: object) -> np.ndarray:
+    return shuffle_keys((name for batch in batches(documents, "id", 20_000) for name in batch), seed)
 
 
-def ranks(groups: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-    """Each row's place in its group, by its lot."""
-    order = np.lexsort((drawn, groups))
+def ranks(groups: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each row's place in its group, in the order of its key."""
+    order = np.lexsort((keys, groups))
     places = np.empty(len(groups), np.int64)
     places[order] = positions_in_runs(groups[order])
     return places
 
 
 def cap_per_author(documents: Dataset, most: int, seed: int) -> Dataset:
-    mask = ranks(writers(documents), row_lots(documents, seed)) < most
+    mask = ranks(writers(documents), row_shuffle_keys(documents, seed)) < most
     return keep(documents, mask, f"beyond {most:,} per author")
 
 
 def cap_per_label(documents: Dataset, most: int, seed: int) -> Dataset:
     """Takes every author's first text before anyone's second, so that the cap costs few authors."""
-    drawn = row_lots(documents, seed)
-    turn = ranks(np.zeros(len(drawn)), drawn) + len(drawn) * ranks(writers(documents), drawn)
+    keys = row_shuffle_keys(documents, seed)
+    turn = ranks(np.zeros(len(keys)), keys) + len(keys) * ranks(writers(documents), keys)
     return keep(documents, ranks(codes(documents, "label")[0], turn) < most, f"beyond {most:,} per L1")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from datasets import Dataset, Features, Value
+from datasets import Dataset
 
 from nativelang.core.documents import batches, count_words, text_key
 from nativelang.core.errors import InputError, suggest
@@ -24,9 +24,6 @@ from nativelang.core.text.language import detect_language
 from nativelang.dataset_scripts.builder import COLUMNS
 from nativelang.dataset_scripts.cache import fingerprint
 
-FEATURES = Features(
-    {**dict.fromkeys(COLUMNS, Value("string")), "words": Value("int32"), "key": Value("int64")}
-)
 _SURE = 0.9  # the language identifier is often wrong about short texts, but seldom this sure of it
 _SLOW_BYTES = 50_000_000
 
@@ -37,7 +34,12 @@ def batch_rows(documents: Dataset) -> int:
 
 
 def run_map(
-    rows: Dataset, function: Callable, num_proc: int, source: Dataset | None = None, **settings: Any
+    rows: Dataset,
+    function: Callable,
+    num_proc: int,
+    source: Dataset | None = None,
+    with_indices: bool = False,
+    **settings: Any,
 ) -> Dataset:
     """`function(table, **settings)` over batches of `rows`, cached by the data, the settings and the code.
 
@@ -50,6 +52,7 @@ def run_map(
             function,
             fn_kwargs=settings if source is None else {"source": source.with_format("arrow"), **settings},
             batched=True,
+            with_indices=with_indices,
             batch_size=batch_rows(rows) if source is None else 1,
             remove_columns=rows.column_names,
             num_proc=min(num_proc, len(rows)) if min(num_proc, len(rows)) > 1 else None,
@@ -58,6 +61,10 @@ def run_map(
             desc=function.__name__.strip("_").replace("_", " ").capitalize(),
         )
     return mapped.with_format(None)
+
+
+def _with_column(table: pa.Table, name: str, cells: list) -> pa.Table:
+    return table.set_column(table.column_names.index(name), name, pa.array(cells, pa.string()))
 
 
 def with_texts(table: pa.Table, texts: list[str]) -> pa.Table:
@@ -112,7 +119,7 @@ def keep(documents: Dataset, mask: np.ndarray, reason: str, *, asked: bool = Tru
 def _cleaning(table: pa.Table, preset: str, renamed: Mapping[str, str]) -> pa.Table:
     if renamed:
         labels = [label and renamed.get(label.casefold(), label) for label in table["label"].to_pylist()]
-        table = table.set_column(table.column_names.index("label"), "label", pa.array(labels, pa.string()))
+        table = _with_column(table, "label", labels)
     return with_texts(table, [clean(text or "", preset) for text in table["text"].to_pylist()])
 
 
@@ -132,8 +139,7 @@ def clean_rows(documents: Dataset, preset: str, merges: Sequence[str], num_proc:
 
 
 def _respelling(table: pa.Table, name: str, usual: Mapping[str, str]) -> pa.Table:
-    cells = [usual.get(cell, cell) for cell in table[name].to_pylist()]
-    return table.set_column(table.column_names.index(name), name, pa.array(cells, pa.string()))
+    return _with_column(table, name, [usual.get(cell, cell) for cell in table[name].to_pylist()])
 
 
 def one_spelling(documents: Dataset) -> Dataset:
@@ -192,19 +198,11 @@ def first_words(documents: Dataset, words: int, num_proc: int) -> Dataset:
     return run_map(documents, _cutting, num_proc, words=words)
 
 
-def _renaming(table: pa.Table, source: Dataset, suffixes: Mapping[int, int]) -> pa.Table:
-    start, stop = table["start"][0].as_py(), table["stop"][0].as_py()
-    rows = source[start:stop]
-    ids = [
-        f"{name}#{suffixes[row]}" if row in suffixes else name
-        for row, name in enumerate(rows["id"].to_pylist(), start)
-    ]
-    return rows.set_column(rows.column_names.index("id"), "id", pa.array(ids, pa.string()))
-
-
-def jobs(bounds: Sequence[int]) -> Dataset:
-    """The row ranges between `bounds`, for `run_map` with a source."""
-    return Dataset.from_dict({"start": list(bounds[:-1]), "stop": list(bounds[1:])})
+def _renaming(table: pa.Table, rows: list[int], suffixes: Mapping[int, int]) -> pa.Table:
+    named = zip(rows, table["id"].to_pylist(), strict=True)
+    return _with_column(
+        table, "id", [f"{name}#{suffixes[row]}" if row in suffixes else name for row, name in named]
+    )
 
 
 def unique_ids(documents: Dataset) -> Dataset:
@@ -221,8 +219,7 @@ def unique_ids(documents: Dataset) -> Dataset:
         "%s texts repeat an id, and got a suffix such as #2. If the ids name writers, pass --author-column.",
         f"{len(suffixes):,}",
     )
-    bounds = [*range(0, len(documents), 1000), len(documents)]
-    return run_map(jobs(bounds), _renaming, 1, documents, suffixes=suffixes)
+    return run_map(documents, _renaming, 1, with_indices=True, suffixes=suffixes)
 
 
 def positions_in_runs(ordered: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ SIDES = {"train": TRAIN, "validation": VALIDATION, "test": TEST}
 class Protocol:
     name: str
     summary: str
-    function: str  # "module:function" in this package; it maps a `Draw` to a side per row
+    function: str  # "module:function" in this package; it maps a `SplitRequest` to a side per row
     corpus: str | None = None  # the one corpus that it is for
     folds: int = 1  # the folds or draws that make up one result
     leak: str | None = None  # what is wrong with it; results must be marked with this

@@ -13,7 +13,7 @@ from nativelang.core.processes import is_main_process
 from nativelang.core.progress import log
 from nativelang.core.storage.files import read_json, write_json
 from nativelang.dataset_scripts.protocols.named import SIDES, UNUSED, find_protocol
-from nativelang.dataset_scripts.protocols.splitting import Draw
+from nativelang.dataset_scripts.protocols.splitting import SplitRequest
 
 _FORMAT = 1
 
@@ -40,7 +40,7 @@ def protocol_leak(name: str) -> str | None:
     return protocol.leak
 
 
-def replay(draw: Draw, path: str) -> np.ndarray:
+def replay(request: SplitRequest, path: str) -> np.ndarray:
     content = read_json(Path(path).expanduser(), _FORMAT)
     try:
         listed = {
@@ -51,7 +51,7 @@ def replay(draw: Draw, path: str) -> np.ndarray:
         }
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is not a split list. Make one with --save-splits.") from None
-    keys = document_keys(draw.documents)
+    keys = document_keys(request.documents)
     if missing := listed.keys() - set(keys):
         corpus, key = min(missing)
         raise InputError(

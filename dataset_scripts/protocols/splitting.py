@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
-from datasets import Dataset
+from datasets import Dataset, concatenate_datasets
 
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
-from nativelang.dataset_scripts.prepare.sampling import lots, ranks, shared_labels
+from nativelang.core.splits import author_groups, drop_shared_texts
+from nativelang.dataset_scripts.prepare.sampling import ranks, shared_labels, shuffle_keys
 from nativelang.dataset_scripts.prepare.steps import codes, holds, numbers, writers
 from nativelang.dataset_scripts.protocols.named import SIDES, TEST, TRAIN, UNUSED, VALIDATION, WHOLE, Protocol
 
 
 @dataclass(frozen=True)
-class Draw:
-    """What a protocol splits."""
+class SplitRequest:
+    """The documents that a protocol is to split, and which of its folds is wanted."""
 
     documents: Dataset
     origin: np.ndarray  # the number of each row's DATA argument
@@ -41,24 +42,24 @@ def own_sides(documents: Dataset, origin: np.ndarray) -> np.ndarray:
     return sides
 
 
-def official(draw: Draw) -> np.ndarray:
-    sides = own_sides(draw.documents, draw.origin)
+def official(request: SplitRequest) -> np.ndarray:
+    sides = own_sides(request.documents, request.origin)
     if (sides == WHOLE).all():
         raise InputError("This data has no official splits. Leave --protocol out, or give by-author.")
     return sides
 
 
-def author_lots(documents: Dataset, seed: object) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's author, and for each author an L1 (that of their first text) and a lot."""
+def author_shuffle_keys(documents: Dataset, seed: object) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's author, and for each author an L1 (that of their first text) and a shuffle key."""
     authors, names = writers(documents), codes(documents, "author")[1]
     first = np.unique(authors, return_index=True)[1]
     nameless = map(str, numbers(documents, "key")[first[len(names) :]])
-    return authors, codes(documents, "label")[0][first], lots([*names, *nameless], seed)
+    return authors, codes(documents, "label")[0][first], shuffle_keys([*names, *nameless], seed)
 
 
-def by_author(draw: Draw) -> np.ndarray:
-    authors, labels, drawn = author_lots(draw.documents, draw.seed)
-    places, total = ranks(labels, drawn), np.bincount(labels + 1)[labels + 1]
+def by_author(request: SplitRequest) -> np.ndarray:
+    authors, labels, keys = author_shuffle_keys(request.documents, request.seed)
+    places, total = ranks(labels, keys), np.bincount(labels + 1)[labels + 1]
     tenth = np.maximum(1, np.round(total / 10))
     # An L1 always keeps an author to train on.
     sides = np.select(
@@ -67,60 +68,75 @@ def by_author(draw: Draw) -> np.ndarray:
     return sides[authors]
 
 
-def _test_on(documents: Dataset, test: np.ndarray) -> np.ndarray:
+def _test_on(authors: np.ndarray, test: np.ndarray) -> np.ndarray:
     """Test on the rows of the mask, and train on the rest, without the test authors' other texts."""
-    authors = writers(documents)
     shared = ~test & np.isin(authors, authors[test])
     if shared.any():
         log.info("Removed %s training texts whose authors are on the test side.", f"{shared.sum():,}")
     return np.select([test, shared], [TEST, UNUSED], TRAIN)
 
 
-def cross_prompt(draw: Draw) -> np.ndarray:
-    prompts = sorted(codes(draw.documents, "prompt")[1])
-    if len(prompts) < max(2, draw.fold + 1):
+def cross_prompt(request: SplitRequest) -> np.ndarray:
+    prompts = sorted(codes(request.documents, "prompt")[1])
+    if len(prompts) < max(2, request.fold + 1):
         raise InputError(
-            f"The data has {len(prompts)} prompt(s), too few for fold {draw.fold} of cross-prompt. "
+            f"The data has {len(prompts)} prompt(s), too few for fold {request.fold} of cross-prompt. "
             "Add a column named prompt, or choose an earlier fold."
         )
-    held_out = set(prompts[draw.fold :: 8])
-    return _test_on(draw.documents, holds(draw.documents, "prompt", held_out.__contains__))
+    held_out = set(prompts[request.fold :: 8])
+    return _test_on(writers(request.documents), holds(request.documents, "prompt", held_out.__contains__))
 
 
-def cross_corpus(draw: Draw) -> np.ndarray:
-    test = draw.origin == draw.origin.max()
-    if test.all():
-        raise InputError("cross-corpus needs several DATA. Give the training corpora, then the test corpus.")
-    shared = shared_labels(draw.documents, test)
+def _of_shared_labels(documents: Dataset, test: np.ndarray) -> np.ndarray:
+    shared = shared_labels(documents, test)
     if len(shared) < 2:
         raise InputError("The training and test corpora share fewer than two L1s. Try --merge-labels.")
-    log.info("The corpora share %s.", ", ".join(shared))
+    mask = holds(documents, "label", shared.__contains__)
+    log.info(
+        "The corpora share %s. Left out %s text(s) of other L1s.", ", ".join(shared), f"{(~mask).sum():,}"
+    )
+    return mask
+
+
+def cross_corpus(request: SplitRequest) -> np.ndarray:
+    test = request.origin == request.origin.max()
+    if test.all():
+        raise InputError("cross-corpus needs several DATA. Give the training corpora, then the test corpus.")
     return np.where(
-        holds(draw.documents, "label", shared.__contains__), _test_on(draw.documents, test), UNUSED
+        _of_shared_labels(request.documents, test), _test_on(writers(request.documents), test), UNUSED
     )
 
 
-def fce_paper(draw: Draw) -> np.ndarray:
+def split_across_corpora(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
+    """cross-corpus for two sides that were loaded apart, each with options of its own."""
+    both, is_test = concatenate_datasets([train, test]), np.arange(len(train) + len(test)) >= len(train)
+    rows = np.flatnonzero(_of_shared_labels(both, is_test))
+    sides = _test_on(author_groups(both)[rows], is_test[rows])
+    train, test = both.select(rows[sides == TRAIN]), both.select(rows[sides == TEST])
+    return drop_shared_texts(train, test)[0], test
+
+
+def fce_paper(request: SplitRequest) -> np.ndarray:
     exam = re.compile(r"0100_2001_6\b|0100\*2001\*01\b")
-    return np.where(holds(draw.documents, "prompt", lambda prompt: bool(exam.match(prompt))), TEST, TRAIN)
+    return np.where(holds(request.documents, "prompt", lambda prompt: bool(exam.match(prompt))), TEST, TRAIN)
 
 
-def apply_protocol(protocol: Protocol, draw: Draw) -> np.ndarray:
+def apply_protocol(protocol: Protocol, request: SplitRequest) -> np.ndarray:
     """A side per row. In a mix, the rows of corpora that the protocol is not for keep their own sides."""
-    if draw.fold >= protocol.folds:
-        raise InputError(f"{protocol.name} has no fold {draw.fold}. Give 0 to {protocol.folds - 1}.")
+    if request.fold >= protocol.folds:
+        raise InputError(f"{protocol.name} has no fold {request.fold}. Give 0 to {protocol.folds - 1}.")
     module, _, name = protocol.function.partition(":")
     function = getattr(import_module(f"nativelang.dataset_scripts.protocols.{module}"), name)
     if protocol.corpus is None:
-        sides = function(draw, **protocol.settings).astype(np.int8)
+        sides = function(request, **protocol.settings).astype(np.int8)
     else:
-        rows = np.flatnonzero(holds(draw.documents, "corpus", protocol.corpus.__eq__))
+        rows = np.flatnonzero(holds(request.documents, "corpus", protocol.corpus.__eq__))
         if not len(rows):
             raise InputError(
                 f"Protocol {protocol.name} is for {protocol.corpus}. For other data, try by-author."
             )
-        sides = own_sides(draw.documents, draw.origin)
-        part = Draw(draw.documents.select(rows), draw.origin[rows], draw.fold, draw.seed)
+        sides = own_sides(request.documents, request.origin)
+        part = SplitRequest(request.documents.select(rows), request.origin[rows], request.fold, request.seed)
         sides[rows] = function(part, **protocol.settings)
     if not ((sides == TRAIN).any() and (sides == TEST).any()) and protocol.name != "official":
         raise InputError(

@@ -78,8 +78,9 @@ def _text_table(source: Iterator[str], path: Path, columns: Columns) -> Table:
 
 
 def table_records(
-    table: Table, columns: Columns, labelled: bool, source: str, corpus: str
+    table: Table, columns: Columns, labelled: bool, source: str, corpus: str, prefix: str = ""
 ) -> Iterator[Record]:
+    """A record for each row. A row with no id gets its number, after `prefix`."""
     if not table.header:
         raise InputError(f"{source} is empty. Check that it was saved whole.")
     chosen = choose_columns(table.header, columns, labelled, source)
@@ -100,7 +101,9 @@ def table_records(
         if label := document["label"]:
             document["label"] = normalise_label(label)
         numbered = document["id"] is None
-        document.update(text=text, id=document["id"] or str(number), corpus=document["corpus"] or corpus)
+        document.update(
+            text=text, id=document["id"] or f"{prefix}{number}", corpus=document["corpus"] or corpus
+        )
         yield Record(document, cells, problem and f"{source}, {place}: {problem}.", numbered)
 
 
@@ -139,26 +142,6 @@ def columns_read(header: list[str], columns: Columns, source: str) -> str:
     return read if "author" in chosen else f"{read}; no author column"
 
 
-def _file_records(
-    files: list[Path], columns: Columns, labelled: bool, corpus: str
-) -> Iterator[tuple[Path, Record]]:
-    said = None
-    for path in files:
-        with open_table(path, columns) as table:
-            if not table.header and len(files) > 1:  # batch jobs write shards with no rows
-                log.warning("%s has no rows.", path)
-                continue
-            is_one_text = table.header == ["file", "text"] and plain_suffix(path) not in TABLE_SUFFIXES
-            if labelled and is_one_text:
-                raise InputError(f"{path} is one text with no L1. Give a table, or a folder with one per L1.")
-            if labelled and table.header and (read := columns_read(table.header, columns, str(path))) != said:
-                log.info("%s: reading %s.", path, said := read)
-            for record in table_records(
-                table, Columns() if is_one_text else columns, labelled, str(path), corpus
-            ):
-                yield path, record
-
-
 def read_records(path: Path, columns: Columns, labelled: bool, corpus: str | None = None) -> Iterator[Record]:
     """Every row of a table or of a folder's tables, or every text of a folder, in order.
 
@@ -172,8 +155,18 @@ def read_records(path: Path, columns: Columns, labelled: bool, corpus: str | Non
             yield from table_records(table, Columns(), labelled, str(path), corpus)
             return
         note_passed_over(path, sorted(set(_data_files(path)).difference(files)), "its tables")
-    prefixes = {file: f"{file.relative_to(path).as_posix()}/" for file in files} if len(files) > 1 else {}
-    for file, record in _file_records(files, columns, labelled, corpus):
-        if prefixes and record.numbered:  # row numbers start again in each table
-            record.document["id"] = f"{prefixes[file]}{record.document['id']}"
-        yield record
+    said = None
+    for file in files:
+        with open_table(file, columns) as table:
+            if not table.header and len(files) > 1:  # batch jobs write shards with no rows
+                log.warning("%s has no rows.", file)
+                continue
+            is_one_text = table.header == ["file", "text"] and plain_suffix(file) not in TABLE_SUFFIXES
+            if labelled and is_one_text:
+                raise InputError(f"{file} is one text with no L1. Give a table, or a folder with one per L1.")
+            if labelled and table.header and (read := columns_read(table.header, columns, str(file))) != said:
+                log.info("%s: reading %s.", file, said := read)
+            # Row numbers start again in each table.
+            prefix = f"{file.relative_to(path).as_posix()}/" if len(files) > 1 else ""
+            named = Columns() if is_one_text else columns
+            yield from table_records(table, named, labelled, str(file), corpus, prefix)

@@ -9,14 +9,16 @@ from functools import cached_property
 
 from datasets import Dataset, concatenate_datasets
 
-from nativelang.core.documents import FIELDS, column, data_digest, document_keys, text_keys, without_labels
+from nativelang.core.documents import column, data_digest, document_keys, text_keys, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds, split_fold
-from nativelang.core.progress import log, progress_bars
-from nativelang.core.splits import drop_shared_texts
+from nativelang.core.progress import progress_bars
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
 from nativelang.dataset_scripts.locations import locate
+from nativelang.dataset_scripts.prepare.joining import cut_texts
+from nativelang.dataset_scripts.prepare.steps import holds
+from nativelang.dataset_scripts.protocols.splitting import split_across_corpora
 from nativelang.experiments.recipes.recipe import Cell
 from nativelang.experiments.recipes.settings import TEST, CorpusChoice, Data
 
@@ -78,45 +80,6 @@ def corpus_paths(arguments: Sequence[str], cells: Sequence[Cell]) -> dict[str, s
     return paths
 
 
-def _where(documents: Dataset, name: str, wanted: Callable[[str], bool]) -> Dataset:
-    rows = [row for row, cell in enumerate(column(documents, name)) if wanted(cell)]
-    return documents if len(rows) == len(documents) else documents.select(rows)
-
-
-def _cut(documents: Dataset, size: int) -> Dataset:
-    """Every text as pieces of `size` words, each a document of its own."""
-
-    def cut(batch: Mapping[str, list]) -> dict[str, list]:
-        pieces = [
-            {name: batch[name][row] for name in FIELDS}
-            | {"id": f"{batch['id'][row]}#{number}", "text": piece}
-            for row, text in enumerate(batch["text"])
-            for number, piece in enumerate(re.findall(rf"\S+(?:\s+\S+){{0,{size - 1}}}", text), 1)
-        ]
-        return {name: [piece[name] for piece in pieces] for name in FIELDS}
-
-    with progress_bars(False):
-        return documents.map(cut, batched=True, keep_in_memory=True, features=documents.features)
-
-
-def _apart(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
-    """Two corpora on their shared L1s, with no test author or text on the training side."""
-    shared = set(column(train, "label")) & set(column(test, "label"))
-    if len(shared) < 2:
-        raise InputError("The training and test corpora share fewer than two L1s. Try merge_labels.")
-    sizes = len(train), len(test)
-    test = _where(test, "label", shared.__contains__)
-    authors = set(column(test, "author")) - {None}
-    train = _where(
-        _where(train, "label", shared.__contains__), "author", lambda author: author not in authors
-    )
-    log.info(
-        "The corpora share %s. Left out %s training and %s test text(s) of other L1s or shared authors.",
-        *(", ".join(sorted(shared)), f"{sizes[0] - len(train):,}", f"{sizes[1] - len(test):,}"),
-    )
-    return drop_shared_texts(train, test)[0], test
-
-
 class Corpora:
     """Loads the user's corpora. What several cells have in common is read once."""
 
@@ -153,7 +116,7 @@ class Corpora:
             return [split_fold(documents, folds, fold)[:2] for fold in range(folds.max() + 1)[: data.draws]]
         source = data.test or data.train[0]
         if data.test and any(part.corpora != source.corpora for part in data.train):
-            return [_apart(self._training(data, "train"), self._load(source, "evaluate"))]
+            return [split_across_corpora(self._training(data, "train"), self._load(source, "evaluate"))]
         pairs = []
         for draw in range(source.protocol.folds if source.protocol else 1)[: data.draws]:
             train = concatenate_datasets([self._load(part, "train", draw) for part in data.train])
@@ -169,9 +132,10 @@ class Corpora:
     def _finish(self, data: Data, train: Dataset, test: Dataset) -> tuple[Subset, Subset]:
         if self._shrink:
             train = self._shrink(train)
-            test = self._shrink(_where(test, "label", set(column(train, "label")).__contains__))
+            known = holds(test, "label", set(column(train, "label")).__contains__)
+            test = self._shrink(test.select(known.nonzero()[0]))
         if data.cut_words:
-            train, test = _cut(train, data.cut_words), _cut(test, data.cut_words)
+            train, test = cut_texts(train, data.cut_words), cut_texts(test, data.cut_words)
         if len(set(column(train, "label"))) < 2:
             raise InputError("The training side has fewer than two L1s. Check the corpus and its options.")
         return Subset(train), Subset(test)
