@@ -1,7 +1,6 @@
-"""FCE and PELIC fetch themselves, here from a loopback server."""
-
 import hashlib
 import shutil
+import tarfile
 import threading
 from dataclasses import replace
 from functools import partial
@@ -9,6 +8,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from support import corpora
+from support.corpora import write
+from support.loading import rows
 
 from nativelang import InputError, load_corpus
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
@@ -66,3 +67,17 @@ def test_a_failed_download_says_what_to_do_and_is_not_kept(served):
         load_corpus("fce:", accept_licence=True)
     with pytest.raises(InputError, match="--accept-licence"):
         load_corpus("fce:")
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_a_builder_takes_the_archive_or_its_folder(tmp_path, kind):
+    release = corpora.write_fce(tmp_path / "release")
+    archive = shutil.make_archive(tmp_path / "downloads" / "fce", kind, release)
+    assert rows(f"fce:{archive}") == rows(f"fce:{tmp_path / 'downloads'}") == rows(f"fce:{release}")
+
+
+def test_an_archive_that_leaves_its_folder_is_refused(tmp_path):
+    with tarfile.open(tmp_path / "fce.tar", "w") as archive:
+        archive.add(write(tmp_path / "a.txt", "a"), "../a.txt")
+    with pytest.raises(InputError, match="unsafe path"):
+        load_corpus(f"fce:{tmp_path / 'fce.tar'}")

@@ -1,10 +1,11 @@
 import pandas as pd
 import pytest
 from datasets import Dataset, DatasetDict
+from support.loading import load, table, texts
 
-from nativelang import load_corpus
-from nativelang.core.errors import InputError
-from nativelang.dataset_scripts.load import DataOptions, load_documents
+from nativelang import InputError, load_corpus
+from nativelang.core.documents import document_features
+from nativelang.dataset_scripts.load import DataOptions, is_user_file, load_documents
 
 
 @pytest.fixture
@@ -91,3 +92,44 @@ def test_messages_name_the_data_and_do_not_quote_it(data, message):
     with pytest.raises(InputError, match=message) as caught:
         load_documents(data, DataOptions(), "train")
     assert "secret" not in str(caught.value)
+
+
+@pytest.fixture
+def gappy(tmp_path):
+    return table(
+        tmp_path, ("a", "de", " One  two "), ("b", "", "No label"), ("c", "fr", " "), ("d", "fr", "Last")
+    )
+
+
+def test_training_counts_the_rows_that_it_drops_even_from_the_cache(gappy, notes):
+    for _ in range(2):
+        notes.clear()
+        documents = load(gappy)
+        assert (documents["text"][:], documents.features) == (["One two", "Last"], document_features())
+        assert "1 of 4 texts with no L1" in notes.text and "1 of 3 texts that are empty" in notes.text
+        assert "label from 'l1'" in notes.text
+
+
+def test_prediction_drops_nothing(gappy):
+    assert texts(gappy, "predict", min_words=5, labels=("de",), max_per_author=1) == [
+        "One two",
+        "No label",
+        "",
+        "Last",
+    ]
+
+
+def test_a_targets_labels_are_never_read(gappy):
+    target = load(gappy, "target", labels=("German",), min_authors=5, max_per_label=1)
+    assert (target["text"][:], set(target["label"])) == (["One two", "No label", "Last"], {None})
+
+
+def test_each_purpose_takes_its_split_and_says_so(tmp_path, notes):
+    for name in ("train", "dev", "test"):
+        table(tmp_path, (name, "de", name), name=f"essays-{name}.csv")
+    chosen = {purpose: texts(str(tmp_path), purpose) for purpose in ("train", "cv", "evaluate", "target")}
+    assert chosen == {"train": ["train"], "cv": ["dev", "train"], "evaluate": ["test"], "target": ["test"]}
+    assert "took the train and validation split, 2 texts" in notes.text
+    assert load(str(tmp_path), "cv")["id"][:] == ["essays-dev.csv/1", "essays-train.csv/1"]
+    assert texts(str(tmp_path), split="dev+test") == ["dev", "test"]
+    assert not is_user_file(str(tmp_path)) and is_user_file(str(tmp_path / "essays-dev.csv"))

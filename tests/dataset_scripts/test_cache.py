@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import pytest
+from support import corpora
+from support.loading import load, table, texts
+
+from nativelang.core.text import countries
+from nativelang.dataset_scripts import cache
+from nativelang.dataset_scripts.prepare import steps
+
+
+@pytest.fixture
+def gappy(tmp_path):
+    return table(
+        tmp_path, ("a", "de", " One  two "), ("b", "", "No label"), ("c", "fr", " "), ("d", "fr", "Last")
+    )
+
+
+def test_cached_rows_are_built_again_when_code_in_any_subfolder_changes(gappy, tmp_path, monkeypatch):
+    assert Path(countries.__file__).parents[1] in cache.CODE_FOLDERS
+    module = tmp_path / "code" / "corpora" / "reader.py"
+    module.parent.mkdir(parents=True)
+    monkeypatch.setattr(cache, "CODE_FOLDERS", [tmp_path / "code"])
+    monkeypatch.setattr(cache, "code_digest", cache.code_digest.__wrapped__)
+
+    def cached_in(code):
+        module.write_text(code)
+        return load(gappy).cache_files
+
+    assert cached_in("a = 1") == cached_in("a = 1") != cached_in("a = 2")
+
+
+def test_a_changed_file_is_read_again_though_its_size_and_time_are_the_same(tmp_path):
+    source = table(tmp_path, ("a", "de", "old"))
+    before = (tmp_path / "essays.csv").stat()
+    assert texts(source) == ["old"]
+    table(tmp_path, ("a", "de", "new"))
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert texts(source) == ["new"]
+
+
+def test_a_corpus_is_built_again_when_a_file_goes(tmp_path):
+    source = f"fce:{corpora.write_fce(tmp_path)}"
+    assert len(load(source)) == 18
+    next(tmp_path.rglob("doc1.xml")).unlink()
+    assert len(load(source)) == 17
+
+
+def test_steps_are_cached_until_their_options_or_code_change(tmp_path, monkeypatch):
+    source = table(tmp_path, ("a", "de", "It's"))
+    assert (texts(source), texts(source, cleaning="vian")) == (["It's"], ["Its"])
+    monkeypatch.setattr(steps, "clean", lambda text, preset: text.upper())
+    assert texts(source) == ["It's"]
+    monkeypatch.setattr(cache, "code_digest", lambda: "edited")
+    assert texts(source) == ["IT'S"]
