@@ -8,7 +8,7 @@ import numpy as np
 from nativelang.core.scores.matching import match_scores
 from nativelang.core.scores.table import ScoreTable, recorded_leaks
 from nativelang.core.text_table import text_table
-from nativelang.evaluation.confusion import FIGURES, interval, measure
+from nativelang.evaluation.confusion import FIGURES, by_author, interval, measure
 from nativelang.evaluation.summary import count_authors, known_rows, outcomes
 
 FORMAT_VERSION = 1
@@ -22,17 +22,9 @@ def _swaps(
     truth: np.ndarray, first: np.ndarray, second: np.ndarray, groups: np.ndarray, classes: int
 ) -> Iterator[np.ndarray]:
     """What the first system's confusion matrix gains when random authors exchange their two answers."""
-    from scipy.sparse import csr_array
-
     differ = first != second
     kept, authors = np.unique(groups[differ], return_inverse=True)
-    gained, lost = (
-        csr_array(
-            (np.ones(len(authors)), ((truth * classes + answers)[differ], authors)),
-            shape=(classes**2, len(kept)),
-        )
-        for answers in (second, first)
-    )
+    gained, lost = (by_author(truth[differ], side[differ], authors, classes) for side in (second, first))
     change, random = gained - lost, np.random.default_rng(0)
     for _ in range(_SWAPS):
         yield (change @ random.integers(2, size=len(kept))).reshape(classes, classes)

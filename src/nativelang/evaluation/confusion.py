@@ -40,17 +40,20 @@ def macro_f1(confusion: np.ndarray) -> np.ndarray:
     return _share(f1(confusion).sum(axis=-1), (confusion.sum(axis=-1) > 0).sum(axis=-1))
 
 
+def by_author(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> Any:
+    """A sparse matrix with a column for each author, which holds their own confusion matrix laid flat."""
+    from scipy.sparse import csr_array
+
+    shape = (classes**2, groups.max(initial=-1) + 1)
+    return csr_array((np.ones(len(truth)), (truth * classes + predicted, groups)), shape=shape)
+
+
 def bootstrap(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> np.ndarray:
     """Confusion matrices of authors drawn with replacement, each with all of their documents.
 
     The draws depend on the groups alone, so two systems' results on the same documents are paired.
     """
-    from scipy.sparse import csr_array
-
-    authors = int(groups.max()) + 1
-    cells = csr_array(
-        (np.ones(len(truth)), (truth * classes + predicted, groups)), shape=(classes**2, authors)
-    )
+    cells, authors = by_author(truth, predicted, groups, classes), int(groups.max()) + 1
     random = np.random.default_rng(0)
     draws = (np.bincount(random.integers(authors, size=authors), minlength=authors) for _ in range(RESAMPLES))
     return np.stack([cells @ draw for draw in draws]).reshape(RESAMPLES, classes, classes)

@@ -1,7 +1,5 @@
 """The shape of written predictions: which fields they have, and how they lie in a flat table."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any

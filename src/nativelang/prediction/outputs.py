@@ -1,11 +1,9 @@
 """Write predictions in the format that a file's extension names."""
 
-from __future__ import annotations
-
 import csv
 import json
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -42,12 +40,16 @@ def as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-def _delimited(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
-    # Excel needs the byte order mark to read UTF-8.
+def write_delimited(rows: Iterable[Iterable[Any]], path: Path) -> None:
+    """A CSV or TSV file that suits Excel, which needs the byte order mark to read UTF-8."""
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-        writer.writerow(map(as_text, columns.flat_header()))
-        writer.writerows(map(as_text, columns.flat_row(prediction)) for _, prediction in results)
+        writer.writerows(map(as_text, row) for row in rows)
+
+
+def _delimited(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
+    rows = (columns.flat_row(prediction) for _, prediction in results)
+    write_delimited(chain([columns.flat_header()], rows), path)
 
 
 def _parquet(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:

@@ -1,7 +1,5 @@
 """Label the rows of an input, a batch at a time, with one answer per row."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path

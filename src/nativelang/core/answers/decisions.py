@@ -1,7 +1,5 @@
 """From calibrated probabilities to answers: the user's prior, the candidates, sets and likelihood ratios."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

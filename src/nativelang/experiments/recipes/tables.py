@@ -1,8 +1,5 @@
 """A run's table as Markdown, LaTeX and CSV."""
 
-from __future__ import annotations
-
-import csv
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +11,7 @@ from nativelang.core.templating import plain
 from nativelang.core.text_table import text_table
 from nativelang.experiments.recipes.figures import Job, Result
 from nativelang.experiments.recipes.recipe import BOTH, METRICS, Cell, Recipe
-from nativelang.prediction.outputs import as_text
+from nativelang.prediction.outputs import write_delimited
 
 _PAIRED = {"accuracy": "accuracy", "macro_f1": "macro F1"}
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -171,11 +168,7 @@ def write_csv(recipe: Recipe, results: Sequence[Result], path: Path) -> None:
     """A line for each cell and metric."""
     metrics = dict.fromkeys([*recipe.metrics, *_PAIRED])
     records = [_record(recipe, result, metric) for result in results for metric in metrics]
-    # Excel needs the byte order mark to read UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as stream:
-        writer = csv.writer(stream)
-        writer.writerow(records[0])
-        writer.writerows(map(as_text, record.values()) for record in records)
+    write_delimited([records[0], *(record.values() for record in records)], path)
 
 
 def cell_list(jobs: Sequence[Job]) -> str:
