@@ -6,11 +6,11 @@ import os
 import shutil
 import tarfile
 import urllib.request
-import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 from filelock import FileLock
 
@@ -31,7 +31,7 @@ def is_archive(path: Path) -> bool:
 def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     """The plain files of an archive. Links and devices are passed over."""
     if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as zipped:
+        with ZipFile(path) as zipped:
             for entry in zipped.infolist():
                 if not entry.is_dir():
                     with zipped.open(entry) as content:
@@ -66,14 +66,7 @@ def unpack(path: Path) -> Path:
             try:
                 with new_folder(folder, overwrite=False, marker=".unpacked") as partial:
                     _extract(path, partial)
-            except (
-                OSError,
-                EOFError,
-                RuntimeError,
-                tarfile.TarError,
-                zipfile.BadZipFile,
-                zlib.error,
-            ) as error:
+            except (OSError, EOFError, RuntimeError, tarfile.TarError, BadZipFile, zlib.error) as error:
                 raise damaged(path, error) from error
     return folder
 

@@ -18,6 +18,8 @@ from nativelang.dataset_scripts.corpora.catalog import CORPORA, Corpus, find_cor
 EXPORT_MANIFEST = "export.json"
 EXPORT_FORMAT = 1
 
+Parts = list[tuple[str | None, Path]]  # tables and folders, each after its split
+
 _SPLITS = {
     "train": "train", "training": "train",
     "validation": "validation", "valid": "validation", "val": "validation",
@@ -46,6 +48,8 @@ class InMemory:
 
     name: str
     parts: Mapping[str | None, Any] = field(repr=False)
+    corpus: str | None = None
+    digest: str | None = None  # of their content, where it is known without reading them
 
     def __str__(self) -> str:
         return self.name
@@ -71,6 +75,8 @@ def _source(item: Any, position: str) -> Source:
     if isinstance(item, os.PathLike) or (isinstance(item, str) and not _is_prose(item)):
         return os.fspath(item)
     kind = "a text, not a path" if isinstance(item, str) else f"of type {type(item).__name__}"
+    if isinstance(item, Mapping):
+        kind = "a dict whose values are not all columns"
     raise InputError(
         f"The data{position} is {kind}. Give a path that exists, a DataFrame, a Dataset, "
         'or columns such as {"text": texts, "label": labels}.'
@@ -102,7 +108,7 @@ def _has_splits(folder: Path) -> bool:
     return any(map(Path.is_dir, parts)) or len({split_in(part.relative_to(folder)) for part in parts}) > 1
 
 
-def split_parts(folder: Path) -> list[tuple[str | None, Path]]:
+def split_parts(folder: Path) -> Parts:
     """Each part with the split that its name mentions."""
     parts = [(split_in(path.relative_to(folder)), path) for path in folder_parts(folder)]
     if unnamed := [path.name for split, path in parts if split is None]:

@@ -31,8 +31,7 @@ def builder_for(
         return builder(path, config, options.columns)
     if place.path is None:
         assert place.reference is not None
-        tables, digest = hub_tables(place.reference, config)
-        return UserTables(tables, options.columns, labelled, strict, place.reference.repo_id, digest)
+        return UserTables(hub_tables(place.reference, config), options.columns, labelled, strict)
     if place.kind == "card":
         parts = card_parts(place.path, config)
     else:

@@ -22,7 +22,7 @@ from nativelang.core.storage.hub import Reference, reading
 from nativelang.dataset_scripts.builder import DocumentBuilder, Row
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
-from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, InMemory, split_name
+from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, InMemory, Parts, split_name
 from nativelang.dataset_scripts.synthetic import CORPUS as SYNTHETIC
 
 
@@ -49,7 +49,11 @@ def _with_splits(
 
 
 class _TableBuilder(DocumentBuilder):
-    strict: bool  # whether a row that cannot be read is refused; if not, it is an empty text
+    """`strict` refuses a row that cannot be read. Without it, the row is an empty text."""
+
+    def __init__(self, source: str, columns: Columns, labelled: bool, strict: bool, *inputs: object) -> None:
+        self.columns, self.labelled, self.strict = columns, labelled, strict
+        super().__init__(source, source, columns, labelled, strict, *inputs)
 
     def load(self) -> datasets.Dataset:
         documents = super().load()
@@ -77,18 +81,11 @@ class _TableBuilder(DocumentBuilder):
 class UserFiles(_TableBuilder):
     """Tables and folders of texts, each with its split."""
 
-    def __init__(
-        self,
-        source: str,
-        parts: list[tuple[str | None, Path]],
-        columns: Columns,
-        labelled: bool,
-        strict: bool,
-    ) -> None:
-        self.parts, self.columns, self.labelled, self.strict = parts, columns, labelled, strict
+    def __init__(self, source: str, parts: Parts, columns: Columns, labelled: bool, strict: bool) -> None:
+        self.parts = parts
         roots = [path.absolute() for _, path in parts]
         files = [file for root in roots for file in (walk(root) if root.is_dir() else [root])]
-        super().__init__(source, source, parts, columns, labelled, strict, files_digest(files))
+        super().__init__(source, columns, labelled, strict, parts, files_digest(files))
 
     def rows(self) -> Iterator[Row]:
         root = Path(self.source)
@@ -109,7 +106,7 @@ def _choose_config(names: list[str], default: str | None, wanted: str | None, so
     raise InputError(f"{source} has several configs: {', '.join(names)}. Choose one with --data-config.")
 
 
-def card_parts(folder: Path, config: str | None) -> list[tuple[str | None, Path]]:
+def card_parts(folder: Path, config: str | None) -> Parts:
     """The files of one config, as the folder's dataset card lists them."""
     card = folder / "README.md"
     if (folder / EXPORT_MANIFEST).exists():
@@ -124,7 +121,7 @@ def card_parts(folder: Path, config: str | None) -> list[tuple[str | None, Path]
         )
         listed: Any = configs[_choose_config(list(configs), default, config, str(folder))]["data_files"]
         entries = [listed] if isinstance(listed, str) else listed
-        parts: list[tuple[str | None, Path]] = []
+        parts: Parts = []
         for entry in entries:
             split, patterns = ("train", entry) if isinstance(entry, str) else (entry["split"], entry["path"])
             for pattern in [patterns] if isinstance(patterns, str) else patterns:
@@ -140,8 +137,8 @@ def card_parts(folder: Path, config: str | None) -> list[tuple[str | None, Path]
     return parts
 
 
-def hub_tables(reference: Reference, config: str | None) -> tuple[InMemory, str]:
-    """A Hub dataset's splits, and a digest of their files."""
+def hub_tables(reference: Reference, config: str | None) -> InMemory:
+    """A Hub dataset's splits."""
     try:
         with reading(reference, "dataset"), progress_bars(True):
             parts = datasets.load_dataset(reference.repo_id, config, revision=reference.revision)
@@ -153,7 +150,7 @@ def hub_tables(reference: Reference, config: str | None) -> tuple[InMemory, str]
             "Check the name, --data-config, your connection and your login."
         ) from error
     files = [Path(file["filename"]) for part in parts.values() for file in part.cache_files]
-    return InMemory(str(reference), parts), files_digest(files)
+    return InMemory(str(reference), parts, reference.repo_id, files_digest(files))
 
 
 def _cells_digest(tables: InMemory) -> str:
@@ -168,20 +165,11 @@ def _cells_digest(tables: InMemory) -> str:
 class UserTables(_TableBuilder):
     """DataFrames, Datasets and the like, each with its split."""
 
-    def __init__(
-        self,
-        tables: InMemory,
-        columns: Columns,
-        labelled: bool,
-        strict: bool,
-        corpus: str | None = None,
-        digest: str | None = None,
-    ) -> None:
-        self.parts, self.columns, self.labelled, self.strict = tables.parts, columns, labelled, strict
-        digest = digest or _cells_digest(tables)
+    def __init__(self, tables: InMemory, columns: Columns, labelled: bool, strict: bool) -> None:
+        self.parts, digest = tables.parts, tables.digest or _cells_digest(tables)
         # Documents are known by corpus and id, and row 1 of one DataFrame is not row 1 of another.
-        self.corpus = corpus or f"table-{digest[:8]}"
-        super().__init__(tables.name, tables.name, self.corpus, columns, labelled, strict, digest)
+        self.corpus = tables.corpus or f"table-{digest[:8]}"
+        super().__init__(tables.name, columns, labelled, strict, digest)
 
     def rows(self) -> Iterator[Row]:
         for number, (split, part) in enumerate(self.parts.items()):

@@ -82,6 +82,7 @@ def test_prediction_keeps_blank_rows(frame):
         (["A secret is here.", "And a secret there."], r"\(item 1\) is a text, not a path"),
         ("A secret " * 100, "is a text, not a path"),
         (pd.Series(["A secret"]), "of type Series"),
+        ({"text": ["A secret", "Another"], "label": "de"}, "not all columns"),
         (None, "of type NoneType"),
         (3, "of type int"),
         ([], "No data was given"),

@@ -119,6 +119,11 @@ def header_score(cells: Sequence[str], columns: Columns) -> int:
     return len(found) + 2 * ("text" in found)
 
 
+def names_text(names: Sequence[str]) -> bool:
+    """Whether one of these names would be taken for the column of texts."""
+    return any(_find("text", names, Columns()))
+
+
 def name_cells(cells: Iterable[str]) -> list[str]:
     """A header in which every column has a name of its own."""
     header: list[str] = []

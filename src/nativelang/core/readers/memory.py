@@ -8,7 +8,7 @@ from typing import Any
 
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_ROW_CHARACTERS
-from nativelang.core.readers.columns import Row, Table, name_cells
+from nativelang.core.readers.columns import Row, Table, name_cells, names_text
 from nativelang.core.readers.objects import object_row, object_table
 from nativelang.core.readers.sheets import arrow_rows
 from nativelang.core.readers.streams import without_surrogates
@@ -27,8 +27,12 @@ def _is_column(value: object) -> bool:
 
 
 def is_single_row(data: object) -> bool:
-    """Whether this mapping holds one row's cells, and not columns."""
-    return isinstance(data, Mapping) and any(isinstance(cell, str) for cell in data.values())
+    """Whether this mapping holds one row's cells. One string beside a column of texts is no row."""
+    if not isinstance(data, Mapping):
+        return False
+    strings = [str(name) for name, cell in data.items() if isinstance(cell, str)]
+    columns = [str(name) for name, cell in data.items() if _is_column(cell)]
+    return bool(strings) and (names_text(strings) or not names_text(columns))
 
 
 def is_table(data: object) -> bool:
