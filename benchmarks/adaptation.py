@@ -14,7 +14,8 @@ from nativelang.dataset_scripts.load import DataOptions, load_documents
 from nativelang.evaluation.summary import summarise
 from nativelang.evaluation.text_report import headline
 from nativelang.training.adapt import adapt
-from nativelang.training.fit import Plan, fit
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_table
 
 VOICE = DataOptions(
@@ -46,7 +47,9 @@ def main() -> None:
             *(Adaptation(mode, mix) for mode in ("shift", "self-train") for mix in (None, counts)),
         ):
             if adaptation.mode == "self-train":
-                identifier = fit(train, Plan(args.method, adaptation=adaptation), target).identifier
+                identifier = fit(
+                    train, Plan(args.method, adapt=adaptation.mode, target_mix=adaptation.mix), target
+                ).identifier
             else:
                 adapt(identifier := plain, target, adaptation)
             title = f"{adaptation.mode}{', true mix' if adaptation.mix else ''}"

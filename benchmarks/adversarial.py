@@ -19,7 +19,8 @@ from nativelang.core.scores.table import write_scores
 from nativelang.dataset_scripts.load import DataOptions, load_documents
 from nativelang.evaluation.summary import summarise
 from nativelang.evaluation.text_report import headline
-from nativelang.training.fit import Plan, fit
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_table
 
 

@@ -15,7 +15,8 @@ from nativelang.core.documents import column, count_words
 from nativelang.core.folds import make_folds, split_fold
 from nativelang.evaluation.confusion import RESAMPLES, interval
 from nativelang.evaluation.reliability import calibration_error, share_interval
-from nativelang.training.fit import Plan, fit
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 
 LENGTHS = (None, 200, 100, 50, 25, 10)
 PAIRS = (("Spanish", "Catalan"), ("Japanese", "Korean"), ("Spanish", "French"), ("Russian", "Chinese"))

@@ -65,7 +65,8 @@ def train_ours(rows: Rows, out: Path) -> float:
     import scipy.optimize  # noqa: F401 (no side's imports are timed)
 
     from nativelang.core.documents import from_rows
-    from nativelang.training.fit import Plan, train
+    from nativelang.training.plan import Plan
+    from nativelang.training.train import train
 
     documents = from_rows(rows)
     return cpu_seconds(lambda: train(documents, Plan(), out))
@@ -92,7 +93,8 @@ def predict_sklearn(rows: Rows, model: Path) -> float:
 
 def accuracy_ours(train: Rows, test: Rows) -> float:
     from nativelang.core.documents import from_rows
-    from nativelang.training.fit import Plan, fit
+    from nativelang.training.fit import fit
+    from nativelang.training.plan import Plan
 
     answers = fit(from_rows(train), Plan()).identifier.predict(texts_of(test), min_words=1, any_language=True)
     return float(np.mean([answer.label == row["label"] for answer, row in zip(answers, test, strict=True)]))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_method_flags, make_plan
+from nativelang.cli.flags.method import add_method_flags, plan_of
 from nativelang.core.documents import column
 from nativelang.core.folds import make_folds
 from nativelang.core.splits import author_groups
@@ -36,7 +36,7 @@ def main() -> None:
     labels = np.random.default_rng(args.seed).permutation(per_author)[groups].tolist()
     documents, folds = make_folds(documents.remove_columns("label").add_column("label", labels), 5, args.seed)
     with tempfile.TemporaryDirectory() as scratch:
-        table = out_of_fold(documents, folds, make_plan(args, options), Path(scratch))
+        table = out_of_fold(documents, folds, plan_of(args, options), Path(scratch))
     true, answered = Counter(table.column("label")), Counter(table.top_labels())
     chance = sum(true[label] * answered[label] for label in true) / len(table) ** 2
     print(f"{headline(summarise(table))}; the same answers in a random order would get {chance:.3f}")

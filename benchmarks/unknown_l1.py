@@ -15,7 +15,8 @@ from nativelang import load_corpus
 from nativelang.core.documents import column
 from nativelang.core.folds import make_folds
 from nativelang.evaluation.confusion import RESAMPLES, interval
-from nativelang.training.fit import Plan, fit
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 
 ROUNDS = 5
 LIMITS = (0.3, 0.5, 0.7, 0.9)

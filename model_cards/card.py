@@ -17,7 +17,6 @@ from nativelang.model_cards.provenance import (
     CHECKPOINT_RECORD,
     all_corpora,
     checkpoints,
-    hide_local_checkpoints,
     hub_checkpoint,
     read_record,
 )
@@ -99,8 +98,7 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
 
 
 def write_checkpoint_card(folder: Path) -> None:
-    """Describe a masked LM whose training went on over learner text, and make its record fit to publish."""
-    hide_local_checkpoints(folder)
+    """Describe a masked LM whose training went on over learner text."""
     record = read_record(folder / CHECKPOINT_RECORD)
     base = hub_checkpoint(record["options"]["model"])
     metadata = {

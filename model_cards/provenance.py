@@ -1,20 +1,15 @@
 """What a saved folder was made from: its corpora, its checkpoints and the options of its parts."""
 
 import json
-import re
-import shlex
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.storage.files import write_json
 from nativelang.core.storage.hub import parse_reference
 from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest
 
 # What trainers/train_mlm.py writes beside a checkpoint.
 CHECKPOINT_RECORD = "masked_lm.json"
 _MEMBER = "member.json"
-# In place of a checkpoint's path. It is no Hub id, and needs no quotes among a stack's members.
-LOCAL_CHECKPOINT = "local:checkpoint"
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -45,37 +40,6 @@ def hub_checkpoint(checkpoint: str) -> str | None:
     if reference := parse_reference(checkpoint):
         return reference.repo_id
     return checkpoint if parse_reference(f"owner/{checkpoint}") else None
-
-
-def _without_path(options: dict[str, Any], path: str) -> dict[str, Any]:
-    hidden = dict(options)
-    if options.get("model") == path:
-        hidden["model"] = LOCAL_CHECKPOINT
-    if "members" in options:
-        # A member's options are one string, with quotes around a value that needs them.
-        spelt = rf"(?<=model=){re.escape(shlex.quote(path))}|(?<=['\"]){re.escape(path)}(?=['\"])"
-        hidden["members"] = [
-            re.sub(rf"(?:{spelt})(?![^ '\"])", LOCAL_CHECKPOINT, member) for member in options["members"]
-        ]
-    return hidden
-
-
-def hide_local_checkpoints(folder: Path) -> None:
-    """Take the paths of this machine out of a new folder's records. A path often holds a user's name.
-
-    Nothing needs them, because a model that began from a local checkpoint holds all of its weights.
-    """
-    paths = [path for name in (_MEMBER, CHECKPOINT_RECORD, MANIFEST) for path in folder.rglob(name)]
-    records = {path: read_record(path) for path in paths}
-    names = {record["options"].get("model") for record in records.values()}
-    if not (local := [name for name in names if name and Path(name).expanduser().exists()]):
-        return
-    for path, record in records.items():
-        for name in local:
-            record["options"] = _without_path(record["options"], name)
-        if path.name == MANIFEST:  # it comes last, and lists the sizes of the others
-            record["files"] = {name: (path.parent / name).stat().st_size for name in record["files"]}
-        write_json(path, record, record.pop("format_version"))
 
 
 def all_corpora(training: dict[str, Any]) -> list[str]:

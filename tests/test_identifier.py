@@ -12,9 +12,11 @@ from nativelang.core.documents import column, from_rows
 from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.stacking.linear.naive_bayes import NaiveBayes
-from nativelang.training import calibrate as calibrating
-from nativelang.training.fit import Plan, fit, train
+from nativelang.training import calibrate
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_table
+from nativelang.training.train import train
 
 TEXT = "I think that the hotel is very good. Last week my sister wrote to me about her informations."
 GERMAN = "Letzten Sommer habe ich meine Tante besucht, die am Meer wohnt. Wir sind jeden Morgen geschwommen."
@@ -164,7 +166,7 @@ def test_a_masked_model_cannot_read_the_l1_off_a_country(tmp_path):
     texts = ["I am from Spain", "I am from Japan"]
     assert [one.label for one in fit(documents, Plan()).identifier.predict(texts, min_words=1)] == list(homes)
 
-    train(documents, Plan(preprocessing=Preprocessing(mask=True)), tmp_path / "model")
+    train(documents, Plan(mask=True), tmp_path / "model")
     masked = Identifier.from_pretrained(tmp_path / "model")
     spain, japan = masked.predict(texts, min_words=1)
     assert spain.probabilities == japan.probabilities is not None
@@ -183,15 +185,60 @@ def test_predict_and_evaluate_give_the_same_probabilities(model, new_learners):
 
 
 def test_calibration_takes_a_bounded_sample_that_keeps_the_rare_l1s(learners, monkeypatch):
-    monkeypatch.setattr(calibrating, "_MOST_TEXTS", 30)
+    monkeypatch.setattr(calibrate, "_MOST_TEXTS", 30)
     held_out, _ = fit(learners.select([*range(6), *range(36, 108)]), Plan()).held_out
     assert (len(held_out), column(held_out, "label").count("French")) == (30, 6)
 
 
 def test_a_method_that_is_refitted_is_calibrated_before_it_sees_the_held_out_writers(learners, monkeypatch):
-    events = []
-    for name in ("fit", "score"):
-        real = getattr(NaiveBayes, name)
-        monkeypatch.setattr(NaiveBayes, name, lambda *given, n=name, f=real: events.append(n) or f(*given))
-    fit(learners, Plan("naive-bayes"))
-    assert events == ["fit", "score", "score", "fit"]
+    real, surprises = NaiveBayes.score, []
+    monkeypatch.setattr(NaiveBayes, "fit", remembering(NaiveBayes.fit))
+    monkeypatch.setattr(
+        NaiveBayes,
+        "score",
+        lambda method, texts: surprises.extend(t not in method.learnt for t in texts) or real(method, texts),
+    )
+    fitted = fit(learners, Plan("naive-bayes"))
+    assert len(surprises) >= len(fitted.held_out[0]) > 0 and all(surprises)
+    assert fitted.identifier.method.learnt == set(column(learners, "text"))
+
+
+def remembering(real):
+    def fit(method, train, *others):
+        method.learnt = set(column(train, "text"))
+        real(method, train, *others)
+
+    return fit
+
+
+@pytest.mark.parametrize("form", ["frame", "dataset", "batch", "rows", "arrow"])
+def test_a_table_gets_the_answers_of_its_texts_under_its_ids(model, new_learners, form):
+    table = {
+        "frame": new_learners.to_pandas(),
+        "dataset": new_learners,
+        "batch": new_learners[:],
+        "rows": new_learners.to_list(),
+        "arrow": new_learners.data.table,
+    }[form]
+    assert model.predict(table) == model.predict(column(new_learners, "text"), ids=column(new_learners, "id"))
+
+
+def test_predict_works_inside_a_map_of_batches_or_of_rows(model, new_learners):
+    def label(given):
+        return {"guess": [answer.label for answer in model.predict(given)]}
+
+    few, expected = new_learners.select(range(6)), label(new_learners[:6]["text"])["guess"]
+    assert few.map(label, batched=True, batch_size=4, new_fingerprint="a")["guess"][:] == expected
+    assert few.map(label, new_fingerprint="b")["guess"][:] == [[one] for one in expected]
+
+
+def test_a_blank_cell_keeps_its_row_and_the_text_column_can_be_named(model):
+    frame = pd.DataFrame({"Aufsatz": [TEXT, None, TEXT]}, index=[7, 3, 5])
+    assert [one.status for one in model.predict(frame, text_column="Aufsatz")] == ["ok", "empty", "ok"]
+    assert model.predict(frame.iloc[:0], text_column="Aufsatz") == []
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, dict, lambda cells: {"train": pd.DataFrame(cells)}])
+def test_the_names_of_columns_are_never_labelled(model, kind):
+    with pytest.raises(InputError, match=r"no text column|cannot be labelled"):
+        model.predict(kind({TEXT: [1, 2]}))

@@ -23,6 +23,7 @@ rows:
       meta: mlp
       balanced: false
       held_out: in-sample
+      validation_share: 0
     leak_free:
       options: {held_out: folds}
 

@@ -9,7 +9,7 @@ metrics: [accuracy]
 
 defaults:
   method: stack
-  options: {held_out: in-sample, balanced: false, min_writers: 1, meta: mlp}
+  options: {held_out: in-sample, validation_share: 0, balanced: false, min_writers: 1, meta: mlp}
   leak_free:
     options: {held_out: folds}
 

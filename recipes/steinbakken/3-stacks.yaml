@@ -12,7 +12,7 @@ against: MLPs, meta mlp
 
 defaults:
   method: stack
-  options: {held_out: in-sample, balanced: false, min_writers: 1}
+  options: {held_out: in-sample, validation_share: 0, balanced: false, min_writers: 1}
   leak_free:
     options: {held_out: folds}
 

@@ -7,16 +7,31 @@ from nativelang.core.errors import InputError
 from nativelang.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from nativelang.api import compare, cross_validate, evaluate, train
     from nativelang.dataset_scripts.load import load_corpus
     from nativelang.identifier import Identifier, Prediction
 
-__all__ = ["Identifier", "InputError", "Prediction", "__version__", "load_corpus"]
+__all__ = [
+    "Identifier",
+    "InputError",
+    "Prediction",
+    "__version__",
+    "compare",
+    "cross_validate",
+    "evaluate",
+    "load_corpus",
+    "train",
+]
 
 # Imported on first use, so that the command line starts without numpy or datasets.
 _HOMES = {"Identifier": "identifier", "Prediction": "identifier", "load_corpus": "dataset_scripts.load"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'nativelang' has no attribute {name!r}")
-    return getattr(import_module(f"nativelang.{_HOMES[name]}"), name)
+    return getattr(import_module(f"nativelang.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -17,25 +17,52 @@ from nativelang.core.answers.explainer import Explainer
 from nativelang.core.answers.screening import Screened, pool_authors, screen
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.method import Method
-from nativelang.core.pieces import PieceScores, higher_is_better, pool
-from nativelang.core.registry import method_class, method_options
+from nativelang.core.options import publishable_values
+from nativelang.core.pieces import PieceScores
+from nativelang.core.printable import printable
+from nativelang.core.readers import Columns
+from nativelang.core.readers.memory import is_table, memory_table, table_name
+from nativelang.core.readers.records import table_records
+from nativelang.core.registry import check_savable, method_class, method_options
+from nativelang.core.storage.files import new_folder, work_folder
 from nativelang.core.storage.hub import model_folder
-from nativelang.core.storage.manifest import Manifest, damaged, read_manifest, write_manifest
+from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
 from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.core.version import library_versions
+from nativelang.model_cards.history import History
 
 __all__ = ["Identifier", "Prediction", "Preprocessing"]
 
+_LABELS_SHOWN = 5
 
-@dataclass
+
+def _texts_and_ids(given: Any, text_column: str | Sequence[str]) -> tuple[list[Any], list[str]]:
+    if is_table(given):
+        columns = Columns((text_column,) if isinstance(text_column, str) else tuple(text_column))
+        rows = [*table_records(memory_table(given), columns, False, table_name(given), "")]
+        return [row.document["text"] for row in rows], [str(row.document["id"]) for row in rows]
+    # Going through a mapping would give its keys, and those are no texts.
+    if isinstance(given, Mapping | os.PathLike) or not isinstance(given, Iterable):
+        raise InputError(f"A {type(given).__name__} cannot be labelled. Give texts, or one table of them.")
+    texts = [given] if isinstance(given, str) else list(given)
+    return texts, [*map(str, range(1, len(texts) + 1))]
+
+
+@dataclass(repr=False)
 class Identifier:
-    """Tells the first language of a text's writer. Get one with `Identifier.from_pretrained`."""
+    """Tells the first language of a text's writer. Get one from `train` or `from_pretrained`."""
 
     method_name: str
     method: Method
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     calibration: Calibration = field(default_factory=Calibration)
     training: dict[str, Any] = field(default_factory=dict)
+    history: History = field(default_factory=History, kw_only=True)
+
+    def __repr__(self) -> str:
+        more = len(self.labels) - _LABELS_SHOWN
+        labels = ", ".join(self.labels[:_LABELS_SHOWN]) + (f" and {more} more" if more > 0 else "")
+        return printable(f"<Identifier {self.method_name}, {len(self.labels)} L1s: {labels}>")
 
     @property
     def labels(self) -> list[str]:
@@ -70,7 +97,41 @@ class Identifier:
             raise damaged(folder, first_line(error)) from error
         if int8:
             method.use_int8()
-        return cls(manifest.method, method, preprocessing, calibration, manifest.training)
+        history = History.of_folder(folder)
+        return cls(manifest.method, method, preprocessing, calibration, manifest.training, history=history)
+
+    def save_pretrained(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model and its card, whole or not at all. What stays private goes to `folder.work`."""
+        check_savable(self.method_name)
+        out = Path(folder).expanduser()
+        with new_folder(out, overwrite, MANIFEST) as partial:
+            self.write(partial)
+            self.history.write_card(partial)
+        self.history.write_private(work_folder(out), self.training.get("data_digest", ""))
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        public: bool = False,
+        license: str | None = None,
+        confirm_rights: bool = False,
+        overwrite: bool = False,
+        token: str | None = None,
+    ) -> str:
+        """Upload the model as `nativelang push` does, and return its id as `owner/name@revision`."""
+        from tempfile import TemporaryDirectory
+
+        from nativelang.model_cards.hub.push import pack, push
+        from nativelang.model_cards.hub.upload import Destination, full_id
+
+        check_savable(self.method_name)
+        destination = Destination(repo_id, public, overwrite, token)
+        destination = replace(destination, repo_id=full_id(destination))
+        with TemporaryDirectory() as scratch:
+            self.save_pretrained(folder := Path(scratch) / "model")
+            commit = push(pack(folder, destination.repo_id, licence=license), destination, confirm_rights)
+        return f"{destination.repo_id}@{commit.revision}"
 
     def write(self, folder: Path) -> None:
         """Put the weights and the manifest into an empty folder."""
@@ -78,7 +139,7 @@ class Identifier:
         manifest = Manifest(
             method=self.method_name,
             labels=self.labels,
-            options=asdict(self.method.options),
+            options=publishable_values(self.method.options),
             preprocessing=asdict(self.preprocessing),
             calibration=self.calibration.to_json(),
             training=self.training,
@@ -88,12 +149,11 @@ class Identifier:
 
     def pooled(self, pieces: PieceScores) -> np.ndarray:
         """One row of uncalibrated scores per text, where higher is better."""
-        kind = self.method.score_kind
-        return higher_is_better(pool(pieces, kind, self.method.options.pooling), kind)
+        return self.method.pooled(pieces)
 
     def predict(
         self,
-        texts: str | Iterable[str | None],
+        texts: str | Iterable[Any] | Mapping[str, Any],
         *,
         ids: Sequence[str] | None = None,
         authors: Sequence[str | None] | None = None,
@@ -105,9 +165,12 @@ class Identifier:
         coverage: float | None = None,
         likelihood_ratio: Sequence[str] | None = None,
         explain: bool = False,
+        text_column: str | Sequence[str] = (),
     ) -> list[Prediction]:
         """One prediction per text, in order. Ids count from 1 unless they are given.
 
+        - `texts` may be a table: a DataFrame, a Dataset, a batch of one, or a list of dicts. Its texts and
+          ids are found as a file's are, and `text_column` names the texts' column.
         - `authors`, one per text, answers each text from all the texts of its author.
         - `min_words` and `min_confidence` are the limits for "too_short" and "uncertain".
         - `any_language` turns "wrong_language" off.
@@ -120,8 +183,8 @@ class Identifier:
             min_words, min_confidence, any_language, candidates, prior, coverage, likelihood_ratio, explain
         )
         decider = Decider(settings, self.labels, self.calibration)
-        given = [texts] if isinstance(texts, str) else list(texts)
-        ids = [*map(str, range(1, len(given) + 1))] if ids is None else list(ids)
+        given, own_ids = _texts_and_ids(texts, text_column)
+        ids = own_ids if ids is None else list(ids)
         for name, values in (("id", ids), ("author", authors)):
             if values is not None and len(values) != len(given):
                 raise InputError(

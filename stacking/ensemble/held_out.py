@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from nativelang.core.documents import column
 from nativelang.core.method import Context, Method
-from nativelang.core.pieces import PieceScores, higher_is_better, pool
 from nativelang.core.progress import log
 from nativelang.core.registry import method_class
 from nativelang.core.splits import assign_folds, number_groups, split_by_mask
@@ -27,22 +26,21 @@ _META_FOLDS = 5
 _MOST_BAGS = 10  # enough to calibrate on
 
 
-def pooled(method: Method, pieces: PieceScores) -> np.ndarray:
-    return higher_is_better(pool(pieces, method.score_kind, method.options.pooling), method.score_kind)
-
-
 def score_texts(method: Method, texts: Sequence[str]) -> np.ndarray:
     """One row per text, where higher is better."""
-    parts = (pooled(method, method.score(texts[at : at + _BATCH])) for at in range(0, len(texts), _BATCH))
+    parts = (method.pooled(method.score(texts[at : at + _BATCH])) for at in range(0, len(texts), _BATCH))
     return np.concatenate([np.zeros((0, len(method.labels))), *parts])
 
 
 @dataclass(frozen=True)
 class Trained:
     final: Method
-    folds: np.ndarray  # of the training rows
+    folds: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # of the training rows
     # The model that never saw each fold. There are none if `final` can leave an author out by itself.
     without: dict[int, Method] = field(default_factory=dict)
+
+    def score(self, texts: Sequence[str]) -> np.ndarray:
+        return score_texts(self.final, texts)
 
     def held_out(self, texts: Sequence[str], rows: np.ndarray) -> np.ndarray:
         labels = self.final.labels
@@ -50,7 +48,7 @@ class Trained:
         if not self.without:
             for at in range(0, len(texts), _BATCH):
                 part = slice(at, at + _BATCH)
-                scores[part] = pooled(self.final, self.final.score_held_out(texts[part], rows[part]))
+                scores[part] = self.final.pooled(self.final.score_held_out(texts[part], rows[part]))
             return scores
         for fold in np.unique(self.folds[rows]).tolist():
             method, chosen = self.without[fold], np.flatnonzero(self.folds[rows] == fold)
@@ -59,19 +57,25 @@ class Trained:
         return scores
 
 
-def train_member(
-    member: Member,
-    labels: list[str],
-    train: Dataset,
-    target: Dataset | None,
-    folds: np.ndarray,
-    rows: np.ndarray,
-    context: Context,
-) -> Trained:
-    """One model per fold, and a last one on all of `train`. `rows` are those that will be held out.
+class MemberJob(NamedTuple):
+    """Everything that decides a trained member."""
+
+    member: Member
+    labels: list[str]
+    train: Dataset
+    validation: Dataset | None  # the stack's, which it will be calibrated on
+    target: Dataset | None
+    folds: np.ndarray
+    rows: np.ndarray  # those that will be held out
+    context: Context
+
+
+def train_member(job: MemberJob) -> Trained:
+    """One model per fold, and a last one on all the training texts.
 
     A costly member with a single fold is trained only once, without that fold.
     """
+    member, labels, train, _, target, folds, rows, context = job
 
     def new(labels: list[str], name: str) -> Method:
         work_dir = context.work_dir and context.work_dir / name

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.method import MethodOptions
-from nativelang.core.registry import METHODS, method_class, method_options
+from nativelang.core.options import all_options, option_values
+from nativelang.core.registry import METHODS, is_registered, method_class, method_names, method_options
 
 Input = Literal["calibrated", "probability", "raw"]
 
@@ -56,9 +58,8 @@ class Member:
 
     def __str__(self) -> str:
         """The member with every option spelt out, so that a later change of defaults cannot alter it."""
-        values = (
-            {"path": self.options.path} if isinstance(self.options, FileOptions) else asdict(self.options)
-        )
+        options = self.options
+        values = {"path": options.path} if isinstance(options, FileOptions) else option_values(options)
         settings = (f"{key}={_spell(value)}" for key, value in {**values, "input": self.input}.items())
         return " ".join([self.method, *settings])
 
@@ -77,47 +78,61 @@ def _spell(value: Any) -> str:
 
 def _words(written: str) -> list[str]:
     words = shlex.shlex(written, posix=True)
-    words.whitespace_split, words.commenters, words.escape = (
-        True,
-        "",
-        "",
-    )  # a Windows path keeps its backslashes
+    words.whitespace_split, words.commenters = True, ""
+    words.escape = ""  # a Windows path keeps its backslashes
     try:
         return list(words)
     except ValueError:
         raise InputError(f"The member {written!r} has an open quotation mark. Close it.") from None
 
 
-def _parse(written: str, shared: Mapping[str, Any]) -> Iterator[Member]:
+def _name_and_values(written: Any) -> tuple[str, dict[str, Any]]:
+    if isinstance(written, Mapping):
+        options = written.get("options", {})
+        if not isinstance(options, Mapping) or written.keys() - {"method", "options", "input"}:
+            raise InputError(f"The member {written} is not understood. Give its method, options and input.")
+        form = {"input": written["input"]} if "input" in written else {}
+        return str(written.get("method")), {**options, **form}
+    if isinstance(written, os.PathLike):
+        return FILE, {"path": written}
+    if not isinstance(written, str):
+        raise InputError(
+            f"A member cannot be a {type(written).__name__}. Name a method or a score file. "
+            "To stack an estimator, save its cross-validation and name that folder."
+        )
     name, *settings = _words(written) or [""]
-    if name in SETS:
-        for member in SETS[name]:
-            yield from _parse(f"{member} {shlex.join(settings)}", shared)
-        return
     if loose := [setting for setting in settings if "=" not in setting]:
         raise InputError(
             f"{loose[0]!r} in the member {written!r} has no value. "
             "Write options as key=value, and put commas between members."
         )
-    values = {key.replace("-", "_"): value for key, _, value in (part.partition("=") for part in settings)}
-    form: Any = values.pop("input", shared.get("input", "calibrated"))
+    return name, {key: value for key, _, value in (part.partition("=") for part in settings)}
+
+
+def _members(name: str, values: Mapping[str, Any], shared: Mapping[str, Any]) -> Iterator[Member]:
+    values = {key.replace("-", "_"): value for key, value in values.items()}
+    if name in SETS:
+        for method, own in map(_name_and_values, SETS[name]):
+            yield from _members(method, own | values, shared)
+        return
+    form = values.pop("input", shared.get("input", "calibrated"))
     if form not in get_args(Input):
-        raise InputError(f"The member {written!r} has no input {form!r}. {suggest(form, get_args(Input))}")
-    if name == FILE or (name not in METHODS and ("." in name or "/" in name)):
+        raise InputError(f"The member {name!r} has no input {form!r}. {suggest(form, get_args(Input))}")
+    if name == FILE or (("." in name or "/" in name) and not is_registered(name)):
         path = values.pop("path", "") if name == FILE else name
         if values or not path:
-            raise InputError(f"The member {written!r} is a score file. Give only its path, and input=.")
-        yield Member(FILE, FileOptions(path=path), form)
+            raise InputError(f"The member {path or name!r} is a score file. Give only its path, and input=.")
+        yield Member(FILE, FileOptions(path=str(path)), form)
         return
-    if name not in METHODS:
-        raise InputError(f"There is no member {name!r}. {suggest(name, [*METHODS, *SETS])}")
+    if not is_registered(name):
+        raise InputError(f"There is no member {name!r}. {suggest(name, [*method_names(), *SETS])}")
     known = {field.name for field in fields(method_class(name).options_class)}
     handed_down = {key: value for key, value in shared.items() if key in known and value is not None}
     if name == STACK:
-        own = {"members": _own_members(values.pop("members"))} if "members" in values else {}
-        handed_down |= own
+        if isinstance(values.get("members"), str):
+            values["members"] = _own_members(values["members"])
         # A stack refuses a checkpoint that none of its members would use.
-        if not any(map(uses_checkpoint, all_members([Member(name, method_options(name, own))]))):
+        if not uses_checkpoint(method_options(name, {"members": values.get("members", "linear")})):
             handed_down.pop("model", None)
     yield Member(name, method_options(name, handed_down | values), form)
 
@@ -132,21 +147,20 @@ def _own_members(written: str) -> list[str]:
     return [member for member in found if member.strip()]
 
 
-def parse_members(written: Sequence[str], **shared: Any) -> list[Member]:
-    """`shared` options reach each member that has them and does not set them itself."""
+def parse_members(written: Sequence[Any], **shared: Any) -> tuple[Member, ...]:
+    """Each entry is a string such as "svm cost=2", or a mapping with a method, its options and its input.
+
+    `shared` options reach each member that has them and does not set them itself.
+    """
     if not written:
         raise InputError("A stack needs members. Name them, as in --set members=ngram,svm.")
-    return [member for entry in written for member in _parse(entry, shared)]
+    return tuple(
+        member
+        for entry in written
+        for member in ([entry] if isinstance(entry, Member) else _members(*_name_and_values(entry), shared))
+    )
 
 
-def all_members(members: Sequence[Member]) -> Iterator[Member]:
-    """Each member, followed by its own members if it is a stack."""
-    for member in members:
-        yield member
-        if own := getattr(member.options, "members", None):
-            yield from all_members(parse_members(own))
-
-
-def uses_checkpoint(member: Member) -> bool:
-    """A stack only hands its checkpoint on."""
-    return member.method != STACK and hasattr(member.options, "model")
+def uses_checkpoint(stack: MethodOptions) -> bool:
+    """Whether a member at any depth has one. A stack itself only hands its checkpoint on."""
+    return any(hasattr(part, "model") and not hasattr(part, "members") for part in all_options(stack))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,14 +13,14 @@ import numpy as np
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context, HeldOutPlan, Method, MethodOptions
-from nativelang.core.options import option
+from nativelang.core.options import option, publishable_values
 from nativelang.core.pieces import PieceScores
 from nativelang.core.progress import log
 from nativelang.core.registry import method_class
 from nativelang.core.splits import assign_folds, author_groups, choose_held_out, rows_fit_to_hold_out
 from nativelang.core.storage.files import write_json
-from nativelang.stacking.ensemble.held_out import NEVER, HeldOutMeta, score_texts, train_member
-from nativelang.stacking.ensemble.members import FILE, SETS, all_members, parse_members, uses_checkpoint
+from nativelang.stacking.ensemble.held_out import NEVER, HeldOutMeta, MemberJob, Trained, train_member
+from nativelang.stacking.ensemble.members import FILE, SETS, Member, parse_members, uses_checkpoint
 from nativelang.stacking.ensemble.meta import Meta, MetaOptions, fit_meta
 from nativelang.stacking.linear.contributions import stack_contributions
 from nativelang.stacking.linear.method import whole_texts
@@ -39,8 +39,9 @@ MEMBER = "member.json"  # its method and options, for readers of the folder
 class StackOptions(MetaOptions, MethodOptions):
     # The meta-classifier already weighs the L1s equally.
     offsets: bool = False
-    members: tuple[str, ...] = option(
-        ("linear",), f"methods with their options ('ngram,svm features=char4'), or {', '.join(SETS)}"
+    members: tuple[Member, ...] = option(
+        ("linear",),  # type: ignore[arg-type] # parsed below
+        f"methods with their options ('ngram,svm features=char4'), or {', '.join(SETS)}",
     )
     held_out: Literal["folds", "split", "in-sample"] = option(
         "folds", "what the meta-classifier learns from: folds, one split, or in-sample (which leaks)"
@@ -55,27 +56,30 @@ class StackOptions(MetaOptions, MethodOptions):
         members = parse_members(
             self.members, input=self.input, model=self.model, min_writers=self.min_writers
         )
-        if self.model and not any(map(uses_checkpoint, all_members(members))):
+        object.__setattr__(self, "members", members)
+        if self.model and not uses_checkpoint(self):
             raise InputError("No member of the stack uses a checkpoint. Add --set members=linear,classifier.")
-        object.__setattr__(self, "members", tuple(map(str, members)))
 
 
 class Stack(Method[StackOptions]):
     options_class = StackOptions
 
-    methods: list[Method]  # one per member
     meta: Meta
-    learnt_scores: np.ndarray  # after `fit`: the members' scores of `held_out_rows`
 
     def __init__(self, labels: Sequence[str], options: StackOptions, context: Context | None = None) -> None:
         super().__init__(labels, options, context)
-        self.members = parse_members(options.members)
+        self.members = options.members
         self._forms = [member.input for member in self.members]
         if files := [member.name for member in self.members if member.method == FILE]:
             raise InputError(
                 f"This stack cannot label new text, because its member {files[0]} has scores and no model. "
                 "Measure it with cv or stack, or train a stack whose members are all methods."
             )
+
+    @property
+    def methods(self) -> list[Method]:
+        """One per member."""
+        return [trained.final for trained in self._trained]
 
     def held_out_plan(self, train: Dataset) -> HeldOutPlan:
         return "refit" if self.options.held_out == "in-sample" else "own"
@@ -88,31 +92,29 @@ class Stack(Method[StackOptions]):
         labels, groups = column(train, "label"), author_groups(train)
         folds = self._inner_folds(labels, groups)
         self._rows = np.intersect1d(rows_fit_to_hold_out(train), np.flatnonzero(folds != NEVER))
-        self._trained = []
+        self._trained: list[Trained] = []
         for number, member in enumerate(self.members):
             if len(self.members) > 1:
                 log.info("Member %d of %d: %s.", number + 1, len(self.members), member.name)
             work_dir = self.context.work_dir and self.context.work_dir / f"member-{number}-of-{len(train)}"
-            context = replace(self.context, work_dir=work_dir)
-            self._trained.append(train_member(member, self.labels, train, target, folds, self._rows, context))
-        self.methods = [trained.final for trained in self._trained]
+            context = replace(self.context, work_dir=work_dir, member_store=None)
+            job = MemberJob(member, self.labels, train, validation, target, folds, self._rows, context)
+            self._trained.append((self.context.member_store or train_member)(job))
         if options.held_out == "in-sample":
             log.warning(
                 "The meta-classifier learns from in-sample scores, so it will trust members that memorise."
             )
-            self._rows, self.learnt_scores = np.arange(len(train)), self.member_scores(column(train, "text"))
+            self._rows, self._learnt = np.arange(len(train)), self.member_scores(column(train, "text"))
         else:
             self._texts = column(train.select(self._rows), "text")
-            self.learnt_scores = self._members_held_out(self._texts, self._rows)
+            self._learnt = self._members_held_out(self._texts, self._rows)
         truth = self.label_numbers(train)[self._rows]
         if unseen := [label for number, label in enumerate(self.labels) if number not in truth]:
             log.warning(
                 "No writer of %s could be held out, so the stack may seldom say so.", ", ".join(unseen)
             )
-        self.meta = fit_meta(self.learnt_scores, truth, self._forms, options, seed)
-        self._held_out_meta = HeldOutMeta(
-            self.learnt_scores, truth, groups[self._rows], self._forms, options, seed
-        )
+        self.meta = fit_meta(self._learnt, truth, self._forms, options, seed)
+        self._held_out_meta = HeldOutMeta(self._learnt, truth, groups[self._rows], self._forms, options, seed)
 
     def _inner_folds(self, labels: list[str], groups: np.ndarray) -> np.ndarray:
         options, seed = self.options, self.context.seed
@@ -130,7 +132,7 @@ class Stack(Method[StackOptions]):
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
         places = np.searchsorted(self._rows, rows)
-        raw = self.learnt_scores[places]
+        raw = self._learnt[places]
         # Whole training texts were scored for the meta-classifier already. Excerpts of them were not.
         new = [number for number, text in enumerate(texts) if text != self._texts[places[number]]]
         raw[new] = self._members_held_out([texts[number] for number in new], rows[new])
@@ -138,7 +140,7 @@ class Stack(Method[StackOptions]):
 
     def member_scores(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, members, L1s], pooled, where higher is better."""
-        return np.stack([score_texts(method, texts) for method in self.methods], axis=1)
+        return np.stack([trained.score(texts) for trained in self._trained], axis=1)
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         return whole_texts(self.meta.scores(self.member_scores(texts)), texts)
@@ -167,10 +169,12 @@ class Stack(Method[StackOptions]):
         ):
             place.mkdir(parents=True)
             method.save(place)
-            write_json(place / MEMBER, asdict(member), FORMAT_VERSION)
+            write_json(
+                place / MEMBER, vars(member) | {"options": publishable_values(member.options)}, FORMAT_VERSION
+            )
 
     def load(self, folder: Path) -> None:
         self.meta = Meta.load(folder, self.options.meta, self._forms)
-        self.methods = [method_class(member.method)(self.labels, member.options) for member in self.members]
+        self._trained = [Trained(method_class(one.method)(self.labels, one.options)) for one in self.members]
         for method, place in zip(self.methods, self._member_folders(folder), strict=True):
             method.load(place)

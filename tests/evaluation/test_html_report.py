@@ -37,8 +37,9 @@ def evaluated(ngram_model, tmp_path_factory):
     rows[1] |= {"text": "Too short"}
     rows[2] |= {"text": rows[3]["text"]}
     model, out = Identifier.from_pretrained(ngram_model), tmp_path_factory.mktemp("results") / "out"
-    metrics = evaluate(model, from_rows(rows), out)
-    return model, rows, metrics, Page(out / "report.html")
+    result = evaluate(model, from_rows(rows))
+    result.save(out)
+    return model, rows, result.metrics, Page(out / "report.html")
 
 
 def test_the_page_stands_alone_and_shows_the_users_text_as_text(evaluated):

@@ -19,7 +19,7 @@ from nativelang.evaluation.comparison import compare
 from nativelang.experiments.cross_validate import out_of_fold
 from nativelang.experiments.stack_scores import apply_to_test, cross_validate_scores
 from nativelang.stacking.ensemble.meta import MetaOptions
-from nativelang.training.fit import Plan
+from nativelang.training.plan import Plan
 
 CODES = {"French": "fr", "German": "DEU", "Japanese": "japanese", "Russian": "ru", "Spanish": "SPA"}
 LABELS = list(CODES)

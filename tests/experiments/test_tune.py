@@ -15,7 +15,7 @@ from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.experiments.search_space import search_space
 from nativelang.experiments.tune import _open_study
 from nativelang.trainers.classifier.method import Classifier
-from nativelang.training.fit import Plan
+from nativelang.training.plan import Plan
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -12,7 +12,8 @@ from nativelang.core.scores.table import read_scores
 from nativelang.core.storage.files import work_folder
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.model_cards.card import dataset_ids
-from nativelang.training.fit import Plan, train
+from nativelang.training.plan import Plan
+from nativelang.training.train import train
 
 
 def card_of(rows, folder, method="ngram"):
@@ -69,7 +70,7 @@ def test_the_protocol_says_when_writers_are_unknown_and_the_model_refitted(tmp_p
 
 def test_a_shift_to_a_target_is_named_and_kept_out_of_the_figures(learners, ngram_model, tmp_path):
     target = from_rows(synthetic_rows(writers=8, labels=["French", "German"], seed=3))
-    assert train(learners, Plan(), tmp_path / "model", target).identifier.calibration.shift
+    assert train(learners, Plan(), tmp_path / "model", target).calibration.shift
     plain, adapted = (ModelCard.load(folder / "README.md") for folder in (ngram_model, tmp_path / "model"))
     assert adapted.data.eval_results == plain.data.eval_results
     assert "adapted to that target (`shift`)" in adapted.text

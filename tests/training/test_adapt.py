@@ -13,7 +13,8 @@ from nativelang.core.pieces import log_softmax
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.identifier import Identifier
 from nativelang.stacking.linear.ridge import Ridge
-from nativelang.training.fit import Plan, fit
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 
 LABELS = ["French", "German", "Spanish"]
 EQUAL = np.full(3, 1 / 3)
@@ -103,8 +104,8 @@ def test_bad_settings_are_explained(settings, message):
 @pytest.mark.parametrize("mode", ["shift", "self-train"])
 @pytest.mark.parametrize(("method", "options"), [("naive-bayes", {}), ("stack", {"members": "ridge"})])
 def test_adapting_removes_a_domains_bias(method, options, mode, learners, other_domain):
-    plain = fit(learners, Plan(method, options, adaptation=Adaptation("none")), other_domain)
-    adapted = fit(learners, Plan(method, options, adaptation=Adaptation(mode)), other_domain)
+    plain = fit(learners, Plan(method, options, adapt="none"), other_domain)
+    adapted = fit(learners, Plan(method, options, adapt=mode), other_domain)
     assert plain.identifier.calibration.shift is None
     assert accuracy(adapted.identifier, other_domain) > accuracy(plain.identifier, other_domain) + 0.15
     assert bool(adapted.identifier.training["adaptation"]["self_labelled"]) == (mode == "self-train")
@@ -113,7 +114,7 @@ def test_adapting_removes_a_domains_bias(method, options, mode, learners, other_
 
 def test_the_targets_labels_are_never_read(learners, other_domain):
     mislabelled = from_rows(row | {"label": "Thai"} for row in other_domain.to_list())
-    plan, texts = Plan("ridge", adaptation=Adaptation("self-train")), column(other_domain, "text")
+    plan, texts = Plan("ridge", adapt="self-train"), column(other_domain, "text")
     first, second = (
         fit(learners, plan, target).identifier.predict(texts) for target in (other_domain, mislabelled)
     )

@@ -1,10 +1,13 @@
-"""Predictions as a table, for a person at a terminal."""
+"""Predictions and results as tables, for a person at a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
 from nativelang.core.answers.decisions import Prediction
 from nativelang.core.printable import printable
+from nativelang.evaluation.text_report import text_report
 from nativelang.prediction.columns import OutputColumns, likeliest
 
 _ROWS_FOR_WIDTH = 200
@@ -27,3 +30,8 @@ def print_table(predictions: Iterable[Prediction], columns: OutputColumns) -> No
     widths = [max(map(len, cells)) for cells in zip(*head, strict=True)]
     for cells in chain(head, rows):
         print(printable("  ".join(map(str.ljust, cells, widths))).rstrip())
+
+
+def print_result(metrics: Mapping[str, Any], out: Path) -> None:
+    print(text_report(metrics))
+    print(f"The results are in {out}. Open report.html there in a browser.")

@@ -79,3 +79,7 @@ def data_digest(documents: Dataset) -> str:
 
 def text_lengths(documents: Dataset) -> list[int]:
     return [len(text) for batch in batches(documents) for text in batch]
+
+
+def data_digests(*parts: Dataset | None) -> list[str | None]:
+    return [None if part is None else data_digest(part) for part in parts]

@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 FORMAT_VERSION = 1
+FOLDS = "folds.json"
 
 
 def make_folds(documents: Dataset, count: int, seed: int) -> tuple[Dataset, np.ndarray]:
@@ -29,8 +31,8 @@ def make_folds(documents: Dataset, count: int, seed: int) -> tuple[Dataset, np.n
     An L1 with one writer cannot be on both sides of a split, so it is dropped. The count is then
     lowered until every fold can test every L1.
     """
-    if count < 2:
-        raise InputError(f"Cross-validation needs at least 2 folds, not {count}. Raise --folds.")
+    if not isinstance(count, Integral) or count < 2:
+        raise InputError(f"Cross-validation needs at least 2 folds, not {count!r}. Give --folds 2 or more.")
     labels, groups = column(documents, "label"), author_groups(documents)
     members = groups_by_label(labels, groups)
     writers = {label: len(members.get(label, ())) for label in sorted(set(labels))}

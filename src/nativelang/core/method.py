@@ -13,6 +13,7 @@ import numpy as np
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
+from nativelang.core.pieces import PieceScores, ScoreKind, higher_is_better, pool
 from nativelang.core.splits import hold_out_authors, rows_fit_to_hold_out
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
     from nativelang.core.explain.attribution import Attribution
     from nativelang.core.explain.tokens import Tokens
-    from nativelang.core.pieces import PieceScores, ScoreKind
 
 HeldOutPlan = Literal["own", "refit", "validation"]
 
@@ -51,6 +51,8 @@ class Context:
     metrics: Callable[[np.ndarray, np.ndarray], dict[str, float]] | None = None
     # Flags for transformers' TrainingArguments, which win over the method's own options.
     training_arguments: Mapping[str, Any] = field(default_factory=dict)
+    # Stands in for the training of a stack's member, with scores that an earlier stack has left.
+    member_store: Callable[[Any], Any] | None = None
 
 
 OptionsT = TypeVar("OptionsT", bound=MethodOptions)
@@ -89,6 +91,10 @@ class Method(ABC, Generic[OptionsT]):
     @abstractmethod
     def load(self, folder: Path) -> None:
         """Read what `save` wrote, into a method made with the same labels and options."""
+
+    def pooled(self, pieces: PieceScores) -> np.ndarray:
+        """One row of uncalibrated scores per text, where higher is better."""
+        return higher_is_better(pool(pieces, self.score_kind, self.options.pooling), self.score_kind)
 
     def contributions(self, tokens: Tokens) -> Attribution | None:
         """Each token's exact part in its text's scores. With None, explanations delete tokens instead."""

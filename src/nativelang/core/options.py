@@ -5,12 +5,17 @@ import math
 import os
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from nativelang.core.errors import InputError, suggest
 
 T = TypeVar("T")
+Change = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
+# Stored in place of a checkpoint's path. It is no Hub id, and needs no quotes among a stack's members.
+LOCAL_CHECKPOINT = "local:checkpoint"
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
@@ -24,12 +29,20 @@ def option(default: T, help: str, *, low: float | None = None, high: float | Non
 def _convert(value: Any, kind: Any) -> Any:
     """`value` as the annotated type. Raises ValueError with a description of what was expected."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if kind is Any or dataclasses.is_dataclass(kind):  # the class that holds it checks it
+        return value
+    if origin is Mapping:
+        if not hasattr(value, "keys"):
+            raise ValueError("keys with their values")
+        return {key: _convert(value[key], arguments[1]) for key in value.keys()}  # noqa: SIM118 (a Series)
     if origin is Literal:
         if value not in arguments:
             raise ValueError(f"one of {', '.join(arguments)}")
         return value
     if origin in (types.UnionType, typing.Union):
-        return None if value in (None, "none", "None", "null") else _convert(value, arguments[0])
+        words = {"none", "None", "null"} - set(typing.get_args(arguments[0]))
+        is_none = value is None or (isinstance(value, str) and value in words)
+        return None if is_none else _convert(value, arguments[0])
     if origin is tuple:
         parts = (
             [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
@@ -87,3 +100,41 @@ def describe_options(cls: type) -> dict[str, tuple[str, str]]:
         shown = str(default).lower() if default is None or isinstance(default, bool) else str(default)
         described[field.name] = (shown, _declaration(cls, field.name).get("help", ""))
     return described
+
+
+def option_values(options: Any) -> dict[str, Any]:
+    """The options as JSON, which `build_options` reads back. A stack's members are stored as strings."""
+    members = {"members": [*map(str, options.members)]} if hasattr(options, "members") else {}
+    return vars(options) | members
+
+
+def all_options(options: Any) -> list[Any]:
+    """The options themselves, and those of a stack's members at any depth."""
+    members = getattr(options, "members", ())
+    return [options, *(part for member in members for part in all_options(member.options))]
+
+
+def checkpoints(options: Any) -> list[str]:
+    """The pretrained models that training begins from."""
+    return list(dict.fromkeys(filter(None, (getattr(part, "model", None) for part in all_options(options)))))
+
+
+def changed(options: Any, change: Change) -> Any:
+    """A copy with the values that `change` derives from the old ones, in every member too."""
+    values = dict(change(vars(options)))
+    if members := getattr(options, "members", ()):
+        values["members"] = tuple(dataclasses.replace(m, options=changed(m.options, change)) for m in members)
+    return dataclasses.replace(options, **values)
+
+
+def publishable_values(options: Any) -> dict[str, Any]:
+    """`option_values` without the paths of checkpoints, since a path often holds a user's name.
+
+    Nothing needs them, because a model that began from a local checkpoint holds all of its weights.
+    """
+
+    def hide(values: Mapping[str, Any]) -> dict[str, str]:
+        is_local = values.get("model") and Path(values["model"]).expanduser().exists()
+        return {"model": LOCAL_CHECKPOINT} if is_local else {}
+
+    return option_values(changed(options, hide))

@@ -1,4 +1,4 @@
-"""What a score file cannot show by itself: statuses, conformal sets, accuracy under masking, and the audit.
+"""What a score file cannot show by itself: statuses, conformal sets, and accuracy under masking.
 
 They travel in a score table's details, as counts that add up over folds.
 """
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nativelang.audit.findings import audit_warnings
 from nativelang.core.answers.decisions import MIN_WORDS
 from nativelang.core.answers.screening import screen
 from nativelang.core.documents import batches
@@ -64,7 +63,7 @@ def with_checks(
         turned = replace(identifier, preprocessing=replace(identifier.preprocessing, mask=not masks))
         usual, other = table.select(rows), score_table(turned, documents.select(rows), table.origin)
         checks["masking"] = _masking_counts(usual, other) if masks else _masking_counts(other, usual)
-    return replace(table, details={**table.details, "checks": checks})
+    return table.with_details(checks=checks)
 
 
 def _set_counts(table: ScoreTable, identifier: Identifier, words: np.ndarray) -> dict[str, dict[str, int]]:
@@ -84,11 +83,7 @@ def with_retrained(masked: ScoreTable, plain: ScoreTable) -> ScoreTable:
     """A masked run's scores, with the accuracy of the same run without masking."""
     counts = _masking_counts(masked, plain) | {"retrained": True}
     checks = {**masked.details.get("checks", {}), "masking": counts}
-    return replace(masked, details={**masked.details, "checks": checks})
-
-
-def with_audit(table: ScoreTable, documents: Dataset) -> ScoreTable:
-    return replace(table, details={**table.details, "audit": audit_warnings(documents)})
+    return masked.with_details(checks=checks)
 
 
 def add_up(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

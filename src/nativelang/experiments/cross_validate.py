@@ -2,84 +2,68 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
-from nativelang.core.documents import column
-from nativelang.core.folds import folds_digest, split_fold, write_folds
+from nativelang.audit.findings import audit_warnings
+from nativelang.core.documents import column, data_digests
+from nativelang.core.folds import folds_digest, split_fold
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.progress import log
-from nativelang.core.scores.table import ScoreTable, join_tables, read_scores, write_scores
-from nativelang.core.storage.files import new_folder
-from nativelang.experiments.checks import add_up, with_audit, with_checks, with_retrained
-from nativelang.experiments.results import METRICS, measure, write_results
+from nativelang.core.scores.table import ScoreTable, read_scores, write_scores
+from nativelang.core.storage.resuming import start_run
+from nativelang.experiments.checks import add_up, with_checks, with_retrained
+from nativelang.experiments.fold import Check, fit_and_score, join_folds
+from nativelang.experiments.results import METRICS, Result
 from nativelang.experiments.stack_scores import has_file_members, out_of_fold_with_files
-from nativelang.identifier import Identifier
-from nativelang.training.fit import Plan, fit
-from nativelang.training.runs import start_run
-from nativelang.training.scoring import score_table
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 
 if TYPE_CHECKING:
     from datasets import Dataset
-
-FOLDS = "folds.json"
-
-
-def in_fold(table: ScoreTable, documents: Dataset, folds: np.ndarray, fold: int) -> ScoreTable:
-    """The scores of a fold's test side, marked with the fold and the digest of all the folds."""
-    place = table.rows.column_names.index("fold")
-    rows = table.rows.set_column(place, "fold", pa.array([fold] * len(table), pa.int32()))
-    digest = folds_digest(column(documents, "id"), folds)
-    return replace(table, rows=rows, origin="out-of-fold", folds_digest=digest)
 
 
 def out_of_fold(
     documents: Dataset,
     folds: np.ndarray,
     plan: Plan,
-    scratch: Path,
+    scratch: Path | None = None,
     target: Dataset | None = None,
     only: Sequence[int] = (),
     resume: bool = False,
-    check: Callable[[ScoreTable, Identifier, Dataset], ScoreTable] | None = None,
+    check: Check | None = None,
 ) -> ScoreTable:
-    """Each document's scores from a model that never saw its author. Finished folds are kept in `scratch`.
-
-    `check` adds a report's counts to each fold's scores, while the fold's model is at hand.
-    """
+    """Each document's scores from a model that never saw its author. Finished folds are kept in `scratch`."""
     chosen = sorted(set(only or folds.tolist()))
     sides = [split_fold(documents, folds, fold) for fold in chosen]
     if has_file_members(plan):
 
         def run(member: Plan, name: str) -> ScoreTable:
-            return out_of_fold(documents, folds, member, scratch / name, target, (), resume)
+            return out_of_fold(documents, folds, member, scratch and scratch / name, target, (), resume)
 
-        return out_of_fold_with_files(documents, folds, plan, run).select(
-            np.flatnonzero(np.isin(folds, chosen))
-        )
-    tables = []
-    for fold, (train, test, _) in zip(chosen, sides, strict=True):
-        finished = scratch / f"fold-{fold}.parquet"
-        if resume and finished.exists():
+        stacked = out_of_fold_with_files(documents, folds, plan, run)
+        return stacked.select(np.flatnonzero(np.isin(folds, chosen)))
+
+    def score(fold: int, train: Dataset, test: Dataset) -> ScoreTable:
+        work_dir = scratch and scratch / f"fold-{fold}"
+        finished = work_dir and work_dir.with_suffix(".parquet")
+        if resume and finished and finished.exists():
             log.info("Fold %d is already done.", fold)
-            tables.append(read_scores(finished))
-            continue
+            return read_scores(finished)
         log.info("Fold %d: training on %d documents, testing on %d.", fold, len(train), len(test))
-        identifier = fit(train, plan, target, scratch / f"fold-{fold}", resume).identifier
-        table = in_fold(score_table(identifier, test, "out-of-fold"), documents, folds, fold)
-        tables.append(check(table, identifier, test) if check else table)
-        if is_main_process():
-            write_scores(tables[-1], finished)
-        del identifier
-        gc.collect()  # or a GPU would hold this fold's model beside the next
-    order = np.concatenate([np.flatnonzero(folds == fold) for fold in chosen])
+        (scored,) = fit_and_score(
+            lambda: fit(train, plan, target, work_dir, resume).identifier, [test], check
+        )
+        if finished and is_main_process():
+            write_scores(scored.table, finished)
+        return scored.table
+
+    tables = [score(fold, train, test) for fold, (train, test, _) in zip(chosen, sides, strict=True)]
     details = plan.settings() | {
         "folds": len(set(folds.tolist())),
         "folds_run": chosen,
@@ -87,34 +71,39 @@ def out_of_fold(
     }
     if check:
         details["checks"] = add_up([table.details.get("checks", {}) for table in tables])
-    return replace(join_tables(tables).select(np.argsort(order)), details=details)
+    joined = join_folds(tables, chosen, folds_digest(column(documents, "id"), folds))
+    order = np.concatenate([np.flatnonzero(folds == fold) for fold in chosen])
+    return replace(joined.select(np.argsort(order)), details=details)
 
 
 def cross_validate(
     documents: Dataset,
     folds: np.ndarray,
     plan: Plan,
-    out: Path,
+    out: Path | None = None,
     target: Dataset | None = None,
     *,
     only: Sequence[int] = (),
     resume: bool = False,
     overwrite: bool = False,
-) -> dict[str, Any]:
-    """Write the results and the folds into `out`, and return the metrics."""
-    settings = plan.settings() | {"folds": folds_digest(column(documents, "id"), folds)}
-    with start_run(out, METRICS, settings, [documents, target], resume, overwrite) as run:
-        check = partial(with_checks, masking=False) if plan.preprocessing.mask else with_checks
-        table = out_of_fold(documents, folds, plan, run.scratch, target, only, resume, check)
-        if plan.preprocessing.mask:
+) -> Result:
+    """With `out`, the result is saved there, and finished folds are kept in `out.work`."""
+
+    def measure(scratch: Path | None) -> Result:
+        check = partial(with_checks, masking=False) if plan.mask else with_checks
+        table = out_of_fold(documents, folds, plan, scratch, target, only, resume, check)
+        if plan.mask:
             log.info("Repeating the folds without masking, to compare.")
-            plain = replace(plan, preprocessing=replace(plan.preprocessing, mask=False))
-            unmasked = out_of_fold(documents, folds, plain, run.scratch / "unmasked", target, only, resume)
-            table = with_retrained(table, unmasked)
-        metrics = measure(with_audit(table, documents))
+            plain, place = replace(plan, mask=False), scratch and scratch / "unmasked"
+            table = with_retrained(table, out_of_fold(documents, folds, plain, place, target, only, resume))
+        return Result(table.with_details(audit=audit_warnings(documents)), (documents, folds))
+
+    if out is None:
+        return measure(None)
+    data = {"folds": folds_digest(column(documents, "id"), folds), "data": data_digests(documents, target)}
+    with start_run(out, METRICS, plan.settings() | data, resume, overwrite) as scratch:
+        result = measure(scratch)
         if is_main_process():
-            with new_folder(out, overwrite, METRICS) as folder:
-                write_results(table, metrics, folder)
-                write_folds(documents, folds, folder / FOLDS)
+            result.save(out, overwrite=overwrite)
         wait_for_everyone()
-    return metrics
+    return result

@@ -1,15 +1,13 @@
 """Which options `tune` searches, and between which values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from itertools import combinations, product
 from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from nativelang.core.errors import InputError
-from nativelang.core.registry import method_options
-from nativelang.training.fit import Plan
+from nativelang.training.plan import Plan
 
 Space = dict[str, BaseDistribution]
 
@@ -25,7 +23,7 @@ _DEFAULT_RANGES = {
 def _distribution(plan: Plan, name: str, text: str) -> BaseDistribution:
     """`A,B,C` is a choice. `LOW:HIGH` is a range, on a log scale if it spans a factor of ten."""
     parts = [part.strip() for part in text.split(":" if ":" in text else ",")]
-    values = [getattr(method_options(plan.method, {**plan.options, name: part}), name) for part in parts]
+    values = [getattr(plan.with_options(**{name: part}).method_options, name) for part in parts]
     if ":" not in text:
         # A list, such as a stack's members, stays as typed: neither a study nor --set takes a tuple.
         return CategoricalDistribution(parts if isinstance(values[0], tuple) else values)
@@ -47,12 +45,12 @@ def _check_together(plan: Plan, space: Space) -> None:
     }
     for first, second in combinations(space, 2):
         for one, other in product(ends[first], ends[second]):
-            method_options(plan.method, {**plan.options, first: one, second: other})
+            plan.with_options(**{first: one, second: other})
 
 
 def search_space(plan: Plan, ranges: Sequence[str] = ()) -> Space:
     """The default ranges, less the options that the plan fixes, with `KEY=RANGE` settings on top."""
-    known = asdict(method_options(plan.method, {}))
+    known = vars(plan.method_options)
     fixed = {name.replace("-", "_") for name in plan.options}
     chosen = {name: text for name, text in _DEFAULT_RANGES.items() if name in known and name not in fixed}
     for setting in ranges:
@@ -66,7 +64,7 @@ def search_space(plan: Plan, ranges: Sequence[str] = ()) -> Space:
             )
         chosen[name] = text
     if not chosen:
-        raise InputError(f"Nothing is left to tune in method {plan.method}. Add --range KEY=LOW:HIGH.")
+        raise InputError(f"Nothing is left to tune in method {plan.method_name}. Add --range KEY=LOW:HIGH.")
     space = {name: _distribution(plan, name, text) for name, text in chosen.items()}
     _check_together(plan, space)
     return space

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from nativelang.core.answers.calibration import fit_temperature
 from nativelang.core.documents import column
@@ -16,19 +15,18 @@ from nativelang.core.errors import InputError
 from nativelang.core.folds import folds_digest
 from nativelang.core.pieces import higher_is_better, log_softmax
 from nativelang.core.progress import log, track
-from nativelang.core.registry import method_options
 from nativelang.core.scores.loading import load_scores, score_paths
 from nativelang.core.scores.matching import match_scores
-from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable, describe_rows, recorded_leaks
+from nativelang.core.scores.table import ScoreTable, describe_rows, recorded_leaks
 from nativelang.core.splits import assign_folds, number_groups
-from nativelang.core.storage.files import check_new_folder, new_folder
-from nativelang.core.storage.manifest import Manifest, write_manifest
+from nativelang.core.storage.files import check_new_folder
+from nativelang.core.storage.manifest import Manifest
 from nativelang.evaluation.summary import known_rows, outcomes
-from nativelang.experiments.results import METRICS, measure, write_results
+from nativelang.experiments.results import METRICS, Result
 from nativelang.stacking.ensemble.held_out import HeldOutMeta
-from nativelang.stacking.ensemble.members import FILE, FileOptions, Input, Member, parse_members
+from nativelang.stacking.ensemble.members import FILE, FileOptions, Input, Member
 from nativelang.stacking.ensemble.meta import MetaOptions, fit_meta
-from nativelang.training.fit import Plan
+from nativelang.training.plan import Plan
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -38,12 +36,10 @@ def _raw(tables: Sequence[ScoreTable]) -> np.ndarray:
     return np.stack([higher_is_better(table.scores, table.kind) for table in tables], axis=1)
 
 
-def learn_and_score(
+def _learn_and_score(
     train: Sequence[ScoreTable], raw: np.ndarray, forms: Sequence[Input], options: MetaOptions, seed: int
 ) -> np.ndarray:
     """Log-probabilities for `raw`, from a meta-classifier and a temperature that know only `train`."""
-    if not len(train[0]):  # no writer could be spared, so the members are averaged
-        return log_softmax(fit_meta(_raw(train), np.zeros(0, int), forms, options, seed).scores(raw))
     known = [*map(known_rows, train)]
     (truth, _, groups), seen = outcomes(known[0]), _raw(known)
     held_out = HeldOutMeta(seen, truth, groups, forms, options, seed).scores(seen, np.arange(len(seen)))
@@ -53,11 +49,8 @@ def learn_and_score(
 
 def _combined(tables: Sequence[ScoreTable], scores: np.ndarray) -> ScoreTable:
     """The members' documents with the stack's scores. Scores that leak still do when they are combined."""
-    table, leaks = tables[0], recorded_leaks(tables)
-    cells = table.rows.to_pydict() | dict.fromkeys(("pieces", "pieces_correct"), [None] * len(table))
-    return replace(
-        table, rows=pa.table(cells, schema=ROW_SCHEMA), scores=scores, kind="log-probability", details=leaks
-    )
+    table = tables[0].with_columns(**dict.fromkeys(("pieces", "pieces_correct"), [None] * len(scores)))
+    return replace(table, scores=scores, kind="log-probability", details=recorded_leaks(tables))
 
 
 def _refuse_in_sample(tables: Sequence[ScoreTable], names: Sequence[str]) -> None:
@@ -91,7 +84,7 @@ def cross_validate_scores(
     raw, scores = _raw(tables), np.empty(first.scores.shape)
     for fold in track(np.unique(fold_of), "Stacking"):
         train = [table.select(np.flatnonzero(fold_of != fold)) for table in tables]
-        scores[fold_of == fold] = learn_and_score(train, raw[fold_of == fold], forms, options, seed)
+        scores[fold_of == fold] = _learn_and_score(train, raw[fold_of == fold], forms, options, seed)
     # The members' own folds stay in the table, so that it can be compared with theirs.
     return replace(
         _combined(tables, scores), origin="held-out" if first.rows["fold"].null_count else "out-of-fold"
@@ -130,7 +123,7 @@ def apply_to_test(
                 f"{name} and {test_name} hold the same scores. "
                 "Test on other writers, or drop --test to cross-validate."
             )
-    table = _combined(test, learn_and_score(train, _raw(test), [options.input] * len(test), options, seed))
+    table = _combined(test, _learn_and_score(train, _raw(test), [options.input] * len(test), options, seed))
     protocol = {key: leak for key, leak in recorded_leaks(train).items() if key == "splits"}
     return replace(table, details={**protocol, **table.details})
 
@@ -150,9 +143,9 @@ def stack_files(
     folds: int = 5,
     seed: int = 0,
     overwrite: bool = False,
-) -> dict[str, Any]:
-    """Write the results into `out`, and return the metrics."""
-    members = [str(Member(FILE, FileOptions(path=source), options.input)) for source in sources]
+) -> Result:
+    """The result is saved in `out`."""
+    members = [Member(FILE, FileOptions(path=source), options.input) for source in sources]
     plan = Plan("stack", asdict(options) | {"members": members}, seed)
     for source in (*sources, *test):
         if any(path.resolve().is_relative_to(out.resolve()) for path in score_paths(source)):
@@ -164,27 +157,20 @@ def stack_files(
     else:
         table = cross_validate_scores(tables, sources, options, folds=folds, seed=seed)
     table = replace(table, details={**plan.settings(), **table.details})
-    metrics = measure(table)
-    with new_folder(out, overwrite, METRICS) as folder:
-        # With a manifest, whoever takes this folder for a model is told why it is not one.
-        write_manifest(Manifest("stack", table.labels, table.details["options"], {}, {}), folder)
-        write_results(table, metrics, folder)
-    return metrics
-
-
-def _members(plan: Plan) -> list[Member]:
-    return parse_members(plan.settings()["options"]["members"]) if plan.method == "stack" else []
+    result = Result(table, manifest=Manifest("stack", table.labels, table.details["options"], {}, {}))
+    result.save(out, overwrite=overwrite)
+    return result
 
 
 def has_file_members(plan: Plan) -> bool:
-    return any(member.method == FILE for member in _members(plan))
+    return any(member.method == FILE for member in getattr(plan.method_options, "members", ()))
 
 
 def out_of_fold_with_files(
     documents: Dataset, folds: np.ndarray, plan: Plan, run: Callable[[Plan, str], ScoreTable]
 ) -> ScoreTable:
     """Cross-validate each method among the members with `run(plan, name)`, then stack all the scores."""
-    members, labels = _members(plan), sorted(set(column(documents, "label")))
+    members, labels = plan.method_options.members, sorted(set(column(documents, "label")))
     files = {m: load_scores(m.options.path) for m in members if isinstance(m.options, FileOptions)}
     names = [member.name for member in files]
     # The files are checked against the data before any member is trained.
@@ -196,10 +182,9 @@ def out_of_fold_with_files(
     tables = [
         files[member]
         if member in files
-        else run(replace(plan, method=member.method, options=asdict(member.options)), f"member-{number}")
+        else run(replace(plan, method=member.method, options=vars(member.options)), f"member-{number}")
         for number, member in enumerate(members)
     ]
-    options: Any = method_options(plan.method, plan.options)
     names, forms = [member.name for member in members], [member.input for member in members]
-    table = cross_validate_scores(tables, names, options, forms, seed=plan.seed)
+    table = cross_validate_scores(tables, names, plan.method_options, forms, seed=plan.seed)
     return replace(table, details={**plan.settings(), **table.details, "folds": len(set(folds.tolist()))})

@@ -16,17 +16,18 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import TrialState
 
-from nativelang.core.answers.shift import Adaptation
+from nativelang.core.documents import data_digests
 from nativelang.core.errors import InputError
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.progress import log
 from nativelang.core.storage.files import new_folder, write_json
+from nativelang.core.storage.resuming import start_run
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.experiments.search_space import Space, describe_values
 from nativelang.trainers.common.callbacks import Diverged
 from nativelang.trainers.common.hardware import from_main_process
-from nativelang.training.fit import Plan, fit, may_hold_out
-from nativelang.training.runs import start_run
+from nativelang.training.fit import fit, may_hold_out
+from nativelang.training.plan import Plan
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -65,7 +66,7 @@ class _Search:
             return figures
 
         # A shift to the target would be wrong for the held-out training authors.
-        plan = replace(self.plan, options={**self.plan.options, **values}, adaptation=Adaptation("none"))
+        plan = replace(self.plan.with_options(**values), adapt="none", target_mix=None)
         fitted = None
         if may_hold_out(self.documents, plan):
             fitted = fit(self.documents, plan, self.target, self.folder(number), resume=True, metrics=watch)
@@ -158,11 +159,9 @@ def tune(
 ) -> dict[str, Any]:
     """Run the study until it has `trials` trials, write its result into `out`, and return that."""
     settings = plan.settings() | {"space": {name: repr(values) for name, values in space.items()}}
-    with (
-        start_run(out, RESULT, settings, [documents, target], resume, overwrite) as run,
-        _main_study(run.scratch) as study,
-    ):
-        search = _Search(documents, plan, target, run.scratch)
+    settings["data"] = data_digests(documents, target)
+    with start_run(out, RESULT, settings, resume, overwrite) as scratch, _main_study(scratch) as study:
+        search = _Search(documents, plan, target, scratch)
         if done := from_main_process(len(_finished(study)) if study else 0):
             log.info("Resuming the study after %d trial(s).", done)
         for number in range(done, trials):
@@ -175,7 +174,7 @@ def tune(
             )
         best = max(complete, key=lambda trial: trial["macro_f1"])
         result = {
-            "method": plan.method,
+            "method": plan.method_name,
             "best_options": {**plan.options, **best["values"]},
             "best_macro_f1": best["macro_f1"],
             "seed": plan.seed,

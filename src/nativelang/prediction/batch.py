@@ -72,13 +72,12 @@ def _job(batch: Batch) -> dict[str, object]:
     model = hashlib.sha256(
         json.dumps([manifest, asdict(batch.source) | {"model": None}]).encode()
     ).hexdigest()
-    job = {
+    return {
         "model": model,
         "settings": asdict(batch.settings),
         "format": batch.suffix,
         "shard rows": batch.shard_rows,
     }
-    return json.loads(json.dumps(job))
 
 
 def _write_all(batch: Batch, shards: Iterable[Shard], pool: Executor | None, workers: int) -> int:

@@ -12,6 +12,7 @@ from typing import Any
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.core.storage.files import JOB_FILE, check_new_folder, read_json, remove_partials, write_json
+from nativelang.core.storage.resuming import check_same
 
 FORMAT_VERSION = 1
 _RECEIPTS, _FINISHED = ".receipts", "_SUCCESS"
@@ -43,12 +44,7 @@ class ShardFolder:
         remove_partials(self.path)
         check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE)
         if self.started and (resume or not overwrite):
-            earlier = read_json(self.path / JOB_FILE, FORMAT_VERSION)
-            if changed := [key for key, value in job.items() if earlier.get(key) != value]:
-                raise InputError(
-                    f"The run in {self.path} differs in its {', '.join(changed)}. "
-                    "Repeat its command, or start again with --overwrite and without --resume."
-                )
+            check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION), job, self.path)
             log.info("Going on with the run in %s.", self.path)
             return
         # In this order, a kill never leaves an old shard looking like part of the new job.

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +16,7 @@ from nativelang.core.answers.shift import Adaptation, fit_shift, pseudo_labels
 from nativelang.core.documents import batches, column, from_rows, text_keys
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
+from nativelang.dataset_scripts.load import Data, DataOptions, load_documents
 from nativelang.identifier import Identifier
 from nativelang.training.scoring import score_pieces
 
@@ -22,6 +25,21 @@ if TYPE_CHECKING:
 
 _MOST_TEXTS = 20_000
 _FEWEST_TEXTS, _FEWEST_PER_L1 = 10, 2
+
+
+def load_target(target: Data | None, reading: DataOptions) -> Dataset | None:
+    """The unlabelled documents. The columns named for the training data serve here too, if they fit."""
+    if target is None:
+        return None
+    plain = DataOptions(cleaning=reading.cleaning, accept_licence=reading.accept_licence)
+    parts = (replace(plain, sheet=reading.sheet, data_config=reading.data_config), plain)
+    choices = product((reading.text_column, ()), parts, (reading.author_column, None))
+    attempts = (replace(part, text_column=text, author_column=author) for text, part, author in choices)
+    for options in dict.fromkeys(attempts):
+        if options != plain:
+            with suppress(InputError):
+                return load_documents(target, options, "target")
+    return load_documents(target, plain, "target")
 
 
 def _usable(identifier: Identifier, target: Dataset, known: Dataset | None, seed: int) -> Dataset:
@@ -131,11 +149,6 @@ def adapt(
         "texts": len(target),
         "self_labelled": learnt,
     }
-
-
-def unshifted(identifier: Identifier) -> Identifier:
-    """The model as it applies to its own training corpus, such as its held-out authors."""
-    return replace(identifier, calibration=replace(identifier.calibration, shift=None))
 
 
 def joined(documents: Dataset, extra: Dataset | None) -> Dataset:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from nativelang.core.pieces import PieceScores, join_pieces
 from nativelang.core.progress import log, track
 from nativelang.core.splits import author_groups
 from nativelang.core.text.language_check import main_languages
+from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.evaluation.warnings import collapse_warning
 from nativelang.identifier import Identifier
 
@@ -42,18 +43,36 @@ def training_languages(documents: Dataset) -> list[str]:
     return main_languages(column(documents.select(rows), "text"))
 
 
+class Sample(NamedTuple):
+    """What a method is asked, in order to be calibrated."""
+
+    documents: Dataset
+    texts: list[str]  # the documents' own, then excerpts of them and joins of one writer's
+    sources: np.ndarray  # for each text, the position of its document
+    rows: np.ndarray  # for each text, the row of the data that its document is
+
+
+def calibration_sample(documents: Dataset, rows: np.ndarray, steps: Preprocessing, seed: int) -> Sample:
+    random = np.random.default_rng(seed)
+    rows = rows[_capped(np.array(column(documents.select(rows), "label")), random)]
+    chosen = documents.select(rows)
+    texts = steps.cleaned(column(chosen, "text"))
+    words, truth = steps.words(texts), np.array(column(chosen, "label"))
+    budget = np.clip(_SHARE_PER_LENGTH * words.sum(), *_WORDS_PER_LENGTH)
+    extra = _excerpts(texts, words, budget, random)
+    extra += _joined(texts, words, author_groups(chosen), truth, budget, random)
+    sources = np.array([*range(len(texts)), *(source for source, _ in extra)])
+    return Sample(chosen, [*texts, *(text for _, text in extra)], sources, rows[sources])
+
+
 def calibrate(
     identifier: Identifier, documents: Dataset, rows: np.ndarray, score: Scorer
 ) -> tuple[Dataset, PieceScores]:
     """Set the identifier's calibration from these rows. Returns the documents used and their raw scores."""
-    method = identifier.method
-    random = np.random.default_rng(method.context.seed)
-    rows = rows[_capped(method.label_numbers(documents.select(rows)), random)]
-    held_out = documents.select(rows)
-    texts = identifier.preprocessing.cleaned(column(held_out, "text"))
-    truth, authors = method.label_numbers(held_out), author_groups(held_out)
-    words = identifier.preprocessing.words(texts)
-    pieces = _in_batches(score, texts, rows)
+    method, steps = identifier.method, identifier.preprocessing
+    held_out, texts, sources, rows = calibration_sample(documents, rows, steps, method.context.seed)
+    truth, authors, whole = method.label_numbers(held_out), author_groups(held_out), len(held_out)
+    pieces = _in_batches(score, texts[:whole], rows[:whole])
     scores = identifier.pooled(pieces)
     offsets = fit_offsets(scores, truth) if method.options.offsets and len(scores) > 1 else None
     calibration = Calibration(offsets)
@@ -70,17 +89,10 @@ def calibrate(
             ", ".join(untested),
         )
 
-    budget = np.clip(_SHARE_PER_LENGTH * words.sum(), *_WORDS_PER_LENGTH)
-    extra = _excerpts(texts, words, budget, random) + _joined(texts, words, authors, truth, budget, random)
-    sources = np.array([*range(len(texts)), *(source for source, _ in extra)])
-    if extra:
-        more = [text for _, text in extra]
-        scores = np.concatenate(
-            [scores, identifier.pooled(_in_batches(score, more, rows[sources[len(texts) :]]))]
-        )
-        words = np.concatenate([words, identifier.preprocessing.words(more)])
+    if len(texts) > whole:
+        scores = np.concatenate([scores, identifier.pooled(_in_batches(score, texts[whole:], rows[whole:]))])
     identifier.calibration = fit_by_length(
-        calibration, HeldOut(scores, truth[sources], words, authors[sources])
+        calibration, HeldOut(scores, truth[sources], steps.words(texts), authors[sources])
     )
     return held_out, pieces
 

@@ -1,57 +1,29 @@
-"""Fit a method, calibrate it on held-out authors, and save it."""
+"""Fit a method, calibrate it on held-out authors, and adapt it to a target."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nativelang.core.answers.shift import Adaptation
 from nativelang.core.documents import column, data_digest, without_labels
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context, Method, check_seed
-from nativelang.core.pieces import PieceScores, pool
-from nativelang.core.processes import is_main_process, wait_for_everyone
+from nativelang.core.method import Context, Method
+from nativelang.core.pieces import PieceScores
 from nativelang.core.progress import log
-from nativelang.core.registry import DEFAULT_METHOD, method_class, method_options
-from nativelang.core.scores.table import ScoreTable, write_scores
-from nativelang.core.storage.manifest import MANIFEST
-from nativelang.core.storage.overlap import write_seen
 from nativelang.core.text.masking import can_mask, mask_documents
 from nativelang.evaluation.summary import quick_metrics
-from nativelang.identifier import Identifier, Preprocessing
+from nativelang.identifier import Identifier
 from nativelang.training.adapt import adapt, joined
 from nativelang.training.calibrate import calibrate, training_languages
-from nativelang.training.runs import start_run
-from nativelang.training.saving import save
-from nativelang.training.scoring import score_table
+from nativelang.training.plan import Plan
 
 if TYPE_CHECKING:
     from datasets import Dataset
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Everything that decides a trained model, apart from the data."""
-
-    method: str = DEFAULT_METHOD
-    options: Mapping[str, Any] = field(default_factory=dict)
-    seed: int = 0
-    preprocessing: Preprocessing = field(default_factory=Preprocessing)
-    training_arguments: Mapping[str, Any] = field(default_factory=dict)
-    adaptation: Adaptation = field(default_factory=Adaptation)  # it applies only with a target
-
-    def __post_init__(self) -> None:
-        method_options(self.method, self.options)  # a mistake shows before any data is read
-        check_seed(self.seed)
-
-    def settings(self) -> dict[str, Any]:
-        """The plan as JSON, with every option spelt out."""
-        return asdict(self) | {"options": asdict(method_options(self.method, self.options))}
 
 
 @dataclass(frozen=True)
@@ -66,7 +38,7 @@ def _new_method(documents: Dataset, plan: Plan, context: Context) -> Method:
     if len(labels) < 2:
         found = f"only one L1, {labels[0]}" if labels else "no documents"
         raise InputError(f"The training data has {found}. Add texts of other L1s, or check --label-column.")
-    return method_class(plan.method)(labels, method_options(plan.method, plan.options), context)
+    return plan.method_class(labels, plan.method_options, context)
 
 
 def fit(
@@ -76,16 +48,17 @@ def fit(
     work_dir: Path | None = None,
     resume: bool = False,
     metrics: Callable[[np.ndarray, np.ndarray], dict[str, float]] = quick_metrics,
+    member_store: Callable[[Any], Any] | None = None,
 ) -> Fitted:
     """Train and calibrate. The labels of `target` never reach the method."""
-    context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments)
+    context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments, member_store)
     method = _new_method(documents, plan, context)
-    identifier = Identifier(plan.method, method, plan.preprocessing, training=_describe(documents, plan))
+    identifier = Identifier(plan.method_name, method, plan.preprocessing, training=_describe(documents, plan))
     if target is not None:
         plan.adaptation.shares(method.labels)  # a mistyped L1 shows before training
         target = without_labels(target)
         identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
-    if plan.preprocessing.mask:
+    if plan.mask:
         if not can_mask(identifier.languages):
             log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
         documents, target = mask_documents(documents), None if target is None else mask_documents(target)
@@ -148,36 +121,3 @@ def _describe(documents: Dataset, plan: Plan) -> dict[str, Any]:
         "documents": dict(sorted(Counter(column(documents, "label")).items())),
         "authors": len(set(authors)) if all(authors) else None,
     }
-
-
-def raw_table(fitted: Fitted) -> ScoreTable | None:
-    """The held-out documents' scores as the method gave them, such as a classifier's logits."""
-    if fitted.held_out is None:
-        return None
-    documents, pieces = fitted.held_out
-    kind = fitted.identifier.method.score_kind
-    table = score_table(fitted.identifier, documents, "held-out", pieces)
-    return replace(table, scores=pool(pieces, kind), kind=kind)
-
-
-def train(
-    documents: Dataset,
-    plan: Plan,
-    out: Path,
-    target: Dataset | None = None,
-    *,
-    resume: bool = False,
-    overwrite: bool = False,
-) -> Fitted:
-    """Fit, and save the model in `out`, with what must stay private in `out.work`."""
-    with start_run(out, MANIFEST, plan.settings(), [documents, target], resume, overwrite) as run:
-        fitted = fit(documents, plan, target, run.scratch / "fit", resume)
-        if is_main_process():
-            save(fitted.identifier, out, overwrite, fitted.held_out)
-            write_seen(documents, fitted.identifier.training["data_digest"], run.work_dir)
-            scores = run.work_dir / "validation.parquet"
-            scores.unlink(missing_ok=True)
-            if (table := raw_table(fitted)) is not None:
-                write_scores(table, scores)
-        wait_for_everyone()
-    return fitted

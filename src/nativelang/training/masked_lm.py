@@ -6,17 +6,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nativelang.core.documents import column, data_digest, without_labels
+from nativelang.core.documents import column, data_digest, data_digests, without_labels
 from nativelang.core.method import Context
+from nativelang.core.options import publishable_values
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.splits import author_groups, choose_held_out, split_by_mask
 from nativelang.core.storage.files import new_folder, write_json
+from nativelang.core.storage.resuming import start_run
 from nativelang.core.version import library_versions
 from nativelang.model_cards.card import write_checkpoint_card
 from nativelang.model_cards.provenance import CHECKPOINT_RECORD, checkpoint_corpora
 from nativelang.trainers.common.pretrained import save_checkpoint
 from nativelang.trainers.masked_lm.training import ContinuedModel, MaskedLMOptions, continue_training
-from nativelang.training.runs import start_run
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -40,11 +41,11 @@ def train_masked_lm(
         held_out = choose_held_out([""] * len(documents), author_groups(documents), share, context.seed)
         train, validation, _ = split_by_mask(documents, held_out)
     settings = {"options": asdict(options), "seed": context.seed, "flags": dict(context.training_arguments)}
-    with start_run(out, RECORD, settings, [documents], resume, overwrite) as run:
-        context = replace(context, work_dir=run.scratch, resume=resume)
+    with start_run(out, RECORD, settings | {"data": data_digests(documents)}, resume, overwrite) as scratch:
+        context = replace(context, work_dir=scratch, resume=resume)
         result = continue_training(train, validation, options, context)
         record = {
-            "options": settings["options"],
+            "options": publishable_values(options),
             "seed": context.seed,
             "documents": len(documents),
             "corpora": sorted(set(column(documents, "corpus"))),

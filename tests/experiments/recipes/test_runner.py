@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from unittest import mock
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -21,9 +22,10 @@ from nativelang.dataset_scripts.load import DataOptions, load_documents
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.evaluation.comparison import compare
 from nativelang.experiments.cross_validate import out_of_fold
-from nativelang.experiments.recipes import fits, folder
+from nativelang.experiments.recipes import fits, folder, member_store
+from nativelang.stacking.linear.naive_bayes import NaiveBayes
 from nativelang.training import masked_lm
-from nativelang.training.fit import Plan
+from nativelang.training.plan import Plan
 
 QUICK = {"validation_share": 0}
 BAYES = {"name": "Bayes", "method": "naive-bayes", "options": QUICK}
@@ -55,6 +57,16 @@ def trained(monkeypatch):
     """The fits that have been started."""
     started, real = [], fits.Fit.run
     monkeypatch.setattr(fits.Fit, "run", lambda fit, tests: started.append(fit) or real(fit, tests))
+    return started
+
+
+@pytest.fixture
+def members(monkeypatch):
+    """The methods of the stacks' members that have been trained."""
+    started, real = [], member_store.train_member
+    monkeypatch.setattr(
+        member_store, "train_member", lambda job: started.append(job.member.method) or real(job)
+    )
     return started
 
 
@@ -101,7 +113,7 @@ def test_the_record_gives_the_seed_the_versions_and_splits_that_keep_authors_apa
 def test_the_log_has_no_false_alarm_and_no_repeated_step(run):
     log = run([BAYES, {"name": "S", "method": "stack", "options": {"members": "ridge"}}]).err
     assert "validation_share=0" in log and "could be held out" not in log
-    assert log.count("Fitting the meta-classifier") == 1 and "Member 1 of 1" not in log
+    assert "Member 1 of 1" not in log
 
 
 def test_a_restart_trains_only_what_is_missing(run, trained, monkeypatch):
@@ -130,18 +142,28 @@ def test_changed_data_is_trained_anew_and_an_earlier_table_is_not_lost_unasked(r
 
 
 @pytest.mark.parametrize("held_out", ["folds", "split", "in-sample"])
-def test_stacks_share_their_members_and_answer_as_cv_does(held_out, run, trained, cells, tmp_path):
+def test_stacks_share_their_members_and_answer_as_cv_does(held_out, run, members, cells, tmp_path):
     options = {"members": ["naive-bayes input=raw", "ridge"], "held_out": held_out, "inner_folds": 2}
     stacks = {"name": "{meta}", "method": "stack", "options": options, "grid": {"meta": ["logistic", "lda"]}}
-    assert run([stacks], columns=[FOLDS | {"draws": 1}]).code == 0 and len(trained) == 2
+    assert run([stacks], columns=[FOLDS | {"draws": 1}]).code == 0
+    # An in-sample stack is calibrated on a split, and then trained again.
+    assert members == ["naive-bayes", "ridge"] * (2 if held_out == "in-sample" else 1)
     documents, folds = make_folds(load_documents(["essays.csv"], DataOptions(), "cv"), 2, 0)
     whole = out_of_fold(
         documents, folds, Plan("stack", options | {"meta": "logistic"}), tmp_path / "cv", only=[0]
     )
     ours = read_scores(tmp_path / "out" / cells()[0]["scores"])
     assert ours.column("id") == whole.column("id")
-    # Only the temperatures differ, and those keep the order of the L1s.
-    assert (ours.scores.argsort() == whole.scores.argsort()).all()
+    np.testing.assert_allclose(ours.scores, whole.scores, atol=1e-6)
+
+
+def test_a_restart_keeps_the_members_that_were_finished(run, members, monkeypatch):
+    stack = {"name": "S", "method": "stack", "mask": True, "options": {"members": "ridge,naive-bayes"}}
+    with monkeypatch.context() as killing:
+        killing.setattr(NaiveBayes, "fit", mock.Mock(side_effect=KeyboardInterrupt))
+        assert run([stack], columns=[FOLDS | {"draws": 1}]).code == 130
+    assert run([stack], columns=[FOLDS | {"draws": 1}]).code == 0
+    assert members == ["ridge", "naive-bayes", "naive-bayes"]
 
 
 def test_one_model_serves_two_test_corpora_without_their_authors_or_other_l1s(run, trained, cells, tmp_path):

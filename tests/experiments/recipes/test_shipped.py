@@ -5,7 +5,9 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 from support import corpora
 from support.tiny_models import tiny_bert, tiny_gpt2
 
@@ -71,7 +73,10 @@ def test_a_smoke_run_fills_every_cell(name, cli, data, tiny, folder, tmp_path, m
     cells = json.loads((tmp_path / "results.json").read_text())["cells"]
     assert [cell["name"] for cell in cells] == [cell.name for cell in recipe.cells]
     assert all(cell["n"] and set(recipe.metrics) <= set(cell["figures"]) for cell in cells)
-    assert (tmp_path / "plot.png").exists() == (name in PLOTTED)
+    if name in PLOTTED:
+        # Our results are drawn in this blue, and the legend alone has under 100 pixels of it.
+        pixels = np.asarray(Image.open(tmp_path / "plot.png").convert("RGB"))
+        assert np.all(pixels == (0x2B, 0x6C, 0xB0), axis=-1).sum() > 200
     assert any(cell["paired"] for cell in cells)
     assert all(bool(cell["leaks"]) == (cell["protocol"] == "published") for cell in cells)
 

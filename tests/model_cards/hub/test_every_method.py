@@ -17,7 +17,8 @@ from nativelang.core.options import describe_options
 from nativelang.core.registry import METHODS, method_class
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.model_cards.card import STOCK_METHODS
-from nativelang.training.fit import Plan, train
+from nativelang.training.plan import Plan
+from nativelang.training.train import train
 
 REPO = "tester/l1"
 # Its nonsense words are in no other text. One writer repeats it in each of theirs.
@@ -58,7 +59,7 @@ def trained(tmp_path_factory):
             options = {name: value for name, value in _QUICK.items() if name in defaults}
             kinds = [kind for kind in checkpoints if kind in defaults.get("model", [""])[0]]
             options |= {"model": checkpoints[kinds[0]]} if kinds else {}
-            models[method] = train(from_rows(rows), Plan(method, options), root / method).identifier
+            models[method] = train(from_rows(rows), Plan(method, options), root / method)
         return root / method, models[method]
 
     return get
@@ -148,7 +149,7 @@ def test_a_stack_with_one_member_of_rare_ngrams_is_not_pushed(hub, cli, tmp_path
 def test_a_stack_keeps_no_path_of_its_members_checkpoint(tmp_path):
     checkpoint = tiny_gpt2(tmp_path / "Ann O'Neill" / "gpt2", [row["text"] for row in ROWS], layers=1)
     options = {"members": "ngram,probe directions=4 cache_gb=0 max_tokens=48", "model": str(checkpoint)}
-    original = train(from_rows(ROWS), Plan("stack", options), tmp_path / "stack").identifier
+    original = train(from_rows(ROWS), Plan("stack", options), tmp_path / "stack")
     shutil.rmtree(checkpoint)
     assert not [path for path in (tmp_path / "stack").rglob("*.*") if b"Neill" in path.read_bytes()]
     loaded = Identifier.from_pretrained(tmp_path / "stack").predict(NEW_TEXTS)

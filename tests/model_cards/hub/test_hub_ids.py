@@ -13,7 +13,8 @@ from nativelang import Identifier, InputError
 from nativelang.core.documents import from_rows
 from nativelang.core.storage.hub import parse_reference
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.training.fit import Plan, train
+from nativelang.training.plan import Plan
+from nativelang.training.train import train
 
 REPO = "tester/l1"
 

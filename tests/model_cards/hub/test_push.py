@@ -7,10 +7,12 @@ import sys
 import pytest
 from huggingface_hub import ModelCard, constants
 
+import nativelang
 from nativelang.core.documents import from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.model_cards.hub.wheel import WHEEL
-from nativelang.training.fit import Plan, train
+from nativelang.training.plan import Plan
+from nativelang.training.train import train
 
 REPO = "tester/l1"
 
@@ -195,3 +197,24 @@ def test_only_whole_models_and_datasets_are_pushed(cli, hub, model, ngram_model,
     (model / "model.safetensors").write_bytes(b"cut short")
     refused(cli("push", model, REPO), "damaged")
     assert not hub.requests
+
+
+def test_push_to_hub_sends_what_the_command_sends_and_gives_an_id_that_loads(cli, hub, tmp_path):
+    rows = synthetic_rows(writers=4, texts=1, labels=["French", "German"])
+    trained = nativelang.train(rows, out=tmp_path / "model")
+    pushed = trained.push_to_hub("l1", license="mit")
+    repository = hub.repositories["model", REPO]
+    assert pushed == f"{REPO}@{repository.head}" and repository.private
+    assert nativelang.Identifier.from_pretrained(pushed).predict(rows) == trained.predict(rows)
+    sent = dict(repository.files)
+    assert cli("push", tmp_path / "model", REPO, "--license", "mit").code == 0
+    assert repository.files.keys() == sent.keys() and repository.files["README.md"] == sent["README.md"]
+
+
+def test_push_to_hub_asks_for_the_rights_to_a_restricted_corpus(hub, tmp_path):
+    restricted = nativelang.Identifier.from_pretrained(small_model(tmp_path / "model", "fce"))
+    with pytest.raises(nativelang.InputError, match="restricted licence"):
+        restricted.push_to_hub(REPO)
+    assert not hub.repositories
+    restricted.push_to_hub(REPO, public=True, confirm_rights=True)
+    assert not hub.repositories["model", REPO].private

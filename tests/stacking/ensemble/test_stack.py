@@ -9,12 +9,15 @@ import pytest
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
 from nativelang.core.method import Method, MethodOptions
+from nativelang.core.options import option_values
 from nativelang.core.pieces import PieceScores
 from nativelang.core.registry import METHODS, method_options
 from nativelang.identifier import Identifier
 from nativelang.stacking.ensemble.held_out import score_texts
-from nativelang.stacking.ensemble.members import THESIS_FEATURES, all_members, parse_members, uses_checkpoint
-from nativelang.training.fit import Plan, fit, train
+from nativelang.stacking.ensemble.members import THESIS_FEATURES, parse_members
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
+from nativelang.training.train import train
 
 CHEAP = "ridge features=word1-2,naive-bayes"
 
@@ -27,7 +30,7 @@ def accuracy(identifier, documents):
 @pytest.fixture(scope="module")
 def saved(learners, tmp_path_factory):
     out = tmp_path_factory.mktemp("stack") / "model"
-    return train(learners, Plan("stack"), out).identifier, out
+    return train(learners, Plan("stack"), out), out
 
 
 class Spy(Method):
@@ -162,7 +165,7 @@ def test_a_transformer_member_is_saved_with_the_rest(learners, new_learners, tmp
         "model": checkpoint,
         "held_out": "split",
     }
-    identifier = train(learners.select(range(72)), Plan("stack", options), tmp_path / "model").identifier
+    identifier = train(learners.select(range(72)), Plan("stack", options), tmp_path / "model")
     shutil.rmtree(checkpoint)
     scores = Identifier.from_pretrained(tmp_path / "model").method.member_scores(texts)
     np.testing.assert_allclose(scores, identifier.method.member_scores(texts), atol=1e-5)
@@ -182,7 +185,17 @@ def test_a_set_stands_for_its_members_and_passes_options_on():
 
 def test_members_are_stored_in_a_form_that_reads_back_the_same():
     written = ["thesis-mlp", 'classifier model="C:\\it\'s a, folder" learning_rate=3e-5', "'my scores.csv'"]
-    assert parse_members(method_options("stack", {"members": written}).members) == parse_members(written)
+    stored = option_values(method_options("stack", {"members": written}))["members"]
+    assert all(isinstance(member, str) for member in stored)
+    assert parse_members(stored) == parse_members(written)
+
+
+def test_a_member_may_be_a_mapping_in_place_of_a_string():
+    inner = {"method": "stack", "options": {"members": [{"method": "svm", "options": {"cost": 2}}]}}
+    mappings = [{"method": "linear", "options": {"min_writers": 1}, "input": "raw"}, inner]
+    assert parse_members(mappings) == parse_members(
+        ["linear min_writers=1 input=raw", "stack members='svm cost=2'"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -190,6 +203,9 @@ def test_members_are_stored_in_a_form_that_reads_back_the_same():
     [
         ({"members": "ngarm"}, "Did you mean 'ngram'"),
         ({"members": ""}, "needs members"),
+        ({"members": "os:abort"}, "no member 'os:abort'"),
+        ({"members": [{"method": "svm", "cost": 2}]}, "Give its method, options and input"),
+        ({"members": [object()]}, "Name a method or a score file"),
         ({"members": "ngram svm"}, "commas between members"),
         ({"members": "svm featurs=char4"}, "Did you mean 'features'"),
         ({"members": "svm input=logits"}, "no input 'logits'"),
@@ -211,10 +227,17 @@ def test_a_stack_with_a_score_file_cannot_be_trained(cli, learners_csv, tmp_path
     assert "cannot label new text" in outcome.err
 
 
+def all_members(options):
+    for member in getattr(options, "members", ()):
+        yield from (member, *all_members(member.options))
+
+
 def test_the_checkpoint_reaches_only_the_members_that_use_one():
     def checkpoints(members):
-        found = parse_members(method_options("stack", {"members": members, "model": "tiny"}).members)
-        return [(m.method, m.options.model) for m in all_members(found) if uses_checkpoint(m)]
+        found = all_members(method_options("stack", {"members": members, "model": "tiny"}))
+        return [
+            (m.method, m.options.model) for m in found if m.method != "stack" and hasattr(m.options, "model")
+        ]
 
     assert checkpoints("stack,classifier") == [("classifier", "tiny")]
     assert checkpoints("ngram,stack members=probe") == [("probe", "tiny")]
@@ -232,5 +255,5 @@ def test_the_checkpoint_reaches_only_the_members_that_use_one():
     ],
 )
 def test_a_stack_within_a_stack_keeps_its_own_members(written, names):
-    stored = method_options("stack", {"members": written}).members
-    assert [member.name for member in all_members(parse_members(stored))] == names
+    stored = option_values(method_options("stack", {"members": written}))
+    assert [member.name for member in all_members(method_options("stack", stored))] == names

@@ -11,7 +11,9 @@ from nativelang.core.splits import author_groups
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.stacking.linear import model as linear_model
 from nativelang.stacking.linear.ngram import Ngram, NgramOptions
-from nativelang.training.fit import Plan, fit, train
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
+from nativelang.training.train import train
 
 
 def fitted_ngram(documents, **options):
@@ -29,7 +31,7 @@ def test_a_saved_model_predicts_the_same_and_finds_the_planted_errors(
     method, learners, new_learners, tmp_path
 ):
     texts = column(new_learners, "text")
-    before = train(learners, Plan(method), tmp_path / "model").identifier.predict(texts)
+    before = train(learners, Plan(method), tmp_path / "model").predict(texts)
     assert Identifier.from_pretrained(tmp_path / "model").predict(texts) == before
     right = [answer.label == label for answer, label in zip(before, new_learners["label"], strict=True)]
     assert np.mean(right) > 0.4  # twice chance

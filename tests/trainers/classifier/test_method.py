@@ -15,13 +15,14 @@ from nativelang.core.errors import InputError
 from nativelang.core.scores.table import read_scores
 from nativelang.trainers.classifier.trainer import balanced_weights
 from nativelang.trainers.common import callbacks
-from nativelang.training.fit import Plan, train
+from nativelang.training.plan import Plan
+from nativelang.training.train import train
 
 
 @pytest.fixture(scope="module")
 def saved(bert, learners, tmp_path_factory):
     out = tmp_path_factory.mktemp("classifier") / "model"
-    return out, train(learners, Plan("classifier", {"model": bert, "epochs": 10}), out).identifier
+    return out, train(learners, Plan("classifier", {"model": bert, "epochs": 10}), out)
 
 
 def test_it_learns_the_planted_errors(saved, new_learners):

@@ -22,7 +22,8 @@ from nativelang.trainers.common.language_model import load_body, output_weights
 from nativelang.trainers.common.pretrained import load_tokenizer, save_checkpoint
 from nativelang.trainers.multi_lm import models, stages
 from nativelang.trainers.multi_lm.method import MultiLM
-from nativelang.training.fit import Plan, fit
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 
 TEXTS = column(few_learners(seed=1), "text")
 PUBLISHED = {"lora_rank": 0, "shared_epochs": 0, "vocabulary": "none", "offsets": False, "dropout": True}

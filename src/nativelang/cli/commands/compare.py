@@ -3,6 +3,8 @@
 import argparse
 import json
 
+import nativelang
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -12,10 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.scores.loading import load_scores
-    from nativelang.evaluation.comparison import FORMAT_VERSION, compare, comparison_report
+    from nativelang.evaluation.comparison import comparison_report
 
-    first, second = map(load_scores, args.scores)
-    result = compare(first, second, args.scores)
-    stored = {"format_version": FORMAT_VERSION, **result}
-    print(json.dumps(stored, indent=1) if args.json else comparison_report(result))
+    metrics = nativelang.compare(*args.scores).metrics
+    print(json.dumps(metrics, indent=1) if args.json else comparison_report(metrics))

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import csv
 import shlex
 import tempfile
 import textwrap
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+import nativelang
 from nativelang.cli.flags.common import user_path
 from nativelang.core.storage.files import new_folder
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-
-if TYPE_CHECKING:
-    from nativelang.training.fit import Plan
 
 BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
 TRAINING_FILE = "synthetic-train.csv"
@@ -51,50 +48,37 @@ def find_bert_tiny() -> str | None:
     return BERT_TINY
 
 
-def _plans() -> dict[str, Plan]:
-    from nativelang.training.fit import Plan
-
-    plans = {"ngram": Plan()}
-    checkpoint = find_bert_tiny()
-    if checkpoint is None:
+def _methods() -> dict[str, tuple[str, dict[str, Any]]]:
+    """Each model's method and options."""
+    methods: dict[str, tuple[str, dict[str, Any]]] = {"ngram": ("ngram", {})}
+    if (checkpoint := find_bert_tiny()) is None:
         print("The Hugging Face Hub is offline or out of reach, so the demo runs without BERT.")
     else:
-        plans["bert-tiny"] = Plan("classifier", {"model": checkpoint, "epochs": 6, "learning_rate": 1e-3})
-        members = ["ngram", f"classifier model={shlex.quote(checkpoint)} epochs=3 learning_rate=1e-3"]
-        plans["stack-of-both"] = Plan("stack", {"members": members, "held_out": "split"})
-    return plans
-
-
-def _write_table(rows: list[dict[str, str]], path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as stream:
-        writer = csv.DictWriter(stream, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+        bert = {"model": checkpoint, "epochs": 6, "learning_rate": 1e-3}
+        members = ["ngram", {"method": "classifier", "options": bert | {"epochs": 3}}]
+        methods["bert-tiny"] = ("classifier", bert)
+        methods["stack-of-both"] = ("stack", {"members": members, "held_out": "split"})
+    return methods
 
 
 def _demonstrate(folder: Path) -> None:
-    from nativelang.core.documents import from_rows
-    from nativelang.core.storage.files import work_folder
+    from pandas import DataFrame
+
     from nativelang.evaluation.text_report import headline
-    from nativelang.experiments.evaluate import evaluate
-    from nativelang.identifier import Identifier
-    from nativelang.training.fit import train
 
     training, test = synthetic_rows(writers=30), synthetic_rows(writers=10, seed=1)
     (new,) = synthetic_rows(writers=1, texts=1, sentences=6, labels=["German"], seed=2)
-    _write_table(training, folder / TRAINING_FILE)
-    _write_table(test, folder / "synthetic-test.csv")
+    DataFrame(training).to_csv(folder / TRAINING_FILE, index=False)
+    DataFrame(test).to_csv(folder / "synthetic-test.csv", index=False)
     print(f"Made {len(training)} synthetic texts to train on, and {len(test)} by other writers to test on.")
     answers = {}
-    for name, plan in _plans().items():
+    for name, (method, options) in _methods().items():
         print(f"Training {name} ...", flush=True)
-        train(from_rows(training), plan, folder / name)
-        identifier = Identifier.from_pretrained(folder / name)
-        metrics = evaluate(
-            identifier, from_rows(test), folder / f"{name}-results", work_folder(folder / name)
-        )
-        print(f"  on synthetic text: {headline(metrics)}", flush=True)
-        (answers[name],) = identifier.predict([new["text"]])
+        model = nativelang.train(training, method, options=options, out=folder / name)
+        result = nativelang.evaluate(model, test, out=folder / f"{name}-results")
+        print(f"  on synthetic text: {headline(result.metrics)}", flush=True)
+        (answers[name],) = model.predict([new["text"]])
+
     print(f"\nA new synthetic text, with the errors planted for {new['label']}:")
     print(textwrap.fill(new["text"], 100, initial_indent="  ", subsequent_indent="  "))
     for name, answer in answers.items():

@@ -2,12 +2,12 @@
 
 import argparse
 
-from nativelang.cli.flags.common import user_path
+from nativelang.cli.flags.common import add_data_argument, names, user_path
 from nativelang.cli.flags.data import add_data_flags, data_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
+    add_data_argument(parser)
     parser.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder to write")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier export")
     parser.add_argument(
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
         args.data,
         data_options(args),
         args.out,
-        configs=[name.strip() for name in args.configs.split(",") if name.strip()],
+        configs=names(args.configs),
         all_folds=args.all_folds,
         key_file=args.key_file,
         overwrite=args.overwrite,

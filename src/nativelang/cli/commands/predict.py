@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from nativelang.cli.flags.answers import add_answer_flags, predict_settings
 from nativelang.cli.flags.batch import FileOrFolder, add_batch_flags, batch_for
-from nativelang.cli.flags.common import user_path
+from nativelang.cli.flags.common import add_model_argument, user_path
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log, track
@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help="a saved model's folder, or a Hub id: owner/name@revision"
-    )
+    add_model_argument(parser)
     parser.add_argument("input", nargs="?", metavar="INPUT", help="a table, text file, folder or corpus:PATH")
     parser.add_argument("--text", action="append", help="a text to label; may be repeated")
     parser.add_argument(

@@ -2,9 +2,9 @@
 
 import argparse
 
-from nativelang.cli.flags.common import add_out_flags
-from nativelang.cli.flags.method import set_values
-from nativelang.core.options import build_options, describe_options
+from nativelang.cli.flags.common import add_out_flags, keywords
+from nativelang.cli.flags.method import add_set_flag, options_help, set_values
+from nativelang.core.options import build_options
 from nativelang.stacking.ensemble.meta import MetaOptions
 
 
@@ -27,27 +27,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--folds", type=int, default=5, metavar="N", help="if the scores have none (default: 5)"
     )
     parser.add_argument("--seed", type=int, default=0, help="for folds and training (default: 0)")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="an option, listed below"
-    )
-    options = describe_options(MetaOptions).items()
-    parser.epilog = "\n".join(["--set options:", *(f"  {f'{k}={v}':<20} {help}" for k, (v, help) in options)])
+    add_set_flag(parser)
+    parser.epilog = options_help({"the stack": MetaOptions})
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.evaluation.text_report import text_report
+    from nativelang.cli.terminal import print_result
     from nativelang.experiments.stack_scores import stack_files
 
-    options = build_options(MetaOptions, set_values(args.set), "The stack")
-    metrics = stack_files(
-        args.scores,
-        args.out,
-        options,
-        test=args.test,
-        folds=args.folds,
-        seed=args.seed,
-        overwrite=args.overwrite,
+    options = build_options(MetaOptions, set_values(args), "The stack")
+    result = stack_files(
+        args.scores, args.out, options, **keywords(args, "test", "folds", "seed", "overwrite")
     )
-    print(text_report(metrics))
-    print(f"The results are in {args.out}.")
+    print_result(result.metrics, args.out)
     print("A stack of score files cannot label new text. For that, use train --method stack.")

@@ -3,15 +3,21 @@
 import argparse
 import shlex
 
-from nativelang.cli.flags.common import add_devices_flag, add_out_flags
-from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_method_flags, load_target, make_plan
+import nativelang
+from nativelang.cli.flags.common import (
+    add_data_argument,
+    add_devices_flag,
+    add_out_flags,
+    keywords,
+)
+from nativelang.cli.flags.data import add_data_flags, data_keywords
+from nativelang.cli.flags.method import add_method_flags, plan_keywords
 from nativelang.core.printable import printable
 from nativelang.core.processes import is_main_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
+    add_data_argument(parser)
     add_out_flags(parser, "the folder of the new model", resumable=True)
     add_devices_flag(parser)
     add_method_flags(parser)
@@ -19,19 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.storage.files import check_new_folder
-    from nativelang.core.storage.manifest import MANIFEST
-    from nativelang.dataset_scripts.load import load_documents
-    from nativelang.training.fit import train
-
-    data = data_options(args)
-    plan = make_plan(args, data)
-    check_new_folder(args.out, args.overwrite, MANIFEST)
-    documents = load_documents(args.data, data, "train")
-    fitted = train(
-        documents, plan, args.out, load_target(args, data), resume=args.resume, overwrite=args.overwrite
-    )
+    own = keywords(args, "target", "out", "resume", "overwrite")
+    model = nativelang.train(args.data, **own, **plan_keywords(args), **data_keywords(args))
     if is_main_process():
-        print(f"Trained {plan.method} on {len(documents):,} documents, and saved it in {args.out}.")
-        print(printable(f"It knows {', '.join(fitted.identifier.labels)}."))
+        count = sum(model.training["documents"].values())
+        print(f"Trained {args.method} on {count:,} documents, and saved it in {args.out}.")
+        print(printable(f"It knows {', '.join(model.labels)}."))
         print(f'Try: nativelang predict {shlex.quote(str(args.out))} --text "..."')

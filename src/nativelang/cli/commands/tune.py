@@ -4,14 +4,20 @@ import argparse
 import shlex
 from typing import Any
 
-from nativelang.cli.flags.common import add_devices_flag, add_out_flags, positive
+from nativelang.cli.flags.common import (
+    add_data_argument,
+    add_devices_flag,
+    add_out_flags,
+    positive,
+)
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_method_flags, load_target, make_plan
+from nativelang.cli.flags.method import add_method_flags, plan_of
 from nativelang.core.processes import is_main_process
+from nativelang.core.text_table import text_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
+    add_data_argument(parser)
     add_out_flags(parser, "the folder for the result", resumable=True)
     parser.add_argument("--trials", type=positive, default=20, metavar="N", help="how many (default: 20)")
     parser.add_argument(
@@ -30,14 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _report(result: dict[str, Any]) -> str:
     from nativelang.experiments.search_space import describe_values
 
-    lines = ["trial  macro F1  options"]
-    for number, trial in enumerate(result["trials"], 1):
-        score = trial["outcome"] if trial["macro_f1"] is None else f"{trial['macro_f1']:.3f}"
-        lines.append(f"{number:>5}  {score:>8}  {describe_values(trial['values'])}")
+    rows = [
+        (
+            number,
+            one["outcome"] if one["macro_f1"] is None else f"{one['macro_f1']:.3f}",
+            describe_values(one["values"]),
+        )
+        for number, one in enumerate(result["trials"], 1)
+    ]
     flags = [word for item in result["best_options"].items() for word in ("--set", "{}={}".format(*item))]
     return "\n".join(
         [
-            *lines,
+            text_table(("trial", "macro F1", "options"), rows, "rr"),
             "",
             f"The best has macro F1 {result['best_macro_f1']:.3f} on the authors who chose it. Expect less.",
             f"Use it in train or cv with: {shlex.join(['--method', result['method'], *flags])}",
@@ -50,13 +60,14 @@ def run(args: argparse.Namespace) -> None:
     from nativelang.dataset_scripts.load import load_documents
     from nativelang.experiments.search_space import search_space
     from nativelang.experiments.tune import RESULT, tune
+    from nativelang.training.adapt import load_target
 
     data = data_options(args)
-    plan = make_plan(args, data)
+    plan = plan_of(args, data)
     space = search_space(plan, args.range)
     check_new_folder(args.out, args.overwrite, RESULT)
     documents = load_documents(args.data, data, "train")
-    target = load_target(args, data)
+    target = load_target(args.target, data)
     result = tune(
         documents, plan, space, args.trials, args.out, target, resume=args.resume, overwrite=args.overwrite
     )

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 
 def user_path(text: str) -> Path:
@@ -12,6 +13,26 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def share(text: str) -> float:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 0.9 or 90%") from None
+
+
+def shares(text: str, unstated: str = "") -> dict[str, float]:
+    """L1s with their shares. One that stands alone has the share `unstated`, if there is one."""
+    pairs = [entry.rsplit("=", 1) if "=" in entry else (entry, unstated) for entry in names(text)]
+    found = {name.strip(): share(value.strip()) for name, value in pairs if name and value}
+    if not pairs or len(found) < len(pairs):
+        raise argparse.ArgumentTypeError("give each L1 once with its share, as in Spanish=0.6,French=30%")
+    return found
 
 
 def add_out_flags(parser: argparse.ArgumentParser, help: str, resumable: bool = False) -> None:
@@ -25,3 +46,15 @@ def add_devices_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--devices", type=positive, default=1, metavar="N", help="GPUs or CPU processes, through Accelerate"
     )
+
+
+def add_data_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a saved model's folder, or owner/name[@revision]")
+
+
+def keywords(args: argparse.Namespace, *flags: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in flags}

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+from typing import Any
 
 from nativelang.core.options import build_options
 from nativelang.dataset_scripts.options import DataOptions
@@ -33,9 +34,15 @@ def add_data_flags(parser: argparse.ArgumentParser, filters: bool = True) -> Non
             group.add_argument(*flags, metavar=kind, help=help)
 
 
+def data_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The data flags that were given, by the names of DataOptions."""
+    given = {field.name: getattr(args, field.name, None) for field in dataclasses.fields(DataOptions)}
+    return {
+        name: ",".join(value) if isinstance(value, list) else value
+        for name, value in given.items()
+        if value is not None
+    }
+
+
 def data_options(args: argparse.Namespace) -> DataOptions:
-    given = {}
-    for field in dataclasses.fields(DataOptions):
-        if (value := getattr(args, field.name, None)) is not None:
-            given[field.name] = ",".join(value) if isinstance(value, list) else value
-    return build_options(DataOptions, given, "the data")
+    return build_options(DataOptions, data_keywords(args), "the data")

@@ -1,43 +1,59 @@
-"""The flags that choose a method and its options."""
+"""The flags that choose a method, its options and its adaptation. They fill the fields of a Plan."""
 
 from __future__ import annotations
 
 import argparse
 import textwrap
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from nativelang.cli.flags.target import add_target_flags, chosen_adaptation
-from nativelang.cli.flags.target import load_target as load_target
+from nativelang.cli.flags.common import shares
+from nativelang.core.answers.shift import MODES
 from nativelang.core.errors import InputError
 from nativelang.core.options import describe_options
-from nativelang.core.registry import DEFAULT_METHOD, METHODS, method_class
+from nativelang.core.registry import DEFAULT_METHOD, METHODS, chosen_method_class, method_class, method_names
+from nativelang.training.plan import PLAN_KEYS, Plan, make_plan
 
 if TYPE_CHECKING:
-    from nativelang.dataset_scripts.load import DataOptions
-    from nativelang.training.fit import Plan
+    from nativelang.dataset_scripts.options import DataOptions
+
+
+def add_set_flag(parser: argparse.ArgumentParser | argparse._ArgumentGroup) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="an option, listed below"
+    )
+
+
+def add_target_flags(parser: argparse.ArgumentParser, saved_model: bool = False) -> None:
+    flag = parser.add_argument_group("adaptation").add_argument
+    flag("--target", metavar="DATA", help="unlabelled texts to adapt to")
+    if saved_model:
+        help = "shift without --target adapts to DATA's own texts; none drops the model's shift"
+    else:
+        help = "how scores are corrected for the target (default: shift; none for adversarial)"
+    flag("--adapt", choices=[mode for mode in MODES if not (saved_model and mode == "self-train")], help=help)
+    help = "the L1s' shares or counts in it (default: equal)"
+    flag("--target-mix", type=partial(shares, unstated="1"), metavar="A=N,B=N", help=help)
 
 
 def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_METHOD) -> None:
     group = parser.add_argument_group("method")
-    group.add_argument(
-        "--method", default=default, metavar="M", help=f"{', '.join(METHODS)} (default: {default})"
-    )
+    help = f"{', '.join(method_names())}, or module:name of a scikit-learn estimator (default: {default})"
+    group.add_argument("--method", default=default, metavar="M", help=help)
     group.add_argument("--model", metavar="CHECKPOINT", help="the pretrained model of a transformer method")
-    group.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="an option, listed below"
-    )
+    add_set_flag(group)
     group.add_argument("--mask", action="store_true", help="hide names, places, nationalities and languages")
     group.add_argument("--seed", type=int, default=0, help="for splits and training (default: 0)")
     add_target_flags(parser)
-    parser.epilog = _options_help()
+    parser.epilog = options_help({name: method_class(name).options_class for name in METHODS})
 
 
-def _options_help() -> str:
-    """Every method's options. One that an earlier method has already explained shows only its default."""
+def options_help(classes: dict[str, type]) -> str:
+    """The options of each. One that an earlier section has already explained shows only its default."""
     sections, explained = [], set()
-    for name in METHODS:
+    for name, options_class in classes.items():
         lines, repeated = [f"--set options of {name}:"], []
-        for key, (default, help) in describe_options(method_class(name).options_class).items():
+        for key, (default, help) in describe_options(options_class).items():
             if (key, help) in explained:
                 repeated.append(f"{key}={default}")
             else:
@@ -48,33 +64,24 @@ def _options_help() -> str:
     return "\n\n".join(sections).replace("%(", "%%(")
 
 
-def set_values(settings: list[str]) -> dict[str, str]:
+def set_values(args: argparse.Namespace) -> dict[str, str]:
+    """The options from --set and --model."""
     values = {}
-    for setting in settings:
+    for setting in args.set:
         key, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set {setting} has no value. Write it as --set {key}=VALUE.")
         values[key.strip()] = value
-    return values
+    return values if getattr(args, "model", None) is None else values | {"model": args.model}
 
 
-def option_values(args: argparse.Namespace) -> dict[str, str]:
-    """The method's options, from --set and --model."""
-    values = set_values(args.set)
-    if args.model is not None:
-        if "model" not in describe_options(method_class(args.method).options_class):
-            raise InputError(
-                f"Method {args.method} uses no checkpoint. Drop --model, or add --method classifier."
-            )
-        values["model"] = args.model
-    return values
+def plan_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    if args.model and "model" not in describe_options(chosen_method_class(args.method).options_class):
+        raise InputError(
+            f"Method {args.method} uses no checkpoint. Drop --model, or add --method classifier."
+        )
+    return {key: set_values(args) if key == "options" else getattr(args, key) for key in PLAN_KEYS}
 
 
-def make_plan(args: argparse.Namespace, data: DataOptions) -> Plan:
-    from nativelang.identifier import Preprocessing
-    from nativelang.training.fit import Plan
-
-    preprocessing = Preprocessing(data.cleaning, args.mask)
-    return Plan(
-        args.method, option_values(args), args.seed, preprocessing, adaptation=chosen_adaptation(args)
-    )
+def plan_of(args: argparse.Namespace, data: DataOptions) -> Plan:
+    return make_plan(data.cleaning, args.target is not None, **plan_keywords(args))

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import load_target, option_values
+from nativelang.cli.flags.method import add_set_flag, options_help, set_values
 from nativelang.cli.main import guarded
-from nativelang.cli.scripts.method import options_help, script_parser, training_flags
+from nativelang.cli.scripts.method import script_parser, training_flags
 from nativelang.cli.scripts.push import ScriptPush
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context, check_seed
@@ -23,13 +23,14 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     from datasets import concatenate_datasets
 
     from nativelang.dataset_scripts.load import load_documents
+    from nativelang.training.adapt import load_target
     from nativelang.training.masked_lm import RECORD, train_masked_lm
 
     flags = training_flags(args, other_words)
     push = ScriptPush.from_flags(args, flags)
     check_seed(args.seed)
     context = Context(args.seed, training_arguments=flags)
-    options = build_options(MaskedLMOptions, option_values(args), "Masked-LM training")
+    options = build_options(MaskedLMOptions, set_values(args), "Masked-LM training")
     check_new_folder(args.out, args.overwrite, RECORD)
     data = data_options(args)
     if data.labels or data.shared_labels or data.min_authors or data.max_per_label:
@@ -38,7 +39,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
         )
     # Loaded as a target is, with no labels, but from the training split.
     documents = load_documents(args.data, replace(data, split=data.split or "train"), "target")
-    if (target := load_target(args, data)) is not None:
+    if (target := load_target(args.target, data)) is not None:
         documents = concatenate_datasets([documents, target])
     push.check_rights([documents], {"model": options.model})
     result = train_masked_lm(documents, options, context, args.out, args.resume, args.overwrite)
@@ -55,14 +56,10 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = script_parser("Go on training a masked LM on learner text. Labels are not needed.")
     parser.add_argument("--model", metavar="CHECKPOINT", help="the masked LM to start from")
-    parser.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="an option, see below"
-    )
+    add_set_flag(parser)
     parser.add_argument("--seed", type=int, default=0, help="for the split and the masks (default: 0)")
     parser.add_argument("--target", metavar="DATA", help="more texts, from the domain to adapt to")
     add_data_flags(parser)
-    # --model is checked against a method, and this checkpoint is meant for the classifier.
-    parser.set_defaults(method="classifier")
-    parser.epilog = options_help(MaskedLMOptions)
+    parser.epilog = options_help({"masked-LM training": MaskedLMOptions})
     args, other_words = parser.parse_known_args([*map(str, sys.argv[1:] if argv is None else argv)])
     return guarded(lambda: _run(args, other_words))

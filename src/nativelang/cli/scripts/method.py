@@ -12,12 +12,11 @@ from typing import Any
 from nativelang.cli.commands.push import add_publishing_flags
 from nativelang.cli.flags.common import user_path
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_method_flags, load_target, make_plan
+from nativelang.cli.flags.method import add_method_flags, options_help, plan_of
 from nativelang.cli.launch import quieten_torch
 from nativelang.cli.main import guarded
 from nativelang.cli.scripts.push import ScriptPush
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.options import describe_options
 from nativelang.core.processes import is_main_process
 from nativelang.core.registry import method_class
 from nativelang.core.storage.files import check_new_folder, work_folder
@@ -48,12 +47,6 @@ def script_parser(description: str) -> argparse.ArgumentParser:
     parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
     add_publishing_flags(parser.add_argument_group("with --push_to_hub [--hub_model_id REPO_ID]"))
     return parser
-
-
-def options_help(options_class: type) -> str:
-    described = describe_options(options_class).items()
-    lines = [f"  {f'{name}={default}':<28} {help}" for name, (default, help) in described]
-    return "\n".join(["--set options:", *lines])
 
 
 def _parse_training_flags(words: Sequence[str]) -> dict[str, Any]:
@@ -96,22 +89,23 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     from nativelang.core.storage.manifest import MANIFEST
     from nativelang.dataset_scripts.load import load_documents
     from nativelang.evaluation.text_report import text_report
-    from nativelang.experiments.fold_model import FOLD_SCORES, train_on_fold
-    from nativelang.training.fit import train
+    from nativelang.experiments.fold import FOLD_SCORES, train_on_fold
+    from nativelang.training.adapt import load_target
+    from nativelang.training.train import train
 
     if (args.folds_file is None) != (args.fold is None):
         raise InputError("--folds-file and --fold go together. Give both; `nativelang cv` writes folds.json.")
     flags = training_flags(args, other_words)
     push = ScriptPush.from_flags(args, flags)
     data = data_options(args)
-    plan = replace(make_plan(args, data), training_arguments=flags)
+    plan = replace(plan_of(args, data), training_arguments=flags)
     check_new_folder(args.out, args.overwrite, MANIFEST)
     documents = load_documents(args.data, data, "cv" if args.folds_file else "train")
-    shared = {"target": load_target(args, data), "resume": args.resume, "overwrite": args.overwrite}
+    shared = {"target": load_target(args.target, data), "resume": args.resume, "overwrite": args.overwrite}
     push.check_rights([documents, shared["target"]], plan.options)
     if args.folds_file:
         documents, folds = read_folds(documents, args.folds_file)
-        metrics = train_on_fold(documents, folds, args.fold, plan, args.out, **shared)
+        metrics = train_on_fold(documents, folds, args.fold, plan, args.out, **shared).metrics
         report = f"{text_report(metrics)}\nThe fold's scores are in {work_folder(args.out) / FOLD_SCORES}."
     else:
         train(documents, plan, args.out, **shared)
@@ -128,6 +122,6 @@ def main(method: str, argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--fold", type=int, metavar="K", help="the fold to leave out and score, from 0")
     add_method_flags(parser, default=method)
     add_data_flags(parser)
-    parser.epilog = options_help(method_class(method).options_class)
+    parser.epilog = options_help({method: method_class(method).options_class})
     args, other_words = parser.parse_known_args([*map(str, sys.argv[1:] if argv is None else argv)])
     return guarded(lambda: _run(args, other_words))

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import glob
 import math
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +16,8 @@ import pyarrow as pa
 from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label, tidy
 from nativelang.core.pieces import ScoreKind
-from nativelang.core.readers.columns import Columns, Row, header_key
+from nativelang.core.readers.columns import Columns, Row, Table, header_key
+from nativelang.core.readers.memory import is_table, memory_table, table_name
 from nativelang.core.readers.records import open_table
 from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable, is_score_file, join_tables, read_scores
 
@@ -32,7 +35,7 @@ _PREFIX = re.compile(r"(score|logit|probabilities|probability|prob|p|loss)[_. ]"
 _LEAST_PROBABILITY = 1e-12
 
 
-def score_paths(source: str | Path) -> list[Path]:
+def score_paths(source: str | os.PathLike) -> list[Path]:
     """The file or folder of this name, or else those that match it as a pattern."""
     path = Path(source).expanduser()
     paths = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
@@ -41,9 +44,14 @@ def score_paths(source: str | Path) -> list[Path]:
     return paths
 
 
-def load_scores(source: str | Path) -> ScoreTable:
-    """A pattern such as "fold-*.parquet" joins its files, as when each fold ran as a job of its own."""
-    tables = [*map(_load_one, score_paths(source))]
+def load_scores(source: Any) -> ScoreTable:
+    """`source` is a table in memory, or a path. A pattern such as "fold-*.parquet" joins its files."""
+    if is_table(source):
+        tables = [_checked(_foreign(memory_table(source), table_name(source)), table_name(source))]
+    elif isinstance(source, str | os.PathLike):
+        tables = [*map(_load_one, score_paths(source))]
+    else:
+        raise InputError(f"A {type(source).__name__} holds no scores. Give a result, a path or a table.")
     if len({(table.kind, table.origin, table.folds_digest) for table in tables}) > 1:
         raise InputError(f"The files of {source} differ in their kind of score or folds. Narrow the pattern.")
     return join_tables([by_label(table, sorted(table.labels)) for table in tables])
@@ -59,27 +67,33 @@ def _load_one(path: Path) -> ScoreTable:
         if not (path / SCORES).is_file():
             raise InputError(f"{path} has no {SCORES}. Give a folder that cv, evaluate or stack wrote.")
         path = path / SCORES
-    table = read_scores(path) if is_score_file(path) else _read_foreign(path)
+    if is_score_file(path):
+        return _checked(read_scores(path), str(path))
+    with open_table(path, Columns()) as table:
+        return _checked(_foreign(table, str(path)), str(path))
+
+
+def _checked(table: ScoreTable, source: str) -> ScoreTable:
     if not len(table):
-        raise InputError(f"{path} has no rows. Check that it was saved whole.")
+        raise InputError(f"{source} has no rows. Check that it was saved whole.")
     if not (finite := np.isfinite(table.scores).all(axis=1)).all():
         raise InputError(
-            f"{path} has no finite scores for id {table.column('id')[finite.argmin()]!r}. Score it again."
+            f"{source} has no finite scores for id {table.column('id')[finite.argmin()]!r}. Score it again."
         )
     return table
 
 
-def _field_columns(header: list[str], path: Path) -> dict[str, str]:
+def _field_columns(header: list[str], source: str) -> dict[str, str]:
     names = {header_key(name): name for name in header}
     if "status" in names:  # the output of predict, whose label is an answer and not the truth
         names.pop("label", None)
     found = {field: [names[key] for key in keys if key in names] for field, keys in _FIELDS.items()}
     if not found["id"]:
-        raise InputError(f"{path} is not a score file: it has no id column. Give ids, and a column per L1.")
+        raise InputError(f"{source} is not a score file: it has no id column. Give ids, and a column per L1.")
     return {field: columns[0] for field, columns in found.items() if columns}
 
 
-def _score_columns(names: list[str], truth: set[str | None], path: Path) -> dict[str, str]:
+def _score_columns(names: list[str], truth: set[str | None], source: str) -> dict[str, str]:
     """The column of each L1: those with a prefix such as score_, or else those named for a language."""
     prefixed = [name for name in names if _PREFIX.match(name)]
     named = [name for name in names if (label := normalise_label(name)) in LANGUAGES or label in truth]
@@ -89,35 +103,34 @@ def _score_columns(names: list[str], truth: set[str | None], path: Path) -> dict
     }
     if len(columns) < 2 or len(columns) < len(chosen):
         raise InputError(
-            f"{path} does not have one column of scores per L1. Name each as German or score_German."
+            f"{source} does not have one column of scores per L1. Name each as German or score_German."
         )
     return columns
 
 
-def _number(row: Row, name: str, path: Path) -> float:
+def _number(row: Row, name: str, source: str) -> float:
     cell = row.cells.get(name, "")
     try:
         number = float(cell.replace(",", "."))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        raise InputError(f"{path}, {row.place}: {name} is {cell[:40]!r}. Give a finite number.")
+        raise InputError(f"{source}, {row.place}: {name} is {cell[:40]!r}. Give a finite number.")
     return number
 
 
-def _whole_number(row: Row, name: str, path: Path) -> int:
-    number = _number(row, name, path)
+def _whole_number(row: Row, name: str, source: str) -> int:
+    number = _number(row, name, source)
     if not (number.is_integer() and 0 <= number < 2**31):
-        raise InputError(f"{path}, {row.place}: {name} is {number:g}. Give a whole number of 0 or more.")
+        raise InputError(f"{source}, {row.place}: {name} is {number:g}. Give a whole number of 0 or more.")
     return int(number)
 
 
-def _read_foreign(path: Path) -> ScoreTable:
-    with open_table(path, Columns()) as table:
-        fields, rows = _field_columns(table.header, path), list(table.rows)
+def _foreign(table: Table, source: str) -> ScoreTable:
+    fields, rows = _field_columns(table.header, source), list(table.rows)
     for row in rows:
         if problem := row.problem or (not tidy(row.cells.get(fields["id"], "")) and "the id is blank"):
-            raise InputError(f"{path}, {row.place}: {problem}. Mend that row.")
+            raise InputError(f"{source}, {row.place}: {problem}. Mend that row.")
     cells: dict[str, list] = {name: [None] * len(rows) for name in ROW_SCHEMA.names}
     cells |= {
         field: [tidy(row.cells.get(name, "")) or None for row in rows] for field, name in fields.items()
@@ -125,13 +138,13 @@ def _read_foreign(path: Path) -> ScoreTable:
     cells["label"] = [label and normalise_label(label) for label in cells["label"]]
     for field in ("words", "fold"):
         if any(cells[field]):
-            cells[field] = [_whole_number(row, fields[field], path) for row in rows]
+            cells[field] = [_whole_number(row, fields[field], source) for row in rows]
     others = [name for name in table.header if name not in fields.values()]
-    columns = _score_columns(others, set(cells["label"]), path)
-    scores = np.array([[_number(row, name, path) for name in columns.values()] for row in rows])
+    columns = _score_columns(others, set(cells["label"]), source)
+    scores = np.array([[_number(row, name, source) for name in columns.values()] for row in rows])
     losses = {name.lower().startswith("loss") for name in columns.values()}
     if len(losses) > 1:
-        raise InputError(f"{path} mixes losses with other scores. Keep one kind of column, for every L1.")
+        raise InputError(f"{source} mixes losses with other scores. Keep one kind of column, for every L1.")
     kind: ScoreKind = "loss" if all(losses) else "logit"
     if kind == "logit" and rows and scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.05):
         scores, kind = np.log(np.maximum(scores, _LEAST_PROBABILITY)), "log-probability"

@@ -53,6 +53,20 @@ class ScoreTable:
     def top_labels(self) -> list[str]:
         return [self.labels[best] for best in higher_is_better(self.scores, self.kind).argmax(axis=1)]
 
+    def to_arrow(self) -> pa.Table:
+        """The rows, with a column of scores per L1."""
+        stored = self.rows
+        for label, scores in zip(self.labels, self.scores.T, strict=True):
+            stored = stored.append_column(SCORE_PREFIX + label, pa.array(scores, pa.float64()))
+        return stored
+
+    def with_details(self, **details: Any) -> ScoreTable:
+        return replace(self, details={**self.details, **details})
+
+    def with_columns(self, **columns: Sequence[Any]) -> ScoreTable:
+        kept = {name: self.rows[name] for name in ROW_SCHEMA.names}
+        return replace(self, rows=pa.table(kept | columns, schema=ROW_SCHEMA))
+
     def select(self, rows: np.ndarray) -> ScoreTable:
         """The rows at these positions."""
         return replace(self, rows=self.rows.take(rows), scores=self.scores[rows])
@@ -92,9 +106,6 @@ def recorded_leaks(tables: Sequence[ScoreTable]) -> dict[str, Any]:
 
 
 def write_scores(table: ScoreTable, path: Path) -> None:
-    stored = table.rows
-    for label, scores in zip(table.labels, table.scores.T, strict=True):
-        stored = stored.append_column(SCORE_PREFIX + label, pa.array(scores, pa.float64()))
     metadata = {
         "format_version": FORMAT_VERSION,
         "kind": table.kind,
@@ -103,7 +114,9 @@ def write_scores(table: ScoreTable, path: Path) -> None:
         "details": dict(table.details),
     }
     with new_file(path) as partial:
-        pq.write_table(stored.replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)}), partial)
+        pq.write_table(
+            table.to_arrow().replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)}), partial
+        )
 
 
 def is_score_file(path: Path) -> bool:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nativelang.core.documents import column, text_keys
 from nativelang.core.storage.files import read_json, write_json
@@ -26,19 +27,24 @@ def _hashes(documents: Dataset, salt: str) -> dict[str, list[str]]:
     }
 
 
-def write_seen(documents: Dataset, digest: str, work_dir: Path) -> None:
+def hash_seen(documents: Dataset, digest: str) -> dict[str, Any]:
+    """The record of training data that has this digest."""
     salt = secrets.token_hex(16)
     hashes = {kind: sorted(set(values)) for kind, values in _hashes(documents, salt).items()}
-    write_json(work_dir / SEEN, {"data_digest": digest, "salt": salt, **hashes}, FORMAT_VERSION)
+    return {"data_digest": digest, "salt": salt, **hashes}
 
 
-def count_seen(documents: Dataset, digest: str, work_dir: Path) -> dict[str, int] | None:
-    """How many of these authors and texts were in the training data with this digest, if that is known."""
-    if not (work_dir / SEEN).is_file():
-        return None
-    stored = read_json(work_dir / SEEN, FORMAT_VERSION)
-    if stored["data_digest"] != digest:
-        return None
-    seen = {kind: set(stored[kind]) for kind in ("authors", "texts")}
-    hashes = _hashes(documents, stored["salt"])
-    return {kind: sum(value in seen[kind] for value in values) for kind, values in hashes.items()}
+def write_seen(seen: Mapping[str, Any], work_dir: Path) -> None:
+    write_json(work_dir / SEEN, seen, FORMAT_VERSION)
+
+
+def read_seen(work_dir: Path, digest: str) -> dict[str, Any] | None:
+    """None if there is no record, or if it is that of another model."""
+    seen = read_json(work_dir / SEEN, FORMAT_VERSION) if (work_dir / SEEN).is_file() else None
+    return seen if seen and seen["data_digest"] == digest else None
+
+
+def count_seen(documents: Dataset, seen: Mapping[str, Any]) -> dict[str, int]:
+    """How many of these authors and texts were in the training data."""
+    hashes = _hashes(documents, seen["salt"])
+    return {kind: sum(map(set(seen[kind]).__contains__, values)) for kind, values in hashes.items()}

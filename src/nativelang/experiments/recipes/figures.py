@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from nativelang.core.folds import folds_digest
-from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable, join_tables, read_scores
-from nativelang.evaluation import confusion
+from nativelang.core.scores.table import ScoreTable, join_tables, read_scores
 from nativelang.evaluation.comparison import compare
-from nativelang.evaluation.summary import known_rows, outcomes
+from nativelang.evaluation.summary import known_rows, measure_accuracy, outcomes, piece_accuracy
 from nativelang.evaluation.warnings import result_warnings
+from nativelang.experiments.fold import join_folds
 from nativelang.experiments.recipes.fits import Fit
 from nativelang.experiments.recipes.recipe import Cell
 from nativelang.experiments.recipes.splits import Subset
@@ -76,41 +73,26 @@ def _pooled(job: Job) -> ScoreTable:
     table = replace(join_tables(parts), details=details)
     if len(parts) == 1 and not job.cell.data.folds:
         return table
-    ids, draws = table.column("id"), np.repeat(np.arange(len(parts)), [*map(len, parts)])
+    ids, draws = table.column("id"), np.repeat(np.arange(len(parts)), [*map(len, parts)]).tolist()
     rows = zip(table.column("author"), table.column("corpus"), ids, strict=True)
     writers = [author or (corpus, id) for author, corpus, id in rows]
-    if max(Counter(writer for writer, _ in set(zip(writers, draws.tolist(), strict=True))).values()) > 1:
-        # Draws may test a writer again, unlike folds. The writer still counts once in intervals and tests.
-        changed: dict[str, list] = {"id": [f"{id}@{draw}" for id, draw in zip(ids, draws, strict=True)]}
-    else:
-        changed = {"fold": draws.tolist()}
-        table = replace(table, origin="out-of-fold", folds_digest=folds_digest(ids, draws))
-    return replace(table, rows=pa.table(table.rows.to_pydict() | changed, schema=ROW_SCHEMA))
-
-
-def _per_piece(table: ScoreTable, groups: np.ndarray) -> dict[str, Any]:
-    pieces, right = (np.array(table.column(name)) for name in ("pieces", "pieces_correct"))
-    # As a problem with two classes, in which the truth is always the first.
-    wrong = np.concatenate([np.zeros(right.sum(), int), np.ones((pieces - right).sum(), int)])
-    authors = np.concatenate([np.repeat(groups, right), np.repeat(groups, pieces - right)])
-    resampled = confusion.accuracy(confusion.bootstrap(np.zeros_like(wrong), wrong, authors, 2))
-    return {"value": float(right.sum() / pieces.sum()), "interval": confusion.interval(resampled)}
+    if len(set(zip(writers, draws, strict=True))) == len(set(writers)):
+        return replace(join_folds(parts, range(len(parts))), details=details)
+    # Draws may test a writer again, unlike folds. The writer still counts once in intervals and tests.
+    return table.with_columns(id=[f"{id}@{draw}" for id, draw in zip(ids, draws, strict=True)])
 
 
 def _measure(job: Job, per_piece: bool) -> Result:
     table = _pooled(job)
-    known = known_rows(table)
-    (truth, predicted, groups), classes = outcomes(known), len(table.labels)
-    observed = confusion.confusion_matrix(truth, predicted, classes)
-    resampled = confusion.bootstrap(truth, predicted, groups, classes)
+    measured = measure_accuracy(table)
     figures = {
-        name: {"value": float(figure(observed)), "interval": confusion.interval(figure(resampled))}
-        for name, figure in (("accuracy", confusion.accuracy), ("macro_f1", confusion.macro_f1))
+        name: {"value": measured[name], "interval": measured[f"{name}_interval"]}
+        for name in ("accuracy", "macro_f1")
     }
-    if per_piece and not known.rows["pieces"].null_count:
-        figures["piece_accuracy"] = _per_piece(known, groups)
-    warnings = result_warnings(table)
-    return Result(job, table, len(known), int(groups.max()) + 1, figures, warnings)
+    if per_piece and (pieces := piece_accuracy(table)):
+        figures["piece_accuracy"] = pieces
+    writers = int(outcomes(known_rows(table))[2].max()) + 1
+    return Result(job, table, measured["n"], writers, figures, result_warnings(table))
 
 
 def _rival(result: Result, results: Sequence[Result]) -> Result | None:
@@ -129,11 +111,16 @@ def _rival(result: Result, results: Sequence[Result]) -> Result | None:
     return min(rivals, key=lambda other: bool(other.cell.leaks) != bool(cell.leaks), default=None)
 
 
-def measure(jobs: Sequence[Job], metrics: Sequence[str]) -> list[Result]:
-    """Cells that have the same scores are measured and compared once."""
+def measure(jobs: Sequence[Job], metrics: Sequence[str], failures: Mapping[str, str]) -> list[Result]:
+    """Cells that have the same scores are measured and compared once. `failures` are by fit."""
     distinct = {job.key: job for job in jobs if job.is_done()}
     measured = {key: _measure(job, "piece_accuracy" in metrics) for key, job in distinct.items()}
-    results = [replace(measured.get(job.key, Result(job)), job=job) for job in jobs]
+    results = [
+        replace(measured[job.key], job=job)
+        if job.key in measured
+        else Result(job, warnings=[failures[fit.key] for fit, _ in job.draws if fit.key in failures][:1])
+        for job in jobs
+    ]
     compared: dict[tuple, dict[str, Any]] = {}
     for number, result in enumerate(results):
         if rival := _rival(result, results):

@@ -7,46 +7,28 @@ for finished ones.
 
 from __future__ import annotations
 
-import hashlib
-import json
 import shutil
 import time
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from datasets import Dataset, concatenate_datasets
+from datasets import concatenate_datasets
 
-from nativelang.core.documents import batches, column
+from nativelang.core.documents import column
 from nativelang.core.method import Context
 from nativelang.core.processes import is_main_process, wait_for_everyone, world_size
-from nativelang.core.scores.table import Origin, ScoreTable, describe_rows, read_scores, write_scores
+from nativelang.core.scores.table import write_scores
 from nativelang.core.storage.files import read_json
+from nativelang.core.storage.resuming import digest
 from nativelang.core.version import VERSION, library_versions
-from nativelang.dataset_scripts.cache import files_digest
-from nativelang.evaluation.summary import quick_metrics
+from nativelang.experiments.fold import fit_and_score
+from nativelang.experiments.recipes.member_store import MemberStore, checkpoint_digests
 from nativelang.experiments.recipes.settings import System
 from nativelang.experiments.recipes.splits import Subset
-from nativelang.experiments.stack_scores import learn_and_score
-from nativelang.stacking.ensemble.members import parse_members
-from nativelang.stacking.ensemble.meta import MetaOptions
-from nativelang.stacking.ensemble.stack import Stack, StackOptions
-from nativelang.training.fit import Plan, fit
-from nativelang.training.scoring import score_table
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
-
-
-def _checkpoint_digests(system: System) -> list[Any]:
-    """A folder's weights may change under the same name."""
-    folders = (Path(name).expanduser() for name in sorted(system.checkpoints()))
-    return [
-        files_digest(sorted(filter(Path.is_file, folder.iterdir()))) for folder in folders if folder.is_dir()
-    ]
+from nativelang.training.fit import fit
+from nativelang.training.plan import Plan
 
 
 def agreed(value: Any) -> Any:
@@ -64,105 +46,46 @@ class Fit:
     train: Subset
     target: Subset | None
     work: Path
-    # A stack's member, which also scores its training side for the meta-classifiers.
-    is_member: bool = False
 
     @cached_property
     def key(self) -> str:
         sides = [self.train.digest, self.target and self.target.digest]
-        return _digest(
-            [VERSION, self.system.describe(), _checkpoint_digests(self.system), sides, self.is_member]
+        # False is part of the names under which users' finished fits are kept.
+        return digest(
+            [VERSION, self.system.describe(), checkpoint_digests(self.system.options), sides, False]
         )
 
     def path(self, side: Subset) -> Path:
         return self.work / "scores" / f"{self.key}-{side.digest[:16]}.parquet"
 
-    @cached_property
-    def members(self) -> list[Fit]:
-        """A stack's members as fits of their own, so that all the stacks with a member train it once.
-
-        There are none if the stack must be trained whole, since a step above it changes its answers.
-        """
-        system, plan, options = self.system, self.system.plan, self.system.options
-        if self.is_member or not isinstance(options, StackOptions):
-            return []
-        if self.target or system.search or options.offsets or plan.preprocessing.mask:
-            return []
-        shared = {name: getattr(options, name) for name in ("held_out", "inner_folds", "split_share")}
-        written = [str(replace(member, input="raw")) for member in parse_members(options.members)]
-        alone = {
-            member: System(replace(plan, options=shared | {"meta": "average", "members": [member]}))
-            for member in set(written)
-        }
-        fits = {member: replace(self, system=one, is_member=True) for member, one in alone.items()}
-        return [fits[member] for member in written]
-
     def run(self, tests: list[Subset]) -> None:
         """Train, or go on from a checkpoint, and keep the scores. All processes of a launch take part."""
         started, scratch = time.process_time(), self.work / "unfinished" / self.key
         plan, chosen = self._prepared_plan(scratch)
-        if self.is_member:
-            tables = self._member_tables(plan, tests, scratch)
-        else:
-            target = self.target and self.target.documents
-            identifier = fit(self.train.documents, plan, target, scratch / "fit", resume=True).identifier
-            tables = [(test, score_table(identifier, test.documents, "held-out")) for test in tests]
-        details = {"devices": world_size(), "cpu_seconds": round(time.process_time() - started, 1), **chosen}
+        train, target, store = self.train.documents, self.target and self.target.documents, None
+        if plan.method == "stack" and target is None:  # a target may change the members themselves
+            texts = [plan.preprocessing(text) for test in tests for text in column(test.documents, "text")]
+            store = MemberStore(self.work / "members", plan.preprocessing, texts)
+        scored = fit_and_score(
+            lambda: fit(train, plan, target, scratch / "fit", resume=True, member_store=store).identifier,
+            [test.documents for test in tests],
+        )
+        details = {
+            "devices": world_size(),
+            "cpu_seconds": round(time.process_time() - started + (store.seconds_saved if store else 0), 1),
+            "versions": (store.versions if store else {}) | library_versions(),
+        }
         wait_for_everyone()
         if is_main_process():
-            for side, table in tables:
-                write_scores(
-                    replace(table, details=details | {"versions": library_versions()}), self.path(side)
-                )
+            for test, (table, _) in zip(tests, scored, strict=True):
+                write_scores(replace(table, details=details | chosen), self.path(test))
             shutil.rmtree(scratch, ignore_errors=True)
-
-    def combine(self, test: Subset) -> None:
-        """Fit a stack's meta-classifier on its members' kept scores."""
-        started, options = time.process_time(), self.system.options
-        seen, new = (
-            [read_scores(member.path(side)) for member in self.members] for side in (self.train, test)
-        )
-        meta = MetaOptions(**{field.name: getattr(options, field.name) for field in fields(MetaOptions)})
-        forms = [member.input for member in parse_members(options.members)]
-        raw = np.stack([table.scores for table in new], axis=1)
-        scores = learn_and_score(seen, raw, forms, meta, self.system.plan.seed)
-        seconds = time.process_time() - started + sum(table.details["cpu_seconds"] for table in new)
-        details = {
-            "devices": max(table.details["devices"] for table in new),
-            "cpu_seconds": round(seconds, 1),
-            "versions": {k: v for table in new for k, v in table.details["versions"].items()}
-            | library_versions(),
-        }
-        write_scores(replace(new[0], scores=scores, kind="log-probability", details=details), self.path(test))
-
-    def _member_tables(
-        self, plan: Plan, tests: list[Subset], scratch: Path
-    ) -> list[tuple[Subset, ScoreTable]]:
-        train, options = self.train.documents, self.system.options
-        labels = sorted(set(column(train, "label")))
-        stack = Stack(labels, options, Context(plan.seed, scratch / "fit", True, quick_metrics))
-        stack.fit(train, None, None)
-
-        def table(documents: Dataset, scores: np.ndarray, origin: Origin) -> ScoreTable:
-            return ScoreTable(describe_rows(documents), labels, scores[:, 0], "logit", origin)
-
-        origin: Origin = "in-sample" if options.held_out == "in-sample" else "out-of-fold"
-        tables = [(self.train, table(train.select(stack.held_out_rows(train)), stack.learnt_scores, origin))]
-        for test in tests:
-            scores = [
-                stack.member_scores(plan.preprocessing.cleaned(texts)) for texts in batches(test.documents)
-            ]
-            tables.append((test, table(test.documents, np.concatenate(scores), "held-out")))
-        return tables
 
     def _prepared_plan(self, scratch: Path) -> tuple[Plan, dict[str, Any]]:
         """The plan after continued training and the search, and what the search chose."""
         system = self.system
         if system.pretrain:
-            system = replace(
-                system,
-                plan=replace(system.plan, options={**system.plan.options, "model": self._pretrained()}),
-            )
+            system = replace(system, plan=system.plan.with_options(model=self._pretrained()))
         if not system.search:
             return system.plan, {}
         from nativelang.experiments import tune
@@ -183,14 +106,8 @@ class Fit:
         options, seed = self.system.pretrain, self.system.plan.seed
         assert options is not None
         sides = [side for side in (self.train, self.target) if side]
-        inputs = [
-            VERSION,
-            asdict(options),
-            _checkpoint_digests(self.system),
-            seed,
-            [side.digest for side in sides],
-        ]
-        out = self.work / "checkpoints" / _digest(inputs)
+        inputs = [VERSION, asdict(options), checkpoint_digests(options), seed, [one.digest for one in sides]]
+        out = self.work / "checkpoints" / digest(inputs)
         if not agreed((out / RECORD).exists()):
             documents = concatenate_datasets([side.documents for side in sides])
             train_masked_lm(documents, options, Context(seed), out, resume=True)

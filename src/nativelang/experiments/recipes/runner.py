@@ -76,10 +76,8 @@ def unfinished(jobs: Sequence[Job]) -> list[Task]:
     for job in jobs:
         for number, (fit, test) in enumerate(job.draws, 1):
             name = job.cell.name + (f", split {number} of {len(job.draws)}" if len(job.draws) > 1 else "")
-            for place, part in enumerate([] if fit.path(test).exists() else fit.members or [fit], 1):
-                if not all(part.path(side).exists() for side in [test, *[fit.train] * part.is_member]):
-                    member = f", member {place} of {len(fit.members)}" if part.is_member else ""
-                    tasks.setdefault(part.key, Task(part, name + member)).tests[test.digest] = test
+            if not fit.path(test).exists():
+                tasks.setdefault(fit.key, Task(fit, name)).tests[test.digest] = test
     # Every process of a launch has looked before the main one writes anything.
     wait_for_everyone()
     return list(tasks.values())
@@ -104,6 +102,7 @@ def _holding(work: Path) -> Iterator[None]:
         if is_main_process():
             lock.acquire()
             remove_partials(work / "scores")
+            remove_partials(work / "members")
     except Timeout:
         raise InputError(f"Another run is using {work}. Wait for it, or give another --work.") from None
     try:
@@ -139,22 +138,7 @@ def run(recipe: Recipe, jobs: Sequence[Job], out: Path, work: Path, overwrite: b
         # The rest needs no device, and the other processes would time out waiting for it.
         if not is_main_process():
             return []
-        reasons = {}
-        for job in jobs:
-            waiting = []
-            for fit, test in job.draws:
-                if failed := [failures[part.key] for part in (fit, *fit.members) if part.key in failures]:
-                    reasons[job.key] = failed[:1]
-                elif not fit.path(test).exists():
-                    waiting.append((fit, test))
-            if waiting:
-                log.info("Fitting the meta-classifier of %s.", job.cell.name)
-            for fit, test in waiting:
-                fit.combine(test)
-        results = [
-            result if result.table else replace(result, warnings=reasons[result.job.key])
-            for result in measure(jobs, recipe.metrics)
-        ]
+        results = measure(jobs, recipe.metrics, failures)
         check_out(out, work, jobs, overwrite)  # again, since training may have taken days
         write_folder(recipe, results, out)
     return results

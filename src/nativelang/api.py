@@ -1,0 +1,168 @@
+"""Training and measuring from Python. The commands of the same names are shells over these functions.
+
+A keyword is the command's flag, with underscores. `data_flags` are those of `load_corpus`.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nativelang.core.answers.shift import Adaptation, Mode
+from nativelang.core.errors import InputError
+from nativelang.core.folds import make_folds, read_folds
+from nativelang.core.options import build_options
+from nativelang.core.registry import DEFAULT_METHOD, check_savable
+from nativelang.core.scores.loading import load_scores
+from nativelang.core.storage.files import check_new_folder
+from nativelang.core.storage.manifest import MANIFEST
+from nativelang.dataset_scripts.load import Data, DataOptions, load_documents
+from nativelang.evaluation import comparison
+from nativelang.experiments import cross_validate as folded
+from nativelang.experiments import evaluate as held_out
+from nativelang.experiments.results import METRICS, Comparison, Result
+from nativelang.identifier import Identifier
+from nativelang.training import adapt as adapting
+from nativelang.training import train as training
+from nativelang.training.plan import make_plan
+
+Folder = str | os.PathLike[str]
+
+
+def _new_folder(out: Folder | None, overwrite: bool, marker: str) -> Path | None:
+    """A folder that cannot be written is refused before any data is read."""
+    if out is None:
+        return None
+    check_new_folder(folder := Path(out).expanduser(), overwrite, marker)
+    return folder
+
+
+def train(
+    data: Data,
+    method: Any = DEFAULT_METHOD,
+    *,
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    mask: bool = False,
+    target: Data | None = None,
+    adapt: Mode | None = None,
+    target_mix: Mapping[str, float] | None = None,
+    out: Folder | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    **data_flags: Any,
+) -> Identifier:
+    """Train a model, and calibrate it on held-out authors.
+
+    - `data` is a path, `corpus:PATH`, a DataFrame, a Dataset or a list of dicts.
+    - `method` is a method's name, `module:name`, or a scikit-learn estimator that takes texts.
+    - `options` are the method's own, as `--set` gives them.
+    - `mask` hides names, places, nationalities and languages from the model.
+    - `target` is unlabelled data to adapt to, by the way `adapt` and with the L1 shares `target_mix`.
+    - `out` saves the model there, and keeps checkpoints for `resume`. Without it, nothing is saved.
+    """
+    reading = build_options(DataOptions, data_flags, "train")
+    plan = make_plan(
+        reading.cleaning, target is not None,
+        method=method, options=options, seed=seed, mask=mask, adapt=adapt, target_mix=target_mix,
+    )  # fmt: skip
+    if folder := _new_folder(out, overwrite, MANIFEST):
+        check_savable(plan.method_name)
+    documents, unlabelled = load_documents(data, reading, "train"), adapting.load_target(target, reading)
+    return training.train(documents, plan, folder, unlabelled, resume=resume, overwrite=overwrite)
+
+
+def cross_validate(
+    data: Data,
+    method: Any = DEFAULT_METHOD,
+    *,
+    folds: int = 5,
+    folds_file: Folder | None = None,
+    fold: int | Sequence[int] = (),
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    mask: bool = False,
+    target: Data | None = None,
+    adapt: Mode | None = None,
+    target_mix: Mapping[str, float] | None = None,
+    out: Folder | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    **data_flags: Any,
+) -> Result:
+    """Measure a method on folds that keep each author on one side.
+
+    The same data, `folds` and `seed` give the same folds to every method. `folds_file` takes them from
+    the folds.json of an earlier run, and `fold` runs only some. The other keywords are those of `train`.
+    """
+    reading = build_options(DataOptions, data_flags, "cross_validate")
+    plan = make_plan(
+        reading.cleaning, target is not None,
+        method=method, options=options, seed=seed, mask=mask, adapt=adapt, target_mix=target_mix,
+    )  # fmt: skip
+    folder, documents = _new_folder(out, overwrite, METRICS), load_documents(data, reading, "cv")
+    if folds_file is None:
+        documents, fold_of = make_folds(documents, folds, plan.seed)
+    else:
+        documents, fold_of = read_folds(documents, Path(folds_file).expanduser())
+    only = [*map(int, fold if isinstance(fold, Sequence) else [fold])]
+    unlabelled = adapting.load_target(target, reading)
+    return folded.cross_validate(
+        documents, fold_of, plan, folder, unlabelled, only=only, resume=resume, overwrite=overwrite
+    )
+
+
+def evaluate(
+    model: Identifier | Folder,
+    data: Data,
+    *,
+    mask: bool = False,
+    target: Data | None = None,
+    adapt: Mode | None = None,
+    target_mix: Mapping[str, float] | None = None,
+    out: Folder | None = None,
+    overwrite: bool = False,
+    **data_flags: Any,
+) -> Result:
+    """Measure a model, or the one in a folder or on the Hub, on labelled data.
+
+    `mask` also measures with names and places hidden. `target`, `adapt` and `target_mix` adapt a copy
+    of the model first: to `target`, or else to the texts of `data` without their labels.
+    """
+    from nativelang.dataset_scripts.prepare.pipeline import about_protocol
+
+    identifier = model if isinstance(model, Identifier) else Identifier.from_pretrained(model)
+    cleaning = identifier.preprocessing.cleaning
+    reading = build_options(DataOptions, {"cleaning": cleaning} | data_flags, "evaluate")
+    if reading.cleaning != cleaning:
+        raise InputError(f"The model cleans its texts with the preset {cleaning}. Leave --cleaning out.")
+    adaptation = Adaptation(adapt or "shift", None if target_mix is None else dict(target_mix))
+    folder, documents = _new_folder(out, overwrite, METRICS), load_documents(data, reading, "evaluate")
+    if target is not None or adapt or adaptation.mix:
+        identifier = replace(identifier, training=dict(identifier.training))
+        adapting.adapt(identifier, adapting.load_target(target, reading) or documents, adaptation)
+    splits = about_protocol(reading) if reading.protocol else None
+    result = held_out.evaluate(identifier, documents, mask, splits)
+    if folder:
+        result.save(folder, overwrite=overwrite)
+    return result
+
+
+def _name(system: Any, place: str) -> str:
+    if isinstance(system, Result):
+        return str(system.metrics["details"]["method"])
+    return str(system) if isinstance(system, str | os.PathLike) else f"the {place} table"
+
+
+def compare(first: Result | Data, second: Result | Data) -> Comparison:
+    """Test whether one system beats another on the same documents, paired over authors.
+
+    Each is a result, a results folder, a score file, or a table with ids and a column of scores per L1.
+    """
+    names = [_name(first, "first"), _name(second, "second")]
+    names = [f"{names[0]} (first)", f"{names[1]} (second)"] if names[0] == names[1] else names
+    one, other = (each.table if isinstance(each, Result) else load_scores(each) for each in (first, second))
+    return Comparison({"format_version": comparison.FORMAT_VERSION, **comparison.compare(one, other, names)})

@@ -1,0 +1,77 @@
+"""One fold: train on one side and score the other. `cv`, recipes and the training scripts all come here."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from nativelang.core.documents import column
+from nativelang.core.folds import folds_digest, split_fold
+from nativelang.core.pieces import pool
+from nativelang.core.processes import is_main_process
+from nativelang.core.scores.table import ScoreTable, join_tables, write_scores
+from nativelang.core.storage.files import work_folder
+from nativelang.experiments.results import Result
+from nativelang.identifier import Identifier
+from nativelang.training.plan import Plan
+from nativelang.training.scoring import score_pieces, score_table
+from nativelang.training.train import train
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+FOLD_SCORES = "fold.parquet"
+FOLD_RAW_SCORES = "fold-raw.parquet"
+
+# Adds to a table of scores while the model that made it is at hand.
+Check = Callable[[ScoreTable, Identifier, "Dataset"], ScoreTable]
+
+
+class Scored(NamedTuple):
+    table: ScoreTable  # calibrated
+    raw: ScoreTable  # as the method gave them, such as a classifier's logits
+
+
+def fit_and_score(
+    learn: Callable[[], Identifier], tests: Sequence[Dataset], check: Check | None = None
+) -> list[Scored]:
+    """Each test side's scores from the model that `learn` trains, which is then let go."""
+    identifier, scored = learn(), []
+    kind = identifier.method.score_kind
+    for test in tests:
+        pieces = score_pieces(identifier, test)
+        table = score_table(identifier, test, "held-out", pieces)
+        raw = replace(table, scores=pool(pieces, kind), kind=kind)
+        scored.append(Scored(check(table, identifier, test) if check else table, raw))
+    del identifier
+    gc.collect()  # a Trainer is a cycle, whose model a GPU would hold beside the next fold's
+    return scored
+
+
+def join_folds(tables: Sequence[ScoreTable], numbers: Sequence[int], digest: str | None = None) -> ScoreTable:
+    """The folds' scores as one table. `digest` is that of all the folds, if these are only some."""
+    joined, fold_of = join_tables(tables), np.repeat(numbers, [*map(len, tables)])
+    digest = digest or folds_digest(joined.column("id"), fold_of)
+    return replace(joined.with_columns(fold=fold_of.tolist()), origin="out-of-fold", folds_digest=digest)
+
+
+def train_on_fold(
+    documents: Dataset, folds: np.ndarray, fold: int, plan: Plan, out: Path, **settings: Any
+) -> Result:
+    """Save a model that never saw `fold`, so that folds can be separate jobs. `settings` go to `train`.
+
+    The fold's scores go to `out.work` twice: calibrated, as `cv` writes them, and raw.
+    """
+    side, test, _ = split_fold(documents, folds, fold)
+    (scored,) = fit_and_score(lambda: train(side, plan, out, **settings), [test])
+    digest, details = folds_digest(column(documents, "id"), folds), plan.settings() | {"folds_run": [fold]}
+    table, raw = (replace(join_folds([one], [fold], digest), details=details) for one in scored)
+    if is_main_process():
+        write_scores(table, work_folder(out) / FOLD_SCORES)
+        write_scores(raw, work_folder(out) / FOLD_RAW_SCORES)
+    return Result(table)

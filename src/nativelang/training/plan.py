@@ -1,0 +1,92 @@
+"""A run's settings, apart from its data. Flags, Python keywords and recipe keys are all fields of `Plan`."""
+
+import inspect
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+from nativelang.core.answers.shift import Adaptation, Mode
+from nativelang.core.errors import InputError
+from nativelang.core.method import Method, check_seed
+from nativelang.core.options import build_options, option_values
+from nativelang.core.registry import DEFAULT_METHOD, METHODS, chosen_method_class
+from nativelang.core.storage.resuming import digest
+from nativelang.core.text.preprocessing import Preprocessing
+
+# The fields that users give by these names. Cleaning is among the options of the data.
+PLAN_KEYS = ("method", "options", "seed", "mask", "adapt", "target_mix")
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: Any = DEFAULT_METHOD  # whatever `chosen_method_class` takes
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    mask: bool = False
+    cleaning: str = "default"
+    # These two apply only with a target.
+    adapt: Mode | None = None
+    target_mix: Mapping[str, float] | None = None
+    training_arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """A mistake shows before any data is read."""
+        self.method_options, self.adaptation  # noqa: B018
+        check_seed(self.seed)
+
+    @cached_property
+    def method_class(self) -> type[Method]:
+        return chosen_method_class(self.method)
+
+    @cached_property
+    def method_options(self) -> Any:
+        return build_options(self.method_class.options_class, self.options, f"Method {self.method_name}")
+
+    @property
+    def method_name(self) -> str:
+        return self.method if isinstance(self.method, str) else self.method_class.__name__
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return Preprocessing(self.cleaning, self.mask)
+
+    @property
+    def adaptation(self) -> Adaptation:
+        return Adaptation(self.adapt, self.target_mix)
+
+    def with_options(self, **values: Any) -> "Plan":
+        return replace(self, options={**self.options, **values})
+
+    def settings(self) -> dict[str, Any]:
+        """The plan as JSON, with every option spelt out."""
+        return {
+            "method": self.method_name,
+            "options": option_values(self.method_options),
+            "seed": self.seed,
+            "preprocessing": asdict(self.preprocessing),
+            "training_arguments": dict(self.training_arguments),
+            "adaptation": asdict(self.adaptation),
+        } | ({} if self.method_name in METHODS else {"code": self._code_digest()})
+
+    def _code_digest(self) -> str:
+        """A user's method can change under its name, and must then not be taken for finished work."""
+        estimator = getattr(self.method_class, "prototype", None)
+        parameters = {} if estimator is None else estimator.get_params()
+        parts = [re.sub(r" at 0x\w+", "", repr(pair)) for pair in parameters.items()]
+        module, colon, _ = self.method_name.partition(":")
+        with suppress(OSError, TypeError):  # what was typed into a notebook has no file
+            parts.append(inspect.getsource(import_module(module) if colon else self.method_class))
+        return digest(parts)
+
+
+def make_plan(cleaning: str, has_target: bool, **given: Any) -> Plan:
+    """The plan for what a user gave under PLAN_KEYS, where None leaves the default."""
+    values = {key: value for key, value in given.items() if value is not None}
+    plan = build_options(Plan, values | {"cleaning": cleaning}, "the run")
+    if not has_target and (plan.target_mix or plan.adapt not in (None, "none")):
+        raise InputError("There is nothing to adapt to. Add --target DATA, or drop --adapt and --target-mix.")
+    return plan

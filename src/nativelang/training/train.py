@@ -1,0 +1,63 @@
+"""Train a model to keep: a fit, with what its card and later checks need, in a run that can be resumed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nativelang.core.documents import data_digests
+from nativelang.core.options import checkpoints
+from nativelang.core.pieces import pool
+from nativelang.core.processes import is_main_process, wait_for_everyone
+from nativelang.core.registry import check_savable
+from nativelang.core.storage.manifest import MANIFEST
+from nativelang.core.storage.overlap import hash_seen
+from nativelang.core.storage.resuming import start_run
+from nativelang.identifier import Identifier
+from nativelang.model_cards.history import History
+from nativelang.model_cards.provenance import checkpoint_corpora
+from nativelang.training.fit import Fitted, fit
+from nativelang.training.plan import Plan
+from nativelang.training.scoring import score_table
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+def _with_history(fitted: Fitted, documents: Dataset) -> Identifier:
+    identifier, method = fitted.identifier, fitted.identifier.method
+    # The terms of what a checkpoint had learnt bind this model too.
+    if inherited := {corpus for name in checkpoints(method.options) for corpus in checkpoint_corpora(name)}:
+        identifier.training["checkpoint_corpora"] = sorted(inherited)
+    identifier.history = History(hash_seen(documents, identifier.training["data_digest"]))
+    if fitted.held_out is not None:
+        held_out, pieces = fitted.held_out
+        # A shift to a target is right only there, and these authors are of the training corpus.
+        unshifted = replace(identifier, calibration=replace(identifier.calibration, shift=None))
+        table = score_table(unshifted, held_out, "held-out", pieces)
+        raw = replace(table, scores=pool(pieces, method.score_kind), kind=method.score_kind)
+        identifier.history = replace(identifier.history, scores=table, raw_scores=raw)
+    return identifier
+
+
+def train(
+    documents: Dataset,
+    plan: Plan,
+    out: Path | None = None,
+    target: Dataset | None = None,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+) -> Identifier:
+    """With `out`, the model is saved there, and checkpoints are kept in `out.work`."""
+    if out is None:
+        return _with_history(fit(documents, plan, target), documents)
+    check_savable(plan.method_name)
+    settings = plan.settings() | {"data": data_digests(documents, target)}
+    with start_run(out, MANIFEST, settings, resume, overwrite) as scratch:
+        identifier = _with_history(fit(documents, plan, target, scratch / "fit", resume), documents)
+        if is_main_process():
+            identifier.save_pretrained(out, overwrite=overwrite)
+        wait_for_everyone()
+    return identifier

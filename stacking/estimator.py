@@ -1,0 +1,82 @@
+"""A user's own scikit-learn estimator on texts, as a method."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from sklearn.base import clone
+
+from nativelang.core.documents import column
+from nativelang.core.errors import InputError, first_line
+from nativelang.core.method import HeldOutPlan, Method, MethodOptions
+from nativelang.core.pieces import PieceScores
+from nativelang.stacking.linear.method import whole_texts
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+# A forest gives some L1s no chance at all, and a temperature cannot be fitted to minus infinity.
+_LEAST_PROBABILITY = 1e-6
+_QUOTED = 100  # characters of an estimator's error, which may go on with a whole text
+
+
+@dataclass(frozen=True)
+class EstimatorOptions(MethodOptions):
+    offsets: bool = False  # so that the labels are the estimator's own
+
+
+class Estimator(Method[EstimatorOptions]):
+    options_class = EstimatorOptions
+    prototype: ClassVar[Any]  # the user's object, which is copied and never fitted
+
+    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+        return "refit"
+
+    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        self.estimator = clone(type(self).prototype)
+        unseeded = (key for key, value in self.estimator.get_params().items() if value is None)
+        seeds = {key: self.context.seed for key in unseeded if key.rpartition("__")[2] == "random_state"}
+        try:
+            self.estimator.set_params(**seeds).fit(column(train, "text"), np.array(column(train, "label")))
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"The estimator could not learn from the texts ({first_line(error)[:_QUOTED]}). "
+                "It must take strings, as make_pipeline(TfidfVectorizer(), LinearSVC()) does."
+            ) from error
+
+    def score(self, texts: Sequence[str]) -> PieceScores:
+        estimator, texts = self.estimator, list(texts)
+        classes = np.array(getattr(estimator, "classes_", self.labels))
+        if hasattr(estimator, "decision_function"):
+            scores = np.asarray(estimator.decision_function(texts), float)
+            scores = np.outer(scores, [-0.5, 0.5]) if scores.ndim == 1 else scores
+        elif hasattr(estimator, "predict_proba"):
+            scores = np.log(np.maximum(estimator.predict_proba(texts), _LEAST_PROBABILITY))
+        else:
+            scores = (np.asarray(estimator.predict(texts))[:, None] == classes).astype(float)
+        if scores.shape[1] != len(self.labels) or sorted(classes.tolist()) != sorted(self.labels):
+            raise InputError("The estimator does not give one score per L1. Give a classifier that does.")
+        return whole_texts(scores[:, [*map(classes.tolist().index, self.labels)]], texts)
+
+    def save(self, folder: Path) -> None:
+        raise InputError("A scikit-learn estimator cannot be saved without a pickle. Measure it with cv.")
+
+    def load(self, folder: Path) -> None:
+        raise InputError(f"{folder} names a scikit-learn estimator, which is never saved. Train it again.")
+
+
+def estimator_method(given: Any) -> type[Estimator]:
+    """The method for an estimator, or for a class or function that makes one without arguments."""
+    try:
+        estimator = given() if isinstance(given, type) or not hasattr(given, "fit") else given
+        clone(estimator).predict  # noqa: B018 (a pipeline has this only if its last step does)
+    except (TypeError, AttributeError, RuntimeError) as error:
+        raise InputError(
+            f"The method is no scikit-learn classifier ({first_line(error)[:_QUOTED]}). Give a method's "
+            "name, or an estimator such as make_pipeline(TfidfVectorizer(), LinearSVC())."
+        ) from error
+    return type(type(estimator).__name__, (Estimator,), {"prototype": estimator})
