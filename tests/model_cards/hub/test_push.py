@@ -202,12 +202,12 @@ def test_only_whole_models_and_datasets_are_pushed(cli, hub, model, ngram_model,
 def test_push_to_hub_sends_what_the_command_sends_and_gives_an_id_that_loads(cli, hub, tmp_path):
     rows = synthetic_rows(writers=4, texts=1, labels=["French", "German"])
     trained = nativelang.train(rows, out=tmp_path / "model")
-    pushed = trained.push_to_hub("l1", license="mit")
+    pushed = trained.push_to_hub("l1", license="apache-2.0")
     repository = hub.repositories["model", REPO]
     assert pushed == f"{REPO}@{repository.head}" and repository.private
     assert nativelang.Identifier.from_pretrained(pushed).predict(rows) == trained.predict(rows)
     sent = dict(repository.files)
-    assert cli("push", tmp_path / "model", REPO, "--license", "mit").code == 0
+    assert cli("push", tmp_path / "model", REPO, "--license", "apache-2.0").code == 0
     assert repository.files.keys() == sent.keys() and repository.files["README.md"] == sent["README.md"]
 
 

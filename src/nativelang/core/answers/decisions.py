@@ -1,7 +1,6 @@
 """From calibrated probabilities to answers: the user's prior, the candidates, sets and likelihood ratios."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Literal
@@ -9,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from nativelang.core.answers.calibration import Calibration
-from nativelang.core.errors import InputError, suggest
+from nativelang.core.answers.shares import label_weights, positions
+from nativelang.core.errors import InputError
 from nativelang.core.explain.explanation import Explanation
-from nativelang.core.labels import normalise_label
 from nativelang.core.pieces import log_softmax
 
 Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
@@ -63,42 +62,16 @@ class PredictSettings:
         return (*FIELDS, *extras, *["explanation"] * bool(self.explain))
 
 
-def _positions(names: Iterable[str], labels: Sequence[str]) -> list[int]:
-    """Where some L1s stand among a model's. They may be codes, in any case, or one string with commas."""
-    folded = {label.casefold(): number for number, label in enumerate(labels)}
-    found = []
-    for name in names.split(",") if isinstance(names, str) else names:
-        if name in labels:
-            found.append(labels.index(name))
-        elif (key := normalise_label(str(name)).casefold()) in folded:
-            found.append(folded[key])
-        else:
-            raise InputError(f"The model does not know the L1 {name!r}. {suggest(str(name), labels)}")
-    return found
-
-
 def _prior(given: Mapping[str, float], allowed: np.ndarray, labels: Sequence[str]) -> np.ndarray:
-    """A weight per L1. Those that the user left out share what is left of 1."""
-    named = _positions(list(given), labels)
-    if len(set(named)) < len(named):
-        raise InputError("The prior names an L1 twice. Give each one once.")
-    for name, weight in given.items():
-        if not (math.isfinite(weight) and weight >= 0):
-            raise InputError(f"The prior of {name} cannot be {weight}. Give a number of 0 or more.")
-    weights = np.zeros(len(labels))
-    weights[named] = list(given.values())
-    others = allowed.copy()
-    others[named] = False
-    if others.any():
-        if weights.sum() > 1 + 1e-9:
-            raise InputError(
-                f"The prior adds up to {weights.sum():g} and leaves out {labels[int(others.argmax())]}. "
-                "Give shares that add up to 1 or less, or weights for all the L1s, or add --candidates."
-            )
-        weights[others] = max(1 - weights.sum(), 0) / others.sum()
-    if not weights[allowed].any():
-        raise InputError("The prior leaves no L1 possible. Give at least one a share above 0.")
-    return weights * allowed
+    weights = label_weights(given, labels, "The prior", allowed)
+    # Counts would rule out in silence the L1s that they leave out.
+    left_out = np.setdiff1d(np.flatnonzero(allowed), positions(given, labels))
+    if len(left_out) and (total := sum(given.values())) > 1 + 1e-9:
+        raise InputError(
+            f"The prior adds up to {total:g} and leaves out {labels[left_out[0]]}. "
+            "Give shares that add up to 1 or less, or weights for all the L1s, or add --candidates."
+        )
+    return weights
 
 
 class Decider:
@@ -108,13 +81,13 @@ class Decider:
         self.settings, self.labels, self.calibration = settings, list(labels), calibration
         allowed = np.ones(len(labels), dtype=bool)
         if settings.candidates is not None:
-            allowed = np.isin(range(len(labels)), _positions(settings.candidates, labels))
+            allowed = np.isin(range(len(labels)), positions(settings.candidates, labels))
             if allowed.sum() < 2:
                 raise InputError(f"Give at least two different candidates, from: {', '.join(labels)}.")
         prior = {} if settings.prior is None else dict(settings.prior)  # it may be a pandas Series
         self._prior = _prior(prior, allowed, labels) if prior else allowed.astype(float)
         if settings.likelihood_ratio is not None:
-            self._pair = _positions(settings.likelihood_ratio, labels)
+            self._pair = positions(settings.likelihood_ratio, labels)
             if len(self._pair) != 2 or self._pair[0] == self._pair[1]:
                 raise InputError(
                     f"A likelihood ratio needs two different L1s, such as {labels[0]},{labels[1]}."

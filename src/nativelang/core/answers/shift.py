@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -10,8 +9,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from nativelang.core.answers.calibration import Affine, relative
+from nativelang.core.answers.shares import check_shares, label_weights
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.labels import normalise_label
 
 Mode = Literal["shift", "self-train", "none"]
 MODES = get_args(Mode)
@@ -33,28 +32,13 @@ class Adaptation:
             return
         if self.mode == "none":
             raise InputError("The target's mix has no use with --adapt none. Drop one of the two.")
-        for name, share in self.mix.items():
-            if not (isinstance(share, int | float) and math.isfinite(share) and share >= 0):
-                raise InputError(f"The target's share of {name} cannot be {share!r}. Give 0 or more.")
+        check_shares(self.mix, "The target's share")
         if not any(self.mix.values()):
             raise InputError("The target's mix is empty. Give at least one L1 a share above 0.")
 
     def shares(self, labels: Sequence[str]) -> np.ndarray:
         """A share per L1. Those that the mix leaves out share what is left of 1, if anything is."""
-        places = {normalise_label(label).casefold(): number for number, label in enumerate(labels)}
-        shares, named = np.zeros(len(labels)), np.zeros(len(labels), dtype=bool)
-        for name, share in (self.mix or {}).items():
-            if (place := places.get(normalise_label(str(name)).casefold())) is None:
-                raise InputError(
-                    f"The target's mix has {name!r}, which the model does not know. "
-                    + suggest(str(name), labels)
-                )
-            if named[place]:
-                raise InputError(f"The target's mix names {labels[place]} twice. Give it once.")
-            shares[place], named[place] = share, True
-        # 0.7 + 0.2 + 0.1 falls short of 1 by a rounding error, which is no share.
-        left = 0 if math.isclose(shares.sum(), 1) else max(1 - shares.sum(), 0)
-        shares[~named] = left / max(int(np.sum(~named)), 1)
+        shares = label_weights(self.mix or {}, labels, "The target's mix")
         return shares / shares.sum()
 
 
