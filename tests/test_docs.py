@@ -71,7 +71,7 @@ def test_every_command_line_has_todays_flags_and_options(page):
         except SystemExit as stop:
             assert not stop.code, f"nativelang {shlex.join(words)}"  # --help exits with 0
             continue
-        if hasattr(args, "method"):
+        if hasattr(args, "method") and ":" not in args.method:  # or it is the reader's own module
             method_options(args.method, dict(setting.split("=", 1) for setting in args.set))
 
 
