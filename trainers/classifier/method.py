@@ -114,7 +114,8 @@ class Classifier(Method[ClassifierOptions]):
             ignore_mismatched_sizes=True,
         )
         # Whatever sits between the encoder and the logits may be new, and must then be trained whole.
-        head = [name for name, child in model.named_children() if child is not model.base_model]
+        weighted = [(name, child) for name, child in model.named_children() if list(child.parameters())]
+        head = [name for name, child in weighted if child is not model.base_model]
         return add_lora(model, self.options.lora_rank, task_type="SEQ_CLS", modules_to_save=[*head, "pooler"])
 
     def _argument_inputs(self, model: PreTrainedModel, validation: Dataset | None) -> dict[str, Any]:
