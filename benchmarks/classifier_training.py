@@ -69,8 +69,7 @@ def timed(rows: Rows, model: str, padding: str | None) -> float:
 
 def main() -> None:
     from nativelang.dataset_scripts.load import load_documents
-    from nativelang.trainers.common.encoding import Cutter
-    from nativelang.trainers.common.pretrained import load_tokenizer
+    from nativelang.trainers.common.splitter import TextSplitter
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -82,7 +81,7 @@ def main() -> None:
     args = parser.parse_args()
     documents = load_documents(args.data, data_options(args), "train").shuffle(seed=0)
     rows = documents.select(range(min(args.texts, len(documents)))).to_list()
-    tokens = Cutter(load_tokenizer(args.model), 512).cut([row["text"] for row in rows]).tokens.sum()
+    tokens = TextSplitter(args.model, 512).split([row["text"] for row in rows]).tokens.sum()
     print(f"{len(rows):,} texts, {tokens:,} tokens, {args.model}")
     ours = 0.0
     for name, padding in (

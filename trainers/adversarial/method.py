@@ -12,7 +12,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.core.progress import log
 from nativelang.core.splits import number_groups
-from nativelang.trainers.classifier.method import Classifier, ClassifierOptions, spread_over_pieces
+from nativelang.trainers.classifier.method import Classifier, ClassifierOptions
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -71,28 +71,14 @@ class Adversarial(Classifier):
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         from nativelang.trainers.adversarial.model import AdversarialModel
-        from nativelang.trainers.adversarial.trainer import AdversarialArguments, AdversarialTrainer
+        from nativelang.trainers.adversarial.trainer import AdversarialTrainer
         from nativelang.trainers.common.adapters import merge_lora
-        from nativelang.trainers.common.arguments import training_arguments
 
         domains = number_domains(train, target, self.options.domains)
         classifier = self._new_model()
-        summary_first = self.cutter.tokenizer.cls_token_id in self.cutter.prefix
+        summary_first = self.splitter.tokenizer.cls_token_id in self.splitter.prefix
         model = AdversarialModel(classifier, int(domains.max()) + 1, summary_first, self.options.fooled_at)
-
-        inputs = self._trainer_inputs(train, validation)
-        inputs["train_dataset"] = spread_over_pieces(inputs["train_dataset"], "domain_labels", domains)
-        inputs["target_dataset"] = (
-            spread_over_pieces(self.cutter.dataset(target), "domain_labels", domains[len(train) :])
-            if target
-            else None
-        )
-        settings = self._argument_inputs(classifier, validation)
-        settings |= {"domain_weight": self.options.weight, "reverse": self.options.form == "reversal"}
-        if self.options.weight:
-            # Held-out source authors reward the very cues that the adversary removes, so they
-            # would pick an epoch from before it took effect.
-            settings |= {"patience": 0, "load_best_model_at_end": False}
-        with training_arguments(AdversarialArguments, **settings) as arguments:
-            trainer = AdversarialTrainer(model=model, args=arguments, **inputs)
-            self.model = merge_lora(trainer.run(self.context.resume).classifier)
+        pieces = self._labelled_pieces(train, domain_labels=domains), self._labelled_pieces(validation)
+        others = self.splitter.dataset(target, domain_labels=domains[len(train) :]) if target else None
+        trainer = AdversarialTrainer(model, self.splitter, self.options, self.context, *pieces, target=others)
+        self.model = merge_lora(trainer.run().classifier)

@@ -7,20 +7,12 @@ import torch
 from torch import nn
 
 
-class _Reversal(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, features: torch.Tensor, strength: float | torch.Tensor) -> torch.Tensor:
-        context.strength = strength
-        return features.view_as(features)
-
-    @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
-        return -context.strength * gradient, None
-
-
 def reverse_gradient(features: torch.Tensor, strength: float | torch.Tensor) -> torch.Tensor:
     """`features` unchanged, but their gradient is multiplied by -`strength` on its way back."""
-    return _Reversal.apply(features, strength)
+    passing = features.view_as(features)
+    if passing.requires_grad:
+        passing.register_hook(lambda gradient: -strength * gradient)
+    return passing
 
 
 def reversal_schedule(progress: float) -> float:

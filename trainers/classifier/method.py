@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.documents import column
 from nativelang.core.errors import InputError
 from nativelang.core.method import Method
 from nativelang.core.options import option
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from datasets import Dataset
     from transformers import PreTrainedModel
 
-    from nativelang.trainers.common.encoding import Cutter
+    from nativelang.trainers.common.splitter import TextSplitter
 
 
 @dataclass(frozen=True)
@@ -30,61 +29,44 @@ class ClassifierOptions(NeuralOptions):
     class_weights: bool = option(True, "give every L1 the same total weight in the loss")
 
 
-def spread_over_pieces(pieces: Dataset, name: str, values: np.ndarray) -> Dataset:
-    """`pieces` with a new column, in which each has the value of its document."""
-    return pieces.add_column(name, values[np.array(column(pieces, "document"))])
-
-
 class Classifier(Method[ClassifierOptions]):
     options_class = ClassifierOptions
 
     model: PreTrainedModel
-    cutter: Cutter
+    splitter: TextSplitter
     _in_int8 = False
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
-        from nativelang.trainers.classifier.trainer import ClassifierArguments, ClassifierTrainer
+        from nativelang.trainers.classifier.trainer import ClassifierTrainer
         from nativelang.trainers.common.adapters import merge_lora
-        from nativelang.trainers.common.arguments import training_arguments
 
         model = self._new_model()
-        with training_arguments(ClassifierArguments, **self._argument_inputs(model, validation)) as arguments:
-            trainer = ClassifierTrainer(
-                model=model, args=arguments, **self._trainer_inputs(train, validation)
-            )
-            self.model = merge_lora(trainer.run(self.context.resume))
+        pieces = self._labelled_pieces(train), self._labelled_pieces(validation)
+        trainer = ClassifierTrainer(model, self.splitter, self.options, self.context, *pieces)
+        self.model = merge_lora(trainer.run())
 
     def score(self, texts: Sequence[str]) -> PieceScores:
-        from nativelang.trainers.classifier.trainer import piece_logits
+        from nativelang.trainers.classifier.model import piece_logits
         from nativelang.trainers.common.hardware import autocast
 
-        pieces = self.cutter.cut(texts)
+        pieces = self.splitter.split(texts)
         with autocast(self.options.scoring_precision, self.model.device):
-            logits = piece_logits(self.model, self.cutter, pieces.input_ids, len(self.labels))
+            logits = piece_logits(self.model, self.splitter, pieces.input_ids, len(self.labels))
         return PieceScores(logits, pieces.document, pieces.tokens)
 
     def save(self, folder: Path) -> None:
         from nativelang.trainers.common.pretrained import save_checkpoint
 
         if self._in_int8:
-            raise InputError(
-                "A model that runs in int8 cannot be saved. Load it without int8, and save that."
-            )
-        save_checkpoint(self.model, self.cutter.tokenizer, folder)
+            raise InputError("A model that runs in int8 cannot be saved. Load it without int8 first.")
+        save_checkpoint(self.model, self.splitter.tokenizer, folder)
 
     def load(self, folder: Path) -> None:
-        from transformers import AutoModelForSequenceClassification
+        from nativelang.trainers.classifier.model import load_classifier
+        from nativelang.trainers.common.splitter import TextSplitter
 
-        from nativelang.trainers.classifier.first_token import keep_first_token
-        from nativelang.trainers.common.encoding import Cutter
-        from nativelang.trainers.common.hardware import device
-        from nativelang.trainers.common.pretrained import load_model, load_tokenizer
-
-        self.cutter = Cutter(load_tokenizer(folder), self.options.max_tokens)
-        self.model = load_model(AutoModelForSequenceClassification, folder, complete=True).to(device())
-        if self.model.config.id2label != dict(enumerate(self.labels)):
-            raise InputError(f"{folder} is damaged: config.json names other L1s. Restore it from a copy.")
-        keep_first_token(self.model)
+        self.splitter = TextSplitter(folder, self.options.max_tokens)
+        self.model = load_classifier(folder, self.labels)
 
     def use_int8(self) -> None:
         from nativelang.trainers.classifier.int8 import quantize
@@ -99,10 +81,10 @@ class Classifier(Method[ClassifierOptions]):
         from transformers import AutoModelForSequenceClassification, set_seed
 
         from nativelang.trainers.common.adapters import add_lora
-        from nativelang.trainers.common.encoding import Cutter
-        from nativelang.trainers.common.pretrained import load_model, load_tokenizer
+        from nativelang.trainers.common.pretrained import load_model
+        from nativelang.trainers.common.splitter import TextSplitter
 
-        self.cutter = Cutter(load_tokenizer(self.options.model), self.options.max_tokens)
+        self.splitter = TextSplitter(self.options.model, self.options.max_tokens)
         set_seed(self.context.seed)
         model = load_model(
             AutoModelForSequenceClassification,
@@ -110,7 +92,7 @@ class Classifier(Method[ClassifierOptions]):
             id2label=dict(enumerate(self.labels)),
             label2id={label: number for number, label in enumerate(self.labels)},
             problem_type="single_label_classification",
-            pad_token_id=self.cutter.tokenizer.pad_token_id,
+            pad_token_id=self.splitter.tokenizer.pad_token_id,
             ignore_mismatched_sizes=True,
         )
         # Whatever sits between the encoder and the logits may be new, and must then be trained whole.
@@ -118,25 +100,7 @@ class Classifier(Method[ClassifierOptions]):
         head = [name for name, child in weighted if child is not model.base_model]
         return add_lora(model, self.options.lora_rank, task_type="SEQ_CLS", modules_to_save=[*head, "pooler"])
 
-    def _argument_inputs(self, model: PreTrainedModel, validation: Dataset | None) -> dict[str, Any]:
-        metric = "macro_f1" if self.context.metrics else "loss"
-        return {
-            "options": self.options,
-            "context": self.context,
-            "width": model.config.get_text_config().hidden_size,
-            "best_by": metric if validation else None,
-            "class_weights": self.options.class_weights,
-            "pooling": self.options.pooling,
-        }
-
-    def _trainer_inputs(self, train: Dataset, validation: Dataset | None) -> dict[str, Any]:
-        return {
-            "train_dataset": self._labelled_pieces(train),
-            "eval_dataset": self._labelled_pieces(validation) if validation else None,
-            "cutter": self.cutter,
-            "label_count": len(self.labels),
-            "metrics": self.context.metrics,
-        }
-
-    def _labelled_pieces(self, documents: Dataset) -> Dataset:
-        return spread_over_pieces(self.cutter.dataset(documents), "labels", self.label_numbers(documents))
+    def _labelled_pieces(self, documents: Dataset | None, **more: np.ndarray) -> Dataset | None:
+        if not documents:
+            return None
+        return self.splitter.dataset(documents, labels=self.label_numbers(documents), **more)

@@ -1,22 +1,19 @@
 """TrainingArguments, made from a method's options and the flags of the run."""
 
 import dataclasses
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from transformers import TrainingArguments
 
 from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.method import Context
-from nativelang.core.processes import wait_for_everyone, world_size
+from nativelang.core.processes import world_size
 from nativelang.core.progress import log
-from nativelang.trainers.common.hardware import check_connected, choose_precision, cpu_only, from_main_process
+from nativelang.trainers.common.hardware import check_connected, choose_precision, cpu_only
 from nativelang.trainers.common.options import NeuralOptions
-from nativelang.trainers.common.quiet import quiet
 
 
 @dataclasses.dataclass
@@ -32,9 +29,6 @@ class BaseArguments(TrainingArguments):
     save_minutes: float = dataclasses.field(
         default=10.0, metadata={"help": "Also save a checkpoint when this long has passed without one."}
     )
-
-
-ArgumentsT = TypeVar("ArgumentsT", bound=BaseArguments)
 
 
 def split_batch(batch_size: int, devices: int, device_limit: int) -> tuple[int, int]:
@@ -108,46 +102,26 @@ def _settings(options: NeuralOptions, context: Context, width: int, best_by: str
     }
 
 
-@contextmanager
-def _checkpoint_folder(context: Context) -> Iterator[Path]:
-    if context.work_dir is not None:
-        yield context.work_dir
-        return
-    with tempfile.TemporaryDirectory(prefix="nativelang-") as folder:
-        yield Path(from_main_process(folder))
-        wait_for_everyone()
-
-
-@contextmanager
 def training_arguments(
-    cls: type[ArgumentsT],
-    options: NeuralOptions,
-    context: Context,
-    *,
-    width: int,
-    best_by: str | None = None,
-    folder: str = "checkpoints",
-    **own: Any,
-) -> Iterator[ArgumentsT]:
-    """Yield the arguments for one Trainer. Build and run it inside the block.
+    options: NeuralOptions, context: Context, folder: Path, width: int, best_by: str | None, **own: Any
+) -> BaseArguments:
+    """The arguments for one Trainer, whose checkpoints go to `folder`.
 
     `width` is the model's hidden size. `best_by` names the held-out metric that picks the weights
-    to keep, such as "macro_f1" or "loss"; None means that there is no held-out data. Checkpoints go
-    to `folder` in the context's work folder, or in a temporary one. `own` sets fields of `cls`,
-    and the context's flags win over everything.
+    to keep, such as "macro_f1" or "loss"; None means that there is no held-out data. `own` are the
+    trainer's own settings, and the context's flags win over everything.
     """
-    known = [field.name for field in dataclasses.fields(cls) if field.init]
+    known = [field.name for field in dataclasses.fields(BaseArguments) if field.init]
     for name in context.training_arguments:
         if name not in known:
             raise InputError(f"There is no training argument {name!r}. {suggest(name, known)}")
     if not best_by and context.training_arguments.get("eval_strategy", "no") != "no":
         raise InputError("eval_strategy needs held-out authors. Drop it, or raise validation_share.")
-    with _checkpoint_folder(context) as parent, quiet():
-        settings = {**_settings(options, context, width, best_by), **own, **context.training_arguments}
-        try:
-            # The Trainer's own push would upload a pickle, and no manifest.
-            arguments = cls(**{**settings, "output_dir": str(parent / folder), "push_to_hub": False})
-        except (ValueError, TypeError, ImportError) as error:
-            raise InputError(f"The training arguments cannot be used: {first_line(error)}.") from error
-        check_connected(arguments.world_size)
-        yield arguments
+    settings = {**_settings(options, context, width, best_by), **own, **context.training_arguments}
+    try:
+        # The Trainer's own push would upload a pickle, and no manifest.
+        arguments = BaseArguments(**{**settings, "output_dir": str(folder), "push_to_hub": False})
+    except (ValueError, TypeError, ImportError) as error:
+        raise InputError(f"The training arguments cannot be used: {first_line(error)}.") from error
+    check_connected(arguments.world_size)
+    return arguments

@@ -4,7 +4,7 @@ import json
 import shutil
 import tempfile
 import weakref
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -15,27 +15,16 @@ def temporary_folder(owner: object) -> Path:
     return Path(folder)
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    folder: Path
-    step: int
-    finished: bool  # the run had reached its last step, or stopped early
-
-
-def _read_checkpoint(folder: Path) -> Checkpoint | None:
-    # The Trainer writes its state last, so a checkpoint without one was cut short.
-    try:
-        state = json.loads((folder / "trainer_state.json").read_text(encoding="utf-8"))
-    except (OSError, ValueError):
-        return None
-    control = state["stateful_callbacks"]["TrainerControl"]["args"]
-    return Checkpoint(folder, state["global_step"], control["should_training_stop"])
-
-
-def last_checkpoint(folder: Path) -> Checkpoint | None:
-    """The newest whole checkpoint in `folder`."""
-    whole = [found for path in folder.glob("checkpoint-*") if (found := _read_checkpoint(path))]
-    return max(whole, key=lambda checkpoint: checkpoint.step, default=None)
+def last_checkpoint(folder: Path) -> tuple[Path | None, bool]:
+    """The newest whole checkpoint in `folder`, and whether the run had ended there, early or not."""
+    whole = []
+    for path in folder.glob("checkpoint-*"):
+        # The Trainer writes its state last, so a checkpoint without one was cut short.
+        with suppress(OSError, ValueError):
+            state = json.loads((path / "trainer_state.json").read_text(encoding="utf-8"))
+            control = state["stateful_callbacks"]["TrainerControl"]["args"]
+            whole.append((state["global_step"], path, control["should_training_stop"]))
+    return max(whole)[1:] if whole else (None, False)
 
 
 def clear_checkpoints(folder: Path) -> None:

@@ -12,8 +12,7 @@ from transformers.activations import NewGELUActivation
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from nativelang.core.errors import InputError
-from nativelang.trainers.common.encoding import Cutter
-from nativelang.trainers.common.pretrained import load_model, load_tokenizer, reading_checkpoint
+from nativelang.trainers.common.pretrained import load_model, reading_checkpoint
 
 
 def is_masked(checkpoint: str | Path) -> bool:
@@ -25,19 +24,6 @@ def is_masked(checkpoint: str | Path) -> bool:
             f"Checkpoint {name} is an encoder-decoder. Choose a causal or masked LM with --model."
         )
     return config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False)
-
-
-def lm_cutter(checkpoint: str | Path, max_tokens: int) -> Cutter:
-    """A causal model's pieces open with a start token, so that their first word is predicted too."""
-    tokenizer = load_tokenizer(checkpoint)
-    if is_masked(checkpoint):
-        return Cutter(tokenizer, max_tokens)
-    starts = (tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id)
-    return Cutter(tokenizer, max_tokens, frame=([next(start for start in starts if start is not None)], []))
-
-
-def _unchanged(states: torch.Tensor) -> torch.Tensor:
-    return states
 
 
 def _sees_ahead(model: PreTrainedModel) -> bool:
@@ -65,7 +51,7 @@ def load_body(checkpoint: str | Path) -> PreTrainedModel:
     if isinstance(head, torch.nn.Linear):
         with torch.no_grad():
             logits = model(input_ids=sample).logits
-            head.forward = _unchanged
+            head.forward = lambda states: states
             states = model(input_ids=sample).logits
             if states.shape[-1] == head.in_features and torch.allclose(
                 torch.nn.functional.linear(states, head.weight, head.bias), logits, atol=1e-3

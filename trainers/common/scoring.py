@@ -32,7 +32,6 @@ def score_in_order(
     score_rows: Callable[[np.ndarray], torch.Tensor],
     width: int,
     batch_tokens: int | None = None,
-    description: str = "Scoring",
 ) -> np.ndarray:
     """A float32 array [rows, width], from `score_rows` called on batches of row numbers.
 
@@ -42,7 +41,7 @@ def score_in_order(
     batches = batches_by_length(lengths, batch_tokens or (2048 if cpu_only() else 16384))
     share = batches[process_state().process_index :: world_size()]
     with torch.no_grad():
-        results = [(rows, score_rows(rows).float().cpu().numpy()) for rows in track(share, description)]
+        results = [(rows, score_rows(rows).float().cpu().numpy()) for rows in track(share, "Scoring")]
     scores = np.zeros((len(lengths), width), dtype=np.float32)
     times_scored = np.zeros(len(lengths), dtype=np.int64)
     for rows, values in from_all_processes(results):

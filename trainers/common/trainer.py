@@ -1,45 +1,96 @@
 """The Trainer that the others extend: quiet, resumable, and the same on any number of processes."""
 
-from collections.abc import Mapping
+import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from datasets import Dataset
 from peft import PeftModel
 from safetensors.torch import save_file
 from transformers import PreTrainedModel, PrinterCallback, ProgressCallback, Trainer
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from nativelang.core.documents import column
+from nativelang.core.method import Context
 from nativelang.core.processes import wait_for_everyone
 from nativelang.core.progress import log
+from nativelang.trainers.common.arguments import training_arguments
 from nativelang.trainers.common.batch_order import RowsByLength, lengths_are_mixed
 from nativelang.trainers.common.callbacks import Diverged, EarlyStopping, Progress, TimedCheckpoints
-from nativelang.trainers.common.checkpoints import clear_checkpoints, last_checkpoint
+from nativelang.trainers.common.checkpoints import clear_checkpoints, last_checkpoint, temporary_folder
+from nativelang.trainers.common.hardware import from_main_process
+from nativelang.trainers.common.options import NeuralOptions
+from nativelang.trainers.common.quiet import quiet
+from nativelang.trainers.common.scoring import score_in_order
+from nativelang.trainers.common.splitter import TextSplitter
 
 
 class BaseTrainer(Trainer):
-    """Takes `BaseArguments` and rows from `Cutter.dataset`. Call `run` in place of `train`."""
+    """Trains on `rows` from `splitter.dataset`, as a method's options say. Call `run` in place of `train`.
 
-    def __init__(self, *args: Any, progress: Progress | None = None, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    Checkpoints go to `folder` in the context's work folder, or in a temporary one.
+    """
+
+    @quiet()
+    def __init__(
+        self,
+        model: torch.nn.Module,
+        splitter: TextSplitter,
+        options: NeuralOptions,
+        context: Context,
+        rows: Dataset,
+        held_out: Dataset | None,
+        folder: str = "checkpoints",
+        progress: Progress | None = None,
+    ) -> None:
+        self.splitter, self.options, self.context = splitter, options, context
+        self._parent = context.work_dir or from_main_process(temporary_folder(self))
+        pretrained = next(module for module in model.modules() if isinstance(module, PreTrainedModel))
+        self.model_config = pretrained.config
+        width, best_by = self.model_config.get_text_config().hidden_size, self.best_by() if held_out else None
+        arguments = training_arguments(
+            options, context, self._parent / folder, width, best_by, **self.settings()
+        )
+        super().__init__(model, arguments, self.collate, rows, held_out, processing_class=splitter.tokenizer)
+        # Our losses are means over one device's batch, which the Trainer must average, not add up.
+        self.model_accepts_loss_kwargs = False
         self.remove_callback(PrinterCallback)
         self.remove_callback(ProgressCallback)
         for callback in (progress or Progress(), TimedCheckpoints(), EarlyStopping()):
             self.add_callback(callback)
 
+    def best_by(self) -> str:
+        """Which of the `held_out_figures` picks the weights to keep."""
+        return "loss"
+
+    def settings(self) -> dict[str, Any]:
+        """Any TrainingArguments that this trainer needs."""
+        return {}
+
+    def held_out_figures(self, rows: Dataset) -> dict[str, float]:
+        raise NotImplementedError
+
+    def collate(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
+        """The padded pieces, and a tensor for each other column."""
+        others = {name: torch.tensor([row[name] for row in rows]) for name in rows[0] if name != "input_ids"}
+        return {**self.splitter.pad([row["input_ids"] for row in rows]), **others}
+
     @property
     def global_batch_size(self) -> int:
         return self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
 
-    def run(self, resume: bool = False) -> torch.nn.Module:
-        """Train, going on from the last checkpoint if asked. Returns the bare model, in eval mode."""
+    @quiet()
+    def run(self) -> torch.nn.Module:
+        """Train, from the last checkpoint if the context says so. Returns the bare model, in eval mode."""
         self._prepare_rows()
         self._batch_by_length()
-        self.train(resume_from_checkpoint=self._starting_point(resume))
+        self.train(resume_from_checkpoint=self._starting_point())
         self.save_state()
         wait_for_everyone()
+        if self.context.work_dir is None:
+            shutil.rmtree(self._parent, ignore_errors=True)
         model = self.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False, keep_torch_compile=False)
         if not all(weight.isfinite().all() for weight in model.parameters() if weight.requires_grad):
             raise Diverged
@@ -52,9 +103,12 @@ class BaseTrainer(Trainer):
         """
         return int(self.state.epoch or 0) * len(self.train_dataset) + rows.cpu().numpy()
 
-    def report_evaluation(self, figures: Mapping[str, float], prefix: str) -> dict[str, float]:
-        """Log an `evaluate` of our own and tell the callbacks, as the Trainer does for its one."""
-        named = {f"{prefix}_{name}": float(value) for name, value in figures.items()}
+    def evaluate(
+        self, eval_dataset: Dataset | None = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        """Log figures of our own and tell the callbacks, as the Trainer does with its ones."""
+        figures = self.held_out_figures(self.eval_dataset if eval_dataset is None else eval_dataset)
+        named = {f"{metric_key_prefix}_{name}": float(value) for name, value in figures.items()}
         self.log(dict(named))
         self.control: Any = self.callback_handler.on_evaluate(self.args, self.state, self.control, named)
         return named
@@ -95,17 +149,57 @@ class BaseTrainer(Trainer):
             self.add_callback(self.train_dataset)
             self.args.train_sampling_strategy = "sequential"
 
-    def _starting_point(self, resume: bool) -> str | None:
+    def _starting_point(self) -> str | None:
         folder = Path(self.args.output_dir)
         # The main process may still be clearing an earlier run away.
         wait_for_everyone()
-        checkpoint = last_checkpoint(folder) if resume else None
+        checkpoint, finished = last_checkpoint(folder) if self.context.resume else (None, False)
         if checkpoint is None:
             if self.args.should_save:
                 clear_checkpoints(folder)
             return None
-        log.info("Resuming from %s.", checkpoint.folder)
-        if checkpoint.finished:
+        log.info("Resuming from %s.", checkpoint)
+        if finished:
             # The Trainer would take another step. With no epochs to run, it only restores the weights.
             self.args.num_train_epochs, self.args.max_steps = 0, -1
-        return str(checkpoint.folder)
+        return str(checkpoint)
+
+
+class TokenLossTrainer(BaseTrainer):
+    """For a language model, whose loss is a mean over the tokens that it predicts."""
+
+    passes = 1  # how many times the model reads each piece
+
+    def piece_losses(
+        self, model: torch.nn.Module, pieces: list[list[int]], draws: np.ndarray
+    ) -> torch.Tensor:
+        """Each piece's summed loss. Any random choice for a piece must follow from its number in `draws`."""
+        raise NotImplementedError
+
+    def predicted_tokens(self, rows: Dataset) -> np.ndarray:
+        return np.array(column(rows, "tokens"))
+
+    def run(self) -> torch.nn.Module:
+        # Dividing by a constant weighs all tokens alike, however a batch is split.
+        self._tokens_per_piece = float(self.predicted_tokens(self.train_dataset).mean())
+        return super().run()
+
+    def collate(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
+        return {
+            "pieces": [row["input_ids"] for row in rows],
+            "row": torch.tensor([row["row"] for row in rows]),
+        }
+
+    def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], **_: Any) -> torch.Tensor:
+        losses = self.piece_losses(model, inputs["pieces"], self.visit_numbers(inputs["row"]))
+        return losses.mean() / self._tokens_per_piece
+
+    def held_out_figures(self, rows: Dataset) -> dict[str, float]:
+        """The loss per predicted token, with the same random choices every time."""
+        pieces, model = column(rows, "input_ids"), self.model.eval()
+        losses = score_in_order(
+            [len(piece) * self.passes for piece in pieces],
+            lambda batch: self.piece_losses(model, [pieces[row] for row in batch], batch)[:, None],
+            width=1,
+        )
+        return {"loss": float(losses.sum() / self.predicted_tokens(rows).sum())}

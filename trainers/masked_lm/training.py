@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from datasets import Dataset
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-    from nativelang.trainers.common.encoding import Cutter
+    from nativelang.trainers.common.splitter import TextSplitter
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,10 @@ class ContinuedModel:
     loss_after: float | None
 
 
-def _pieces_with_text(cutter: Cutter, documents: Dataset | None) -> Dataset | None:
+def _pieces_with_text(splitter: TextSplitter, documents: Dataset | None) -> Dataset | None:
     if not documents:
         return None
-    pieces = cutter.dataset(documents)
+    pieces = splitter.dataset(documents)
     return pieces.select(np.flatnonzero(column(pieces, "tokens"))) or None
 
 
@@ -49,35 +49,20 @@ def continue_training(
     from transformers import AutoModelForMaskedLM, set_seed
 
     from nativelang.trainers.common.adapters import add_lora, merge_lora
-    from nativelang.trainers.common.arguments import training_arguments
-    from nativelang.trainers.common.encoding import Cutter
-    from nativelang.trainers.common.pretrained import load_model, load_tokenizer
-    from nativelang.trainers.masked_lm.trainer import MaskedLMArguments, MaskedLMTrainer
+    from nativelang.trainers.common.pretrained import load_model
+    from nativelang.trainers.common.splitter import TextSplitter
+    from nativelang.trainers.masked_lm.trainer import MaskedLMTrainer
 
-    cutter = Cutter(load_tokenizer(options.model), options.max_tokens)
-    rows, held_out = _pieces_with_text(cutter, train), _pieces_with_text(cutter, validation)
+    splitter = TextSplitter(options.model, options.max_tokens)
+    rows, held_out = _pieces_with_text(splitter, train), _pieces_with_text(splitter, validation)
     if rows is None:
         raise InputError("The training texts are all empty. Check --text-column.")
     set_seed(context.seed)
-    model = load_model(AutoModelForMaskedLM, options.model)
-    with training_arguments(
-        MaskedLMArguments,
-        options,
-        context,
-        width=model.config.get_text_config().hidden_size,
-        best_by="loss" if held_out else None,
-        mask_share=options.mask_share,
-    ) as arguments:
-        trainer = MaskedLMTrainer(
-            model=add_lora(model, options.lora_rank),
-            args=arguments,
-            train_dataset=rows,
-            eval_dataset=held_out,
-            cutter=cutter,
-        )
-        before = trainer.held_out_loss(held_out) if held_out else None
-        trained = trainer.run(context.resume)
-        after = trainer.held_out_loss(held_out) if held_out else None
+    model = add_lora(load_model(AutoModelForMaskedLM, options.model), options.lora_rank)
+    trainer = MaskedLMTrainer(model, splitter, options, context, rows, held_out)
+    before = trainer.held_out_figures(held_out)["loss"] if held_out else None
+    trained = trainer.run()
+    after = trainer.held_out_figures(held_out)["loss"] if held_out else None
     # The saved tokenizer must read "[MASK]" as a mask again, or fill-mask could not use it.
-    cutter.tokenizer.split_special_tokens = cutter.tokenizer.init_kwargs["split_special_tokens"] = False
-    return ContinuedModel(merge_lora(trained), cutter.tokenizer, before, after)
+    splitter.tokenizer.split_special_tokens = splitter.tokenizer.init_kwargs["split_special_tokens"] = False
+    return ContinuedModel(merge_lora(trained), splitter.tokenizer, before, after)

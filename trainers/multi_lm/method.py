@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,21 +14,15 @@ from nativelang.core.explain.attribution import Attribution
 from nativelang.core.method import Method
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.core.processes import is_main_process, wait_for_everyone
-from nativelang.trainers.classifier.method import spread_over_pieces
 from nativelang.trainers.common.checkpoints import temporary_folder
 from nativelang.trainers.common.options import NeuralOptions
 
 if TYPE_CHECKING:
-    import torch
     from datasets import Dataset
 
     from nativelang.core.explain.tokens import Tokens
-    from nativelang.trainers.common.encoding import Cutter, Pieces
-    from nativelang.trainers.multi_lm.losses import Examiner
+    from nativelang.trainers.common.splitter import Pieces
     from nativelang.trainers.multi_lm.models import Adapters, WholeModels
-
-VOCABULARY = "vocabulary.safetensors"
 
 
 @dataclass(frozen=True)
@@ -79,24 +72,12 @@ class MultiLM(Method[MultiLMOptions]):
     models: Adapters | WholeModels
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
-        from safetensors.torch import save_file
-
-        from nativelang.trainers.common.language_model import lm_cutter
-        from nativelang.trainers.multi_lm.losses import commonest_tokens
+        from nativelang.trainers.common.hardware import from_main_process
         from nativelang.trainers.multi_lm.stages import train_models
 
-        options, folder = self.options, self._training_folder()
-        cutter = lm_cutter(options.model, options.max_tokens)
-        pieces, held_out = (
-            self._pieces(cutter, train),
-            self._pieces(cutter, validation) if validation else None,
-        )
-        vocabulary = commonest_tokens(pieces, cutter, options.vocabulary) if options.vocabulary else None
-        examiner = self._examiner(options.model, cutter, vocabulary)
-        train_models(folder, self.labels, pieces, held_out, examiner, options, self.context)
-        if vocabulary is not None and is_main_process():
-            save_file({"ids": vocabulary}, folder / VOCABULARY)
-        wait_for_everyone()
+        # The models wait for `save` on disk, because whole ones would not fit in memory.
+        folder = (self.context.work_dir or from_main_process(temporary_folder(self))) / "models"
+        train_models(folder, self, train, validation)
         self.load(folder)
 
     def score(self, texts: Sequence[str]) -> PieceScores:
@@ -108,7 +89,7 @@ class MultiLM(Method[MultiLMOptions]):
         """What `score` adds up, token by token. The texts are cleaned ones, and the spans refer to them."""
         pieces, losses = self._losses(texts)
         own = losses[np.arange(losses.shape[1]) < pieces.tokens[:, None]]
-        spans = self.models.examiner.cutter.spans(texts)
+        spans = self.models.task.splitter.spans(texts)
         parts = np.split(own, np.cumsum([len(text) for text in spans], dtype=np.int64))
         return [TokenLosses(*pair) for pair in zip(spans, parts[:-1], strict=True)]
 
@@ -117,50 +98,14 @@ class MultiLM(Method[MultiLMOptions]):
         return Attribution(tokens.spread(own.spans, -own.losses / max(len(own.spans), 1)), "token-loss")
 
     def save(self, folder: Path) -> None:
-        if not self._folder.is_dir():
-            raise InputError(
-                f"The L1s' models were in {self._folder}, which is gone. Restore it, to save them."
-            )
-        for name in self._parts():
-            shutil.copytree(self._folder / name, folder / name)
-        if self.options.vocabulary:
-            shutil.copy(self._folder / VOCABULARY, folder)
+        self.models.copy_to(folder)
 
     def load(self, folder: Path) -> None:
-        from safetensors.torch import load_file
-
-        from nativelang.trainers.common.language_model import lm_cutter
         from nativelang.trainers.multi_lm.models import Adapters, WholeModels
 
-        self._folder, options = folder.resolve(), self.options
-        checkpoint = folder / self._parts()[0]
-        vocabulary = load_file(folder / VOCABULARY)["ids"].clone() if options.vocabulary else None
-        examiner = self._examiner(checkpoint, lm_cutter(checkpoint, options.max_tokens), vocabulary)
-        if options.lora_rank:
-            self.models = Adapters(folder, len(self.labels), examiner, options.top_layers)
-        else:
-            self.models = WholeModels(folder, len(self.labels), examiner)
-
-    def _parts(self) -> list[str]:
-        from nativelang.trainers.multi_lm.models import BASE, model_names
-
-        return [BASE] * bool(self.options.lora_rank) + model_names(len(self.labels))
-
-    def _training_folder(self) -> Path:
-        """Where the models wait for `save`, which is on disk because whole ones would not fit in memory."""
-        from nativelang.trainers.common.hardware import from_main_process
-
-        return (self.context.work_dir or from_main_process(temporary_folder(self))) / "models"
-
-    def _examiner(self, checkpoint: str | Path, cutter: Cutter, vocabulary: torch.Tensor | None) -> Examiner:
-        from nativelang.trainers.common.language_model import is_masked
-        from nativelang.trainers.multi_lm.losses import Examiner
-
-        return Examiner(cutter, self.options.mask_every if is_masked(checkpoint) else None, vocabulary)
-
-    def _pieces(self, cutter: Cutter, documents: Dataset) -> Dataset:
-        return spread_over_pieces(cutter.dataset(documents), "labels", self.label_numbers(documents))
+        kind = Adapters if self.options.lora_rank else WholeModels
+        self.models = kind(folder, len(self.labels), self.options)
 
     def _losses(self, texts: Sequence[str]) -> tuple[Pieces, np.ndarray]:
-        pieces = self.models.examiner.cutter.cut(texts)
-        return pieces, self.models.losses(pieces.input_ids, self.options.scoring_precision)
+        pieces = self.models.task.splitter.split(texts)
+        return pieces, self.models.losses(pieces.input_ids)

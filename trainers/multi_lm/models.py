@@ -4,6 +4,7 @@ A folder holds `l1_00`, `l1_01`, ... in the order of the labels. Each is an ordi
 else a PEFT adapter for the checkpoint in `base`.
 """
 
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -14,7 +15,7 @@ import numpy as np
 import torch
 from peft import PeftModel, get_peft_model_state_dict
 from peft.utils import SAFETENSORS_WEIGHTS_NAME
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
@@ -22,12 +23,13 @@ from nativelang.core.errors import InputError
 from nativelang.core.progress import track
 from nativelang.trainers.common.hardware import autocast, device
 from nativelang.trainers.common.language_model import load_body, output_weights
-from nativelang.trainers.common.options import Precision
 from nativelang.trainers.common.pretrained import reading_checkpoint
 from nativelang.trainers.common.scoring import score_in_order
-from nativelang.trainers.multi_lm.losses import Examiner, Questions, token_losses
+from nativelang.trainers.multi_lm.method import MultiLMOptions
+from nativelang.trainers.multi_lm.task import PredictionBatch, PredictionTask, token_losses
 
 BASE = "base"
+VOCABULARY = "vocabulary.safetensors"
 
 
 def model_names(count: int) -> list[str]:
@@ -91,68 +93,79 @@ def run_once(layers: Sequence[torch.nn.Module]) -> Iterator[None]:
             del layer.forward
 
 
-def _losses(
-    examiner: Examiner,
-    pieces: Sequence[Sequence[int]],
-    models: int,
-    answer: Callable[[Questions], torch.Tensor],
-    precision: Precision,
-) -> np.ndarray:
-    """An array [pieces, tokens, models], from an `answer` of that shape for each batch."""
-    longest, where = max(map(len, pieces), default=0), device()
+class L1Models:
+    """The models in a folder. A subclass says how to run them."""
 
-    def score_rows(rows: np.ndarray) -> torch.Tensor:
-        losses = answer(examiner.ask([pieces[row] for row in rows], where))
-        return torch.nn.functional.pad(losses, (0, 0, 0, longest - losses.shape[1])).flatten(1)
+    def __init__(self, folder: Path, count: int, options: MultiLMOptions) -> None:
+        self.folder, self.names, self.options = folder.resolve(), model_names(count), options
+        self.parts = [BASE, *self.names] if options.lora_rank else self.names
+        self.task = PredictionTask(folder / self.parts[0], options)
+        if options.vocabulary:
+            self.task.vocabulary = load_file(folder / VOCABULARY)["ids"].clone()
 
-    with autocast(precision, where):
-        flat = score_in_order(
-            [len(piece) * examiner.readings for piece in pieces], score_rows, longest * models
-        )
-    return flat.reshape(len(pieces), longest, models)
+    def copy_to(self, folder: Path) -> None:
+        if not self.folder.is_dir():
+            raise InputError(
+                f"The L1s' models were in {self.folder}, which is gone. Restore it, to save them."
+            )
+        for name in self.parts:
+            shutil.copytree(self.folder / name, folder / name)
+        if self.options.vocabulary:
+            shutil.copy(self.folder / VOCABULARY, folder)
+
+    def _score(
+        self,
+        pieces: Sequence[Sequence[int]],
+        models: int,
+        batch_losses: Callable[[PredictionBatch], torch.Tensor],
+    ) -> np.ndarray:
+        """An array [pieces, tokens, models], from `batch_losses` of that shape."""
+        longest, where = max(map(len, pieces), default=0), device()
+
+        def score_rows(rows: np.ndarray) -> torch.Tensor:
+            losses = batch_losses(self.task.batch([pieces[row] for row in rows], where))
+            return torch.nn.functional.pad(losses, (0, 0, 0, longest - losses.shape[1])).flatten(1)
+
+        with autocast(self.options.scoring_precision, where):
+            flat = score_in_order(
+                [len(piece) * self.task.passes for piece in pieces], score_rows, longest * models
+            )
+        return flat.reshape(len(pieces), longest, models)
 
 
-class Adapters:
+class Adapters(L1Models):
     """One base in memory, with every L1's adapter. The layers below the adapters run once for all."""
 
-    def __init__(self, folder: Path, count: int, examiner: Examiner, top_layers: int | None) -> None:
-        self.examiner, self.names = examiner, model_names(count)
-        base = load_body(folder / BASE)
-        self.shared_layers = list(_layers(base)[1])[:-top_layers] if top_layers else []
+    def __init__(self, folder: Path, count: int, options: MultiLMOptions) -> None:
+        super().__init__(folder, count, options)
+        base, (first, *others) = load_body(folder / BASE), self.names
+        self.shared_layers = list(_layers(base)[1])[: -options.top_layers] if options.top_layers else []
         with reading_checkpoint(folder):
-            self.model = PeftModel.from_pretrained(
-                base, folder / self.names[0], self.names[0], torch_device="cpu"
-            )
-            for name in self.names[1:]:
+            self.model = PeftModel.from_pretrained(base, folder / first, first, torch_device="cpu")
+            for name in others:
                 self.model.load_adapter(folder / name, name, torch_device="cpu")
         self.model.requires_grad_(False).eval().to(device())
-        self.output = output_weights(self.model, examiner.vocabulary)
+        self.output = output_weights(self.model, self.task.vocabulary)
 
-    def losses(self, pieces: Sequence[Sequence[int]], precision: Precision) -> np.ndarray:
-        return _losses(self.examiner, pieces, len(self.names), self._answer, precision)
+    def losses(self, pieces: Sequence[Sequence[int]]) -> np.ndarray:
+        return self._score(pieces, len(self.names), self._batch_losses)
 
-    def _answer(self, questions: Questions) -> torch.Tensor:
+    def _batch_losses(self, batch: PredictionBatch) -> torch.Tensor:
         losses = []
         with run_once(self.shared_layers):
             for name in self.names:
                 self.model.set_adapter(name, inference_mode=True)
-                losses.append(token_losses(self.model, self.output, questions))
+                losses.append(token_losses(self.model, self.output, batch))
         return torch.stack(losses, dim=2)
 
 
-class WholeModels:
+class WholeModels(L1Models):
     """Reads one L1's model at a time from the folder, at every call. Give it many texts at once."""
 
-    def __init__(self, folder: Path, count: int, examiner: Examiner) -> None:
-        self.examiner, self.folders = examiner, [folder.resolve() / name for name in model_names(count)]
+    def losses(self, pieces: Sequence[Sequence[int]]) -> np.ndarray:
+        return np.dstack([self._one_model(name, pieces) for name in track(self.names, "L1 models")])
 
-    def losses(self, pieces: Sequence[Sequence[int]], precision: Precision) -> np.ndarray:
-        each = [self._one_model(folder, pieces, precision) for folder in track(self.folders, "L1 models")]
-        return np.concatenate(each, axis=2)
-
-    def _one_model(self, folder: Path, pieces: Sequence[Sequence[int]], precision: Precision) -> np.ndarray:
-        model = load_body(folder).requires_grad_(False).to(device())
-        output = output_weights(model, self.examiner.vocabulary)
-        return _losses(
-            self.examiner, pieces, 1, lambda asked: token_losses(model, output, asked)[..., None], precision
-        )
+    def _one_model(self, name: str, pieces: Sequence[Sequence[int]]) -> np.ndarray:
+        model = load_body(self.folder / name).requires_grad_(False).to(device())
+        output = output_weights(model, self.task.vocabulary)
+        return self._score(pieces, 1, lambda batch: token_losses(model, output, batch)[..., None])

@@ -3,18 +3,16 @@
 Every finished stage is a folder, so a resumed run skips it, and only one model is ever in memory.
 """
 
-from __future__ import annotations
-
 import gc
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from datasets import Dataset
 from peft import PeftModel
-from transformers import PreTrainedModel, set_seed
+from safetensors.torch import save_file
+from transformers import set_seed
 
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
@@ -23,20 +21,23 @@ from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.progress import log
 from nativelang.core.storage.files import new_folder
 from nativelang.trainers.common.adapters import add_lora, merge_lora
-from nativelang.trainers.common.arguments import training_arguments
 from nativelang.trainers.common.callbacks import Progress
 from nativelang.trainers.common.checkpoints import clear_checkpoints
 from nativelang.trainers.common.hardware import from_main_process
 from nativelang.trainers.common.language_model import load_body
 from nativelang.trainers.common.pretrained import save_checkpoint
-from nativelang.trainers.multi_lm.losses import Examiner
-from nativelang.trainers.multi_lm.models import BASE, model_names, save_adapter, top_linear_modules
-from nativelang.trainers.multi_lm.trainer import LanguageModelArguments, LanguageModelTrainer
+from nativelang.trainers.multi_lm.method import MultiLM, MultiLMOptions
+from nativelang.trainers.multi_lm.models import (
+    BASE,
+    VOCABULARY,
+    model_names,
+    save_adapter,
+    top_linear_modules,
+)
+from nativelang.trainers.multi_lm.task import PredictionTask, commonest_tokens
+from nativelang.trainers.multi_lm.trainer import LanguageModelTrainer
 
-if TYPE_CHECKING:
-    from nativelang.trainers.multi_lm.method import MultiLMOptions
-
-_FASTEST_PACE = 2.0
+_LARGEST_RATE_FACTOR = 2.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class _Stage:
     options: MultiLMOptions
     rows: Dataset
     held_out: Dataset | None
-    pace: float = 1.0  # scales the learning rate
+    rate_factor: float = 1.0
 
     @property
     def work(self) -> float:
@@ -58,14 +59,14 @@ def _rows_by_label(pieces: Dataset, count: int) -> list[np.ndarray]:
     return [np.flatnonzero(filled & (labels == number)) for number in range(count)]
 
 
-def _even_paces(own: list[np.ndarray], batch_size: int) -> list[float]:
+def _balancing_factors(own: list[np.ndarray], batch_size: int) -> list[float]:
     """Factors on the rate with which every L1's model moves as far from the base as the median one.
 
     A model that has moved further is better at any learner's text, and by an amount that varies
     from text to text, so that no offset could take it all back.
     """
     updates = np.ceil([len(rows) / batch_size for rows in own])
-    return np.minimum(np.median(updates) / updates, _FASTEST_PACE).tolist()
+    return np.minimum(np.median(updates) / updates, _LARGEST_RATE_FACTOR).tolist()
 
 
 def _stages(
@@ -77,76 +78,57 @@ def _stages(
             raise InputError(f"The training texts of {label} are all empty. Drop it with --labels.")
     own_held_out = _rows_by_label(held_out, len(labels)) if held_out else [np.arange(0)] * len(labels)
 
-    def sides(members: slice) -> tuple[Dataset, Dataset | None]:
+    def rows_of(members: slice) -> tuple[Dataset, Dataset | None]:
         rows, tested = np.concatenate(own[members]), np.concatenate(own_held_out[members])
         return pieces.select(rows), held_out.select(tested) if held_out and len(tested) else None
 
-    paces = _even_paces(own, options.batch_size) if options.balance else [1.0] * len(labels)
-    stages = [_Stage(BASE, "All L1s", replace(options, epochs=options.shared_epochs), *sides(slice(None)))]
+    factors = _balancing_factors(own, options.batch_size) if options.balance else [1.0] * len(labels)
+    stages = [_Stage(BASE, "All L1s", replace(options, epochs=options.shared_epochs), *rows_of(slice(None)))]
     for number, name in enumerate(model_names(len(labels))):
         description = f"{labels[number]} ({number + 1} of {len(labels)})"
-        stages.append(_Stage(name, description, options, *sides(slice(number, number + 1)), paces[number]))
+        rows, tested = rows_of(slice(number, number + 1))
+        stages.append(_Stage(name, description, options, rows, tested, factors[number]))
     return stages
 
 
-def _train(
-    model: PreTrainedModel, stage: _Stage, examiner: Examiner, context: Context, later_work: float | None
-) -> PreTrainedModel | PeftModel:
-    width = model.config.get_text_config().hidden_size
-    options = replace(stage.options, learning_rate=stage.options.rate_for(width) * stage.pace)
-    where = {"target_modules": top_linear_modules(model, options.top_layers)} if options.top_layers else {}
-    # Every L1's adapter starts from the same draw, so that they differ by their texts alone.
-    set_seed(context.seed)
-    with training_arguments(
-        LanguageModelArguments,
-        options,
-        context,
-        width=width,
-        best_by="loss" if stage.held_out else None,
-        folder=f"checkpoints/{stage.name}",
-        dropout=options.dropout,
-        # The output layer is used outside `forward`, where the search would call it unused.
-        ddp_find_unused_parameters=False,
-    ) as arguments:
-        trainer = LanguageModelTrainer(
-            model=add_lora(model, options.lora_rank, **where),
-            args=arguments,
-            train_dataset=stage.rows,
-            eval_dataset=stage.held_out,
-            examiner=examiner,
-            progress=Progress(stage.description, later_work),
-        )
-        return trainer.run(context.resume)
-
-
 def _run_stage(
-    folder: Path, stage: _Stage, examiner: Examiner, context: Context, later_work: float | None
+    folder: Path, stage: _Stage, task: PredictionTask, context: Context, later_work: float | None
 ) -> None:
-    model = load_body(stage.options.model if stage.name == BASE else folder / BASE)
+    options, checkpoints = stage.options, f"checkpoints/{stage.name}"
+    model = load_body(options.model if stage.name == BASE else folder / BASE)
     if stage.work:
-        model = _train(model, stage, examiner, context, later_work)
+        width = model.config.get_text_config().hidden_size
+        options = replace(options, learning_rate=options.rate_for(width) * stage.rate_factor)
+        where = top_linear_modules(model, options.top_layers) if options.top_layers else "all-linear"
+        # Every L1's adapter starts from the same draw, so that they differ by their texts alone.
+        set_seed(context.seed)
+        model = add_lora(model, options.lora_rank, where)
+        progress = Progress(stage.description, later_work)
+        model = LanguageModelTrainer(
+            model, task, options, context, stage.rows, stage.held_out, checkpoints, progress
+        ).run()
     if is_main_process():
         with new_folder(folder / stage.name, overwrite=False, marker="config.json") as partial:
             if isinstance(model, PeftModel) and stage.name != BASE:
                 save_adapter(model, partial)
             else:
-                save_checkpoint(merge_lora(model), examiner.cutter.tokenizer, partial)
+                save_checkpoint(merge_lora(model), task.splitter.tokenizer, partial)
         if context.work_dir is not None:
             # With its optimiser, a checkpoint is three times the size of the model that it led to.
-            clear_checkpoints(context.work_dir / "checkpoints" / stage.name)
+            clear_checkpoints(context.work_dir / checkpoints)
     wait_for_everyone()
 
 
-def train_models(
-    folder: Path,
-    labels: list[str],
-    pieces: Dataset,
-    held_out: Dataset | None,
-    examiner: Examiner,
-    options: MultiLMOptions,
-    context: Context,
-) -> None:
-    """Fill `folder` with the base and every L1's model. The pieces have a `labels` column."""
+def train_models(folder: Path, method: MultiLM, train: Dataset, validation: Dataset | None) -> None:
+    """Fill `folder` with the base, every L1's model and the vocabulary."""
+    labels, options, context = method.labels, method.options, method.context
+    task = PredictionTask(options.model, options)
+    pieces, held_out = (
+        task.splitter.dataset(documents, labels=method.label_numbers(documents)) if documents else None
+        for documents in (train, validation)
+    )
+    if options.vocabulary:
+        task.vocabulary = commonest_tokens(pieces, task.splitter, options.vocabulary)
     stages = _stages(labels, pieces, held_out, options)
     if is_main_process() and not context.resume:
         shutil.rmtree(folder, ignore_errors=True)
@@ -157,5 +139,8 @@ def train_models(
     # The first stage that trains says how long they will all take.
     first, total = next((stage for stage in stages if stage.work), None), sum(stage.work for stage in stages)
     for stage in stages:
-        _run_stage(folder, stage, examiner, context, total / stage.work - 1 if stage is first else None)
+        _run_stage(folder, stage, task, context, total / stage.work - 1 if stage is first else None)
         gc.collect()  # a Trainer is a cycle of references, and holds its model and optimiser until then
+    if options.vocabulary and is_main_process():
+        save_file({"ids": task.vocabulary}, folder / VOCABULARY)
+    wait_for_everyone()

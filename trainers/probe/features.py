@@ -1,4 +1,4 @@
-"""A text's features, from a `Reader`'s reading of it. Each block has unit length before it is weighed.
+"""A text's features, from a `FrozenModel`'s reading of it. Each block has unit length before it is weighed.
 
 - Surprises in context. A surprise is the written token's embedding less the one that the model
   expected. Its outer product with the model's state is the gradient of the output layer, so a
@@ -41,7 +41,7 @@ def whitening(rows: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tenso
 
 
 @dataclass(frozen=True)
-class Features:
+class FeatureExtractor:
     """What was learnt about the training texts' readings, none of it from their labels."""
 
     embeddings: torch.Tensor  # the model's own, which are not saved
@@ -84,13 +84,13 @@ class Features:
         return [(surprises.T @ contexts).flatten(), counts * self.token_weights, middle]
 
 
-def fit_features(embeddings: torch.Tensor, readings: Sequence[Tensors], directions: int) -> Features:
+def fit_extractor(embeddings: torch.Tensor, readings: Sequence[Tensors], directions: int) -> FeatureExtractor:
     """Estimate the features' scales and directions from a sample of the training texts."""
     if not any(len(reading["tokens"]) for reading in readings):
         raise InputError("The training texts are all empty. Check --text-column.")
     sample = {name: torch.cat([reading[name] for reading in readings]) for name in readings[0]}
     counts = torch.bincount(sample["tokens"], minlength=len(embeddings))
-    return Features(
+    return FeatureExtractor(
         embeddings,
         *whitening(_surprises(sample, embeddings), directions),
         *whitening(sample["context"].float(), directions),

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
     from nativelang.trainers.probe.cache import Tensors
-    from nativelang.trainers.probe.features import Features
-    from nativelang.trainers.probe.reader import Reader
+    from nativelang.trainers.probe.features import FeatureExtractor
+    from nativelang.trainers.probe.frozen_model import FrozenModel
 
 T = TypeVar("T")
 
@@ -68,8 +68,8 @@ def _chunks(texts: Sequence[str]) -> list[range]:
 class Probe(Method[ProbeOptions]):
     options_class = ProbeOptions
 
-    reader: Reader
-    features: Features
+    frozen: FrozenModel
+    extractor: FeatureExtractor
     weights: np.ndarray  # [features, labels]
     bias: np.ndarray
 
@@ -83,8 +83,8 @@ class Probe(Method[ProbeOptions]):
         cache = cache_folder("probe") if self.context.work_dir else temporary_folder(self)
         self._open(self.options.model, cache)
         self._texts, self._groups = column(train, "text"), author_groups(train)
-        self.features = self._fit_features(self._texts)
-        self._matrix, self._tokens = self._stored(self._texts)
+        self.extractor = self._fit_extractor(self._texts)
+        self._matrix, self._tokens = self._features_on_disk(self._texts)
         problem, penalty = (self.label_numbers(train), len(self.labels)), self.options.penalty
         if len(train) <= MAX_EXACT_ROWS:
             self._gram = gram = dense_kernel(self._matrix, self._matrix)
@@ -98,7 +98,7 @@ class Probe(Method[ProbeOptions]):
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         scores, tokens = np.zeros((len(texts), len(self.labels))), np.zeros(len(texts), dtype=np.int64)
-        for rows, vectors, counts in self._vectors(texts):
+        for rows, vectors, counts in self._feature_chunks(texts):
             scores[rows], tokens[rows] = vectors @ self.weights + self.bias, counts
         return PieceScores.whole(scores, tokens)
 
@@ -109,7 +109,7 @@ class Probe(Method[ProbeOptions]):
         new = np.flatnonzero([text != self._texts[row] for text, row in zip(texts, rows, strict=True)])
         if len(new):
             sources = [self._texts[row] for row in rows[new]]
-            matrix, tokens[new] = self._stored([texts[number] for number in new.tolist()], sources)
+            matrix, tokens[new] = self._features_on_disk([texts[number] for number in new.tolist()], sources)
             kernel[new] = dense_kernel(matrix, self._matrix)
         return PieceScores.whole(self._ridge.held_out(kernel, rows, self._groups), tokens)
 
@@ -120,72 +120,72 @@ class Probe(Method[ProbeOptions]):
         from nativelang.trainers.common.pretrained import save_checkpoint
 
         linear = {"weights": torch.from_numpy(self.weights), "bias": torch.from_numpy(self.bias)}
-        save_file({**self.features.tensors(), **linear}, folder / WEIGHTS)
-        write_json(folder / DESCRIPTION, {"checkpoint_digest": self.reader.digest}, FORMAT_VERSION)
+        save_file({**self.extractor.tensors(), **linear}, folder / WEIGHTS)
+        write_json(folder / DESCRIPTION, {"checkpoint_digest": self.frozen.digest}, FORMAT_VERSION)
         if self._saves_base:
-            save_checkpoint(self.reader.model, self.reader.cutter.tokenizer, folder / BASE)
+            save_checkpoint(self.frozen.model, self.frozen.splitter.tokenizer, folder / BASE)
 
     def load(self, folder: Path) -> None:
         from safetensors.torch import load
 
-        from nativelang.trainers.probe.features import Features
+        from nativelang.trainers.probe.features import FeatureExtractor
 
         digest = read_json(folder / DESCRIPTION, FORMAT_VERSION)["checkpoint_digest"]
         checkpoint = folder / BASE if (folder / BASE).is_dir() else self.options.model
         # A model in use meets other people's texts, which must not stay behind on the disk.
         self._open(checkpoint, cache=None)
-        if self.reader.digest != digest:
+        if self.frozen.digest != digest:
             raise InputError(
                 f"Checkpoint {checkpoint} has other weights than when {folder} was trained on it. "
                 f"Put the earlier version in {folder / BASE}, or train again."
             )
         tensors = load((folder / WEIGHTS).read_bytes())
         self.weights, self.bias = tensors.pop("weights").numpy(), tensors.pop("bias").numpy()
-        self.features = Features(self.reader.embeddings, **tensors)
+        self.extractor = FeatureExtractor(self.frozen.embeddings, **tensors)
 
     def _open(self, checkpoint: str | Path, cache: Path | None) -> None:
         from nativelang.trainers.probe.cache import TensorCache
-        from nativelang.trainers.probe.reader import Reader
+        from nativelang.trainers.probe.frozen_model import FrozenModel
 
         options = self.options
         store = TensorCache(cache, int(options.cache_gb * 1e9)) if cache and options.cache_gb else None
-        self.reader = Reader(checkpoint, options.max_tokens, options.scoring_precision, store)
+        self.frozen = FrozenModel(checkpoint, options.max_tokens, options.scoring_precision, store)
         # Any machine can fetch a Hub checkpoint, which is many times the size of the rest.
         self._saves_base = Path(checkpoint).expanduser().is_dir()
 
-    def _fit_features(self, texts: list[str]) -> Features:
-        from nativelang.trainers.probe.features import fit_features
+    def _fit_extractor(self, texts: list[str]) -> FeatureExtractor:
+        from nativelang.trainers.probe.features import fit_extractor
 
         order = np.random.default_rng(self.context.seed).permutation(len(texts))
         enough = np.searchsorted(np.cumsum([len(texts[row]) for row in order]), _SAMPLE_CHARACTERS) + 1
         sample = [texts[row][:_SAMPLE_CHARACTERS] for row in order[:enough]]
-        readings = [reading for _, chunk in self._shared(sample, None, list) for reading in chunk]
-        return fit_features(self.reader.embeddings, readings, self.options.directions)
+        readings = [reading for _, chunk in self._read_in_chunks(sample, None, list) for reading in chunk]
+        return fit_extractor(self.frozen.embeddings, readings, self.options.directions)
 
-    def _stored(
+    def _features_on_disk(
         self, texts: Sequence[str], sources: Sequence[str] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The texts' features, on disk, and their counts of tokens."""
         from nativelang.trainers.probe.solver import matrix_on_disk, store
 
-        matrix = matrix_on_disk(len(texts), self.features.size, self.context.work_dir)
+        matrix = matrix_on_disk(len(texts), self.extractor.size, self.context.work_dir)
         tokens = np.zeros(len(texts), dtype=np.int64)
-        for rows, vectors, counts in self._vectors(texts, sources):
+        for rows, vectors, counts in self._feature_chunks(texts, sources):
             store(matrix, rows, vectors)
             tokens[rows] = counts
         return matrix, tokens
 
-    def _vectors(
+    def _feature_chunks(
         self, texts: Sequence[str], sources: Sequence[str] | None = None
     ) -> Iterator[tuple[range, np.ndarray, list[int]]]:
         """The texts' features and counts of tokens, a run of rows at a time."""
 
         def describe(readings: list[Tensors]) -> tuple[np.ndarray, list[int]]:
-            return self.features.matrix(readings), [len(reading["tokens"]) for reading in readings]
+            return self.extractor.matrix(readings), [len(reading["tokens"]) for reading in readings]
 
-        return ((rows, *result) for rows, result in self._shared(texts, sources, describe))
+        return ((rows, *result) for rows, result in self._read_in_chunks(texts, sources, describe))
 
-    def _shared(
+    def _read_in_chunks(
         self, texts: Sequence[str], sources: Sequence[str] | None, use: Callable[[list[Tensors]], T]
     ) -> Iterator[tuple[range, T]]:
         """`use` of each chunk's readings. The processes of a launch take a chunk each, and all get all."""
@@ -196,5 +196,5 @@ class Probe(Method[ProbeOptions]):
             results = []
             for rows in chunks[first + state.process_index :][:1]:
                 part = slice(rows.start, rows.stop)
-                results.append((rows, use(self.reader.read(texts[part], sources and sources[part]))))
+                results.append((rows, use(self.frozen.read(texts[part], sources and sources[part]))))
             yield from from_all_processes(results)

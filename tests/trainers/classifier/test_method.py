@@ -61,7 +61,7 @@ def test_adapters_and_causal_models_export_to_plain_pipeline(checkpoint, rank, r
         texts, batch_size=2
     )
     by_label = [{entry["label"]: entry["score"] for entry in answer} for answer in answers]
-    method.cutter.size = 64
+    method.splitter.size = 64
     expected = [[scores[label] for label in LABELS] for scores in by_label]
     np.testing.assert_allclose(method.score(texts).scores, expected, atol=1e-5)
     assert not list(tmp_path.glob("adapter*"))
@@ -85,7 +85,7 @@ def test_a_text_is_scored_whole_and_the_same_alone_as_in_a_batch(checkpoint, req
     method = fitted("classifier", request.getfixturevalue(checkpoint), epochs=0.1, max_tokens=9999)
     texts = ["It is good.", "", "I think that the park is very busy. " * 40, "Is it ?"]
     together = method.score(texts)
-    lengths = [len(method.cutter.tokenizer.tokenize(text)) for text in texts]
+    lengths = [len(method.splitter.tokenizer.tokenize(text)) for text in texts]
     assert np.bincount(together.document, together.tokens).tolist() == lengths
     assert np.count_nonzero(together.document == 2) > 1
     alone = np.concatenate([method.score([text]).scores for text in texts])

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ from transformers import AutoModelForMaskedLM
 
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context
-from nativelang.trainers.common.arguments import BaseArguments, split_batch, training_arguments
+from nativelang.trainers.common.arguments import split_batch, training_arguments
 from nativelang.trainers.common.batch_order import lengths_are_mixed, order_by_length
 from nativelang.trainers.common.callbacks import epochs_without_gain
 from nativelang.trainers.common.hardware import check_connected, choose_precision
@@ -18,8 +20,7 @@ from nativelang.trainers.common.scoring import batches_by_length
 
 def arguments(options=None, **flags):
     options, context = options or NeuralOptions(), Context(training_arguments=flags)
-    with training_arguments(BaseArguments, options, context, width=768, best_by="loss") as made:
-        return made
+    return training_arguments(options, context, Path("unused"), width=768, best_by="loss")
 
 
 @given(st.integers(1, 64), st.integers(1, 8), st.integers(1, 32))

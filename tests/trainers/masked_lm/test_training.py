@@ -8,19 +8,18 @@ from transformers import pipeline
 
 from nativelang.cli.scripts.masked_lm import main
 from nativelang.core.method import Context
-from nativelang.trainers.common.encoding import Cutter
-from nativelang.trainers.common.pretrained import load_tokenizer
+from nativelang.trainers.common.splitter import TextSplitter
 from nativelang.trainers.masked_lm.trainer import mask_piece
 from nativelang.trainers.masked_lm.training import MaskedLMOptions, continue_training
 
 
 def test_masks_hide_the_share_asked_for_and_spare_the_special_tokens(bert):
-    cutter = Cutter(load_tokenizer(bert), 64)
-    (piece,) = cutter.cut(["it is a good park " * 8]).input_ids
-    draws = [mask_piece(piece, cutter, 0.25, (0, draw)) for draw in range(50)]
+    splitter = TextSplitter(bert, 64)
+    (piece,) = splitter.split(["it is a good park " * 8]).input_ids
+    draws = [mask_piece(piece, splitter, 0.25, (0, draw)) for draw in range(50)]
     assert {len(chosen) for _, chosen in draws} == {10}
     assert {position for _, chosen in draws for position in chosen} == set(range(1, 41))
-    hidden = [masked[chosen] == cutter.tokenizer.mask_token_id for masked, chosen in draws]
+    hidden = [masked[chosen] == splitter.tokenizer.mask_token_id for masked, chosen in draws]
     assert np.mean(hidden) == pytest.approx(0.8, abs=0.05)
 
 

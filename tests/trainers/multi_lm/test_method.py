@@ -106,11 +106,12 @@ def test_every_l1s_masked_model_fills_in_the_same_fixed_masks(forms):
 def test_adapters_load_in_plain_peft_and_tokens_outside_the_vocabulary_favour_no_l1(forms):
     method, folder = forms["causal adapters"]
     model = PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(folder / "base"), folder / "l1_02")
-    examiner = method.models.examiner
-    ids = torch.tensor(examiner.cutter.cut(["I think ~ that"]).input_ids)
-    known = torch.isin(ids[0, 1:], examiner.vocabulary)
-    logits = model(ids).logits[0, :-1][known][:, examiner.vocabulary].detach()
-    answers = torch.searchsorted(examiner.vocabulary, ids[0, 1:][known])
+    assert json.loads((folder / "l1_02/adapter_config.json").read_text())["fan_in_fan_out"]
+    task = method.models.task
+    ids = torch.tensor(task.splitter.split(["I think ~ that"]).input_ids)
+    known = torch.isin(ids[0, 1:], task.vocabulary)
+    logits = model(ids).logits[0, :-1][known][:, task.vocabulary].detach()
+    answers = torch.searchsorted(task.vocabulary, ids[0, 1:][known])
     losses = method.token_losses(["I think ~ that"])[0].losses
     plain = torch.nn.functional.cross_entropy(logits, answers, reduction="none")
     np.testing.assert_allclose(losses[known.numpy(), 2], plain, atol=1e-4)

@@ -16,8 +16,8 @@ from nativelang.core.errors import InputError
 from nativelang.core.method import Context
 from nativelang.core.registry import method_options
 from nativelang.trainers.probe.cache import TensorCache
+from nativelang.trainers.probe.frozen_model import FrozenModel, top_values
 from nativelang.trainers.probe.method import Probe
-from nativelang.trainers.probe.reader import Reader, top_values
 
 TEXTS = column(few_learners(seed=1), "text")
 
@@ -36,7 +36,7 @@ def trained(checkpoint, documents=None, work_dir=None, **options):
 
 
 def counting_passes():
-    return mock.patch.object(Reader, "_run", autospec=True, side_effect=Reader._run)
+    return mock.patch.object(FrozenModel, "_run", autospec=True, side_effect=FrozenModel._run)
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "bert"])
@@ -63,8 +63,8 @@ def test_a_text_scores_the_same_alone_in_a_batch_and_reloaded_and_is_read_whole(
     loaded.load(tmp_path)
     together = method.score(texts)
     np.testing.assert_allclose([loaded.score([text]).scores[0] for text in texts], together.scores, atol=1e-3)
-    assert together.tokens.tolist() == [len(spans) for spans in method.reader.cutter.spans(texts)]
-    assert together.tokens[2] > 3 * method.reader.cutter.size
+    assert together.tokens.tolist() == [len(spans) for spans in method.frozen.splitter.spans(texts)]
+    assert together.tokens[2] > 3 * method.frozen.splitter.size
     assert method.score([]).scores.shape == (0, len(LABELS))
 
 
@@ -77,7 +77,7 @@ def test_held_out_scores_are_those_of_a_refit_without_the_whole_author(gpt2):
         found = method.score_held_out(texts[:2], np.array([0, 1])).scores
     assert own.sum() == 2 and not passes.called
     found = np.concatenate([found, method.score_held_out(texts[2:], np.array([0])).scores])
-    with mock.patch.object(Probe, "_fit_features", return_value=method.features):
+    with mock.patch.object(Probe, "_fit_extractor", return_value=method.extractor):
         without = trained(gpt2, documents.select(np.flatnonzero(~own)), penalty=0.3)
     np.testing.assert_allclose(found, without.score(texts).scores, atol=3e-3)
 

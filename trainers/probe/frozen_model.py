@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn.functional import linear
 
 from nativelang.trainers.common.hardware import autocast, device
-from nativelang.trainers.common.language_model import is_masked, lm_cutter, load_body, output_weights
+from nativelang.trainers.common.language_model import is_masked, load_body, output_weights
 from nativelang.trainers.common.options import Precision
 from nativelang.trainers.common.scoring import batches_by_length
+from nativelang.trainers.common.splitter import TextSplitter
 from nativelang.trainers.probe.cache import TensorCache, Tensors
 
 # Part of every cache key, so a change to what an entry holds must raise it.
@@ -45,7 +47,7 @@ def weights_digest(model: torch.nn.Module) -> str:
     return digest.hexdigest()[:32]
 
 
-class Reader:
+class FrozenModel:
     """Reads texts with a checkpoint, through a cache. A reading has a row per token of the text in:
 
     - `tokens`: its id;
@@ -57,7 +59,8 @@ class Reader:
     def __init__(
         self, checkpoint: str | Path, max_tokens: int, precision: Precision, cache: TensorCache | None
     ) -> None:
-        self.cutter, self.masked = lm_cutter(checkpoint, max_tokens), is_masked(checkpoint)
+        self.masked = is_masked(checkpoint)
+        self.splitter = TextSplitter(checkpoint, max_tokens, causal=not self.masked)
         self.model = load_body(checkpoint).requires_grad_(False)
         self.digest = weights_digest(self.model)
         self.model.to(device())
@@ -75,13 +78,13 @@ class Reader:
             openings = [row for row, text in enumerate(texts) if sources[row].startswith(text)]
             wholes = self._read([sources[row] for row in openings])
             for row, whole in zip(openings, wholes, strict=True):
-                count = len(self.cutter.spans([texts[row]])[0])
+                count = len(self.splitter.spans([texts[row]])[0])
                 readings[row] = {name: tensor[:count] for name, tensor in whole.items()}
         rest = iter(self._read([text for text, done in zip(texts, readings, strict=True) if not done]))
         return [reading or next(rest) for reading in readings]
 
     def _read(self, texts: Sequence[str]) -> list[Tensors]:
-        pieces = self.cutter.cut(texts)
+        pieces = self.splitter.split(texts)
         ids = pieces.input_ids
         with torch.no_grad(), autocast(self.precision, self.model.device):
             keys = [self._key(piece) for piece in ids]
@@ -110,16 +113,17 @@ class Reader:
         return hashlib.sha256(made_by + np.array(piece, dtype="<i4").tobytes()).hexdigest()[:32]
 
     def _run(self, pieces: list[list[int]]) -> list[Tensors]:
-        batch = {name: tensor.to(self.model.device) for name, tensor in self.cutter.pad(pieces).items()}
+        batch = self.splitter.pad(pieces).to(self.model.device)
         outputs = self.model(**batch, output_hidden_states=True)
         middle = outputs.hidden_states[len(outputs.hidden_states) // 2]
         weight, back = self._output_weight.to(self._number_type()), 0 if self.masked else 1
         entries = []
         for row, piece in enumerate(pieces):
-            start, end = len(self.cutter.prefix), len(piece) - len(self.cutter.suffix)
+            start, end = len(self.splitter.prefix), len(piece) - len(self.splitter.suffix)
             context = outputs.logits[row, start - back : end - back]
-            guesses, chances = zip(
-                *(self._guess(part, weight) for part in context.split(_LOGIT_ROWS)), strict=True
+            logits = (linear(part, weight, self._output_bias) for part in context.split(_LOGIT_ROWS))
+            chances, guesses = zip(
+                *(top_values(part.softmax(dim=1), GUESSES) for part in logits), strict=True
             )
             entry = {
                 "tokens": batch["input_ids"][row, start:end].int(),
@@ -130,11 +134,6 @@ class Reader:
             }
             entries.append({name: tensor.cpu().contiguous() for name, tensor in entry.items()})
         return entries
-
-    def _guess(self, context: torch.Tensor, weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        logits = torch.nn.functional.linear(context, weight, self._output_bias)
-        chances, guesses = top_values(logits.softmax(dim=1), GUESSES)
-        return guesses, chances
 
 
 def _halved(states: torch.Tensor) -> torch.Tensor:

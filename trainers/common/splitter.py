@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from datasets import Dataset, Features, List, Value
 from datasets.fingerprint import Hasher
-from transformers import PreTrainedTokenizerBase
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
-from nativelang.core.documents import data_digest
+from nativelang.core.documents import column, data_digest
 from nativelang.core.version import VERSION
 from nativelang.core.windows import cut_tokens
+from nativelang.trainers.common.pretrained import load_tokenizer
 from nativelang.trainers.common.quiet import quiet
 
 _WHOLE_TEXT = {"add_special_tokens": False, "truncation": False, "verbose": False}
@@ -37,23 +39,22 @@ def _special_tokens(tokenizer: PreTrainedTokenizerBase) -> tuple[list[int], list
     return ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
 
 
-class Cutter:
+class TextSplitter:
     """Cuts texts by tokens into pieces of at most `max_tokens`, or of the model's limit if lower.
 
-    Each piece is framed by the tokenizer's special tokens, or by `frame` (before, after) if given.
+    Each piece is framed by the tokenizer's special tokens. For a `causal` language model it opens
+    with a start token instead, so that its first word is predicted too.
     """
 
-    def __init__(
-        self,
-        tokenizer: PreTrainedTokenizerBase,
-        max_tokens: int,
-        frame: tuple[list[int], list[int]] | None = None,
-    ) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, checkpoint: str | Path, max_tokens: int, causal: bool = False) -> None:
+        self.tokenizer = tokenizer = load_tokenizer(checkpoint)
         self.size = min(max_tokens, tokenizer.model_max_length)
-        self.prefix, self.suffix = frame or _special_tokens(tokenizer)
+        starts = (tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.pad_token_id)
+        start = [token for token in starts if token is not None][:1]
+        frame: tuple[list[int], list[int]] = (start, []) if causal else _special_tokens(tokenizer)
+        self.prefix, self.suffix = frame
 
-    def cut(self, texts: Sequence[str]) -> Pieces:
+    def split(self, texts: Sequence[str]) -> Pieces:
         encoded = self.tokenizer(list(texts), **_WHOLE_TEXT)["input_ids"] if len(texts) else []
         input_ids, document, tokens = [], [], []
         for position, ids in enumerate(encoded):
@@ -65,22 +66,25 @@ class Cutter:
         return Pieces(input_ids, np.array(document, dtype=np.int64), np.array(tokens, dtype=np.int64))
 
     def spans(self, texts: Sequence[str]) -> list[np.ndarray]:
-        """Per text, an array [tokens, 2] of the character offsets of the tokens that `cut` shares out."""
+        """Per text, an array [tokens, 2] of the character offsets of the tokens that `split` shares out."""
         encoded = (self.tokenizer(text, return_offsets_mapping=True, **_WHOLE_TEXT) for text in texts)
         return [np.array(text["offset_mapping"], dtype=np.int64).reshape(-1, 2) for text in encoded]
 
-    def dataset(self, documents: Dataset) -> Dataset:
-        """One row per piece, with the fields of `Pieces`. It stays on disk if the documents are."""
+    def dataset(self, documents: Dataset, **by_document: np.ndarray) -> Dataset:
+        """One row per piece, with the fields of `Pieces`. It stays on disk if the documents are.
 
-        def cut_batch(texts: list[str], rows: list[int]) -> dict[str, Any]:
-            pieces = self.cut(texts)
+        Each of `by_document` becomes a column, in which a piece has the value of its document.
+        """
+
+        def split_batch(texts: list[str], rows: list[int]) -> dict[str, Any]:
+            pieces = self.split(texts)
             return {**vars(pieces), "document": np.asarray(rows)[pieces.document]}
 
         # Left to itself, `.map` would return old rows after the code that it calls has changed.
         inputs = (VERSION, data_digest(documents), self.tokenizer, self.size, self.prefix, self.suffix)
         with quiet():
-            return documents.map(
-                cut_batch,
+            rows = documents.map(
+                split_batch,
                 batched=True,
                 with_indices=True,
                 input_columns="text",
@@ -88,15 +92,11 @@ class Cutter:
                 features=_FEATURES,
                 new_fingerprint=Hasher.hash(inputs),
             )
+        for name, values in by_document.items():
+            rows = rows.add_column(name, values[column(rows, "document")])
+        return rows
 
-    def pad(self, input_ids: Sequence[Sequence[int]]) -> dict[str, torch.Tensor]:
+    def pad(self, input_ids: Sequence[Sequence[int]]) -> BatchEncoding:
         """`input_ids` and `attention_mask`, padded only to the longest piece among them."""
-        rows = [torch.tensor(piece, dtype=torch.long) for piece in input_ids]
-
-        def stack(tensors: list[torch.Tensor], filler: int) -> torch.Tensor:
-            return torch.nn.utils.rnn.pad_sequence(tensors, True, filler, self.tokenizer.padding_side)
-
-        return {
-            "input_ids": stack(rows, self.tokenizer.pad_token_id),
-            "attention_mask": stack([torch.ones_like(row) for row in rows], 0),
-        }
+        padded = self.tokenizer.pad({"input_ids": input_ids}, return_attention_mask=True, verbose=False)
+        return BatchEncoding({name: torch.from_numpy(np.array(rows)) for name, rows in padded.items()})
