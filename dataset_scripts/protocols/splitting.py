@@ -107,10 +107,13 @@ def cross_corpus(request: SplitRequest) -> np.ndarray:
     )
 
 
-def split_across_corpora(train: Dataset, test: Dataset) -> tuple[Dataset, Dataset]:
-    """cross-corpus for two sides that were loaded apart, each with options of its own."""
+def split_across_corpora(train: Dataset, test: Dataset, all_labels: bool = False) -> tuple[Dataset, Dataset]:
+    """cross-corpus for two sides that were loaded apart, each with options of its own.
+
+    With `all_labels`, training keeps the L1s that the test side lacks.
+    """
     both, is_test = concatenate_datasets([train, test]), np.arange(len(train) + len(test)) >= len(train)
-    rows = np.flatnonzero(_of_shared_labels(both, is_test))
+    rows = np.flatnonzero(_of_shared_labels(both, is_test) | (all_labels & ~is_test))
     sides = _test_on(author_groups(both)[rows], is_test[rows])
     train, test = both.select(rows[sides == TRAIN]), both.select(rows[sides == TEST])
     return drop_shared_texts(train, test)[0], test

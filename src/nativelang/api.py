@@ -19,6 +19,7 @@ from nativelang.core.registry import DEFAULT_METHOD, check_savable
 from nativelang.core.scores.loading import load_scores
 from nativelang.core.storage.files import check_new_folder
 from nativelang.core.storage.manifest import MANIFEST
+from nativelang.core.text.preprocessing import Typography
 from nativelang.dataset_scripts.load import Data, DataOptions, load_documents
 from nativelang.evaluation import comparison
 from nativelang.experiments import cross_validate as folded
@@ -47,6 +48,7 @@ def train(
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
     mask: bool = False,
+    typography: Typography = "neutral",
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -61,13 +63,15 @@ def train(
     - `method` is a method's name, `module:name`, or a scikit-learn estimator that takes texts.
     - `options` are the method's own, as `--set` gives them.
     - `mask` hides names, places, nationalities and languages from the model.
+    - `typography="kept"` lets it learn from quotes, line breaks, markup and headings as they were typed.
     - `target` is unlabelled data to adapt to, by the way `adapt` and with the L1 shares `target_mix`.
     - `out` saves the model there, and keeps checkpoints for `resume`. Without it, nothing is saved.
     """
     reading = build_options(DataOptions, data_flags, "train")
     plan = make_plan(
         reading.cleaning, target is not None,
-        method=method, options=options, seed=seed, mask=mask, adapt=adapt, target_mix=target_mix,
+        method=method, options=options, seed=seed, mask=mask, typography=typography,
+        adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
     if folder := _new_folder(out, overwrite, MANIFEST):
         check_savable(plan.method_name)
@@ -85,6 +89,7 @@ def cross_validate(
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
     mask: bool = False,
+    typography: Typography = "neutral",
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -101,7 +106,8 @@ def cross_validate(
     reading = build_options(DataOptions, data_flags, "cross_validate")
     plan = make_plan(
         reading.cleaning, target is not None,
-        method=method, options=options, seed=seed, mask=mask, adapt=adapt, target_mix=target_mix,
+        method=method, options=options, seed=seed, mask=mask, typography=typography,
+        adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
     folder, documents = _new_folder(out, overwrite, METRICS), load_documents(data, reading, "cv")
     if folds_file is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,15 @@ import numpy as np
 from nativelang.core.answers.calibration import Calibration
 from nativelang.core.answers.decisions import MIN_WORDS, Decider, Prediction, PredictSettings
 from nativelang.core.answers.explainer import Explainer
+from nativelang.core.answers.familiarity import FILE as FAMILIARITY
+from nativelang.core.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.answers.screening import Screened, pool_authors, screen
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.method import Method
 from nativelang.core.options import publishable_values
 from nativelang.core.pieces import PieceScores
 from nativelang.core.printable import printable
+from nativelang.core.progress import log
 from nativelang.core.readers import Columns
 from nativelang.core.readers.memory import is_table, memory_table, table_name
 from nativelang.core.readers.records import table_records
@@ -28,6 +31,7 @@ from nativelang.core.storage.files import new_folder, work_folder
 from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
 from nativelang.core.text.preprocessing import Preprocessing
+from nativelang.core.text.typography import FORM_NAMES, unusual_forms
 from nativelang.core.version import library_versions
 from nativelang.model_cards.history import History
 
@@ -48,6 +52,19 @@ def _texts_and_ids(given: Any, text_column: str | Sequence[str]) -> tuple[list[A
     return texts, [*map(str, range(1, len(texts) + 1))]
 
 
+def _warn_of_typography(given: list[Any], ids: list[str], screened: Screened) -> bool:
+    """Warn of the first text in a form that sways a model which keeps typography. Returns whether one was."""
+    for row, (id, text) in enumerate(zip(ids, given, strict=True)):
+        if row not in screened.refused and (forms := unusual_forms(text)):
+            log.warning(
+                "Text %s has %s, and perhaps others do. This model takes typography for a sign of the L1, "
+                "so that can change the answer. Train it again with --typography neutral.",
+                *(id, " and ".join(sorted(FORM_NAMES[form] for form in forms))),
+            )
+            return True
+    return False
+
+
 @dataclass(repr=False)
 class Identifier:
     """Tells the first language of a text's writer. Get one from `train` or `from_pretrained`."""
@@ -57,7 +74,9 @@ class Identifier:
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     calibration: Calibration = field(default_factory=Calibration)
     training: dict[str, Any] = field(default_factory=dict)
+    familiarity: Familiarity | None = field(default=None, kw_only=True)
     history: History = field(default_factory=History, kw_only=True)
+    _warned: bool = field(default=False, init=False, compare=False)
 
     def __repr__(self) -> str:
         more = len(self.labels) - _LABELS_SHOWN
@@ -89,6 +108,7 @@ class Identifier:
             method = method_class(manifest.method)(manifest.labels, options)
             method.load(folder)
             preprocessing = Preprocessing(**manifest.preprocessing)
+            familiar = Familiarity.load(folder) if FAMILIARITY in manifest.files else None
             calibration = Calibration.from_json(manifest.calibration)
             calibration.log_probabilities(np.zeros((1, len(manifest.labels))), np.ones(1))
         except (InputError, ImportError, MemoryError):
@@ -97,8 +117,8 @@ class Identifier:
             raise damaged(folder, first_line(error)) from error
         if int8:
             method.use_int8()
-        history = History.of_folder(folder)
-        return cls(manifest.method, method, preprocessing, calibration, manifest.training, history=history)
+        parts = (manifest.method, method, preprocessing, calibration, manifest.training)
+        return cls(*parts, familiarity=familiar, history=History.of_folder(folder))
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model and its card, whole or not at all. What stays private goes to `folder.work`."""
@@ -136,11 +156,13 @@ class Identifier:
     def write(self, folder: Path) -> None:
         """Put the weights and the manifest into an empty folder."""
         self.method.save(folder)
+        if self.familiarity:
+            self.familiarity.save(folder)
         manifest = Manifest(
             method=self.method_name,
             labels=self.labels,
             options=publishable_values(self.method.options),
-            preprocessing=asdict(self.preprocessing),
+            preprocessing=self.preprocessing.to_json(),
             calibration=self.calibration.to_json(),
             training=self.training,
             versions=library_versions(),
@@ -165,6 +187,7 @@ class Identifier:
         coverage: float | None = None,
         likelihood_ratio: Sequence[str] | None = None,
         explain: bool = False,
+        strangeness: bool = False,
         text_column: str | Sequence[str] = (),
     ) -> list[Prediction]:
         """One prediction per text, in order. Ids count from 1 unless they are given.
@@ -178,9 +201,18 @@ class Identifier:
         - `coverage`, such as 0.9, fills `label_set` with L1s that hold the truth that often.
         - `likelihood_ratio`, two L1s, fills the field of that name: how much a text favours the first.
         - `explain` fills `explanation` with the spans that speak for and against the likeliest L1s.
+        - `strangeness` fills the field of that name: how unlike the training data a text is.
         """
         settings = PredictSettings(
-            min_words, min_confidence, any_language, candidates, prior, coverage, likelihood_ratio, explain
+            min_words,
+            min_confidence,
+            any_language,
+            candidates,
+            prior,
+            coverage,
+            likelihood_ratio,
+            explain,
+            strangeness,
         )
         decider = Decider(settings, self.labels, self.calibration)
         given, own_ids = _texts_and_ids(texts, text_column)
@@ -192,6 +224,8 @@ class Identifier:
                 )
         languages = [] if any_language else self.languages
         screened = screen(given, self.preprocessing, languages, min_words if authors is None else 1)
+        if self.preprocessing.typography == "kept" and not self._warned:
+            self._warned = _warn_of_typography(given, ids, screened)
         if authors is None:
             pooled, places, answers = screened, None, self._answer(ids, screened, decider)
         else:
@@ -199,7 +233,7 @@ class Identifier:
             shared = self._answer([""] * len(pooled.texts), pooled, decider)
             answers = [replace(deepcopy(shared[place]), id=id) for id, place in zip(ids, places, strict=True)]
         if explain:
-            Explainer(self.method, self.calibration, decider.possible)(
+            Explainer(self.method, self.calibration, self.familiarity, decider.possible)(
                 answers, given, screened, pooled, places
             )
         return answers
@@ -210,7 +244,14 @@ class Identifier:
         if refused:
             rows = [row for row in range(len(ids)) if row not in refused]
             scored, texts, words = [ids[row] for row in rows], [texts[row] for row in rows], words[rows]
-        answers = decider.decide(scored, self.pooled(self.method.score(texts)), words) if texts else []
+        strangeness = strangeness_of(self.familiarity, texts)
+        answers = (
+            decider.decide(scored, self.pooled(self.method.score(texts)), words, strangeness) if texts else []
+        )
+        if self.familiarity:
+            limit, asked = self.familiarity.limit, decider.settings.strangeness
+            for answer, value in zip(answers, strangeness.tolist(), strict=True):
+                answer.unfamiliar, answer.strangeness = value > limit, value if asked else None
         if not refused:
             return answers
         following = iter(answers)

@@ -55,7 +55,10 @@ def written(tmp_path, suffix, results=RESULTS):
     ],
 )
 def test_nested_formats_hold_every_field(tmp_path, suffix, read, results):
-    assert read(written(tmp_path, suffix, results)) == [vars(prediction) for _, prediction in results]
+    assert read(written(tmp_path, suffix, results)) == [
+        {name: getattr(one, name) for name in COLUMNS.fields} for _, one in results
+    ]
+    assert len(COLUMNS.fields) == 6
 
 
 @pytest.mark.parametrize(("suffix", "separator"), [(".csv", ","), (".TSV", "\t")])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.fixtures import write_csv
 
-from nativelang.core.answers.shift import Adaptation, fit_shift, pseudo_labels
+from nativelang.core.answers.shift import Adaptation, match_shares, pseudo_labels
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
 from nativelang.core.pieces import log_softmax
@@ -46,24 +46,24 @@ def accuracy(identifier, documents):
 @pytest.mark.parametrize("counts", [(900, 900, 900), (2100, 400, 200), (1400, 1300, 0)])
 def test_with_the_right_mix_the_shift_finds_the_bias(counts):
     scores, _ = scores_of(counts, bias=(-3, 0, 3))
-    shift = fit_shift(scores, np.array(counts) / sum(counts), 1.0)
+    shift = match_shares(scores, np.array(counts) / sum(counts), 1.0)
     np.testing.assert_allclose(shift.centre, [-3, 0, 3], atol=0.4)
 
 
 def test_with_the_wrong_mix_it_takes_a_common_l1_for_a_bias():
     scores, _ = scores_of((2100, 400, 200))
-    assert fit_shift(scores, EQUAL, 1.0).centre[0] > 0.8
+    assert match_shares(scores, EQUAL, 1.0).centre[0] > 0.8
 
 
 def test_a_small_target_with_no_bias_changes_little():
     moved = [
-        np.abs(fit_shift(scores_of((5, 5, 5), seed=seed)[0], EQUAL, 1.0).centre).max() for seed in range(9)
+        np.abs(match_shares(scores_of((5, 5, 5), seed=seed)[0], EQUAL, 1.0).centre).max() for seed in range(9)
     ]
     assert np.median(moved) < 0.1
 
 
 def test_identical_scores_give_a_finite_shift():
-    assert np.isfinite(fit_shift(np.ones((20, 3)), EQUAL, 1.0)(np.eye(3))).all()
+    assert np.isfinite(match_shares(np.ones((20, 3)), EQUAL, 1.0)(np.eye(3))).all()
 
 
 def test_pseudo_labels_are_the_surest_and_follow_the_mix():
@@ -137,7 +137,7 @@ def test_train_saves_the_shift_and_evaluate_can_drop_or_refit_it(cli, learners_c
     texts = write_csv(tmp_path / "texts.csv", [{"text": text} for text in column(other_domain, "text")])
     labelled, model = write_csv(tmp_path / "labelled.csv", other_domain.to_list()), tmp_path / "model"
     trained = cli("train", learners_csv, "--out", model, "--method", "ridge", "--target", texts)
-    assert "equally common" in trained.err
+    assert "equally common" not in trained.err
     adapted = accuracy(Identifier.from_pretrained(model), other_domain)
 
     def evaluated(name, *flags):
@@ -145,7 +145,8 @@ def test_train_saves_the_shift_and_evaluate_can_drop_or_refit_it(cli, learners_c
         return json.loads((tmp_path / name / "metrics.json").read_text())["accuracy"]
 
     assert evaluated("plain", "--adapt", "none") < adapted - 0.15
-    assert evaluated("own", "--target-mix", "fr,de,ja,ru,es") == pytest.approx(adapted)
+    assert evaluated("own", "--adapt", "shift") == pytest.approx(adapted)
+    assert evaluated("told", "--target-mix", "fr=20%,de=20%,ja=20%,ru=20%,es=20%") >= adapted
 
 
 def test_self_training_knows_the_training_writers_by_the_named_author_column(

@@ -14,9 +14,12 @@ _ROWS_FOR_WIDTH = 200
 
 
 def _cells(prediction: Prediction, columns: OutputColumns) -> list[str]:
-    cells = [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction)]
+    status = prediction.status + (", unfamiliar" if prediction.unfamiliar else "")
+    cells = [prediction.id, status, prediction.label or "-", likeliest(prediction)]
     if "likelihood_ratio" in columns.fields:
         cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")
+    if "strangeness" in columns.fields:
+        cells.append("" if prediction.strangeness is None else f"{prediction.strangeness:.1f}")
     if "label_set" in columns.fields:
         cells.append(", ".join(prediction.label_set or []))
     return cells
@@ -24,7 +27,7 @@ def _cells(prediction: Prediction, columns: OutputColumns) -> list[str]:
 
 def print_table(predictions: Iterable[Prediction], columns: OutputColumns) -> None:
     """Rows are printed as they come, so the first ones set the widths."""
-    extras = [name for name in ("likelihood_ratio", "label_set") if name in columns.fields]
+    extras = [name for name in ("likelihood_ratio", "strangeness", "label_set") if name in columns.fields]
     rows = (_cells(prediction, columns) for prediction in predictions)
     head = [["id", "status", "label", "likeliest L1s", *extras], *islice(rows, _ROWS_FOR_WIDTH)]
     widths = [max(map(len, cells)) for cells in zip(*head, strict=True)]

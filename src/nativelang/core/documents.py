@@ -6,8 +6,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+import mmap
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
+
+from nativelang.core.progress import track
 
 if TYPE_CHECKING:
     from datasets import Dataset, Features
@@ -52,6 +57,23 @@ def without_labels(documents: Dataset) -> Dataset:
 
     blank = pa.nulls(len(documents), pa.string())
     return documents.remove_columns("label").add_column("label", blank).select_columns(list(FIELDS))
+
+
+def map_texts(documents: Dataset, change: Callable[[list[str]], Iterable[str]], description: str) -> Dataset:
+    """The same documents with each batch of texts changed, mapped from a temporary file."""
+    import pyarrow as pa
+    from datasets import Dataset
+
+    schema, tables = documents.data.schema, documents.with_format("arrow").iter(1000)
+    with tempfile.TemporaryFile() as file:
+        with pa.ipc.new_stream(file, schema) as writer:
+            for table in track(tables, description, -(-len(documents) // 1000)):
+                texts = pa.array(change(table["text"].to_pylist()), pa.string())
+                writer.write_table(table.set_column(schema.names.index("text"), "text", texts))
+        file.flush()
+        mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    # Without a fingerprint, `datasets` would hash the whole table.
+    return Dataset(pa.ipc.open_stream(mapped).read_all(), fingerprint=uuid.uuid4().hex)
 
 
 def count_words(text: str) -> int:

@@ -59,6 +59,7 @@ def compare(
     )
     swaps = np.stack([*_swaps(truth, one, other, groups, classes)])
     result: dict[str, Any] = {"names": list(names), "n": len(truth), "authors": count_authors(known)}
+    result["same_label"] = float(np.mean(one == other))
     for name, figure in FIGURES.items():
         lead = float(figure(observed[0]) - figure(observed[1]))
         by_chance = figure(observed[0] + swaps) - figure(observed[1] - swaps)

@@ -88,6 +88,7 @@ def summarise(table: ScoreTable) -> dict[str, Any]:
     truth, predicted, groups = outcomes(known)
     confidence, right = reliability.confidences(known), truth == predicted
     return measure_accuracy(known) | {
+        "confidence": float(confidence.mean()),
         "calibration_error": reliability.calibration_error(confidence, right),
         "reliability": reliability.reliability(confidence, right),
         "accuracy_by_coverage": reliability.accuracy_by_coverage(confidence, right),

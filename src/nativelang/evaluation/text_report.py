@@ -41,7 +41,12 @@ def text_report(metrics: Mapping[str, Any]) -> str:
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
         lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
     coverage = "" if metrics["coverage"] is None else f", coverage {metrics['coverage']:.1%}"
-    lines.append(f"calibration error {metrics['calibration_error']:.3f}{coverage}")
+    lines.append(
+        "mean confidence {confidence:.3f}, calibration error {calibration_error:.3f}".format(**metrics)
+        + coverage
+    )
+    if metrics["unfamiliar"] is not None:
+        lines.append(f"{metrics['unfamiliar']:.0%} of the texts are unlike the training data.")
     if sentence := masking_sentence(metrics):
         lines.append(sentence)
     lines += [f"Note: {warning}" for warning in metrics["warnings"]]

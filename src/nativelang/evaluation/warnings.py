@@ -56,9 +56,12 @@ def result_warnings(table: ScoreTable) -> list[str]:
     if dropped := table.details.get("dropped_from_training"):
         warnings.append(f"{dropped:,} text(s) on both sides of a split were dropped from the training side.")
     if adapted := table.details.get("adapted"):
-        mix = "the given mix of L1s" if adapted["mix"] else "that its L1s are equally common"
+        mix = (
+            "assuming the given mix of L1s" if adapted["mix"] else "assuming that its L1s are equally common"
+        )
+        mix = "whose mix of L1s was estimated" if adapted.get("mix_estimated") else mix
         warnings.append(
-            f"The model was adapted to {adapted['texts']:,} unlabelled target texts, assuming {mix}. "
+            f"The model was adapted to {adapted['texts']:,} unlabelled target texts, {mix}. "
             "Its probabilities and sets were calibrated on the training corpus only."
         )
     if "synthetic" in table.column("corpus"):

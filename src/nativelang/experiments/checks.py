@@ -46,12 +46,19 @@ def with_checks(
     for a model that masks, and for the default method, where it costs little, if its texts are English.
     """
     statuses: Counter[str] = Counter()
-    lengths = []
+    lengths, unfamiliar = [], Counter[str]()
     for texts in batches(documents):
         screened = screen(texts, identifier.preprocessing, identifier.languages, MIN_WORDS)
         statuses.update(screened.refused.get(row, "ok") for row in range(len(texts)))
         lengths.append(screened.words)
-    checks: dict[str, Any] = {"statuses": dict(statuses)}
+        if familiar := identifier.familiarity:
+            unfamiliar.update(
+                n=len(texts), flagged=int(np.sum(familiar.strangeness(screened.texts) > familiar.limit))
+            )
+    checks: dict[str, Any] = {"statuses": dict(statuses)} | (
+        {"unfamiliar": dict(unfamiliar)} if unfamiliar else {}
+    )
+
     known = np.flatnonzero([label in table.labels for label in table.column("label")])
     if len(known) and identifier.calibration.bands:
         checks["sets"] = _set_counts(table.select(known), identifier, np.concatenate(lengths)[known])
@@ -98,13 +105,14 @@ def add_up(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 def checked_figures(table: ScoreTable) -> dict[str, Any]:
     """The counts as figures for metrics.json. Without them, coverage can only go by length."""
     checks = table.details.get("checks", {})
-    statuses, masking = checks.get("statuses"), checks.get("masking")
+    statuses, masking, unfamiliar = map(checks.get, ("statuses", "masking", "unfamiliar"))
     words = table.column("words")
     long_enough = None if None in words else float(np.mean(np.array(words) >= MIN_WORDS))
     return {
         # The share of documents that `predict` would have labelled.
         "coverage": statuses.get("ok", 0) / sum(statuses.values()) if statuses else long_enough,
         "statuses": statuses,
+        "unfamiliar": unfamiliar and unfamiliar["flagged"] / unfamiliar["n"],
         "label_sets": {
             asked: {"coverage": counts["covered"] / counts["n"], "size": counts["members"] / counts["n"]}
             for asked, counts in checks.get("sets", {}).items()

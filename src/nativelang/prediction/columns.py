@@ -70,4 +70,11 @@ def output_columns(
     if settings.likelihood_ratio:
         pair = " than by ".join(f"a speaker of {normalise_label(name)}" for name in settings.likelihood_ratio)
         notes.append(f"likelihood_ratio says how many times likelier the text is to be written by {pair}.")
+    if settings.strangeness and identifier.familiarity:
+        notes.append(
+            "strangeness says how unlike the training data a text is, in standard deviations. "
+            f"Above {identifier.familiarity.limit:.1f} it is unfamiliar: trust the answer less."
+        )
+    elif settings.strangeness:
+        notes.append("The model cannot tell which texts are unlike its training data. Train it again.")
     return OutputColumns(identifier.labels, settings.fields(), notes)

@@ -64,6 +64,8 @@ def _parquet(results: Iterable[Result], columns: OutputColumns, path: Path) -> N
     kinds = {
         "explanation": pa.struct({"kind": text, "evidence": pa.list_(evidence)}),
         "probabilities": pa.struct([(label, pa.float64()) for label in columns.labels]),
+        "unfamiliar": pa.bool_(),
+        "strangeness": number,
         "label_set": pa.list_(pa.string()),
         "likelihood_ratio": pa.float64(),
     }

@@ -13,6 +13,7 @@ from nativelang.identifier import Identifier
 
 Result = tuple[Record, Prediction]
 
+UNFAMILIAR = "unfamiliar"  # counted beside the statuses
 _BATCH_ROWS = 2000
 _BATCH_CHARACTERS = 4_000_000
 
@@ -59,6 +60,8 @@ def reporting_problems(records: Iterable[Record]) -> Iterator[Record]:
 def counting_statuses(results: Iterable[Result], statuses: Counter[str]) -> Iterator[Result]:
     for result in results:
         statuses[result[1].status] += 1
+        if result[1].unfamiliar:
+            statuses[UNFAMILIAR] += 1
         yield result
 
 

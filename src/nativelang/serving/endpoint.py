@@ -7,7 +7,7 @@ from typing import Any
 from nativelang.core.answers.decisions import PredictSettings
 from nativelang.core.errors import InputError, suggest
 from nativelang.identifier import Identifier
-from nativelang.prediction.columns import OutputColumns
+from nativelang.prediction.columns import output_columns
 
 _PER_TEXT = ("ids", "authors")
 # A value of the right shape for each keyword of `Identifier.predict`.
@@ -22,6 +22,7 @@ EXAMPLES: dict[str, Any] = {
     "coverage": 0.9,
     "likelihood_ratio": ["French", "German"],
     "explain": True,
+    "strangeness": True,
 }
 
 
@@ -53,6 +54,4 @@ def answer_request(identifier: Identifier, request: Any) -> list[dict[str, Any]]
         raise InputError('The request has no texts. Send {"inputs": "a text"}, or a list of texts.')
     parameters = _checked(request.get("parameters") or {})
     settings = PredictSettings(**{name: value for name, value in parameters.items() if name not in _PER_TEXT})
-    return [
-        *map(OutputColumns(identifier.labels, settings.fields()).row, identifier.predict(texts, **parameters))
-    ]
+    return [*map(output_columns(identifier, settings).row, identifier.predict(texts, **parameters))]

@@ -62,6 +62,7 @@ def table_view(labelled: Labelled) -> str:
         "table.html",
         rows=predictions[:SHOWN_ROWS],
         total=len(predictions),
+        unfamiliar=sum(bool(prediction.unfamiliar) for prediction in predictions),
         statuses=Counter(prediction.status for prediction in predictions).most_common(),
         meanings=MEANINGS,
         notes=notes[:SHOWN_NOTES],

@@ -12,7 +12,7 @@ import numpy as np
 
 from nativelang.core.answers.decisions import MIN_WORDS
 from nativelang.core.answers.screening import screen
-from nativelang.core.answers.shift import Adaptation, fit_shift, pseudo_labels
+from nativelang.core.answers.shift import Adaptation, fit_shift, match_shares, pseudo_labels
 from nativelang.core.documents import batches, column, from_rows, text_keys
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
@@ -65,31 +65,36 @@ def _usable(identifier: Identifier, target: Dataset, known: Dataset | None, seed
     return target.select(rows)
 
 
-def _fewest(shares: np.ndarray) -> int:
-    return max(_FEWEST_TEXTS, _FEWEST_PER_L1 * int(np.count_nonzero(shares)))
-
-
-def _shift(identifier: Identifier, target: Dataset, shares: np.ndarray) -> np.ndarray:
-    """Set the identifier's shift. Returns the target's log-probabilities under it."""
+def _shift(identifier: Identifier, target: Dataset, adaptation: Adaptation) -> tuple[np.ndarray, np.ndarray]:
+    """Set the identifier's shift. Returns the target's log-probabilities under it, and the mix assumed."""
     calibration, steps = replace(identifier.calibration, shift=None), identifier.preprocessing
     scores = identifier.pooled(score_pieces(identifier, target))
     words = np.concatenate([steps.words(steps.cleaned(texts)) for texts in batches(target)])
-    shift = fit_shift(
-        calibration.corrected(scores), shares, float(np.median(calibration.temperatures(words)))
-    )
+    corrected, temperature = calibration.corrected(scores), float(np.median(calibration.temperatures(words)))
+    shares = adaptation.shares(identifier.labels)
+    if _can_estimate(identifier, adaptation):
+        shift, shares = fit_shift(corrected, calibration, temperature, shares if adaptation.mix else None)
+    else:
+        shift = match_shares(corrected, shares, temperature)
     identifier.calibration = replace(calibration, shift=shift)
-    return identifier.calibration.log_probabilities(scores, words)
+    return identifier.calibration.log_probabilities(scores, words), shares
+
+
+def _can_estimate(identifier: Identifier, adaptation: Adaptation) -> bool:
+    """A model that was not calibrated, or is of the first format, lacks the L1s' held-out means."""
+    return adaptation.mode != "match" and bool(identifier.calibration.means)
 
 
 def _self_train(
     identifier: Identifier,
     target: Dataset,
-    shares: np.ndarray,
+    adaptation: Adaptation,
     known: Dataset,
     refit: Callable[[Dataset], None],
 ) -> int:
     """Train again with the surest target texts under the model's own labels. Returns their count."""
-    rows, labels = pseudo_labels(_shift(identifier, target, shares), shares)
+    # An estimated mix may keep some of the corpus's bias, which learning from it would then deepen.
+    rows, labels = pseudo_labels(*_shift(identifier, target, replace(adaptation, mode="match")))
     # A writer who is in the training data too could be held out there, and must not be learnt here.
     authors = set(column(known, "author")) - {None}
     chosen = [
@@ -103,7 +108,7 @@ def _self_train(
     log.info("Self-training with %s target texts under the model's own labels.", f"{len(chosen):,}")
     refit(from_rows(chosen))
     # The learnt texts now score unlike new ones, so the shift comes from the others.
-    _shift(identifier, target.select(np.setdiff1d(np.arange(len(target)), rows)), shares)
+    _shift(identifier, target.select(np.setdiff1d(np.arange(len(target)), rows)), adaptation)
     return len(chosen)
 
 
@@ -127,25 +132,27 @@ def adapt(
         raise InputError("Self-training needs the training data. Use train --target DATA --adapt self-train.")
     shares = adaptation.shares(identifier.labels)
     target = _usable(identifier, target, known, identifier.method.context.seed)
-    if len(target) < _fewest(shares):
+    if len(target) < (fewest := max(_FEWEST_TEXTS, _FEWEST_PER_L1 * int(np.count_nonzero(shares)))):
         log.warning(
             "The model is not adapted: that takes %d usable target texts, and there are %d.",
-            *(_fewest(shares), len(target)),
+            *(fewest, len(target)),
         )
         return
-    if adaptation.mix is None:
+    estimated = adaptation.mix is None and _can_estimate(identifier, adaptation)
+    if adaptation.mix is None and not estimated:
         log.info(
             "Adapting as if the model's %d L1s were equally common in the target. If not, give --target-mix.",
             len(shares),
         )
     learnt = 0
     if mode == "self-train" and refit is not None and known is not None:
-        learnt = _self_train(identifier, target, shares, known, refit)
+        learnt = _self_train(identifier, target, adaptation, known, refit)
     else:
-        _shift(identifier, target, shares)
+        _shift(identifier, target, adaptation)
     identifier.training["adaptation"] = {
         "mode": mode,
         "mix": adaptation.mix and dict(zip(identifier.labels, shares.tolist(), strict=True)),
+        "mix_estimated": estimated,
         "texts": len(target),
         "self_labelled": learnt,
     }

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from nativelang.core.answers.calibration import Calibration, HeldOut, fit_by_length, fit_offsets
+from nativelang.core.answers.calibration import (
+    Calibration,
+    HeldOut,
+    describe_scores,
+    fit_by_length,
+    fit_offsets,
+)
 from nativelang.core.answers.screening import join_texts
 from nativelang.core.documents import column
 from nativelang.core.pieces import PieceScores, join_pieces
@@ -75,7 +81,7 @@ def calibrate(
     pieces = _in_batches(score, texts[:whole], rows[:whole])
     scores = identifier.pooled(pieces)
     offsets = fit_offsets(scores, truth) if method.options.offsets and len(scores) > 1 else None
-    calibration = Calibration(offsets)
+    calibration = Calibration(offsets, **describe_scores(offsets(scores) if offsets else scores, truth))
 
     names = np.array(identifier.labels)
     predicted = calibration.corrected(scores).argmax(axis=1)

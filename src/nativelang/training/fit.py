@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nativelang.core.answers.familiarity import fit_familiarity
 from nativelang.core.documents import column, data_digest, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context, Method
 from nativelang.core.pieces import PieceScores
 from nativelang.core.progress import log
-from nativelang.core.text.masking import can_mask, mask_documents
+from nativelang.core.text.masking import can_mask
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.identifier import Identifier
 from nativelang.training.adapt import adapt, joined
@@ -58,10 +59,10 @@ def fit(
         plan.adaptation.shares(method.labels)  # a mistyped L1 shows before training
         target = without_labels(target)
         identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
-    if plan.mask:
-        if not can_mask(identifier.languages):
-            log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
-        documents, target = mask_documents(documents), None if target is None else mask_documents(target)
+    if plan.mask and not can_mask(identifier.languages):
+        log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
+    documents = plan.preprocessing.for_training(documents)
+    target = None if target is None else plan.preprocessing.for_training(target)
     held_out = _fit_method(identifier, documents, target)
 
     def refit(extra: Dataset) -> None:
@@ -70,6 +71,7 @@ def fit(
         identifier.method = _new_method(documents, plan, again)
         held_out = _fit_method(identifier, documents, target, extra)
 
+    identifier.familiarity = fit_familiarity(documents, plan.seed)
     if target is not None:
         adapt(identifier, target, plan.adaptation, documents, refit)
     if held_out is None and not method.options.validation_share:

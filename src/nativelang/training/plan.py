@@ -15,10 +15,10 @@ from nativelang.core.method import Method, check_seed
 from nativelang.core.options import build_options, option_values
 from nativelang.core.registry import DEFAULT_METHOD, METHODS, chosen_method_class
 from nativelang.core.storage.resuming import digest
-from nativelang.core.text.preprocessing import Preprocessing
+from nativelang.core.text.preprocessing import Preprocessing, Typography
 
 # The fields that users give by these names. Cleaning is among the options of the data.
-PLAN_KEYS = ("method", "options", "seed", "mask", "adapt", "target_mix")
+PLAN_KEYS = ("method", "options", "seed", "mask", "typography", "adapt", "target_mix")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Plan:
     seed: int = 0
     mask: bool = False
     cleaning: str = "default"
+    typography: Typography = "neutral"
     # These two apply only with a target.
     adapt: Mode | None = None
     target_mix: Mapping[str, float] | None = None
@@ -52,7 +53,7 @@ class Plan:
 
     @property
     def preprocessing(self) -> Preprocessing:
-        return Preprocessing(self.cleaning, self.mask)
+        return Preprocessing(self.cleaning, self.mask, self.typography)
 
     @property
     def adaptation(self) -> Adaptation:
@@ -67,7 +68,7 @@ class Plan:
             "method": self.method_name,
             "options": option_values(self.method_options),
             "seed": self.seed,
-            "preprocessing": asdict(self.preprocessing),
+            "preprocessing": self.preprocessing.to_json(),
             "training_arguments": dict(self.training_arguments),
             "adaptation": asdict(self.adaptation),
         } | ({} if self.method_name in METHODS else {"code": self._code_digest()})

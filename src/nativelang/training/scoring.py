@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nativelang.core.answers.familiarity import strangeness_of
 from nativelang.core.documents import batches, column
 from nativelang.core.pieces import PieceScores, higher_is_better, join_pieces
 from nativelang.core.progress import track
@@ -46,7 +47,11 @@ def score_table(
         pieces=np.bincount(pieces.document),
         pieces_correct=np.bincount(pieces.document[right], minlength=len(documents)),
     )
-    words = np.concatenate([*map(identifier.preprocessing.words, _prepared(identifier, documents))])
-    scores = identifier.calibration.log_probabilities(identifier.pooled(pieces), words)
+    measured = [
+        (identifier.preprocessing.words(texts), strangeness_of(identifier.familiarity, texts))
+        for texts in _prepared(identifier, documents)
+    ]
+    words, strangeness = map(np.concatenate, zip(*measured, strict=True))
+    scores = identifier.calibration.log_probabilities(identifier.pooled(pieces), words, strangeness)
     details = {"method": identifier.method_name, "adapted": identifier.training.get("adaptation")}
     return ScoreTable(rows, identifier.labels, scores, "log-probability", origin, details=details)

@@ -37,7 +37,7 @@ def test_values_take_the_type_of_their_key(tmp_path):
     [
         ("format_version: 1\ntitle: a\ntitle: b", "line 3: title is given twice"),
         ("format_version: 1\nrows: [", "line 2"),
-        ("format_version: 2", "Upgrade nativelang"),
+        ("format_version: 99", "Upgrade nativelang"),
         ("", "no format version"),
         ("id,text\n1,a", "no format version"),
     ],

@@ -49,9 +49,19 @@ def _records(args: argparse.Namespace) -> Iterable[Record]:
     return input_records(args.input, replace(data_options(args), min_words=1, cleaning="none"))
 
 
-def _report(statuses: Counter[str], out: Path) -> None:
-    tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-    log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", out, tally or "no rows")
+def _report(statuses: Counter[str], out: Path | None) -> None:
+    from nativelang.prediction.stream import UNFAMILIAR
+
+    unfamiliar = statuses.pop(UNFAMILIAR, 0)
+    if out:
+        tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+        log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", out, tally or "no rows")
+    if unfamiliar:
+        log.warning(
+            "%s of %s text(s) are unlike the training data, so their answers are given as less sure. "
+            "--strangeness marks them in the results.",
+            *(f"{unfamiliar:,}", f"{statuses.total():,}"),
+        )
 
 
 def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> OutputColumns:
@@ -62,14 +72,13 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
     from nativelang.prediction.stream import counting_statuses, predict_records
 
     identifier = Identifier.from_pretrained(args.model, int8=args.int8)
-    results = predict_records(identifier, _records(args), settings, args.by_author)
+    statuses: Counter[str] = Counter()
+    results = counting_statuses(
+        predict_records(identifier, _records(args), settings, args.by_author), statuses
+    )
     columns = output_columns(identifier, settings, args.by_author)
     if args.out:
-        statuses: Counter[str] = Counter()
-        write_predictions(
-            counting_statuses(track(results, "Predicting"), statuses), columns, args.out, args.overwrite
-        )
-        _report(statuses, args.out)
+        write_predictions(track(results, "Predicting"), columns, args.out, args.overwrite)
     elif sys.stdout.isatty() and settings.explain:
         from nativelang.cli.highlights import print_explanations
 
@@ -78,6 +87,7 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
         print_table((prediction for _, prediction in results), columns)
     else:
         write_json_lines(results, columns, sys.stdout)
+    _report(statuses, args.out)
     return columns
 
 

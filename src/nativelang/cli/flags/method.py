@@ -32,7 +32,7 @@ def add_target_flags(parser: argparse.ArgumentParser, saved_model: bool = False)
     else:
         help = "how scores are corrected for the target (default: shift; none for adversarial)"
     flag("--adapt", choices=[mode for mode in MODES if not (saved_model and mode == "self-train")], help=help)
-    help = "the L1s' shares or counts in it (default: equal)"
+    help = "the L1s' shares or counts in it (default: estimated)"
     flag("--target-mix", type=partial(shares, unstated="1"), metavar="A=N,B=N", help=help)
 
 
@@ -43,6 +43,8 @@ def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_MET
     group.add_argument("--model", metavar="CHECKPOINT", help="the pretrained model of a transformer method")
     add_set_flag(group)
     group.add_argument("--mask", action="store_true", help="hide names, places, nationalities and languages")
+    help = "neutral reads curly quotes, line breaks, HTML, capitals and headings as plain text (the default)"
+    group.add_argument("--typography", choices=("neutral", "kept"), help=help)
     group.add_argument("--seed", type=int, default=0, help="for splits and training (default: 0)")
     add_target_flags(parser)
     parser.epilog = options_help({name: method_class(name).options_class for name in METHODS})

@@ -16,6 +16,10 @@ MISS_RATES = (0.001, 0.002, 0.005, *(percent / 100 for percent in range(1, 51)))
 _RARE = 5  # texts; an L1 with about this few is not weighted up in full
 _STIFFNESS = 20.0  # how many texts it takes to bend the curve of temperatures
 _LEAST_BAND = 200  # texts
+# The least and most that strangeness multiplies a temperature by. Most texts like the training data are
+# within one deviation, and keep their calibration. Even far from it, the scores keep some worth.
+_SOFTENING = (1.0, 2.5)
+_STEADYING = 10  # texts; with this few, an L1's mean scores are drawn halfway to the pattern of all
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,9 @@ class Calibration:
     writers: list[int] = field(default_factory=list)
     # pairs[a][b], for b < a: the slope and intercept that correct the two L1s' log ratio.
     pairs: list[list[list[float]]] = field(default_factory=list)
+    # For a shift: each L1's mean held-out scores after the offsets, and their covariance within an L1.
+    means: list[list[float]] = field(default_factory=list)
+    covariance: list[list[float]] = field(default_factory=list)
 
     def corrected(self, scores: np.ndarray) -> np.ndarray:
         """Scores after the steps that can change the top label."""
@@ -76,9 +83,12 @@ class Calibration:
     def temperatures(self, words: np.ndarray) -> np.ndarray:
         return self.temperature * np.exp(by_length(words, self.lengths, np.log(self.factors)))
 
-    def log_probabilities(self, scores: np.ndarray, words: np.ndarray) -> np.ndarray:
-        """Under a uniform prior."""
-        return log_softmax(self.corrected(scores) / self.temperatures(words)[:, None])
+    def log_probabilities(
+        self, scores: np.ndarray, words: np.ndarray, strangeness: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        """Under a uniform prior. Texts that are unlike the training data get a higher temperature."""
+        softening = np.clip(strangeness, *_SOFTENING)
+        return log_softmax(self.corrected(scores) / (self.temperatures(words) * softening)[:, None])
 
     def label_sets(self, log_probabilities: np.ndarray, words: np.ndarray, coverage: float) -> np.ndarray:
         """A mask of each text's L1s that holds the truth this often. The top L1 is always in it."""
@@ -137,6 +147,17 @@ def fit_offsets(scores: np.ndarray, truth: np.ndarray | None = None) -> Affine:
     centre = np.average(scores, 0, weights)
     spread = np.sqrt(np.sqrt(np.average((scores - centre) ** 2, 0, weights)) + 1e-12)
     return Affine(centre.tolist(), (spread / spread.mean()).tolist())
+
+
+def describe_scores(scores: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
+    """A Calibration's `means` and `covariance`. An L1 with few texts is taken to score like the others."""
+    scores, classes = relative(scores), scores.shape[1]
+    members, pattern = np.eye(classes)[truth], np.eye(classes) - 1 / classes
+    lead = np.sum(scores * members) / np.sum(pattern[truth] * members)
+    means = (members.T @ scores + _STEADYING * lead * pattern) / (members.sum(axis=0)[:, None] + _STEADYING)
+    noise, weight = scores - means[truth], _STEADYING * classes
+    scatter = noise.T @ noise + weight * (np.mean(noise**2) + 1e-12) * np.eye(classes)
+    return {"means": means.tolist(), "covariance": (scatter / (len(noise) + weight)).tolist()}
 
 
 def _knots(words: np.ndarray) -> np.ndarray:

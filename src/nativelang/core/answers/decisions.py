@@ -32,6 +32,9 @@ class Prediction:
     label_set: list[str] | None = None
     likelihood_ratio: float | None = None
     explanation: Explanation | None = field(default=None, init=False)
+    # Whether the text is unlike the training data. None if it was not scored, or the model cannot tell.
+    unfamiliar: bool | None = None
+    strangeness: float | None = None  # on request: by how many standard deviations
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class PredictSettings:
     coverage: float | None = None
     likelihood_ratio: Sequence[str] | None = None
     explain: bool = False
+    strangeness: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:
@@ -59,6 +63,7 @@ class PredictSettings:
         """The fields of a Prediction that these settings fill."""
         asked = {"label_set": self.coverage, "likelihood_ratio": self.likelihood_ratio}
         extras = [name for name, setting in asked.items() if setting is not None]
+        extras += ["unfamiliar", "strangeness"] * bool(self.strangeness)
         return (*FIELDS, *extras, *["explanation"] * bool(self.explain))
 
 
@@ -103,9 +108,11 @@ class Decider:
         """A mask of the L1s that the candidates and the prior leave."""
         return self._prior > 0
 
-    def decide(self, ids: Sequence[str], scores: np.ndarray, words: np.ndarray) -> list[Prediction]:
+    def decide(
+        self, ids: Sequence[str], scores: np.ndarray, words: np.ndarray, strangeness: np.ndarray
+    ) -> list[Prediction]:
         """The answers for texts with these pooled scores and lengths."""
-        evidence = posterior = self.calibration.log_probabilities(scores, words)
+        evidence = posterior = self.calibration.log_probabilities(scores, words, strangeness)
         if np.ptp(self._prior):
             with np.errstate(divide="ignore"):
                 posterior = log_softmax(evidence + np.log(self._prior))

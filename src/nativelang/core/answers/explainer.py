@@ -7,12 +7,12 @@ import numpy as np
 
 from nativelang.core.answers.calibration import Calibration
 from nativelang.core.answers.decisions import Prediction
+from nativelang.core.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.answers.screening import Screened
 from nativelang.core.explain.attribution import Attribution, occlusion
 from nativelang.core.explain.explanation import Evidence, Explanation, strongest_spans
 from nativelang.core.explain.tokens import Tokens, origins, share_of
 from nativelang.core.method import Method
-from nativelang.core.pieces import higher_is_better, pool
 from nativelang.core.progress import log, track
 
 LONGEST = 100_000  # characters
@@ -24,14 +24,11 @@ def attribute(method: Method, tokens: Tokens) -> Attribution:
 
     `tokens` are those of a text as the method is to see it, and there is at least one.
     """
-    kind, pooling = method.score_kind, method.options.pooling
-
-    def score(texts: list[str]) -> np.ndarray:
-        return higher_is_better(pool(method.score(texts), kind, pooling), kind)
-
     # A vote among a text's pieces is no sum of parts, whatever each piece's score is.
-    own = method.contributions(tokens) if pooling == "mean" else None
-    return own or Attribution(occlusion(tokens, score, method.occlusion_tokens), "occlusion")
+    if method.options.pooling == "mean" and (own := method.contributions(tokens)):
+        return own
+    values = occlusion(tokens, lambda texts: method.pooled(method.score(texts)), method.occlusion_tokens)
+    return Attribution(values, "occlusion")
 
 
 def _against_the_others(logs: np.ndarray) -> np.ndarray:
@@ -43,7 +40,10 @@ def _against_the_others(logs: np.ndarray) -> np.ndarray:
 class Explainer:
     """Explains one model's predictions. `possible` marks the L1s that the candidates and the prior leave."""
 
-    def __init__(self, method: Method, calibration: Calibration, possible: np.ndarray) -> None:
+    def __init__(
+        self, method: Method, calibration: Calibration, familiarity: Familiarity | None, possible: np.ndarray
+    ) -> None:
+        self._familiarity = familiarity
         self._method, self._calibration, self._possible = method, calibration, np.flatnonzero(possible)
         # The texts of one author share the attribution of their pooled text.
         self._attribute = lru_cache(maxsize=1)(self._attribution)
@@ -55,7 +55,10 @@ class Explainer:
         # Calibration is affine in the raw scores, up to a term that all the L1s share. Taking away
         # what it makes of nothing leaves its scaling: the offsets' spreads and the temperature.
         rows = np.vstack([np.zeros(values.shape[1]), values])
-        logs = self._calibration.log_probabilities(rows, np.full(len(rows), words))[:, self._possible]
+        strangeness = strangeness_of(self._familiarity, [scored])
+        logs = self._calibration.log_probabilities(rows, np.full(len(rows), words), strangeness)[
+            :, self._possible
+        ]
         return tokens, Attribution(_against_the_others(logs[1:] - logs[0]), kind)
 
     def _explain(

@@ -8,13 +8,21 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from nativelang.core.answers.calibration import Affine, relative
+from nativelang.core.answers.calibration import Affine, Calibration, relative
 from nativelang.core.answers.shares import check_shares, label_weights
 from nativelang.core.errors import InputError, suggest
 
-Mode = Literal["shift", "self-train", "none"]
+Mode = Literal["shift", "self-train", "match", "none"]
 MODES = get_args(Mode)
 
+_LEADS = (0.3, 0.6, 0.9)  # how much of a target one L1 may take, before the rest is shared evenly
+_EVEN = 0.5  # the chance beforehand that no L1 leads
+_SIGNALS = (0.25, 0.5, 1.0)  # the share of the distance between L1s that survives in another corpus
+# These two are in deviations of held-out scores within an L1, so they suit any method's scale.
+_BIASES = (0.0, 0.25, 0.5, 1.0)
+_SLACK = 0.3  # no real mix is on the list, and so small a misfit must not be taken for a bias
+# Removing a bias toward the leading L1 costs accuracy, and the mix as a prior of this power gives some back.
+_PRIOR = 0.25
 _TEXTS_FOR_SPREAD = 20  # with this many, a target's spreads are half believed
 _PSEUDO_LABELLED = 0.3  # of the target
 
@@ -22,7 +30,7 @@ _PSEUDO_LABELLED = 0.3  # of the target
 @dataclass(frozen=True)
 class Adaptation:
     mode: Mode | None = None  # None leaves it to the method
-    # The L1s' shares or counts among the target's texts. None assumes that all are equally common.
+    # The L1s' shares or counts among the target's texts. With None, a shift estimates them.
     mix: Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
@@ -40,6 +48,47 @@ class Adaptation:
         """A share per L1. Those that the mix leaves out share what is left of 1, if anything is."""
         shares = label_weights(self.mix or {}, labels, "The target's mix")
         return shares / shares.sum()
+
+
+def _likely_mixes(classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mixes that are considered, and the chance of each beforehand."""
+    led = np.vstack([lead * np.eye(classes) + (1 - lead) / classes for lead in _LEADS])
+    chances = np.append(_EVEN, np.full(len(led), (1 - _EVEN) / len(led)))
+    return np.vstack([np.full(classes, 1 / classes), led]), chances
+
+
+def fit_shift(
+    scores: np.ndarray, calibration: Calibration, temperature: float, shares: np.ndarray | None = None
+) -> tuple[Affine, np.ndarray]:
+    """The correction for a target's scores, and its mix of L1s, which is estimated unless `shares` gives it.
+
+    The target's mean score is `bias + signal * mix @ the L1s' held-out means`. That cannot be solved for
+    all three, so a short list of explanations is weighed by how well each fits. A lean toward one L1 fits
+    a mix as well as a bias, and is partly kept. A lean away from one fits only a bias, and is removed.
+    """
+    count, classes = scores.shape
+    mixes, chances = _likely_mixes(classes) if shares is None else (shares[None], np.ones(1))
+    slack = _SLACK if shares is None else 0.0
+
+    # A bias passes through the same weights as the noise does, so it is given the noise's shape.
+    contrasts = np.linalg.eigh(np.eye(classes) - 1 / classes)[1][:, 1:]
+    root = np.linalg.cholesky(contrasts.T @ calibration.covariance @ contrasts)
+    whiten = contrasts @ np.linalg.inv(root).T
+    white = scores @ whiten
+
+    # The axes from here on are the size of the bias, the signal and the mix.
+    misfits = white.mean(axis=0) - np.multiply.outer(_SIGNALS, mixes @ calibration.means @ whiten)
+    biases = np.square(_BIASES)[:, None, None]
+    variances = biases + slack**2 + white.var(axis=0).mean() / count + 1e-9
+    fits = np.log(chances) - (np.sum(misfits**2, axis=-1) / variances + (classes - 1) * np.log(variances)) / 2
+    weights = np.exp(fits - fits.max())
+    weights /= weights.sum()
+
+    bias = contrasts @ root @ np.einsum("bsm,smd->d", weights * biases / variances, misfits)
+    mix = weights.sum(axis=(0, 1)) @ mixes
+    # The floor keeps an L1 that seems absent a possible answer.
+    centre = bias - _PRIOR * temperature * np.log(mix + 0.5 / classes)
+    return Affine((centre - centre.mean()).tolist(), [1.0] * classes), mix
 
 
 def _balancing_bias(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -61,7 +110,7 @@ def _balancing_bias(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return bias - bias.mean()
 
 
-def fit_shift(scores: np.ndarray, shares: np.ndarray, temperature: float) -> Affine:
+def match_shares(scores: np.ndarray, shares: np.ndarray, temperature: float) -> Affine:
     """The correction under which the target's scores agree with its mix of L1s.
 
     The L1s' spreads go halfway to equal, as with the class offsets, and each L1 gets the centre that

@@ -9,7 +9,8 @@ from typing import Any
 from nativelang.core.errors import InputError
 from nativelang.core.storage.files import read_json, write_json
 
-FORMAT_VERSION = 1
+# Version 2 added what a model of version 1 does without, so both are read alike.
+FORMAT_VERSION = 2
 MANIFEST = "nativelang.json"
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from nativelang.core.text.common_words import COMMON_WORDS
 from nativelang.core.text.language import detect_language
+from nativelang.core.text.word_hashes import middles, slots, word_hashes
 
 _SAMPLE = 400  # characters
 _SECOND_SAMPLE = 1000
@@ -20,26 +21,7 @@ _HARDLY_ANY = 0.05
 _SURE = 0.5
 _MAIN_SHARE = 0.1
 
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _TABLE_BITS = 17
-_LOWER = np.uint64(0x2020202020202020)  # the bit that makes an ASCII letter small, in each of eight bytes
-_FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], dtype=np.uint64)
-
-
-def _word_slots(samples: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """A hash of every word's first eight bytes, and where each sample's words begin and the last end."""
-    joined = "\0".join(samples)
-    if joined.count("\0") >= len(samples):  # a sample holds the separator itself
-        joined = "\0".join(sample.replace("\0", " ") for sample in samples)
-    raw = f"\0{joined}\0        ".encode("utf-8", "replace")
-    codes = np.frombuffer(raw, np.uint8)
-    inside = (codes >= ord("A")) | (codes == ord("'"))
-    edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
-    starts, ends = edges[::2], edges[1::2]
-    eight_bytes = np.ndarray(len(raw) - 7, "<u8", raw, strides=(1,))
-    words = (eight_bytes[starts] | _LOWER) & _FIRST_BYTES.take(ends - starts, mode="clip")
-    slots = (words * _MULTIPLIER >> np.uint64(64 - _TABLE_BITS)).view(np.int64)
-    return slots, np.searchsorted(starts, np.flatnonzero(codes == 0))
 
 
 @cache
@@ -48,24 +30,19 @@ def _worth(language: str) -> np.ndarray:
     own = COMMON_WORDS[language]
     shared = own & frozenset().union(*(words for words in COMMON_WORDS.values() if words is not own))
     table = np.zeros(2**_TABLE_BITS, dtype=np.float32)
-    table[_word_slots([" ".join(own)])[0]] = 1
-    table[_word_slots([" ".join(shared)])[0]] = _SHARED_WORTH
+    table[slots(word_hashes([" ".join(own)])[0], _TABLE_BITS)] = 1
+    table[slots(word_hashes([" ".join(shared)])[0], _TABLE_BITS)] = _SHARED_WORTH
     return table
 
 
-def _familiarity(texts: Sequence[str], languages: Sequence[str], size: int) -> np.ndarray:
+def _common_share(texts: Sequence[str], languages: Sequence[str], size: int) -> np.ndarray:
     """The share of common words in the middle of each text, in whichever language it is highest."""
     shares = np.zeros(len(texts))
-    slots, firsts = _word_slots(
-        [
-            text if len(text) <= size else text[(start := (len(text) - size) // 2) : start + size]
-            for text in texts
-        ]
-    )
+    hashes, firsts = word_hashes(middles(texts, size))
     counts = np.diff(firsts)
     worded = np.flatnonzero(counts)
     for language in COMMON_WORDS.keys() & languages:
-        found = np.add.reduceat(_worth(language).take(slots), firsts[worded])
+        found = np.add.reduceat(_worth(language).take(slots(hashes, _TABLE_BITS)), firsts[worded])
         shares[worded] = np.maximum(shares[worded], found / counts[worded])
     return shares
 
@@ -75,11 +52,11 @@ def wrong_language(texts: Sequence[str], languages: Sequence[str]) -> np.ndarray
     wrong = np.zeros(len(texts), dtype=bool)
     if not languages or not texts:
         return wrong
-    doubted = np.flatnonzero(_familiarity(texts, languages, _SAMPLE) < _ENOUGH).tolist()
+    doubted = np.flatnonzero(_common_share(texts, languages, _SAMPLE) < _ENOUGH).tolist()
     if not doubted:
         return wrong
     listed = COMMON_WORDS.keys() >= set(languages)
-    shares = _familiarity([texts[row] for row in doubted], languages, _SECOND_SAMPLE)
+    shares = _common_share([texts[row] for row in doubted], languages, _SECOND_SAMPLE)
     for row, share in zip(doubted, shares.tolist(), strict=True):
         if share < _ENOUGH:
             language, probability = detect_language(texts[row].lower())  # capitals mislead it
@@ -93,7 +70,7 @@ def wrong_language(texts: Sequence[str], languages: Sequence[str]) -> np.ndarray
 def main_languages(texts: Sequence[str]) -> list[str]:
     """The languages of a sample of training texts. Empty if they are in no language that can be told."""
     for language in COMMON_WORDS:
-        if np.mean(_familiarity(texts, [language], _SECOND_SAMPLE) >= _ENOUGH) > 1 - _MAIN_SHARE:
+        if np.mean(_common_share(texts, [language], _SECOND_SAMPLE) >= _ENOUGH) > 1 - _MAIN_SHARE:
             return [language]
     found = Counter(language for language, probability in map(detect_language, texts) if probability >= _SURE)
     # "zxx" is py3langid's code for what is no language at all.

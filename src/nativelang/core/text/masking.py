@@ -3,28 +3,17 @@
 The rules are for English. They go by lists, capital letters and simplemma's dictionary.
 """
 
-from __future__ import annotations
-
-import mmap
 import re
-import tempfile
 import unicodedata
-import uuid
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
-from nativelang.core.progress import track
 from nativelang.core.text.english import dictionary
 from nativelang.core.text.masking_words import ALWAYS_MASKED, MASKED_PHRASES, NEVER_MASKED
 
-if TYPE_CHECKING:
-    from datasets import Dataset
-
 MASK = "X"
 
-_BATCH = 1000
 # The phrases are grouped by their first letter, so that most words are tried against few of them.
 _BY_LETTER = (
     f"{letter}(?:{'|'.join(phrase[1:] for phrase in phrases)})"
@@ -117,20 +106,3 @@ def mask(text: str) -> str:
         text = _ORIGIN.sub(_replace_origin, text)
     text = _WORD.sub(_replace, text)
     return _ARTICLE.sub(r"\1", _RUN.sub(MASK, text))
-
-
-def mask_documents(documents: Dataset) -> Dataset:
-    """The same documents with their texts masked, mapped from a temporary file."""
-    import pyarrow as pa
-    from datasets import Dataset
-
-    schema, batches = documents.data.schema, documents.with_format("arrow").iter(_BATCH)
-    with tempfile.TemporaryFile() as file:
-        with pa.ipc.new_stream(file, schema) as writer:
-            for table in track(batches, "Masking", -(-len(documents) // _BATCH)):
-                texts = pa.array(map(mask, table["text"].to_pylist()), pa.string())
-                writer.write_table(table.set_column(schema.names.index("text"), "text", texts))
-        file.flush()
-        mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    # Without a fingerprint, `datasets` would hash the whole table.
-    return Dataset(pa.ipc.open_stream(mapped).read_all(), fingerprint=uuid.uuid4().hex)

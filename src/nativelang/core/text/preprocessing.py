@@ -1,17 +1,27 @@
 """What is done to every text before a method sees it, and how much evidence is then left."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from nativelang.core.documents import map_texts
 from nativelang.core.text.cleaning import clean
 from nativelang.core.text.repeats import without_repeats
+from nativelang.core.text.typography import neutral, sentence_case
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED_WORD = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{4}|[\u3040-\u30ff\u3400-\u9fff]{2}")
 _LONGEST_MEAN_WORD = 12
+
+Typography = Literal["neutral", "kept"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,10 @@ class Preprocessing:
 
     cleaning: str = "default"
     mask: bool = False
+    typography: Typography = "kept"  # as in the models whose manifest does not say
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if (key, value) != ("typography", "kept")}
 
     def __call__(self, text: str) -> str:
         return self.masked(self.cleaned([text]))[0]
@@ -27,15 +41,25 @@ class Preprocessing:
     def cleaned(self, texts: Sequence[str]) -> list[str]:
         """The first step, which leaves the texts fit for the check of their language."""
         preset = self.cleaning
-        return [without_repeats(clean(text, preset)) for text in texts]
+        texts = [clean(text, preset) for text in texts]
+        return [*map(without_repeats, self._neutral(texts))]
+
+    def _neutral(self, texts: list[str]) -> Iterable[str]:
+        return map(neutral, texts) if self.typography == "neutral" else texts
 
     def masked(self, cleaned: list[str]) -> list[str]:
         """The second step."""
-        if not self.mask:
-            return cleaned
-        from nativelang.core.text.masking import mask
+        if self.mask:
+            from nativelang.core.text.masking import mask
 
-        return [*map(mask, cleaned)]
+            cleaned = [*map(mask, cleaned)]
+        return [*map(sentence_case, cleaned)] if self.typography == "neutral" else cleaned
+
+    def for_training(self, documents: Dataset) -> Dataset:
+        """Documents are cleaned when they are loaded. This does the rest, and leaves their repeats."""
+        if not self.mask and self.typography == "kept":
+            return documents
+        return map_texts(documents, lambda texts: self.masked([*self._neutral(texts)]), "Preparing texts")
 
     @staticmethod
     def words(prepared: Sequence[str]) -> np.ndarray:

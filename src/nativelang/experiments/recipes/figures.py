@@ -11,6 +11,7 @@ import numpy as np
 
 from nativelang.core.scores.table import ScoreTable, join_tables, read_scores
 from nativelang.evaluation.comparison import compare
+from nativelang.evaluation.reliability import confidences
 from nativelang.evaluation.summary import known_rows, measure_accuracy, outcomes, piece_accuracy
 from nativelang.evaluation.warnings import result_warnings
 from nativelang.experiments.fold import join_folds
@@ -32,7 +33,7 @@ class Job:
 
     @property
     def tests(self) -> tuple[str, ...]:
-        return tuple(test.digest for _, test in self.draws)
+        return tuple(test.retyped_from or test.digest for _, test in self.draws)
 
     @cached_property
     def reads_test(self) -> bool:
@@ -52,6 +53,8 @@ class Result:
     figures: dict[str, dict[str, Any]] = field(default_factory=dict)  # a value and an interval by metric
     warnings: Sequence[str] = ()
     paired: dict[str, Any] | None = None  # what `compare` says of it and the row `against`
+    # The count of L1s that it chose among, and the accuracy of guessing and of always naming the largest.
+    baselines: dict[str, float] = field(default_factory=dict)
 
     @property
     def cell(self) -> Cell:
@@ -89,10 +92,16 @@ def _measure(job: Job, per_piece: bool) -> Result:
         name: {"value": measured[name], "interval": measured[f"{name}_interval"]}
         for name in ("accuracy", "macro_f1")
     }
+    figures["confidence"] = {"value": float(confidences(known_rows(table)).mean())}
     if per_piece and (pieces := piece_accuracy(table)):
         figures["piece_accuracy"] = pieces
-    writers = int(outcomes(known_rows(table))[2].max()) + 1
-    return Result(job, table, measured["n"], writers, figures, result_warnings(table))
+    writers, largest = int(outcomes(known_rows(table))[2].max()) + 1, np.sum(measured["confusion"], 1).max()
+    baselines = {
+        "l1s": len(table.labels),
+        "chance": 1 / len(table.labels),
+        "majority": largest / measured["n"],
+    }
+    return Result(job, table, measured["n"], writers, figures, result_warnings(table), baselines=baselines)
 
 
 def _rival(result: Result, results: Sequence[Result]) -> Result | None:

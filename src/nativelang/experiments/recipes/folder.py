@@ -75,7 +75,7 @@ def _entry(result: Result, scores: str) -> dict[str, Any]:
     ran = result.table.details["draws"] if result.table else [{}] * len(draws)
     return {
         **{name: getattr(cell, name) for name in ("name", "row", "column", "protocol", "leaks", "published")},
-        **{name: getattr(result, name) for name in ("n", "authors", "figures", "warnings")},
+        **{name: getattr(result, name) for name in ("n", "authors", "figures", "baselines", "warnings")},
         "paired": result.paired and result.paired | {"names": [cell.row, cell.against]},
         "scores": scores if result.table else None,
         "system": cell.system.describe(),

@@ -23,8 +23,13 @@ from nativelang.experiments.recipes.yaml_values import (
     texts,
 )
 
-FORMAT_VERSION = 1
-METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "piece_accuracy": "Accuracy per piece"}
+FORMAT_VERSION = 2
+METRICS = {
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro F1",
+    "piece_accuracy": "Accuracy per piece",
+    "confidence": "Mean confidence",
+}
 PUBLISHED, LEAK_FREE, BOTH = "published", "leak-free", "both"
 
 _TOP_KEYS = (
@@ -142,7 +147,9 @@ def _known(name: str, names: Sequence[str], kind: str) -> str:
     return name
 
 
-def _forms(defaults: Layer, column: Layer, row: Layer, against: str, seed: int | None) -> Iterator[Cell]:
+def _forms(
+    defaults: Layer, column: Layer, row: Layer, against: str, seed: int | None, version: int
+) -> Iterator[Cell]:
     """The cell as it is written, and then without its leaks if the recipe says how."""
     layers = [defaults, column, row, {"options": row["grid"]}]
     mends = [mapping(layer.get("leak_free"), "leak_free", KEYS) for layer in layers]
@@ -152,7 +159,7 @@ def _forms(defaults: Layer, column: Layer, row: Layer, against: str, seed: int |
         declared = [leak for layer in declaring for leak in texts(layer.get("leak"), "leak")]
         return tuple(dict.fromkeys(declared + known_leaks(system, data)))
 
-    system, data = build(merge([*layers, *last]))
+    system, data = build(merge([*layers, *last]), version)
     found, figures = leaks(system, data, layers), row["published"].get(column["name"], {})
     cell = Cell(
         row["name"], column["name"], PUBLISHED if found else BOTH, system, data, found, figures, against
@@ -162,7 +169,7 @@ def _forms(defaults: Layer, column: Layer, row: Layer, against: str, seed: int |
         return
     if not found:
         raise InputError("leak_free has no leak to mend. Say what is wrong under leak, or drop it.")
-    system, data = build(merge([*layers, *mends, *last]))
+    system, data = build(merge([*layers, *mends, *last]), version)
     if left := leaks(system, data, [layer for layer, mend in zip(layers, mends, strict=True) if not mend]):
         raise InputError(f"The leak-free form still leaks: {left[0]}. Mend that too, under leak_free.")
     yield replace(cell, protocol=LEAK_FREE, system=system, data=data, leaks=(), published={})
@@ -186,7 +193,7 @@ def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
         for column in columns:
             if column["name"] in (wanted or column_names):
                 with located(f"row {row['name']!r}, column {column['name']!r}"):
-                    yield from _forms(defaults, column, row, against, seed)
+                    yield from _forms(defaults, column, row, against, seed, int(top["format_version"]))
 
 
 def read_recipe(path: Path, seed: int | None = None) -> Recipe:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from nativelang.core.errors import InputError
+from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import (
     Change,
     all_options,
@@ -18,6 +18,7 @@ from nativelang.core.options import (
 )
 from nativelang.core.registry import DEFAULT_METHOD
 from nativelang.core.text.cleaning import clean
+from nativelang.core.text.retyping import FORMS
 from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.protocols.named import Protocol, find_protocol
@@ -27,20 +28,23 @@ from nativelang.trainers.masked_lm.training import MaskedLMOptions
 from nativelang.training.plan import PLAN_KEYS, Plan
 
 TEST = "test"  # as a target: the test texts themselves
+_FIRST_DEFAULTS = {"typography": "kept"}
 IN_SAMPLE = "the meta-classifier learns from in-sample scores"
 
 
 @dataclass(frozen=True)
-class _Counts:
-    """The keys that only a recipe has, and that take a number."""
+class _Own:
+    """The keys that only a recipe has, and that take one plain value."""
 
     folds: int | None = option(None, "", low=2)
     draws: int | None = option(None, "", low=1)
     cut_words: int | None = option(None, "", low=1)
+    retype: str | None = None
+    all_labels: bool = False
     trials: int = option(20, "", low=1)
 
 
-KEYS = (*PLAN_KEYS, *asdict(_Counts()), "pretrain", "search", "data", "train", "test", "target")
+KEYS = (*PLAN_KEYS, *asdict(_Own()), "pretrain", "search", "data", "train", "test", "target")
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ class Data:
     draws: int | None  # only the first so many folds or draws
     cut_words: int | None
     seed: int
+    retype: str | None = None  # the form in which the test texts are typed again
+    all_labels: bool = False  # whether training keeps the L1s that another test corpus lacks
 
     @property
     def sources(self) -> list[CorpusChoice]:
@@ -121,7 +127,7 @@ def _source(value: Any, name: str, shared: Mapping[str, Any]) -> CorpusChoice:
     return source
 
 
-def _data(values: Mapping[str, Any], counts: _Counts, seed: int) -> Data:
+def _data(values: Mapping[str, Any], own_keys: _Own, seed: int) -> Data:
     shared = {"data_seed": seed} | mapping(values.get("data"), "data")
     train = tuple(_source(value, "train", shared) for value in listed(values.get("train")))
     test, target = (
@@ -130,15 +136,27 @@ def _data(values: Mapping[str, Any], counts: _Counts, seed: int) -> Data:
     )
     if not train:
         raise InputError("Nothing is trained on. Add a corpus, as in train: fce.")
-    if test and counts.folds:
+    if test and own_keys.folds:
         raise InputError("Both test and folds are given. Drop one of the two.")
-    if not (test or counts.folds) and len(train) > 1:
+    if not (test or own_keys.folds) and len(train) > 1:
         raise InputError("With several training corpora it is not clear what to test on. Add test or folds.")
-    if not (test or counts.folds) and train[0].options.split:
+    if not (test or own_keys.folds) and train[0].options.split:
         raise InputError("This would train and test on the same split. Add test or folds, or drop split.")
+    if own_keys.retype not in (None, *FORMS):
+        raise InputError(
+            f"There is no form {own_keys.retype!r} to retype in. {suggest(str(own_keys.retype), FORMS)}"
+        )
     own_texts = values.get("target") == TEST
     data = Data(
-        train, test, TEST if own_texts else target, counts.folds, counts.draws, counts.cut_words, seed
+        train,
+        test,
+        TEST if own_texts else target,
+        own_keys.folds,
+        own_keys.draws,
+        own_keys.cut_words,
+        seed,
+        own_keys.retype,
+        own_keys.all_labels,
     )
     if len({source.options.cleaning for source in data.sources}) > 1:
         raise InputError("A model cleans all its texts alike. Give cleaning once, under data.")
@@ -168,16 +186,22 @@ def _system(values: Mapping[str, Any], plan: Plan, trials: int, data: Data) -> S
     return system
 
 
-def build(values: Mapping[str, Any]) -> tuple[System, Data]:
+def _as_first_format(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe of format 1 trains what it trained when it was written."""
+    return _FIRST_DEFAULTS | dict(values) | ({"adapt": "match"} if values.get("adapt") == "shift" else {})
+
+
+def build(values: Mapping[str, Any], version: int) -> tuple[System, Data]:
     """Check and convert the keys of one cell."""
+    values = _as_first_format(values) if version == 1 else values
 
     def given(keys: Iterable[str]) -> dict[str, Any]:
         return {key: values[key] for key in keys if key in values}
 
-    counts = build_options(_Counts, given(asdict(_Counts())), "the cell")
+    own_keys = build_options(_Own, given(asdict(_Own())), "the cell")
     plan = build_options(Plan, {"adapt": "none"} | given(PLAN_KEYS), "the cell")
-    data = _data(values, counts, plan.seed)
-    return _system(values, plan, counts.trials, data), data
+    data = _data(values, own_keys, plan.seed)
+    return _system(values, plan, own_keys.trials, data), data
 
 
 def known_leaks(system: System, data: Data) -> list[str]:

@@ -9,10 +9,11 @@ from functools import cached_property
 
 from datasets import Dataset, concatenate_datasets
 
-from nativelang.core.documents import column, data_digest, document_keys, text_keys, without_labels
+from nativelang.core.documents import column, data_digest, document_keys, map_texts, text_keys, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds, split_fold
 from nativelang.core.progress import progress_bars
+from nativelang.core.text.retyping import FORMS
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
 from nativelang.dataset_scripts.locations import locate
@@ -26,6 +27,7 @@ from nativelang.experiments.recipes.settings import TEST, CorpusChoice, Data
 @dataclass(frozen=True)
 class Subset:
     documents: Dataset
+    retyped_from: str | None = None  # the digest of the same documents as they were written
 
     @cached_property
     def digest(self) -> str:
@@ -92,10 +94,11 @@ class Corpora:
         self._targets: dict[str, Subset] = {}
 
     def draws(self, data: Data) -> list[Split]:
-        plain = replace(data, target=None)
+        plain = replace(data, target=None, retype=None)
         if plain not in self._sides:
             self._sides[plain] = [self._finish(data, *pair) for pair in self._split(plain)]
-        return [Split(train, test, self._target(data, test)) for train, test in self._sides[plain]]
+        sides = [(train, _retyped(test, data.retype)) for train, test in self._sides[plain]]
+        return [Split(train, test, self._target(data, test)) for train, test in sides]
 
     def _load(self, source: CorpusChoice, purpose: Purpose, draw: int = 0) -> Dataset:
         licence = source.options.accept_licence or self._accept_licence
@@ -116,7 +119,11 @@ class Corpora:
             return [split_fold(documents, folds, fold)[:2] for fold in range(folds.max() + 1)[: data.draws]]
         source = data.test or data.train[0]
         if data.test and any(part.corpora != source.corpora for part in data.train):
-            return [split_across_corpora(self._training(data, "train"), self._load(source, "evaluate"))]
+            return [
+                split_across_corpora(
+                    self._training(data, "train"), self._load(source, "evaluate"), data.all_labels
+                )
+            ]
         pairs = []
         for draw in range(source.protocol.folds if source.protocol else 1)[: data.draws]:
             train = concatenate_datasets([self._load(part, "train", draw) for part in data.train])
@@ -151,6 +158,12 @@ class Corpora:
             with progress_bars(False):
                 self._targets[test.digest] = Subset(without_labels(test.documents))
         return self._targets[test.digest]
+
+
+def _retyped(test: Subset, form: str | None) -> Subset:
+    if form is None:
+        return test
+    return Subset(map_texts(test.documents, lambda texts: map(FORMS[form], texts), "Retyping"), test.digest)
 
 
 def _share_documents(first: Dataset, second: Dataset) -> bool:

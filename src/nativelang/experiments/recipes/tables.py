@@ -14,6 +14,7 @@ from nativelang.experiments.recipes.recipe import BOTH, METRICS, Cell, Recipe
 from nativelang.prediction.outputs import write_delimited
 
 _PAIRED = {"accuracy": "accuracy", "macro_f1": "macro F1"}
+_BASELINES = {"l1s": ("L1s", "d"), "chance": ("Chance", ".3f"), "majority": ("Largest L1", ".3f")}
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -46,7 +47,8 @@ def _protocol(cell: Cell, leaks: Sequence[str]) -> str:
 def _figure(result: Result, metric: str) -> str:
     if not (figure := result.figures.get(metric)):
         return "" if result.table else "failed"
-    return "{:.3f} ({:.3f} to {:.3f})".format(figure["value"], *figure["interval"])
+    interval = " ({:.3f} to {:.3f})".format(*figure["interval"]) if "interval" in figure else ""
+    return f"{figure['value']:.3f}{interval}"
 
 
 def _tested(recipe: Recipe) -> str:
@@ -69,6 +71,10 @@ def _grid(recipe: Recipe, results: Sequence[Result], leaks: Sequence[str]) -> li
         ["System", *(cell.row for cell in cells)],
         ["Protocol", *(_protocol(cell, leaks) for cell in cells)],
         ["Texts", *(f"{result.n:,}" if result.table else "" for result in results)],
+        *(
+            [title, *(format(result.baselines[key], form) if result.table else "" for result in results)]
+            for key, (title, form) in _BASELINES.items()
+        ),
     ]
     for metric in recipe.metrics:
         published = (f"{cell.published[metric]:.3f}" if metric in cell.published else "" for cell in cells)
@@ -83,6 +89,8 @@ def _grid(recipe: Recipe, results: Sequence[Result], leaks: Sequence[str]) -> li
     else:
         columns += [[f"Gain over {min(named, default='')}", *gains]]
     columns += [["p", *p_values]]
+    retyped = (result.paired if result.cell.data.retype else None for result in results)
+    columns += [["Same label", *(f"{paired['same_label']:.1%}" if paired else "" for paired in retyped)]]
     return list(zip(*(column for column in columns if any(column[1:])), strict=True))
 
 
@@ -161,6 +169,8 @@ def _record(recipe: Recipe, result: Result, metric: str) -> dict[str, Any]:
         **{"value": figure.get("value"), "low": low, "high": high, "published": cell.published.get(metric)},
         **{"against": cell.against if test else None, "gain": test.get("difference")},
         **{"gain_low": gain_low, "gain_high": gain_high, "p": test.get("p_value"), "table": recipe.title},
+        **{key: result.baselines.get(key) for key in _BASELINES},
+        "same_label": (result.paired or {}).get("same_label"),
     }
 
 

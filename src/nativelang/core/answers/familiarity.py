@@ -1,0 +1,110 @@
+"""How unlike the training data a text is: by how few of its pairs of words the training writers used.
+
+The share of known pairs does not depend on a text's length. Only its spread does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from nativelang.core.documents import column
+from nativelang.core.splits import author_groups
+from nativelang.core.text.word_hashes import MULTIPLIER, middles, slots, word_hashes
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+FILE = "familiarity.safetensors"
+
+_CHARACTERS = 2000  # of each text
+_BITS = 22
+_MOST_TEXTS, _MOST_PAIRS = 10_000, 50_000
+_FEWEST_WRITERS = 3  # so that the table gives away no one's own wording
+_WINDOWS = (16, 32, 64, 128)  # pairs
+_FLAGGED = 0.03  # of the training texts, each judged without its own writer
+
+
+def _pairs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The slot of each pair of neighbouring words, and the number of its text."""
+    hashes, firsts = word_hashes(middles(texts, _CHARACTERS))
+    text = np.repeat(np.arange(len(texts)), np.diff(firsts))
+    mixed = (hashes[:-1] ^ (hashes[:-1] >> np.uint64(29))) * MULTIPLIER + hashes[1:]
+    within = text[:-1] == text[1:]
+    return slots((mixed ^ (mixed >> np.uint64(32))) * MULTIPLIER, _BITS)[within], text[1:][within]
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    known: np.ndarray  # the slots of the pairs that several training writers used
+    mean: float  # the share of known pairs in a text by a new writer of the training corpus
+    # That share's variance in a text of n pairs is between + within / n.
+    between: float
+    within: float
+    limit: float  # a text whose strangeness is above this is flagged
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        table = np.zeros(2**_BITS, dtype=bool)
+        table[self.known] = True
+        return table
+
+    def deviations(self, known: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """How far below the usual share these counts of known pairs lie. A text with no pair has 0."""
+        return (self.mean * counts - known) / np.sqrt(self.between * counts**2 + self.within * counts + 1e-9)
+
+    def strangeness(self, texts: Sequence[str]) -> np.ndarray:
+        """Of texts as the method sees them, in standard deviations."""
+        pairs, text = _pairs(texts)
+        known = np.bincount(text[self._table[pairs]], minlength=len(texts))
+        return self.deviations(known, np.bincount(text, minlength=len(texts)))
+
+    def save(self, folder: Path) -> None:
+        figures = np.array([self.mean, self.between, self.within, self.limit])
+        save_file({"known": self.known.astype(np.int32), "figures": figures}, folder / FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> Familiarity:
+        stored = load_file(folder / FILE)
+        return cls(stored["known"], *stored["figures"].tolist())
+
+
+def strangeness_of(familiarity: Familiarity | None, texts: Sequence[str]) -> np.ndarray:
+    """To a model that cannot tell, no text is strange."""
+    return np.zeros(len(texts)) if familiarity is None else familiarity.strangeness(texts)
+
+
+def fit_familiarity(documents: Dataset, seed: int) -> Familiarity | None:
+    """None if the writers have too few pairs in common to judge by."""
+    random = np.random.default_rng(seed)
+    sample = documents.select(np.sort(random.permutation(len(documents))[:_MOST_TEXTS]))
+    pairs, text = _pairs(column(sample, "text"))
+    uses = np.unique(pairs * _MOST_TEXTS + author_groups(sample)[text])
+    writers = np.bincount(uses // _MOST_TEXTS, minlength=2**_BITS)
+    fewest = max(_FEWEST_WRITERS, np.partition(writers, -_MOST_PAIRS - 1)[-_MOST_PAIRS - 1] + 1)
+    # Without its own writer, a pair is still known only if it has a writer to spare.
+    if not (is_known := writers[pairs] > fewest).any():
+        return None
+    whole = np.split(is_known, np.flatnonzero(np.diff(text)) + 1)
+    # Windows start anywhere, since openings are more alike than what follows them.
+    windows = [
+        one[random.integers(len(one) - size) :][:size]
+        for size in _WINDOWS
+        for one in whole
+        if len(one) > size
+    ]
+    known, counts = np.array([(part.sum(), len(part)) for part in (*whole, *windows)], float).T
+    mean = float(np.mean(known[: len(whole)] / counts[: len(whole)]))
+    within, between = np.linalg.lstsq(np.column_stack([1 / counts, counts**0]), (known / counts - mean) ** 2)[
+        0
+    ]
+    # Texts of about one length cannot tell the two parts apart, and either may come out below 0.
+    fitted = Familiarity(np.flatnonzero(writers >= fewest), mean, max(between, 1e-4), max(within, 0.0), 0.0)
+    limit = np.quantile(fitted.deviations(known, counts)[: len(whole)], 1 - _FLAGGED)
+    return replace(fitted, limit=max(float(limit), 2.0))
