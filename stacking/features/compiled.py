@@ -45,7 +45,9 @@ class CompiledModel:
         rows[self._places, : self._outputs] = weights
         rows[self._places, -1] = vocabulary.idf
         self._table = kernels.Table(
-            blocks=np.array([(kernels.UNITS.index(b.unit), b.low, b.high, b.cased) for b in features.blocks]),
+            blocks=np.array(
+                [(kernels.UNITS.index(b.unit), b.low, b.high, b.cased, b.bits) for b in features.blocks]
+            ),
             block_weights=np.array([float(block.weight) for block in features.blocks]),
             classes=character_classes(),
             lower=lower_case(),

@@ -43,6 +43,7 @@ class Block(NamedTuple):
     high: int
     cased: bool = False
     weight: float = 1.0
+    bits: int = 60  # of the hash that a key keeps
 
 
 @cache
@@ -145,7 +146,8 @@ def ngram_keys(text: str, blocks: Sequence[Block]) -> np.ndarray:
                 rolled = rolled[:-1] * MULTIPLIER + units[n - 1 :]
             if n >= block.low:
                 found.append(rolled)
-        keys.append((mix(np.concatenate(found)) >> np.uint64(4)) | (np.uint64(number) << BLOCK_SHIFT))
+        hashes = mix(np.concatenate(found)) >> np.uint64(64 - block.bits)
+        keys.append(hashes | (np.uint64(number) << BLOCK_SHIFT))
     return np.concatenate(keys)
 
 

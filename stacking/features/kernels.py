@@ -29,7 +29,7 @@ _COUNT_BITS, _COUNT_MASK = np.uint64(24), np.uint64(2**24 - 1)
 class Table(NamedTuple):
     """A vocabulary as a perfect hash table: a look-up reads one slot, and never branches."""
 
-    blocks: np.ndarray  # [blocks, 4]: the unit's place in UNITS, low, high, cased
+    blocks: np.ndarray  # [blocks, 5]: the unit's place in UNITS, low, high, cased, bits
     block_weights: np.ndarray
     classes: np.ndarray
     lower: np.ndarray
@@ -197,8 +197,9 @@ def _count(
 ) -> int:
     """Count these n-grams in their slots, and add the slots that are new in this text to `found`."""
     pilots, slots, keys, places = table.pilots, table.slots, work[2], work[3]
+    dropped = np.uint64(64 - table.blocks[block, 4])
     for i in range(len(rolled)):
-        keys[i] = (_mix(rolled[i]) >> np.uint64(4)) | (np.uint64(block) << BLOCK_SHIFT)
+        keys[i] = (_mix(rolled[i]) >> dropped) | (np.uint64(block) << BLOCK_SHIFT)
         places[i] = _bucket(keys[i], len(pilots))
     for i in range(len(rolled)):
         places[i] = pilots[places[i]]
@@ -244,7 +245,7 @@ def _vector(points: np.ndarray, table: Table, work: np.ndarray, found: np.ndarra
     """Write a text's slots and values, and return how many there are."""
     units, rolled, size = work[0], work[1], 0
     for block in range(len(table.blocks)):
-        unit, low, high, cased = table.blocks[block]
+        unit, low, high, cased, _ = table.blocks[block]
         if unit == _CHAR:
             length = _characters(points, table.lower, cased == 1, units)
         elif unit == _SHAPE:

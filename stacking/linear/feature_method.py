@@ -133,13 +133,11 @@ class FeatureMethod(LinearMethod[OptionsT]):
         weighting: tuple[Counting, float] = (
             ("binary", 0.0) if view == "string" else (options.counting, options.idf_power)
         )
-        features = Features(blocks, *weighting)
+        features, limit = self.within_size(Features(blocks, *weighting))
         pieces, document = self._pieces(column(train, "text"))
         counted = [features.count(self.view(piece)) for piece in track(pieces, "Counting n-grams")]
         truth, groups = self.label_numbers(train)[document], author_groups(train)[document]
-        vocabulary, writers = fit_counted(
-            features, counted, groups, options.min_writers, options.max_features
-        )
+        vocabulary, writers = fit_counted(features, counted, groups, options.min_writers, limit)
         return Examples(vocabulary, writers, vocabulary.matrix(counted), truth, groups)
 
     def score(self, texts: Sequence[str]) -> PieceScores:

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from nativelang.core.documents import batches
+from nativelang.core.errors import InputError
 from nativelang.core.method import HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
 from nativelang.core.progress import track
 from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_counted
+from nativelang.stacking.linear.compact import features_within, short_keys
 from nativelang.stacking.linear.contributions import linear_contributions
 from nativelang.stacking.linear.model import LinearModel
 
@@ -29,6 +31,12 @@ if TYPE_CHECKING:
 class VocabularyOptions(MethodOptions):
     min_writers: int = option(3, "writers who must use an n-gram before it is stored", low=1)
     max_features: int | None = option(1_000_000, "keep this many of the most used n-grams, or none", low=1)
+    max_megabytes: float | None = option(
+        None,
+        "store the n-grams and their weights compactly, within this size",
+        low=0.01,
+        stored_if_none=False,
+    )
 
 
 OptionsT = TypeVar("OptionsT", bound=VocabularyOptions)
@@ -42,7 +50,27 @@ def whole_texts(scores: np.ndarray, texts: Sequence[str]) -> PieceScores:
 class LinearMethod(Method[OptionsT]):
     occlusion_tokens = 600
 
-    model: LinearModel
+    @property
+    def model(self) -> LinearModel:
+        return self._model
+
+    @model.setter
+    def model(self, fitted: LinearModel) -> None:
+        """A compact model is rounded at once, so that it is calibrated and measured as it will be saved."""
+        self._model = fitted.compacted() if self.options.max_megabytes else fitted
+
+    def outputs(self) -> int:
+        """How many weights each n-gram has."""
+        return len(self.labels)
+
+    def within_size(self, features: Features) -> tuple[Features, int | None]:
+        """The features to count, and how many n-grams may be kept."""
+        megabytes, limit = self.options.max_megabytes, self.options.max_features
+        if not megabytes:
+            return features, limit
+        if (room := features_within(megabytes, self.outputs())) < 1:
+            raise InputError(f"No n-gram's weights fit in {megabytes:g} MB. Raise max_megabytes.")
+        return short_keys(features), min(room, limit or room)
 
     def view(self, text: str) -> str:
         """The form of a text that n-grams are taken from."""
@@ -52,12 +80,10 @@ class LinearMethod(Method[OptionsT]):
         self, features: Features, train: Dataset, groups: np.ndarray
     ) -> tuple[Vocabulary, np.ndarray, Any]:
         """The training data's vocabulary, each n-gram's count of writers, and the matrix of its texts."""
+        features, limit = self.within_size(features)
         texts = track((text for batch in batches(train) for text in batch), "Counting n-grams", len(train))
         counted = [features.count(self.view(text)) for text in texts]
-        options = self.options
-        vocabulary, writers = fit_counted(
-            features, counted, groups, options.min_writers, options.max_features
-        )
+        vocabulary, writers = fit_counted(features, counted, groups, self.options.min_writers, limit)
         return vocabulary, writers, vocabulary.matrix(counted)
 
     def held_out_plan(self, train: Dataset) -> HeldOutPlan:
@@ -73,4 +99,4 @@ class LinearMethod(Method[OptionsT]):
         self.model.save(folder)
 
     def load(self, folder: Path) -> None:
-        self.model = LinearModel.load(folder)
+        self._model = LinearModel.load(folder)

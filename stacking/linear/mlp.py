@@ -38,6 +38,9 @@ class Mlp(FeatureMethod[MlpOptions]):
     options_class = MlpOptions
     score_kind = "log-probability"
 
+    def outputs(self) -> int:
+        return self.options.hidden
+
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         from sklearn.neural_network import MLPClassifier
 

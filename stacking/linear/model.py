@@ -15,6 +15,7 @@ from safetensors.numpy import save_file
 
 from nativelang.stacking.features.hashing import LONGEST_TEXT, Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
+from nativelang.stacking.linear.compact import Arrays, pack, unpack
 
 if TYPE_CHECKING:
     from nativelang.stacking.features.compiled import CompiledModel
@@ -31,6 +32,8 @@ class LinearModel:
     vocabulary: Vocabulary
     weights: np.ndarray  # [features, outputs], float32
     bias: np.ndarray
+    # Of a compact model: what is saved, from which the vocabulary and the weights were made.
+    packed: Arrays | None = field(default=None, repr=False)
     _work: int = field(default=0, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -62,19 +65,31 @@ class LinearModel:
 
         return CompiledModel(self.vocabulary, self.weights)
 
+    def compacted(self) -> LinearModel:
+        """The model as it will be once saved compactly and loaded. Its keys must be short already."""
+        packed = pack(self.vocabulary, self.weights)
+        return LinearModel(*unpack(self.vocabulary.features, packed), self.bias, packed)
+
     def save(self, folder: Path) -> None:
-        arrays = {
+        arrays = self.packed or {
             "keys": self.vocabulary.keys,
             "idf": self.vocabulary.idf,
             "weights": np.ascontiguousarray(self.weights, dtype=np.float32),
-            "bias": np.ascontiguousarray(self.bias),
         }
-        save_file(arrays, folder / WEIGHTS, {"features": json.dumps(asdict(self.vocabulary.features))})
+        features = self.vocabulary.features
+        # The arrays themselves show how many bits a key has.
+        described = json.dumps(asdict(features) | {"blocks": [block[:-1] for block in features.blocks]})
+        save_file(
+            arrays | {"bias": np.ascontiguousarray(self.bias)}, folder / WEIGHTS, {"features": described}
+        )
 
     @classmethod
     def load(cls, folder: Path) -> LinearModel:
         with safe_open(folder / WEIGHTS, "numpy") as stored:
             described = json.loads(stored.metadata()["features"])
-            keys, idf, weights, bias = map(stored.get_tensor, ("keys", "idf", "weights", "bias"))
+            arrays = stored.get_tensors()
         features = Features(**described | {"blocks": tuple(Block(*block) for block in described["blocks"])})
-        return cls(Vocabulary(features, keys, idf), weights, bias)
+        bias = arrays.pop("bias")
+        if "block_sizes" in arrays:
+            return cls(*unpack(features, arrays), bias, arrays)
+        return cls(Vocabulary(features, arrays["keys"], arrays["idf"]), arrays["weights"], bias)

@@ -74,7 +74,8 @@ class Ngram(LinearMethod[NgramOptions]):
 
     def _fit_streamed(self, train: Dataset) -> None:
         options, seed = self.options, self.context.seed
-        vocabulary = sample_vocabulary(FEATURES, train, options.min_writers, options.max_features, seed)
+        features, limit = self.within_size(FEATURES)
+        vocabulary = sample_vocabulary(features, train, options.min_writers, limit, seed)
         passes = options.passes or default_passes(len(train))
         penalty = options.penalty or self._trial_penalty(train.select(trial_rows(train, seed)), vocabulary)
         self.model = fit_streamed(
@@ -82,7 +83,7 @@ class Ngram(LinearMethod[NgramOptions]):
         )
 
     def _trial_penalty(self, trial: Dataset, vocabulary: Vocabulary) -> float:
-        matrix = vocabulary.matrix(map(FEATURES.count, column(trial, "text")))
+        matrix = vocabulary.matrix(map(vocabulary.features.count, column(trial, "text")))
         return ExactRidge(
             matrix, self.label_numbers(trial), author_groups(trial), len(self.labels), None
         ).penalty

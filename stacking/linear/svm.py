@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import combinations
+from math import comb
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -44,6 +45,9 @@ class SvmOptions(FeatureOptions):
 
 class Svm(FeatureMethod[SvmOptions]):
     options_class = SvmOptions
+
+    def outputs(self) -> int:
+        return len(self.labels) if self.options.scheme == "rest" else comb(len(self.labels), 2)
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         examples = self.examples(train)
