@@ -44,6 +44,12 @@ _CORPORA = (
         sha256="96652190aa83720c4d3214f86aa4858faed59cf9245be4491eb312631c297dab",
     ),
     Corpus(
+        "europarl", "europarl:Europarl", "Europarl",
+        "© European Union, 1996-2011. Source: European Parliament, verbatim reports "
+        "(europarl.europa.eu/plenary), through Koehn (2005) and mjlaali/Europarl-ConcoDisco",
+        "reuse is allowed with credit", False, "as the Europarl-13 tables, which have no public address",
+    ),
+    Corpus(
         "toefl11", "toefl11:Toefl11", "TOEFL11", "Blanchard and others (2013), Educational Testing Service",
         "the LDC's or the shared task's user agreement", True,
         "from the Linguistic Data Consortium, as LDC2014T06",

@@ -1,28 +1,29 @@
 """PELIC: coursework from the University of Pittsburgh's English Language Institute."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers import Columns, read_records
+from nativelang.core.readers import read_records
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
-
-_COLUMNS = Columns(text=("text",), label="L1", author="anon_id", id="answer_id")
 
 
 class Pelic(CorpusBuilder):
     corpus = "pelic"
     layouts: ClassVar = {"compiled": r"(PELIC_)?compiled[^/]*\.csv(\.gz|\.zst)?"}
     variants = ("all-versions",)
-    expected = "PELIC_compiled.csv"
+    expected = "PELIC_compiled.csv, or a table of it with columns for the text and the L1"
     takes_any_file = True
+    unique_ids = False
 
     def documents(self) -> Iterator[Row]:
         if len(self.files) > 1:
             raise InputError(
                 f"{self.source} holds both {self.files[0]} and {self.files[1]}. Name one of them."
             )
-        for record in read_records(self.files[0], _COLUMNS, labelled=False):
+        columns = replace(self.columns, label=self.columns.label or "L1")
+        for record in read_records(self.files[0], columns, labelled=False):
             if record.problem:
                 raise InputError(record.problem)
             # Later versions were revised after a teacher's feedback.

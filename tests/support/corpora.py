@@ -5,6 +5,7 @@ Each takes a folder, writes into it, and returns it, so that `f"fce:{write_fce(t
 """
 
 import csv
+import gzip
 import json
 import random
 
@@ -292,4 +293,16 @@ def write_voice(folder, writers=6, labels=("fre", "ger", "spa"), events=2, lengt
             folder / "VOICE2.0XML" / "XML" / f"EDcon{event}.xml",
             voice_event(f"EDcon{event}", speakers, turns),
         )
+    return folder
+
+
+def write_europarl(folder, writers=6, labels=("French", "German", "Polish")):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("translated", "own-english"):
+        with gzip.open(folder / f"{name}.jsonl.gz", "wt", encoding="utf-8") as file:
+            for number, label, position in _people(labels, writers):
+                text = essay(label, (name, number))
+                row = {"id": str(number), "text": text, "label": label, "author": f"mep:{number}"}
+                split = {0: "test", 1: "validation"}.get(position, "train")
+                print(json.dumps(row | ({"split": split} if name == "translated" else {})), file=file)
     return folder

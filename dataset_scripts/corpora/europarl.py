@@ -1,0 +1,34 @@
+"""Europarl-13: speeches in the European Parliament, labelled with their speaker's language."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from nativelang.core.errors import InputError
+from nativelang.core.readers import Columns, read_records
+from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+
+_COLUMNS = Columns(text=("text",), label="label", author="author", id="id")
+
+
+class Europarl(CorpusBuilder):
+    corpus = "europarl"
+    layouts: ClassVar = {"tables": r"(translated|own-english)\.jsonl(\.gz)?"}
+    variants = ("own-english",)
+    expected = "translated.jsonl.gz or own-english.jsonl.gz"
+
+    def documents(self) -> Iterator[Row]:
+        # The two are never mixed: one has the English of translators, and the other that of the speakers.
+        usual = "translated" if len(self.files) > 1 else self.files[0].name.partition(".")[0]
+        part = "own-english" if "own-english" in self.chosen else usual
+        files = [file for file in self.files if file.name.startswith(part)]
+        if len(files) != 1:
+            raise InputError(
+                f"{self.source} holds {len(files)} files named {part}.jsonl.gz. Name the one to read."
+            )
+        for record in read_records(files[0], _COLUMNS, labelled=True):
+            if record.problem:
+                raise InputError(record.problem)
+            yield record.document | {
+                "id": f"{part}/{record.document['id']}",
+                "split": record.cells.get("split"),
+            }
