@@ -20,7 +20,7 @@ _EVEN = 0.5  # the chance beforehand that no L1 leads
 _SIGNALS = (0.25, 0.5, 1.0)  # the share of the distance between L1s that survives in another corpus
 # These two are in deviations of held-out scores within an L1, so they suit any method's scale.
 _BIASES = (0.0, 0.25, 0.5, 1.0)
-_SLACK = 0.3  # no real mix is on the list, and so small a misfit must not be taken for a bias
+_SLACK = 0.4  # no real mix is on the list, and so small a misfit must not be taken for a bias
 # Removing a bias toward the leading L1 costs accuracy, and the mix as a prior of this power gives some back.
 _PRIOR = 0.25
 _TEXTS_FOR_SPREAD = 20  # with this many, a target's spreads are half believed
