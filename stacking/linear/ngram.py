@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -36,6 +36,11 @@ FEATURES = Features(
 )
 
 
+# A text in capitals has lost its shapes. With less weight on them it mostly keeps its label.
+NEUTRAL_FEATURES = replace(
+    FEATURES,
+    blocks=tuple(one._replace(weight=0.2) if one.unit == "shape" else one for one in FEATURES.blocks),
+)
 # The exact solver holds every text's features, at about 150 bytes a character.
 _MAX_EXACT_CHARACTERS = 20_000_000
 # Above this, the authors held out for calibration are not worth a second fit.
@@ -51,6 +56,10 @@ class NgramOptions(VocabularyOptions):
 
 class Ngram(LinearMethod[NgramOptions]):
     options_class = NgramOptions
+
+    @property
+    def _features(self) -> Features:
+        return NEUTRAL_FEATURES if self.context.neutral_typography else FEATURES
 
     def _is_exact(self, *parts: Dataset | None) -> bool:
         if self.options.solver != "auto":
@@ -74,7 +83,7 @@ class Ngram(LinearMethod[NgramOptions]):
 
     def _fit_streamed(self, train: Dataset) -> None:
         options, seed = self.options, self.context.seed
-        features, limit = self.within_size(FEATURES)
+        features, limit = self.within_size(self._features)
         vocabulary = sample_vocabulary(features, train, options.min_writers, limit, seed)
         passes = options.passes or default_passes(len(train))
         penalty = options.penalty or self._trial_penalty(train.select(trial_rows(train, seed)), vocabulary)
@@ -90,7 +99,7 @@ class Ngram(LinearMethod[NgramOptions]):
 
     def _fit_exact(self, train: Dataset) -> None:
         groups = author_groups(train)
-        vocabulary, writers, matrix = self.featurise(FEATURES, train, groups)
+        vocabulary, writers, matrix = self.featurise(self._features, train, groups)
         self._spare = writers > self.options.min_writers
         self._ridge = ExactRidge(
             matrix, self.label_numbers(train), groups, len(self.labels), self.options.penalty

@@ -53,6 +53,7 @@ class Context:
     training_arguments: Mapping[str, Any] = field(default_factory=dict)
     # Stands in for the training of a stack's member, with scores that an earlier stack has left.
     member_store: Callable[[Any], Any] | None = None
+    neutral_typography: bool = False  # whether the answers are to be the same however a text is typed
 
 
 OptionsT = TypeVar("OptionsT", bound=MethodOptions)

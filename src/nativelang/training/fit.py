@@ -53,6 +53,7 @@ def fit(
 ) -> Fitted:
     """Train and calibrate. The labels of `target` never reach the method."""
     context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments, member_store)
+    context = replace(context, neutral_typography=plan.typography == "neutral")
     method = _new_method(documents, plan, context)
     identifier = Identifier(plan.method_name, method, plan.preprocessing, training=_describe(documents, plan))
     if target is not None:
