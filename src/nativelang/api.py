@@ -49,6 +49,7 @@ def train(
     seed: int = 0,
     mask: bool = False,
     typography: Typography = "neutral",
+    pool_corpora: bool = False,
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -64,6 +65,7 @@ def train(
     - `options` are the method's own, as `--set` gives them.
     - `mask` hides names, places, nationalities and languages from the model.
     - `typography="kept"` lets it learn from quotes, line breaks, markup and headings as they were typed.
+    - `pool_corpora` trains on several corpora as if they were one, and so lets a genre stand for an L1.
     - `target` is unlabelled data to adapt to, by the way `adapt` and with the L1 shares `target_mix`.
     - `out` saves the model there, and keeps checkpoints for `resume`. Without it, nothing is saved.
     """
@@ -71,7 +73,7 @@ def train(
     plan = make_plan(
         reading.cleaning, target is not None,
         method=method, options=options, seed=seed, mask=mask, typography=typography,
-        adapt=adapt, target_mix=target_mix,
+        pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
     if folder := _new_folder(out, overwrite, MANIFEST):
         check_savable(plan.method_name)
@@ -90,6 +92,7 @@ def cross_validate(
     seed: int = 0,
     mask: bool = False,
     typography: Typography = "neutral",
+    pool_corpora: bool = False,
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -107,7 +110,7 @@ def cross_validate(
     plan = make_plan(
         reading.cleaning, target is not None,
         method=method, options=options, seed=seed, mask=mask, typography=typography,
-        adapt=adapt, target_mix=target_mix,
+        pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
     folder, documents = _new_folder(out, overwrite, METRICS), load_documents(data, reading, "cv")
     if folds_file is None:

@@ -81,6 +81,9 @@ class Stack(Method[StackOptions]):
         """One per member."""
         return [trained.final for trained in self._trained]
 
+    def tells_genres(self) -> bool:
+        return all(method_class(one.method)(self.labels, one.options).tells_genres() for one in self.members)
+
     def held_out_plan(self, train: Dataset) -> HeldOutPlan:
         return "refit" if self.options.held_out == "in-sample" else "own"
 

@@ -73,11 +73,11 @@ class CompiledModel:
     def descend(
         self,
         texts: Sequence[str],
-        truth: np.ndarray,
+        targets: np.ndarray,
         dual: np.ndarray,
         bias: np.ndarray,
-        penalty: float,
+        penalties: np.ndarray,
         rate: float,
     ) -> None:
         """Learn from these texts. The weights, their `dual` variables and the `bias` change in place."""
-        kernels.descend(*_joined(texts), self._table, truth, dual, bias, penalty, rate)
+        kernels.descend(*_joined(texts), self._table, targets, dual, bias, penalties, rate)

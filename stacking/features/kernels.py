@@ -299,24 +299,25 @@ def descend(
     points: np.ndarray,
     ends: np.ndarray,
     table: Table,
-    truth: np.ndarray,
+    targets: np.ndarray,
     dual: np.ndarray,
     bias: np.ndarray,
-    penalty: float,
+    penalties: np.ndarray,
     rate: float,
 ) -> None:
     """One step of dual coordinate descent per text, on the ridge objective. Updates in place."""
     work, found, values = _buffers(ends, table)
     rows, width = table.rows, np.uint64(table.rows.shape[1])
-    for text in range(len(truth)):
+    for text in range(len(targets)):
         size = _vector(points[ends[text] : ends[text + 1]], table, work, found, values)
         scores, step = np.zeros(rows.shape[1]), np.zeros(rows.shape[1])
         _add_rows(scores, rows, found[:size], values)
+        penalty = penalties[text]
         curvature = 1.0 + penalty
         for i in range(size):
             curvature += values[i] * values[i]
         for label in range(len(bias)):
-            residual = (label == truth[text]) - scores[label] - bias[label] - penalty * dual[text, label]
+            residual = targets[text, label] - scores[label] - bias[label] - penalty * dual[text, label]
             step[label] = rate * residual / curvature
             dual[text, label] += step[label]
             bias[label] += step[label]

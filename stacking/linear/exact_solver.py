@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nativelang.core.ridge_solver import DualRidge, sparse_kernel, tuned_ridge
+from nativelang.core.targets import Targets
 from nativelang.stacking.features.vocabulary import Vocabulary
 from nativelang.stacking.linear.model import LinearModel
 
 
+def with_texts(matrix: Any, vocabulary: Vocabulary, texts: Sequence[str]) -> Any:
+    """The matrix, and then a row for each text."""
+    from scipy.sparse import vstack
+
+    return vstack([matrix, vocabulary.matrix(map(vocabulary.features.count, texts))]) if texts else matrix
+
+
 class ExactRidge:
-    def __init__(
-        self, matrix: Any, truth: np.ndarray, groups: np.ndarray, classes: int, penalty: float | None
-    ) -> None:
-        """With no penalty given, it is chosen on held-out authors."""
+    def __init__(self, matrix: Any, targets: Targets, groups: np.ndarray, penalty: float | None) -> None:
+        """With no penalty given, it is chosen on held-out authors. Rows past the targets are background."""
         self._matrix, self._groups = matrix, groups
-        gram = sparse_kernel(matrix, matrix)
-        self._ridge = (
-            tuned_ridge(gram, truth, classes, groups)
-            if penalty is None
-            else DualRidge(gram, truth, classes, penalty)
-        )
+        gram, targets = sparse_kernel(matrix, matrix), targets.with_background(matrix.shape[0])
+        self._ridge = DualRidge(gram, targets, penalty) if penalty else tuned_ridge(gram, targets, groups)
         self.penalty = self._ridge.penalty
 
     def model(self, vocabulary: Vocabulary) -> LinearModel:

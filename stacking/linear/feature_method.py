@@ -91,6 +91,7 @@ class Examples(NamedTuple):
     matrix: Any
     truth: np.ndarray
     groups: np.ndarray
+    document: np.ndarray  # the position of each row's text
 
 
 OptionsT = TypeVar("OptionsT", bound=FeatureOptions)
@@ -138,7 +139,7 @@ class FeatureMethod(LinearMethod[OptionsT]):
         counted = [features.count(self.view(piece)) for piece in track(pieces, "Counting n-grams")]
         truth, groups = self.label_numbers(train)[document], author_groups(train)[document]
         vocabulary, writers = fit_counted(features, counted, groups, options.min_writers, limit)
-        return Examples(vocabulary, writers, vocabulary.matrix(counted), truth, groups)
+        return Examples(vocabulary, writers, vocabulary.matrix(counted), truth, groups, document)
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         pieces, document = self._pieces(texts)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from nativelang.core.documents import column, text_lengths
+from nativelang.core.documents import column, joined, text_lengths
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
@@ -16,7 +16,7 @@ from nativelang.core.ridge_solver import MAX_EXACT_ROWS
 from nativelang.core.splits import author_groups
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
-from nativelang.stacking.linear.exact_solver import ExactRidge
+from nativelang.stacking.linear.exact_solver import ExactRidge, with_texts
 from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions, whole_texts
 from nativelang.stacking.linear.streamed_solver import (
     default_passes,
@@ -69,6 +69,9 @@ class Ngram(LinearMethod[NgramOptions]):
             return False
         return sum(sum(text_lengths(part)) for part in given) <= _MAX_EXACT_CHARACTERS
 
+    def tells_genres(self) -> bool:
+        return True
+
     def held_out_plan(self, train: Dataset) -> HeldOutPlan:
         if self._is_exact(train):
             return "own"
@@ -87,23 +90,20 @@ class Ngram(LinearMethod[NgramOptions]):
         vocabulary = sample_vocabulary(features, train, options.min_writers, limit, seed)
         passes = options.passes or default_passes(len(train))
         penalty = options.penalty or self._trial_penalty(train.select(trial_rows(train, seed)), vocabulary)
-        self.model = fit_streamed(
-            vocabulary, train, self.label_numbers(train), len(self.labels), penalty, passes, seed
-        )
+        rows = joined(train, self.context.background)
+        targets = self.targets(train).with_background(len(rows))
+        self.model = fit_streamed(vocabulary, rows, targets, penalty, passes, seed)
 
     def _trial_penalty(self, trial: Dataset, vocabulary: Vocabulary) -> float:
         matrix = vocabulary.matrix(map(vocabulary.features.count, column(trial, "text")))
-        return ExactRidge(
-            matrix, self.label_numbers(trial), author_groups(trial), len(self.labels), None
-        ).penalty
+        return ExactRidge(matrix, self.targets(trial), author_groups(trial), None).penalty
 
     def _fit_exact(self, train: Dataset) -> None:
         groups = author_groups(train)
         vocabulary, writers, matrix = self.featurise(self._features, train, groups)
         self._spare = writers > self.options.min_writers
-        self._ridge = ExactRidge(
-            matrix, self.label_numbers(train), groups, len(self.labels), self.options.penalty
-        )
+        matrix = with_texts(matrix, vocabulary, self.context.background_texts())
+        self._ridge = ExactRidge(matrix, self.targets(train), groups, self.options.penalty)
         self.model = self._ridge.model(vocabulary)
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:

@@ -13,7 +13,7 @@ from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
 from nativelang.core.ridge_solver import MAX_EXACT_ROWS
 from nativelang.stacking.features.vocabulary import Counting
-from nativelang.stacking.linear.exact_solver import ExactRidge
+from nativelang.stacking.linear.exact_solver import ExactRidge, with_texts
 from nativelang.stacking.linear.feature_method import FeatureMethod, FeatureOptions
 from nativelang.stacking.linear.method import whole_texts
 from nativelang.stacking.linear.model import LinearModel
@@ -33,21 +33,26 @@ class RidgeOptions(FeatureOptions):
 class Ridge(FeatureMethod[RidgeOptions]):
     options_class = RidgeOptions
 
+    def tells_genres(self) -> bool:
+        return True
+
     def held_out_plan(self, train: Dataset) -> HeldOutPlan:
         return "own" if self.options.unit == "text" and len(train) <= MAX_EXACT_ROWS else "refit"
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         examples = self.examples(train)
-        matrix, classes = examples.matrix, len(self.labels)
+        background = [*map(self.view, self._pieces(self.context.background_texts())[0])]
+        matrix = with_texts(examples.matrix, examples.vocabulary, background)
+        targets = self.targets(train).select(examples.document).with_background(matrix.shape[0])
         if self.held_out_plan(train) == "own":
             self._spare = examples.writers > self.options.min_writers
-            self._ridge = ExactRidge(matrix, examples.truth, examples.groups, classes, self.options.penalty)
+            self._ridge = ExactRidge(matrix, targets, examples.groups, self.options.penalty)
             self.model = self._ridge.model(examples.vocabulary)
         else:
             from sklearn.linear_model import Ridge as Iterative
 
             solver = Iterative(self.options.penalty, solver="lsqr", tol=1e-3)
-            solver.fit(matrix, np.eye(classes, dtype=np.float32)[examples.truth])
+            solver.fit(matrix, targets.values, targets.weights if self.context.genres else None)
             self.model = LinearModel(
                 examples.vocabulary, solver.coef_.T.astype(np.float32), solver.intercept_
             )

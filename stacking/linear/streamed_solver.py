@@ -1,7 +1,7 @@
 """Ridge regression on texts that are read again for each pass, so that they need not fit in memory.
 
-It has the exact solver's objective and writes the same model. Memory holds the weights, and one
-number per text and L1.
+It has the exact solver's objective and writes the same model. Memory holds the weights, and two
+numbers per text and L1.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import numpy as np
 from nativelang.core.documents import text_lengths
 from nativelang.core.progress import track
 from nativelang.core.splits import author_groups, rows_by_group
+from nativelang.core.targets import Targets
 from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_vocabulary
 from nativelang.stacking.linear.model import LinearModel
 
@@ -64,8 +65,7 @@ def default_passes(rows: int) -> int:
 def fit_streamed(
     vocabulary: Vocabulary,
     documents: Dataset,
-    truth: np.ndarray,
-    classes: int,
+    targets: Targets,
     penalty: float,
     passes: int,
     seed: int,
@@ -76,20 +76,19 @@ def fit_streamed(
     """
     from nativelang.stacking.features.compiled import CompiledModel
 
+    count, classes = targets.values.shape
     shape = (len(vocabulary.keys), classes)
     model = CompiledModel(vocabulary, np.zeros(shape, dtype=np.float32))
-    dual, bias = np.zeros((len(truth), classes), dtype=np.float32), np.zeros(classes)
+    dual, bias = np.zeros((count, classes), dtype=np.float32), np.zeros(classes)
     random = np.random.default_rng(seed)
-    per_pass = math.ceil(len(truth) / _BATCH)
+    per_pass = math.ceil(count / _BATCH)
     steps = passes * per_pass
-    batches = (
-        rows for _ in range(passes) for rows in np.array_split(random.permutation(len(truth)), per_pass)
-    )
+    batches = (rows for _ in range(passes) for rows in np.array_split(random.permutation(count), per_pass))
     averaged = set(np.linspace(steps - 1, steps // 2, _SNAPSHOTS).astype(int).tolist())
     mean_weights, mean_bias = np.zeros(shape, dtype=np.float32), np.zeros(classes)
     for step, rows in enumerate(track(batches, "Training", steps)):
-        own = dual[rows]
-        model.descend(_texts(documents, rows), truth[rows], own, bias, penalty, _RATE)
+        own, penalties = dual[rows], penalty / targets.weights[rows]
+        model.descend(_texts(documents, rows), targets.values[rows], own, bias, penalties, _RATE)
         dual[rows] = own
         if step in averaged:
             mean_weights += model.weights() / len(averaged)

@@ -3,6 +3,7 @@ from scipy.sparse import random_array
 from sklearn.linear_model import Ridge
 
 from nativelang.core.ridge_solver import DualRidge, sparse_kernel, tuned_ridge
+from nativelang.core.targets import label_targets
 
 
 def refit(features, truth, queries):
@@ -19,7 +20,7 @@ def refit(features, truth, queries):
 def test_held_out_scores_equal_a_refit_without_the_whole_author():
     random = np.random.default_rng(0)
     features, truth, groups = random.normal(size=(30, 50)), np.arange(30) % 3, random.integers(8, size=30)
-    ridge = DualRidge(features @ features.T, truth, 3, 0.3)
+    ridge = DualRidge(features @ features.T, label_targets(truth, 3), 0.3)
     queries, rows = random.normal(size=(12, 50)), random.integers(30, size=12)
 
     assert np.allclose(queries @ features.T @ ridge.dual + ridge.bias, refit(features, truth, queries))
@@ -40,7 +41,7 @@ def test_the_penalty_rises_with_the_noise():
     truth, noise = np.arange(60) % 3, random.normal(size=(60, 40)) / 6
 
     def chosen(features):
-        return tuned_ridge(features @ features.T, truth, 3, np.arange(60) // 2).penalty
+        return tuned_ridge(features @ features.T, label_targets(truth, 3), np.arange(60) // 2).penalty
 
     assert chosen(np.c_[np.eye(3)[truth], noise]) == 0.2
     assert chosen(noise) == 12.8

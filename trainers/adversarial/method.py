@@ -69,6 +69,9 @@ class Adversarial(Classifier):
 
     options: AdversarialOptions
 
+    def tells_genres(self) -> bool:
+        return False
+
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         from nativelang.trainers.adversarial.model import AdversarialModel
         from nativelang.trainers.adversarial.trainer import AdversarialTrainer

@@ -36,12 +36,16 @@ class Classifier(Method[ClassifierOptions]):
     splitter: TextSplitter
     _in_int8 = False
 
+    def tells_genres(self) -> bool:
+        return True
+
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         from nativelang.trainers.classifier.trainer import ClassifierTrainer
         from nativelang.trainers.common.adapters import merge_lora
 
         model = self._new_model()
-        pieces = self._labelled_pieces(train), self._labelled_pieces(validation)
+        genres = {"genre": self.genre_numbers(train)} if self.context.genres else {}
+        pieces = self._labelled_pieces(train, **genres), self._labelled_pieces(validation)
         trainer = ClassifierTrainer(model, self.splitter, self.options, self.context, *pieces)
         self.model = merge_lora(trainer.run())
 

@@ -12,6 +12,9 @@ from nativelang.trainers.classifier.method import ClassifierOptions
 from nativelang.trainers.classifier.model import piece_logits
 from nativelang.trainers.common.trainer import BaseTrainer
 
+# An L1 that a genre lacks keeps this share of it, so that its logit there does not run free.
+_LEAST_SHARE = 0.01
+
 
 def balanced_weights(labels: np.ndarray, count: int) -> np.ndarray:
     """A weight per class, such that the classes present weigh the same and the rows average 1."""
@@ -20,16 +23,23 @@ def balanced_weights(labels: np.ndarray, count: int) -> np.ndarray:
 
 
 class ClassifierTrainer(BaseTrainer):
-    """Its rows have a `labels` column."""
+    """Its rows have a `labels` column, and a `genre` column if they are of several."""
 
     options: ClassifierOptions
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         self.label_count = label_count = self.model_config.num_labels
-        weights = balanced_weights(np.array(column(self.train_dataset, "labels")), label_count)
+        labels = np.array(column(self.train_dataset, "labels"))
+        weights = balanced_weights(labels, label_count)
         weights = weights if self.options.class_weights else np.ones(label_count)
         self.class_weights = torch.tensor(weights, dtype=torch.float32, device=self.args.device)
+        if "genre" in self.train_dataset.column_names:
+            genres = np.array(column(self.train_dataset, "genre"))
+            totals = np.zeros((genres.max() + 1, label_count))
+            np.add.at(totals, (genres, labels), weights[labels])
+            shares = totals / totals.sum(axis=1, keepdims=True).clip(min=1e-9)
+            self._log_shares = self.class_weights.new_tensor(np.log(shares + _LEAST_SHARE))
 
     def best_by(self) -> str:
         return "macro_f1" if self.context.metrics else "loss"
@@ -44,7 +54,9 @@ class ClassifierTrainer(BaseTrainer):
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], **_: Any) -> torch.Tensor:
         outputs = model(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
-        return self.label_loss(outputs["logits"], inputs["labels"])
+        # The loss is told each L1's share of the genre, so the model gains nothing by learning it.
+        known = self._log_shares[inputs["genre"]] if "genre" in inputs else 0
+        return self.label_loss(outputs["logits"] + known, inputs["labels"])
 
     def held_out_figures(self, rows: Dataset) -> dict[str, float]:
         """Figures for whole documents, since those are what the model will be asked about."""

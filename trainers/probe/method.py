@@ -73,6 +73,9 @@ class Probe(Method[ProbeOptions]):
     weights: np.ndarray  # [features, labels]
     bias: np.ndarray
 
+    def tells_genres(self) -> bool:
+        return True
+
     def held_out_plan(self, train: Dataset) -> HeldOutPlan:
         return "own" if len(train) <= MAX_EXACT_ROWS else "validation"
 
@@ -84,16 +87,16 @@ class Probe(Method[ProbeOptions]):
         self._open(self.options.model, cache)
         self._texts, self._groups = column(train, "text"), author_groups(train)
         self.extractor = self._fit_extractor(self._texts)
-        self._matrix, self._tokens = self._features_on_disk(self._texts)
-        problem, penalty = (self.label_numbers(train), len(self.labels)), self.options.penalty
+        self._matrix, self._tokens = self._features_on_disk(self._texts + self.context.background_texts())
+        targets, penalty = self.targets(train).with_background(len(self._matrix)), self.options.penalty
         if len(train) <= MAX_EXACT_ROWS:
             self._gram = gram = dense_kernel(self._matrix, self._matrix)
             self._ridge = (
-                DualRidge(gram, *problem, penalty) if penalty else tuned_ridge(gram, *problem, self._groups)
+                DualRidge(gram, targets, penalty) if penalty else tuned_ridge(gram, targets, self._groups)
             )
             dual = self._ridge.dual
         else:
-            dual = iterative_dual(self._matrix, *problem, penalty or _LARGE_DATA_PENALTY)
+            dual = iterative_dual(self._matrix, targets, penalty or _LARGE_DATA_PENALTY)
         self.weights, self.bias = primal_weights(self._matrix, dual), dual.sum(axis=0)
 
     def score(self, texts: Sequence[str]) -> PieceScores:

@@ -10,6 +10,7 @@ import torch
 
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
+from nativelang.core.targets import Targets
 
 _CELLS = 8_000_000
 _TOLERANCE = 1e-3
@@ -59,20 +60,21 @@ def primal_weights(matrix: np.ndarray, dual: np.ndarray) -> np.ndarray:
     return np.concatenate([block.T @ dual.astype(np.float32) for _, block in _column_blocks(matrix)])
 
 
-def iterative_dual(matrix: np.ndarray, truth: np.ndarray, classes: int, penalty: float) -> np.ndarray:
+def iterative_dual(matrix: np.ndarray, targets: Targets, penalty: float) -> np.ndarray:
     """DualRidge's `dual`, by conjugate gradients, for more rows than a Gram matrix can serve."""
     from scipy.sparse.linalg import LinearOperator, cg
 
+    values, penalties = targets.values, penalty / targets.weights[:, None]
+
     def system(flat: np.ndarray) -> np.ndarray:
-        dual = flat.reshape(-1, classes)
-        product = penalty * dual + dual.sum(axis=0)
+        dual = flat.reshape(values.shape)
+        product = penalties * dual + dual.sum(axis=0)
         for _, block in _column_blocks(matrix):
             product += block @ (block.T @ dual.astype(np.float32))
         return product.ravel()
 
-    targets = np.eye(classes)[truth].ravel()
-    operator = LinearOperator((len(targets), len(targets)), system, dtype=np.float64)
-    dual, unfinished = cg(operator, targets, rtol=_TOLERANCE, maxiter=_MOST_STEPS)
+    operator = LinearOperator((values.size, values.size), system, dtype=np.float64)
+    dual, unfinished = cg(operator, values.ravel().astype(float), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
     if unfinished:
         log.warning("The solver stopped after %d steps, short of its tolerance. Raise penalty.", _MOST_STEPS)
-    return dual.reshape(-1, classes)
+    return dual.reshape(values.shape)

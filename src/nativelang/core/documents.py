@@ -76,6 +76,12 @@ def map_texts(documents: Dataset, change: Callable[[list[str]], Iterable[str]], 
     return Dataset(pa.ipc.open_stream(mapped).read_all(), fingerprint=uuid.uuid4().hex)
 
 
+def joined(documents: Dataset, more: Dataset | None) -> Dataset:
+    from datasets import concatenate_datasets
+
+    return documents if more is None else concatenate_datasets([documents, more])
+
+
 def count_words(text: str) -> int:
     return len(text.split())
 

@@ -15,6 +15,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores, ScoreKind, higher_is_better, pool
 from nativelang.core.splits import hold_out_authors, rows_fit_to_hold_out
+from nativelang.core.targets import Targets, label_targets
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -54,6 +55,13 @@ class Context:
     # Stands in for the training of a stack's member, with scores that an earlier stack has left.
     member_store: Callable[[Any], Any] | None = None
     neutral_typography: bool = False  # whether the answers are to be the same however a text is typed
+    # Each training corpus's genre, as a number. Empty if the corpora are to be pooled.
+    genres: Mapping[str, int] = field(default_factory=dict)
+    # Documents of other genres and of none of the L1s, which a method may learn to be neutral about.
+    background: Dataset | None = None
+
+    def background_texts(self) -> list[str]:
+        return column(self.background, "text") if self.background else []
 
 
 OptionsT = TypeVar("OptionsT", bound=MethodOptions)
@@ -127,6 +135,18 @@ class Method(ABC, Generic[OptionsT]):
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
         """Score each text as if the author of the training row beside it had been left out."""
         raise NotImplementedError
+
+    def tells_genres(self) -> bool:
+        """Whether `fit` heeds `context.genres`, and so learns the L1s and not the corpus."""
+        return False
+
+    def genre_numbers(self, documents: Dataset) -> np.ndarray:
+        genres = self.context.genres
+        return np.array([genres.get(corpus, len(genres)) for corpus in column(documents, "corpus")])
+
+    def targets(self, documents: Dataset) -> Targets:
+        genres = self.genre_numbers(documents) if self.context.genres else None
+        return label_targets(self.label_numbers(documents), len(self.labels), genres)
 
     def label_numbers(self, documents: Dataset) -> np.ndarray:
         """Each document's label, as its position in `labels`."""

@@ -1,4 +1,4 @@
-"""Ridge regression onto one-hot labels, with held-out scores in closed form.
+"""Ridge regression onto a row of targets per text, with held-out scores in closed form.
 
 The solver works on the Gram matrix, so its cost depends on the number of rows and not of features.
 """
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nativelang.core.splits import rows_by_group
+from nativelang.core.targets import Targets
 
 # Above this the Gram matrix takes gigabytes, and an iterative solver must take over.
 MAX_EXACT_ROWS = 10_000
@@ -54,20 +55,22 @@ def _invert_in_place(system: np.ndarray) -> np.ndarray:
 class DualRidge:
     """A fitted model: a text's scores are `kernel @ dual + bias`, so the weights are `features.T @ dual`.
 
-    The bias is the weight of a constant feature, which keeps the held-out scores exact.
+    The bias is the weight of a constant feature, which keeps the held-out scores exact. Rows past the
+    end of `groups` belong to no author, and are never held out.
     """
 
-    def __init__(self, gram: np.ndarray, truth: np.ndarray, classes: int, penalty: float) -> None:
-        self.penalty = penalty
+    def __init__(self, gram: np.ndarray, targets: Targets, penalty: float) -> None:
+        self.penalty, self._weights = penalty, targets.weights
         system = gram + 1.0
-        system[np.diag_indices_from(system)] += penalty
+        system[np.diag_indices_from(system)] += penalty / targets.weights
         self._inverse = _invert_in_place(system)
-        self.dual: np.ndarray = self._inverse @ np.eye(classes)[truth]
+        self.dual: np.ndarray = self._inverse @ targets.values
         self.bias: np.ndarray = self.dual.sum(axis=0)
 
     def held_out_error(self, groups: np.ndarray) -> float:
         """The squared error on the training rows, each predicted without its whole group."""
-        return sum(float(np.square(self._residuals(members)).sum()) for members in rows_by_group(groups))
+        errors = (self._weights[rows] @ np.square(self._residuals(rows)) for rows in rows_by_group(groups))
+        return sum(float(error.sum()) for error in errors)
 
     def _residuals(self, members: np.ndarray) -> np.ndarray:
         return np.linalg.solve(self._inverse[np.ix_(members, members)], self.dual[members])
@@ -86,12 +89,12 @@ class DualRidge:
         return scores
 
 
-def tuned_ridge(gram: np.ndarray, truth: np.ndarray, classes: int, groups: np.ndarray) -> DualRidge:
+def tuned_ridge(gram: np.ndarray, targets: Targets, groups: np.ndarray) -> DualRidge:
     """The fit whose penalty has the least error on held-out groups, sought from the weakest upward."""
-    best = DualRidge(gram, truth, classes, _PENALTIES[0])
+    best = DualRidge(gram, targets, _PENALTIES[0])
     least = best.held_out_error(groups)
     for penalty in _PENALTIES[1:]:
-        ridge = DualRidge(gram, truth, classes, penalty)
+        ridge = DualRidge(gram, targets, penalty)
         if (error := ridge.held_out_error(groups)) >= least:
             break
         best, least = ridge, error

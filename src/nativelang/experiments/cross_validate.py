@@ -21,7 +21,7 @@ from nativelang.experiments.checks import add_up, with_checks, with_retrained
 from nativelang.experiments.fold import Check, fit_and_score, join_folds
 from nativelang.experiments.results import METRICS, Result
 from nativelang.experiments.stack_scores import has_file_members, out_of_fold_with_files
-from nativelang.training.fit import fit
+from nativelang.training.fit import check_corpora, fit
 from nativelang.training.plan import Plan
 
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ def cross_validate(
             table = with_retrained(table, out_of_fold(documents, folds, plain, place, target, only, resume))
         return Result(table.with_details(audit=audit_warnings(documents)), (documents, folds))
 
+    if not has_file_members(plan):
+        check_corpora(documents, plan)
     if out is None:
         return measure(None)
     data = {"folds": folds_digest(column(documents, "id"), folds), "data": data_digests(documents, target)}

@@ -156,9 +156,3 @@ def adapt(
         "texts": len(target),
         "self_labelled": learnt,
     }
-
-
-def joined(documents: Dataset, extra: Dataset | None) -> Dataset:
-    from datasets import concatenate_datasets
-
-    return documents if extra is None else concatenate_datasets([documents, extra])

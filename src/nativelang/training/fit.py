@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nativelang.core.answers.familiarity import fit_familiarity
-from nativelang.core.documents import column, data_digest, without_labels
+from nativelang.core.documents import column, data_digest, joined, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context, Method
 from nativelang.core.pieces import PieceScores
@@ -19,8 +19,9 @@ from nativelang.core.progress import log
 from nativelang.core.text.masking import can_mask
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.identifier import Identifier
-from nativelang.training.adapt import adapt, joined
+from nativelang.training.adapt import adapt
 from nativelang.training.calibrate import calibrate, training_languages
+from nativelang.training.genres import find_genres, warn_of_pooling
 from nativelang.training.plan import Plan
 
 if TYPE_CHECKING:
@@ -52,10 +53,14 @@ def fit(
     member_store: Callable[[Any], Any] | None = None,
 ) -> Fitted:
     """Train and calibrate. The labels of `target` never reach the method."""
+    genres = {} if plan.pool_corpora else find_genres(documents, plan.seed)
     context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments, member_store)
-    context = replace(context, neutral_typography=plan.typography == "neutral")
+    context = replace(context, neutral_typography=plan.typography == "neutral", genres=genres)
     method = _new_method(documents, plan, context)
     identifier = Identifier(plan.method_name, method, plan.preprocessing, training=_describe(documents, plan))
+    if genres and method.tells_genres():
+        log.info("The corpora are of %d genres, which are kept out of the L1s.", len(set(genres.values())))
+        identifier.training["genres"] = genres
     if target is not None:
         plan.adaptation.shares(method.labels)  # a mistyped L1 shows before training
         target = without_labels(target)
@@ -80,6 +85,12 @@ def fit(
     elif held_out is None:
         log.warning("No author could be held out, so the probabilities are not calibrated.")
     return Fitted(identifier, held_out)
+
+
+def check_corpora(documents: Dataset, plan: Plan) -> None:
+    """Warn of corpora that will be pooled unasked. A run does this once, however many fits it has."""
+    if not plan.pool_corpora:
+        warn_of_pooling(documents, _new_method(documents, plan, Context(plan.seed)), plan.method_name)
 
 
 def may_hold_out(documents: Dataset, plan: Plan) -> bool:

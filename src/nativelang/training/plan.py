@@ -18,7 +18,7 @@ from nativelang.core.storage.resuming import digest
 from nativelang.core.text.preprocessing import Preprocessing, Typography
 
 # The fields that users give by these names. Cleaning is among the options of the data.
-PLAN_KEYS = ("method", "options", "seed", "mask", "typography", "adapt", "target_mix")
+PLAN_KEYS = ("method", "options", "seed", "mask", "typography", "pool_corpora", "adapt", "target_mix")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Plan:
     mask: bool = False
     cleaning: str = "default"
     typography: Typography = "neutral"
+    pool_corpora: bool = False
     # These two apply only with a target.
     adapt: Mode | None = None
     target_mix: Mapping[str, float] | None = None
@@ -64,14 +65,17 @@ class Plan:
 
     def settings(self) -> dict[str, Any]:
         """The plan as JSON, with every option spelt out."""
-        return {
+        settings = {
             "method": self.method_name,
             "options": option_values(self.method_options),
             "seed": self.seed,
             "preprocessing": self.preprocessing.to_json(),
             "training_arguments": dict(self.training_arguments),
             "adaptation": asdict(self.adaptation),
-        } | ({} if self.method_name in METHODS else {"code": self._code_digest()})
+        }
+        # Users' finished fits are named by their settings, and those that pooled have no such key.
+        settings |= {} if self.pool_corpora else {"pool_corpora": False}
+        return settings | ({} if self.method_name in METHODS else {"code": self._code_digest()})
 
     def _code_digest(self) -> str:
         """A user's method can change under its name, and must then not be taken for finished work."""

@@ -17,7 +17,7 @@ from nativelang.core.storage.resuming import start_run
 from nativelang.identifier import Identifier
 from nativelang.model_cards.history import History
 from nativelang.model_cards.provenance import checkpoint_corpora
-from nativelang.training.fit import Fitted, fit
+from nativelang.training.fit import Fitted, check_corpora, fit
 from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_table
 
@@ -51,6 +51,7 @@ def train(
     overwrite: bool = False,
 ) -> Identifier:
     """With `out`, the model is saved there, and checkpoints are kept in `out.work`."""
+    check_corpora(documents, plan)
     if out is None:
         return _with_history(fit(documents, plan, target), documents)
     check_savable(plan.method_name)

@@ -45,6 +45,8 @@ def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_MET
     group.add_argument("--mask", action="store_true", help="hide names, places, nationalities and languages")
     help = "neutral reads curly quotes, line breaks, HTML, capitals and headings as plain text (the default)"
     group.add_argument("--typography", choices=("neutral", "kept"), help=help)
+    help = "train on several corpora as on one, though a genre may then stand for an L1"
+    group.add_argument("--pool-corpora", action="store_true", help=help)
     group.add_argument("--seed", type=int, default=0, help="for splits and training (default: 0)")
     add_target_flags(parser)
     parser.epilog = options_help({name: method_class(name).options_class for name in METHODS})

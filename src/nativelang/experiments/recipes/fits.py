@@ -27,7 +27,7 @@ from nativelang.experiments.fold import fit_and_score
 from nativelang.experiments.recipes.member_store import MemberStore, checkpoint_digests
 from nativelang.experiments.recipes.settings import System
 from nativelang.experiments.recipes.splits import Subset
-from nativelang.training.fit import fit
+from nativelang.training.fit import check_corpora, fit
 from nativelang.training.plan import Plan
 
 
@@ -63,6 +63,7 @@ class Fit:
         started, scratch = time.process_time(), self.work / "unfinished" / self.key
         plan, chosen = self._prepared_plan(scratch)
         train, target, store = self.train.documents, self.target and self.target.documents, None
+        check_corpora(train, plan)
         if plan.method == "stack" and target is None:  # a target may change the members themselves
             texts = [plan.preprocessing(text) for test in tests for text in column(test.documents, "text")]
             store = MemberStore(self.work / "members", plan.preprocessing, texts)

@@ -96,9 +96,9 @@ class MemberStore:
         started, seed, validation = time.process_time(), job.context.seed, job.validation
         # The form of its input is the meta-classifier's business.
         member = [str(replace(job.member, input="raw")), checkpoint_digests(job.member.options)]
-        name = digest(
-            [VERSION, member, seed, self.steps.typography, data_digest(job.train), job.folds.tolist()]
-        )
+        context = [job.context.genres, job.context.background and data_digest(job.context.background)]
+        data = [data_digest(job.train), job.folds.tolist(), *filter(None, context)]
+        name = digest([VERSION, member, seed, self.steps.typography, *data])
         stored = StoredMember(job, self.folder / f"{name}.safetensors")
         if len(job.rows):
             stored.held_out(column(job.train.select(job.rows), "text"), job.rows)

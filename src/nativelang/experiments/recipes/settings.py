@@ -28,7 +28,7 @@ from nativelang.trainers.masked_lm.training import MaskedLMOptions
 from nativelang.training.plan import PLAN_KEYS, Plan
 
 TEST = "test"  # as a target: the test texts themselves
-_FIRST_DEFAULTS = {"typography": "kept"}
+_FIRST_DEFAULTS = {"typography": "kept", "pool_corpora": True}
 IN_SAMPLE = "the meta-classifier learns from in-sample scores"
 
 
