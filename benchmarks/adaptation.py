@@ -1,61 +1,58 @@
-"""Macro F1 of a model trained on FCE and tested on VOICE and PELIC, by way of adapting.
+"""What a shift gains on an even target, and what it costs on one where 70% of the writers share an L1.
 
-python benchmarks/adaptation.py fce:PATH --voice voice:PATH --pelic TABLE... [--method M]
+    python benchmarks/adaptation.py fce:PATH --test voice:PATH --join-authors --min-words 200 ...
 
-Only the rows marked "true mix" use the target's labels, and then only their counts.
+The data flags apply to the test data. The model learns the FCE scripts of the test data's L1s.
 """
 
 import argparse
-from collections import Counter
+from dataclasses import replace
 
-from nativelang.core.answers.shift import Adaptation
-from nativelang.core.documents import column, without_labels
-from nativelang.dataset_scripts.load import DataOptions, load_documents
-from nativelang.evaluation.summary import summarise
-from nativelang.evaluation.text_report import headline
-from nativelang.training.adapt import adapt
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
-from nativelang.training.scoring import score_table
+import numpy as np
 
-VOICE = DataOptions(
-    labels=("French", "German", "Italian", "Polish", "Spanish"),
-    join_authors=True,
-    min_words=200,
-    first_words=1500,
-)
-PELIC = DataOptions(labels=("Chinese", "Korean"), min_words=50, drop_duplicates=True, split="all")
+import nativelang
+from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.core.answers.shift import fit_shift, match_shares
+from nativelang.core.documents import column
+from nativelang.dataset_scripts.load import load_documents
+from nativelang.evaluation.summary import quick_metrics
+from nativelang.training.scoring import score_pieces
+
+DRAWS, TEXTS = 20, 100
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("fce", metavar="DATA")
-    parser.add_argument("--voice", nargs="+", required=True, metavar="DATA")
-    parser.add_argument("--pelic", nargs="+", required=True, metavar="DATA")
-    parser.add_argument("--method", default="ngram")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fce")
+    parser.add_argument("--test", nargs="+", required=True)
+    add_data_flags(parser)
     args = parser.parse_args()
-    for name, sources, options in (("VOICE", args.voice, VOICE), ("PELIC", args.pelic, PELIC)):
-        train = load_documents([args.fce], DataOptions(labels=options.labels), "cv")
-        test = load_documents(sources, options, "cv")
-        target, counts = without_labels(test), dict(Counter(column(test, "label")))
-        print(f"{name}: {len(test):,} texts, {counts}")
-        plain = fit(train, Plan(args.method)).identifier
-        for adaptation in (
-            Adaptation("none"),
-            *(Adaptation(mode, mix) for mode in ("shift", "self-train") for mix in (None, counts)),
-        ):
-            if adaptation.mode == "self-train":
-                identifier = fit(
-                    train, Plan(args.method, adapt=adaptation.mode, target_mix=adaptation.mix), target
-                ).identifier
-            else:
-                adapt(identifier := plain, target, adaptation)
-            title = f"{adaptation.mode}{', true mix' if adaptation.mix else ''}"
-            print(
-                f"  {title:<22} {headline(summarise(score_table(identifier, test, 'held-out')))}", flush=True
-            )
+    test = load_documents(args.test, replace(data_options(args), split="all"), "evaluate")
+    model = nativelang.train(args.fce, split="all", labels=sorted(set(column(test, "label"))))
+    calibration, truth = model.calibration, model.method.label_numbers(test)
+    scores = calibration.corrected(model.pooled(score_pieces(model, test)))
+    temperature = float(np.median(calibration.temperatures(model.preprocessing.words(column(test, "text")))))
+    classes, random = len(model.labels), np.random.default_rng(0)
+    even = np.full(classes, 1 / classes)
+
+    def gains(shares: np.ndarray, metric: str) -> np.ndarray:
+        """Over no adaptation: of a shift, of a shift that is told the mix, and of matching an even mix."""
+        found = []
+        for _ in range(DRAWS):
+            weights = (shares / np.bincount(truth))[truth]
+            rows = random.choice(len(truth), TEXTS, p=weights / weights.sum())
+            drawn = scores[rows]
+            shifts = [fit_shift(drawn, calibration, temperature, told)[0] for told in (None, shares)]
+            tables = [drawn, *(shift(drawn) for shift in (*shifts, match_shares(drawn, even, temperature)))]
+            found.append([quick_metrics(truth[rows], table.argmax(axis=1))[metric] for table in tables])
+        means = np.mean(found, axis=0)
+        return 100 * (means[1:] - means[0])
+
+    led = np.array([gains(np.where(one, 0.7, 0.3 / (classes - 1)), "accuracy") for one in np.eye(classes)])
+    print("points over no adaptation: shift, shift with the true mix, match")
+    print("even, macro F1:        ", gains(even, "macro_f1").round(1))
+    print("70%, mean accuracy:    ", led.mean(axis=0).round(1))
+    print("70%, the worst leader: ", led.min(axis=0).round(1))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,15 @@
 """Adaptation to unlabelled target texts."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support.fixtures import write_csv
 
-from nativelang.core.answers.shift import Adaptation, match_shares, pseudo_labels
+import nativelang
+from nativelang.core.answers.calibration import Calibration, describe_scores
+from nativelang.core.answers.shift import Adaptation, fit_shift, match_shares, pseudo_labels
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
 from nativelang.core.pieces import log_softmax
@@ -25,6 +28,37 @@ def scores_of(counts, bias=(0, 0, 0), seed=0):
     truth = np.repeat(range(3), counts)
     noise = np.random.default_rng(seed).normal(size=(len(truth), 3))
     return 1.5 * (noise + 1.5 * np.eye(3)[truth]) + bias, truth
+
+
+def gain_from_shift(counts, bias, shares=None):
+    """In accuracy, for a model that was calibrated on an even mix without the bias."""
+    calibration = Calibration(**describe_scores(*scores_of((200, 200, 200), seed=1)))
+    scores, truth = scores_of(counts, bias)
+    shift, mix = fit_shift(scores, calibration, 1.0, shares)
+    return np.mean(shift(scores).argmax(axis=1) == truth) - np.mean(scores.argmax(axis=1) == truth), mix
+
+
+@pytest.mark.parametrize("counts", [(280, 60, 60), (21, 4, 5), (15, 70, 15)])
+def test_a_target_that_one_l1_leads_is_not_taken_for_a_biased_one(counts):
+    gain, mix = gain_from_shift(counts, (0, 0, 0))
+    assert gain > -0.04 and mix.argmax() == np.argmax(counts)
+
+
+def test_a_bias_away_from_one_l1_is_removed_from_an_even_target():
+    assert gain_from_shift((100, 100, 100), (0, 0, -4))[0] > 0.1
+
+
+def test_given_the_mix_a_bias_toward_one_l1_is_removed():
+    assert gain_from_shift((100, 100, 100), (4, 0, 0), EQUAL)[0] > 0.15
+
+
+def test_a_model_of_the_first_format_is_shifted_as_it_was(learners):
+    stored = Path(__file__).parents[1] / "compatibility/format-1"
+    trained_so = Identifier.from_pretrained(stored / "models/ngram-shifted")
+    mix = {"French": 2, "German": 1, "Spanish": 1}
+    shifted = nativelang.evaluate(stored / "models/ngram", stored / "test.csv", target_mix=mix).scores
+    expected = nativelang.evaluate(trained_so, stored / "test.csv").scores
+    np.testing.assert_allclose(shifted.filter(like="score_"), expected.filter(like="score_"), atol=1e-4)
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 from support import corpora
+from support.fixtures import write_csv
 from support.tiny_models import tiny_bert, tiny_gpt2
 
+from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.experiments.recipes.recipe import read_recipe
 
 ROOT = Path(__file__).parents[3]
@@ -21,7 +23,7 @@ PLOTTED = (
     "recipes/steinbakken/4-more-data.yaml",
     "recipes/fce/best.yaml",
 )
-LABELS = ("Chinese", "French", "German", "Korean")
+LABELS = ("Chinese", "French", "German", "Korean", "Polish")
 COUNTRIES = ("France", "Germany")
 
 
@@ -46,7 +48,11 @@ def data(folder):
         "voice": corpora.write_voice(folder / "voice", 5, ("fre", "ger")),
         "pelic": corpora.write_pelic(folder / "pelic", 3, ("Chinese", "Korean")),
     }
-    return [f"{name}:{path}" for name, path in written.items()]
+    tables = [
+        f"{name}={write_csv(folder / f'{name}.csv', synthetic_rows(3, 1, labels=labels, seed=9))}"
+        for name, labels in {"micusp": ("Chinese", "Korean"), "own-english": ("German", "Polish")}.items()
+    ]
+    return [*tables, *(f"{name}:{path}" for name, path in written.items())]
 
 
 @pytest.fixture(scope="module")

@@ -16,13 +16,14 @@ Mode = Literal["shift", "self-train", "match", "none"]
 MODES = get_args(Mode)
 
 _LEADS = (0.3, 0.6, 0.9)  # how much of a target one L1 may take, before the rest is shared evenly
-_EVEN = 0.5  # the chance beforehand that no L1 leads
+_EVEN = 0.25  # the chance beforehand that no L1 leads
 _SIGNALS = (0.25, 0.5, 1.0)  # the share of the distance between L1s that survives in another corpus
 # These two are in deviations of held-out scores within an L1, so they suit any method's scale.
-_BIASES = (0.0, 0.25, 0.5, 1.0)
+_BIASES = (0.0, 0.25, 0.5, 1.0, 3.0)
 _SLACK = 0.4  # no real mix is on the list, and so small a misfit must not be taken for a bias
 # Removing a bias toward the leading L1 costs accuracy, and the mix as a prior of this power gives some back.
-_PRIOR = 0.25
+_PRIOR = 0.5
+_SPREAD_TEXTS = 30  # another corpus has a spread of its own, so more texts are no more evidence
 _TEXTS_FOR_SPREAD = 20  # with this many, a target's spreads are half believed
 _PSEUDO_LABELLED = 0.3  # of the target
 
@@ -57,6 +58,23 @@ def _likely_mixes(classes: int) -> tuple[np.ndarray, np.ndarray]:
     return np.vstack([np.full(classes, 1 / classes), led]), chances
 
 
+def _spread_fits(white: np.ndarray, means: np.ndarray, mixes: np.ndarray) -> np.ndarray:
+    """For each signal and mix, how well it explains the shape of the scores' spread, as a log likelihood.
+
+    A bias moves all texts alike, so texts that still fall into several groups are of several L1s.
+    """
+    size = white.shape[1]
+    seen = np.cov(white.T, bias=True).reshape(size, size) + 1e-9 * np.eye(size)
+    fits = []
+    for mix in mixes:
+        apart = means - mix @ means
+        between, axes = np.linalg.eigh(apart.T * mix @ apart)
+        expected = 1 + np.outer(np.square(_SIGNALS), between)
+        scale = np.mean(np.diag(axes.T @ seen @ axes) / expected, axis=1)
+        fits.append(-np.log(expected).sum(axis=1) - size * np.log(scale))
+    return np.transpose(fits) * min(len(white), _SPREAD_TEXTS) / 2
+
+
 def fit_shift(
     scores: np.ndarray, calibration: Calibration, temperature: float, shares: np.ndarray | None = None
 ) -> tuple[Affine, np.ndarray]:
@@ -81,6 +99,7 @@ def fit_shift(
     biases = np.square(_BIASES)[:, None, None]
     variances = biases + slack**2 + white.var(axis=0).mean() / count + 1e-9
     fits = np.log(chances) - (np.sum(misfits**2, axis=-1) / variances + (classes - 1) * np.log(variances)) / 2
+    fits += _spread_fits(white, calibration.means @ whiten, mixes)
     weights = np.exp(fits - fits.max())
     weights /= weights.sum()
 
