@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
 from nativelang.core.documents import without_labels
@@ -28,13 +30,14 @@ __all__ = ["Data", "DataOptions", "is_user_file", "load_corpus", "load_documents
 # A mapping is a dict of columns, a DatasetDict or, in a list of them, one row.
 _OneData: TypeAlias = Union[str, os.PathLike, "DataFrame", "Dataset", Mapping[str, Any]]
 Data: TypeAlias = _OneData | Sequence[_OneData]
-Purpose = Literal["train", "evaluate", "cv", "target", "predict"]
+Purpose = Literal["train", "evaluate", "cv", "target", "extra", "predict"]
 
 # What each purpose takes from data that has splits: the first choice that the data can meet.
 _HELD_OUT = (["test"], ["validation"])
 _USUAL: dict[str, tuple[list[str], ...]] = {
     "train": (["train"],),
     "cv": (["train", "validation"],),
+    "extra": (["train"],),
     "evaluate": _HELD_OUT,
     "target": _HELD_OUT,
     "predict": (list(SIDES),),
@@ -74,8 +77,31 @@ def load_documents(data: Data, options: DataOptions, purpose: Purpose) -> Datase
     """The cleaned documents that suit the purpose, of all the sources together.
 
     For "predict" no row is filtered out. For "target" the labels are blank, and the options that
-    filter by label do not apply.
+    filter by label do not apply. For "extra" a row needs no label.
     """
+    return load_with_rest(data, options, purpose)[0]
+
+
+def load_alongside(data: Any, reading: DataOptions, purpose: Purpose) -> Dataset:
+    """A target or extra data. The columns named for the training data serve here too, if they fit."""
+    plain = DataOptions(cleaning=reading.cleaning, accept_licence=reading.accept_licence)
+    plain = replace(plain, merge_labels=reading.merge_labels) if purpose == "extra" else plain
+    parts = (replace(plain, sheet=reading.sheet, data_config=reading.data_config), plain)
+    labels = (reading.label_column if purpose == "extra" else None, None)
+    choices = product((reading.text_column, ()), parts, labels, (reading.author_column, None))
+    attempts = (
+        replace(part, text_column=text, label_column=label, author_column=author)
+        for text, part, label, author in choices
+    )
+    for options in dict.fromkeys(attempts):
+        if options != plain:
+            with suppress(InputError):
+                return load_documents(data, options, purpose)
+    return load_documents(data, plain, purpose)
+
+
+def load_with_rest(data: Data, options: DataOptions, purpose: Purpose) -> tuple[Dataset, Dataset]:
+    """What `load_documents` gives, and then the rows of all the splits."""
     from nativelang.dataset_scripts.prepare.pipeline import prepare
 
     sources, asked = as_sources(data), asked_splits(options)
@@ -88,8 +114,10 @@ def load_documents(data: Data, options: DataOptions, purpose: Purpose) -> Datase
     labelled = purpose in ("train", "evaluate", "cv")
     prepared = prepare(sources, options, labelled=labelled, keep_all=purpose == "predict")
     usual = _HELD_OUT if purpose == "predict" and options.protocol else _USUAL[purpose]
+    if purpose == "extra" and not {WHOLE, SIDES["train"]} & set(prepared.sides.tolist()):
+        raise InputError(f"{sources[0]} has no train split, so it cannot be extra data. Give one that has.")
     documents = prepared.take(_choose(prepared, sources, asked, usual))
-    return without_labels(documents) if purpose == "target" else documents
+    return without_labels(documents) if purpose == "target" else documents, prepared.documents
 
 
 def asked_splits(options: DataOptions) -> list[str]:

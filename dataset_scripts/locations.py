@@ -68,6 +68,8 @@ def _is_prose(source: str) -> bool:
 
 
 def _source(item: Any, position: str) -> Source:
+    if isinstance(item, InMemory):
+        return item
     if is_splits(item):
         return InMemory(table_name(item) + position, {str(split): part for split, part in item.items()})
     if is_table(item):

@@ -66,7 +66,8 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     """Describe the model in `folder`, with its results on the authors that calibrated it, if any did."""
     manifest = read_manifest(folder)
     corpora = manifest.training.get("corpora", [])
-    stock = manifest.method in STOCK_METHODS
+    tested = [name for name in corpora if name not in manifest.training.get("extra", {}).get("corpora", [])]
+    stock = manifest.method in STOCK_METHODS and not manifest.training.get("extra", {}).get("weight")
     bases = list(filter(None, map(hub_checkpoint, checkpoints(folder, manifest))))
     synthetic = "synthetic" in corpora
     results = None if held_out is None else measure_accuracy(held_out)
@@ -77,7 +78,7 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
         "base_model": bases[0] if len(bases) == 1 else bases,
         "datasets": dataset_ids(corpora),
         "metrics": results and [kind for kind, _ in _METRICS.values()],
-        "model-index": results and _model_index(f"nativelang-{manifest.method}", corpora, results),
+        "model-index": results and _model_index(f"nativelang-{manifest.method}", tested, results),
         "widget": stock and widget_examples(folder),
     }
     body = render(
@@ -88,6 +89,7 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
         bases=bases,
         credited=known_corpora(all_corpora(manifest.training)),
         stock=stock,
+        tested=tested,
         synthetic=synthetic,
         results=results,
         metrics=_METRICS,

@@ -28,6 +28,7 @@ from nativelang.experiments.results import METRICS, Comparison, Result
 from nativelang.identifier import Identifier
 from nativelang.training import adapt as adapting
 from nativelang.training import train as training
+from nativelang.training.extra import load_with_extra
 from nativelang.training.plan import make_plan
 
 Folder = str | os.PathLike[str]
@@ -50,6 +51,7 @@ def train(
     mask: bool = False,
     typography: Typography = "neutral",
     pool_corpora: bool = False,
+    extra: Data | None = None,
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -66,6 +68,7 @@ def train(
     - `mask` hides names, places, nationalities and languages from the model.
     - `typography="kept"` lets it learn from quotes, line breaks, markup and headings as they were typed.
     - `pool_corpora` trains on several corpora as if they were one, and so lets a genre stand for an L1.
+    - `extra` is more training data, or a list of such, that is never tested on and may have other L1s.
     - `target` is unlabelled data to adapt to, by the way `adapt` and with the L1 shares `target_mix`.
     - `out` saves the model there, and keeps checkpoints for `resume`. Without it, nothing is saved.
     """
@@ -77,8 +80,9 @@ def train(
     )  # fmt: skip
     if folder := _new_folder(out, overwrite, MANIFEST):
         check_savable(plan.method_name)
-    documents, unlabelled = load_documents(data, reading, "train"), adapting.load_target(target, reading)
-    return training.train(documents, plan, folder, unlabelled, resume=resume, overwrite=overwrite)
+    documents, more = load_with_extra(data, extra, reading, "train", plan.seed)
+    unlabelled = adapting.load_target(target, reading)
+    return training.train(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
 
 
 def cross_validate(
@@ -93,6 +97,7 @@ def cross_validate(
     mask: bool = False,
     typography: Typography = "neutral",
     pool_corpora: bool = False,
+    extra: Data | None = None,
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -112,7 +117,8 @@ def cross_validate(
         method=method, options=options, seed=seed, mask=mask, typography=typography,
         pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
-    folder, documents = _new_folder(out, overwrite, METRICS), load_documents(data, reading, "cv")
+    folder = _new_folder(out, overwrite, METRICS)
+    documents, more = load_with_extra(data, extra, reading, "cv", plan.seed)
     if folds_file is None:
         documents, fold_of = make_folds(documents, folds, plan.seed)
     else:
@@ -120,7 +126,15 @@ def cross_validate(
     only = [*map(int, fold if isinstance(fold, Sequence) else [fold])]
     unlabelled = adapting.load_target(target, reading)
     return folded.cross_validate(
-        documents, fold_of, plan, folder, unlabelled, only=only, resume=resume, overwrite=overwrite
+        documents,
+        fold_of,
+        plan,
+        folder,
+        unlabelled,
+        extra=more,
+        only=only,
+        resume=resume,
+        overwrite=overwrite,
     )
 
 

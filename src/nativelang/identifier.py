@@ -107,6 +107,10 @@ class Identifier:
             options = method_options(manifest.method, manifest.options)
             method = method_class(manifest.method)(manifest.labels, options)
             method.load(folder)
+            if manifest.training.get("extra", {}).get("weight"):
+                from nativelang.stacking.ensemble.with_extra import WithExtra
+
+                method = WithExtra.around(method, folder)
             preprocessing = Preprocessing(**manifest.preprocessing)
             familiar = Familiarity.load(folder) if FAMILIARITY in manifest.files else None
             calibration = Calibration.from_json(manifest.calibration)

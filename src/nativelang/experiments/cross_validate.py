@@ -21,6 +21,7 @@ from nativelang.experiments.checks import add_up, with_checks, with_retrained
 from nativelang.experiments.fold import Check, fit_and_score, join_folds
 from nativelang.experiments.results import METRICS, Result
 from nativelang.experiments.stack_scores import has_file_members, out_of_fold_with_files
+from nativelang.training.extra import Extra, extra_settings
 from nativelang.training.fit import check_corpora, fit
 from nativelang.training.plan import Plan
 
@@ -37,6 +38,7 @@ def out_of_fold(
     only: Sequence[int] = (),
     resume: bool = False,
     check: Check | None = None,
+    extra: Extra | None = None,
 ) -> ScoreTable:
     """Each document's scores from a model that never saw its author. Finished folds are kept in `scratch`."""
     chosen = sorted(set(only or folds.tolist()))
@@ -44,7 +46,9 @@ def out_of_fold(
     if has_file_members(plan):
 
         def run(member: Plan, name: str) -> ScoreTable:
-            return out_of_fold(documents, folds, member, scratch and scratch / name, target, (), resume)
+            return out_of_fold(
+                documents, folds, member, scratch and scratch / name, target, (), resume, extra=extra
+            )
 
         stacked = out_of_fold_with_files(documents, folds, plan, run)
         return stacked.select(np.flatnonzero(np.isin(folds, chosen)))
@@ -57,7 +61,7 @@ def out_of_fold(
             return read_scores(finished)
         log.info("Fold %d: training on %d documents, testing on %d.", fold, len(train), len(test))
         (scored,) = fit_and_score(
-            lambda: fit(train, plan, target, work_dir, resume).identifier, [test], check
+            lambda: fit(train, plan, target, work_dir, resume, extra=extra).identifier, [test], check
         )
         if finished and is_main_process():
             write_scores(scored.table, finished)
@@ -69,6 +73,7 @@ def out_of_fold(
         "folds_run": chosen,
         "dropped_from_training": sum(dropped for _, _, dropped in sides),
     }
+    details |= extra_settings(extra)
     if check:
         details["checks"] = add_up([table.details.get("checks", {}) for table in tables])
     joined = join_folds(tables, chosen, folds_digest(column(documents, "id"), folds))
@@ -83,6 +88,7 @@ def cross_validate(
     out: Path | None = None,
     target: Dataset | None = None,
     *,
+    extra: Extra | None = None,
     only: Sequence[int] = (),
     resume: bool = False,
     overwrite: bool = False,
@@ -91,11 +97,12 @@ def cross_validate(
 
     def measure(scratch: Path | None) -> Result:
         check = partial(with_checks, masking=False) if plan.mask else with_checks
-        table = out_of_fold(documents, folds, plan, scratch, target, only, resume, check)
+        table = out_of_fold(documents, folds, plan, scratch, target, only, resume, check, extra)
         if plan.mask:
             log.info("Repeating the folds without masking, to compare.")
             plain, place = replace(plan, mask=False), scratch and scratch / "unmasked"
-            table = with_retrained(table, out_of_fold(documents, folds, plain, place, target, only, resume))
+            unmasked = out_of_fold(documents, folds, plain, place, target, only, resume, extra=extra)
+            table = with_retrained(table, unmasked)
         return Result(table.with_details(audit=audit_warnings(documents)), (documents, folds))
 
     if not has_file_members(plan):
@@ -103,7 +110,9 @@ def cross_validate(
     if out is None:
         return measure(None)
     data = {"folds": folds_digest(column(documents, "id"), folds), "data": data_digests(documents, target)}
-    with start_run(out, METRICS, plan.settings() | data, resume, overwrite) as scratch:
+    with start_run(
+        out, METRICS, plan.settings() | data | extra_settings(extra), resume, overwrite
+    ) as scratch:
         result = measure(scratch)
         if is_main_process():
             result.save(out, overwrite=overwrite)

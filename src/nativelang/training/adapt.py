@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +14,7 @@ from nativelang.core.answers.shift import Adaptation, fit_shift, match_shares, p
 from nativelang.core.documents import batches, column, from_rows, text_keys
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
-from nativelang.dataset_scripts.load import Data, DataOptions, load_documents
+from nativelang.dataset_scripts.load import Data, DataOptions, load_alongside
 from nativelang.identifier import Identifier
 from nativelang.training.scoring import score_pieces
 
@@ -28,18 +26,7 @@ _FEWEST_TEXTS, _FEWEST_PER_L1 = 10, 2
 
 
 def load_target(target: Data | None, reading: DataOptions) -> Dataset | None:
-    """The unlabelled documents. The columns named for the training data serve here too, if they fit."""
-    if target is None:
-        return None
-    plain = DataOptions(cleaning=reading.cleaning, accept_licence=reading.accept_licence)
-    parts = (replace(plain, sheet=reading.sheet, data_config=reading.data_config), plain)
-    choices = product((reading.text_column, ()), parts, (reading.author_column, None))
-    attempts = (replace(part, text_column=text, author_column=author) for text, part, author in choices)
-    for options in dict.fromkeys(attempts):
-        if options != plain:
-            with suppress(InputError):
-                return load_documents(target, options, "target")
-    return load_documents(target, plain, "target")
+    return None if target is None else load_alongside(target, reading, "target")
 
 
 def _usable(identifier: Identifier, target: Dataset, known: Dataset | None, seed: int) -> Dataset:

@@ -20,7 +20,8 @@ from nativelang.core.text.masking import can_mask
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.identifier import Identifier
 from nativelang.training.adapt import adapt
-from nativelang.training.calibrate import calibrate, training_languages
+from nativelang.training.calibrate import Scorer, calibrate, training_languages
+from nativelang.training.extra import Extra, add_second_model
 from nativelang.training.genres import find_genres, warn_of_pooling
 from nativelang.training.plan import Plan
 
@@ -51,16 +52,24 @@ def fit(
     resume: bool = False,
     metrics: Callable[[np.ndarray, np.ndarray], dict[str, float]] = quick_metrics,
     member_store: Callable[[Any], Any] | None = None,
+    extra: Extra | None = None,
 ) -> Fitted:
     """Train and calibrate. The labels of `target` never reach the method."""
     genres = {} if plan.pool_corpora else find_genres(documents, plan.seed)
     context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments, member_store)
     context = replace(context, neutral_typography=plan.typography == "neutral", genres=genres)
+    if extra and len(extra.background):
+        context = replace(context, background=plan.preprocessing.for_training(extra.background))
     method = _new_method(documents, plan, context)
     identifier = Identifier(plan.method_name, method, plan.preprocessing, training=_describe(documents, plan))
     if genres and method.tells_genres():
         log.info("The corpora are of %d genres, which are kept out of the L1s.", len(set(genres.values())))
         identifier.training["genres"] = genres
+    if extra:
+        own, counts = identifier.training["corpora"], (len(extra.labelled), len(extra.background))
+        added = [name for name in extra.corpora if name not in own]
+        identifier.training["corpora"] = own + added
+        identifier.training["extra"] = {"corpora": added, "texts": counts[0], "background": counts[1]}
     if target is not None:
         plan.adaptation.shares(method.labels)  # a mistyped L1 shows before training
         target = without_labels(target)
@@ -69,13 +78,13 @@ def fit(
         log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
     documents = plan.preprocessing.for_training(documents)
     target = None if target is None else plan.preprocessing.for_training(target)
-    held_out = _fit_method(identifier, documents, target)
+    held_out = _fit_method(identifier, documents, plan, target, extra)
 
-    def refit(extra: Dataset) -> None:
+    def refit(guessed: Dataset) -> None:
         nonlocal held_out
         again = replace(context, work_dir=work_dir and work_dir / "self-trained")
         identifier.method = _new_method(documents, plan, again)
-        held_out = _fit_method(identifier, documents, target, extra)
+        held_out = _fit_method(identifier, documents, plan, target, extra, guessed)
 
     identifier.familiarity = fit_familiarity(documents, plan.seed)
     if target is not None:
@@ -84,6 +93,8 @@ def fit(
         log.info("With validation_share=0 the probabilities are not calibrated.")
     elif held_out is None:
         log.warning("No author could be held out, so the probabilities are not calibrated.")
+    if held_out is None and extra and len(extra.labelled):
+        log.warning("With no held-out author to weigh them on, the extra texts of these L1s are not used.")
     return Fitted(identifier, held_out)
 
 
@@ -100,26 +111,34 @@ def may_hold_out(documents: Dataset, plan: Plan) -> bool:
 
 
 def _fit_method(
-    identifier: Identifier, documents: Dataset, target: Dataset | None, extra: Dataset | None = None
+    identifier: Identifier,
+    documents: Dataset,
+    plan: Plan,
+    target: Dataset | None,
+    extra: Extra | None,
+    guessed: Dataset | None = None,
 ) -> tuple[Dataset, PieceScores] | None:
-    """`extra` rows have guessed labels, so they are learnt from and never held out."""
+    """`guessed` rows have the model's own labels, so they are learnt from and never held out."""
+
+    def calibrated_on(part: Dataset, rows: np.ndarray, score: Scorer) -> tuple[Dataset, PieceScores]:
+        score = add_second_model(identifier, extra, plan, part, rows, score) if extra else score
+        return calibrate(identifier, part, rows, score)
+
     method: Method = identifier.method
-    everything = joined(documents, extra)
+    everything = joined(documents, guessed)
     how = method.held_out_plan(everything)
     identifier.training["held_out"] = how
     if how == "own":
         method.fit(everything, None, target)
         rows = method.held_out_rows(everything)
         rows = rows[rows < len(documents)]
-        return calibrate(identifier, documents, rows, method.score_held_out) if len(rows) else None
+        return calibrated_on(documents, rows, method.score_held_out) if len(rows) else None
     if (split := method.validation_split(documents)) is None:
         method.fit(everything, None, target)
         return None
     train, held_out = split
-    method.fit(joined(train, extra), held_out, target)
-    calibrated = calibrate(
-        identifier, held_out, np.arange(len(held_out)), lambda texts, _: method.score(texts)
-    )
+    method.fit(joined(train, guessed), held_out, target)
+    calibrated = calibrated_on(held_out, np.arange(len(held_out)), lambda texts, _: method.score(texts))
     if how == "refit":
         method.fit(everything, None, target)
     return calibrated

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nativelang.core.documents import data_digests
+from nativelang.core.documents import data_digests, joined
 from nativelang.core.options import checkpoints
 from nativelang.core.pieces import pool
 from nativelang.core.processes import is_main_process, wait_for_everyone
@@ -17,6 +17,7 @@ from nativelang.core.storage.resuming import start_run
 from nativelang.identifier import Identifier
 from nativelang.model_cards.history import History
 from nativelang.model_cards.provenance import checkpoint_corpora
+from nativelang.training.extra import Extra, extra_settings
 from nativelang.training.fit import Fitted, check_corpora, fit
 from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_table
@@ -25,12 +26,13 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 
-def _with_history(fitted: Fitted, documents: Dataset) -> Identifier:
+def _with_history(fitted: Fitted, documents: Dataset, extra: Extra | None) -> Identifier:
     identifier, method = fitted.identifier, fitted.identifier.method
     # The terms of what a checkpoint had learnt bind this model too.
     if inherited := {corpus for name in checkpoints(method.options) for corpus in checkpoint_corpora(name)}:
         identifier.training["checkpoint_corpora"] = sorted(inherited)
-    identifier.history = History(hash_seen(documents, identifier.training["data_digest"]))
+    seen = joined(documents, extra and extra.documents)
+    identifier.history = History(hash_seen(seen, identifier.training["data_digest"]))
     if fitted.held_out is not None:
         held_out, pieces = fitted.held_out
         # A shift to a target is right only there, and these authors are of the training corpus.
@@ -47,17 +49,19 @@ def train(
     out: Path | None = None,
     target: Dataset | None = None,
     *,
+    extra: Extra | None = None,
     resume: bool = False,
     overwrite: bool = False,
 ) -> Identifier:
     """With `out`, the model is saved there, and checkpoints are kept in `out.work`."""
     check_corpora(documents, plan)
     if out is None:
-        return _with_history(fit(documents, plan, target), documents)
+        return _with_history(fit(documents, plan, target, extra=extra), documents, extra)
     check_savable(plan.method_name)
-    settings = plan.settings() | {"data": data_digests(documents, target)}
+    settings = plan.settings() | {"data": data_digests(documents, target)} | extra_settings(extra)
     with start_run(out, MANIFEST, settings, resume, overwrite) as scratch:
-        identifier = _with_history(fit(documents, plan, target, scratch / "fit", resume), documents)
+        fitted = fit(documents, plan, target, scratch / "fit", resume, extra=extra)
+        identifier = _with_history(fitted, documents, extra)
         if is_main_process():
             identifier.save_pretrained(out, overwrite=overwrite)
         wait_for_everyone()

@@ -11,7 +11,7 @@ from nativelang.cli.flags.common import (
     user_path,
 )
 from nativelang.cli.flags.data import add_data_flags, data_keywords
-from nativelang.cli.flags.method import add_method_flags, plan_keywords
+from nativelang.cli.flags.method import add_extra_flag, add_method_flags, plan_keywords
 from nativelang.core.processes import is_main_process
 
 
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fold", type=int, action="append", default=[], metavar="K", help="run only this fold, from 0"
     )
     add_devices_flag(parser)
+    add_extra_flag(parser)
     add_method_flags(parser)
     add_data_flags(parser)
 
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nativelang.cli.terminal import print_result
 
-    own = keywords(args, "folds", "folds_file", "fold", "target", "out", "resume", "overwrite")
+    own = keywords(args, "folds", "folds_file", "fold", "extra", "target", "out", "resume", "overwrite")
     result = nativelang.cross_validate(args.data, **own, **plan_keywords(args), **data_keywords(args))
     if is_main_process():
         print_result(result.metrics, args.out)

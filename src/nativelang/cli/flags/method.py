@@ -36,6 +36,11 @@ def add_target_flags(parser: argparse.ArgumentParser, saved_model: bool = False)
     flag("--target-mix", type=partial(shares, unstated="1"), metavar="A=N,B=N", help=help)
 
 
+def add_extra_flag(parser: argparse.ArgumentParser) -> None:
+    help = "more training data that is never tested on, of any L1s or none; may be repeated"
+    parser.add_argument("--extra", action="append", metavar="DATA", help=help)
+
+
 def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_METHOD) -> None:
     group = parser.add_argument_group("method")
     help = f"{', '.join(method_names())}, or module:name of a scikit-learn estimator (default: {default})"

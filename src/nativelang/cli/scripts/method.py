@@ -12,7 +12,7 @@ from typing import Any
 from nativelang.cli.commands.push import add_publishing_flags
 from nativelang.cli.flags.common import user_path
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_method_flags, options_help, plan_of
+from nativelang.cli.flags.method import add_extra_flag, add_method_flags, options_help, plan_of
 from nativelang.cli.launch import quieten_torch
 from nativelang.cli.main import guarded
 from nativelang.cli.scripts.push import ScriptPush
@@ -87,10 +87,10 @@ def training_flags(args: argparse.Namespace, words: Sequence[str]) -> dict[str, 
 def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     from nativelang.core.folds import read_folds
     from nativelang.core.storage.manifest import MANIFEST
-    from nativelang.dataset_scripts.load import load_documents
     from nativelang.evaluation.text_report import text_report
     from nativelang.experiments.fold import FOLD_SCORES, train_on_fold
     from nativelang.training.adapt import load_target
+    from nativelang.training.extra import load_with_extra
     from nativelang.training.train import train
 
     if (args.folds_file is None) != (args.fold is None):
@@ -100,15 +100,17 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     data = data_options(args)
     plan = replace(plan_of(args, data), training_arguments=flags)
     check_new_folder(args.out, args.overwrite, MANIFEST)
-    documents = load_documents(args.data, data, "cv" if args.folds_file else "train")
+    documents, extra = load_with_extra(
+        args.data, args.extra, data, "cv" if args.folds_file else "train", plan.seed
+    )
     shared = {"target": load_target(args.target, data), "resume": args.resume, "overwrite": args.overwrite}
-    push.check_rights([documents, shared["target"]], plan.options)
+    push.check_rights([documents, shared["target"], extra and extra.documents], plan.options)
     if args.folds_file:
         documents, folds = read_folds(documents, args.folds_file)
-        metrics = train_on_fold(documents, folds, args.fold, plan, args.out, **shared).metrics
+        metrics = train_on_fold(documents, folds, args.fold, plan, args.out, extra=extra, **shared).metrics
         report = f"{text_report(metrics)}\nThe fold's scores are in {work_folder(args.out) / FOLD_SCORES}."
     else:
-        train(documents, plan, args.out, **shared)
+        train(documents, plan, args.out, extra=extra, **shared)
         report = f"Trained {plan.method} on {len(documents):,} documents."
     if is_main_process():
         print(f"{report}\nThe model is in {args.out}.")
@@ -120,6 +122,7 @@ def main(method: str, argv: Sequence[str] | None = None) -> int:
     parser = script_parser(f"Train the {method} method, alone or under `accelerate launch`.")
     parser.add_argument("--folds-file", type=user_path, metavar="F", help="the folds.json that cv wrote")
     parser.add_argument("--fold", type=int, metavar="K", help="the fold to leave out and score, from 0")
+    add_extra_flag(parser)
     add_method_flags(parser, default=method)
     add_data_flags(parser)
     parser.epilog = options_help({method: method_class(method).options_class})

@@ -23,7 +23,8 @@ def digest(settings: Any) -> str:
 
 def check_same(earlier: Mapping[str, Any], settings: Mapping[str, Any], folder: Path) -> None:
     """Refuse to go on with the run in `folder`, unless it had these settings."""
-    if changed := [key for key, value in settings.items() if digest(earlier.get(key)) != digest(value)]:
+    keys = {**settings, **earlier}
+    if changed := [key for key in keys if digest(earlier.get(key)) != digest(settings.get(key))]:
         raise InputError(
             f"The run in {folder} differs in its {', '.join(changed)}. "
             "Repeat its command, or start again with --overwrite and without --resume."

@@ -27,6 +27,7 @@ from nativelang.experiments.fold import fit_and_score
 from nativelang.experiments.recipes.member_store import MemberStore, checkpoint_digests
 from nativelang.experiments.recipes.settings import System
 from nativelang.experiments.recipes.splits import Subset
+from nativelang.training.extra import Extra
 from nativelang.training.fit import check_corpora, fit
 from nativelang.training.plan import Plan
 
@@ -46,10 +47,15 @@ class Fit:
     train: Subset
     target: Subset | None
     work: Path
+    extra: Extra | None = None
 
     @cached_property
     def key(self) -> str:
-        sides = [self.train.digest, self.target and self.target.digest]
+        sides = [
+            self.train.digest,
+            self.target and self.target.digest,
+            *([self.extra.digest] if self.extra else []),
+        ]
         # False is part of the names under which users' finished fits are kept.
         return digest(
             [VERSION, self.system.describe(), checkpoint_digests(self.system.options), sides, False]
@@ -68,7 +74,11 @@ class Fit:
             texts = [plan.preprocessing(text) for test in tests for text in column(test.documents, "text")]
             store = MemberStore(self.work / "members", plan.preprocessing, texts)
         scored = fit_and_score(
-            lambda: fit(train, plan, target, scratch / "fit", resume=True, member_store=store).identifier,
+            lambda: (
+                fit(
+                    train, plan, target, scratch / "fit", resume=True, member_store=store, extra=self.extra
+                ).identifier
+            ),
             [test.documents for test in tests],
         )
         details = {

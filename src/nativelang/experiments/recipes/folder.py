@@ -23,6 +23,7 @@ from nativelang.experiments.recipes.figures import Job, Result
 from nativelang.experiments.recipes.plot import write_plot
 from nativelang.experiments.recipes.recipe import Cell, Recipe
 from nativelang.experiments.recipes.splits import Subset
+from nativelang.training.extra import extra_settings
 
 FORMAT_VERSION = 1
 RECORD = "results.json"
@@ -81,7 +82,9 @@ def _entry(result: Result, scores: str) -> dict[str, Any]:
         "system": cell.system.describe(),
         "data": asdict(cell.data),
         "splits": [
-            {"train": _side(fit.train), "test": _side(test), "target": _side(fit.target), **details}
+            {"train": _side(fit.train), "test": _side(test), "target": _side(fit.target)}
+            | extra_settings(fit.extra)
+            | details
             for (fit, test), details in zip(draws, ran, strict=True)
         ],
         "key": result.job.key,

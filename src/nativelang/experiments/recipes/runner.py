@@ -66,7 +66,9 @@ def prepare(recipe: Recipe, corpora: Corpora, work: Path) -> list[Job]:
     for cell in recipe.cells:
         with located(cell.name):
             draws = corpora.draws(cell.data)
-        jobs.append(Job(cell, tuple((Fit(cell.system, d.train, d.target, work), d.test) for d in draws)))
+        jobs.append(
+            Job(cell, tuple((Fit(cell.system, d.train, d.target, work, d.extra), d.test) for d in draws))
+        )
     return jobs
 
 

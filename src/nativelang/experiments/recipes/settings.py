@@ -29,6 +29,8 @@ from nativelang.training.plan import PLAN_KEYS, Plan
 
 TEST = "test"  # as a target: the test texts themselves
 _FIRST_DEFAULTS = {"typography": "kept", "pool_corpora": True}
+# The keys under `data` that reach extra data. The others choose and split the data that is tested on.
+_FOR_EXTRA = ("cleaning", "merge_labels", "accept_licence", "data_seed", "num_proc")
 IN_SAMPLE = "the meta-classifier learns from in-sample scores"
 
 
@@ -44,7 +46,7 @@ class _Own:
     trials: int = option(20, "", low=1)
 
 
-KEYS = (*PLAN_KEYS, *asdict(_Own()), "pretrain", "search", "data", "train", "test", "target")
+KEYS = (*PLAN_KEYS, *asdict(_Own()), "pretrain", "search", "data", "train", "extra", "test", "target")
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,14 @@ class Data:
     seed: int
     retype: str | None = None  # the form in which the test texts are typed again
     all_labels: bool = False  # whether training keeps the L1s that another test corpus lacks
+    extra: tuple[CorpusChoice, ...] = ()
 
     @property
     def sources(self) -> list[CorpusChoice]:
         return [
-            source for source in (*self.train, self.test, self.target) if isinstance(source, CorpusChoice)
+            source
+            for source in (*self.train, *self.extra, self.test, self.target)
+            if isinstance(source, CorpusChoice)
         ]
 
 
@@ -130,6 +135,7 @@ def _source(value: Any, name: str, shared: Mapping[str, Any]) -> CorpusChoice:
 def _data(values: Mapping[str, Any], own_keys: _Own, seed: int) -> Data:
     shared = {"data_seed": seed} | mapping(values.get("data"), "data")
     train = tuple(_source(value, "train", shared) for value in listed(values.get("train")))
+    for_extra = {key: value for key, value in shared.items() if key.replace("-", "_") in _FOR_EXTRA}
     test, target = (
         None if is_none(values.get(name)) else _source(values[name], name, shared)
         for name in ("test", "target")
@@ -157,6 +163,7 @@ def _data(values: Mapping[str, Any], own_keys: _Own, seed: int) -> Data:
         seed,
         own_keys.retype,
         own_keys.all_labels,
+        tuple(_source(value, "extra", for_extra) for value in listed(values.get("extra"))),
     )
     if len({source.options.cleaning for source in data.sources}) > 1:
         raise InputError("A model cleans all its texts alike. Give cleaning once, under data.")

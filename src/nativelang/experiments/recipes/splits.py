@@ -22,6 +22,7 @@ from nativelang.dataset_scripts.prepare.steps import holds
 from nativelang.dataset_scripts.protocols.splitting import split_across_corpora
 from nativelang.experiments.recipes.recipe import Cell
 from nativelang.experiments.recipes.settings import TEST, CorpusChoice, Data
+from nativelang.training.extra import Extra, choose_extra
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Split:
     train: Subset
     test: Subset
     target: Subset | None
+    extra: Extra | None
 
 
 def _plain_name(name: str) -> str:
@@ -92,13 +94,25 @@ class Corpora:
         self._loaded: dict[tuple[CorpusChoice, Purpose], Dataset] = {}
         self._sides: dict[Data, list[tuple[Subset, Subset]]] = {}
         self._targets: dict[str, Subset] = {}
+        self._extras: dict[Data, Extra] = {}
 
     def draws(self, data: Data) -> list[Split]:
-        plain = replace(data, target=None, retype=None)
+        plain = replace(data, target=None, retype=None, extra=())
         if plain not in self._sides:
             self._sides[plain] = [self._finish(data, *pair) for pair in self._split(plain)]
         sides = [(train, _retyped(test, data.retype)) for train, test in self._sides[plain]]
-        return [Split(train, test, self._target(data, test)) for train, test in sides]
+        extra = self._extra(replace(plain, extra=data.extra), sides[0][0]) if data.extra else None
+        return [Split(train, test, self._target(data, test), extra) for train, test in sides]
+
+    def _extra(self, data: Data, train: Subset) -> Extra:
+        """One choice serves all the draws, and so does the model that is trained on it."""
+        if data not in self._extras:
+            rows = concatenate_datasets([self._load(source, "extra") for source in data.extra])
+            rows = self._shrink(rows) if self._shrink else rows
+            sides = [side for pair in self._split(data) for side in pair]
+            new = choose_extra(rows, train.documents, sides, data.seed)
+            self._extras[data] = next((old for old in self._extras.values() if old.digest == new.digest), new)
+        return self._extras[data]
 
     def _load(self, source: CorpusChoice, purpose: Purpose, draw: int = 0) -> Dataset:
         licence = source.options.accept_licence or self._accept_licence

@@ -1,0 +1,100 @@
+"""Any method, with the scores of an n-gram model of other data added to its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from nativelang.core.answers.calibration import fit_offsets, fit_temperature
+from nativelang.core.answers.explainer import attribute
+from nativelang.core.explain.attribution import Attribution, Kind
+from nativelang.core.method import Method
+from nativelang.core.pieces import PieceScores, higher_is_better, log_softmax
+from nativelang.stacking.linear.contributions import linear_contributions
+from nativelang.stacking.linear.model import LinearModel
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+    from nativelang.core.explain.tokens import Tokens
+
+FOLDER = "extra"
+_MIXING = "mixing.safetensors"
+_WEIGHTS = (0.0, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0)
+# In log-likelihood, summed over the writers. A smaller gain is what chance gives a few of them.
+_LEAST_GAIN = 2.0
+
+
+class WithExtra(Method):
+    """Each of `main`'s pieces gains `second`'s scores, times `matrix`, plus `shift`."""
+
+    def __init__(self, main: Method, second: LinearModel, matrix: np.ndarray, shift: np.ndarray) -> None:
+        super().__init__(main.labels, main.options, main.context)
+        self.main, self.second, self.matrix, self.shift = main, second, matrix, shift
+        vars(self).update(score_kind=main.score_kind, default_adaptation=main.default_adaptation)
+        vars(self).update(occlusion_tokens=main.occlusion_tokens)
+
+    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+        self.main.fit(train, validation, target)
+
+    def added(self, pieces: PieceScores, texts: Sequence[str]) -> PieceScores:
+        return _plus(self, pieces, self.second.scores(texts) @ self.matrix + self.shift)
+
+    def score(self, texts: Sequence[str]) -> PieceScores:
+        return self.added(self.main.score(texts), texts)
+
+    def contributions(self, tokens: Tokens) -> Attribution | None:
+        own, other = attribute(self.main, tokens), linear_contributions(self.second, str, tokens)
+        kind: Kind = "mixed" if own.kind in ("occlusion", "mixed") else "linear"
+        return other and Attribution(own.values + other.values @ self.matrix, kind)
+
+    def use_int8(self) -> None:
+        self.main.use_int8()
+
+    def save(self, folder: Path) -> None:
+        self.main.save(folder)
+        (folder / FOLDER).mkdir()
+        self.second.save(folder / FOLDER)
+        save_file({"matrix": self.matrix, "shift": self.shift}, folder / FOLDER / _MIXING)
+
+    def load(self, folder: Path) -> None:
+        self.main.load(folder)
+
+    @classmethod
+    def around(cls, main: Method, folder: Path) -> WithExtra:
+        """The saved second model, around a method that is loaded already."""
+        return cls(main, LinearModel.load(folder / FOLDER), **load_file(folder / FOLDER / _MIXING))
+
+
+def _plus(method: Method, pieces: PieceScores, by_text: np.ndarray) -> PieceScores:
+    added = higher_is_better(by_text, method.score_kind)[pieces.document]
+    return replace(pieces, scores=pieces.scores + added)
+
+
+def _log_likelihood(scores: np.ndarray, truth: np.ndarray) -> float:
+    scores = fit_offsets(scores, truth)(scores)
+    return float(log_softmax(scores / fit_temperature(scores, truth))[np.arange(len(truth)), truth].mean())
+
+
+def fit_mixing(
+    main: Method, pieces: PieceScores, other: np.ndarray, labels: list[str], truth: np.ndarray, writers: int
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The weight that serves held-out texts best, with its matrix and shift.
+
+    `other` has the second model's scores of those texts, for its own `labels`. They are centred, which
+    takes out what it makes of the genre, and given the spread of the main method's at a weight of 1.
+    """
+    places = np.equal.outer(np.array(labels, object), np.array(main.labels, object))
+    matrix = (np.eye(len(labels)) - 1 / len(labels)) @ places
+    centre = np.array(fit_offsets(other @ matrix, truth).centre)
+    centred = other @ matrix - centre
+    own = pieces.scores - pieces.scores.mean(axis=1, keepdims=True)
+    scale = np.sqrt(own.var(axis=0).mean() / (centred.var(axis=0).sum() / len(labels) + 1e-12))
+    fits = [_log_likelihood(main.pooled(_plus(main, pieces, w * scale * centred)), truth) for w in _WEIGHTS]
+    weight = _WEIGHTS[np.argmax(fits)] if (max(fits) - fits[0]) * writers >= _LEAST_GAIN else 0.0
+    return weight, weight * scale * matrix, -weight * scale * centre
