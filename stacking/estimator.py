@@ -38,14 +38,18 @@ class Estimator(Method[EstimatorOptions]):
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         self.estimator = clone(type(self).prototype)
-        unseeded = (key for key, value in self.estimator.get_params().items() if value is None)
-        seeds = {key: self.context.seed for key in unseeded if key.rpartition("__")[2] == "random_state"}
+        settings = {}
+        for key, value in self.estimator.get_params().items():
+            if key.rpartition("__")[2] == "random_state" and value is None:
+                settings[key] = self.context.seed
+            elif key.endswith("decision_function_shape"):  # with "ovo" its columns would be pairs of L1s
+                settings[key] = "ovr"
         try:
-            self.estimator.set_params(**seeds).fit(column(train, "text"), np.array(column(train, "label")))
+            self.estimator.set_params(**settings).fit(column(train, "text"), np.array(column(train, "label")))
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(
                 f"The estimator could not learn from the texts ({first_line(error)[:_QUOTED]}). "
-                "It must take strings, as make_pipeline(TfidfVectorizer(), LinearSVC()) does."
+                "Check its settings, and that its first step takes strings, as TfidfVectorizer does."
             ) from error
 
     def score(self, texts: Sequence[str]) -> PieceScores:

@@ -232,13 +232,28 @@ def test_predict_works_inside_a_map_of_batches_or_of_rows(model, new_learners):
     assert few.map(label, new_fingerprint="b")["guess"][:] == [[one] for one in expected]
 
 
+def test_a_row_of_a_frame_is_one_text_and_a_column_is_many(model, new_learners):
+    frame = new_learners.to_pandas().head(3).set_index("author", drop=False)
+    assert [model.predict(row)[0] for _, row in frame.iterrows()] == model.predict(frame)
+    assert len(model.predict(frame["text"])) == 3
+
+
 def test_a_blank_cell_keeps_its_row_and_the_text_column_can_be_named(model):
     frame = pd.DataFrame({"Aufsatz": [TEXT, None, TEXT]}, index=[7, 3, 5])
     assert [one.status for one in model.predict(frame, text_column="Aufsatz")] == ["ok", "empty", "ok"]
     assert model.predict(frame.iloc[:0], text_column="Aufsatz") == []
 
 
-@pytest.mark.parametrize("kind", [pd.DataFrame, dict, lambda cells: {"train": pd.DataFrame(cells)}])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pd.DataFrame,
+        dict,
+        lambda cells: pd.DataFrame(cells).columns,
+        dict.keys,
+        lambda cells: {"train": pd.DataFrame(cells)},
+    ],
+)
 def test_the_names_of_columns_are_never_labelled(model, kind):
     with pytest.raises(InputError, match=r"no text column|cannot be labelled"):
         model.predict(kind({TEXT: [1, 2]}))

@@ -24,7 +24,7 @@ from nativelang.core.pieces import PieceScores
 from nativelang.core.printable import printable
 from nativelang.core.progress import log
 from nativelang.core.readers import Columns
-from nativelang.core.readers.memory import is_table, memory_table, table_name
+from nativelang.core.readers.memory import as_row, is_names, is_table, memory_table, table_name
 from nativelang.core.readers.records import table_records
 from nativelang.core.registry import check_savable, method_class, method_options
 from nativelang.core.storage.files import new_folder, work_folder
@@ -41,13 +41,12 @@ _LABELS_SHOWN = 5
 
 
 def _texts_and_ids(given: Any, text_column: str | Sequence[str]) -> tuple[list[Any], list[str]]:
-    if is_table(given):
-        columns = Columns((text_column,) if isinstance(text_column, str) else tuple(text_column))
+    columns = Columns((text_column,) if isinstance(text_column, str) else tuple(text_column))
+    if is_table(given := as_row(given, columns)):
         rows = [*table_records(memory_table(given), columns, False, table_name(given), "")]
         return [row.document["text"] for row in rows], [str(row.document["id"]) for row in rows]
-    # Going through a mapping would give its keys, and those are no texts.
-    if isinstance(given, Mapping | os.PathLike) or not isinstance(given, Iterable):
-        raise InputError(f"A {type(given).__name__} cannot be labelled. Give texts, or one table of them.")
+    if is_names(given) or not isinstance(given, Iterable):
+        raise InputError(f"This {type(given).__name__} cannot be labelled. Give texts, or one table of them.")
     texts = [given] if isinstance(given, str) else list(given)
     return texts, [*map(str, range(1, len(texts) + 1))]
 

@@ -77,7 +77,7 @@ def test_a_package_cannot_take_the_name_of_one_of_ours(plugin):
 
 def test_a_method_that_is_not_registered_is_measured_and_not_saved(plugin, learners, tmp_path):
     assert nativelang.cross_validate(learners, "marks:Marks", folds=2).metrics["n"] == len(learners)
-    with pytest.raises(InputError, match="register a method"):
+    with pytest.raises(InputError, match="register it"):
         nativelang.train(learners, "marks:Marks", out=tmp_path / "model")
 
 

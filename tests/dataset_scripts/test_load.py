@@ -26,7 +26,7 @@ def without_corpus(splits):
 
 
 def test_a_dataframe_gives_the_documents_of_its_csv(frame, tmp_path):
-    frame.to_csv(tmp_path / "essays.csv", index=False)
+    frame.convert_dtypes().to_csv(tmp_path / "essays.csv", index=False)
     expected = without_corpus(load_corpus(tmp_path / "essays.csv"))
     assert list(expected) == ["train", "test"]
     assert without_corpus(load_corpus(frame)) == expected

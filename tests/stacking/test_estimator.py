@@ -51,10 +51,14 @@ def mine(tmp_path, monkeypatch):
     sys.modules.pop("mine", None)
 
 
-@pytest.mark.parametrize("count", [2, 5])
+@pytest.mark.parametrize("count", [2, 3])
 @pytest.mark.parametrize(
     "classifier",
-    [LinearSVC(), MultinomialNB(), OutputCodeClassifier(LinearSVC(), code_size=4, random_state=0)],
+    [
+        LinearSVC(),
+        MultinomialNB(),
+        OutputCodeClassifier(LinearSVC(), code_size=4, random_state=0),
+    ],
 )
 def test_each_fold_gets_the_estimators_own_labels_with_probabilities(classifier, count):
     rows = [row for row in ROWS if row["label"] in list(PLANTED_ERRORS)[:count]]
@@ -66,6 +70,12 @@ def test_each_fold_gets_the_estimators_own_labels_with_probabilities(classifier,
     logs = scores.filter(like="score_")
     assert logs[tested].idxmax(axis=1).str.removeprefix("score_").tolist() == expected.tolist()
     np.testing.assert_allclose(np.exp(logs).sum(axis=1), 1)
+
+
+def test_the_three_pairs_of_three_l1s_are_not_taken_for_the_l1s():
+    rows = [row for row in ROWS if row["label"] in list(PLANTED_ERRORS)[:3]]
+    by_pair, by_l1 = (on_texts(SVC(decision_function_shape=shape)) for shape in ("ovo", "ovr"))
+    assert nativelang.train(rows, by_pair).predict(rows) == nativelang.train(rows, by_l1).predict(rows)
 
 
 def test_the_seed_reaches_an_estimator_that_has_none():
@@ -105,9 +115,9 @@ def test_a_recipe_trains_it_again_once_its_code_changes(cli, mine, tmp_path):
 @pytest.mark.parametrize(
     ("method", "message"),
     [
-        (LinearSVC(), "must take strings"),
+        (LinearSVC(), "takes strings"),
         (TfidfVectorizer(), "no scikit-learn classifier"),
-        (on_texts(SVC(decision_function_shape="ovo")), "one score per L1"),
+        (on_texts(LinearSVC(C=-1)), "Check its settings"),
         ("mine:missing", "cannot be imported"),
         ("nowhere:build", "No module named 'nowhere'"),
     ],

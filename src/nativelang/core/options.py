@@ -5,7 +5,7 @@ import math
 import os
 import types
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -54,7 +54,7 @@ def _convert(value: Any, kind: Any) -> Any:
         parts = (
             [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
         )
-        parts = parts if isinstance(parts, list | tuple) else [parts]
+        parts = parts if isinstance(parts, Iterable) and not isinstance(parts, Mapping) else [parts]
         return tuple(_convert(part, arguments[0]) for part in parts)
     try:
         if kind is bool:
@@ -135,7 +135,7 @@ def changed(options: Any, change: Change) -> Any:
     values = dict(change(vars(options)))
     if members := getattr(options, "members", ()):
         values["members"] = tuple(dataclasses.replace(m, options=changed(m.options, change)) for m in members)
-    return dataclasses.replace(options, **values)
+    return build_options(type(options), vars(options) | values, "a method")
 
 
 def publishable_values(options: Any) -> dict[str, Any]:

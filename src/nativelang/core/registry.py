@@ -95,6 +95,6 @@ def check_savable(name: str) -> None:
     """A model is saved only if `method_class` will find its code again, and its weights need no pickle."""
     if not is_registered(name) or hasattr(method_class(name), "prototype"):
         raise InputError(
-            f"A model of {name} cannot be saved, because that would take a pickle, and loading one runs "
-            "code. Measure it with cv, or register a method that saves its own weights."
+            f"A model of {name} cannot be saved: only a registered method that writes its own weights can, "
+            "since we store no pickle. Measure it with cv, or register it through an entry point."
         )

@@ -84,3 +84,10 @@ def test_plain_tables_import_no_library_of_tables():
         "assert not {'pandas', 'datasets', 'pyarrow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_frames_cells_read_as_the_same_rows_do_as_dicts():
+    rows = [{"text": ["one", "two"], "author": 101}, {"text": b"three", "author": None}]
+    expected = [{"text": "one\ntwo", "author": "101"}, {"text": "three", "author": ""}]
+    for data in (rows, pd.DataFrame(rows)):
+        assert [row.cells for row in memory_table(data).rows] == expected

@@ -1,17 +1,13 @@
 """Tables that are already in memory. Neither pandas nor datasets is imported to recognise them."""
 
-import csv
-import io
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, KeysView, Mapping
 from typing import Any
 
 from nativelang.core.errors import InputError
-from nativelang.core.limits import MAX_ROW_CHARACTERS
-from nativelang.core.readers.columns import Row, Table, name_cells, names_text
+from nativelang.core.readers.columns import Columns, Table, header_score, name_cells, names_text
 from nativelang.core.readers.objects import object_row, object_table
 from nativelang.core.readers.sheets import arrow_rows
-from nativelang.core.readers.streams import without_surrogates
 
 _BATCH_ROWS = 1000
 
@@ -33,6 +29,20 @@ def is_single_row(data: object) -> bool:
     strings = [str(name) for name, cell in data.items() if isinstance(cell, str)]
     columns = [str(name) for name, cell in data.items() if _is_column(cell)]
     return bool(strings) and (names_text(strings) or not names_text(columns))
+
+
+def as_row(data: Any, columns: Columns) -> Any:
+    """A DataFrame's row is a Series too, whose index names a text column. It becomes a dict."""
+    if not _is_a(data, "pandas", "Series"):
+        return data
+    names = data.index[:_BATCH_ROWS].tolist()
+    is_row = all(isinstance(name, str) for name in names) and header_score(names, columns) > 2
+    return [data.to_dict()] if is_row else data
+
+
+def is_names(data: object) -> bool:
+    """Whether going through this gives the names of columns or rows, and not their cells."""
+    return isinstance(data, Mapping | KeysView) or _is_a(data, "pandas", "Index")
 
 
 def is_table(data: object) -> bool:
@@ -60,20 +70,13 @@ def table_name(data: object) -> str:
 
 
 def _frame_table(frame: Any) -> Table:
-    """pandas writes each cell, so that it reads as it would in a CSV file."""
+    """Cells are read as Parquet's are, so ids stay whole numbers when a blank makes floats of them."""
     indexed = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(indexed) if indexed else frame
     header = name_cells(map(str, frame.columns))
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-
-    def lines() -> Iterator[list[str]]:
-        for start in range(0, len(frame), _BATCH_ROWS):
-            part = frame.iloc[start : start + _BATCH_ROWS]
-            text = part.to_csv(header=False, index=False, quoting=csv.QUOTE_ALL)
-            yield from csv.reader(io.StringIO(without_surrogates(text), newline=None))
-
-    rows = (Row(f"row {n}", dict(zip(header, cells, strict=True))) for n, cells in enumerate(lines(), 1))
-    return Table(header, rows)
+    rows = (dict(zip(header, map(_plain, cells), strict=True)) for cells in frame.itertuples(False, None))
+    table = object_table(object_row(f"row {number}", row) for number, row in enumerate(rows, 1))
+    return table if table.header else Table(header, table.rows)
 
 
 def _plain(cell: Any) -> Any:
