@@ -83,6 +83,8 @@ def _plain(cell: Any) -> Any:
     """A cell or column of numpy, torch, pandas or Arrow as Python's own values."""
     if cell is getattr(sys.modules.get("pandas"), "NA", None):
         return None
+    if _is_a(cell, "pandas", "Timestamp") and cell == cell.normalize():  # pandas has no type for a date
+        return cell.date()
     return cell.tolist() if hasattr(cell, "tolist") else cell
 
 
