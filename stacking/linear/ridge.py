@@ -52,7 +52,7 @@ class Ridge(FeatureMethod[RidgeOptions]):
             from sklearn.linear_model import Ridge as Iterative
 
             solver = Iterative(self.options.penalty, solver="lsqr", tol=1e-3)
-            solver.fit(matrix, targets.values, targets.weights if self.context.genres else None)
+            solver.fit(matrix, targets.values, targets.weights if targets.weights.min() < 1 else None)
             self.model = LinearModel(
                 examples.vocabulary, solver.coef_.T.astype(np.float32), solver.intercept_
             )

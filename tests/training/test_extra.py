@@ -83,7 +83,7 @@ def test_the_explanation_adds_up_to_the_scores(model):
 def test_unlabelled_background_teaches_that_a_genre_is_no_sign_of_an_l1(method, options, request):
     options = {"model": request.getfixturevalue("gpt2"), "directions": 8} if method == "probe" else options
     rows = corpus("essays", L1S[:3], 0) + corpus("essays", L1S[3:], 1, genre="diary")
-    background = [{"text": row["text"]} for row in corpus("blogs", ["Japanese"], 2, 60, "diary")]
+    background = [{"text": row["text"]} for row in corpus("blogs", ["Japanese"], 2, 600, "diary")]
     diaries = corpus("new", L1S[:3], 3, genre="diary")
     plain, helped = (nativelang.train(rows, method, options=options, extra=one) for one in (None, background))
     assert np.mean(answers(helped, diaries) == L1S[3]) < np.mean(answers(plain, diaries) == L1S[3]) - 0.2

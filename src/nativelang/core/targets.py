@@ -9,6 +9,8 @@ import numpy as np
 from nativelang.core.splits import rows_by_group
 
 _LEAST_WEIGHT = 0.05
+# What background texts share is learnt even so. At full weight their own quirks are too, at a cost.
+_BACKGROUND_WEIGHT = 0.05
 
 
 class Targets(NamedTuple):
@@ -22,7 +24,7 @@ class Targets(NamedTuple):
         """With more rows, up to this count, that favour no L1."""
         more, level = (0, rows - len(self.values)), 1 / self.values.shape[1]
         values = np.pad(self.values, (more, (0, 0)), constant_values=level)
-        return Targets(values, np.pad(self.weights, more, constant_values=1))
+        return Targets(values, np.pad(self.weights, more, constant_values=_BACKGROUND_WEIGHT))
 
 
 def label_targets(truth: np.ndarray, classes: int, genres: np.ndarray | None = None) -> Targets:
