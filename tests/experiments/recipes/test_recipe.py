@@ -147,3 +147,8 @@ def test_an_in_sample_stack_is_marked_within_another(read):
 def test_a_searched_option_may_have_a_hyphen_like_any_other(read):
     (cell,) = read({"search": {"min-writers": "1:3"}}).cells
     assert cell.system.search == ("min_writers=1:3",)
+
+
+def test_only_a_recipe_of_the_first_format_pools_its_corpora_unasked(read):
+    recipes = [read(), read({"pool_corpora": False}), read(format_version=2)]
+    assert [recipe.cells[0].system.plan.pool_corpora for recipe in recipes] == [True, False, False]
