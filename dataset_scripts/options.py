@@ -17,7 +17,7 @@ class DataOptions:
     encoding: str | None = option(None, "the encoding of text files, such as cp1251, if it is not found")
     data_config: str | None = option(None, "a config of a Hub dataset or export, or a variant of a corpus")
     data_revision: str | None = option(None, "the branch, tag or commit of a Hub dataset")
-    accept_licence: bool = option(False, "accept the corpus's licence, so that fce: or pelic: downloads it")
+    accept_licence: bool = option(False, "accept the corpus's licence, so that fce or pelic downloads it")
 
     cleaning: str = option("default", f"the cleaning preset: {', '.join(PRESETS)}")
     language: str | None = option(None, "drop texts that are clearly not in this language")

@@ -21,6 +21,7 @@ WHEEL = f"nativelang-{VERSION}-py3-none-any.whl"
 
 # In a checkout these sit outside src/nativelang, so walking that folder does not find them.
 _MAPPED = ("dataset_scripts", "model_cards", "stacking", "trainers")
+# The shipped model is left out: a host serves the pushed one, and every push would carry both.
 _PATTERNS = ("*.py", "py.typed", "templates/*", "*.txt")
 _DESCRIPTION = "Wheel-Version: 1.0\nGenerator: nativelang\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 

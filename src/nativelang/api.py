@@ -150,14 +150,17 @@ def evaluate(
     overwrite: bool = False,
     **data_flags: Any,
 ) -> Result:
-    """Measure a model, or the one in a folder or on the Hub, on labelled data.
+    """Measure a model, or one that `Identifier.from_pretrained` can load, on labelled data.
 
     `mask` also measures with names and places hidden. `target`, `adapt` and `target_mix` adapt a copy
     of the model first: to `target`, or else to the texts of `data` without their labels.
     """
     from nativelang.dataset_scripts.prepare.pipeline import about_protocol
 
-    identifier = model if isinstance(model, Identifier) else Identifier.from_pretrained(model)
+    accepted = build_options(DataOptions, data_flags, "evaluate").accept_licence
+    identifier = (
+        model if isinstance(model, Identifier) else Identifier.from_pretrained(model, accept_licence=accepted)
+    )
     cleaning = identifier.preprocessing.cleaning
     reading = build_options(DataOptions, {"cleaning": cleaning} | data_flags, "evaluate")
     if reading.cleaning != cleaning:

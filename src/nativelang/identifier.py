@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from nativelang.core.answers.explainer import Explainer
 from nativelang.core.answers.familiarity import FILE as FAMILIARITY
 from nativelang.core.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.answers.screening import Screened, pool_authors, screen
-from nativelang.core.errors import InputError, first_line
+from nativelang.core.errors import InputError, ModelCaution, first_line
 from nativelang.core.method import Method
 from nativelang.core.options import publishable_values
 from nativelang.core.pieces import PieceScores
@@ -92,15 +93,26 @@ class Identifier:
         """The languages that the model reads, which are those of its training texts."""
         return list(self.training.get("languages", []))
 
+    @property
+    def caution(self) -> str | None:
+        """What must be said with the model's answers, if it is easily taken for what it is not."""
+        return self.training.get("caution")
+
     @classmethod
     def from_pretrained(
-        cls, model: str | os.PathLike[str], *, revision: str | None = None, int8: bool = False
+        cls,
+        model: str | os.PathLike[str],
+        *,
+        revision: str | None = None,
+        int8: bool = False,
+        accept_licence: bool = False,
     ) -> Identifier:
-        """Load a saved model from its folder, or from the Hub by `owner/name` or `owner/name@revision`.
+        """Load a ready model by name, or a saved one from its folder or the Hub (`owner/name[@revision]`).
 
         `int8` makes a transformer classifier faster on a CPU, and changes its scores slightly.
+        `accept_licence` lets a ready model that is not yet built download its corpus, and train on it.
         """
-        folder = model_folder(model, revision)
+        folder = model_folder(model, revision, accept_licence)
         manifest = read_manifest(folder)
         try:
             options = method_options(manifest.method, manifest.options)
@@ -120,6 +132,8 @@ class Identifier:
             raise damaged(folder, first_line(error)) from error
         if int8:
             method.use_int8()
+        if caution := manifest.training.get("caution"):
+            warnings.warn(caution, ModelCaution, stacklevel=2)
         parts = (manifest.method, method, preprocessing, calibration, manifest.training)
         return cls(*parts, familiarity=familiar, history=History.of_folder(folder))
 

@@ -6,10 +6,11 @@ import logging
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from nativelang.core.errors import InputError, is_full_disk
+from nativelang.core.errors import InputError, ModelCaution, is_full_disk
 from nativelang.core.printable import printable
 from nativelang.core.processes import is_main_process, world_size
 from nativelang.core.progress import log, print_note
@@ -17,7 +18,8 @@ from nativelang.core.version import VERSION
 
 # Each has a module of its name in commands/, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {
-    "demo": "train, evaluate and predict on synthetic text",
+    "demo": "try the ready model, and train one on synthetic text",
+    "models": "list the ready models, or build one",
     "train": "train a model and save it",
     "predict": "label new texts",
     "evaluate": "measure a saved model on labelled texts",
@@ -52,6 +54,7 @@ def guarded(action: Callable[[], int | None]) -> int:
     handler, level = _Notes(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    warnings.simplefilter("ignore", ModelCaution)
     try:
         return action() or 0
     except BrokenPipeError:  # the reader, such as `head`, has had enough

@@ -16,6 +16,10 @@ class InputError(ValueError):
     """A bad file, option or data set. The message is one line: the cause, then the remedy."""
 
 
+class ModelCaution(UserWarning):
+    """What a model is not for. Commands silence this, and say it beside their answers instead."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A remedy for a mistyped name: the closest known one, or else all of them."""
     choices = list(known)

@@ -26,7 +26,7 @@ def collapse_warning(predicted: Sequence[str], truth: Sequence[str]) -> str | No
 
 def result_warnings(table: ScoreTable) -> list[str]:
     truth = table.column("label")
-    warnings = [collapse_warning(table.top_labels(), truth)]
+    warnings = [table.details.get("caution"), collapse_warning(table.top_labels(), truth)]
     if anonymous := table.rows["author"].null_count:
         warnings.append(
             f"{anonymous:,} document(s) have no author id, so one writer may be on both sides, "

@@ -30,4 +30,6 @@ def evaluate(
         log.info("The model's .work folder is not beside it, so overlap with its training data is unchecked.")
     table = score_table(identifier, documents, "in-sample" if overlap and overlap["texts"] else "held-out")
     table = with_checks(table, identifier, documents, mask or None)
+    if identifier.caution:
+        table = table.with_details(caution=identifier.caution)
     return Result(table.with_details(overlap=overlap, splits=splits, audit=audit_warnings(documents)))

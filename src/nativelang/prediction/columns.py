@@ -52,6 +52,8 @@ def output_columns(
 ) -> OutputColumns:
     known = ", ".join(identifier.labels)
     notes = [f"The model knows only these L1s, and will give one of them to a writer of any other: {known}."]
+    if identifier.caution:
+        notes.insert(0, identifier.caution)
     if not identifier.calibration.writers:
         notes.append("The model is not calibrated, so its probabilities do not say how often it is right.")
     if settings.candidates:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from nativelang.core.answers.decisions import PredictSettings
+from nativelang.core.errors import ModelCaution
 from nativelang.core.readers import Record
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, output_columns
@@ -25,7 +27,8 @@ class ModelSource:
 
     @lru_cache(maxsize=1)  # noqa: B019 (a process works with one model, and keeps it)
     def load(self) -> Identifier:
-        return Identifier.from_pretrained(self.model, int8=self.int8)
+        with warnings.catch_warnings(action="ignore", category=ModelCaution):
+            return Identifier.from_pretrained(self.model, int8=self.int8)
 
 
 class Shard(NamedTuple):

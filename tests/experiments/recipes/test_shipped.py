@@ -46,6 +46,7 @@ def data(folder):
             folder / "merlin", 4, ("French", "Polish"), ("german", "italian", "czech")
         ),
         "voice": corpora.write_voice(folder / "voice", 5, ("fre", "ger")),
+        "europarl": corpora.write_europarl(folder / "europarl"),
         "pelic": corpora.write_pelic(folder / "pelic", 3, ("Chinese", "Korean")),
     }
     tables = [

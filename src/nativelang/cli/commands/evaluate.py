@@ -7,6 +7,7 @@ from nativelang.cli.flags.common import (
     add_data_argument,
     add_model_argument,
     add_out_flags,
+    build_if_needed,
     keywords,
 )
 from nativelang.cli.flags.data import add_data_flags, data_keywords
@@ -27,5 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nativelang.cli.terminal import print_result
 
+    build_if_needed(args)
     own = keywords(args, "mask", "target", "adapt", "target_mix", "out", "overwrite")
     print_result(nativelang.evaluate(args.model, args.data, **own, **data_keywords(args)).metrics, args.out)

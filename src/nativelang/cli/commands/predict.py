@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from nativelang.cli.flags.answers import add_answer_flags, predict_settings
 from nativelang.cli.flags.batch import FileOrFolder, add_batch_flags, batch_for
-from nativelang.cli.flags.common import add_model_argument, user_path
+from nativelang.cli.flags.common import add_model_argument, build_if_needed, user_path
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log, track
@@ -100,6 +100,7 @@ def run(args: argparse.Namespace) -> None:
     batch = batch_for(args, settings, row_by_row=not args.by_author)
     if args.out and not args.to_folder:
         check_output(args.out, args.overwrite or args.resume, None if args.text else user_path(args.input))
+    build_if_needed(args)
     if batch:
         from nativelang.prediction.batch import predict_batch
 

@@ -7,6 +7,7 @@ import time
 from importlib.util import find_spec
 
 from nativelang.cli.flags.answers import add_answer_flags, predict_settings
+from nativelang.cli.flags.common import add_licence_flag, add_model_argument, build_if_needed
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 
@@ -18,7 +19,8 @@ def _port(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a saved model's folder, or owner/name[@revision]")
+    add_model_argument(parser)
+    add_licence_flag(parser)
     parser.add_argument("--port", type=_port, metavar="N", help="default: the first free one from 7860")
     add_answer_flags(parser)
 
@@ -29,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
 
     if find_spec("gradio") is None:
         raise InputError('The page needs Gradio. In nativelang\'s folder, run: pip install ".[serve]"')
+    build_if_needed(args)
     served = Served(Identifier.from_pretrained(args.model), predict_settings(args), args.by_author)
     served.results([])  # a mistaken setting shows here, and not on the page
 

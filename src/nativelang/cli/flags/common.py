@@ -1,8 +1,13 @@
 """Flags that several commands share."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
+
+from nativelang.core.processes import world_size
+from nativelang.core.storage.hub import READY_MODELS, model_folder
+from nativelang.ready.folders import LicenceNeeded
 
 
 def user_path(text: str) -> Path:
@@ -53,7 +58,40 @@ def add_data_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a saved model's folder, or owner/name[@revision]")
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help=f"{', '.join(READY_MODELS)}, a model's folder, or owner/name[@revision]",
+    )
+
+
+def add_licence_flag(parser: argparse.ArgumentParser) -> None:
+    """For the commands that have no data flags."""
+    parser.add_argument(
+        "--accept-licence",
+        "--accept-license",
+        action="store_true",
+        help="accept the licence of a ready model's corpus",
+    )
+
+
+def agree(needed: LicenceNeeded) -> None:
+    """Ask a person at a terminal. Anything but a yes raises `needed`."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() and world_size() == 1):
+        raise needed
+    print(f"{needed.terms}\nDo you accept it? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise needed
+
+
+def build_if_needed(args: argparse.Namespace) -> None:
+    """After this, MODEL loads with no question, in workers too."""
+    if args.model in READY_MODELS:
+        try:
+            model_folder(args.model, accept_licence=bool(args.accept_licence))
+        except LicenceNeeded as needed:
+            agree(needed)
+            model_folder(args.model, accept_licence=True)
 
 
 def keywords(args: argparse.Namespace, *flags: str) -> dict[str, Any]:

@@ -1,0 +1,97 @@
+"""`nativelang models`."""
+
+import argparse
+import shutil
+import textwrap
+from pathlib import Path
+
+from nativelang.cli.flags.common import add_licence_flag, agree, user_path
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.printable import printable
+from nativelang.core.storage.files import check_new_folder
+from nativelang.core.storage.manifest import MANIFEST, read_manifest
+from nativelang.dataset_scripts.corpora.catalog import CORPORA
+from nativelang.ready.catalog import MODELS, SHIPPED
+from nativelang.ready.folders import LicenceNeeded, is_built, place_of, ready_folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--build",
+        metavar="NAME[:PATH]",
+        help="build a model anew, from the download or your copy of its corpus",
+    )
+    add_licence_flag(parser)
+    parser.add_argument("--out", type=user_path, metavar="DIR", help="build it here, and not in the cache")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier model in --out")
+
+
+def _recorded(name: str) -> dict[str, str]:
+    """What a built model says of itself. A user's copy may be only a part of the corpus."""
+    if name != SHIPPED and not is_built(name):
+        return {
+            "State": f"not built; use it with --accept-licence, or run: nativelang models --build {name}:PATH"
+        }
+    manifest = read_manifest(folder := ready_folder(name))
+    found = {"State": "ships with the package", "L1s": ", ".join(manifest.labels)}
+    if name == SHIPPED:
+        return found
+    training = manifest.training
+    found["State"] = f"built from {sum(training['documents'].values()):,} texts, in {folder}"
+    found["Accuracy"] = "not measured, because no writer could be held out"
+    if (accuracy := training.get("held_out_accuracy")) is not None:
+        held_out = (
+            "writers" if training["authors"] else "texts, whose writers are unknown and may be on both sides"
+        )
+        found["Accuracy"] = (
+            f"{accuracy:.2f} on held-out {held_out}; they also calibrated it, so it may be high"
+        )
+    return found
+
+
+def _describe(name: str) -> None:
+    model, corpus = MODELS[name], CORPORA[name]
+    facts = {
+        "Tells": model.purpose,
+        "Not for": model.not_for,
+        "L1s": model.labels,
+        "Accuracy": model.accuracy,
+    }
+    facts |= {"Data": f"{corpus.title}: {corpus.credit}", "Terms": corpus.licence}
+    try:
+        facts |= _recorded(name)
+    except InputError as error:  # one damaged model must not hide the others
+        facts["State"] = str(error)
+    print(f"{name} (here, the folder of that name is used instead)" if Path(name).is_dir() else name)
+    width = max(shutil.get_terminal_size((120, 0)).columns - 12, 40)
+    for heading, fact in facts.items():
+        lines = textwrap.wrap(printable(fact), width, break_long_words=False, break_on_hyphens=False)
+        print(f"  {heading:<10}" + f"\n{'':12}".join(lines))
+    print()
+
+
+def _build(args: argparse.Namespace) -> None:
+    name, _, path = args.build.partition(":")
+    if name not in MODELS:
+        raise InputError(f"There is no ready model {name!r}. {suggest(name, MODELS)}")
+    if name == SHIPPED and not (path and args.out):
+        raise InputError(f"{name} is built already. To make it anew, give --build {name}:PATH and --out DIR.")
+    if args.out:
+        check_new_folder(args.out, args.overwrite, MANIFEST)
+    if CORPORA[name].restricted and not args.accept_licence:
+        agree(LicenceNeeded(name))
+    from nativelang.ready.build import build
+
+    build(name, path, out := args.out or place_of(name), again=True)
+    print(f"Built {name} in {out}.")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.build is not None:
+        _build(args)
+    elif args.out:
+        raise InputError("--out is for a model that is being built. Add --build NAME, or drop it.")
+    else:
+        for name in MODELS:
+            _describe(name)
+        print('Give a name wherever MODEL goes, as in: nativelang predict NAME --text "..."')

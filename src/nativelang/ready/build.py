@@ -1,0 +1,71 @@
+"""Train a ready model. Whoever calls this has the user's agreement to the corpus's licence."""
+
+from collections import Counter
+from pathlib import Path
+
+from filelock import FileLock
+
+from nativelang.core.documents import column
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log
+from nativelang.core.splits import author_groups
+from nativelang.core.storage.cache import cache_folder
+from nativelang.core.storage.manifest import MANIFEST
+from nativelang.dataset_scripts.archives import download
+from nativelang.dataset_scripts.corpora.catalog import CORPORA
+from nativelang.dataset_scripts.load import DataOptions, load_documents
+from nativelang.dataset_scripts.prepare import steps
+from nativelang.evaluation.summary import measure_accuracy
+from nativelang.experiments.recipes.recipe import read_recipe
+from nativelang.identifier import Identifier
+from nativelang.ready.catalog import MODELS, SHIPPED
+from nativelang.training.plan import Plan
+from nativelang.training.train import train
+
+RECIPE = Path(__file__).parents[3] / "recipes" / "ready" / f"{SHIPPED}.yaml"
+
+
+def _shipped(source: str) -> Identifier:
+    if not RECIPE.is_file():
+        raise InputError(
+            f"The recipe of {SHIPPED} is not installed. Run this in a clone, after make install."
+        )
+    cell = read_recipe(RECIPE).cells[0]
+    model = train(load_documents(source, cell.data.train[0].options, "train"), cell.system.plan)
+    model.training["caution"] = MODELS[SHIPPED].caution
+    return model
+
+
+def _of_learners(name: str, source: str) -> Identifier:
+    documents = load_documents(source, DataOptions(**MODELS[name].data), "train")
+    pairs = set(zip(column(documents, "label"), author_groups(documents), strict=True))
+    writers, least = Counter(label for label, _ in pairs), MODELS[name].min_authors
+    if sum(count >= least for count in writers.values()) < 2:
+        log.warning("%s is only a small part of the corpus, so the model will be a poor one.", source)
+    else:
+        common = steps.holds(documents, "label", lambda label: writers[label] >= least)
+        documents = steps.keep(documents, common, f"of L1s with fewer than {least} writers")
+    model = train(documents, Plan())
+    if model.history.scores is not None:
+        model.training["held_out_accuracy"] = round(measure_accuracy(model.history.scores)["accuracy"], 4)
+    return model
+
+
+def _downloaded(name: str) -> Path:
+    try:
+        return download(CORPORA[name], accepted=True)
+    except InputError as error:
+        raise InputError(
+            str(error).replace(f"give {name}:", f"run nativelang models --build {name}:")
+        ) from error
+
+
+def build(name: str, path: str, out: Path, again: bool) -> None:
+    """From the copy at `path`, or else from the download. Unless `again`, a model in `out` will do."""
+    with FileLock(cache_folder("models") / f"{name}.lock"):
+        if not again and (out / MANIFEST).is_file():  # another process built it while this one waited
+            return
+        log.info("Building the model %s, which will be kept in %s.", name, out)
+        source = f"{name}:{path or _downloaded(name)}"
+        model = _shipped(source) if name == SHIPPED else _of_learners(name, source)
+        model.save_pretrained(out, overwrite=again)

@@ -1,0 +1,47 @@
+"""What each ready model is. A model has the name and the terms of its corpus."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+SHIPPED = "europarl"
+
+
+@dataclass(frozen=True)
+class ReadyModel:
+    purpose: str
+    not_for: str
+    accuracy: str
+    labels: str = ""  # until it is built
+    # How its corpus is read. The shipped model's settings are in its recipe.
+    min_authors: int = 0
+    data: Mapping[str, Any] = field(default_factory=dict)
+    caution: str | None = None  # stored in the model, and said wherever it answers
+
+
+MODELS = {
+    SHIPPED: ReadyModel(
+        "the source language of parliamentary speeches that were translated into English",
+        "learners' essays",
+        "not measured",
+        caution="This model tells the source language of translated parliamentary English, and not a "
+        "learner's L1. For essays, use the model fce or pelic.",
+    ),
+    "fce": ReadyModel(
+        "the L1 of upper-intermediate learners, from exam letters and essays of about 400 words",
+        "short texts, other genres, edited text, or writers of other L1s",
+        ".53 in five-fold cross-validation on FCE-14",
+        "Catalan, Chinese, French, German, Greek, Italian, Japanese, Korean, Polish, Portuguese, Russian, "
+        "Spanish, Thai, Turkish",
+        min_authors=60,
+        data={"split": "all"},
+    ),
+    "pelic": ReadyModel(
+        "the L1 of students in an intensive English programme, from coursework of 50 words or more",
+        "one-line exercises, other genres, edited text, or writers of other L1s",
+        "not measured; the built model records its own",
+        "those with at least 20 writers, among them Arabic, Chinese and Korean",
+        min_authors=20,
+        data={"min_words": 50, "drop_duplicates": True},
+    ),
+}
