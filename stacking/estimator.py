@@ -38,7 +38,7 @@ class Estimator(Method[EstimatorOptions]):
 
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         self.estimator = clone(type(self).prototype)
-        settings = {}
+        settings: dict[str, Any] = {}
         for key, value in self.estimator.get_params().items():
             if key.rpartition("__")[2] == "random_state" and value is None:
                 settings[key] = self.context.seed

@@ -6,7 +6,7 @@ A keyword is the command's flag, with underscores. `data_flags` are those of `lo
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -91,7 +91,7 @@ def cross_validate(
     *,
     folds: int = 5,
     folds_file: Folder | None = None,
-    fold: int | Sequence[int] = (),
+    fold: int | Iterable[int] | None = None,
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
     mask: bool = False,
@@ -123,7 +123,7 @@ def cross_validate(
         documents, fold_of = make_folds(documents, folds, plan.seed)
     else:
         documents, fold_of = read_folds(documents, Path(folds_file).expanduser())
-    only = [*map(int, fold if isinstance(fold, Sequence) else [fold])]
+    only = [] if fold is None else [*map(int, fold if isinstance(fold, Iterable) else [fold])]
     unlabelled = adapting.load_target(target, reading)
     return folded.cross_validate(
         documents,
@@ -157,6 +157,8 @@ def evaluate(
     """
     from nativelang.dataset_scripts.prepare.pipeline import about_protocol
 
+    if not isinstance(model, Identifier | str | os.PathLike):
+        raise InputError(f"A {type(model).__name__} is no trained model. Call evaluate(train(...), data).")
     accepted = build_options(DataOptions, data_flags, "evaluate").accept_licence
     identifier = (
         model if isinstance(model, Identifier) else Identifier.from_pretrained(model, accept_licence=accepted)

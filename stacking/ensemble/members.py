@@ -98,7 +98,7 @@ def _name_and_values(written: Any) -> tuple[str, dict[str, Any]]:
     if not isinstance(written, str):
         raise InputError(
             f"A member cannot be a {type(written).__name__}. Name a method or a score file. "
-            "To stack an estimator, save its cross-validation and name that folder."
+            "To stack an estimator, save its cross-validation and name that folder, as in ./results."
         )
     name, *settings = _words(written) or [""]
     if loose := [setting for setting in settings if "=" not in setting]:

@@ -16,7 +16,7 @@ from nativelang.core.ridge_solver import MAX_EXACT_ROWS
 from nativelang.core.splits import author_groups
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
-from nativelang.stacking.linear.exact_solver import ExactRidge, with_texts
+from nativelang.stacking.linear.exact_solver import ExactRidge, with_target, with_texts
 from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions, whole_texts
 from nativelang.stacking.linear.streamed_solver import (
     default_passes,
@@ -80,7 +80,7 @@ class Ngram(LinearMethod[NgramOptions]):
     def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
         # The held-out part counts, so that the fit that is calibrated and the refit use one solver.
         if self._is_exact(train, validation):
-            self._fit_exact(train)
+            self._fit_exact(train, target)
         else:
             self._fit_streamed(train)
 
@@ -98,11 +98,12 @@ class Ngram(LinearMethod[NgramOptions]):
         matrix = vocabulary.matrix(map(vocabulary.features.count, column(trial, "text")))
         return ExactRidge(matrix, self.targets(trial), author_groups(trial), None).penalty
 
-    def _fit_exact(self, train: Dataset) -> None:
+    def _fit_exact(self, train: Dataset, target: Dataset | None) -> None:
         groups = author_groups(train)
         vocabulary, writers, matrix = self.featurise(self._features, train, groups)
         self._spare = writers > self.options.min_writers
         matrix = with_texts(matrix, vocabulary, self.context.background_texts())
+        matrix = with_target(matrix, vocabulary, self, train, target)
         self._ridge = ExactRidge(matrix, self.targets(train), groups, self.options.penalty)
         self.model = self._ridge.model(vocabulary)
 

@@ -13,7 +13,7 @@ from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
 from nativelang.core.ridge_solver import MAX_EXACT_ROWS
 from nativelang.stacking.features.vocabulary import Counting
-from nativelang.stacking.linear.exact_solver import ExactRidge, with_texts
+from nativelang.stacking.linear.exact_solver import ExactRidge, with_target, with_texts
 from nativelang.stacking.linear.feature_method import FeatureMethod, FeatureOptions
 from nativelang.stacking.linear.method import whole_texts
 from nativelang.stacking.linear.model import LinearModel
@@ -43,6 +43,8 @@ class Ridge(FeatureMethod[RidgeOptions]):
         examples = self.examples(train)
         background = [*map(self.view, self._pieces(self.context.background_texts())[0])]
         matrix = with_texts(examples.matrix, examples.vocabulary, background)
+        if self.options.unit == "text":
+            matrix = with_target(matrix, examples.vocabulary, self, train, target)
         targets = self.targets(train).select(examples.document).with_background(matrix.shape[0])
         if self.held_out_plan(train) == "own":
             self._spare = examples.writers > self.options.min_writers

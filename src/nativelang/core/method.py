@@ -59,6 +59,8 @@ class Context:
     genres: Mapping[str, int] = field(default_factory=dict)
     # Documents of other genres and of none of the L1s, which a method may learn to be neutral about.
     background: Dataset | None = None
+    # In self-training, the L1s' shares in the target, whose genre and topics a method may learn to ignore.
+    target_shares: np.ndarray | None = None
 
     def background_texts(self) -> list[str]:
         return column(self.background, "text") if self.background else []

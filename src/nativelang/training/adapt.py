@@ -60,7 +60,8 @@ def _shift(identifier: Identifier, target: Dataset, adaptation: Adaptation) -> t
     corrected, temperature = calibration.corrected(scores), float(np.median(calibration.temperatures(words)))
     shares = adaptation.shares(identifier.labels)
     if _can_estimate(identifier, adaptation):
-        shift, shares = fit_shift(corrected, calibration, temperature, shares if adaptation.mix else None)
+        assumed = adaptation.mix or adaptation.mode == "self-train"
+        shift, shares = fit_shift(corrected, calibration, temperature, shares if assumed else None)
     else:
         shift = match_shares(corrected, shares, temperature)
     identifier.calibration = replace(calibration, shift=shift)
@@ -69,7 +70,7 @@ def _shift(identifier: Identifier, target: Dataset, adaptation: Adaptation) -> t
 
 def _can_estimate(identifier: Identifier, adaptation: Adaptation) -> bool:
     """A model that was not calibrated, or is of the first format, lacks the L1s' held-out means."""
-    return adaptation.mode != "match" and bool(identifier.calibration.means)
+    return not (adaptation.mode == "match" or adaptation.first_format) and bool(identifier.calibration.means)
 
 
 def _self_train(
@@ -81,7 +82,8 @@ def _self_train(
 ) -> int:
     """Train again with the surest target texts under the model's own labels. Returns their count."""
     # An estimated mix may keep some of the corpus's bias, which learning from it would then deepen.
-    rows, labels = pseudo_labels(*_shift(identifier, target, replace(adaptation, mode="match")))
+    matched, shares = _shift(identifier, target, replace(adaptation, mode="match"))
+    rows, labels = pseudo_labels(matched, shares, 0.3 if adaptation.first_format else 0.1)
     # A writer who is in the training data too could be held out there, and must not be learnt here.
     authors = set(column(known, "author")) - {None}
     chosen = [
@@ -125,7 +127,7 @@ def adapt(
             *(fewest, len(target)),
         )
         return
-    estimated = adaptation.mix is None and _can_estimate(identifier, adaptation)
+    estimated = adaptation.mix is None and mode == "shift" and _can_estimate(identifier, adaptation)
     if adaptation.mix is None and not estimated:
         log.info(
             "Adapting as if the model's %d L1s were equally common in the target. If not, give --target-mix.",

@@ -83,6 +83,8 @@ def fit(
     def refit(guessed: Dataset) -> None:
         nonlocal held_out
         again = replace(context, work_dir=work_dir and work_dir / "self-trained")
+        if not plan.first_format:
+            again = replace(again, target_shares=plan.adaptation.shares(method.labels))
         identifier.method = _new_method(documents, plan, again)
         held_out = _fit_method(identifier, documents, plan, target, extra, guessed)
 

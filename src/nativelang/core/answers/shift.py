@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -25,7 +25,6 @@ _SLACK = 0.4  # no real mix is on the list, and so small a misfit must not be ta
 _PRIOR = 0.5
 _SPREAD_TEXTS = 30  # another corpus has a spread of its own, so more texts are no more evidence
 _TEXTS_FOR_SPREAD = 20  # with this many, a target's spreads are half believed
-_PSEUDO_LABELLED = 0.3  # of the target
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Adaptation:
     mode: Mode | None = None  # None leaves it to the method
     # The L1s' shares or counts among the target's texts. With None, a shift estimates them.
     mix: Mapping[str, float] | None = None
+    # As runs and recipes of format 1 adapt: every shift is a match, and self-training only labels texts.
+    first_format: bool = False
 
     def __post_init__(self) -> None:
         if self.mode is not None and self.mode not in MODES:
@@ -44,6 +45,9 @@ class Adaptation:
         check_shares(self.mix, "The target's share")
         if not any(self.mix.values()):
             raise InputError("The target's mix is empty. Give at least one L1 a share above 0.")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"mode": self.mode, "mix": self.mix} | ({} if self.first_format else {"version": 2})
 
     def shares(self, labels: Sequence[str]) -> np.ndarray:
         """A share per L1. Those that the mix leaves out share what is left of 1, if anything is."""
@@ -144,14 +148,16 @@ def match_shares(scores: np.ndarray, shares: np.ndarray, temperature: float) -> 
     return Affine((believed * centre).tolist(), spread.tolist())
 
 
-def pseudo_labels(log_probabilities: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that are surest of their L1, and those L1s. Each gets a quota by its share of the target."""
+def pseudo_labels(
+    log_probabilities: np.ndarray, shares: np.ndarray, part: float = 0.3
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `part` of the rows that are surest of their L1, and those L1s. Each has a quota by its share."""
     with np.errstate(divide="ignore"):
         posterior = log_probabilities + np.log(shares)
     best = posterior.argmax(axis=1)
     sureness = posterior.max(axis=1) - np.logaddexp.reduce(posterior, axis=1)
     order = np.argsort(-sureness, kind="stable")
-    quotas = np.rint(_PSEUDO_LABELLED * len(best) * shares).astype(int)
+    quotas = np.rint(part * len(best) * shares).astype(int)
     rows = np.sort(
         np.concatenate([order[best[order] == label][:quota] for label, quota in enumerate(quotas)])
     )

@@ -31,6 +31,12 @@ def check_same(earlier: Mapping[str, Any], settings: Mapping[str, Any], folder: 
         )
 
 
+def unfinished_settings(out: Path) -> dict[str, Any] | None:
+    record = work_folder(out) / _RECORD
+    earlier = read_json(record, FORMAT_VERSION) if record.is_file() else None
+    return earlier["settings"] if earlier and not earlier["finished"] else None
+
+
 def _has_progress(scratch: Path) -> bool:
     return any(path.is_file() for path in scratch.rglob("*"))
 

@@ -25,10 +25,9 @@ from nativelang.dataset_scripts.protocols.named import Protocol, find_protocol
 from nativelang.experiments.recipes.yaml_values import is_none, listed, mapping, text, texts
 from nativelang.stacking.ensemble.members import FileOptions
 from nativelang.trainers.masked_lm.training import MaskedLMOptions
-from nativelang.training.plan import PLAN_KEYS, Plan
+from nativelang.training.plan import FIRST_FORMAT, PLAN_KEYS, Plan
 
 TEST = "test"  # as a target: the test texts themselves
-_FIRST_DEFAULTS = {"typography": "kept", "pool_corpora": True}
 # The keys under `data` that reach extra data. The others choose and split the data that is tested on.
 _FOR_EXTRA = ("cleaning", "merge_labels", "accept_licence", "data_seed", "num_proc")
 IN_SAMPLE = "the meta-classifier learns from in-sample scores"
@@ -193,20 +192,16 @@ def _system(values: Mapping[str, Any], plan: Plan, trials: int, data: Data) -> S
     return system
 
 
-def _as_first_format(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A recipe of format 1 trains what it trained when it was written."""
-    return _FIRST_DEFAULTS | dict(values) | ({"adapt": "match"} if values.get("adapt") == "shift" else {})
-
-
 def build(values: Mapping[str, Any], version: int) -> tuple[System, Data]:
     """Check and convert the keys of one cell."""
-    values = _as_first_format(values) if version == 1 else values
 
     def given(keys: Iterable[str]) -> dict[str, Any]:
         return {key: values[key] for key in keys if key in values}
 
     own_keys = build_options(_Own, given(asdict(_Own())), "the cell")
-    plan = build_options(Plan, {"adapt": "none"} | given(PLAN_KEYS), "the cell")
+    plan = build_options(
+        Plan, {"adapt": "none"} | (FIRST_FORMAT if version == 1 else {}) | given(PLAN_KEYS), "the cell"
+    )
     data = _data(values, own_keys, plan.seed)
     return _system(values, plan, own_keys.trials, data), data
 
