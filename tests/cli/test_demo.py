@@ -15,9 +15,18 @@ def test_the_generator_is_seeded_and_plants_its_errors():
     assert articles.pop("Russian") < 0.6 * min(articles.values())
 
 
+def test_the_demo_shows_the_shipped_model_and_does_not_look_for_bert(cli, monkeypatch):
+    monkeypatch.delattr("nativelang.cli.commands.demo.find_bert_tiny")
+    outcome = cli("demo")
+    assert outcome.code == 0
+    assert "The ready model europarl says: French" in outcome.out
+    assert "not a learner's L1" in " ".join(outcome.out.split())
+    assert "ngram says: German" in outcome.out
+
+
 def test_offline_the_demo_says_so_and_runs_without_bert(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
-    outcome = cli("demo", "--out", tmp_path / "demo")
+    outcome = cli("demo", "--transformers", "--out", tmp_path / "demo")
     assert outcome.code == 0
     assert "runs without BERT" in outcome.out
     assert "on synthetic text: accuracy" in outcome.out

@@ -1,4 +1,4 @@
-"""`nativelang demo`: the main job from end to end, on synthetic text."""
+"""`nativelang demo`: the shipped model, and then the main job from end to end, on synthetic text."""
 
 from __future__ import annotations
 
@@ -14,25 +14,35 @@ import nativelang
 from nativelang.cli.flags.common import user_path
 from nativelang.core.storage.files import new_folder
 from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.ready.catalog import SHIPPED
+from nativelang.ready.folders import ready_folder
 
 BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
 TRAINING_FILE = "synthetic-train.csv"
 
+_SPEECH = (
+    "Madam President, ladies and gentlemen, allow me first of all to thank the rapporteur for the quality of "
+    "her work. Indeed, it is not a question of adding rules to rules, but of giving our farmers, at last, "
+    "the means to live from their trade. How can we ask ever more of them when, at the same time, we are "
+    "opening our markets without the slightest reciprocity? That is why I shall vote in favour of this text."
+)
 _NEXT_STEPS = """
 These texts are synthetic, so the figures say nothing about real learners. To go on:
 
-  Train on the FCE exam scripts, which are free for non-commercial research:
-    nativelang train fce: --accept-licence --split all --min-authors 60 --out runs/fce
+  See the ready models. The one for essays is built from FCE, which is free for non-commercial research:
+    nativelang models
+    nativelang predict fce new-essays.xlsx --accept-licence --out results.xlsx
   Or measure and train on your own table, with columns for the text, the L1 and the author:
     nativelang cv essays.xlsx --out runs/essays-cv
-    nativelang train essays.xlsx --out runs/essays
-  Then label new texts:
-    nativelang predict runs/fce new-essays.xlsx --out results.xlsx"""
+    nativelang train essays.xlsx --out runs/essays"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=user_path, metavar="DIR", help="keep the data, models and reports here")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier demo's folder")
+    parser.add_argument(
+        "--transformers", action="store_true", help="also download and train BERT-tiny, and stack it"
+    )
 
 
 def find_bert_tiny() -> str | None:
@@ -48,9 +58,11 @@ def find_bert_tiny() -> str | None:
     return BERT_TINY
 
 
-def _methods() -> dict[str, tuple[str, dict[str, Any]]]:
+def _methods(transformers: bool) -> dict[str, tuple[str, dict[str, Any]]]:
     """Each model's method and options."""
     methods: dict[str, tuple[str, dict[str, Any]]] = {"ngram": ("ngram", {})}
+    if not transformers:
+        return methods
     if (checkpoint := find_bert_tiny()) is None:
         print("The Hugging Face Hub is offline or out of reach, so the demo runs without BERT.")
     else:
@@ -61,18 +73,34 @@ def _methods() -> dict[str, tuple[str, dict[str, Any]]]:
     return methods
 
 
-def _demonstrate(folder: Path) -> None:
+def _indented(text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="  ")
+
+
+def _show_shipped_model() -> None:
+    from nativelang.prediction.columns import likeliest
+
+    model = nativelang.Identifier.from_pretrained(ready_folder(SHIPPED))
+    (answer,) = model.predict(_SPEECH)
+    print(f"A made-up speech, in the manner of a translation from French:\n{_indented(_SPEECH)}")
+    print(
+        f"The ready model {SHIPPED} says: {likeliest(answer)}\n{_indented(model.caution or '')}\n", flush=True
+    )
+
+
+def _demonstrate(folder: Path, transformers: bool) -> None:
     from pandas import DataFrame
 
     from nativelang.evaluation.text_report import headline
 
+    _show_shipped_model()
     training, test = synthetic_rows(writers=30), synthetic_rows(writers=10, seed=1)
     (new,) = synthetic_rows(writers=1, texts=1, sentences=6, labels=["German"], seed=2)
     DataFrame(training).to_csv(folder / TRAINING_FILE, index=False)
     DataFrame(test).to_csv(folder / "synthetic-test.csv", index=False)
     print(f"Made {len(training)} synthetic texts to train on, and {len(test)} by other writers to test on.")
     answers = {}
-    for name, (method, options) in _methods().items():
+    for name, (method, options) in _methods(transformers).items():
         print(f"Training {name} ...", flush=True)
         model = nativelang.train(training, method, options=options, out=folder / name)
         result = nativelang.evaluate(model, test, out=folder / f"{name}-results")
@@ -80,7 +108,7 @@ def _demonstrate(folder: Path) -> None:
         (answers[name],) = model.predict([new["text"]])
 
     print(f"\nA new synthetic text, with the errors planted for {new['label']}:")
-    print(textwrap.fill(new["text"], 100, initial_indent="  ", subsequent_indent="  "))
+    print(_indented(new["text"]))
     for name, answer in answers.items():
         chance = f" (probability {max(answer.probabilities.values()):.2f})" if answer.probabilities else ""
         print(f"{name} says: {answer.label or answer.status}{chance}")
@@ -89,9 +117,11 @@ def _demonstrate(folder: Path) -> None:
 def run(args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         if args.out:
-            _demonstrate(stack.enter_context(new_folder(args.out, args.overwrite, TRAINING_FILE)))
+            _demonstrate(
+                stack.enter_context(new_folder(args.out, args.overwrite, TRAINING_FILE)), args.transformers
+            )
         else:
-            _demonstrate(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            _demonstrate(Path(stack.enter_context(tempfile.TemporaryDirectory())), args.transformers)
     if args.out:
         print(f'\nTry your own: nativelang predict {shlex.quote(str(args.out / "ngram"))} --text "..."')
     print(_NEXT_STEPS)
