@@ -29,6 +29,8 @@ rows:
   - &shifted {name: shifted, target: test, adapt: shift}
   - {name: self-trained, target: test, adapt: self-train}
   - {name: matched to an even mix, target: test, adapt: match}
+  - {name: Europarl as extra data, extra: europarl}
+  - {<<: *shifted, name: "Europarl as extra data, shifted", extra: europarl}
 
   - {name: 14 L1s, all_labels: true}
   - {<<: *shifted, name: "14 L1s, shifted", all_labels: true, against: 14 L1s}
@@ -48,6 +50,7 @@ rows:
   - {<<: *shifted, name: "shifted, tokenised", retype: tokenised, against: shifted}
 
   - &kept {name: typography kept, typography: kept}
+  - {<<: *kept, name: "kept, matched", target: test, adapt: match, against: typography kept}
   - {<<: *kept, name: "kept, curly quotes", retype: curly, against: typography kept}
   - {<<: *kept, name: "kept, wrapped lines", retype: wrapped, against: typography kept}
   - {<<: *kept, name: "kept, HTML", retype: html, against: typography kept}
