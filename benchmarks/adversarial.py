@@ -13,8 +13,8 @@ from pathlib import Path
 
 from adaptation import PELIC, VOICE
 
+from nativelang.core.display.progress import log
 from nativelang.core.documents import from_rows
-from nativelang.core.progress import log
 from nativelang.core.scores.table import write_scores
 from nativelang.dataset_scripts.load import DataOptions, load_documents
 from nativelang.evaluation.summary import summarise

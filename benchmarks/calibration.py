@@ -13,7 +13,7 @@ import numpy as np
 from nativelang import Identifier, Prediction, load_corpus
 from nativelang.core.documents import column, count_words
 from nativelang.core.folds import make_folds, split_fold
-from nativelang.evaluation.confusion import RESAMPLES, interval
+from nativelang.evaluation.metrics import RESAMPLES, interval
 from nativelang.evaluation.reliability import calibration_error, share_interval
 from nativelang.training.fit import fit
 from nativelang.training.plan import Plan

@@ -12,9 +12,9 @@ import numpy as np
 
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.cli.flags.method import add_method_flags, plan_of
+from nativelang.core.author_splits import author_groups
 from nativelang.core.documents import column
 from nativelang.core.folds import make_folds
-from nativelang.core.splits import author_groups
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.evaluation.summary import summarise
 from nativelang.evaluation.text_report import headline

@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from nativelang import load_corpus
 from nativelang.core.documents import column
 from nativelang.core.folds import make_folds
-from nativelang.evaluation.confusion import RESAMPLES, interval
+from nativelang.evaluation.metrics import RESAMPLES, interval
 from nativelang.training.fit import fit
 from nativelang.training.plan import Plan
 

@@ -14,9 +14,9 @@ from zipfile import BadZipFile, ZipFile
 
 from filelock import FileLock
 
+from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.limits import MAX_NESTING, MAX_UNPACKED_BYTES
-from nativelang.core.progress import log, track
 from nativelang.core.readers.streams import check_packing, damaged
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.storage.files import new_file, new_folder

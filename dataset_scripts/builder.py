@@ -14,11 +14,11 @@ from xml.etree import ElementTree
 import datasets
 import pyarrow as pa
 
+from nativelang.core.display.progress import log, progress_bars, track
 from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.progress import log, progress_bars, track
 from nativelang.core.readers import Columns
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.streams import damaged, without_surrogates

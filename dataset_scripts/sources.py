@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from nativelang.core.progress import log
+from nativelang.core.display.progress import log
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.builder import DocumentBuilder
 from nativelang.dataset_scripts.locations import InMemory, Source, locate, split_parts

@@ -8,9 +8,9 @@ from typing import Any
 import datasets
 import yaml
 
+from nativelang.core.display.progress import log, progress_bars
 from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.progress import log, progress_bars
 from nativelang.core.readers import Columns, Record, read_records
 from nativelang.core.readers.columns import Table, header_key
 from nativelang.core.readers.folders import walk

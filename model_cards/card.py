@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from nativelang.core.display.templating import render
 from nativelang.core.errors import InputError
 from nativelang.core.scores.table import ScoreTable
 from nativelang.core.storage.hub import parse_reference
 from nativelang.core.storage.manifest import read_manifest
-from nativelang.core.templating import render
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
 from nativelang.evaluation.summary import measure_accuracy
-from nativelang.model_cards.front_matter import CARD, join_card, split_card
+from nativelang.model_cards.card_file import CARD, join_card, split_card
 from nativelang.model_cards.provenance import (
     CHECKPOINT_RECORD,
     all_corpora,

@@ -1,23 +1,18 @@
 """A user's own scikit-learn estimator on texts, as a method."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
 
-from nativelang.core.documents import column
+from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.method import HeldOutPlan, Method, MethodOptions
 from nativelang.core.pieces import PieceScores
 from nativelang.stacking.linear.method import whole_texts
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 # A forest gives some L1s no chance at all, and a temperature cannot be fitted to minus infinity.
 _LEAST_PROBABILITY = 1e-6
@@ -33,10 +28,10 @@ class Estimator(Method[EstimatorOptions]):
     options_class = EstimatorOptions
     prototype: ClassVar[Any]  # the user's object, which is copied and never fitted
 
-    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+    def held_out_plan(self, train: Documents) -> HeldOutPlan:
         return "refit"
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         self.estimator = clone(type(self).prototype)
         settings: dict[str, Any] = {}
         for key, value in self.estimator.get_params().items():

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, ClassVar
 
+from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log, track
 from nativelang.core.readers.streams import read_byte_lines
 from nativelang.core.text.countries import Country
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset
 
+from nativelang.core.display.progress import track
 from nativelang.core.documents import document_features
-from nativelang.core.progress import track
 from nativelang.dataset_scripts.prepare.steps import batch_rows, codes
 from nativelang.dataset_scripts.protocols.named import Protocol
 

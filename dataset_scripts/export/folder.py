@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.core.storage.files import check_new_folder, new_file, new_folder, work_folder, write_json
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
 from nativelang.dataset_scripts.export.card import dataset_card

@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
+from nativelang.core.display.progress import log, progress_bars
 from nativelang.core.documents import batches, count_words, text_key
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.core.progress import log, progress_bars
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.text.cleaning import clean
 from nativelang.core.text.language import detect_language

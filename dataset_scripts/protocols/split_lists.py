@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from datasets import Dataset
 
+from nativelang.core.display.progress import log
 from nativelang.core.documents import document_keys
 from nativelang.core.errors import InputError
 from nativelang.core.processes import is_main_process
-from nativelang.core.progress import log
 from nativelang.core.storage.files import read_json, write_json
 from nativelang.dataset_scripts.protocols.named import SIDES, UNUSED, find_protocol
 from nativelang.dataset_scripts.protocols.splitting import SplitRequest

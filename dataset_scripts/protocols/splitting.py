@@ -7,9 +7,9 @@ from importlib import import_module
 import numpy as np
 from datasets import Dataset, concatenate_datasets
 
+from nativelang.core.author_splits import author_groups, drop_shared_texts
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
-from nativelang.core.splits import author_groups, drop_shared_texts
 from nativelang.dataset_scripts.prepare.sampling import ranks, shared_labels, shuffle_keys
 from nativelang.dataset_scripts.prepare.steps import codes, holds, numbers, writers
 from nativelang.dataset_scripts.protocols.named import SIDES, TEST, TRAIN, UNUSED, VALIDATION, WHOLE, Protocol

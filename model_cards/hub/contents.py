@@ -8,7 +8,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.storage.files import read_json
 from nativelang.core.storage.manifest import MANIFEST, read_manifest
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST
-from nativelang.model_cards.front_matter import CARD
+from nativelang.model_cards.card_file import CARD
 from nativelang.model_cards.provenance import CHECKPOINT_RECORD, all_corpora, part_options, read_record
 
 # An n-gram that fewer writers used could point to one of them, even as a hash.

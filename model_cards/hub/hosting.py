@@ -4,9 +4,9 @@ import sys
 from contextlib import suppress
 from importlib import metadata
 
-from nativelang.core.templating import render
+from nativelang.core.display.templating import render
 from nativelang.model_cards.card import TAGS
-from nativelang.model_cards.front_matter import CARD, join_card
+from nativelang.model_cards.card_file import CARD, join_card
 from nativelang.model_cards.hub.wheel import WHEEL, build_wheel, dependencies
 
 # A Space holds its own copy of the model, so it needs no token to read a private repository.

@@ -9,7 +9,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.storage.manifest import read_manifest
 from nativelang.dataset_scripts.corpora.catalog import Corpus, known_corpora
 from nativelang.model_cards.card import published_card
-from nativelang.model_cards.front_matter import CARD
+from nativelang.model_cards.card_file import CARD
 from nativelang.model_cards.hub.contents import read_contents
 from nativelang.model_cards.hub.hosting import SPACE_MODEL, endpoint_files, space_files
 from nativelang.model_cards.hub.upload import Commit, Destination, Kind, upload

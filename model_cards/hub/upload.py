@@ -11,8 +11,8 @@ from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperation
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import httpx
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.progress import log
 from nativelang.core.storage.hub import bars_on_a_terminal, parse_reference
 from nativelang.core.version import VERSION
 

@@ -3,8 +3,6 @@
 A keyword is the command's flag, with underscores. `data_flags` are those of `load_corpus`.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

@@ -18,12 +18,12 @@ from nativelang.core.answers.explainer import Explainer
 from nativelang.core.answers.familiarity import FILE as FAMILIARITY
 from nativelang.core.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.answers.screening import Screened, pool_authors, screen
+from nativelang.core.display.printable import printable
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, ModelCaution, first_line
 from nativelang.core.method import Method
 from nativelang.core.options import publishable_values
 from nativelang.core.pieces import PieceScores
-from nativelang.core.printable import printable
-from nativelang.core.progress import log
 from nativelang.core.readers import Columns
 from nativelang.core.readers.memory import as_row, is_names, is_table, memory_table, table_name
 from nativelang.core.readers.records import table_records

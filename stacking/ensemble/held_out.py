@@ -1,24 +1,19 @@
 """The parts of a stack, trained so that they can also score a text as if its author had been left out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.author_splits import assign_folds, number_groups, split_by_mask
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column
 from nativelang.core.method import Context, Method
-from nativelang.core.progress import log
 from nativelang.core.registry import method_class
-from nativelang.core.splits import assign_folds, number_groups, split_by_mask
 from nativelang.stacking.ensemble.members import Input, Member
 from nativelang.stacking.ensemble.meta import Meta, MetaOptions, fit_meta, spread_columns
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 NEVER = -1  # the fold of rows that always stay on the training side
 _BATCH = 2000
@@ -62,9 +57,9 @@ class MemberJob(NamedTuple):
 
     member: Member
     labels: list[str]
-    train: Dataset
-    validation: Dataset | None  # the stack's, which it will be calibrated on
-    target: Dataset | None
+    train: Documents
+    validation: Documents | None  # the stack's, which it will be calibrated on
+    target: Documents | None
     folds: np.ndarray
     rows: np.ndarray  # those that will be held out
     context: Context
@@ -81,7 +76,7 @@ def train_member(job: MemberJob) -> Trained:
         work_dir = context.work_dir and context.work_dir / name
         return method_class(member.method)(labels, member.options, replace(context, work_dir=work_dir))
 
-    def fit(method: Method, documents: Dataset) -> Method:
+    def fit(method: Method, documents: Documents) -> Method:
         validation = None
         if method.held_out_plan(documents) == "validation" and (split := method.validation_split(documents)):
             documents, validation = split  # for its early stopping

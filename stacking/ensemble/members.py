@@ -1,7 +1,5 @@
 """A stack's members as users write them: a method's name and its options, or a score file."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

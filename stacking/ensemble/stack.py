@@ -1,35 +1,29 @@
 """`stack`: any of the methods as members, and a meta-classifier on their held-out scores."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.author_splits import assign_folds, author_groups, choose_held_out, rows_fit_to_hold_out
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
+from nativelang.core.explain.attribution import Attribution
+from nativelang.core.explain.tokens import Tokens
 from nativelang.core.method import Context, HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import option, publishable_values
 from nativelang.core.pieces import PieceScores
-from nativelang.core.progress import log
 from nativelang.core.registry import method_class
-from nativelang.core.splits import assign_folds, author_groups, choose_held_out, rows_fit_to_hold_out
 from nativelang.core.storage.files import write_json
 from nativelang.stacking.ensemble.held_out import NEVER, HeldOutMeta, MemberJob, Trained, train_member
 from nativelang.stacking.ensemble.members import FILE, SETS, Member, parse_members, uses_checkpoint
 from nativelang.stacking.ensemble.meta import Meta, MetaOptions, fit_meta
 from nativelang.stacking.linear.contributions import stack_contributions
 from nativelang.stacking.linear.method import whole_texts
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from nativelang.core.explain.attribution import Attribution
-    from nativelang.core.explain.tokens import Tokens
 
 FORMAT_VERSION = 1
 MEMBER = "member.json"  # its method and options, for readers of the folder
@@ -84,13 +78,13 @@ class Stack(Method[StackOptions]):
     def tells_genres(self) -> bool:
         return all(method_class(one.method)(self.labels, one.options).tells_genres() for one in self.members)
 
-    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+    def held_out_plan(self, train: Documents) -> HeldOutPlan:
         return "refit" if self.options.held_out == "in-sample" else "own"
 
-    def held_out_rows(self, train: Dataset) -> np.ndarray:
+    def held_out_rows(self, train: Documents) -> np.ndarray:
         return self._rows
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         options, seed = self.options, self.context.seed
         labels, groups = column(train, "label"), author_groups(train)
         folds = self._inner_folds(labels, groups)

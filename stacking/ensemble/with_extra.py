@@ -5,23 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from nativelang.core.answers.calibration import fit_offsets, fit_temperature
 from nativelang.core.answers.explainer import attribute
+from nativelang.core.documents import Documents
 from nativelang.core.explain.attribution import Attribution, Kind
+from nativelang.core.explain.tokens import Tokens
 from nativelang.core.method import Method
 from nativelang.core.pieces import PieceScores, higher_is_better, log_softmax
 from nativelang.stacking.linear.contributions import linear_contributions
 from nativelang.stacking.linear.model import LinearModel
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from nativelang.core.explain.tokens import Tokens
 
 FOLDER = "extra"
 _MIXING = "mixing.safetensors"
@@ -39,7 +35,7 @@ class WithExtra(Method):
         vars(self).update(score_kind=main.score_kind, default_adaptation=main.default_adaptation)
         vars(self).update(occlusion_tokens=main.occlusion_tokens)
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         self.main.fit(train, validation, target)
 
     def added(self, pieces: PieceScores, texts: Sequence[str]) -> PieceScores:

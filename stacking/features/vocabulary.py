@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from nativelang.core.author_splits import rows_by_group
 from nativelang.core.errors import InputError
-from nativelang.core.splits import rows_by_group
 from nativelang.stacking.features.hashing import BLOCK_SHIFT, Block, ngram_keys
 
 Counting = Literal["binary", "log", "raw"]

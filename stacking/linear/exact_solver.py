@@ -1,22 +1,17 @@
 """Ridge regression on n-gram features that are all in memory, with held-out scores in closed form."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.documents import Documents, column
 from nativelang.core.ridge_solver import DualRidge, sparse_kernel, tuned_ridge
 from nativelang.core.targets import Targets
 from nativelang.stacking.features.vocabulary import Vocabulary
 from nativelang.stacking.linear.method import LinearMethod
 from nativelang.stacking.linear.model import LinearModel
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 _TOPICS, _MOST_TARGET = 4, 2000
 _FIRM = 30  # so long a row binds the weights, where a text only pulls at them
@@ -30,7 +25,7 @@ def with_texts(matrix: Any, vocabulary: Vocabulary, texts: Sequence[str]) -> Any
 
 
 def with_target(
-    matrix: Any, vocabulary: Vocabulary, method: LinearMethod, train: Dataset, unlabelled: Dataset | None
+    matrix: Any, vocabulary: Vocabulary, method: LinearMethod, train: Documents, unlabelled: Documents | None
 ) -> Any:
     """In self-training, the matrix and then background rows for what sets the target's texts apart.
 

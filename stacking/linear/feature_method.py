@@ -1,33 +1,27 @@
 """What the base models share: a feature type chosen by name, over whole texts or sentences."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from nativelang.core.documents import column, count_words
+from nativelang.core.author_splits import author_groups
+from nativelang.core.display.progress import log, track
+from nativelang.core.documents import Documents, column, count_words
 from nativelang.core.errors import InputError
+from nativelang.core.explain.attribution import Attribution
+from nativelang.core.explain.tokens import Tokens
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.core.progress import log, track
-from nativelang.core.splits import author_groups
 from nativelang.stacking.features import views
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Counting, Features, Vocabulary, fit_counted
 from nativelang.stacking.linear.contributions import linear_contributions
 from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions
 from nativelang.stacking.linear.naive_bayes import thesis_words
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from nativelang.core.explain.attribution import Attribution
-    from nativelang.core.explain.tokens import Tokens
 
 # Each feature type's view of the text, and the unit of its n-grams.
 _TYPES: dict[str, tuple[str, Literal["char", "word", "shape", "pair"]]] = {
@@ -125,7 +119,7 @@ class FeatureMethod(LinearMethod[OptionsT]):
         """A method whose `finish` changes the outputs must return None."""
         return linear_contributions(self.model, self.view, tokens, self._pieces([tokens.text])[0])
 
-    def examples(self, train: Dataset) -> Examples:
+    def examples(self, train: Documents) -> Examples:
         options = self.options
         view, blocks = parse_features(options.features, options.cased)
         if options.cased:

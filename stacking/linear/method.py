@@ -1,30 +1,24 @@
 """What the methods that are one linear model over n-grams have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from nativelang.core.documents import batches
+from nativelang.core.display.progress import track
+from nativelang.core.documents import Documents, batches
 from nativelang.core.errors import InputError
+from nativelang.core.explain.attribution import Attribution
+from nativelang.core.explain.tokens import Tokens
 from nativelang.core.method import HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.core.progress import track
 from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_counted
 from nativelang.stacking.linear.compact import features_within, short_keys
 from nativelang.stacking.linear.contributions import linear_contributions
 from nativelang.stacking.linear.model import LinearModel
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from nativelang.core.explain.attribution import Attribution
-    from nativelang.core.explain.tokens import Tokens
 
 
 @dataclass(frozen=True)
@@ -77,7 +71,7 @@ class LinearMethod(Method[OptionsT]):
         return text
 
     def featurise(
-        self, features: Features, train: Dataset, groups: np.ndarray
+        self, features: Features, train: Documents, groups: np.ndarray
     ) -> tuple[Vocabulary, np.ndarray, Any]:
         """The training data's vocabulary, each n-gram's count of writers, and the matrix of its texts."""
         features, limit = self.within_size(features)
@@ -86,7 +80,7 @@ class LinearMethod(Method[OptionsT]):
         vocabulary, writers = fit_counted(features, counted, groups, self.options.min_writers, limit)
         return vocabulary, writers, vocabulary.matrix(counted)
 
-    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+    def held_out_plan(self, train: Documents) -> HeldOutPlan:
         return "refit"
 
     def score(self, texts: Sequence[str]) -> PieceScores:

@@ -1,24 +1,18 @@
 """`mlp`: a network with one hidden layer on one feature type, as in Steinbakken (2019)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from nativelang.core.documents import Documents
+from nativelang.core.explain.tokens import Tokens
 from nativelang.core.options import option
 from nativelang.core.pieces import log_softmax
 from nativelang.stacking.linear.feature_method import FeatureMethod, FeatureOptions
 from nativelang.stacking.linear.model import LinearModel
 from nativelang.stacking.linear.sklearn_weights import fit_quietly, layers_of
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from nativelang.core.explain.tokens import Tokens
 
 OUTPUT_LAYER = "output.safetensors"
 
@@ -41,7 +35,7 @@ class Mlp(FeatureMethod[MlpOptions]):
     def outputs(self) -> int:
         return self.options.hidden
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from sklearn.neural_network import MLPClassifier
 
         examples, options = self.examples(train), self.options

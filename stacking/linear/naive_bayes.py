@@ -1,22 +1,17 @@
 """The naive Bayes baseline of Steinbakken (2019), and the pieces that it shares with the SVM."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nativelang.core.author_splits import author_groups
+from nativelang.core.documents import Documents
 from nativelang.core.options import option
-from nativelang.core.splits import author_groups
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features
 from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions
 from nativelang.stacking.linear.model import LinearModel
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 UNIGRAMS = Features((Block("word", 1, 1),))
 _THESIS_WORD = re.compile(r"\w\w+")
@@ -39,7 +34,7 @@ class NaiveBayes(LinearMethod[NaiveBayesOptions]):
     def view(self, text: str) -> str:
         return thesis_words(text)
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from sklearn.naive_bayes import MultinomialNB
 
         vocabulary, _, matrix = self.featurise(UNIGRAMS, train, author_groups(train))

@@ -1,19 +1,17 @@
 """`ngram`, the default method: ridge regression on word, character, shape and word-pair n-grams."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
-from nativelang.core.documents import column, joined, text_lengths
+from nativelang.core.author_splits import author_groups
+from nativelang.core.documents import Documents, column, joined, text_lengths
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
 from nativelang.core.ridge_solver import MAX_EXACT_ROWS
-from nativelang.core.splits import author_groups
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
 from nativelang.stacking.linear.exact_solver import ExactRidge, with_target, with_texts
@@ -24,9 +22,6 @@ from nativelang.stacking.linear.streamed_solver import (
     sample_vocabulary,
     trial_rows,
 )
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 # Case is left to the shapes, so that a script written in capitals still shares its words with the rest.
 FEATURES = Features(
@@ -61,7 +56,7 @@ class Ngram(LinearMethod[NgramOptions]):
     def _features(self) -> Features:
         return NEUTRAL_FEATURES if self.context.neutral_typography else FEATURES
 
-    def _is_exact(self, *parts: Dataset | None) -> bool:
+    def _is_exact(self, *parts: Documents | None) -> bool:
         if self.options.solver != "auto":
             return self.options.solver == "exact"
         given = [part for part in parts if part is not None]
@@ -72,19 +67,19 @@ class Ngram(LinearMethod[NgramOptions]):
     def tells_genres(self) -> bool:
         return True
 
-    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+    def held_out_plan(self, train: Documents) -> HeldOutPlan:
         if self._is_exact(train):
             return "own"
         return "refit" if len(train) <= _MAX_REFIT_ROWS else "validation"
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         # The held-out part counts, so that the fit that is calibrated and the refit use one solver.
         if self._is_exact(train, validation):
             self._fit_exact(train, target)
         else:
             self._fit_streamed(train)
 
-    def _fit_streamed(self, train: Dataset) -> None:
+    def _fit_streamed(self, train: Documents) -> None:
         options, seed = self.options, self.context.seed
         features, limit = self.within_size(self._features)
         vocabulary = sample_vocabulary(features, train, options.min_writers, limit, seed)
@@ -94,11 +89,11 @@ class Ngram(LinearMethod[NgramOptions]):
         targets = self.targets(train).with_background(len(rows))
         self.model = fit_streamed(vocabulary, rows, targets, penalty, passes, seed)
 
-    def _trial_penalty(self, trial: Dataset, vocabulary: Vocabulary) -> float:
+    def _trial_penalty(self, trial: Documents, vocabulary: Vocabulary) -> float:
         matrix = vocabulary.matrix(map(vocabulary.features.count, column(trial, "text")))
         return ExactRidge(matrix, self.targets(trial), author_groups(trial), None).penalty
 
-    def _fit_exact(self, train: Dataset, target: Dataset | None) -> None:
+    def _fit_exact(self, train: Documents, target: Documents | None) -> None:
         groups = author_groups(train)
         vocabulary, writers, matrix = self.featurise(self._features, train, groups)
         self._spare = writers > self.options.min_writers

@@ -1,13 +1,11 @@
 """`ridge`: ridge regression on one feature type. Its held-out scores cost next to nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nativelang.core.documents import Documents
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
@@ -17,9 +15,6 @@ from nativelang.stacking.linear.exact_solver import ExactRidge, with_target, wit
 from nativelang.stacking.linear.feature_method import FeatureMethod, FeatureOptions
 from nativelang.stacking.linear.method import whole_texts
 from nativelang.stacking.linear.model import LinearModel
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 
 @dataclass(frozen=True)
@@ -36,10 +31,10 @@ class Ridge(FeatureMethod[RidgeOptions]):
     def tells_genres(self) -> bool:
         return True
 
-    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+    def held_out_plan(self, train: Documents) -> HeldOutPlan:
         return "own" if self.options.unit == "text" and len(train) <= MAX_EXACT_ROWS else "refit"
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         examples = self.examples(train)
         background = [*map(self.view, self._pieces(self.context.background_texts())[0])]
         matrix = with_texts(examples.matrix, examples.vocabulary, background)

@@ -4,22 +4,16 @@ It has the exact solver's objective and writes the same model. Memory holds the 
 numbers per text and L1.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.documents import text_lengths
-from nativelang.core.progress import track
-from nativelang.core.splits import author_groups, rows_by_group
+from nativelang.core.author_splits import author_groups, rows_by_group
+from nativelang.core.display.progress import track
+from nativelang.core.documents import Documents, text_lengths
 from nativelang.core.targets import Targets
 from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_vocabulary
 from nativelang.stacking.linear.model import LinearModel
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 # The vocabulary comes from a random sample of this size. An n-gram too rare to show up
 # in it would not be among the most used anyway.
@@ -30,12 +24,12 @@ _RATE = 0.5  # of the full step, which would fit each text's noise
 _TRIAL_ROWS, _TRIAL_CHARACTERS, _TRIAL_ROWS_PER_AUTHOR = 2000, 3_000_000, 20
 
 
-def _texts(documents: Dataset, rows: np.ndarray) -> list[str]:
+def _texts(documents: Documents, rows: np.ndarray) -> list[str]:
     return documents.with_format("arrow", ["text"])[rows.tolist()]["text"].to_pylist()
 
 
 def sample_vocabulary(
-    features: Features, documents: Dataset, min_writers: int, limit: int | None, seed: int
+    features: Features, documents: Documents, min_writers: int, limit: int | None, seed: int
 ) -> Vocabulary:
     lengths = np.array(text_lengths(documents))
     order = np.random.default_rng(seed).permutation(len(documents))
@@ -46,7 +40,7 @@ def sample_vocabulary(
     return fit_vocabulary(features, by_writer, len(rows), min_writers, limit)[0]
 
 
-def trial_rows(documents: Dataset, seed: int) -> np.ndarray:
+def trial_rows(documents: Documents, seed: int) -> np.ndarray:
     """The texts of a few random authors, on which the exact solver can choose the penalty.
 
     The best penalty reflects how noisy the texts are, and changes little with their number.
@@ -64,7 +58,7 @@ def default_passes(rows: int) -> int:
 
 def fit_streamed(
     vocabulary: Vocabulary,
-    documents: Dataset,
+    documents: Documents,
     targets: Targets,
     penalty: float,
     passes: int,

@@ -1,28 +1,23 @@
 """`svm`: a linear SVM on one feature type. Its defaults are the baseline of Steinbakken (2019)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from nativelang.core.author_splits import assign_folds
+from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
+from nativelang.core.explain.attribution import Attribution
+from nativelang.core.explain.tokens import Tokens
 from nativelang.core.options import option
 from nativelang.core.ridge_solver import MAX_EXACT_ROWS, sparse_kernel
-from nativelang.core.splits import assign_folds
 from nativelang.stacking.linear.feature_method import Examples, FeatureMethod, FeatureOptions
 from nativelang.stacking.linear.model import LinearModel
 from nativelang.stacking.linear.naive_bayes import pairwise_votes
 from nativelang.stacking.linear.sklearn_weights import Layer, fit_quietly, layers_of
-
-if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from nativelang.core.explain.attribution import Attribution
-    from nativelang.core.explain.tokens import Tokens
 
 _PLATT_FOLDS = 5
 
@@ -49,7 +44,7 @@ class Svm(FeatureMethod[SvmOptions]):
     def outputs(self) -> int:
         return len(self.labels) if self.options.scheme == "rest" else comb(len(self.labels), 2)
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         examples = self.examples(train)
         if self.options.scheme == "rest":
             weights, bias = self._liblinear(examples.matrix, examples.truth, "squared_hinge")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nativelang.core.windows import cut_tokens, window_bounds
+from nativelang.core.pieces import cut_tokens, window_bounds
 
 
 @given(st.lists(st.integers(0, 99), max_size=200), st.integers(3, 40))

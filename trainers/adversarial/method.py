@@ -1,21 +1,16 @@
 """The `adversarial` method: a classifier trained to hide which corpus or prompt a text is from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
-from nativelang.core.documents import column, document_keys, text_keys
+from nativelang.core.author_splits import number_groups
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column, document_keys, text_keys
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
-from nativelang.core.progress import log
-from nativelang.core.splits import number_groups
 from nativelang.trainers.classifier.method import Classifier, ClassifierOptions
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class AdversarialOptions(ClassifierOptions):
     )
 
 
-def _from_target(train: Dataset, target: Dataset) -> list[bool]:
+def _from_target(train: Documents, target: Documents) -> list[bool]:
     """Per training and then target document, whether it is the target's, as those of self-training are."""
     theirs = set(zip(document_keys(target), text_keys(target), strict=True))
     borrowed = [key in theirs for key in zip(document_keys(train), text_keys(train), strict=True)]
@@ -40,7 +35,7 @@ def _from_target(train: Dataset, target: Dataset) -> list[bool]:
     return ([False] * len(train) if all(borrowed) else borrowed) + [True] * len(target)
 
 
-def number_domains(train: Dataset, target: Dataset | None, field: str) -> np.ndarray:
+def number_domains(train: Documents, target: Documents | None, field: str) -> np.ndarray:
     """A domain number for each training document, and then for each target document."""
     from_target = _from_target(train, target) if target else []
     for name in ("corpus", "prompt", "domain") if field == "auto" else (field,):
@@ -72,7 +67,7 @@ class Adversarial(Classifier):
     def tells_genres(self) -> bool:
         return False
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from nativelang.trainers.adversarial.model import AdversarialModel
         from nativelang.trainers.adversarial.trainer import AdversarialTrainer
         from nativelang.trainers.common.adapters import merge_lora

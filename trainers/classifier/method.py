@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
 from nativelang.core.method import Method
 from nativelang.core.options import option
@@ -16,7 +17,6 @@ from nativelang.core.pieces import PieceScores
 from nativelang.trainers.common.options import NeuralOptions
 
 if TYPE_CHECKING:
-    from datasets import Dataset
     from transformers import PreTrainedModel
 
     from nativelang.trainers.common.splitter import TextSplitter
@@ -39,7 +39,7 @@ class Classifier(Method[ClassifierOptions]):
     def tells_genres(self) -> bool:
         return True
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from nativelang.trainers.classifier.trainer import ClassifierTrainer
         from nativelang.trainers.common.adapters import merge_lora
 
@@ -104,7 +104,7 @@ class Classifier(Method[ClassifierOptions]):
         head = [name for name, child in weighted if child is not model.base_model]
         return add_lora(model, self.options.lora_rank, task_type="SEQ_CLS", modules_to_save=[*head, "pooler"])
 
-    def _labelled_pieces(self, documents: Dataset | None, **more: np.ndarray) -> Dataset | None:
+    def _labelled_pieces(self, documents: Documents | None, **more: np.ndarray) -> Documents | None:
         if not documents:
             return None
         return self.splitter.dataset(documents, labels=self.label_numbers(documents), **more)

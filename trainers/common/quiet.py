@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from transformers.utils import logging as transformers_logging
 
-from nativelang.core.progress import log, progress_bars
+from nativelang.core.display.progress import log, progress_bars
 
 
 @contextmanager

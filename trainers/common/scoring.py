@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
+from nativelang.core.display.progress import track
 from nativelang.core.processes import world_size
-from nativelang.core.progress import track
 from nativelang.trainers.common.hardware import cpu_only, from_all_processes, process_state
 
 

@@ -12,8 +12,8 @@ from datasets.fingerprint import Hasher
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from nativelang.core.documents import column, data_digest
+from nativelang.core.pieces import cut_tokens
 from nativelang.core.version import VERSION
-from nativelang.core.windows import cut_tokens
 from nativelang.trainers.common.pretrained import load_tokenizer
 from nativelang.trainers.common.quiet import quiet
 

@@ -12,10 +12,10 @@ from safetensors.torch import save_file
 from transformers import PreTrainedModel, PrinterCallback, ProgressCallback, Trainer
 from transformers.utils import SAFE_WEIGHTS_NAME
 
+from nativelang.core.display.progress import log
 from nativelang.core.documents import column
 from nativelang.core.method import Context
 from nativelang.core.processes import wait_for_everyone
-from nativelang.core.progress import log
 from nativelang.trainers.common.arguments import training_arguments
 from nativelang.trainers.common.batch_order import RowsByLength, lengths_are_mixed
 from nativelang.trainers.common.callbacks import Diverged, EarlyStopping, Progress, TimedCheckpoints

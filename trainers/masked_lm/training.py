@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context
 from nativelang.core.options import option
 from nativelang.trainers.common.options import NeuralOptions
 
 if TYPE_CHECKING:
-    from datasets import Dataset
     from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
     from nativelang.trainers.common.splitter import TextSplitter
@@ -36,7 +35,7 @@ class ContinuedModel:
     loss_after: float | None
 
 
-def _pieces_with_text(splitter: TextSplitter, documents: Dataset | None) -> Dataset | None:
+def _pieces_with_text(splitter: TextSplitter, documents: Documents | None) -> Documents | None:
     if not documents:
         return None
     pieces = splitter.dataset(documents)
@@ -44,7 +43,7 @@ def _pieces_with_text(splitter: TextSplitter, documents: Dataset | None) -> Data
 
 
 def continue_training(
-    train: Dataset, validation: Dataset | None, options: MaskedLMOptions, context: Context
+    train: Documents, validation: Documents | None, options: MaskedLMOptions, context: Context
 ) -> ContinuedModel:
     from transformers import AutoModelForMaskedLM, set_seed
 

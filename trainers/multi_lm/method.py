@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
 from nativelang.core.explain.attribution import Attribution
+from nativelang.core.explain.tokens import Tokens
 from nativelang.core.method import Method
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
@@ -18,9 +20,6 @@ from nativelang.trainers.common.checkpoints import temporary_folder
 from nativelang.trainers.common.options import NeuralOptions
 
 if TYPE_CHECKING:
-    from datasets import Dataset
-
-    from nativelang.core.explain.tokens import Tokens
     from nativelang.trainers.common.splitter import Pieces
     from nativelang.trainers.multi_lm.models import Adapters, WholeModels
 
@@ -71,7 +70,7 @@ class MultiLM(Method[MultiLMOptions]):
 
     models: Adapters | WholeModels
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from nativelang.trainers.common.hardware import from_main_process
         from nativelang.trainers.multi_lm.stages import train_models
 

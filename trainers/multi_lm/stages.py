@@ -14,11 +14,11 @@ from peft import PeftModel
 from safetensors.torch import save_file
 from transformers import set_seed
 
+from nativelang.core.display.progress import log
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context
 from nativelang.core.processes import is_main_process, wait_for_everyone
-from nativelang.core.progress import log
 from nativelang.core.storage.files import new_folder
 from nativelang.trainers.common.adapters import add_lora, merge_lora
 from nativelang.trainers.common.callbacks import Progress

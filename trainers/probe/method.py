@@ -9,22 +9,20 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.author_splits import author_groups
+from nativelang.core.display.progress import track
+from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.method import HeldOutPlan, Method
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.core.progress import track
 from nativelang.core.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
-from nativelang.core.splits import author_groups
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.storage.files import read_json, write_json
 from nativelang.trainers.common.checkpoints import temporary_folder
 from nativelang.trainers.common.options import CheckpointOptions
 
 if TYPE_CHECKING:
-    from datasets import Dataset
-
     from nativelang.trainers.probe.cache import Tensors
     from nativelang.trainers.probe.features import FeatureExtractor
     from nativelang.trainers.probe.frozen_model import FrozenModel
@@ -76,10 +74,10 @@ class Probe(Method[ProbeOptions]):
     def tells_genres(self) -> bool:
         return True
 
-    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+    def held_out_plan(self, train: Documents) -> HeldOutPlan:
         return "own" if len(train) <= MAX_EXACT_ROWS else "validation"
 
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from nativelang.trainers.probe.solver import dense_kernel, iterative_dual, primal_weights
 
         # The cache holds the texts' tokens, and a fit without a work folder is to leave nothing behind.

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.core.targets import Targets
 
 _CELLS = 8_000_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nativelang.core.splits import number_groups
+from nativelang.core.author_splits import number_groups
 
 NOTABLE = 0.15  # Cramér's V
 _SHUFFLES = 200

@@ -1,7 +1,5 @@
 """What in a data set could spoil a result. Findings hold ids and names, and never any text."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections import Counter, defaultdict
@@ -9,19 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nativelang.audit.confounds import confounding
 from nativelang.audit.duplicates import near_pairs
-from nativelang.core.documents import batches, column, text_key
+from nativelang.core.display.progress import track
+from nativelang.core.documents import Documents, batches, column, text_key
 from nativelang.core.labels import LANGUAGES
-from nativelang.core.progress import track
 from nativelang.core.text.countries import COUNTRIES
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 _EMPTY = text_key("")
 _CONFOUNDS = ("prompt", "proficiency", "domain", "corpus")
@@ -198,7 +193,7 @@ def _mentions(rows: list[_Row], texts: Iterable[str]) -> Iterator[Finding]:
     yield from _found("names_own_origin", naming, message)
 
 
-def audit(parts: Mapping[str, Dataset]) -> Audit:
+def audit(parts: Mapping[str, Documents]) -> Audit:
     """Count and check documents. Each part is a split or a file, and is compared with the others."""
 
     def cells(name: str) -> list:
@@ -227,7 +222,7 @@ def audit(parts: Mapping[str, Dataset]) -> Audit:
     return Audit({name: _counts(row for row in rows if row.part == name) for name in parts}, findings)
 
 
-def audit_warnings(documents: Dataset) -> list[str]:
+def audit_warnings(documents: Documents) -> list[str]:
     """The findings as sentences, for a report. Large data is judged by a sample, in a few seconds."""
     bytes_each = documents.data.nbytes / max(documents.data.num_rows, 1)
     size = max(2, min(_QUICK_TEXTS, int(_QUICK_BYTES / max(bytes_each, 1))))

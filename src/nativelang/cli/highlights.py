@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from nativelang.core.answers.decisions import Prediction
+from nativelang.core.display.printable import printable
 from nativelang.core.explain.explanation import MEANINGS, Evidence, Span
-from nativelang.core.printable import printable
 from nativelang.prediction.stream import Result
 
 _LISTED = 4

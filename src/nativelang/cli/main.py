@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
+from nativelang.core.display.printable import printable
+from nativelang.core.display.progress import log, print_note
 from nativelang.core.errors import InputError, ModelCaution, is_full_disk
-from nativelang.core.printable import printable
 from nativelang.core.processes import is_main_process, world_size
-from nativelang.core.progress import log, print_note
 from nativelang.core.version import VERSION
 
 # Each has a module of its name in commands/, with `add_arguments(parser)` and `run(args)`.

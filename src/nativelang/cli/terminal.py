@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.answers.decisions import Prediction
-from nativelang.core.printable import printable
+from nativelang.core.display.printable import printable
 from nativelang.evaluation.text_report import text_report
 from nativelang.prediction.columns import OutputColumns, likeliest
 

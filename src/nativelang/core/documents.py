@@ -10,12 +10,15 @@ import mmap
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from nativelang.core.progress import track
+from nativelang.core.display.progress import track
 
 if TYPE_CHECKING:
-    from datasets import Dataset, Features
+    from datasets import Dataset as Documents
+    from datasets import Features
+else:
+    Documents = Any  # so that an annotation need not import `datasets`, which takes seconds
 
 FIELDS = ("id", "text", "label", "author", "corpus", "prompt", "proficiency", "domain")
 
@@ -26,7 +29,7 @@ def document_features() -> Features:
     return Features({name: Value("string") for name in FIELDS})
 
 
-def from_rows(rows: Iterable[Mapping[str, str | None]]) -> Dataset:
+def from_rows(rows: Iterable[Mapping[str, str | None]]) -> Documents:
     """Documents held in memory. Missing fields become None."""
     from datasets import Dataset
 
@@ -35,23 +38,23 @@ def from_rows(rows: Iterable[Mapping[str, str | None]]) -> Dataset:
     return Dataset.from_dict(columns, features=document_features())
 
 
-def batches(documents: Dataset, name: str = "text", size: int = 1000) -> Iterator[list]:
+def batches(documents: Documents, name: str = "text", size: int = 1000) -> Iterator[list]:
     """One column in row order, a batch at a time, so that it need not fit in memory."""
     for table in documents.select_columns([name]).with_format("arrow").iter(size):
         yield table[name].to_pylist()
 
 
-def column(documents: Dataset, name: str) -> list:
+def column(documents: Documents, name: str) -> list:
     """One whole column, as a list."""
     return [cell for batch in batches(documents, name, 10_000) for cell in batch]
 
 
-def document_keys(documents: Dataset) -> list[tuple[str, str]]:
+def document_keys(documents: Documents) -> list[tuple[str, str]]:
     """Each document's corpus and id, by which stored folds and splits find it."""
     return list(zip(column(documents, "corpus"), column(documents, "id"), strict=True))
 
 
-def without_labels(documents: Dataset) -> Dataset:
+def without_labels(documents: Documents) -> Documents:
     """The same documents with every label blank. This is how a target reaches a method."""
     import pyarrow as pa
 
@@ -59,7 +62,9 @@ def without_labels(documents: Dataset) -> Dataset:
     return documents.remove_columns("label").add_column("label", blank).select_columns(list(FIELDS))
 
 
-def map_texts(documents: Dataset, change: Callable[[list[str]], Iterable[str]], description: str) -> Dataset:
+def map_texts(
+    documents: Documents, change: Callable[[list[str]], Iterable[str]], description: str
+) -> Documents:
     """The same documents with each batch of texts changed, mapped from a temporary file."""
     import pyarrow as pa
     from datasets import Dataset
@@ -76,7 +81,7 @@ def map_texts(documents: Dataset, change: Callable[[list[str]], Iterable[str]], 
     return Dataset(pa.ipc.open_stream(mapped).read_all(), fingerprint=uuid.uuid4().hex)
 
 
-def joined(documents: Dataset, more: Dataset | None) -> Dataset:
+def joined(documents: Documents, more: Documents | None) -> Documents:
     from datasets import concatenate_datasets
 
     return documents if more is None else concatenate_datasets([documents, more])
@@ -92,11 +97,11 @@ def text_key(text: str) -> bytes:
     return hashlib.blake2b(plain.encode("utf-8", "surrogatepass"), digest_size=12).digest()
 
 
-def text_keys(documents: Dataset) -> list[bytes]:
+def text_keys(documents: Documents) -> list[bytes]:
     return [text_key(text) for batch in batches(documents) for text in batch]
 
 
-def data_digest(documents: Dataset) -> str:
+def data_digest(documents: Documents) -> str:
     """A digest of every field of every document, in order."""
     digest = hashlib.sha256()
     for name in FIELDS:
@@ -105,9 +110,9 @@ def data_digest(documents: Dataset) -> str:
     return digest.hexdigest()[:32]
 
 
-def text_lengths(documents: Dataset) -> list[int]:
+def text_lengths(documents: Documents) -> list[int]:
     return [len(text) for batch in batches(documents) for text in batch]
 
 
-def data_digests(*parts: Dataset | None) -> list[str | None]:
+def data_digests(*parts: Documents | None) -> list[str | None]:
     return [None if part is None else data_digest(part) for part in parts]

@@ -1,31 +1,25 @@
 """Cross-validation folds over documents, and the file that shares them between runs."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.documents import column, document_keys
+from nativelang.core.author_splits import assign_folds, author_groups, groups_by_label, split_by_mask
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column, document_keys
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
-from nativelang.core.splits import assign_folds, author_groups, groups_by_label, split_by_mask
 from nativelang.core.storage.files import read_json, write_json
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 FORMAT_VERSION = 1
 FOLDS = "folds.json"
 
 
-def make_folds(documents: Dataset, count: int, seed: int) -> tuple[Dataset, np.ndarray]:
+def make_folds(documents: Documents, count: int, seed: int) -> tuple[Documents, np.ndarray]:
     """The documents that can be cross-validated, and the fold of each.
 
     An L1 with one writer cannot be on both sides of a split, so it is dropped. The count is then
@@ -64,7 +58,7 @@ def make_folds(documents: Dataset, count: int, seed: int) -> tuple[Dataset, np.n
     return documents, assign_folds(labels, groups, count, seed)
 
 
-def split_fold(documents: Dataset, folds: np.ndarray, fold: int) -> tuple[Dataset, Dataset, int]:
+def split_fold(documents: Documents, folds: np.ndarray, fold: int) -> tuple[Documents, Documents, int]:
     """A fold's training side, its test side, and the count of shared texts dropped from the first."""
     if fold not in folds:
         raise InputError(f"There is no fold {fold}. Choose from {folds.min()} to {folds.max()}.")
@@ -83,14 +77,14 @@ def folds_digest(ids: Iterable[str], folds: Iterable[int]) -> str:
     return hashlib.sha256(json.dumps(pairs).encode()).hexdigest()[:32]
 
 
-def write_folds(documents: Dataset, folds: np.ndarray, path: Path) -> None:
+def write_folds(documents: Documents, folds: np.ndarray, path: Path) -> None:
     by_corpus: dict[str, dict[str, int]] = defaultdict(dict)
     for (corpus, id), fold in zip(document_keys(documents), folds.tolist(), strict=True):
         by_corpus[corpus][id] = fold
     write_json(path, {"folds": by_corpus}, FORMAT_VERSION)
 
 
-def read_folds(documents: Dataset, path: Path) -> tuple[Dataset, np.ndarray]:
+def read_folds(documents: Documents, path: Path) -> tuple[Documents, np.ndarray]:
     """The documents that a folds file lists, and the fold of each."""
     try:
         by_corpus = read_json(path, FORMAT_VERSION)["folds"]

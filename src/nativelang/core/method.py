@@ -10,16 +10,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.author_splits import hold_out_authors, rows_fit_to_hold_out
+from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores, ScoreKind, higher_is_better, pool
-from nativelang.core.splits import hold_out_authors, rows_fit_to_hold_out
 from nativelang.core.targets import Targets, label_targets
 
 if TYPE_CHECKING:
-    from datasets import Dataset
-
     from nativelang.core.explain.attribution import Attribution
     from nativelang.core.explain.tokens import Tokens
 
@@ -58,7 +56,7 @@ class Context:
     # Each training corpus's genre, as a number. Empty if the corpora are to be pooled.
     genres: Mapping[str, int] = field(default_factory=dict)
     # Documents of other genres and of none of the L1s, which a method may learn to be neutral about.
-    background: Dataset | None = None
+    background: Documents | None = None
     # In self-training, the L1s' shares in the target, whose genre and topics a method may learn to ignore.
     target_shares: np.ndarray | None = None
 
@@ -88,7 +86,7 @@ class Method(ABC, Generic[OptionsT]):
         self.context = context or Context()
 
     @abstractmethod
-    def fit(self, train: Dataset, validation: Dataset | None, target: Dataset | None) -> None:
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         """Learn from `train`. `validation` has other authors, and `target` has no labels."""
 
     @abstractmethod
@@ -115,7 +113,7 @@ class Method(ABC, Generic[OptionsT]):
         """Score with 8-bit weights on the CPU from now on. It is called after `load`."""
         raise InputError("Only a classifier or an adversarial model can run in int8. Drop --int8.")
 
-    def held_out_plan(self, train: Dataset) -> HeldOutPlan:
+    def held_out_plan(self, train: Documents) -> HeldOutPlan:
         """Where the scores for calibration come from.
 
         - "validation": some authors are kept out of training for good, and passed to `fit`.
@@ -124,13 +122,13 @@ class Method(ABC, Generic[OptionsT]):
         """
         return "validation"
 
-    def validation_split(self, documents: Dataset) -> tuple[Dataset, Dataset] | None:
+    def validation_split(self, documents: Documents) -> tuple[Documents, Documents] | None:
         """The training and the held-out side, or None if no author can be spared without losing an L1."""
         train, held_out = hold_out_authors(documents, self.options.validation_share, self.context.seed)
         usable = len(held_out) and len(set(column(train, "label"))) == len(self.labels)
         return (train, held_out) if usable else None
 
-    def held_out_rows(self, train: Dataset) -> np.ndarray:
+    def held_out_rows(self, train: Documents) -> np.ndarray:
         """The training rows that `score_held_out` can score. It is asked after `fit`."""
         return rows_fit_to_hold_out(train)
 
@@ -142,15 +140,15 @@ class Method(ABC, Generic[OptionsT]):
         """Whether `fit` heeds `context.genres`, and so learns the L1s and not the corpus."""
         return False
 
-    def genre_numbers(self, documents: Dataset) -> np.ndarray:
+    def genre_numbers(self, documents: Documents) -> np.ndarray:
         genres = self.context.genres
         return np.array([genres.get(corpus, len(genres)) for corpus in column(documents, "corpus")])
 
-    def targets(self, documents: Dataset) -> Targets:
+    def targets(self, documents: Documents) -> Targets:
         genres = self.genre_numbers(documents) if self.context.genres else None
         return label_targets(self.label_numbers(documents), len(self.labels), genres)
 
-    def label_numbers(self, documents: Dataset) -> np.ndarray:
+    def label_numbers(self, documents: Documents) -> np.ndarray:
         """Each document's label, as its position in `labels`."""
         position = {label: number for number, label in enumerate(self.labels)}
         return np.array([position[label] for label in column(documents, "label")], dtype=np.int64)

@@ -1,7 +1,8 @@
-"""What a method's `score` returns, and how pieces are pooled into documents."""
+"""Pieces of texts: how a text is cut, what a method's `score` returns, and how that is pooled again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -63,3 +64,23 @@ def pool(pieces: PieceScores, kind: ScoreKind, pooling: Pooling = "mean") -> np.
     votes = 0.5 * np.exp(log_softmax(higher_is_better(mean, kind))) + 1e-6
     np.add.at(votes, (pieces.document, higher_is_better(scores, kind).argmax(axis=1)), 1.0)
     return higher_is_better(np.log(votes / votes.sum(axis=1, keepdims=True)), kind)
+
+
+def window_bounds(length: int, size: int) -> list[tuple[int, int]]:
+    """The start and end of the fewest windows of at most `size` that cover `length` tokens.
+
+    The windows are equally long to within one token, so a text never ends in a scrap that is too
+    short to judge. An empty text has one empty window.
+    """
+    if size < 1:
+        raise ValueError(f"A window must hold at least one token, not {size}.")
+    count = max(1, -(-length // size))
+    return list(pairwise(length * index // count for index in range(count + 1)))
+
+
+def cut_tokens(
+    tokens: Sequence[int], size: int, prefix: Sequence[int] = (), suffix: Sequence[int] = ()
+) -> list[list[int]]:
+    """Pieces of at most `size` tokens, counting the `prefix` and `suffix` that frame each one."""
+    room = size - len(prefix) - len(suffix)
+    return [[*prefix, *tokens[start:end], *suffix] for start, end in window_bounds(len(tokens), room)]

@@ -3,13 +3,11 @@
 The solver works on the Gram matrix, so its cost depends on the number of rows and not of features.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from nativelang.core.splits import rows_by_group
+from nativelang.core.author_splits import rows_by_group
 from nativelang.core.targets import Targets
 
 # Above this the Gram matrix takes gigabytes, and an iterative solver must take over.

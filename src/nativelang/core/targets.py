@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nativelang.core.splits import rows_by_group
+from nativelang.core.author_splits import rows_by_group
 
 _LEAST_WEIGHT = 0.05
 # What background texts share is learnt even so. At full weight their own quirks are too, at a cost.

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from nativelang.core.display.text_table import text_table
 from nativelang.core.scores.matching import match_scores
 from nativelang.core.scores.table import ScoreTable, recorded_leaks
-from nativelang.core.text_table import text_table
-from nativelang.evaluation.confusion import FIGURES, by_author, interval, measure
+from nativelang.evaluation.metrics import FIGURES, by_author, interval, measure
 from nativelang.evaluation.summary import count_authors, known_rows, outcomes
 
 FORMAT_VERSION = 1

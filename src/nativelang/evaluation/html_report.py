@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from nativelang.core.templating import render
+from nativelang.core.display.templating import render
 from nativelang.evaluation.plots import coverage_figure, reliability_figure
 from nativelang.evaluation.text_report import masking_sentence
 

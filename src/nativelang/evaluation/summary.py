@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from nativelang.core.author_splits import number_groups
 from nativelang.core.errors import InputError
 from nativelang.core.scores.table import ScoreTable
-from nativelang.core.splits import number_groups
-from nativelang.evaluation import confusion as figures
+from nativelang.evaluation import metrics as figures
 from nativelang.evaluation import reliability
 from nativelang.evaluation.breakdowns import breakdowns
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nativelang.core.printable import printable
-from nativelang.core.text_table import text_table
+from nativelang.core.display.printable import printable
+from nativelang.core.display.text_table import text_table
 
 
 def with_interval(metrics: Mapping[str, Any], name: str) -> str:

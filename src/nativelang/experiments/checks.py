@@ -3,26 +3,21 @@
 They travel in a score table's details, as counts that add up over folds.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nativelang.core.answers.decisions import MIN_WORDS
 from nativelang.core.answers.screening import screen
-from nativelang.core.documents import batches
+from nativelang.core.documents import Documents, batches
 from nativelang.core.registry import DEFAULT_METHOD
 from nativelang.core.scores.table import ScoreTable
 from nativelang.core.text.masking import can_mask
 from nativelang.identifier import Identifier
 from nativelang.training.scoring import score_table
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 COVERAGES = (0.8, 0.9, 0.95)
 _MOST_FOR_MASKING = 5000
@@ -38,7 +33,7 @@ def _masking_counts(masked: ScoreTable, plain: ScoreTable) -> dict[str, int]:
 
 
 def with_checks(
-    table: ScoreTable, identifier: Identifier, documents: Dataset, masking: bool | None = None
+    table: ScoreTable, identifier: Identifier, documents: Documents, masking: bool | None = None
 ) -> ScoreTable:
     """`table`, which holds the identifier's scores of the documents, with the counts in its details.
 

@@ -1,20 +1,17 @@
 """Cross-validation over authors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nativelang.audit.findings import audit_warnings
-from nativelang.core.documents import column, data_digests
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column, data_digests
 from nativelang.core.folds import folds_digest, split_fold
 from nativelang.core.processes import is_main_process, wait_for_everyone
-from nativelang.core.progress import log
 from nativelang.core.scores.table import ScoreTable, read_scores, write_scores
 from nativelang.core.storage.resuming import start_run
 from nativelang.experiments.checks import add_up, with_checks, with_retrained
@@ -25,16 +22,13 @@ from nativelang.training.extra import Extra, extra_settings
 from nativelang.training.fit import check_corpora, fit
 from nativelang.training.plan import Plan
 
-if TYPE_CHECKING:
-    from datasets import Dataset
-
 
 def out_of_fold(
-    documents: Dataset,
+    documents: Documents,
     folds: np.ndarray,
     plan: Plan,
     scratch: Path | None = None,
-    target: Dataset | None = None,
+    target: Documents | None = None,
     only: Sequence[int] = (),
     resume: bool = False,
     check: Check | None = None,
@@ -53,7 +47,7 @@ def out_of_fold(
         stacked = out_of_fold_with_files(documents, folds, plan, run)
         return stacked.select(np.flatnonzero(np.isin(folds, chosen)))
 
-    def score(fold: int, train: Dataset, test: Dataset) -> ScoreTable:
+    def score(fold: int, train: Documents, test: Documents) -> ScoreTable:
         work_dir = scratch and scratch / f"fold-{fold}"
         finished = work_dir and work_dir.with_suffix(".parquet")
         if resume and finished and finished.exists():
@@ -82,11 +76,11 @@ def out_of_fold(
 
 
 def cross_validate(
-    documents: Dataset,
+    documents: Documents,
     folds: np.ndarray,
     plan: Plan,
     out: Path | None = None,
-    target: Dataset | None = None,
+    target: Documents | None = None,
     *,
     extra: Extra | None = None,
     only: Sequence[int] = (),

@@ -1,24 +1,20 @@
 """Measure a model on labelled documents."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from nativelang.audit.findings import audit_warnings
-from nativelang.core.progress import log
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents
 from nativelang.core.storage.overlap import count_seen
 from nativelang.experiments.checks import with_checks
 from nativelang.experiments.results import Result
 from nativelang.identifier import Identifier
 from nativelang.training.scoring import score_table
 
-if TYPE_CHECKING:
-    from datasets import Dataset
-
 
 def evaluate(
-    identifier: Identifier, documents: Dataset, mask: bool = False, splits: Mapping[str, Any] | None = None
+    identifier: Identifier, documents: Documents, mask: bool = False, splits: Mapping[str, Any] | None = None
 ) -> Result:
     """`mask` asks for the accuracy with and without masking, whatever the method.
 

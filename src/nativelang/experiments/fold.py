@@ -1,16 +1,14 @@
 """One fold: train on one side and score the other. `cv`, recipes and the training scripts all come here."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.documents import Documents, column
 from nativelang.core.folds import folds_digest, split_fold
 from nativelang.core.pieces import pool
 from nativelang.core.processes import is_main_process
@@ -22,14 +20,11 @@ from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_pieces, score_table
 from nativelang.training.train import train
 
-if TYPE_CHECKING:
-    from datasets import Dataset
-
 FOLD_SCORES = "fold.parquet"
 FOLD_RAW_SCORES = "fold-raw.parquet"
 
 # Adds to a table of scores while the model that made it is at hand.
-Check = Callable[[ScoreTable, Identifier, "Dataset"], ScoreTable]
+Check = Callable[[ScoreTable, Identifier, Documents], ScoreTable]
 
 
 class Scored(NamedTuple):
@@ -38,7 +33,7 @@ class Scored(NamedTuple):
 
 
 def fit_and_score(
-    learn: Callable[[], Identifier], tests: Sequence[Dataset], check: Check | None = None
+    learn: Callable[[], Identifier], tests: Sequence[Documents], check: Check | None = None
 ) -> list[Scored]:
     """Each test side's scores from the model that `learn` trains, which is then let go."""
     identifier, scored = learn(), []
@@ -61,7 +56,7 @@ def join_folds(tables: Sequence[ScoreTable], numbers: Sequence[int], digest: str
 
 
 def train_on_fold(
-    documents: Dataset, folds: np.ndarray, fold: int, plan: Plan, out: Path, **settings: Any
+    documents: Documents, folds: np.ndarray, fold: int, plan: Plan, out: Path, **settings: Any
 ) -> Result:
     """Save a model that never saw `fold`, so that folds can be separate jobs. `settings` go to `train`.
 

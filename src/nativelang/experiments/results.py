@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nativelang.core.documents import Documents
 from nativelang.core.folds import FOLDS, write_folds
 from nativelang.core.scores.loading import SCORES
 from nativelang.core.scores.table import ScoreTable, write_scores
@@ -24,7 +25,6 @@ from nativelang.evaluation.warnings import result_warnings
 from nativelang.experiments.checks import checked_figures
 
 if TYPE_CHECKING:
-    from datasets import Dataset
     from pandas import DataFrame
 
 FORMAT_VERSION = 1
@@ -44,7 +44,7 @@ class Result:
     """What `evaluate` and `cross_validate` return."""
 
     table: ScoreTable
-    folds: tuple[Dataset, np.ndarray] | None = None  # all the documents, and the fold of each
+    folds: tuple[Documents, np.ndarray] | None = None  # all the documents, and the fold of each
     manifest: Manifest | None = None  # tells whoever takes the folder for a model why it is not one
 
     def __post_init__(self) -> None:

@@ -1,24 +1,21 @@
 """Stacks of score files. They measure a combination, and have no model to label new text with."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nativelang.core.answers.calibration import fit_temperature
-from nativelang.core.documents import column
+from nativelang.core.author_splits import assign_folds, number_groups
+from nativelang.core.display.progress import log, track
+from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.folds import folds_digest
 from nativelang.core.pieces import higher_is_better, log_softmax
-from nativelang.core.progress import log, track
 from nativelang.core.scores.loading import load_scores, score_paths
 from nativelang.core.scores.matching import match_scores
 from nativelang.core.scores.table import ScoreTable, describe_rows, recorded_leaks
-from nativelang.core.splits import assign_folds, number_groups
 from nativelang.core.storage.files import check_new_folder
 from nativelang.core.storage.manifest import Manifest
 from nativelang.evaluation.summary import known_rows, outcomes
@@ -27,9 +24,6 @@ from nativelang.stacking.ensemble.held_out import HeldOutMeta
 from nativelang.stacking.ensemble.members import FILE, FileOptions, Input, Member
 from nativelang.stacking.ensemble.meta import MetaOptions, fit_meta
 from nativelang.training.plan import Plan
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 
 def _raw(tables: Sequence[ScoreTable]) -> np.ndarray:
@@ -167,7 +161,7 @@ def has_file_members(plan: Plan) -> bool:
 
 
 def out_of_fold_with_files(
-    documents: Dataset, folds: np.ndarray, plan: Plan, run: Callable[[Plan, str], ScoreTable]
+    documents: Documents, folds: np.ndarray, plan: Plan, run: Callable[[Plan, str], ScoreTable]
 ) -> ScoreTable:
     """Cross-validate each method among the members with `run(plan, name)`, then stack all the scores."""
     members, labels = plan.method_options.members, sorted(set(column(documents, "label")))

@@ -1,7 +1,5 @@
 """Search a method's options with Optuna, scored on held-out training authors."""
 
-from __future__ import annotations
-
 import gc
 import shutil
 from collections.abc import Iterator, Mapping
@@ -9,17 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import TrialState
 
-from nativelang.core.documents import data_digests
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, data_digests
 from nativelang.core.errors import InputError
 from nativelang.core.processes import is_main_process, wait_for_everyone
-from nativelang.core.progress import log
 from nativelang.core.storage.files import new_folder, write_json
 from nativelang.core.storage.resuming import start_run
 from nativelang.evaluation.summary import quick_metrics
@@ -28,9 +26,6 @@ from nativelang.trainers.common.callbacks import Diverged
 from nativelang.trainers.common.hardware import from_main_process
 from nativelang.training.fit import fit, may_hold_out
 from nativelang.training.plan import Plan
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 FORMAT_VERSION = 1
 RESULT = "tuning.json"
@@ -44,9 +39,9 @@ _OUTCOMES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned"}
 
 @dataclass(frozen=True)
 class _Search:
-    documents: Dataset
+    documents: Documents
     plan: Plan
-    target: Dataset | None
+    target: Documents | None
     scratch: Path
 
     def score(self, values: Mapping[str, Any], number: int, trial: optuna.Trial | None) -> float:
@@ -147,12 +142,12 @@ def _run_trial(search: _Search, study: optuna.Study | None, space: Space, number
 
 
 def tune(
-    documents: Dataset,
+    documents: Documents,
     plan: Plan,
     space: Space,
     trials: int,
     out: Path,
-    target: Dataset | None = None,
+    target: Documents | None = None,
     *,
     resume: bool = False,
     overwrite: bool = False,

@@ -1,19 +1,15 @@
 """The folder that `markers` writes: a page to read, a workbook to sort and filter, and JSON."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from nativelang.core.progress import log
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents
 from nativelang.core.storage.files import new_folder, write_json
 from nativelang.markers.page import KINDS, markers_page, reading_notes
 from nativelang.markers.search import EXAMPLES, Marker, MarkerOptions, Markers, find_markers
 from nativelang.prediction.workbook import Column, Sheets, new_workbook
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 FORMAT_VERSION = 1
 DATA, PAGE, WORKBOOK = "markers.json", "markers.html", "markers.xlsx"
@@ -65,7 +61,9 @@ def _write_workbook(markers: Markers, path: Path) -> None:
         sheets.add_notes([*markers.warnings, *reading_notes(markers), follows])
 
 
-def write_markers(documents: Dataset, options: MarkerOptions, out: Path, overwrite: bool = False) -> Markers:
+def write_markers(
+    documents: Documents, options: MarkerOptions, out: Path, overwrite: bool = False
+) -> Markers:
     markers = find_markers(documents, options)
     for warning in markers.warnings:
         log.warning("%s", warning)

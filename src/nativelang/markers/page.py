@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nativelang.core.templating import render
+from nativelang.core.display.templating import render
 from nativelang.markers.features import Kind
 from nativelang.markers.search import LEAST_RATIO, Marker, Markers
 

@@ -1,25 +1,20 @@
 """Find what the writers of each L1 overuse and underuse, against the writers of all the others."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from nativelang.core.documents import column
+from nativelang.core.author_splits import number_groups
+from nativelang.core.display.progress import track
+from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
-from nativelang.core.progress import track
-from nativelang.core.splits import number_groups
 from nativelang.markers.features import Feature, FeatureFinder, Kind, is_english
 from nativelang.markers.statistics import length_bands, mean_without_highest, q_values, rank_tests
 from nativelang.markers.writers import Writer, gather_writers
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 EXAMPLES = 3
 LEAST_RATIO = 1.1
@@ -176,7 +171,7 @@ def _unmatched(label: str, members: np.ndarray, strata: np.ndarray, within: Sequ
     ]
 
 
-def find_markers(documents: Dataset, options: MarkerOptions) -> Markers:
+def find_markers(documents: Documents, options: MarkerOptions) -> Markers:
     writers, warnings = gather_writers(documents, options.within)
     labels = np.array([writer.label for writer in writers], dtype=object)
     sizes = dict(sorted(Counter(labels).items()))

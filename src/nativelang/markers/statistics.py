@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaln, expit, logit, ndtr
 from scipy.stats import false_discovery_control, rankdata
 
-from nativelang.core.progress import track
+from nativelang.core.display.progress import track
 
 # Within this many standard deviations the normal curve is good enough.
 _CENTRE = 2.0

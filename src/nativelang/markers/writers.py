@@ -1,18 +1,12 @@
 """Documents regrouped by writer, who is the unit of every figure in `markers`."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from nativelang.core.documents import column, count_words, text_key
+from nativelang.core.author_splits import author_groups
+from nativelang.core.documents import Documents, column, count_words, text_key
 from nativelang.core.errors import InputError
-from nativelang.core.splits import author_groups
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 
 @dataclass(frozen=True)
@@ -27,7 +21,7 @@ def _commonest(cells: Sequence[str], rows: Sequence[int]) -> str:
     return Counter(cells[row] for row in rows).most_common(1)[0][0]
 
 
-def gather_writers(documents: Dataset, within: Sequence[str]) -> tuple[list[Writer], list[str]]:
+def gather_writers(documents: Documents, within: Sequence[str]) -> tuple[list[Writer], list[str]]:
     """The writers, and warnings about what had to be assumed or left out."""
     texts, labels = column(documents, "text"), column(documents, "label")
     fields = [column(documents, name) for name in within]

@@ -3,8 +3,6 @@
 Shards are cut by the input alone, so no count of workers or machines changes them.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -20,10 +18,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from nativelang.core.answers.decisions import PredictSettings
+from nativelang.core.display.progress import track
 from nativelang.core.errors import InputError, is_full_disk
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.processes import is_main_process, rank, usable_cores, wait_for_everyone, world_size
-from nativelang.core.progress import track
 from nativelang.core.readers import Record
 from nativelang.core.storage.files import check_new_file, new_file, work_folder
 from nativelang.core.storage.hub import model_folder

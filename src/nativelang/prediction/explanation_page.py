@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
+from nativelang.core.display.templating import render
 from nativelang.core.errors import InputError
 from nativelang.core.explain.explanation import MEANINGS
-from nativelang.core.templating import render
 from nativelang.prediction.columns import OutputColumns, likeliest
 from nativelang.prediction.stream import Result
 

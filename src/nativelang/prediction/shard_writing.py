@@ -1,7 +1,5 @@
 """What a worker does: turn one shard of texts into a file of predictions."""
 
-from __future__ import annotations
-
 import warnings
 from collections import Counter
 from dataclasses import dataclass

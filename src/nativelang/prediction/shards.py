@@ -1,7 +1,5 @@
 """A folder of prediction shards: which are finished, and how they join into one file."""
 
-from __future__ import annotations
-
 import shutil
 from collections import Counter
 from collections.abc import Mapping
@@ -9,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.core.storage.files import JOB_FILE, check_new_folder, read_json, remove_partials, write_json
 from nativelang.core.storage.resuming import check_same
 

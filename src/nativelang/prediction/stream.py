@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nativelang.core.answers.decisions import Prediction, PredictSettings
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.core.readers import Record, read_records
 from nativelang.dataset_scripts.load import DataOptions, is_user_file, load_documents
 from nativelang.identifier import Identifier

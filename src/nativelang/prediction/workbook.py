@@ -16,8 +16,8 @@ from zipfile import ZipFile
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
+from nativelang.core.display.progress import log
 from nativelang.core.labels import tidy
-from nativelang.core.progress import log
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.stream import Result
 

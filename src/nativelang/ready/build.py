@@ -5,10 +5,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from nativelang.core.author_splits import author_groups
+from nativelang.core.display.progress import log
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
-from nativelang.core.splits import author_groups
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.storage.manifest import MANIFEST
 from nativelang.dataset_scripts.archives import download

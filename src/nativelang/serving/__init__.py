@@ -1,1 +1,1 @@
-"""The page that `nativelang serve` and a Space show. Only `app` needs Gradio."""
+"""The page that `nativelang serve` and a Space show, and the Hub handler. Only `server` needs Gradio."""

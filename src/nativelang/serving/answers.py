@@ -11,8 +11,8 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from nativelang.core.answers.decisions import Prediction, PredictSettings
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.core.readers import Columns, Record, read_records
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, output_columns

@@ -3,8 +3,8 @@
 from collections import Counter
 from functools import partial
 
+from nativelang.core.display.templating import render
 from nativelang.core.explain import explanation
-from nativelang.core.templating import render
 from nativelang.prediction.columns import ranked
 from nativelang.serving.answers import Labelled, Served
 

@@ -1,35 +1,29 @@
 """Adapt any method's model to unlabelled target texts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nativelang.core.answers.decisions import MIN_WORDS
 from nativelang.core.answers.screening import screen
 from nativelang.core.answers.shift import Adaptation, fit_shift, match_shares, pseudo_labels
-from nativelang.core.documents import batches, column, from_rows, text_keys
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, batches, column, from_rows, text_keys
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.load import Data, DataOptions, load_alongside
 from nativelang.identifier import Identifier
 from nativelang.training.scoring import score_pieces
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 _MOST_TEXTS = 20_000
 _FEWEST_TEXTS, _FEWEST_PER_L1 = 10, 2
 
 
-def load_target(target: Data | None, reading: DataOptions) -> Dataset | None:
+def load_target(target: Data | None, reading: DataOptions) -> Documents | None:
     return None if target is None else load_alongside(target, reading, "target")
 
 
-def _usable(identifier: Identifier, target: Dataset, known: Dataset | None, seed: int) -> Dataset:
+def _usable(identifier: Identifier, target: Documents, known: Documents | None, seed: int) -> Documents:
     """A sample of the target's distinct texts that `predict` would label, and that are new to the model."""
     total = len(target)
     if total > _MOST_TEXTS:
@@ -52,7 +46,9 @@ def _usable(identifier: Identifier, target: Dataset, known: Dataset | None, seed
     return target.select(rows)
 
 
-def _shift(identifier: Identifier, target: Dataset, adaptation: Adaptation) -> tuple[np.ndarray, np.ndarray]:
+def _shift(
+    identifier: Identifier, target: Documents, adaptation: Adaptation
+) -> tuple[np.ndarray, np.ndarray]:
     """Set the identifier's shift. Returns the target's log-probabilities under it, and the mix assumed."""
     calibration, steps = replace(identifier.calibration, shift=None), identifier.preprocessing
     scores = identifier.pooled(score_pieces(identifier, target))
@@ -75,10 +71,10 @@ def _can_estimate(identifier: Identifier, adaptation: Adaptation) -> bool:
 
 def _self_train(
     identifier: Identifier,
-    target: Dataset,
+    target: Documents,
     adaptation: Adaptation,
-    known: Dataset,
-    refit: Callable[[Dataset], None],
+    known: Documents,
+    refit: Callable[[Documents], None],
 ) -> int:
     """Train again with the surest target texts under the model's own labels. Returns their count."""
     # An estimated mix may keep some of the corpus's bias, which learning from it would then deepen.
@@ -103,10 +99,10 @@ def _self_train(
 
 def adapt(
     identifier: Identifier,
-    target: Dataset,
+    target: Documents,
     adaptation: Adaptation,
-    known: Dataset | None = None,
-    refit: Callable[[Dataset], None] | None = None,
+    known: Documents | None = None,
+    refit: Callable[[Documents], None] | None = None,
 ) -> None:
     """Change the identifier in place. The target's labels are never read.
 

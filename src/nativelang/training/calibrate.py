@@ -1,11 +1,9 @@
 """Calibrate a fitted method on held-out authors, at the lengths of text that users will bring."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,17 +15,14 @@ from nativelang.core.answers.calibration import (
     fit_offsets,
 )
 from nativelang.core.answers.screening import join_texts
-from nativelang.core.documents import column
+from nativelang.core.author_splits import author_groups
+from nativelang.core.display.progress import log, track
+from nativelang.core.documents import Documents, column
 from nativelang.core.pieces import PieceScores, join_pieces
-from nativelang.core.progress import log, track
-from nativelang.core.splits import author_groups
 from nativelang.core.text.language_check import main_languages
 from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.evaluation.warnings import collapse_warning
 from nativelang.identifier import Identifier
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 # Scores texts as if the author of the row beside each were unknown to the method.
 Scorer = Callable[[Sequence[str], np.ndarray], PieceScores]
@@ -43,7 +38,7 @@ _SHARE_PER_LENGTH = 0.06
 _WORDS_PER_LENGTH = (4000, 200_000)
 
 
-def training_languages(documents: Dataset) -> list[str]:
+def training_languages(documents: Documents) -> list[str]:
     """The languages that the documents are written in, from an even sample."""
     rows = np.unique(np.linspace(0, len(documents) - 1, _LANGUAGE_SAMPLE).astype(int))
     return main_languages(column(documents.select(rows), "text"))
@@ -52,13 +47,13 @@ def training_languages(documents: Dataset) -> list[str]:
 class Sample(NamedTuple):
     """What a method is asked, in order to be calibrated."""
 
-    documents: Dataset
+    documents: Documents
     texts: list[str]  # the documents' own, then excerpts of them and joins of one writer's
     sources: np.ndarray  # for each text, the position of its document
     rows: np.ndarray  # for each text, the row of the data that its document is
 
 
-def calibration_sample(documents: Dataset, rows: np.ndarray, steps: Preprocessing, seed: int) -> Sample:
+def calibration_sample(documents: Documents, rows: np.ndarray, steps: Preprocessing, seed: int) -> Sample:
     random = np.random.default_rng(seed)
     rows = rows[_capped(np.array(column(documents.select(rows), "label")), random)]
     chosen = documents.select(rows)
@@ -72,8 +67,8 @@ def calibration_sample(documents: Dataset, rows: np.ndarray, steps: Preprocessin
 
 
 def calibrate(
-    identifier: Identifier, documents: Dataset, rows: np.ndarray, score: Scorer
-) -> tuple[Dataset, PieceScores]:
+    identifier: Identifier, documents: Documents, rows: np.ndarray, score: Scorer
+) -> tuple[Documents, PieceScores]:
     """Set the identifier's calibration from these rows. Returns the documents used and their raw scores."""
     method, steps = identifier.method, identifier.preprocessing
     held_out, texts, sources, rows = calibration_sample(documents, rows, steps, method.context.seed)

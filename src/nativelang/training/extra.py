@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nativelang.core.documents import column, data_digest, joined, text_keys, text_lengths
+from nativelang.core.author_splits import author_groups, number_groups, rows_by_group
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column, data_digest, joined, text_keys, text_lengths
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context
-from nativelang.core.progress import log
-from nativelang.core.splits import author_groups, number_groups, rows_by_group
 from nativelang.core.storage.resuming import digest
 from nativelang.dataset_scripts.load import Data, DataOptions, load_alongside, load_with_rest
 from nativelang.dataset_scripts.locations import as_sources
@@ -30,8 +30,6 @@ from nativelang.training.genres import find_genres, read_alike
 from nativelang.training.plan import Plan
 
 if TYPE_CHECKING:
-    from datasets import Dataset
-
     from nativelang.dataset_scripts.load import Purpose
 
 # The most texts and characters of each part. More made the second model slower and no better.
@@ -43,13 +41,13 @@ _MOST_WEIGHED = 2500
 @dataclass(frozen=True)
 class Extra:
     corpora: list[str]
-    labelled: Dataset
-    background: Dataset
+    labelled: Documents
+    background: Documents
     # All the folds of a run share the second model.
     _models: dict[Any, LinearModel | None] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
-    def documents(self) -> Dataset:
+    def documents(self) -> Documents:
         return joined(self.labelled, self.background)
 
     @cached_property
@@ -85,7 +83,7 @@ def extra_settings(extra: Extra | None) -> dict[str, Any]:
     return {"extra": {"corpora": extra.corpora, "digest": extra.digest}} if extra else {}
 
 
-def _sample(documents: Dataset, rows: np.ndarray, limits: tuple[int, int], seed: int) -> Dataset:
+def _sample(documents: Documents, rows: np.ndarray, limits: tuple[int, int], seed: int) -> Documents:
     """As many of the rows as the limits allow, evenly over their L1s and writers."""
     from nativelang.dataset_scripts.prepare.sampling import ranks
 
@@ -99,8 +97,8 @@ def _sample(documents: Dataset, rows: np.ndarray, limits: tuple[int, int], seed:
     return part.select(np.sort(order[:fitting]))
 
 
-def _unshared(extra: Dataset, others: Iterable[Dataset]) -> Dataset:
-    def marks(documents: Dataset) -> Iterable[tuple[Any, bytes]]:
+def _unshared(extra: Documents, others: Iterable[Documents]) -> Documents:
+    def marks(documents: Documents) -> Iterable[tuple[Any, bytes]]:
         authors = (author and author.casefold() for author in column(documents, "author"))
         return zip(authors, text_keys(documents), strict=True)
 
@@ -111,7 +109,7 @@ def _unshared(extra: Dataset, others: Iterable[Dataset]) -> Dataset:
     return extra.select(rows)
 
 
-def _of_other_genres(background: Dataset, documents: Dataset, seed: int) -> Dataset:
+def _of_other_genres(background: Documents, documents: Documents, seed: int) -> Documents:
     """Background of the data's own kind would only blur its L1s."""
     if not len(background):
         return background
@@ -125,7 +123,7 @@ def _of_other_genres(background: Dataset, documents: Dataset, seed: int) -> Data
     return background.select(sorted(kept))
 
 
-def choose_extra(extra: Dataset, documents: Dataset, others: Iterable[Dataset], seed: int) -> Extra:
+def choose_extra(extra: Documents, documents: Documents, others: Iterable[Documents], seed: int) -> Extra:
     """The rows that can help a model of `documents`. None has an author or a text of the `others`."""
     corpora, own = sorted(set(column(extra, "corpus"))), set(column(documents, "label"))
     extra = _unshared(extra, others)
@@ -146,7 +144,7 @@ def choose_extra(extra: Dataset, documents: Dataset, others: Iterable[Dataset], 
 
 def load_with_extra(
     data: Data, extra: Data | None, reading: DataOptions, purpose: Purpose, seed: int
-) -> tuple[Dataset, Extra | None]:
+) -> tuple[Documents, Extra | None]:
     """The documents of `data`, and the extra rows that meet none of its splits."""
     documents, everything = load_with_rest(data, reading, purpose)
     if extra is None or (isinstance(extra, Sequence) and not isinstance(extra, str) and not extra):
@@ -156,7 +154,7 @@ def load_with_extra(
 
 
 def add_second_model(
-    identifier: Identifier, extra: Extra, plan: Plan, documents: Dataset, rows: np.ndarray, score: Scorer
+    identifier: Identifier, extra: Extra, plan: Plan, documents: Documents, rows: np.ndarray, score: Scorer
 ) -> Scorer:
     """Give the identifier the second model, if it helps on these held-out rows. Returns their new scorer."""
     if (second := extra.model(plan)) is None:

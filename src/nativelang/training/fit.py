@@ -1,21 +1,19 @@
 """Fit a method, calibrate it on held-out authors, and adapt it to a target."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nativelang.core.answers.familiarity import fit_familiarity
-from nativelang.core.documents import column, data_digest, joined, without_labels
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column, data_digest, joined, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context, Method
 from nativelang.core.pieces import PieceScores
-from nativelang.core.progress import log
 from nativelang.core.text.masking import can_mask
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.identifier import Identifier
@@ -25,18 +23,15 @@ from nativelang.training.extra import Extra, add_second_model
 from nativelang.training.genres import find_genres, warn_of_pooling
 from nativelang.training.plan import Plan
 
-if TYPE_CHECKING:
-    from datasets import Dataset
-
 
 @dataclass(frozen=True)
 class Fitted:
     identifier: Identifier
     # The documents that calibrated it and their raw scores, or None if no author could be spared.
-    held_out: tuple[Dataset, PieceScores] | None
+    held_out: tuple[Documents, PieceScores] | None
 
 
-def _new_method(documents: Dataset, plan: Plan, context: Context) -> Method:
+def _new_method(documents: Documents, plan: Plan, context: Context) -> Method:
     labels = sorted(set(column(documents, "label")))
     if len(labels) < 2:
         found = f"only one L1, {labels[0]}" if labels else "no documents"
@@ -45,9 +40,9 @@ def _new_method(documents: Dataset, plan: Plan, context: Context) -> Method:
 
 
 def fit(
-    documents: Dataset,
+    documents: Documents,
     plan: Plan,
-    target: Dataset | None = None,
+    target: Documents | None = None,
     work_dir: Path | None = None,
     resume: bool = False,
     metrics: Callable[[np.ndarray, np.ndarray], dict[str, float]] = quick_metrics,
@@ -80,7 +75,7 @@ def fit(
     target = None if target is None else plan.preprocessing.for_training(target)
     held_out = _fit_method(identifier, documents, plan, target, extra)
 
-    def refit(guessed: Dataset) -> None:
+    def refit(guessed: Documents) -> None:
         nonlocal held_out
         again = replace(context, work_dir=work_dir and work_dir / "self-trained")
         if not plan.first_format:
@@ -100,13 +95,13 @@ def fit(
     return Fitted(identifier, held_out)
 
 
-def check_corpora(documents: Dataset, plan: Plan) -> None:
+def check_corpora(documents: Documents, plan: Plan) -> None:
     """Warn of corpora that will be pooled unasked. A run does this once, however many fits it has."""
     if not plan.pool_corpora:
         warn_of_pooling(documents, _new_method(documents, plan, Context(plan.seed)), plan.method_name)
 
 
-def may_hold_out(documents: Dataset, plan: Plan) -> bool:
+def may_hold_out(documents: Documents, plan: Plan) -> bool:
     """False if it is plain, without training, that `fit` will have no held-out scores."""
     method = _new_method(documents, plan, Context(plan.seed))
     return method.held_out_plan(documents) == "own" or method.validation_split(documents) is not None
@@ -114,15 +109,15 @@ def may_hold_out(documents: Dataset, plan: Plan) -> bool:
 
 def _fit_method(
     identifier: Identifier,
-    documents: Dataset,
+    documents: Documents,
     plan: Plan,
-    target: Dataset | None,
+    target: Documents | None,
     extra: Extra | None,
-    guessed: Dataset | None = None,
-) -> tuple[Dataset, PieceScores] | None:
+    guessed: Documents | None = None,
+) -> tuple[Documents, PieceScores] | None:
     """`guessed` rows have the model's own labels, so they are learnt from and never held out."""
 
-    def calibrated_on(part: Dataset, rows: np.ndarray, score: Scorer) -> tuple[Dataset, PieceScores]:
+    def calibrated_on(part: Documents, rows: np.ndarray, score: Scorer) -> tuple[Documents, PieceScores]:
         score = add_second_model(identifier, extra, plan, part, rows, score) if extra else score
         return calibrate(identifier, part, rows, score)
 
@@ -146,7 +141,7 @@ def _fit_method(
     return calibrated
 
 
-def _describe(documents: Dataset, plan: Plan) -> dict[str, Any]:
+def _describe(documents: Documents, plan: Plan) -> dict[str, Any]:
     authors = column(documents, "author")
     return {
         "seed": plan.seed,

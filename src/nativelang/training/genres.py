@@ -3,24 +3,18 @@
 A corpus is often just a file's name. Files of one kind of text are best pooled, whatever their L1s.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.documents import column
+from nativelang.core.author_splits import author_groups
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column
 from nativelang.core.method import Method
-from nativelang.core.progress import log
 from nativelang.core.ridge_solver import DualRidge, sparse_kernel
-from nativelang.core.splits import author_groups
 from nativelang.core.targets import label_targets
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, fit_counted
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 _WORDS = Features((Block("word", 1, 1),), "log")
 _FEWEST_PAIRS, _MOST_PAIRS = 6, 100
@@ -28,7 +22,7 @@ _TOLD_RIGHT = 0.8
 _PENALTY = 0.2
 
 
-def read_alike(documents: Dataset, pairs: list[tuple[int, int]], seed: int) -> bool:
+def read_alike(documents: Documents, pairs: list[tuple[int, int]], seed: int) -> bool:
     """Whether a text's words fail to show, on held-out authors, which side of its pair of rows it is on."""
     rows = np.random.default_rng(seed).permutation(pairs)[:_MOST_PAIRS].ravel()
     sample, side = documents.select(rows), np.arange(len(rows)) % 2
@@ -39,7 +33,7 @@ def read_alike(documents: Dataset, pairs: list[tuple[int, int]], seed: int) -> b
     return bool(np.mean(scores.argmax(axis=1) == side) < _TOLD_RIGHT)
 
 
-def _rows_by_corpus(documents: Dataset) -> dict[str, dict[str, list[int]]]:
+def _rows_by_corpus(documents: Documents) -> dict[str, dict[str, list[int]]]:
     """Each corpus's rows of each L1. The corpora with the most L1s come first."""
     rows: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, (corpus, label) in enumerate(
@@ -49,7 +43,7 @@ def _rows_by_corpus(documents: Dataset) -> dict[str, dict[str, list[int]]]:
     return dict(sorted(rows.items(), key=lambda item: (-len(item[1]), item[0])))
 
 
-def find_genres(documents: Dataset, seed: int) -> dict[str, int]:
+def find_genres(documents: Documents, seed: int) -> dict[str, int]:
     """Each corpus's genre, from 0, or nothing if they are all of one.
 
     Corpora are compared on texts of the same L1s. One that cannot be told from its L1s joins the first.
@@ -71,7 +65,7 @@ def find_genres(documents: Dataset, seed: int) -> dict[str, int]:
     return found if len(genres) > 1 else {}
 
 
-def warn_of_pooling(documents: Dataset, method: Method, name: str) -> None:
+def warn_of_pooling(documents: Documents, method: Method, name: str) -> None:
     """Say where a corpus can still be taken for an L1."""
     labels = {corpus: set(own) for corpus, own in _rows_by_corpus(documents).items()}
     if len(set(map(frozenset, labels.values()))) < 2:

@@ -1,16 +1,13 @@
 """Go on training a masked LM on unlabelled text, and save the checkpoint."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nativelang.core.documents import column, data_digest, data_digests, without_labels
+from nativelang.core.author_splits import author_groups, choose_held_out, split_by_mask
+from nativelang.core.documents import Documents, column, data_digest, data_digests, without_labels
 from nativelang.core.method import Context
 from nativelang.core.options import publishable_values
 from nativelang.core.processes import is_main_process, wait_for_everyone
-from nativelang.core.splits import author_groups, choose_held_out, split_by_mask
 from nativelang.core.storage.files import new_folder, write_json
 from nativelang.core.storage.resuming import start_run
 from nativelang.core.version import library_versions
@@ -19,15 +16,12 @@ from nativelang.model_cards.provenance import CHECKPOINT_RECORD, checkpoint_corp
 from nativelang.trainers.common.pretrained import save_checkpoint
 from nativelang.trainers.masked_lm.training import ContinuedModel, MaskedLMOptions, continue_training
 
-if TYPE_CHECKING:
-    from datasets import Dataset
-
 FORMAT_VERSION = 1
 RECORD = CHECKPOINT_RECORD
 
 
 def train_masked_lm(
-    documents: Dataset,
+    documents: Documents,
     options: MaskedLMOptions,
     context: Context,
     out: Path,

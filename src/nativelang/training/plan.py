@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.answers.shift import Adaptation, Mode
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.method import Method, check_seed
 from nativelang.core.options import build_options, option_values
-from nativelang.core.progress import log
 from nativelang.core.registry import DEFAULT_METHOD, METHODS, chosen_method_class
 from nativelang.core.storage.resuming import digest, unfinished_settings
 from nativelang.core.text.preprocessing import Preprocessing, Typography

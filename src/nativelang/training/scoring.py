@@ -1,38 +1,32 @@
 """Score whole data sets with an Identifier, a batch at a time."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nativelang.core.answers.familiarity import strangeness_of
-from nativelang.core.documents import batches, column
+from nativelang.core.display.progress import track
+from nativelang.core.documents import Documents, batches, column
 from nativelang.core.pieces import PieceScores, higher_is_better, join_pieces
-from nativelang.core.progress import track
 from nativelang.core.scores.table import Origin, ScoreTable, describe_rows
 from nativelang.identifier import Identifier
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 _BATCH = 2000
 
 
-def _prepared(identifier: Identifier, documents: Dataset) -> Iterator[list[str]]:
+def _prepared(identifier: Identifier, documents: Documents) -> Iterator[list[str]]:
     steps = identifier.preprocessing
     return (steps.masked(steps.cleaned(batch)) for batch in batches(documents, size=_BATCH))
 
 
-def score_pieces(identifier: Identifier, documents: Dataset) -> PieceScores:
+def score_pieces(identifier: Identifier, documents: Documents) -> PieceScores:
     texts = track(_prepared(identifier, documents), "Scoring", math.ceil(len(documents) / _BATCH))
     return join_pieces([*map(identifier.method.score, texts)])
 
 
 def score_table(
-    identifier: Identifier, documents: Dataset, origin: Origin, pieces: PieceScores | None = None
+    identifier: Identifier, documents: Documents, origin: Origin, pieces: PieceScores | None = None
 ) -> ScoreTable:
     """The calibrated log-probabilities of every document, with no abstention."""
     if pieces is None:

@@ -1,12 +1,9 @@
 """Train a model to keep: a fit, with what its card and later checks need, in a run that can be resumed."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nativelang.core.documents import data_digests, joined
+from nativelang.core.documents import Documents, data_digests, joined
 from nativelang.core.options import checkpoints
 from nativelang.core.pieces import pool
 from nativelang.core.processes import is_main_process, wait_for_everyone
@@ -22,11 +19,8 @@ from nativelang.training.fit import Fitted, check_corpora, fit
 from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_table
 
-if TYPE_CHECKING:
-    from datasets import Dataset
 
-
-def _with_history(fitted: Fitted, documents: Dataset, extra: Extra | None) -> Identifier:
+def _with_history(fitted: Fitted, documents: Documents, extra: Extra | None) -> Identifier:
     identifier, method = fitted.identifier, fitted.identifier.method
     # The terms of what a checkpoint had learnt bind this model too.
     if inherited := {corpus for name in checkpoints(method.options) for corpus in checkpoint_corpora(name)}:
@@ -44,10 +38,10 @@ def _with_history(fitted: Fitted, documents: Dataset, extra: Extra | None) -> Id
 
 
 def train(
-    documents: Dataset,
+    documents: Documents,
     plan: Plan,
     out: Path | None = None,
-    target: Dataset | None = None,
+    target: Documents | None = None,
     *,
     extra: Extra | None = None,
     resume: bool = False,

@@ -6,8 +6,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from nativelang import Identifier
+from nativelang.core.author_splits import author_groups
 from nativelang.core.documents import column, from_rows
-from nativelang.core.splits import author_groups
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.stacking.linear import model as linear_model
 from nativelang.stacking.linear.ngram import Ngram, NgramOptions

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.core.printable import printable
-from nativelang.core.text_table import text_table
+from nativelang.core.display.printable import printable
+from nativelang.core.display.text_table import text_table
 
 if TYPE_CHECKING:
     from nativelang.audit.findings import Audit

@@ -1,7 +1,5 @@
 """`nativelang demo`: the shipped model, and then the main job from end to end, on synthetic text."""
 
-from __future__ import annotations
-
 import argparse
 import shlex
 import tempfile

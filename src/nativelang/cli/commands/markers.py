@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.printable import printable
+    from nativelang.core.display.printable import printable
     from nativelang.core.storage.files import check_new_folder
     from nativelang.dataset_scripts.load import load_documents
     from nativelang.markers.folder import DATA, PAGE, WORKBOOK, write_markers

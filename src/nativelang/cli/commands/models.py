@@ -6,8 +6,8 @@ import textwrap
 from pathlib import Path
 
 from nativelang.cli.flags.common import add_licence_flag, agree, user_path
+from nativelang.core.display.printable import printable
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.printable import printable
 from nativelang.core.storage.files import check_new_folder
 from nativelang.core.storage.manifest import MANIFEST, read_manifest
 from nativelang.dataset_scripts.corpora.catalog import CORPORA

@@ -14,8 +14,8 @@ from nativelang.cli.flags.answers import add_answer_flags, predict_settings
 from nativelang.cli.flags.batch import FileOrFolder, add_batch_flags, batch_for
 from nativelang.cli.flags.common import add_model_argument, build_if_needed, user_path
 from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log, track
 
 if TYPE_CHECKING:
     from nativelang.core.answers.decisions import PredictSettings

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nativelang.cli.flags.common import user_path
-from nativelang.core.progress import log
+from nativelang.core.display.progress import log
 
 if TYPE_CHECKING:
     from nativelang.model_cards.hub.push import Upload

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 
 from nativelang.cli.flags.answers import add_answer_flags, predict_settings
 from nativelang.cli.flags.common import add_licence_flag, add_model_argument, build_if_needed
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 
 
 def _port(text: str) -> int:
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     served = Served(Identifier.from_pretrained(args.model), predict_settings(args), args.by_author)
     served.results([])  # a mistaken setting shows here, and not on the page
 
-    from nativelang.serving.app import serving
+    from nativelang.serving.server import serving
 
     # Being stopped by a service manager must delete the uploads, as Ctrl+C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -12,7 +12,7 @@ from nativelang.cli.flags.common import (
 )
 from nativelang.cli.flags.data import add_data_flags, data_keywords
 from nativelang.cli.flags.method import add_extra_flag, add_method_flags, plan_keywords
-from nativelang.core.printable import printable
+from nativelang.core.display.printable import printable
 from nativelang.core.processes import is_main_process
 
 

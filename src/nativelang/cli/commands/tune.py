@@ -12,8 +12,8 @@ from nativelang.cli.flags.common import (
 )
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.cli.flags.method import add_method_flags, plan_of
+from nativelang.core.display.text_table import text_table
 from nativelang.core.processes import is_main_process
-from nativelang.core.text_table import text_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

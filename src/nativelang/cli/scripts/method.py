@@ -1,7 +1,5 @@
 """The command line of the `trainers/train_*.py` scripts: ours, plus any TrainingArguments flag."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Sequence

@@ -9,13 +9,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from nativelang.cli.commands.push import ask_rights, send
-from nativelang.core.documents import column
+from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.processes import is_main_process, world_size
 
 if TYPE_CHECKING:
-    from datasets import Dataset
-
     from nativelang.model_cards.hub.upload import Destination
 
 
@@ -46,7 +44,7 @@ class ScriptPush:
         )
         return cls(args, replace(destination, repo_id=full_id(destination)))
 
-    def check_rights(self, data: Iterable[Dataset | None], options: Mapping[str, Any]) -> None:
+    def check_rights(self, data: Iterable[Documents | None], options: Mapping[str, Any]) -> None:
         from nativelang.model_cards.hub.push import require_rights
         from nativelang.model_cards.provenance import checkpoint_corpora
 

@@ -9,11 +9,11 @@ from nativelang.core.answers.calibration import Calibration
 from nativelang.core.answers.decisions import Prediction
 from nativelang.core.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.answers.screening import Screened
+from nativelang.core.display.progress import log, track
 from nativelang.core.explain.attribution import Attribution, occlusion
 from nativelang.core.explain.explanation import Evidence, Explanation, strongest_spans
 from nativelang.core.explain.tokens import Tokens, origins, share_of
 from nativelang.core.method import Method
-from nativelang.core.progress import log, track
 
 LONGEST = 100_000  # characters
 LABELS = 3

@@ -9,17 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from nativelang.core.documents import column
-from nativelang.core.splits import author_groups
+from nativelang.core.author_splits import author_groups
+from nativelang.core.documents import Documents, column
 from nativelang.core.text.word_hashes import MULTIPLIER, middles, slots, word_hashes
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 FILE = "familiarity.safetensors"
 
@@ -80,7 +76,7 @@ def strangeness_of(familiarity: Familiarity | None, texts: Sequence[str]) -> np.
     return np.zeros(len(texts)) if familiarity is None else familiarity.strangeness(texts)
 
 
-def fit_familiarity(documents: Dataset, seed: int) -> Familiarity | None:
+def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     """None if the writers have too few pairs in common to judge by."""
     random = np.random.default_rng(seed)
     sample = documents.select(np.sort(random.permutation(len(documents))[:_MOST_TEXTS]))

@@ -1,7 +1,5 @@
 """Adapting to unlabelled target texts: the settings, the shift of scores, and the choice of pseudo-labels."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_NESTING
-from nativelang.core.progress import log
 from nativelang.core.readers.columns import Row
 from nativelang.core.readers.streams import plain_suffix, read_text
 from nativelang.core.readers.word import read_docx

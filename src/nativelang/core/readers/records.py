@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
+from nativelang.core.display.progress import log
 from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError
 from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.progress import log
 from nativelang.core.readers.columns import Columns, Record, Row, Table, choose_columns
 from nativelang.core.readers.delimited import delimited_table, has_header
 from nativelang.core.readers.folders import folder_rows, is_text_file, note_passed_over, text_row, walk

@@ -9,9 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.limits import MAX_WORKBOOK_BYTES
-from nativelang.core.progress import log
 from nativelang.core.readers.columns import HEADER_SEARCH_ROWS, Columns, Row, Table
 from nativelang.core.readers.grids import Line, find_header, grid_table
 from nativelang.core.readers.objects import cell_text, flatten, object_table

@@ -5,9 +5,9 @@ import zlib
 from pathlib import Path
 from xml.parsers import expat
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_DOCUMENT_BYTES
-from nativelang.core.progress import log
 from nativelang.core.readers.streams import check_zip, damaged
 
 # Insertions are the teacher's. A fallback repeats a text box, and properties hold tab stops.

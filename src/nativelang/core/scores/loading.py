@@ -1,7 +1,5 @@
 """Scores as users name them: a score file, a results folder, several files, or a table made elsewhere."""
 
-from __future__ import annotations
-
 import glob
 import math
 import os

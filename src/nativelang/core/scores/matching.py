@@ -1,7 +1,5 @@
 """Line up several systems' scores by id and L1 name. Whatever does not match is an error."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from nativelang.core.author_splits import number_groups
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.core.scores.loading import by_label
 from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable
-from nativelang.core.splits import number_groups
 
 _OWN_COLUMNS = ("pieces", "pieces_correct")
 _SAME_FOLDS = "Make all the scores on the same folds, with cv --folds-file."

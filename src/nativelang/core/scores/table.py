@@ -6,20 +6,17 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nativelang.core.documents import FIELDS, batches, column, count_words
+from nativelang.core.documents import FIELDS, Documents, batches, column, count_words
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.pieces import ScoreKind, higher_is_better
 from nativelang.core.storage.files import new_file
 from nativelang.core.version import check_format
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 FORMAT_VERSION = 1
 SCORE_PREFIX = "score_"
@@ -72,7 +69,7 @@ class ScoreTable:
         return replace(self, rows=self.rows.take(rows), scores=self.scores[rows])
 
 
-def describe_rows(documents: Dataset, **counts: Sequence[int] | np.ndarray) -> pa.Table:
+def describe_rows(documents: Documents, **counts: Sequence[int] | np.ndarray) -> pa.Table:
     """The rows of a score table for these documents, with `fold` and the counts of pieces where given."""
     columns: dict[str, Any] = {name: column(documents, name) for name in FIELDS if name != "text"}
     columns["words"] = [count_words(text) for batch in batches(documents) for text in batch]

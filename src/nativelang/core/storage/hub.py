@@ -3,8 +3,6 @@
 `huggingface_hub` is imported only once a name has turned out to be an id.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import sys

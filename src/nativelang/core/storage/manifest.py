@@ -1,7 +1,5 @@
 """The manifest of a saved model, which says what the folder holds and how to use it."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any

@@ -1,24 +1,19 @@
 """Salted hashes of a model's training authors and texts, by which `evaluate` notices a leak."""
 
-from __future__ import annotations
-
 import hashlib
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from nativelang.core.documents import column, text_keys
+from nativelang.core.documents import Documents, column, text_keys
 from nativelang.core.storage.files import read_json, write_json
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 FORMAT_VERSION = 1
 SEEN = "seen.json"
 
 
-def _hashes(documents: Dataset, salt: str) -> dict[str, list[str]]:
+def _hashes(documents: Documents, salt: str) -> dict[str, list[str]]:
     authors = [author.encode() for author in set(column(documents, "author")) if author]
     key = bytes.fromhex(salt)
     return {
@@ -27,7 +22,7 @@ def _hashes(documents: Dataset, salt: str) -> dict[str, list[str]]:
     }
 
 
-def hash_seen(documents: Dataset, digest: str) -> dict[str, Any]:
+def hash_seen(documents: Documents, digest: str) -> dict[str, Any]:
     """The record of training data that has this digest."""
     salt = secrets.token_hex(16)
     hashes = {kind: sorted(set(values)) for kind, values in _hashes(documents, salt).items()}
@@ -44,7 +39,7 @@ def read_seen(work_dir: Path, digest: str) -> dict[str, Any] | None:
     return seen if seen and seen["data_digest"] == digest else None
 
 
-def count_seen(documents: Dataset, seen: Mapping[str, Any]) -> dict[str, int]:
+def count_seen(documents: Documents, seen: Mapping[str, Any]) -> dict[str, int]:
     """How many of these authors and texts were in the training data."""
     hashes = _hashes(documents, seen["salt"])
     return {kind: sum(map(set(seen[kind]).__contains__, values)) for kind, values in hashes.items()}

@@ -1,21 +1,16 @@
 """What is done to every text before a method sees it, and how much evidence is then left."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from nativelang.core.documents import map_texts
+from nativelang.core.documents import Documents, map_texts
 from nativelang.core.text.cleaning import clean
 from nativelang.core.text.repeats import without_repeats
 from nativelang.core.text.typography import neutral, sentence_case
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED_WORD = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{4}|[\u3040-\u30ff\u3400-\u9fff]{2}")
@@ -55,7 +50,7 @@ class Preprocessing:
             cleaned = [*map(mask, cleaned)]
         return [*map(sentence_case, cleaned)] if self.typography == "neutral" else cleaned
 
-    def for_training(self, documents: Dataset) -> Dataset:
+    def for_training(self, documents: Documents) -> Documents:
         """Documents are cleaned when they are loaded. This does the rest, and leaves their repeats."""
         if not self.mask and self.typography == "kept":
             return documents

@@ -1,7 +1,5 @@
 """A cell's figures, from its scores over all its folds or draws."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property

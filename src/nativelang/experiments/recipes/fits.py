@@ -5,8 +5,6 @@ finished, cells that train the same model share it, and changed data or settings
 for finished ones.
 """
 
-from __future__ import annotations
-
 import shutil
 import time
 from dataclasses import asdict, dataclass, replace

@@ -1,7 +1,5 @@
 """The folder of results that a run writes."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

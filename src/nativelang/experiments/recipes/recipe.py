@@ -1,7 +1,5 @@
 """A recipe: rows and columns, expanded into the cells of a table."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Run a recipe: check everything, train what is missing, and write the table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,9 +7,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.processes import is_main_process, wait_for_everyone, world_size
-from nativelang.core.progress import log
 from nativelang.core.storage.files import remove_partials
 from nativelang.experiments.recipes import smoke
 from nativelang.experiments.recipes.figures import Job, Result, measure

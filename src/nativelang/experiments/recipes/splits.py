@@ -9,10 +9,10 @@ from functools import cached_property
 
 from datasets import Dataset, concatenate_datasets
 
+from nativelang.core.display.progress import progress_bars
 from nativelang.core.documents import column, data_digest, document_keys, map_texts, text_keys, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds, split_fold
-from nativelang.core.progress import progress_bars
 from nativelang.core.text.retyping import FORMS
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents

@@ -7,8 +7,8 @@ from typing import Any
 
 from tabulate import tabulate
 
-from nativelang.core.templating import plain
-from nativelang.core.text_table import text_table
+from nativelang.core.display.templating import plain
+from nativelang.core.display.text_table import text_table
 from nativelang.experiments.recipes.figures import Job, Result
 from nativelang.experiments.recipes.recipe import BOTH, METRICS, Cell, Recipe
 from nativelang.prediction.outputs import write_delimited

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from nativelang.cli.main import guarded
-from nativelang.core import progress
+from nativelang.core.display import progress
 from nativelang.core.errors import InputError
 
 

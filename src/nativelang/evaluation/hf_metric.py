@@ -10,8 +10,8 @@ import datasets
 import evaluate
 import numpy as np
 
-from nativelang.core.splits import number_groups
-from nativelang.evaluation.confusion import measure
+from nativelang.core.author_splits import number_groups
+from nativelang.evaluation.metrics import measure
 
 
 class NativeLanguageMetric(evaluate.Metric):

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from nativelang import Identifier, InputError
-from nativelang.serving.endpoint import EXAMPLES, answer_request
+from nativelang.serving.hub_handler import EXAMPLES, answer_request
 
 
 def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model, new_learners):

@@ -6,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nativelang import InputError
-from nativelang.core.documents import column, from_rows
-from nativelang.core.folds import folds_digest, make_folds, read_folds, write_folds
-from nativelang.core.splits import (
+from nativelang.core.author_splits import (
     assign_folds,
     author_groups,
     choose_held_out,
@@ -16,6 +14,8 @@ from nativelang.core.splits import (
     rows_fit_to_hold_out,
     split_by_mask,
 )
+from nativelang.core.documents import column, from_rows
+from nativelang.core.folds import folds_digest, make_folds, read_folds, write_folds
 
 # Each writer's L1 and count of texts.
 writers = st.lists(st.tuples(st.sampled_from("ABC"), st.integers(1, 9)), min_size=1, max_size=40)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from nativelang.core.printable import printable
+from nativelang.core.display.printable import printable
 
 _ALIGNMENTS = {"l": "left", "r": "right"}
 

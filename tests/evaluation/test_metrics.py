@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from nativelang.evaluation import confusion
+from nativelang.evaluation import metrics
 
 
 def accuracy_interval(right, authors):
-    return confusion.interval(confusion.accuracy(confusion.bootstrap(0 * right, 1 - right, authors, 2)))
+    return metrics.interval(metrics.accuracy(metrics.bootstrap(0 * right, 1 - right, authors, 2)))
 
 
 def test_the_bootstrap_draws_authors_and_not_texts():

@@ -18,7 +18,7 @@ from nativelang.serving.answers import Served
 pytest.importorskip("gradio")
 playwright = pytest.importorskip("playwright.sync_api")
 
-from nativelang.serving.app import build_page, serving  # noqa: E402
+from nativelang.serving.server import build_page, serving  # noqa: E402
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 PATIENCE_MS = 120_000

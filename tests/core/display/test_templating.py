@@ -1,4 +1,4 @@
-from nativelang.core.templating import plain, render
+from nativelang.core.display.templating import plain, render
 
 
 def test_a_page_escapes_its_values():

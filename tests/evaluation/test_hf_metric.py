@@ -1,6 +1,6 @@
 """The `evaluate` metric."""
 
-from nativelang.evaluation.metric import NativeLanguageMetric
+from nativelang.evaluation.hf_metric import NativeLanguageMetric
 from nativelang.evaluation.summary import outcomes
 
 

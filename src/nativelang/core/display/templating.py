@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from nativelang.core.printable import printable
+from nativelang.core.display.printable import printable
 
 
 def plain(text: object) -> str:

@@ -1,18 +1,12 @@
 """Splits and folds that keep every author on one side."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.documents import column, text_keys
-from nativelang.core.progress import log
-
-if TYPE_CHECKING:
-    from datasets import Dataset
+from nativelang.core.display.progress import log
+from nativelang.core.documents import Documents, column, text_keys
 
 
 def number_groups(keys: Iterable[object]) -> np.ndarray:
@@ -26,7 +20,7 @@ def rows_by_group(groups: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
 
 
-def author_groups(documents: Dataset) -> np.ndarray:
+def author_groups(documents: Documents) -> np.ndarray:
     """The unit that a split may not cut, per row: the author, or the text where there is none.
 
     The corpus is no part of the key. Two files may hold the same writer, and joining two
@@ -79,7 +73,7 @@ def choose_held_out(labels: Sequence[str], groups: np.ndarray, share: float, see
     return np.isin(groups, chosen)
 
 
-def drop_shared_texts(train: Dataset, test: Dataset) -> tuple[Dataset, int]:
+def drop_shared_texts(train: Documents, test: Documents) -> tuple[Documents, int]:
     """The training side without the texts that are also on the test side, and how many went."""
     taken = set(text_keys(test))
     kept = [row for row, key in enumerate(text_keys(train)) if key not in taken]
@@ -90,21 +84,21 @@ def drop_shared_texts(train: Dataset, test: Dataset) -> tuple[Dataset, int]:
     return train.select(kept), dropped
 
 
-def split_by_mask(documents: Dataset, held_out: np.ndarray) -> tuple[Dataset, Dataset, int]:
+def split_by_mask(documents: Documents, held_out: np.ndarray) -> tuple[Documents, Documents, int]:
     """The training side, the held-out side, and the count of shared texts dropped from the first."""
     test = documents.select(np.flatnonzero(held_out))
     train, dropped = drop_shared_texts(documents.select(np.flatnonzero(~held_out)), test)
     return train, test, dropped
 
 
-def hold_out_authors(documents: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
+def hold_out_authors(documents: Documents, share: float, seed: int) -> tuple[Documents, Documents]:
     """Split off about `share` of each L1's authors. The second part is empty if none can be spared."""
     mask = choose_held_out(column(documents, "label"), author_groups(documents), share, seed)
     train, held_out, _ = split_by_mask(documents, mask)
     return train, held_out
 
 
-def rows_fit_to_hold_out(documents: Dataset) -> np.ndarray:
+def rows_fit_to_hold_out(documents: Documents) -> np.ndarray:
     """The rows that are a fair test once their author alone is left out.
 
     Their L1 has another writer, and no other writer has the same text.

@@ -1,4 +1,4 @@
-from nativelang.core.text_table import text_table
+from nativelang.core.display.text_table import text_table
 
 
 def test_cells_that_look_like_numbers_stay_as_they_are():
