@@ -36,8 +36,9 @@ def files_digest(files: Iterable[Path]) -> str:
 
 @cache
 def code_digest() -> str:
-    """Covers all the code that shapes rows. `datasets` does not notice changes in imported functions."""
-    return files_digest(sorted(path for folder in CODE_FOLDERS for path in folder.rglob("*.py")))
+    """Covers all the code and lists that shape rows. `datasets` does not notice changes in imports."""
+    paths = (path for folder in CODE_FOLDERS for path in folder.rglob("*"))
+    return files_digest(sorted(path for path in paths if path.suffix in (".py", ".txt")))
 
 
 def fingerprint(*parts: object) -> str:

@@ -17,9 +17,10 @@ def gappy(tmp_path):
     )
 
 
-def test_cached_rows_are_built_again_when_code_in_any_subfolder_changes(gappy, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["reader.py", "languages.txt"])
+def test_cached_rows_are_built_again_when_code_in_any_subfolder_changes(name, gappy, tmp_path, monkeypatch):
     assert Path(countries.__file__).parents[1] in cache.CODE_FOLDERS
-    module = tmp_path / "code" / "corpora" / "reader.py"
+    module = tmp_path / "code" / "corpora" / name
     module.parent.mkdir(parents=True)
     monkeypatch.setattr(cache, "CODE_FOLDERS", [tmp_path / "code"])
     monkeypatch.setattr(cache, "code_digest", cache.code_digest.__wrapped__)

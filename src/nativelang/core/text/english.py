@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib.resources import files
+
+from nativelang.core.text.lists import read_list
 
 # The tagger's lexicon splits contractions as the Penn Treebank does: do|n't, I|'m.
 TREEBANK_TOKEN = re.compile(r"\w+(?=n't)|n't|'(?:s|m|d|re|ve|ll)\b|\w+|\S")
@@ -12,7 +13,7 @@ TREEBANK_TOKEN = re.compile(r"\w+(?=n't)|n't|'(?:s|m|d|re|ve|ll)\b|\w+|\S")
 @cache
 def function_words() -> frozenset[str]:
     """In small letters, and with contractions cut at the apostrophe. Saved models depend on this list."""
-    return frozenset((files("nativelang.core.text") / "function_words.txt").read_text("utf-8").split())
+    return frozenset(read_list("function_words").split())
 
 
 def parts_of_speech(tokens: Sequence[str]) -> list[str]:

@@ -9,9 +9,11 @@ from functools import cache
 
 import numpy as np
 
-from nativelang.core.text.common_words import COMMON_WORDS
 from nativelang.core.text.language import detect_language
+from nativelang.core.text.lists import read_sections
 from nativelang.core.text.word_hashes import middles, slots, word_hashes
+
+COMMON_WORDS = {name: frozenset(words.split()) for name, words in read_sections("common_words").items()}
 
 _SAMPLE = 400  # characters
 _SECOND_SAMPLE = 1000
