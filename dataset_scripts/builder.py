@@ -19,7 +19,7 @@ from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.readers import Columns
+from nativelang.core.readers import Columns, Record, read_records
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.streams import damaged, without_surrogates
 from nativelang.core.storage.cache import cache_folder
@@ -202,3 +202,11 @@ def text_without(element: ElementTree.Element, dropped: Collection[str], filler:
 
     # Double spaces would show where the markup stood.
     return " ".join("".join(parts(element)).split())
+
+
+def whole_records(path: Path, columns: Columns, labelled: bool) -> Iterator[Record]:
+    """A table's records, for a corpus in which a row that cannot be read means a damaged copy."""
+    for record in read_records(path, columns, labelled):
+        if record.problem:
+            raise InputError(record.problem)
+        yield record

@@ -150,17 +150,9 @@ def _choose(
     for number, source in enumerate(sources):
         own = prepared.origin == number
         # A protocol may put a whole source on one side, and then its other sides are rightly empty.
-        offered = (
-            present if options.protocol else [name for name in present if (sides[own] == SIDES[name]).any()]
-        )
-        names = next(
-            (
-                found
-                for choice in ([asked] if asked else usual)
-                if (found := [n for n in choice if n in offered])
-            ),
-            [],
-        )
+        offered = [name for name in present if options.protocol or (sides[own] == SIDES[name]).any()]
+        choices = ([name for name in choice if name in offered] for choice in ([asked] if asked else usual))
+        names = next(filter(None, choices), [])
         taken = own & (sides != UNUSED) & np.isin(sides, [WHOLE, *(SIDES[name] for name in names)])
         if (sides[own] == WHOLE).any():
             log.info("%s has no splits: took all %s texts.", source, f"{taken.sum():,}")

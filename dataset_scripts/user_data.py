@@ -72,10 +72,8 @@ class _TableBuilder(DocumentBuilder):
                 f"{self.source}: text {document['id']} has over {MAX_CHARACTERS:,} characters. "
                 "Split or remove it."
             )
-        return document | {
-            "split": split and (split_name(split) or split),
-            "id": f"{id_prefix}{document['id']}",
-        }
+        split = split and (split_name(split) or split)
+        return document | {"split": split, "id": f"{id_prefix}{document['id']}"}
 
 
 class UserFiles(_TableBuilder):
@@ -112,10 +110,8 @@ def card_parts(folder: Path, config: str | None) -> Parts:
     if (folder / EXPORT_MANIFEST).exists():
         read_json(folder / EXPORT_MANIFEST, EXPORT_FORMAT)  # refuses a newer format
     try:
-        configs = {
-            entry["config_name"]: entry
-            for entry in yaml.safe_load(read_text(card).split("---\n")[1])["configs"]
-        }
+        metadata = yaml.safe_load(read_text(card).split("---\n")[1])
+        configs = {entry["config_name"]: entry for entry in metadata["configs"]}
         default = next(
             (name for name, entry in configs.items() if entry.get("default") or name == "default"), None
         )

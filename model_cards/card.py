@@ -110,15 +110,8 @@ def write_checkpoint_card(folder: Path) -> None:
         "base_model": base,
         "datasets": dataset_ids(record["corpora"]),
     }
-    credited = known_corpora(all_corpora(record))
-    body = render(
-        "model_cards",
-        "checkpoint.md.jinja",
-        record=record,
-        base=base,
-        credited=credited,
-        model_line=_UNPUBLISHED,
-    )
+    values = {"record": record, "base": base, "credited": known_corpora(all_corpora(record))}
+    body = render("model_cards", "checkpoint.md.jinja", **values, model_line=_UNPUBLISHED)
     (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers import Columns, read_records
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.core.readers import Columns
+from nativelang.dataset_scripts.builder import CorpusBuilder, Row, whole_records
 
 _COLUMNS = Columns(text=("text",), label="label", author="author", id="id")
 
@@ -25,10 +25,6 @@ class Europarl(CorpusBuilder):
             raise InputError(
                 f"{self.source} holds {len(files)} files named {part}.jsonl.gz. Name the one to read."
             )
-        for record in read_records(files[0], _COLUMNS, labelled=True):
-            if record.problem:
-                raise InputError(record.problem)
-            yield record.document | {
-                "id": f"{part}/{record.document['id']}",
-                "split": record.cells.get("split"),
-            }
+        for record in whole_records(files[0], _COLUMNS, labelled=True):
+            id, split = f"{part}/{record.document['id']}", record.cells.get("split")
+            yield record.document | {"id": id, "split": split}

@@ -31,18 +31,13 @@ class Lang8(CorpusBuilder):
             # Read as bytes, because journals hold raw carriage returns and other controls.
             for line in filter(bytes.strip, read_byte_lines(file)):
                 try:
-                    journal, user, learning, label, sentences, *_ = json.loads(
-                        line.decode("utf-8", "replace"), strict=False
-                    )
-                    text, learnt, label = (
-                        "\n".join(sentences),
-                        re.findall(r"\w+", str(learning)),
-                        label.strip(),
-                    )
+                    fields = json.loads(line.decode("utf-8", "replace"), strict=False)
+                    journal, user, learning, label, sentences, *_ = fields
+                    text, label = "\n".join(sentences), label.strip()
                 except (ValueError, TypeError, AttributeError, RecursionError):
                     self.skipped["line(s) that could not be read"] += 1
                     continue
-                if "English" not in learnt:
+                if "English" not in re.findall(r"\w+", str(learning)):
                     self.skipped["journal(s) by learners of other languages"] += 1
                 elif label in ("", "Unknown", "Other language"):
                     self.skipped["journal(s) with no known L1"] += 1
@@ -50,9 +45,5 @@ class Lang8(CorpusBuilder):
                     self.skipped["journal(s) whose id came before"] += 1
                 else:
                     seen.add(str(journal))
-                    yield {
-                        "id": str(journal),
-                        "text": text,
-                        "label": merged.get(label, label),
-                        "author": str(user),
-                    }
+                    label = merged.get(label, label)
+                    yield {"id": str(journal), "text": text, "label": label, "author": str(user)}

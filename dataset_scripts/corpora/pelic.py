@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers import read_records
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.dataset_scripts.builder import CorpusBuilder, Row, whole_records
 
 
 class Pelic(CorpusBuilder):
@@ -23,9 +22,7 @@ class Pelic(CorpusBuilder):
                 f"{self.source} holds both {self.files[0]} and {self.files[1]}. Name one of them."
             )
         columns = replace(self.columns, label=self.columns.label or "L1")
-        for record in read_records(self.files[0], columns, labelled=False):
-            if record.problem:
-                raise InputError(record.problem)
+        for record in whole_records(self.files[0], columns, labelled=False):
             # Later versions were revised after a teacher's feedback.
             if record.cells.get("version", "1") != "1" and "all-versions" not in self.chosen:
                 self.skipped["revision(s) of an earlier answer"] += 1

@@ -71,13 +71,8 @@ class RedditL2(CorpusBuilder):
                 self.skipped["post(s) with nothing but quotations or links"] += 1
             else:
                 domain = half or (forum and ("europe" if forum.lower() in EUROPEAN_FORUMS else "non-europe"))
-                yield {
-                    "id": f"{prefix}/{number}",
-                    "text": text,
-                    "label": label,
-                    "author": user,
-                    "domain": domain,
-                }
+                id = f"{prefix}/{number}"
+                yield {"id": id, "text": text, "label": label, "author": user, "domain": domain}
 
     def _csv(self, file: Path) -> Iterator[Post]:
         seen: set[int] = set()

@@ -4,11 +4,9 @@ import html
 from collections.abc import Iterator
 from typing import ClassVar
 
-from nativelang.core.errors import InputError
-from nativelang.core.readers import read_records
 from nativelang.core.text.cleaning import clean
 from nativelang.core.text.countries import find_country
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.dataset_scripts.builder import CorpusBuilder, Row, whole_records
 
 
 class Twitter11(CorpusBuilder):
@@ -24,16 +22,12 @@ class Twitter11(CorpusBuilder):
 
     def documents(self) -> Iterator[Row]:
         for file in self.files:
-            for record in read_records(file, self.columns, labelled=True):
-                if record.problem:
-                    raise InputError(record.problem)
+            for record in whole_records(file, self.columns, labelled=True):
                 row = record.document
                 tweet = html.unescape(row["text"] or "").lstrip()
                 if tweet.startswith("RT @"):
                     self.skipped["retweet(s), which are someone else's words"] += 1
                     continue
                 country = find_country(row["label"] or "")
-                yield row | {
-                    "text": clean(tweet, "social"),
-                    "label": country.language if country else row["label"],
-                }
+                label = country.language if country else row["label"]
+                yield row | {"text": clean(tweet, "social"), "label": label}

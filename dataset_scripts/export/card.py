@@ -21,6 +21,10 @@ def _features(config: Config) -> list[dict[str, Any]]:
     return [{"name": name, "dtype": classes if name == "label" else "string"} for name in FIELDS]
 
 
+def _files(config: Config, split: str) -> list[str]:
+    return [file for file in config.files if file.rpartition("/")[2].startswith(f"{split}-")]
+
+
 def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> DatasetCardData:
     licences = {corpus.licence_id if (corpus := find_corpus(name)) else None for name in corpora}
     return DatasetCardData(
@@ -33,13 +37,7 @@ def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> DatasetCardD
                 "default": config is configs[0],
                 # `datasets` caches a folder by its name and card, so new content needs a new card.
                 "description": f"Content digest {config.digest}",
-                "data_files": [
-                    {
-                        "split": split,
-                        "path": [file for file in config.files if f"/{split}-" in file[file.rindex("/") :]],
-                    }
-                    for split in config.counts
-                ],
+                "data_files": [{"split": split, "path": _files(config, split)} for split in config.counts],
             }
             for config in configs
         ],

@@ -79,11 +79,9 @@ def join_texts(documents: Dataset, unit: str, size: int, num_proc: int) -> Datas
     if not len(joined):
         raise InputError(f"No author has {size:,} {unit}s to join. Ask for shorter pieces.")
     left = int(words.sum(dtype=np.int64) - numbers(joined, "words").sum(dtype=np.int64))
+    each = unit if unit == "author" else f"{size:,} {unit}s"
     log.info(
-        "Joined %s texts into %s, one per %s; removed %s words that were left over.",
-        f"{len(documents):,}",
-        f"{len(joined):,}",
-        unit if unit == "author" else f"{size:,} {unit}s",
-        f"{max(left, 0):,}",
+        f"Joined {len(documents):,} texts into {len(joined):,}, one per {each}; "
+        f"removed {max(left, 0):,} words that were left over."
     )
     return joined

@@ -131,9 +131,8 @@ def clean_rows(documents: Dataset, preset: str, merges: Sequence[str], num_proc:
             raise InputError(f"--merge-labels cannot take {merge!r}. Give OLD=NEW, as in Mandarin=Chinese.")
         renamed[old.casefold()] = new
         # As with --labels, the list may serve several corpora, so a language that is absent is no mistake.
-        if old not in LANGUAGES and old.casefold() not in map(
-            str.casefold, present := codes(documents, "label")[1]
-        ):
+        present = [] if old in LANGUAGES else codes(documents, "label")[1]
+        if old not in LANGUAGES and old.casefold() not in map(str.casefold, present):
             log.warning("--merge-labels found no L1 %r. %s", old, suggest(old, sorted(present)))
     return run_map(documents, _cleaning, num_proc, preset=preset, renamed=renamed)
 
@@ -151,9 +150,9 @@ def one_spelling(documents: Dataset) -> Dataset:
         first: dict[str, str] = {}
         spellings = ((cell, first.setdefault(cell.casefold(), cell)) for cell in codes(documents, name)[1])
         if usual := {cell: spelling for cell, spelling in spellings if cell != spelling}:
-            example = next(iter(usual.items()))
+            odd, kept = next(iter(usual.items()))
             log.info(
-                "Merged %d %s(s) that differ only in case, such as %r with %r.", len(usual), name, *example
+                f"Merged {len(usual)} {name}(s) that differ only in case, such as {odd!r} with {kept!r}."
             )
             documents = run_map(documents, _respelling, 1, name=name, usual=usual)
     return documents
@@ -192,17 +191,14 @@ def _cutting(table: pa.Table, words: int) -> pa.Table:
 
 def first_words(documents: Dataset, words: int, num_proc: int) -> Dataset:
     longer = int((numbers(documents, "words") > words).sum())
-    log.info(
-        "Cut %s of %s texts to their first %s words.", f"{longer:,}", f"{len(documents):,}", f"{words:,}"
-    )
+    log.info(f"Cut {longer:,} of {len(documents):,} texts to their first {words:,} words.")
     return run_map(documents, _cutting, num_proc, words=words)
 
 
 def _renaming(table: pa.Table, rows: list[int], suffixes: Mapping[int, int]) -> pa.Table:
     named = zip(rows, table["id"].to_pylist(), strict=True)
-    return _with_column(
-        table, "id", [f"{name}#{suffixes[row]}" if row in suffixes else name for row, name in named]
-    )
+    ids = [f"{name}#{suffixes[row]}" if row in suffixes else name for row, name in named]
+    return _with_column(table, "id", ids)
 
 
 def unique_ids(documents: Dataset) -> Dataset:

@@ -36,12 +36,9 @@ class _Sample:
             raise InputError(
                 "The Reddit protocols need the European half. Give the folder above europe_data."
             )
-        if (
-            fewest := min(count for count in np.bincount(self.labels[self.users]) if count)
-        ) < USERS_PER_LABEL:
-            log.warning(
-                "The protocol takes %d users per L1, but one L1 has only %d.", USERS_PER_LABEL, fewest
-            )
+        fewest = min(count for count in np.bincount(self.labels[self.users]) if count)
+        if fewest < USERS_PER_LABEL:
+            log.warning(f"The protocol takes {USERS_PER_LABEL} users per L1, but one L1 has only {fewest}.")
         self.shuffle_keys = row_shuffle_keys(documents, request.seed)
         self.turn = ranks(self.authors * 2 + self.europe, self.shuffle_keys)  # of each chunk among its user's
         self.chunks = self.europe & self.users[self.authors] & (self.turn < EUROPEAN_CHUNKS)
@@ -67,9 +64,8 @@ def out_of_domain(request: SplitRequest, english: bool) -> np.ndarray:
     # The same number of test users for every L1.
     sizes = np.bincount(sample.labels[sample.users])
     count = max(1, int(sizes[sizes > 0].min()) // FOLDS)
-    places = ranks(
-        np.where(able, sample.labels, -1), shuffle_keys(sample.names, (request.seed, request.fold))
-    )
+    keys = shuffle_keys(sample.names, (request.seed, request.fold))
+    places = ranks(np.where(able, sample.labels, -1), keys)
     tested = (able & (places < count))[sample.authors]
     test = tested & sample.elsewhere & (sample.turn < OTHER_CHUNKS)
     return np.select([test, sample.chunks & ~tested], [TEST, TRAIN], UNUSED)

@@ -37,7 +37,7 @@ def own_sides(documents: Dataset, origin: np.ndarray) -> np.ndarray:
     if (unused := sides == UNUSED).any():
         others = ", ".join(names[code] for code in np.unique(splits[unused]))
         log.warning(
-            "Left out %d texts of splits that are not train, validation or test: %s.", unused.sum(), others
+            f"Left out {unused.sum()} texts of splits that are not train, validation or test: {others}."
         )
     return sides
 
@@ -92,9 +92,7 @@ def _of_shared_labels(documents: Dataset, test: np.ndarray) -> np.ndarray:
     if len(shared) < 2:
         raise InputError("The training and test corpora share fewer than two L1s. Try --merge-labels.")
     mask = holds(documents, "label", shared.__contains__)
-    log.info(
-        "The corpora share %s. Left out %s text(s) of other L1s.", ", ".join(shared), f"{(~mask).sum():,}"
-    )
+    log.info(f"The corpora share {', '.join(shared)}. Left out {(~mask).sum():,} text(s) of other L1s.")
     return mask
 
 
@@ -102,9 +100,8 @@ def cross_corpus(request: SplitRequest) -> np.ndarray:
     test = request.origin == request.origin.max()
     if test.all():
         raise InputError("cross-corpus needs several DATA. Give the training corpora, then the test corpus.")
-    return np.where(
-        _of_shared_labels(request.documents, test), _test_on(writers(request.documents), test), UNUSED
-    )
+    shared = _of_shared_labels(request.documents, test)
+    return np.where(shared, _test_on(writers(request.documents), test), UNUSED)
 
 
 def split_across_corpora(train: Dataset, test: Dataset, all_labels: bool = False) -> tuple[Dataset, Dataset]:

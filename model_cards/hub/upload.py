@@ -56,10 +56,8 @@ def _failure(error: Exception, repo_id: str) -> InputError:
     elif isinstance(cause, OfflineModeIsEnabled):
         reason, remedy = "offline mode is on", "Unset HF_HUB_OFFLINE."
     elif isinstance(cause, httpx.HTTPError):
-        reason, remedy = (
-            f"the Hub is out of reach ({first_line(cause)})",
-            "Check the connection, and try again.",
-        )
+        reason = f"the Hub is out of reach ({first_line(cause)})"
+        remedy = "Check the connection, and try again."
     elif "Invalid metadata" in str(cause):
         reason, remedy = " ".join(str(cause).split()).rstrip("."), "Mend the card, or the licence's id."
     else:

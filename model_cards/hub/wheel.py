@@ -36,10 +36,8 @@ def _checkout_metadata(root: Path, project: dict[str, Any]) -> dict[str, str]:
         *(f"Requires-Dist: {line}" for line in project["dependencies"]),
     ]
     for extra, needs in project["optional-dependencies"].items():
-        lines += [
-            f"Provides-Extra: {extra}",
-            *(f'Requires-Dist: {line}; extra == "{extra}"' for line in needs),
-        ]
+        lines.append(f"Provides-Extra: {extra}")
+        lines += [f'Requires-Dist: {line}; extra == "{extra}"' for line in needs]
     scripts = "".join(f"{name} = {target}\n" for name, target in project["scripts"].items())
     return {
         "METADATA": "\n".join(lines) + "\n",
@@ -52,9 +50,8 @@ def _metadata_files() -> dict[str, str]:
     # An editable install keeps the dependencies of the day it was made, so a checkout's own file wins.
     settings = Path(__file__).parents[2] / "pyproject.toml"
     if settings.is_file():
-        return _checkout_metadata(
-            settings.parent, tomllib.loads(settings.read_text(encoding="utf-8"))["project"]
-        )
+        project = tomllib.loads(settings.read_text(encoding="utf-8"))["project"]
+        return _checkout_metadata(settings.parent, project)
     installed = metadata.distribution("nativelang")
     names = ("METADATA", "entry_points.txt", "licenses/LICENSE")
     return {name: text for name in names if (text := installed.read_text(name))}

@@ -250,9 +250,8 @@ class Identifier:
             shared = self._answer([""] * len(pooled.texts), pooled, decider)
             answers = [replace(deepcopy(shared[place]), id=id) for id, place in zip(ids, places, strict=True)]
         if explain:
-            Explainer(self.method, self.calibration, self.familiarity, decider.possible)(
-                answers, given, screened, pooled, places
-            )
+            explainer = Explainer(self.method, self.calibration, self.familiarity, decider.possible)
+            explainer(answers, given, screened, pooled, places)
         return answers
 
     def _answer(self, ids: list[str], screened: Screened, decider: Decider) -> list[Prediction]:

@@ -75,9 +75,8 @@ class Meta:
         flat = self.inputs(raw).reshape(rows, members * classes)
         bags = len(self.layers[0][0])
         if self.kind == "svm":
-            scores = (
-                sum(pairwise_votes(self._outputs(flat, bag), len(self.present)) for bag in range(bags)) / bags
-            )
+            votes = (pairwise_votes(self._outputs(flat, bag), len(self.present)) for bag in range(bags))
+            scores = sum(votes) / bags
         else:
             scores = self._outputs(flat, 0)
             if bags > 1:
@@ -178,9 +177,8 @@ def fit_meta(
         for member, form in enumerate(forms)
     ]
     scale, shift = map(np.stack, zip(*maps, strict=True))
-    meta = Meta(
-        options.meta, tuple(forms), scale, shift, np.arange(classes) if options.meta == "blend" else seen
-    )
+    present = np.arange(classes) if options.meta == "blend" else seen
+    meta = Meta(options.meta, tuple(forms), scale, shift, present)
     if options.meta in _UNTRAINED or not learnable:
         return meta
     inputs, random = meta.inputs(raw), np.random.default_rng(seed)

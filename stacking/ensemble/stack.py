@@ -161,14 +161,12 @@ class Stack(Method[StackOptions]):
 
     def save(self, folder: Path) -> None:
         self.meta.save(folder)
-        for member, method, place in zip(
-            self.members, self.methods, self._member_folders(folder), strict=True
-        ):
+        places = self._member_folders(folder)
+        for member, method, place in zip(self.members, self.methods, places, strict=True):
             place.mkdir(parents=True)
             method.save(place)
-            write_json(
-                place / MEMBER, vars(member) | {"options": publishable_values(member.options)}, FORMAT_VERSION
-            )
+            record = vars(member) | {"options": publishable_values(member.options)}
+            write_json(place / MEMBER, record, FORMAT_VERSION)
 
     def load(self, folder: Path) -> None:
         self.meta = Meta.load(folder, self.options.meta, self._forms)

@@ -64,11 +64,8 @@ def linear_contributions(
     for piece, share in zip(pieces, lengths / lengths.sum(), strict=True):
         start, seen = tokens.text.find(piece, start), Tokens(view(piece))
         if len(seen):
-            own = (
-                np.column_stack([seen.starts, seen.ends])
-                if seen.text == piece
-                else _view_origins(piece, view)
-            )
+            plain = seen.text == piece
+            own = np.column_stack([seen.starts, seen.ends]) if plain else _view_origins(piece, view)
             if start < 0 or len(own) != len(seen):
                 return None
             spans.append(own + start)

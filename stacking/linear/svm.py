@@ -50,10 +50,8 @@ class Svm(FeatureMethod[SvmOptions]):
             weights, bias = self._liblinear(examples.matrix, examples.truth, "squared_hinge")
         else:
             pairs = [self._pair(examples, *pair) for pair in combinations(range(len(self.labels)), 2)]
-            weights, bias = (
-                np.column_stack([pair[0] for pair in pairs]),
-                np.array([pair[1] for pair in pairs]),
-            )
+            separators, biases = zip(*pairs, strict=True)
+            weights, bias = np.column_stack(separators), np.array(biases)
         self.model = LinearModel(examples.vocabulary, weights.astype(np.float32), bias)
 
     def finish(self, outputs: np.ndarray) -> np.ndarray:

@@ -32,11 +32,9 @@ class Int8Linear(nn.Module):
         # `abs` would copy the inputs, which costs more than reading them twice.
         scale = torch.maximum(inputs.amax(-1, keepdim=True), -inputs.amin(-1, keepdim=True)).clamp_(min=1e-8)
         outputs = self.product(inputs / scale)
-        return (
-            outputs.mul_(scale)
-            if self.bias is None
-            else torch.addcmul(self.bias, outputs, scale, out=outputs)
-        )
+        if self.bias is None:
+            return outputs.mul_(scale)
+        return torch.addcmul(self.bias, outputs, scale, out=outputs)
 
 
 def quantize(model: nn.Module) -> None:

@@ -34,19 +34,14 @@ def make_folds(documents: Documents, count: int, seed: int) -> tuple[Documents, 
     if len(writers) - len(dropped) < 2:
         found = ", ".join(f"{label} has {number}" for label, number in list(writers.items())[:20])
         # A writer counts under one L1 only, so a count of 0 means that the authors span several.
-        remedy = (
-            "Add more texts."
-            if all(writers.values())
-            else "Some authors have several L1s: check --author-column."
-        )
+        remedy = "Add more texts."
+        if not all(writers.values()):
+            remedy = "Some authors have several L1s: check --author-column."
         raise InputError(f"Cross-validation needs two L1s with two writers each, but {found}. {remedy}")
     if dropped:
         kept = [row for row, label in enumerate(labels) if writers[label] >= 2]
-        log.warning(
-            "Dropped %d text(s) of L1s with fewer than two writers: %s.",
-            len(labels) - len(kept),
-            ", ".join(dropped),
-        )
+        names, lost = ", ".join(dropped), len(labels) - len(kept)
+        log.warning("Dropped %d text(s) of L1s with fewer than two writers: %s.", lost, names)
         return make_folds(documents.select(kept), count, seed)
     rarest = min(writers, key=writers.__getitem__)
     if writers[rarest] < count:
@@ -106,9 +101,8 @@ def read_folds(documents: Documents, path: Path) -> tuple[Documents, np.ndarray]
         log.warning("Left out %d document(s) that %s does not list.", len(keys) - len(rows), path)
         documents = documents.select(rows)
     folds = np.array([listed[keys[row]] for row in rows])
-    placed = Counter(
-        author for author, _ in set(zip(column(documents, "author"), folds.tolist(), strict=True))
-    )
+    pairs = set(zip(column(documents, "author"), folds.tolist(), strict=True))
+    placed = Counter(author for author, _ in pairs)
     if split := sorted(author for author, places in placed.items() if author and places > 1):
         raise InputError(f"{path} puts author {split[0]!r} in several folds. Make the folds again with cv.")
     return documents, folds

@@ -54,9 +54,8 @@ def compare(
     total, known = len(first), known_rows(first)
     truth, one, groups = outcomes(known)
     other, classes = outcomes(known_rows(second))[1], len(first.labels)
-    observed, resampled = zip(
-        *(measure(truth, answers, groups, classes) for answers in (one, other)), strict=True
-    )
+    measured = (measure(truth, answers, groups, classes) for answers in (one, other))
+    observed, resampled = zip(*measured, strict=True)
     swaps = np.stack([*_swaps(truth, one, other, groups, classes)])
     result: dict[str, Any] = {"names": list(names), "n": len(truth), "authors": count_authors(known)}
     result["same_label"] = float(np.mean(one == other))

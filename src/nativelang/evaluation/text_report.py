@@ -27,24 +27,18 @@ def masking_sentence(metrics: Mapping[str, Any]) -> str | None:
 
 
 def text_report(metrics: Mapping[str, Any]) -> str:
-    rows = [
-        [
-            label,
-            f"{row['n']:,}",
-            *(f"{row[name]:.3f}" if row["n"] else "-" for name in ("precision", "recall", "f1")),
-        ]
-        for label, row in metrics["per_label"].items()
-    ]
+    rows = []
+    for label, row in metrics["per_label"].items():
+        figures = (f"{row[name]:.3f}" if row["n"] else "-" for name in ("precision", "recall", "f1"))
+        rows.append([label, f"{row['n']:,}", *figures])
     lines = text_table(["L1", "documents", "precision", "recall", "F1"], rows, "lrrrr").splitlines()
     authors = f" by {metrics['authors']:,} authors" if metrics["authors"] else ""
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
         lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
     coverage = "" if metrics["coverage"] is None else f", coverage {metrics['coverage']:.1%}"
-    lines.append(
-        "mean confidence {confidence:.3f}, calibration error {calibration_error:.3f}".format(**metrics)
-        + coverage
-    )
+    calibration = "mean confidence {confidence:.3f}, calibration error {calibration_error:.3f}"
+    lines.append(calibration.format(**metrics) + coverage)
     if metrics["unfamiliar"] is not None:
         lines.append(f"{metrics['unfamiliar']:.0%} of the texts are unlike the training data.")
     if sentence := masking_sentence(metrics):

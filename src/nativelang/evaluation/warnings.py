@@ -59,7 +59,8 @@ def result_warnings(table: ScoreTable) -> list[str]:
         mix = (
             "assuming the given mix of L1s" if adapted["mix"] else "assuming that its L1s are equally common"
         )
-        mix = "whose mix of L1s was estimated" if adapted.get("mix_estimated") else mix
+        if adapted.get("mix_estimated"):
+            mix = "whose mix of L1s was estimated"
         warnings.append(
             f"The model was adapted to {adapted['texts']:,} unlabelled target texts, {mix}. "
             "Its probabilities and sets were calibrated on the training corpus only."

@@ -47,12 +47,11 @@ def with_checks(
         statuses.update(screened.refused.get(row, "ok") for row in range(len(texts)))
         lengths.append(screened.words)
         if familiar := identifier.familiarity:
-            unfamiliar.update(
-                n=len(texts), flagged=int(np.sum(familiar.strangeness(screened.texts) > familiar.limit))
-            )
-    checks: dict[str, Any] = {"statuses": dict(statuses)} | (
-        {"unfamiliar": dict(unfamiliar)} if unfamiliar else {}
-    )
+            flagged = familiar.strangeness(screened.texts) > familiar.limit
+            unfamiliar.update(n=len(texts), flagged=int(flagged.sum()))
+    checks: dict[str, Any] = {"statuses": dict(statuses)}
+    if unfamiliar:
+        checks["unfamiliar"] = dict(unfamiliar)
 
     known = np.flatnonzero([label in table.labels for label in table.column("label")])
     if len(known) and identifier.calibration.bands:
@@ -73,11 +72,8 @@ def _set_counts(table: ScoreTable, identifier: Identifier, words: np.ndarray) ->
     counts = {}
     for coverage in COVERAGES:
         inside = identifier.calibration.label_sets(table.scores, words, coverage)
-        counts[str(coverage)] = {
-            "n": len(table),
-            "covered": int(inside[rows, truth].sum()),
-            "members": int(inside.sum()),
-        }
+        covered, members = int(inside[rows, truth].sum()), int(inside.sum())
+        counts[str(coverage)] = {"n": len(table), "covered": covered, "members": members}
     return counts
 
 

@@ -105,9 +105,8 @@ def cross_validate(
     if out is None:
         return measure(None)
     data = {"folds": folds_digest(column(documents, "id"), folds), "data": data_digests(documents, target)}
-    with start_run(
-        out, METRICS, plan.settings() | data | extra_settings(extra), resume, overwrite
-    ) as scratch:
+    settings = plan.settings() | data | extra_settings(extra)
+    with start_run(out, METRICS, settings, resume, overwrite) as scratch:
         result = measure(scratch)
         if is_main_process():
             result.save(out, overwrite=overwrite)

@@ -76,9 +76,7 @@ class Result:
         from nativelang.evaluation.plots import confusion_figure
 
         metrics = self.metrics
-        title = ("Synthetic texts: " if "synthetic" in self.table.column("corpus") else "") + headline(
-            metrics
-        )
+        caveat = "Synthetic texts: " if "synthetic" in self.table.column("corpus") else ""
         with new_folder(Path(folder).expanduser(), overwrite, METRICS) as partial:
             if self.manifest:
                 write_manifest(self.manifest, partial)
@@ -87,7 +85,9 @@ class Result:
             write_scores(self.table, partial / SCORES)
             write_json(partial / METRICS, metrics, FORMAT_VERSION)
             (partial / REPORT).write_text(html_report(metrics), encoding="utf-8")
-            figure = confusion_figure(np.array(metrics["confusion"]), self.table.labels, title)
+            figure = confusion_figure(
+                np.array(metrics["confusion"]), self.table.labels, caveat + headline(metrics)
+            )
             figure.savefig(partial / "confusion.png", dpi=130)
 
     def _heading(self) -> str:
@@ -120,7 +120,6 @@ class Comparison:
     def _repr_html_(self) -> str:
         rows = {name: dict(self.metrics[name]) for name in ("accuracy", "macro_f1")}
         for row in rows.values():
-            row.update(
-                interval="{:+.3f} to {:+.3f}".format(*row["interval"]), p_value=f"{row['p_value']:.4f}"
-            )
+            row["interval"] = "{:+.3f} to {:+.3f}".format(*row["interval"])
+            row["p_value"] = f"{row['p_value']:.4f}"
         return _notebook_table(self._heading(), rows, self.metrics["warnings"])

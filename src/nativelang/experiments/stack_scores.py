@@ -80,9 +80,8 @@ def cross_validate_scores(
         train = [table.select(np.flatnonzero(fold_of != fold)) for table in tables]
         scores[fold_of == fold] = _learn_and_score(train, raw[fold_of == fold], forms, options, seed)
     # The members' own folds stay in the table, so that it can be compared with theirs.
-    return replace(
-        _combined(tables, scores), origin="held-out" if first.rows["fold"].null_count else "out-of-fold"
-    )
+    has_folds = not first.rows["fold"].null_count
+    return replace(_combined(tables, scores), origin="out-of-fold" if has_folds else "held-out")
 
 
 def apply_to_test(

@@ -47,12 +47,5 @@ def leading(markers: Sequence[Marker], label: str, direction: str, kind: Kind | 
 
 
 def markers_page(markers: Markers) -> str:
-    return render(
-        "markers",
-        "markers.html.jinja",
-        **vars(markers),
-        notes=reading_notes(markers),
-        kinds=KINDS,
-        leading=leading,
-        shown=_SHOWN,
-    )
+    layout = {"notes": reading_notes(markers), "kinds": KINDS, "leading": leading, "shown": _SHOWN}
+    return render("markers", "markers.html.jinja", **vars(markers), **layout)

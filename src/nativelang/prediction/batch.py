@@ -67,11 +67,9 @@ def _shards(records: Iterable[Record], rows: int) -> Iterator[Shard]:
 
 def _job(batch: Batch) -> dict[str, object]:
     manifest = asdict(read_manifest(model_folder(batch.source.model, None)))
-    model = hashlib.sha256(
-        json.dumps([manifest, asdict(batch.source) | {"model": None}]).encode()
-    ).hexdigest()
+    model = json.dumps([manifest, asdict(batch.source) | {"model": None}])
     return {
-        "model": model,
+        "model": hashlib.sha256(model.encode()).hexdigest(),
         "settings": asdict(batch.settings),
         "format": batch.suffix,
         "shard rows": batch.shard_rows,

@@ -19,12 +19,6 @@ def write_page(results: Iterable[Result], columns: OutputColumns, path: Path) ->
         raise InputError(
             f"A page holds at most {MOST_TEXTS:,} texts. Give fewer, or end --out in .jsonl or .xlsx."
         )
-    page = render(
-        "prediction",
-        "predictions.html.jinja",
-        results=results,
-        columns=columns,
-        meanings=MEANINGS,
-        likeliest=likeliest,
-    )
+    values = {"results": results, "columns": columns, "meanings": MEANINGS, "likeliest": likeliest}
+    page = render("prediction", "predictions.html.jinja", **values)
     path.write_text(page, encoding="utf-8", errors="replace")

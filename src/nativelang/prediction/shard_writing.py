@@ -47,7 +47,6 @@ def write_shard(source: ModelSource, settings: PredictSettings, shard: Shard, fo
     records = (Record({"id": id, "text": text}, {}) for id, text in zip(shard.ids, shard.texts, strict=True))
     statuses: Counter[str] = Counter()
     results = counting_statuses(predict_records(identifier, records, settings), statuses)
-    write_predictions(
-        results, output_columns(identifier, settings), folder.shard(shard.number), overwrite=True
-    )
+    columns = output_columns(identifier, settings)
+    write_predictions(results, columns, folder.shard(shard.number), overwrite=True)
     folder.record(shard.number, shard.digest, statuses)

@@ -77,6 +77,5 @@ def predict_records(
         authors = [record.document["author"] for record in batch] if by_author else None
         if authors and not any(authors):
             raise InputError("The input names no authors to pool by. Name their column with --author-column.")
-        yield from zip(
-            batch, identifier.predict(texts, ids=ids, authors=authors, **vars(settings)), strict=True
-        )
+        predictions = identifier.predict(texts, ids=ids, authors=authors, **vars(settings))
+        yield from zip(batch, predictions, strict=True)

@@ -31,7 +31,7 @@ MODELS = {
     "fce": ReadyModel(
         "the L1 of upper-intermediate learners, from exam letters and essays of about 400 words",
         "short texts, other genres, edited text, or writers of other L1s",
-        ".54 in five-fold cross-validation on FCE-14",
+        ".53 in five-fold cross-validation on FCE-14",
         "Catalan, Chinese, French, German, Greek, Italian, Japanese, Korean, Polish, Portuguese, Russian, "
         "Spanish, Thai, Turkish",
         min_authors=60,

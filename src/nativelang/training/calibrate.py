@@ -92,9 +92,8 @@ def calibrate(
 
     if len(texts) > whole:
         scores = np.concatenate([scores, identifier.pooled(_in_batches(score, texts[whole:], rows[whole:]))])
-    identifier.calibration = fit_by_length(
-        calibration, HeldOut(scores, truth[sources], steps.words(texts), authors[sources])
-    )
+    sample = HeldOut(scores, truth[sources], steps.words(texts), authors[sources])
+    identifier.calibration = fit_by_length(calibration, sample)
     return held_out, pieces
 
 

@@ -159,10 +159,8 @@ def add_second_model(
     """Give the identifier the second model, if it helps on these held-out rows. Returns their new scorer."""
     if (second := extra.model(plan)) is None:
         return score
-    main, rows = (
-        identifier.method,
-        np.sort(np.random.default_rng(plan.seed).permutation(rows)[:_MOST_WEIGHED]),
-    )
+    main = identifier.method
+    rows = np.sort(np.random.default_rng(plan.seed).permutation(rows)[:_MOST_WEIGHED])
     held_out, labels = documents.select(rows), sorted(set(column(extra.labelled, "label")))
     texts = identifier.preprocessing.cleaned(column(held_out, "text"))
     truth, writers = main.label_numbers(held_out), len(set(author_groups(held_out)))

@@ -36,9 +36,8 @@ def read_alike(documents: Documents, pairs: list[tuple[int, int]], seed: int) ->
 def _rows_by_corpus(documents: Documents) -> dict[str, dict[str, list[int]]]:
     """Each corpus's rows of each L1. The corpora with the most L1s come first."""
     rows: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row, (corpus, label) in enumerate(
-        zip(column(documents, "corpus"), column(documents, "label"), strict=True)
-    ):
+    cells = zip(column(documents, "corpus"), column(documents, "label"), strict=True)
+    for row, (corpus, label) in enumerate(cells):
         rows[corpus][label].append(row)
     return dict(sorted(rows.items(), key=lambda item: (-len(item[1]), item[0])))
 

@@ -31,9 +31,8 @@ def score_table(
     """The calibrated log-probabilities of every document, with no abstention."""
     if pieces is None:
         pieces = score_pieces(identifier, documents)
-    each_piece = identifier.calibration.corrected(
-        higher_is_better(pieces.scores, identifier.method.score_kind)
-    )
+    raw = higher_is_better(pieces.scores, identifier.method.score_kind)
+    each_piece = identifier.calibration.corrected(raw)
     truth = np.array(column(documents, "label"), dtype=object)
     right = np.array(identifier.labels, dtype=object)[each_piece.argmax(axis=1)] == truth[pieces.document]
     rows = describe_rows(

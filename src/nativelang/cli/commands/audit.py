@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from nativelang.cli.flags.common import add_data_argument
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.display.printable import printable
 from nativelang.core.display.text_table import text_table
@@ -18,7 +19,7 @@ _FORMAT = 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
+    add_data_argument(parser)
     parser.add_argument("--json", action="store_true", help="print the counts and findings as JSON")
     add_data_flags(parser)
 

@@ -3,30 +3,20 @@
 import argparse
 
 import nativelang
-from nativelang.cli.flags.common import (
-    add_data_argument,
-    add_devices_flag,
-    add_out_flags,
-    keywords,
-    user_path,
-)
-from nativelang.cli.flags.data import add_data_flags, data_keywords
-from nativelang.cli.flags.method import add_extra_flag, add_method_flags, plan_keywords
+from nativelang.cli.flags.common import keywords, user_path
+from nativelang.cli.flags.data import data_keywords
+from nativelang.cli.flags.method import add_extra_flag, add_training_arguments, plan_keywords
 from nativelang.core.processes import is_main_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_data_argument(parser)
-    add_out_flags(parser, "the folder for the results", resumable=True)
+    add_training_arguments(parser, "the folder for the results")
     parser.add_argument("--folds", type=int, default=5, metavar="N", help="how many folds (default: 5)")
     parser.add_argument("--folds-file", type=user_path, metavar="F", help="use the folds.json of another run")
     parser.add_argument(
         "--fold", type=int, action="append", default=[], metavar="K", help="run only this fold, from 0"
     )
-    add_devices_flag(parser)
     add_extra_flag(parser)
-    add_method_flags(parser)
-    add_data_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -2,14 +2,13 @@
 
 import argparse
 import shlex
-import tempfile
 import textwrap
-from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import nativelang
-from nativelang.cli.flags.common import user_path
+from nativelang.cli.flags.common import add_out_flags
 from nativelang.core.storage.files import new_folder
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.ready.catalog import SHIPPED
@@ -36,8 +35,7 @@ These texts are synthetic, so the figures say nothing about real learners. To go
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=user_path, metavar="DIR", help="keep the data, models and reports here")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier demo's folder")
+    add_out_flags(parser, "keep the data, models and reports here", required=False)
     parser.add_argument(
         "--transformers", action="store_true", help="also download and train BERT-tiny, and stack it"
     )
@@ -81,9 +79,8 @@ def _show_shipped_model() -> None:
     model = nativelang.Identifier.from_pretrained(ready_folder(SHIPPED))
     (answer,) = model.predict(_SPEECH)
     print(f"A made-up speech, in the manner of a translation from French:\n{_indented(_SPEECH)}")
-    print(
-        f"The ready model {SHIPPED} says: {likeliest(answer)}\n{_indented(model.caution or '')}\n", flush=True
-    )
+    print(f"The ready model {SHIPPED} says: {likeliest(answer)}")
+    print(_indented(model.caution or ""), end="\n\n", flush=True)
 
 
 def _demonstrate(folder: Path, transformers: bool) -> None:
@@ -113,13 +110,8 @@ def _demonstrate(folder: Path, transformers: bool) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with ExitStack() as stack:
-        if args.out:
-            _demonstrate(
-                stack.enter_context(new_folder(args.out, args.overwrite, TRAINING_FILE)), args.transformers
-            )
-        else:
-            _demonstrate(Path(stack.enter_context(tempfile.TemporaryDirectory())), args.transformers)
+    with new_folder(args.out, args.overwrite, TRAINING_FILE) if args.out else TemporaryDirectory() as folder:
+        _demonstrate(Path(folder), args.transformers)
     if args.out:
         print(f'\nTry your own: nativelang predict {shlex.quote(str(args.out / "ngram"))} --text "..."')
     print(_NEXT_STEPS)

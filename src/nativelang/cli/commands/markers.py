@@ -2,7 +2,7 @@
 
 import argparse
 
-from nativelang.cli.flags.common import add_out_flags, positive
+from nativelang.cli.flags.common import add_data_argument, add_out_flags, positive
 from nativelang.cli.flags.data import add_data_flags, data_options
 
 _SHOWN = 4
@@ -10,22 +10,13 @@ _SHOWN = 4
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument
-    flag("data", nargs="+", metavar="DATA", help="a table, folder, Hub dataset or corpus:PATH")
+    add_data_argument(parser)
     add_out_flags(parser, "the folder for markers.html, markers.xlsx and markers.json")
     flag("--fdr", type=float, default=0.05, metavar="P", help="the false discovery rate (default: 0.05)")
-    flag(
-        "--min-writers",
-        type=positive,
-        default=5,
-        metavar="N",
-        help="writers that a feature or an L1 needs in order to be tested (default: 5)",
-    )
-    flag(
-        "--within",
-        action="append",
-        choices=("prompt", "proficiency", "corpus", "domain"),
-        help="compare only writers who share this; may be repeated",
-    )
+    help = "writers that a feature or an L1 needs in order to be tested (default: 5)"
+    flag("--min-writers", type=positive, default=5, metavar="N", help=help)
+    help = "compare only writers who share this; may be repeated"
+    flag("--within", action="append", choices=("prompt", "proficiency", "corpus", "domain"), help=help)
     add_data_flags(parser)
 
 

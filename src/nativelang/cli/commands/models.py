@@ -5,7 +5,7 @@ import shutil
 import textwrap
 from pathlib import Path
 
-from nativelang.cli.flags.common import add_licence_flag, agree, user_path
+from nativelang.cli.flags.common import add_licence_flag, add_out_flags, agree
 from nativelang.core.display.printable import printable
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.storage.files import check_new_folder
@@ -16,14 +16,10 @@ from nativelang.ready.folders import LicenceNeeded, is_built, place_of, ready_fo
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--build",
-        metavar="NAME[:PATH]",
-        help="build a model anew, from the download or your copy of its corpus",
-    )
+    help = "build a model anew, from the download or your copy of its corpus"
+    parser.add_argument("--build", metavar="NAME[:PATH]", help=help)
     add_licence_flag(parser)
-    parser.add_argument("--out", type=user_path, metavar="DIR", help="build it here, and not in the cache")
-    parser.add_argument("--overwrite", action="store_true", help="replace an earlier model in --out")
+    add_out_flags(parser, "build it here, and not in the cache", required=False)
 
 
 def _recorded(name: str) -> dict[str, str]:
@@ -40,12 +36,8 @@ def _recorded(name: str) -> dict[str, str]:
     found["State"] = f"built from {sum(training['documents'].values()):,} texts, in {folder}"
     found["Accuracy"] = "not measured, because no writer could be held out"
     if (accuracy := training.get("held_out_accuracy")) is not None:
-        held_out = (
-            "writers" if training["authors"] else "texts, whose writers are unknown and may be on both sides"
-        )
-        found["Accuracy"] = (
-            f"{accuracy:.2f} on held-out {held_out}; they also calibrated it, so it may be high"
-        )
+        who = "writers" if training["authors"] else "texts, whose writers may be on both sides"
+        found["Accuracy"] = f"{accuracy:.2f} on held-out {who}; they also calibrated it, so it may be high"
     return found
 
 
@@ -56,8 +48,9 @@ def _describe(name: str) -> None:
         "Not for": model.not_for,
         "L1s": model.labels,
         "Accuracy": model.accuracy,
+        "Data": f"{corpus.title}: {corpus.credit}",
+        "Terms": corpus.licence,
     }
-    facts |= {"Data": f"{corpus.title}: {corpus.credit}", "Terms": corpus.licence}
     try:
         facts |= _recorded(name)
     except InputError as error:  # one damaged model must not hide the others

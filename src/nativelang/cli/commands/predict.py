@@ -58,9 +58,8 @@ def _report(statuses: Counter[str], out: Path | None) -> None:
         log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", out, tally or "no rows")
     if unfamiliar:
         log.warning(
-            "%s of %s text(s) are unlike the training data, so their answers are given as less sure. "
-            "--strangeness marks them in the results.",
-            *(f"{unfamiliar:,}", f"{statuses.total():,}"),
+            f"{unfamiliar:,} of {statuses.total():,} text(s) are unlike the training data, so their answers "
+            "are given as less sure. --strangeness marks them in the results."
         )
 
 
@@ -73,9 +72,8 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
 
     identifier = Identifier.from_pretrained(args.model, int8=args.int8)
     statuses: Counter[str] = Counter()
-    results = counting_statuses(
-        predict_records(identifier, _records(args), settings, args.by_author), statuses
-    )
+    results = predict_records(identifier, _records(args), settings, args.by_author)
+    results = counting_statuses(results, statuses)
     columns = output_columns(identifier, settings, args.by_author)
     if args.out:
         write_predictions(track(results, "Predicting"), columns, args.out, args.overwrite)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from nativelang.cli.flags.common import add_devices_flag, user_path
+from nativelang.cli.flags.common import add_devices_flag, add_licence_flag, user_path
 from nativelang.core.errors import InputError
 
 _EXAMPLE = """example:
@@ -31,25 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="check the recipe and the corpora, list the cells, and stop")
     add("--smoke", action="store_true", help="try every step on a sliver of the data")
     add("--seed", type=int, help="for splits and training, in place of the recipe's")
-    add("--accept-licence", "--accept-license", action="store_true", help="let fce: or pelic: download it")
-    add(
-        "--checkpoint",
-        type=_replacement,
-        action="append",
-        default=[],
-        metavar="OLD=NEW",
-        help="use another checkpoint, such as a local copy",
-    )
+    add_licence_flag(parser)
+    help = "use another checkpoint, such as a local copy"
+    add("--checkpoint", type=_replacement, action="append", default=[], metavar="OLD=NEW", help=help)
     add_devices_flag(parser)
     add = parser.add_argument_group("choosing cells").add_argument
     for kind in ("row", "column"):
         add(f"--{kind}", action="append", default=[], metavar="NAME", help=f"only this {kind}; * matches all")
-    add(
-        "--protocol",
-        choices=("published", "leak-free", "both"),
-        default="both",
-        help="which to run where the two differ (default: both)",
-    )
+    help = "which to run where the two differ (default: both)"
+    add("--protocol", choices=("published", "leak-free", "both"), default="both", help=help)
     parser.epilog = _EXAMPLE
 
 
@@ -72,9 +62,8 @@ def run(args: argparse.Namespace) -> None:
     out = args.out or Path("runs") / name
     work = args.work or work_folder(out)
     paths = corpus_paths(args.data, recipe.cells)
-    jobs = runner.prepare(
-        recipe, Corpora(paths, args.accept_licence, shrink_documents if args.smoke else None), work
-    )
+    corpora = Corpora(paths, args.accept_licence, shrink_documents if args.smoke else None)
+    jobs = runner.prepare(recipe, corpora, work)
     if args.check:
         tasks = runner.unfinished(jobs)
         runner.check_checkpoints(tasks)

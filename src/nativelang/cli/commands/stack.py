@@ -9,24 +9,12 @@ from nativelang.stacking.ensemble.meta import MetaOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "scores",
-        nargs="+",
-        metavar="SCORES",
-        help="per member: a results folder, score file or table of scores",
-    )
+    flag = parser.add_argument
+    flag("scores", nargs="+", metavar="SCORES", help="per member: a results folder, or a table of scores")
     add_out_flags(parser, "the folder for the results")
-    parser.add_argument(
-        "--test",
-        nargs="+",
-        default=[],
-        metavar="SCORES",
-        help="learn from SCORES and measure on these, in order",
-    )
-    parser.add_argument(
-        "--folds", type=int, default=5, metavar="N", help="if the scores have none (default: 5)"
-    )
-    parser.add_argument("--seed", type=int, default=0, help="for folds and training (default: 0)")
+    flag("--test", nargs="+", default=[], metavar="SCORES", help="measure on these, one per member, in order")
+    flag("--folds", type=int, default=5, metavar="N", help="if the scores have none (default: 5)")
+    flag("--seed", type=int, default=0, help="for folds and training (default: 0)")
     add_set_flag(parser)
     parser.epilog = options_help({"the stack": MetaOptions})
 
@@ -36,8 +24,7 @@ def run(args: argparse.Namespace) -> None:
     from nativelang.experiments.stack_scores import stack_files
 
     options = build_options(MetaOptions, set_values(args), "The stack")
-    result = stack_files(
-        args.scores, args.out, options, **keywords(args, "test", "folds", "seed", "overwrite")
-    )
+    own = keywords(args, "test", "folds", "seed", "overwrite")
+    result = stack_files(args.scores, args.out, options, **own)
     print_result(result.metrics, args.out)
     print("A stack of score files cannot label new text. For that, use train --method stack.")

@@ -4,21 +4,15 @@ import argparse
 import shlex
 from typing import Any
 
-from nativelang.cli.flags.common import (
-    add_data_argument,
-    add_devices_flag,
-    add_out_flags,
-    positive,
-)
-from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_method_flags, plan_of
+from nativelang.cli.flags.common import positive
+from nativelang.cli.flags.data import data_options
+from nativelang.cli.flags.method import add_training_arguments, plan_of
 from nativelang.core.display.text_table import text_table
 from nativelang.core.processes import is_main_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_data_argument(parser)
-    add_out_flags(parser, "the folder for the result", resumable=True)
+    add_training_arguments(parser, "the folder for the result", default="classifier")
     parser.add_argument("--trials", type=positive, default=20, metavar="N", help="how many (default: 20)")
     parser.add_argument(
         "--range",
@@ -28,22 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="search an option in this range, or among A,B,C. Rate, epochs and batch size are searched "
         "unless --set fixes them",
     )
-    add_devices_flag(parser)
-    add_method_flags(parser, default="classifier")
-    add_data_flags(parser)
 
 
 def _report(result: dict[str, Any]) -> str:
     from nativelang.experiments.search_space import describe_values
 
-    rows = [
-        (
-            number,
-            one["outcome"] if one["macro_f1"] is None else f"{one['macro_f1']:.3f}",
-            describe_values(one["values"]),
-        )
-        for number, one in enumerate(result["trials"], 1)
-    ]
+    rows = []
+    for number, trial in enumerate(result["trials"], 1):
+        figure = trial["outcome"] if trial["macro_f1"] is None else f"{trial['macro_f1']:.3f}"
+        rows.append((number, figure, describe_values(trial["values"])))
     flags = [word for item in result["best_options"].items() for word in ("--set", "{}={}".format(*item))]
     return "\n".join(
         [

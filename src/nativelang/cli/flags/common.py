@@ -40,8 +40,10 @@ def shares(text: str, unstated: str = "") -> dict[str, float]:
     return found
 
 
-def add_out_flags(parser: argparse.ArgumentParser, help: str, resumable: bool = False) -> None:
-    parser.add_argument("--out", required=True, type=user_path, metavar="DIR", help=help)
+def add_out_flags(
+    parser: argparse.ArgumentParser, help: str, resumable: bool = False, required: bool = True
+) -> None:
+    parser.add_argument("--out", required=required, type=user_path, metavar="DIR", help=help)
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
     if resumable:
         parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
@@ -58,21 +60,14 @@ def add_data_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "model",
-        metavar="MODEL",
-        help=f"{', '.join(READY_MODELS)}, a model's folder, or owner/name[@revision]",
-    )
+    help = f"{', '.join(READY_MODELS)}, a model's folder, or owner/name[@revision]"
+    parser.add_argument("model", metavar="MODEL", help=help)
 
 
 def add_licence_flag(parser: argparse.ArgumentParser) -> None:
     """For the commands that have no data flags."""
-    parser.add_argument(
-        "--accept-licence",
-        "--accept-license",
-        action="store_true",
-        help="accept the licence of a ready model's corpus",
-    )
+    help = "accept the licence of fce or pelic, so that it can be downloaded"
+    parser.add_argument("--accept-licence", "--accept-license", action="store_true", help=help)
 
 
 def agree(needed: LicenceNeeded) -> None:

@@ -7,7 +7,8 @@ import textwrap
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from nativelang.cli.flags.common import shares
+from nativelang.cli.flags.common import add_data_argument, add_devices_flag, add_out_flags, shares
+from nativelang.cli.flags.data import add_data_flags
 from nativelang.core.answers.shift import MODES
 from nativelang.core.errors import InputError
 from nativelang.core.options import describe_options
@@ -55,6 +56,15 @@ def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_MET
     group.add_argument("--seed", type=int, default=0, help="for splits and training (default: 0)")
     add_target_flags(parser)
     parser.epilog = options_help({name: method_class(name).options_class for name in METHODS})
+
+
+def add_training_arguments(parser: argparse.ArgumentParser, out: str, default: str = DEFAULT_METHOD) -> None:
+    """What train, cv and tune share. `out` describes the folder that the command writes."""
+    add_data_argument(parser)
+    add_out_flags(parser, out, resumable=True)
+    add_devices_flag(parser)
+    add_method_flags(parser, default)
+    add_data_flags(parser)
 
 
 def options_help(classes: dict[str, type]) -> str:

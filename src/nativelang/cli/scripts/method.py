@@ -29,20 +29,11 @@ def script_parser(description: str) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument(
-        "--data", nargs="+", required=True, help="a table, folder, Hub dataset or corpus:PATH"
-    )
-    parser.add_argument(
-        "--output_dir",
-        "--out",
-        dest="out",
-        required=True,
-        type=user_path,
-        metavar="DIR",
-        help="the new folder",
-    )
-    parser.add_argument("--overwrite", "--overwrite_output_dir", action="store_true", help="replace a result")
-    parser.add_argument("--resume", action="store_true", help="go on with an interrupted run")
+    flag = parser.add_argument
+    flag("--data", nargs="+", required=True, help="a table, folder, Hub dataset or corpus:PATH")
+    flag("--output_dir", "--out", dest="out", required=True, type=user_path, metavar="DIR", help="new folder")
+    flag("--overwrite", "--overwrite_output_dir", action="store_true", help="replace a result")
+    flag("--resume", action="store_true", help="go on with an interrupted run")
     add_publishing_flags(parser.add_argument_group("with --push_to_hub [--hub_model_id REPO_ID]"))
     return parser
 

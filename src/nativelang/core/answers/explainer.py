@@ -56,9 +56,8 @@ class Explainer:
         # what it makes of nothing leaves its scaling: the offsets' spreads and the temperature.
         rows = np.vstack([np.zeros(values.shape[1]), values])
         strangeness = strangeness_of(self._familiarity, [scored])
-        logs = self._calibration.log_probabilities(rows, np.full(len(rows), words), strangeness)[
-            :, self._possible
-        ]
+        logs = self._calibration.log_probabilities(rows, np.full(len(rows), words), strangeness)
+        logs = logs[:, self._possible]
         return tokens, Attribution(_against_the_others(logs[1:] - logs[0]), kind)
 
     def _explain(
@@ -102,9 +101,8 @@ class Explainer:
             scored, words = pooled.texts[place], pooled.words[place]
             if max(len(text), len(scored)) > LONGEST:
                 log.warning(
-                    "Text %s is not explained, as its answer rests on over %s characters. Give fewer.",
-                    prediction.id,
-                    f"{LONGEST:,}",
+                    f"Text {prediction.id} is not explained, as its answer rests on "
+                    f"over {LONGEST:,} characters. Give fewer."
                 )
             elif prepared.strip():
                 prediction.explanation = self._explain(prediction, text, prepared, scored, words)

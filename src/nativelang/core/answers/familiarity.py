@@ -97,9 +97,8 @@ def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     ]
     known, counts = np.array([(part.sum(), len(part)) for part in (*whole, *windows)], float).T
     mean = float(np.mean(known[: len(whole)] / counts[: len(whole)]))
-    within, between = np.linalg.lstsq(np.column_stack([1 / counts, counts**0]), (known / counts - mean) ** 2)[
-        0
-    ]
+    design = np.column_stack([1 / counts, counts**0])
+    within, between = np.linalg.lstsq(design, (known / counts - mean) ** 2)[0]
     # Texts of about one length cannot tell the two parts apart, and either may come out below 0.
     fitted = Familiarity(np.flatnonzero(writers >= fewest), mean, max(between, 1e-4), max(within, 0.0), 0.0)
     limit = np.quantile(fitted.deviations(known, counts)[: len(whole)], 1 - _FLAGGED)

@@ -122,9 +122,8 @@ def _balancing_bias(logits: np.ndarray, shares: np.ndarray) -> np.ndarray:
     bias = logits.mean(axis=0)
     for _ in range(200):
         moved = logits - bias
-        step = logsumexp(moved - logsumexp(moved, axis=1, b=shares, keepdims=True), axis=0) - np.log(
-            len(logits)
-        )
+        ratios = moved - logsumexp(moved, axis=1, b=shares, keepdims=True)
+        step = logsumexp(ratios, axis=0) - np.log(len(logits))
         bias = bias + step
         if np.abs(step).max() < 1e-4:
             break
@@ -156,7 +155,6 @@ def pseudo_labels(
     sureness = posterior.max(axis=1) - np.logaddexp.reduce(posterior, axis=1)
     order = np.argsort(-sureness, kind="stable")
     quotas = np.rint(part * len(best) * shares).astype(int)
-    rows = np.sort(
-        np.concatenate([order[best[order] == label][:quota] for label, quota in enumerate(quotas)])
-    )
+    chosen = [order[best[order] == label][:quota] for label, quota in enumerate(quotas)]
+    rows = np.sort(np.concatenate(chosen))
     return rows, best[rows]

@@ -55,10 +55,8 @@ def origins(changed: Tokens, original: Tokens) -> np.ndarray:
             if stop - start == end - first:
                 ranges[start:stop] = np.arange(first, end)[:, None]
             else:
-                ranges[start:stop] = (
-                    first,
-                    max(min(end, first + _LONGEST_REPLACED * (stop - start)) - 1, first),
-                )
+                end = min(end, first + _LONGEST_REPLACED * (stop - start))
+                ranges[start:stop] = first, max(end - 1, first)
     ranges = np.minimum(ranges, len(original) - 1)
     return np.column_stack([original.starts[ranges[:, 0]], original.ends[ranges[:, 1]]])
 

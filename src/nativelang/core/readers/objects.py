@@ -76,9 +76,8 @@ def _items(content: Any, columns: Columns) -> list[Any]:
             dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in content["data"]
         ]
     lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(lists) == 1 and not any(
-        header_score([k], columns) > 2 for k, v in content.items() if isinstance(v, str)
-    ):
+    strings = (name for name, value in content.items() if isinstance(value, str))
+    if len(lists) == 1 and not any(header_score([name], columns) > 2 for name in strings):
         return lists[0]
     if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
         return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]

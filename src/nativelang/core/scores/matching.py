@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from nativelang.core.author_splits import number_groups
 from nativelang.core.display.progress import log
@@ -35,34 +34,23 @@ def match_scores(tables: Sequence[ScoreTable], names: Sequence[str]) -> list[Sco
         raise InputError(f"None of {', '.join(names)} has the true L1 of id {id!r}. Add a label column.")
     _check_authors(shared["author"], shared["fold"], names)
     digest = next((table.folds_digest for table in matched if table.folds_digest), None)
-    return [
-        replace(
-            table,
-            rows=pa.table(shared | {name: table.rows[name] for name in _OWN_COLUMNS}, schema=ROW_SCHEMA),
-            folds_digest=digest,
-        )
-        for table in matched
-    ]
+    return [replace(table.with_columns(**shared), folds_digest=digest) for table in matched]
 
 
 def _places(table: ScoreTable, name: str, with_corpus: bool) -> dict[str, int]:
     """Each document's row. An id is unique only within its corpus, which then joins the key."""
     keys = table.column("id")
     if with_corpus:
-        keys = [
-            f"{corpus}:{id}" if corpus else id
-            for corpus, id in zip(table.column("corpus"), keys, strict=True)
-        ]
+        rows = zip(table.column("corpus"), keys, strict=True)
+        keys = [f"{corpus}:{id}" if corpus else id for corpus, id in rows]
     if twice := [key for key, count in Counter(keys).items() if count > 1]:
         raise InputError(f"{name} has id {twice[0]!r} more than once. Give each document one row.")
     return {key: row for row, key in enumerate(keys)}
 
 
 def _check_same(what: str, first: set[str], second: set[str], first_name: str, second_name: str) -> None:
-    for extra, has, lacks in (
-        (first - second, first_name, second_name),
-        (second - first, second_name, first_name),
-    ):
+    sides = (first - second, first_name, second_name), (second - first, second_name, first_name)
+    for extra, has, lacks in sides:
         if extra:
             raise InputError(
                 f"{lacks} lacks {len(extra):,} {what}(s) of {has}, such as {min(extra)!r}. "

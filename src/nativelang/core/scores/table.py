@@ -83,9 +83,7 @@ def join_tables(tables: Sequence[ScoreTable]) -> ScoreTable:
         raise InputError("The scores to be joined have different L1s. Make them all from the same data.")
     rows = pa.concat_tables([table.rows for table in tables])
     scores = np.concatenate([table.scores for table in tables])
-    return replace(
-        tables[0], rows=rows, scores=scores, details={**tables[0].details, **recorded_leaks(tables)}
-    )
+    return replace(tables[0], rows=rows, scores=scores).with_details(**recorded_leaks(tables))
 
 
 def recorded_leaks(tables: Sequence[ScoreTable]) -> dict[str, Any]:
@@ -110,10 +108,9 @@ def write_scores(table: ScoreTable, path: Path) -> None:
         "folds_digest": table.folds_digest,
         "details": dict(table.details),
     }
+    stored = table.to_arrow().replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)})
     with new_file(path) as partial:
-        pq.write_table(
-            table.to_arrow().replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)}), partial
-        )
+        pq.write_table(stored, partial)
 
 
 def is_score_file(path: Path) -> bool:

@@ -67,10 +67,8 @@ def _overlap(job: Job) -> dict[str, int]:
 
 def _pooled(job: Job) -> ScoreTable:
     parts = [read_scores(fit.path(test)) for fit, test in job.draws]
-    details = job.cell.system.describe() | {
-        "draws": [part.details for part in parts],
-        "overlap": _overlap(job),
-    }
+    details = job.cell.system.describe()
+    details |= {"draws": [part.details for part in parts], "overlap": _overlap(job)}
     table = replace(join_tables(parts), details=details)
     if len(parts) == 1 and not job.cell.data.folds:
         return table
@@ -94,11 +92,8 @@ def _measure(job: Job, per_piece: bool) -> Result:
     if per_piece and (pieces := piece_accuracy(table)):
         figures["piece_accuracy"] = pieces
     writers, largest = int(outcomes(known_rows(table))[2].max()) + 1, np.sum(measured["confusion"], 1).max()
-    baselines = {
-        "l1s": len(table.labels),
-        "chance": 1 / len(table.labels),
-        "majority": largest / measured["n"],
-    }
+    count = len(table.labels)
+    baselines = {"l1s": count, "chance": 1 / count, "majority": largest / measured["n"]}
     return Result(job, table, measured["n"], writers, figures, result_warnings(table), baselines=baselines)
 
 

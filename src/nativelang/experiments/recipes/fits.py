@@ -8,7 +8,7 @@ for finished ones.
 import shutil
 import time
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -49,15 +49,11 @@ class Fit:
 
     @cached_property
     def key(self) -> str:
-        sides = [
-            self.train.digest,
-            self.target and self.target.digest,
-            *([self.extra.digest] if self.extra else []),
-        ]
+        sides = [self.train.digest, self.target and self.target.digest]
+        sides += [self.extra.digest] if self.extra else []
         # False is part of the names under which users' finished fits are kept.
-        return digest(
-            [VERSION, self.system.describe(), checkpoint_digests(self.system.options), sides, False]
-        )
+        checkpoints = checkpoint_digests(self.system.options)
+        return digest([VERSION, self.system.describe(), checkpoints, sides, False])
 
     def path(self, side: Subset) -> Path:
         return self.work / "scores" / f"{self.key}-{side.digest[:16]}.parquet"
@@ -71,13 +67,9 @@ class Fit:
         if plan.method == "stack" and target is None:  # a target may change the members themselves
             texts = [plan.preprocessing(text) for test in tests for text in column(test.documents, "text")]
             store = MemberStore(self.work / "members", plan.preprocessing, texts)
+        learn = partial(fit, train, plan, target, scratch / "fit", resume=True, extra=self.extra)
         scored = fit_and_score(
-            lambda: (
-                fit(
-                    train, plan, target, scratch / "fit", resume=True, member_store=store, extra=self.extra
-                ).identifier
-            ),
-            [test.documents for test in tests],
+            lambda: learn(member_store=store).identifier, [test.documents for test in tests]
         )
         details = {
             "devices": world_size(),

@@ -27,12 +27,8 @@ def _panel(axes: Axes, results: Sequence[Result], rows: Sequence[str], metric: s
         height = rows.index(cell.row) + (cell.row in twice) * (-0.17 if cell.leaks else 0.17)
         if figure := result.figures.get(metric):
             style = _LEAKY if cell.leaks else _SOUND
-            axes.plot(
-                figure.get("interval", [figure["value"]] * 2),
-                [height, height],
-                color=style["color"],
-                linewidth=1.4,
-            )
+            ends = figure.get("interval", [figure["value"]] * 2)
+            axes.plot(ends, [height, height], color=style["color"], linewidth=1.4)
             axes.plot(figure["value"], height, markersize=5, **style)  # type: ignore[arg-type]
         if metric in cell.published:
             axes.plot(cell.published[metric], height, markersize=6, **_REPORTED)  # type: ignore[arg-type]

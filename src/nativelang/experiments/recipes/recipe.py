@@ -30,17 +30,8 @@ METRICS = {
 }
 PUBLISHED, LEAK_FREE, BOTH = "published", "leak-free", "both"
 
-_TOP_KEYS = (
-    "format_version",
-    "title",
-    "source",
-    "notes",
-    "metrics",
-    "against",
-    "defaults",
-    "columns",
-    "rows",
-)
+_TABLE_KEYS = ("title", "source", "notes", "metrics", "against")
+_TOP_KEYS = ("format_version", *_TABLE_KEYS, "defaults", "columns", "rows")
 _LAYER_KEYS = (*KEYS, "leak", "leak_free")
 _ROW_KEYS = (*_LAYER_KEYS, "name", "grid", "published", "against", "columns")
 
@@ -77,9 +68,8 @@ class Recipe:
 def _figures(value: Any) -> dict[str, float]:
     """A lone number is an accuracy."""
     figures = {}
-    for metric, figure in mapping(
-        value if isinstance(value, dict) else {"accuracy": value}, "published", METRICS
-    ).items():
+    given = value if isinstance(value, dict) else {"accuracy": value}
+    for metric, figure in mapping(given, "published", METRICS).items():
         if is_none(figure):
             continue
         try:
@@ -159,9 +149,8 @@ def _forms(
 
     system, data = build(merge([*layers, *last]), version)
     found, figures = leaks(system, data, layers), row["published"].get(column["name"], {})
-    cell = Cell(
-        row["name"], column["name"], PUBLISHED if found else BOTH, system, data, found, figures, against
-    )
+    protocol = PUBLISHED if found else BOTH
+    cell = Cell(row["name"], column["name"], protocol, system, data, found, figures, against)
     yield cell
     if not any(mends):
         return
@@ -184,9 +173,8 @@ def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
     row_names = _names(rows, "row")
     for row in rows:
         with located(f"row {row['name']!r}"):
-            against = _known(
-                text(row.get("against", top.get("against", row_names[0])), "against"), row_names, "row"
-            )
+            against = text(row.get("against", top.get("against", row_names[0])), "against")
+            _known(against, row_names, "row")
             wanted = [_known(name, column_names, "column") for name in texts(row.get("columns"), "columns")]
         for column in columns:
             if column["name"] in (wanted or column_names):

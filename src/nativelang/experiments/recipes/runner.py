@@ -64,9 +64,8 @@ def prepare(recipe: Recipe, corpora: Corpora, work: Path) -> list[Job]:
     for cell in recipe.cells:
         with located(cell.name):
             draws = corpora.draws(cell.data)
-        jobs.append(
-            Job(cell, tuple((Fit(cell.system, d.train, d.target, work, d.extra), d.test) for d in draws))
-        )
+        fits = (Fit(cell.system, draw.train, draw.target, work, draw.extra) for draw in draws)
+        jobs.append(Job(cell, tuple(zip(fits, (draw.test for draw in draws), strict=True))))
     return jobs
 
 

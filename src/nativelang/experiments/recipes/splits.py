@@ -119,9 +119,8 @@ class Corpora:
         options = replace(source.options, protocol_fold=draw, accept_licence=licence)
         key = (replace(source, options=options), purpose)
         if key not in self._loaded:
-            self._loaded[key] = load_documents(
-                [self._paths[name] for name in source.corpora], options, purpose
-            )
+            paths = [self._paths[name] for name in source.corpora]
+            self._loaded[key] = load_documents(paths, options, purpose)
         return self._loaded[key]
 
     def _training(self, data: Data, purpose: Purpose) -> Dataset:
@@ -133,11 +132,8 @@ class Corpora:
             return [split_fold(documents, folds, fold)[:2] for fold in range(folds.max() + 1)[: data.draws]]
         source = data.test or data.train[0]
         if data.test and any(part.corpora != source.corpora for part in data.train):
-            return [
-                split_across_corpora(
-                    self._training(data, "train"), self._load(source, "evaluate"), data.all_labels
-                )
-            ]
+            train, test = self._training(data, "train"), self._load(source, "evaluate")
+            return [split_across_corpora(train, test, data.all_labels)]
         pairs = []
         for draw in range(source.protocol.folds if source.protocol else 1)[: data.draws]:
             train = concatenate_datasets([self._load(part, "train", draw) for part in data.train])

@@ -78,10 +78,8 @@ def _grid(recipe: Recipe, results: Sequence[Result], leaks: Sequence[str]) -> li
     ]
     for metric in recipe.metrics:
         published = (f"{cell.published[metric]:.3f}" if metric in cell.published else "" for cell in cells)
-        columns += [
-            [METRICS[metric], *(_figure(result, metric) for result in results)],
-            ["Published", *published],
-        ]
+        columns.append([METRICS[metric], *(_figure(result, metric) for result in results)])
+        columns.append(["Published", *published])
     rivals = [result.cell.against if result.paired else "" for result in results]
     gains, p_values = zip(*(_gain(result, _tested(recipe)) for result in results), strict=True)
     if len(named := set(rivals) - {""}) > 1:
@@ -186,10 +184,6 @@ def cell_list(jobs: Sequence[Job]) -> str:
     rows = []
     for job in jobs:
         cell, (fit, test) = job.cell, job.draws[0]
-        splits, train, tested = (
-            f"{len(part):,}" for part in (job.draws, fit.train.documents, test.documents)
-        )
-        rows.append(
-            (cell.row, cell.column, cell.protocol, splits, train, tested, "yes" if job.is_done() else "no")
-        )
+        sizes = (f"{len(part):,}" for part in (job.draws, fit.train.documents, test.documents))
+        rows.append((cell.row, cell.column, cell.protocol, *sizes, "yes" if job.is_done() else "no"))
     return text_table(["Row", "Column", "Protocol", "Splits", "Train", "Test", "Done"], rows, "lllrrr")
