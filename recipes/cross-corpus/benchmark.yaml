@@ -3,7 +3,7 @@ title: From FCE's exam scripts to other people's English
 notes:
   - Each model learns the FCE scripts of its column's L1s, or all 14 L1s where its row says so.
   - Choose settings on VOICE and PELIC. MICUSP and Europarl are for reporting only.
-  - Europarl's L1s were derived from the members' countries, and its record is edited.
+  - The column Europarl has the members' own English. Its L1s were derived from their countries, and the record is edited.
 metrics: [macro_f1, accuracy, confidence]
 
 defaults:
@@ -22,7 +22,10 @@ columns:
   - name: MICUSP
     test: {corpus: micusp, labels: [Chinese, Korean, Russian, Spanish]}
   - name: Europarl
-    test: {corpus: own-english, labels: [German, Greek, Italian, Polish, Portuguese, Spanish]}
+    test:
+      corpus: europarl
+      data_config: own-english
+      labels: [German, Greek, Italian, Polish, Portuguese, Spanish]
 
 rows:
   - {name: default}

@@ -1,7 +1,11 @@
+import math
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from nativelang.core.pieces import PieceScores, join_pieces, log_softmax, pool
+from nativelang.core.pieces import PieceScores, cut_tokens, join_pieces, log_softmax, pool, window_bounds
 
 # Text 0: two pieces lean to label 0, and one is sure of label 1. Text 1: a tied vote.
 PIECES = PieceScores(
@@ -25,3 +29,26 @@ def test_the_majority_wins_a_vote_and_the_mean_breaks_a_tie(kind, sign):
 
 def test_joined_batches_number_their_texts_on():
     assert join_pieces([PIECES, PIECES]).document.tolist() == [0, 0, 0, 1, 1, 2, 2, 2, 3, 3]
+
+
+@given(st.lists(st.integers(0, 99), max_size=200), st.integers(3, 40))
+def test_cutting_loses_and_repeats_nothing(tokens, size):
+    pieces = cut_tokens(tokens, size, prefix=[-1], suffix=[-2])
+    assert all(piece[0] == -1 and piece[-1] == -2 and len(piece) <= size for piece in pieces)
+    assert [token for piece in pieces for token in piece[1:-1]] == tokens
+
+
+@given(st.integers(1, 2000), st.integers(1, 600))
+def test_windows_are_the_fewest_and_equally_long(length, size):
+    sizes = [end - start for start, end in window_bounds(length, size)]
+    assert len(sizes) == math.ceil(length / size)
+    assert max(sizes) - min(sizes) <= 1
+
+
+def test_an_empty_text_has_one_piece():
+    assert cut_tokens([], 8, prefix=[1], suffix=[2]) == [[1, 2]]
+
+
+def test_a_frame_that_leaves_no_room_is_refused():
+    with pytest.raises(ValueError, match="at least one token"):
+        cut_tokens([5], 2, prefix=[1], suffix=[2])

@@ -13,7 +13,9 @@ from support.fixtures import write_csv
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.experiments.recipes.recipe import read_recipe
+from nativelang.experiments.recipes import smoke
+from nativelang.experiments.recipes.recipe import read_recipe, select
+from nativelang.experiments.recipes.splits import Corpora, corpus_paths
 
 ROOT = Path(__file__).parents[3]
 RECIPES = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("recipes/**/*.yaml"))
@@ -49,11 +51,8 @@ def data(folder):
         "europarl": corpora.write_europarl(folder / "europarl"),
         "pelic": corpora.write_pelic(folder / "pelic", 3, ("Chinese", "Korean")),
     }
-    tables = [
-        f"{name}={write_csv(folder / f'{name}.csv', synthetic_rows(3, 1, labels=labels, seed=9))}"
-        for name, labels in {"micusp": ("Chinese", "Korean"), "own-english": ("German", "Polish")}.items()
-    ]
-    return [*tables, *(f"{name}:{path}" for name, path in written.items())]
+    micusp = write_csv(folder / "micusp.csv", synthetic_rows(3, 1, labels=("Chinese", "Korean"), seed=9))
+    return [f"micusp={micusp}", *(f"{name}:{path}" for name, path in written.items())]
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +85,17 @@ def test_a_smoke_run_fills_every_cell(name, cli, data, tiny, folder, tmp_path, m
         assert np.all(pixels == (0x2B, 0x6C, 0xB0), axis=-1).sum() > 200
     assert any(cell["paired"] for cell in cells)
     assert all(bool(cell["leaks"]) == (cell["protocol"] == "published") for cell in cells)
+
+
+def test_the_benchmark_never_trains_on_a_member_of_parliament_whom_it_tests(data):
+    """Most of those who speak English have translated speeches too."""
+    recipe = read_recipe(ROOT / "recipes/cross-corpus/benchmark.yaml")
+    (cell,) = select(recipe, ["Europarl as extra data"], ["Europarl"], "both").cells
+    cell_data = smoke.shrink_cell(cell).data
+    (split,) = Corpora(corpus_paths(data, [cell]), False, None).draws(cell_data)
+    tested = {author.rpartition("mep:")[2] for author in split.test.authors()}
+    trained = {author.rpartition("mep:")[2] for author in split.extra.documents["author"]}
+    assert tested and trained and tested.isdisjoint(trained)
 
 
 def test_the_manual_lists_every_recipe_and_no_other():
