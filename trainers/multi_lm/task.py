@@ -43,7 +43,7 @@ class PredictionBatch:
 class PredictionTask:
     """What every L1's model must predict, and from what.
 
-    A mscored model reads each piece `mask_every` times, with every so-many-th token hidden, so that
+    A masked model reads each piece `mask_every` times, with every so-many-th token hidden, so that
     each token is predicted exactly once. It is None for a causal model. With a `vocabulary`, the
     softmax runs over those ids alone, and any other token is read but costs nothing.
     """
