@@ -131,8 +131,10 @@ def clean_rows(documents: Dataset, preset: str, merges: Sequence[str], num_proc:
             raise InputError(f"--merge-labels cannot take {merge!r}. Give OLD=NEW, as in Mandarin=Chinese.")
         renamed[old.casefold()] = new
         # As with --labels, the list may serve several corpora, so a language that is absent is no mistake.
-        present = [] if old in LANGUAGES else codes(documents, "label")[1]
-        if old not in LANGUAGES and old.casefold() not in map(str.casefold, present):
+        if old in LANGUAGES:
+            continue
+        present = codes(documents, "label")[1]
+        if old.casefold() not in map(str.casefold, present):
             log.warning("--merge-labels found no L1 %r. %s", old, suggest(old, sorted(present)))
     return run_map(documents, _cleaning, num_proc, preset=preset, renamed=renamed)
 

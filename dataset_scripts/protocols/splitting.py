@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
-from datasets import Dataset, concatenate_datasets
+from datasets import Dataset
 
 from nativelang.core.author_splits import author_groups, drop_shared_texts
 from nativelang.core.display.progress import log
+from nativelang.core.documents import joined
 from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.prepare.sampling import ranks, shared_labels, shuffle_keys
 from nativelang.dataset_scripts.prepare.steps import codes, holds, numbers, writers
@@ -109,7 +110,7 @@ def split_across_corpora(train: Dataset, test: Dataset, all_labels: bool = False
 
     With `all_labels`, training keeps the L1s that the test side lacks.
     """
-    both, is_test = concatenate_datasets([train, test]), np.arange(len(train) + len(test)) >= len(train)
+    both, is_test = joined(train, test), np.arange(len(train) + len(test)) >= len(train)
     rows = np.flatnonzero(_of_shared_labels(both, is_test) | (all_labels & ~is_test))
     sides = _test_on(author_groups(both)[rows], is_test[rows])
     train, test = both.select(rows[sides == TRAIN]), both.select(rows[sides == TEST])

@@ -1,14 +1,12 @@
 import hashlib
 import shutil
 import tarfile
-import threading
 from dataclasses import replace
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from support import corpora
 from support.corpora import write
+from support.corpus_site import corpus_site
 from support.loading import rows
 
 from nativelang import InputError, load_corpus
@@ -18,25 +16,10 @@ from nativelang.dataset_scripts.corpora.catalog import CORPORA
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """The folder that stands in for both corpora's sites, and the paths asked for."""
-    asked, folder = [], tmp_path / "site"
+    folder = tmp_path / "site"
     folder.mkdir()
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            asked.append(self.path)
-
-        def log_error(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("NATIVELANG_FCE_URL", f"{address}/fce.tar.gz")
-        monkeypatch.setenv("NATIVELANG_PELIC_URL", f"{address}/PELIC_compiled.csv")
-        monkeypatch.setenv("NATIVELANG_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with corpus_site(folder, monkeypatch) as asked:
         yield folder, asked
-        server.shutdown()
 
 
 def test_one_command_downloads_fce_and_trains_but_only_with_the_licence(served, tmp_path, cli):

@@ -5,12 +5,10 @@ import json
 import shutil
 import subprocess
 import sys
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from support import corpora
+from support.corpus_site import corpus_site
 from support.fixtures import write_csv
 
 import nativelang
@@ -27,26 +25,13 @@ TEXT = corpora.essay("French", 999)
 @pytest.fixture(autouse=True)
 def asked(tmp_path, monkeypatch):
     """The paths asked of a site that stands in for both corpora's, and has only FCE."""
-    paths, site = [], tmp_path / "site"
+    site = tmp_path / "site"
     shutil.make_archive(site / "fce", "gztar", corpora.write_fce_bea(tmp_path / "release"))
 
-    class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            paths.append(self.path)
-
-        def log_error(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=site)) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("NATIVELANG_FCE_URL", f"http://127.0.0.1:{server.server_port}/fce.tar.gz")
-        monkeypatch.setenv("NATIVELANG_PELIC_URL", f"http://127.0.0.1:{server.server_port}/missing.csv")
-        monkeypatch.setenv("NATIVELANG_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setenv("COLUMNS", "1000")
-        monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "1000")
+    monkeypatch.chdir(tmp_path)
+    with corpus_site(site, monkeypatch) as paths:
         yield paths
-        server.shutdown()
 
 
 def test_every_name_is_in_the_catalog():

@@ -63,6 +63,12 @@ def assign_folds(labels: Sequence[str], groups: np.ndarray, count: int, seed: in
     return fold_of[groups]
 
 
+def split_authors(authors: Iterable[str | None], folds: Iterable[int | None]) -> list[str]:
+    """The authors whose rows lie in more than one fold."""
+    placed = Counter(author for author, _ in set(zip(authors, folds, strict=True)))
+    return sorted(author for author, count in placed.items() if author and count > 1)
+
+
 def choose_held_out(labels: Sequence[str], groups: np.ndarray, share: float, seed: int) -> np.ndarray:
     """A mask over rows: about `share` of each label's groups, never its last, and none only at 0."""
     random = np.random.default_rng(seed)

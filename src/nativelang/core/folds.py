@@ -2,14 +2,20 @@
 
 import hashlib
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
 
 import numpy as np
 
-from nativelang.core.author_splits import assign_folds, author_groups, groups_by_label, split_by_mask
+from nativelang.core.author_splits import (
+    assign_folds,
+    author_groups,
+    groups_by_label,
+    split_authors,
+    split_by_mask,
+)
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column, document_keys
 from nativelang.core.errors import InputError
@@ -101,8 +107,6 @@ def read_folds(documents: Documents, path: Path) -> tuple[Documents, np.ndarray]
         log.warning("Left out %d document(s) that %s does not list.", len(keys) - len(rows), path)
         documents = documents.select(rows)
     folds = np.array([listed[keys[row]] for row in rows])
-    pairs = set(zip(column(documents, "author"), folds.tolist(), strict=True))
-    placed = Counter(author for author, _ in pairs)
-    if split := sorted(author for author, places in placed.items() if author and places > 1):
+    if split := split_authors(column(documents, "author"), folds.tolist()):
         raise InputError(f"{path} puts author {split[0]!r} in several folds. Make the folds again with cv.")
     return documents, folds

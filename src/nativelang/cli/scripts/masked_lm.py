@@ -20,8 +20,7 @@ from nativelang.trainers.masked_lm.training import MaskedLMOptions
 
 
 def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
-    from datasets import concatenate_datasets
-
+    from nativelang.core.documents import joined
     from nativelang.dataset_scripts.load import load_documents
     from nativelang.training.adapt import load_target
     from nativelang.training.masked_lm import RECORD, train_masked_lm
@@ -39,8 +38,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
         )
     # Loaded as a target is, with no labels, but from the training split.
     documents = load_documents(args.data, replace(data, split=data.split or "train"), "target")
-    if (target := load_target(args.target, data)) is not None:
-        documents = concatenate_datasets([documents, target])
+    documents = joined(documents, load_target(args.target, data))
     push.check_rights([documents], {"model": options.model})
     result = train_masked_lm(documents, options, context, args.out, args.resume, args.overwrite)
     if is_main_process():

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nativelang.core.author_splits import number_groups
+from nativelang.core.author_splits import number_groups, split_authors
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.scores.loading import by_label
@@ -32,7 +32,8 @@ def match_scores(tables: Sequence[ScoreTable], names: Sequence[str]) -> list[Sco
     if None in shared["label"]:
         id = shared["id"][shared["label"].index(None)]
         raise InputError(f"None of {', '.join(names)} has the true L1 of id {id!r}. Add a label column.")
-    _check_authors(shared["author"], shared["fold"], names)
+    if split := split_authors(shared["author"], shared["fold"]):
+        raise InputError(f"The folds of {', '.join(names)} split author {split[0]!r}. {_SAME_FOLDS}")
     digest = next((table.folds_digest for table in matched if table.folds_digest), None)
     return [replace(table.with_columns(**shared), folds_digest=digest) for table in matched]
 
@@ -89,9 +90,3 @@ def _check_folds(tables: Sequence[ScoreTable], names: Sequence[str]) -> None:
             log.warning(
                 "%s has no fold column, so it is trusted never to have seen the authors it scores.", name
             )
-
-
-def _check_authors(authors: list[str | None], folds: list[int | None], names: Sequence[str]) -> None:
-    placed = Counter(author for author, _ in set(zip(authors, folds, strict=True)))
-    if split := sorted(author for author, count in placed.items() if author and count > 1):
-        raise InputError(f"The folds of {', '.join(names)} split author {split[0]!r}. {_SAME_FOLDS}")

@@ -1,6 +1,7 @@
 """The words that masking hides in any letter case, and the capitalised words that it leaves alone."""
 
 from nativelang.core.labels import LANGUAGES
+from nativelang.core.text.language_check import COMMON_WORDS
 from nativelang.core.text.lists import read_sections
 
 _LISTS = read_sections("masking")
@@ -9,4 +10,4 @@ _PLURALISED = {*_LISTS["peoples"].split(), *(language.casefold() for language in
 
 ALWAYS_MASKED = frozenset(_NAMED | _PLURALISED | {f"{word}s" for word in _PLURALISED})
 MASKED_PHRASES = tuple(" ".join(phrase.split()) for phrase in _LISTS["phrases"].split(","))
-NEVER_MASKED = frozenset(read_sections("common_words")["English"].split() + _LISTS["capitalised"].split())
+NEVER_MASKED = COMMON_WORDS["English"] | frozenset(_LISTS["capitalised"].split())

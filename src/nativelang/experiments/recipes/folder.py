@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +108,7 @@ def _marked(table: ScoreTable, cell: Cell) -> ScoreTable:
     if not cell.leaks:
         return table
     splits = {"protocol": cell.protocol, "leak": "; ".join(leak.rstrip(".") for leak in cell.leaks)}
-    return replace(table, details={**table.details, "splits": splits})
+    return table.with_details(splits=splits)
 
 
 def write_folder(recipe: Recipe, results: Sequence[Result], out: Path) -> None:

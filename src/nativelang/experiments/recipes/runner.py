@@ -64,8 +64,8 @@ def prepare(recipe: Recipe, corpora: Corpora, work: Path) -> list[Job]:
     for cell in recipe.cells:
         with located(cell.name):
             draws = corpora.draws(cell.data)
-        fits = (Fit(cell.system, draw.train, draw.target, work, draw.extra) for draw in draws)
-        jobs.append(Job(cell, tuple(zip(fits, (draw.test for draw in draws), strict=True))))
+        pairs = ((Fit(cell.system, one.train, one.target, work, one.extra), one.test) for one in draws)
+        jobs.append(Job(cell, tuple(pairs)))
     return jobs
 
 

@@ -123,8 +123,8 @@ class Corpora:
             self._loaded[key] = load_documents(paths, options, purpose)
         return self._loaded[key]
 
-    def _training(self, data: Data, purpose: Purpose) -> Dataset:
-        return concatenate_datasets([self._load(source, purpose) for source in data.train])
+    def _training(self, data: Data, purpose: Purpose, draw: int = 0) -> Dataset:
+        return concatenate_datasets([self._load(source, purpose, draw) for source in data.train])
 
     def _split(self, data: Data) -> list[tuple[Dataset, Dataset]]:
         if data.folds:
@@ -136,7 +136,7 @@ class Corpora:
             return [split_across_corpora(train, test, data.all_labels)]
         pairs = []
         for draw in range(source.protocol.folds if source.protocol else 1)[: data.draws]:
-            train = concatenate_datasets([self._load(part, "train", draw) for part in data.train])
+            train = self._training(data, "train", draw)
             test = self._load(source, "evaluate", draw)
             if _share_documents(train, test):
                 raise InputError(
