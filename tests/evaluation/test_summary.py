@@ -1,5 +1,7 @@
 """The figures of metrics.json, against scikit-learn's and against cases worked by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics as reference
@@ -37,6 +39,17 @@ def test_piece_accuracy_resamples_writers_with_all_their_pieces(table):
     pieces = table_of(np.zeros((2, 4)), label=["Thai"] * 2, pieces=[10, 30], pieces_correct=[9, 6])
     assert piece_accuracy(pieces) == {"value": 15 / 40, "interval": [0.2, 0.9]}
     assert piece_accuracy(table) is None
+
+
+def test_two_labels_get_the_roc_area_and_every_task_its_majority_baseline(table, summary):
+    assert summary["roc_auc"] is None
+    assert summary["majority"] == table.column("label").count("Thai") / len(table)
+    two = replace(table, labels=LABELS[:2], scores=table.scores[:, :2].round())  # with ties
+    found, known = measure_accuracy(two), np.isin(two.column("label"), two.labels)
+    is_thai, margin = np.array(two.column("label")) == "Thai", two.scores[:, 0] - two.scores[:, 1]
+    assert found["roc_auc"] == pytest.approx(reference.roc_auc_score(is_thai[known], margin[known]))
+    assert found["roc_auc_interval"][0] < found["roc_auc"] < found["roc_auc_interval"][1]
+    assert measure_accuracy(two.select(np.flatnonzero(is_thai)))["roc_auc"] is None
 
 
 def test_losses_are_read_the_other_way_round(table, summary):

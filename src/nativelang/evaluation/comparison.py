@@ -21,13 +21,13 @@ _LEVEL = 0.05
 def _swaps(
     truth: np.ndarray, first: np.ndarray, second: np.ndarray, groups: np.ndarray, classes: int
 ) -> Iterator[np.ndarray]:
-    """What the first system's confusion matrix gains when random authors exchange their two answers."""
+    """What the first system's tallies gain when random authors exchange their two answers."""
     differ = first != second
     kept, authors = np.unique(groups[differ], return_inverse=True)
     gained, lost = (by_author(truth[differ], side[differ], authors, classes) for side in (second, first))
     change, random = gained - lost, np.random.default_rng(0)
     for _ in range(_SWAPS):
-        yield (change @ random.integers(2, size=len(kept))).reshape(classes, classes)
+        yield (change @ random.integers(2, size=len(kept))).reshape(3, classes)
 
 
 def _leak_warnings(table: ScoreTable, name: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ import evaluate
 import numpy as np
 
 from nativelang.core.author_splits import number_groups
-from nativelang.evaluation.metrics import measure
+from nativelang.evaluation.metrics import confusion_matrix, measure
 
 
 class NativeLanguageMetric(evaluate.Metric):
@@ -29,4 +29,5 @@ class NativeLanguageMetric(evaluate.Metric):
         self, predictions: Sequence[int], references: Sequence[int], authors: Sequence[int], classes: int
     ) -> dict[str, Any]:
         truth, predicted = np.array(list(references)), np.array(list(predictions))
-        return measure(truth, predicted, number_groups(authors), classes).figures()
+        figures = measure(truth, predicted, number_groups(authors), classes).figures()
+        return figures | {"confusion": confusion_matrix(truth, predicted, classes).tolist()}

@@ -28,7 +28,6 @@ def html_report(metrics: Mapping[str, Any]) -> str:
         "report.html.jinja",
         **metrics,
         masking_sentence=masking_sentence(metrics),
-        largest_share=max(row["n"] for row in metrics["per_label"].values()) / metrics["n"],
         reliability_picture=_embedded(reliability_figure(metrics["reliability"])),
         coverage_picture=_embedded(coverage_figure(metrics["accuracy_by_coverage"])),
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from nativelang.core.author_splits import number_groups
 from nativelang.core.errors import InputError
+from nativelang.core.pieces import higher_is_better
 from nativelang.core.scores.table import ScoreTable
 from nativelang.evaluation import metrics as figures
 from nativelang.evaluation import reliability
@@ -37,8 +38,8 @@ def outcomes(table: ScoreTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def quick_metrics(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """Accuracy and macro F1 without intervals, for a trainer to watch."""
-    confusion = figures.confusion_matrix(truth, predicted, int(max(truth.max(), predicted.max())) + 1)
-    return {name: float(figure(confusion)) for name, figure in figures.FIGURES.items()}
+    tallies = figures.tally(truth, predicted, int(max(truth.max(), predicted.max())) + 1)
+    return {name: float(figure(tallies)) for name, figure in figures.FIGURES.items()}
 
 
 def count_authors(table: ScoreTable) -> int | None:
@@ -48,19 +49,31 @@ def count_authors(table: ScoreTable) -> int | None:
 
 
 def measure_accuracy(table: ScoreTable) -> dict[str, Any]:
-    """Accuracy and macro F1 with 95% intervals over authors, on the documents of L1s that the model knows."""
+    """Accuracy and macro F1 with 95% intervals over authors, on the documents of L1s that the model knows.
+
+    The ROC area is None unless there are two labels, and both have documents.
+    """
     known = known_rows(table)
-    measured = figures.measure(*outcomes(known), len(table.labels))
+    truth, predicted, groups = outcomes(known)
+    measured = figures.measure(truth, predicted, groups, len(table.labels))
     per_label = {
-        "n": measured.confusion.sum(axis=1),
-        "precision": figures.precision(measured.confusion),
-        "recall": figures.recall(measured.confusion),
-        "f1": figures.f1(measured.confusion),
+        "n": np.bincount(truth, minlength=len(table.labels)),
+        "precision": figures.precision(measured.tallies),
+        "recall": figures.recall(measured.tallies),
+        "f1": figures.f1(measured.tallies),
     }
+    area, area_interval = None, None
+    if len(table.labels) == 2 and per_label["n"].all():
+        first, second = higher_is_better(known.scores, known.kind).T
+        area, area_interval = figures.roc_area(truth == 1, second - first, groups)
     return {
         "n": len(known),
         "authors": count_authors(known),
         **measured.figures(),
+        "majority": figures.majority(truth),
+        "roc_auc": area,
+        "roc_auc_interval": area_interval,
+        "confusion": figures.confusion_matrix(truth, predicted, len(table.labels)).tolist(),
         "labels": table.labels,
         "per_label": {
             label: {name: values[number].item() for name, values in per_label.items()}

@@ -34,6 +34,11 @@ def text_report(metrics: Mapping[str, Any]) -> str:
     lines = text_table(["L1", "documents", "precision", "recall", "F1"], rows, "lrrrr").splitlines()
     authors = f" by {metrics['authors']:,} authors" if metrics["authors"] else ""
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
+    if metrics["roc_auc"] is not None:
+        lines.append(f"ROC area {with_interval(metrics, 'roc_auc')}")
+    lines.append(
+        f"majority baseline {metrics['majority']:.3f}, the accuracy of always giving the commonest label"
+    )
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
         lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
     coverage = "" if metrics["coverage"] is None else f", coverage {metrics['coverage']:.1%}"

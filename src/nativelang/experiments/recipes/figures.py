@@ -86,14 +86,14 @@ def _measure(job: Job, per_piece: bool) -> Result:
     measured = measure_accuracy(table)
     figures = {
         name: {"value": measured[name], "interval": measured[f"{name}_interval"]}
-        for name in ("accuracy", "macro_f1")
+        for name in ("accuracy", "macro_f1", "roc_auc")
+        if measured[name] is not None
     }
     figures["confidence"] = {"value": float(confidences(known_rows(table)).mean())}
     if per_piece and (pieces := piece_accuracy(table)):
         figures["piece_accuracy"] = pieces
-    writers, largest = int(outcomes(known_rows(table))[2].max()) + 1, np.sum(measured["confusion"], 1).max()
-    count = len(table.labels)
-    baselines = {"l1s": count, "chance": 1 / count, "majority": largest / measured["n"]}
+    writers, count = int(outcomes(known_rows(table))[2].max()) + 1, len(table.labels)
+    baselines = {"l1s": count, "chance": 1 / count, "majority": measured["majority"]}
     return Result(job, table, measured["n"], writers, figures, result_warnings(table), baselines=baselines)
 
 

@@ -25,6 +25,7 @@ FORMAT_VERSION = 2
 METRICS = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro F1",
+    "roc_auc": "ROC area",
     "piece_accuracy": "Accuracy per piece",
     "confidence": "Mean confidence",
 }
