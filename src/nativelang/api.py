@@ -4,7 +4,7 @@ A keyword is the command's flag, with underscores. `data_flags` are those of `lo
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -177,18 +177,23 @@ def evaluate(
     return result
 
 
-def _name(system: Any, place: str) -> str:
-    if isinstance(system, Result):
-        return str(system.metrics["details"]["method"])
-    return str(system) if isinstance(system, str | os.PathLike) else f"the {place} table"
+def _names(systems: Sequence[Any]) -> list[str]:
+    """By method or path. Those that are alike are told apart by their places."""
+    places, names = ["first", "second", *(f"no. {number + 1}" for number in range(2, len(systems)))], []
+    for system, place in zip(systems, places, strict=True):
+        name = system.metrics["details"]["method"] if isinstance(system, Result) else system
+        names.append(str(name) if isinstance(name, str | os.PathLike) else f"the {place} table")
+    pairs = zip(names, places, strict=True)
+    return [f"{name} ({place})" if names.count(name) > 1 else name for name, place in pairs]
 
 
-def compare(first: Result | Data, second: Result | Data) -> Comparison:
-    """Test whether one system beats another on the same documents, paired over authors.
+def compare(first: Result | Data, second: Result | Data, *more: Result | Data) -> Comparison:
+    """Test which systems beat which on the same documents, paired over authors.
 
-    Each is a result, a results folder, a score file, or a table with ids and a column of scores per L1.
+    Each is a result, a results folder, a score file, or a table with ids and either a column of scores
+    per L1 or plain labels under `prediction`.
     """
-    names = [_name(first, "first"), _name(second, "second")]
-    names = [f"{names[0]} (first)", f"{names[1]} (second)"] if names[0] == names[1] else names
-    one, other = (each.table if isinstance(each, Result) else load_scores(each) for each in (first, second))
-    return Comparison({"format_version": comparison.FORMAT_VERSION, **comparison.compare(one, other, names)})
+    systems = [first, second, *more]
+    tables = [each.table if isinstance(each, Result) else load_scores(each, answers=True) for each in systems]
+    compared = comparison.compare(*tables, names=_names(systems))
+    return Comparison({"format_version": comparison.FORMAT_VERSION, **compared})

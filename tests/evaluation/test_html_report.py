@@ -44,7 +44,7 @@ def evaluated(ngram_model, tmp_path_factory):
 
 def test_the_page_stands_alone_and_shows_the_users_text_as_text(evaluated):
     *_, page = evaluated
-    assert [address[:10] for address in page.addresses] == ["data:image"] * 2
+    assert [address[:10] for address in page.addresses] == ["data:image"] * 3
     assert not page.tags & {"script", "link", "iframe"}
     assert MARKUP in page.text
 
@@ -54,7 +54,15 @@ def test_the_page_has_every_part(evaluated):
     parts = ["Confusion matrix", "per L1", "By length", "By prompt", "By proficiency", "Reliability diagram"]
     figures = [f"{metrics['accuracy']:.3f}", f"{metrics['calibration_error']:.3f}", ", ".join(model.labels)]
     assert metrics["audit"] and metrics["warnings"]
-    for part in [*parts, "against coverage", *figures, *metrics["audit"], *metrics["warnings"]]:
+    for part in [
+        *parts,
+        "against coverage",
+        "2 likeliest",
+        "Romance",
+        *figures,
+        *metrics["audit"],
+        *metrics["warnings"],
+    ]:
         assert part in page.text
 
 

@@ -253,7 +253,7 @@ def test_a_leak_in_any_file_of_a_pattern_reaches_compare_and_cv(learners, tmp_pa
     table, leaky = made_up(learners, 1), {"splits": {"protocol": "published", "leak": "tuned on the test"}}
     write_scores(table.select(np.arange(9)), tmp_path / "f0.parquet")
     write_scores(replace(table.select(np.arange(9, len(table))), details=leaky), tmp_path / "f1.parquet")
-    (warning,) = compare(table, load_scores(tmp_path / "f*.parquet"), "ab")["warnings"]
+    (warning,) = compare(table, load_scores(tmp_path / "f*.parquet"), names="ab")["warnings"]
     assert warning == "b leaks, so its figures are too high: tuned on the test."
     plan = Plan("stack", {"members": [str(tmp_path / "f*.parquet")]})
     stacked = out_of_fold(learners, make_folds(learners, 3, 0)[1], plan, tmp_path)

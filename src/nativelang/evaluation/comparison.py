@@ -1,32 +1,43 @@
-"""Is one system better than another on the same documents? The unit of every test is the author."""
+"""Which systems are better on the same documents? The unit of every test is the author."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from nativelang.core.display.printable import printable
 from nativelang.core.display.text_table import text_table
 from nativelang.core.scores.matching import match_scores
 from nativelang.core.scores.table import ScoreTable, recorded_leaks
-from nativelang.evaluation.metrics import FIGURES, by_author, interval, measure
+from nativelang.evaluation.metrics import (
+    FIGURES,
+    NO_ANSWER,
+    Measurement,
+    by_author,
+    interval,
+    majority,
+    measure,
+)
 from nativelang.evaluation.summary import count_authors, known_rows, outcomes
+from nativelang.evaluation.text_report import with_interval
 
 FORMAT_VERSION = 1
+TITLES = {"accuracy": "accuracy", "macro_f1": "macro F1"}
 
-_TITLES = {"accuracy": "accuracy", "macro_f1": "macro F1"}
 _SWAPS = 4999
 _LEVEL = 0.05
 
 
 def _swaps(
-    truth: np.ndarray, first: np.ndarray, second: np.ndarray, groups: np.ndarray, classes: int
+    truth: np.ndarray, first: np.ndarray, second: np.ndarray, groups: np.ndarray, classes: int, count: int
 ) -> Iterator[np.ndarray]:
     """What the first system's tallies gain when random authors exchange their two answers."""
     differ = first != second
     kept, authors = np.unique(groups[differ], return_inverse=True)
     gained, lost = (by_author(truth[differ], side[differ], authors, classes) for side in (second, first))
     change, random = gained - lost, np.random.default_rng(0)
-    for _ in range(_SWAPS):
+    for _ in range(count):
         yield (change @ random.integers(2, size=len(kept))).reshape(3, classes)
 
 
@@ -43,52 +54,115 @@ def _leak_warnings(table: ScoreTable, name: str) -> Iterator[str]:
         yield f"{name} leaks, so its figures are too high: {splits['leak']}."
 
 
-def compare(
-    first: ScoreTable, second: ScoreTable, names: Sequence[str] = ("first", "second")
-) -> dict[str, Any]:
-    """Accuracy and macro F1 of both, and the first's lead with its 95% interval and two-sided p-value.
+def _answers(table: ScoreTable) -> np.ndarray:
+    """Another program's row that favours no L1, such as one of zeros, is no answer."""
+    blank = (np.ptp(table.scores, axis=1) == 0) & bool(table.details.get("made_elsewhere"))
+    return np.where(blank, NO_ANSWER, outcomes(table)[1])
 
-    The interval comes from a paired bootstrap, and the p-value from a paired permutation test.
-    """
-    first, second = match_scores([first, second], names)
-    total, known = len(first), known_rows(first)
-    truth, one, groups = outcomes(known)
-    other, classes = outcomes(known_rows(second))[1], len(first.labels)
-    measured = (measure(truth, answers, groups, classes) for answers in (one, other))
-    observed, resampled = zip(*measured, strict=True)
-    swaps = np.stack([*_swaps(truth, one, other, groups, classes)])
-    result: dict[str, Any] = {"names": list(names), "n": len(truth), "authors": count_authors(known)}
-    result["same_label"] = float(np.mean(one == other))
+
+def _leads(
+    first: Measurement, second: Measurement, swaps: np.ndarray
+) -> Iterator[tuple[str, dict[str, Any]]]:
     for name, figure in FIGURES.items():
-        lead = float(figure(observed[0]) - figure(observed[1]))
-        by_chance = figure(observed[0] + swaps) - figure(observed[1] - swaps)
-        result[name] = {
-            "first": float(figure(observed[0])),
-            "second": float(figure(observed[1])),
-            "difference": lead,
-            "interval": interval(figure(resampled[0]) - figure(resampled[1])),
-            "p_value": (1 + int(np.sum(np.abs(by_chance) >= abs(lead) - 1e-12))) / (1 + _SWAPS),
-        }
-    warnings = [*_leak_warnings(first, names[0]), *_leak_warnings(second, names[1])]
-    if result["authors"] is None:
+        one, other = float(figure(first.tallies)), float(figure(second.tallies))
+        by_chance = figure(first.tallies + swaps) - figure(second.tallies - swaps)
+        as_large = int(np.sum(np.abs(by_chance) >= abs(one - other) - 1e-12))
+        ends = interval(figure(first.resampled) - figure(second.resampled))
+        lead = {"first": one, "second": other, "difference": one - other, "interval": ends}
+        yield name, lead | {"p_value": (1 + as_large) / (1 + len(swaps))}
+
+
+def correct(tests: Sequence[dict[str, Any]]) -> None:
+    """Give each test its `p_corrected` by Holm's method, which bounds the chance of any false finding."""
+    highest = 0.0
+    for rank, test in enumerate(sorted(tests, key=lambda test: test["p_value"])):
+        test["p_corrected"] = highest = max(highest, min(1.0, (len(tests) - rank) * test["p_value"]))
+
+
+def _warnings(table: ScoreTable, name: str, unanswered: int) -> Iterator[str]:
+    yield from _leak_warnings(table, name)
+    if unanswered:
+        others = ", ".join(repr(answer[:30]) for answer in table.details.get("other_answers", [])[:3])
+        yield f"{name} names none of the L1s for {unanswered:,} document(s), which count as wrong." + (
+            f" Its other answers include {others}." if others else ""
+        )
+
+
+def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> dict[str, Any]:
+    """Each system's accuracy and macro F1, and in each pair the first's lead, with its interval and p-value.
+
+    The 95% interval comes from a paired bootstrap, and the two-sided p from a paired permutation test.
+    """
+    matched = match_scores(tables, names)
+    known, classes = [*map(known_rows, matched)], len(matched[0].labels)
+    (truth, _, groups), answers = outcomes(known[0]), [*map(_answers, known)]
+    measured = [measure(truth, own, groups, classes) for own in answers]
+    places, pairs = [*combinations(range(len(tables)), 2)], []
+    count = max(_SWAPS, round(2 * (len(places) - 1) / _LEVEL))  # so that a corrected p can be low enough
+    for one, other in places:
+        swaps = np.stack([*_swaps(truth, answers[one], answers[other], groups, classes, count)])
+        pair = {"systems": [one, other], "same_label": float(np.mean(answers[one] == answers[other]))}
+        pairs.append(pair | dict(_leads(measured[one], measured[other], swaps)))
+    for name in FIGURES:
+        correct([pair[name] for pair in pairs])
+    systems, warnings = [], []
+    for name, table, own, figures in zip(names, known, answers, measured, strict=True):
+        systems.append(figures.figures() | {"unanswered": int(np.sum(own == NO_ANSWER))})
+        warnings += _warnings(table, name, systems[-1]["unanswered"])
+    if (authors := count_authors(known[0])) is None:
         warnings.append("Some documents have no author id, so each counts as a writer and p may be too low.")
-    if total > len(truth):
-        warnings.append(f"{total - len(truth):,} document(s) of L1s that neither system knows are left out.")
-    return result | {"warnings": warnings}
+    if left_out := len(matched[0]) - len(truth):
+        warnings.append(f"{left_out:,} document(s) of L1s that the scores do not cover are left out.")
+    result = {"names": list(names), "n": len(truth), "authors": authors, "l1s": classes}
+    result |= {"majority": majority(truth), "systems": systems, "pairs": pairs, "warnings": warnings}
+    return result | {key: pairs[0][key] for key in ("same_label", *FIGURES) if len(pairs) == 1}
+
+
+def _letters(number: int) -> str:
+    """A to Z, and then AA, as a spreadsheet names its columns."""
+    return (_letters(number // 26 - 1) if number > 25 else "") + chr(ord("A") + number % 26)
+
+
+def _wins(result: Mapping[str, Any], name: str) -> list[list[int]]:
+    """The winner and the loser of each pair whose difference in this figure is unlikely to be chance."""
+    clear = (pair for pair in result["pairs"] if pair[name]["p_corrected"] < _LEVEL)
+    return [pair["systems"][:: 1 if pair[name]["difference"] > 0 else -1] for pair in clear]
+
+
+def comparison_tables(result: Mapping[str, Any]) -> list[list[list[str]]]:
+    """The systems and the pairs, each with its header as the first row."""
+    systems = [["", "system", *(part for title in TITLES.values() for part in (title, "beats")), "no answer"]]
+    for number, system in enumerate(result["systems"]):
+        row = [_letters(number), result["names"][number]]
+        for name in TITLES:
+            beaten = (_letters(loser) for winner, loser in _wins(result, name) if winner == number)
+            row += [with_interval(system, name), " ".join(beaten) or "-"]
+        systems.append([*row, f"{system['unanswered']:,}"])
+    pairs = [["", *(part for title in TITLES.values() for part in (f"lead in {title}", "p"))]]
+    for pair in result["pairs"]:
+        pairs.append([" - ".join(map(_letters, pair["systems"]))])
+        for test in map(pair.get, TITLES):
+            pairs[-1] += [lead_with_interval(test), f"{test['p_corrected']:.4f}"]
+    return [systems, pairs]
+
+
+def lead_with_interval(test: Mapping[str, Any]) -> str:
+    return "{:+.3f} ({:+.3f} to {:+.3f})".format(test["difference"], *test["interval"])
+
+
+def comparison_summary(result: Mapping[str, Any]) -> Iterator[str]:
+    authors = f" by {result['authors']:,} authors" if result["authors"] else ""
+    yield "{n:,} documents{}, {l1s} L1s, majority baseline {majority:.3f}.".format(authors, **result)
+    yield f"Brackets hold 95% intervals, and a system beats another if p is under {_LEVEL}."
+    if (count := len(result["pairs"])) > 1:
+        yield f"Each p is corrected for the {count} pairs by Holm's method."
+        return
+    for name, title in TITLES.items():
+        winner = "".join(_letters(winner) for winner, _ in _wins(result, name))
+        yield f"{winner} is better in {title}." if winner else f"The difference in {title} could be chance."
 
 
 def comparison_report(result: Mapping[str, Any]) -> str:
-    rows, verdicts = [], []
-    for name, title in _TITLES.items():
-        row = result[name]
-        lead = f"{row['difference']:+.3f}", "{:+.3f} to {:+.3f}".format(*row["interval"])
-        rows.append([title, f"{row['first']:.3f}", f"{row['second']:.3f}", *lead, f"{row['p_value']:.4f}"])
-        if row["p_value"] < _LEVEL:
-            verdicts.append(f"{'A' if row['difference'] > 0 else 'B'} is better in {title}.")
-        else:
-            verdicts.append(f"The difference in {title} could be chance.")
-    authors = f" by {result['authors']:,} authors" if result["authors"] else ""
-    table = text_table(["", "A", "B", "A - B", "95% interval", "p"], rows, "lrrrlr")
-    lines = [f"A: {result['names'][0]}", f"B: {result['names'][1]}", "", table]
-    lines += ["", f"{result['n']:,} documents{authors}. {' '.join(verdicts)}"]
-    return "\n".join([*lines, *(f"Note: {warning}" for warning in result["warnings"])])
+    tables = (text_table(header, rows) for header, *rows in comparison_tables(result))
+    lines = [*comparison_summary(result), *(f"Note: {warning}" for warning in result["warnings"])]
+    return "\n\n".join([*tables, "\n".join(map(printable, lines))])

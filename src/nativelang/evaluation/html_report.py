@@ -21,13 +21,14 @@ def _embedded(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
 
 
-def html_report(metrics: Mapping[str, Any]) -> str:
-    """The page for the content of metrics.json."""
+def html_report(metrics: Mapping[str, Any], tree_png: bytes) -> str:
+    """The page for the content of metrics.json, and the picture of its tree if it has one."""
     return render(
         "evaluation",
         "report.html.jinja",
         **metrics,
         masking_sentence=masking_sentence(metrics),
+        tree_picture=f"data:image/png;base64,{base64.b64encode(tree_png).decode()}",
         reliability_picture=_embedded(reliability_figure(metrics["reliability"])),
         coverage_picture=_embedded(coverage_figure(metrics["accuracy_by_coverage"])),
     )

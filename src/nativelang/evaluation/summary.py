@@ -10,7 +10,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.pieces import higher_is_better
 from nativelang.core.scores.table import ScoreTable
 from nativelang.evaluation import metrics as figures
-from nativelang.evaluation import reliability
+from nativelang.evaluation import near_misses, reliability
 from nativelang.evaluation.breakdowns import breakdowns
 
 
@@ -100,7 +100,11 @@ def summarise(table: ScoreTable) -> dict[str, Any]:
     known = known_rows(table)
     truth, predicted, groups = outcomes(known)
     confidence, right = reliability.confidences(known), truth == predicted
+    scores = higher_is_better(known.scores, known.kind)
     return measure_accuracy(known) | {
+        "top_k": near_misses.top_k(scores, truth, groups),
+        "families": near_misses.by_family(table.labels, truth, predicted, groups),
+        "tree": near_misses.similarity_tree(table.labels, scores, truth),
         "confidence": float(confidence.mean()),
         "calibration_error": reliability.calibration_error(confidence, right),
         "reliability": reliability.reliability(confidence, right),

@@ -39,6 +39,9 @@ def text_report(metrics: Mapping[str, Any]) -> str:
     lines.append(
         f"majority baseline {metrics['majority']:.3f}, the accuracy of always giving the commonest label"
     )
+    near = {f"top-{k}": row for k, row in metrics["top_k"].items()} | {"family": metrics["families"]}
+    if shown := [f"{name} accuracy {row['accuracy']:.3f}" for name, row in near.items() if row]:
+        lines.append(", ".join(shown))
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
         lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
     coverage = "" if metrics["coverage"] is None else f", coverage {metrics['coverage']:.1%}"

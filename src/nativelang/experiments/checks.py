@@ -3,7 +3,6 @@
 They travel in a score table's details, as counts that add up over folds.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from nativelang.core.answers.decisions import MIN_WORDS
-from nativelang.core.answers.screening import screen
-from nativelang.core.documents import Documents, batches
+from nativelang.core.documents import Documents
 from nativelang.core.registry import DEFAULT_METHOD
 from nativelang.core.scores.table import ScoreTable
 from nativelang.core.text.masking import can_mask
 from nativelang.identifier import Identifier
-from nativelang.training.scoring import score_table
+from nativelang.training.scoring import Scored, score_table
 
 COVERAGES = (0.8, 0.9, 0.95)
 _MOST_FOR_MASKING = 5000
@@ -33,29 +31,21 @@ def _masking_counts(masked: ScoreTable, plain: ScoreTable) -> dict[str, int]:
 
 
 def with_checks(
-    table: ScoreTable, identifier: Identifier, documents: Documents, masking: bool | None = None
+    scored: Scored, identifier: Identifier, documents: Documents, masking: bool | None = None
 ) -> ScoreTable:
-    """`table`, which holds the identifier's scores of the documents, with the counts in its details.
+    """The table of the identifier's scores of the documents, with the counts in its details.
 
     `masking` scores the documents again with masking turned the other way. By default that is done
     for a model that masks, and for the default method, where it costs little, if its texts are English.
     """
-    statuses: Counter[str] = Counter()
-    lengths, unfamiliar = [], Counter[str]()
-    for texts in batches(documents):
-        screened = screen(texts, identifier.preprocessing, identifier.languages, MIN_WORDS)
-        statuses.update(screened.refused.get(row, "ok") for row in range(len(texts)))
-        lengths.append(screened.words)
-        if familiar := identifier.familiarity:
-            flagged = familiar.strangeness(screened.texts) > familiar.limit
-            unfamiliar.update(n=len(texts), flagged=int(flagged.sum()))
-    checks: dict[str, Any] = {"statuses": dict(statuses)}
-    if unfamiliar:
-        checks["unfamiliar"] = dict(unfamiliar)
+    table = scored.table
+    checks: dict[str, Any] = {"statuses": dict(scored.statuses)}
+    if familiar := identifier.familiarity:
+        checks["unfamiliar"] = {"n": len(table), "flagged": int(np.sum(scored.strangeness > familiar.limit))}
 
     known = np.flatnonzero([label in table.labels for label in table.column("label")])
     if len(known) and identifier.calibration.bands:
-        checks["sets"] = _set_counts(table.select(known), identifier, np.concatenate(lengths)[known])
+        checks["sets"] = _set_counts(table.select(known), identifier, scored.words[known])
     masks = identifier.preprocessing.mask
     if masking is None:
         masking = masks or (identifier.method_name == DEFAULT_METHOD and can_mask(identifier.languages))

@@ -6,11 +6,12 @@ from typing import Any
 from nativelang.audit.findings import audit_warnings
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents
+from nativelang.core.scores.table import Origin
 from nativelang.core.storage.overlap import count_seen
 from nativelang.experiments.checks import with_checks
 from nativelang.experiments.results import Result
 from nativelang.identifier import Identifier
-from nativelang.training.scoring import score_table
+from nativelang.training.scoring import score_documents
 
 
 def evaluate(
@@ -24,8 +25,9 @@ def evaluate(
     overlap = count_seen(documents, seen) if seen else None
     if overlap is None:
         log.info("The model's .work folder is not beside it, so overlap with its training data is unchecked.")
-    table = score_table(identifier, documents, "in-sample" if overlap and overlap["texts"] else "held-out")
-    table = with_checks(table, identifier, documents, mask or None)
+    origin: Origin = "in-sample" if overlap and overlap["texts"] else "held-out"
+    scored = score_documents(identifier, documents, origin, check_language=True)
+    table = with_checks(scored, identifier, documents, mask or None)
     if identifier.caution:
         table = table.with_details(caution=identifier.caution)
     return Result(table.with_details(overlap=overlap, splits=splits, audit=audit_warnings(documents)))

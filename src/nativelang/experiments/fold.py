@@ -4,32 +4,26 @@ import gc
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from nativelang.core.documents import Documents, column
 from nativelang.core.folds import folds_digest, split_fold
-from nativelang.core.pieces import pool
 from nativelang.core.processes import is_main_process
 from nativelang.core.scores.table import ScoreTable, join_tables, write_scores
 from nativelang.core.storage.files import work_folder
 from nativelang.experiments.results import Result
 from nativelang.identifier import Identifier
 from nativelang.training.plan import Plan
-from nativelang.training.scoring import score_pieces, score_table
+from nativelang.training.scoring import Scored, score_documents
 from nativelang.training.train import train
 
 FOLD_SCORES = "fold.parquet"
 FOLD_RAW_SCORES = "fold-raw.parquet"
 
 # Adds to a table of scores while the model that made it is at hand.
-Check = Callable[[ScoreTable, Identifier, Documents], ScoreTable]
-
-
-class Scored(NamedTuple):
-    table: ScoreTable  # calibrated
-    raw: ScoreTable  # as the method gave them, such as a classifier's logits
+Check = Callable[[Scored, Identifier, Documents], ScoreTable]
 
 
 def fit_and_score(
@@ -37,12 +31,9 @@ def fit_and_score(
 ) -> list[Scored]:
     """Each test side's scores from the model that `learn` trains, which is then let go."""
     identifier, scored = learn(), []
-    kind = identifier.method.score_kind
     for test in tests:
-        pieces = score_pieces(identifier, test)
-        table = score_table(identifier, test, "held-out", pieces)
-        raw = replace(table, scores=pool(pieces, kind), kind=kind)
-        scored.append(Scored(check(table, identifier, test) if check else table, raw))
+        one = score_documents(identifier, test, "held-out", check_language=check is not None)
+        scored.append(one._replace(table=check(one, identifier, test)) if check else one)
     del identifier
     gc.collect()  # a Trainer is a cycle, whose model a GPU would hold beside the next fold's
     return scored
@@ -65,7 +56,9 @@ def train_on_fold(
     side, test, _ = split_fold(documents, folds, fold)
     (scored,) = fit_and_score(lambda: train(side, plan, out, **settings), [test])
     digest, details = folds_digest(column(documents, "id"), folds), plan.settings() | {"folds_run": [fold]}
-    table, raw = (replace(join_folds([one], [fold], digest), details=details) for one in scored)
+    table, raw = (
+        replace(join_folds([one], [fold], digest), details=details) for one in (scored.table, scored.raw)
+    )
     if is_main_process():
         write_scores(table, work_folder(out) / FOLD_SCORES)
         write_scores(raw, work_folder(out) / FOLD_RAW_SCORES)

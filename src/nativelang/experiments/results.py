@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from tabulate import tabulate
 
 from nativelang.core.documents import Documents
 from nativelang.core.folds import FOLDS, write_folds
@@ -19,6 +21,7 @@ from nativelang.core.scores.table import ScoreTable, write_scores
 from nativelang.core.storage.files import new_folder, write_json
 from nativelang.core.storage.manifest import Manifest, write_manifest
 from nativelang.core.version import library_versions
+from nativelang.evaluation.comparison import TITLES, comparison_summary, comparison_tables
 from nativelang.evaluation.summary import summarise
 from nativelang.evaluation.text_report import headline
 from nativelang.evaluation.warnings import result_warnings
@@ -30,13 +33,13 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 METRICS = "metrics.json"
 REPORT = "report.html"
+TREE = "tree.png"
 
 
-def _notebook_table(heading: str, rows: dict[str, dict[str, Any]], notes: list[str]) -> str:
-    from pandas import DataFrame
-
-    table = DataFrame.from_dict(rows, orient="index").to_html(float_format="{:.3f}".format, border=0)
-    return f"<p>{escape(heading)}</p>{table}" + "".join(f"<p>Note: {escape(note)}</p>" for note in notes)
+def _notebook_view(heading: str, tables: Iterable[str], notes: list[str]) -> str:
+    return "".join(
+        [f"<p>{escape(heading)}</p>", *tables, *(f"<p>Note: {escape(note)}</p>" for note in notes)]
+    )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -73,7 +76,7 @@ class Result:
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the metrics, the scores, the report and any folds, as the commands' `--out` does."""
         from nativelang.evaluation.html_report import html_report
-        from nativelang.evaluation.plots import confusion_figure
+        from nativelang.evaluation.plots import confusion_figure, tree_figure
 
         metrics = self.metrics
         caveat = "Synthetic texts: " if "synthetic" in self.table.column("corpus") else ""
@@ -84,7 +87,10 @@ class Result:
                 write_folds(*self.folds, partial / FOLDS)
             write_scores(self.table, partial / SCORES)
             write_json(partial / METRICS, metrics, FORMAT_VERSION)
-            (partial / REPORT).write_text(html_report(metrics), encoding="utf-8")
+            if metrics["tree"]:
+                tree_figure(metrics["tree"]).savefig(partial / TREE, dpi=130)
+            page = html_report(metrics, (partial / TREE).read_bytes() if metrics["tree"] else b"")
+            (partial / REPORT).write_text(page, encoding="utf-8")
             figure = confusion_figure(
                 np.array(metrics["confusion"]), self.table.labels, caveat + headline(metrics)
             )
@@ -100,7 +106,8 @@ class Result:
 
     def _repr_html_(self) -> str:
         notes = self.metrics["warnings"] + (self.metrics["audit"] or [])
-        return _notebook_table(self._heading(), self.metrics["per_label"], notes)
+        rows = [{"L1": label} | row for label, row in self.metrics["per_label"].items()]
+        return _notebook_view(self._heading(), [tabulate(rows, "keys", "html", floatfmt=".3f")], notes)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -109,17 +116,17 @@ class Comparison:
 
     metrics: dict[str, Any]  # what `nativelang compare --json` prints
 
-    def _heading(self) -> str:
-        return "{} against {} on {:,} documents".format(*self.metrics["names"], self.metrics["n"])
-
     def __repr__(self) -> str:
-        lead = "{difference:+.3f} (p = {p_value:.4f})".format
-        leads = f"accuracy {lead(**self.metrics['accuracy'])}, macro F1 {lead(**self.metrics['macro_f1'])}"
-        return f"<Comparison of {self._heading()}: {leads}>"
+        lead, metrics = "{difference:+.3f} (p = {p_value:.4f})".format, self.metrics
+        leads = ", ".join(
+            f"{title} {lead(**metrics[name])}" for name, title in TITLES.items() if name in metrics
+        )
+        heading = f"{' against '.join(metrics['names'])} on {metrics['n']:,} documents"
+        return f"<Comparison of {heading}: {leads}>" if leads else f"<Comparison of {heading}>"
 
     def _repr_html_(self) -> str:
-        rows = {name: dict(self.metrics[name]) for name in ("accuracy", "macro_f1")}
-        for row in rows.values():
-            row["interval"] = "{:+.3f} to {:+.3f}".format(*row["interval"])
-            row["p_value"] = f"{row['p_value']:.4f}"
-        return _notebook_table(self._heading(), rows, self.metrics["warnings"])
+        tables = (
+            tabulate(rows, "firstrow", "html", disable_numparse=True)
+            for rows in comparison_tables(self.metrics)
+        )
+        return _notebook_view(" ".join(comparison_summary(self.metrics)), tables, self.metrics["warnings"])

@@ -35,24 +35,27 @@ def _too_few(words: np.ndarray, min_words: int) -> dict[int, Status]:
     return {row: "too_short" if words[row] else "empty" for row in rows}
 
 
-def _strings(given: Sequence[object]) -> tuple[list[str], dict[int, Status]]:
-    """The texts with "" for each that is missing or too long, and the rows of the latter."""
-    texts = [text if isinstance(text, str) and len(text) <= MAX_CHARACTERS else "" for text in given]
-    too_long: dict[int, Status] = {}
-    if "" in texts:
-        for row, text in enumerate(given):
-            if isinstance(text, str):
-                if len(text) > MAX_CHARACTERS:
-                    too_long[row] = "too_long"
-            elif not _is_blank(text):
-                raise InputError(f"A text must be a string, not {type(text).__name__}. Convert it first.")
-    return texts, too_long
+def too_long(given: Sequence[object]) -> dict[int, Status]:
+    rows = enumerate(given)
+    return {row: "too_long" for row, text in rows if isinstance(text, str) and len(text) > MAX_CHARACTERS}
 
 
 def screen(
     given: Sequence[object], preprocessing: Preprocessing, languages: Sequence[str], min_words: int
 ) -> Screened:
-    texts, too_long = _strings(given)
+    """Whatever a user gave. A text that is missing or too long is left empty."""
+    texts = [text if isinstance(text, str) and len(text) <= MAX_CHARACTERS else "" for text in given]
+    screened = screen_strings(texts, preprocessing, languages, min_words)
+    if "" in texts:
+        if odd := [cell for cell in given if not (isinstance(cell, str) or _is_blank(cell))]:
+            raise InputError(f"A text must be a string, not {type(odd[0]).__name__}. Convert it first.")
+        screened.refused.update(too_long(given))
+    return screened
+
+
+def screen_strings(
+    texts: Sequence[str], preprocessing: Preprocessing, languages: Sequence[str], min_words: int
+) -> Screened:
     cleaned = preprocessing.cleaned(texts)
     prepared = preprocessing.masked(cleaned)
     words = preprocessing.words(prepared)
@@ -62,7 +65,7 @@ def screen(
     judged = np.flatnonzero(unmasked >= max(min_words, _LEAST_TO_JUDGE))
     samples = cleaned if len(judged) == len(cleaned) else [cleaned[row] for row in judged.tolist()]
     refused.update(dict.fromkeys(judged[wrong_language(samples, languages)].tolist(), "wrong_language"))
-    return Screened(prepared, words, refused | too_long)
+    return Screened(prepared, words, refused)
 
 
 def join_texts(texts: Sequence[str], limit: int = MAX_CHARACTERS) -> str:

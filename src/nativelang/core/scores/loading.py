@@ -17,9 +17,17 @@ from nativelang.core.pieces import ScoreKind
 from nativelang.core.readers.columns import Columns, Row, Table, header_key
 from nativelang.core.readers.memory import is_table, memory_table, table_name
 from nativelang.core.readers.records import open_table
-from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable, is_score_file, join_tables, read_scores
+from nativelang.core.scores.table import (
+    ROW_SCHEMA,
+    Origin,
+    ScoreTable,
+    is_score_file,
+    join_tables,
+    read_scores,
+)
 
 SCORES = "scores.parquet"
+PREDICTION = "prediction"  # the one more column in the rows of a table of plain labels, which has no scores
 
 _FIELDS = {
     "id": ("id", "textid", "essayid", "docid", "documentid"),
@@ -29,6 +37,7 @@ _FIELDS = {
     "fold": ("fold",),
     "words": ("words",),
 }
+_PREDICTIONS = ("prediction", "predicted", "predictedlabel", "predictedl1", "pred", "answer")
 _PREFIX = re.compile(r"(score|logit|probabilities|probability|prob|p|loss)[_. ]", re.IGNORECASE)
 _LEAST_PROBABILITY = 1e-12
 
@@ -42,12 +51,15 @@ def score_paths(source: str | os.PathLike) -> list[Path]:
     return paths
 
 
-def load_scores(source: Any) -> ScoreTable:
-    """`source` is a table in memory, or a path. A pattern such as "fold-*.parquet" joins its files."""
+def load_scores(source: Any, answers: bool = False) -> ScoreTable:
+    """`source` is a table in memory, or a path. A pattern such as "fold-*.parquet" joins its files.
+
+    With `answers`, only each row's best L1 matters. Plain labels then serve too, and so do blank rows.
+    """
     if is_table(source):
-        tables = [_checked(_foreign(memory_table(source), table_name(source)), table_name(source))]
+        tables = [_checked(_foreign(memory_table(source), table_name(source), answers), table_name(source))]
     elif isinstance(source, str | os.PathLike):
-        tables = [*map(_load_one, score_paths(source))]
+        tables = [_load_one(path, answers) for path in score_paths(source)]
     else:
         raise InputError(f"A {type(source).__name__} holds no scores. Give a result, a path or a table.")
     if len({(table.kind, table.origin, table.folds_digest) for table in tables}) > 1:
@@ -60,7 +72,7 @@ def by_label(table: ScoreTable, labels: list[str]) -> ScoreTable:
     return replace(table, labels=labels, scores=table.scores[:, [*map(table.labels.index, labels)]])
 
 
-def _load_one(path: Path) -> ScoreTable:
+def _load_one(path: Path, answers: bool) -> ScoreTable:
     if path.is_dir():
         if not (path / SCORES).is_file():
             raise InputError(f"{path} has no {SCORES}. Give a folder that cv, evaluate or stack wrote.")
@@ -68,7 +80,7 @@ def _load_one(path: Path) -> ScoreTable:
     if is_score_file(path):
         return _checked(read_scores(path), str(path))
     with open_table(path, Columns()) as table:
-        return _checked(_foreign(table, str(path)), str(path))
+        return _checked(_foreign(table, str(path), answers), str(path))
 
 
 def _checked(table: ScoreTable, source: str) -> ScoreTable:
@@ -91,7 +103,7 @@ def _field_columns(header: list[str], source: str) -> dict[str, str]:
     return {field: columns[0] for field, columns in found.items() if columns}
 
 
-def _score_columns(names: list[str], truth: set[str | None], source: str) -> dict[str, str]:
+def _score_columns(names: list[str], truth: set[str | None]) -> dict[str, str]:
     """The column of each L1: those with a prefix such as score_, or else those named for a language."""
     prefixed = [name for name in names if _PREFIX.match(name)]
     named = [name for name in names if (label := normalise_label(name)) in LANGUAGES or label in truth]
@@ -99,11 +111,7 @@ def _score_columns(names: list[str], truth: set[str | None], source: str) -> dic
     columns = {
         normalise_label(_PREFIX.sub("", name, 1) if chosen is prefixed else name): name for name in chosen
     }
-    if len(columns) < 2 or len(columns) < len(chosen):
-        raise InputError(
-            f"{source} does not have one column of scores per L1. Name each as German or score_German."
-        )
-    return columns
+    return columns if len(columns) == len(chosen) else {}
 
 
 def _number(row: Row, name: str, source: str) -> float:
@@ -124,7 +132,22 @@ def _whole_number(row: Row, name: str, source: str) -> int:
     return int(number)
 
 
-def _foreign(table: Table, source: str) -> ScoreTable:
+def _scores(rows: list[Row], names: list[str], source: str, answers: bool) -> tuple[np.ndarray, ScoreKind]:
+    scores = np.zeros((len(rows), len(names)))
+    for number, row in enumerate(rows):
+        if not answers or any(row.cells.get(name, "").strip() for name in names):
+            scores[number] = [_number(row, name, source) for name in names]
+    losses = {name.lower().startswith("loss") for name in names}
+    if len(losses) > 1:
+        raise InputError(f"{source} mixes losses with other scores. Keep one kind of column, for every L1.")
+    if True in losses:
+        return scores, "loss"
+    if (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=0.05):
+        return np.log(np.maximum(scores, _LEAST_PROBABILITY)), "log-probability"
+    return scores, "logit"
+
+
+def _foreign(table: Table, source: str, answers: bool) -> ScoreTable:
     fields, rows = _field_columns(table.header, source), list(table.rows)
     for row in rows:
         if problem := row.problem or (not tidy(row.cells.get(fields["id"], "")) and "the id is blank"):
@@ -138,19 +161,16 @@ def _foreign(table: Table, source: str) -> ScoreTable:
         if any(cells[field]):
             cells[field] = [_whole_number(row, fields[field], source) for row in rows]
     others = [name for name in table.header if name not in fields.values()]
-    columns = _score_columns(others, set(cells["label"]), source)
-    scores = np.array([[_number(row, name, source) for name in columns.values()] for row in rows])
-    losses = {name.lower().startswith("loss") for name in columns.values()}
-    if len(losses) > 1:
-        raise InputError(f"{source} mixes losses with other scores. Keep one kind of column, for every L1.")
-    kind: ScoreKind = "loss" if all(losses) else "logit"
-    if kind == "logit" and rows and scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.05):
-        scores, kind = np.log(np.maximum(scores, _LEAST_PROBABILITY)), "log-probability"
-    return ScoreTable(
-        pa.table(cells, schema=ROW_SCHEMA),
-        list(columns),
-        scores.reshape(len(rows), len(columns)),
-        kind,
-        "out-of-fold" if None not in cells["fold"] else "held-out",
-        details={"made_elsewhere": True},
-    )
+    described, columns = pa.table(cells, schema=ROW_SCHEMA), _score_columns(others, set(cells["label"]))
+    if not columns:
+        plain = next((name for key in _PREDICTIONS for name in others if header_key(name) == key), None)
+        if not (answers and plain):
+            raise InputError(
+                f"{source} does not have one column of scores per L1. Name each as German or score_German"
+                f"{', or give plain labels in a column named prediction' if answers else ''}."
+            )
+        given = [normalise_label(row.cells.get(plain, "")) for row in rows]
+        described = described.append_column(PREDICTION, pa.array(given, pa.string()))
+    scores, kind = _scores(rows, [*columns.values()], source, answers)
+    origin: Origin = "out-of-fold" if None not in cells["fold"] else "held-out"
+    return ScoreTable(described, list(columns), scores, kind, origin, details={"made_elsewhere": True})

@@ -1,7 +1,7 @@
 """Line up several systems' scores by id and L1 name. Whatever does not match is an error."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +9,30 @@ import numpy as np
 from nativelang.core.author_splits import number_groups, split_authors
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.scores.loading import by_label
+from nativelang.core.scores.loading import PREDICTION, by_label
 from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable
 
 _OWN_COLUMNS = ("pieces", "pieces_correct")
 _SAME_FOLDS = "Make all the scores on the same folds, with cv --folds-file."
 
 
+def _with_scores(tables: Sequence[ScoreTable]) -> Iterator[ScoreTable]:
+    """Plain labels score 1 for the L1 that they name, if it is one of the others' L1s or else a true one."""
+    truth = {label for table in tables for label in table.column("label") if label}
+    labels = next((table.labels for table in tables if table.labels), sorted(truth))
+    for table in tables:
+        if not table.labels:
+            given = Counter(table.column(PREDICTION))
+            named = {answer: [answer.casefold() == label.casefold() for label in labels] for answer in given}
+            scores = np.array([named[answer] for answer in table.column(PREDICTION)], float)
+            outside = [answer for answer, _ in given.most_common() if answer and not any(named[answer])]
+            table = replace(table, labels=labels, scores=scores).with_details(other_answers=outside)
+        yield table
+
+
 def match_scores(tables: Sequence[ScoreTable], names: Sequence[str]) -> list[ScoreTable]:
     """The tables in the first one's order of rows and L1s, each knowing what any knows of a document."""
+    tables = [*_with_scores(tables)]
     repeated = any(len(set(table.column("id"))) < len(table) for table in tables)
     places = [_places(table, name, repeated) for table, name in zip(tables, names, strict=True)]
     matched = []

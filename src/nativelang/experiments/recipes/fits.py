@@ -78,8 +78,8 @@ class Fit:
         }
         wait_for_everyone()
         if is_main_process():
-            for test, (table, _) in zip(tests, scored, strict=True):
-                write_scores(replace(table, details=details | chosen), self.path(test))
+            for test, one in zip(tests, scored, strict=True):
+                write_scores(replace(one.table, details=details | chosen), self.path(test))
             shutil.rmtree(scratch, ignore_errors=True)
 
     def _prepared_plan(self, scratch: Path) -> tuple[Plan, dict[str, Any]]:
