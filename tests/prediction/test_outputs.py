@@ -119,7 +119,7 @@ def test_text_in_a_workbook_stays_text(tmp_path, caplog):
         "d": "1.50",
         "e": "x\x07y",
     }
-    path = written(tmp_path, ".xlsx", [(Record({}, cells | {"f": "w" * 40_000}), RESULTS[0][1])])
+    path = written(tmp_path, ".xlsx", [(Record({"id": "=1+1"}, cells | {"f": "w" * 40_000}), RESULTS[0][1])])
     header, row = openpyxl.load_workbook(path)["Results"].iter_rows()
     assert [cell.value for cell in header[:8]] == [*cells, "f", "status"]
     assert [cell.value for cell in row[:6]] == [*list(cells.values())[:5], "x y"]

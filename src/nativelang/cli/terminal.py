@@ -3,19 +3,23 @@
 from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from nativelang.core.answers.decisions import Prediction
 from nativelang.core.display.printable import printable
+from nativelang.core.readers import Record
 from nativelang.evaluation.text_report import text_report
 from nativelang.prediction.columns import OutputColumns, likeliest
+from nativelang.prediction.stream import Result
 
 _ROWS_FOR_WIDTH = 200
 
 
-def _cells(prediction: Prediction, columns: OutputColumns) -> list[str]:
+def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> list[str]:
     status = prediction.status + (", unfamiliar" if prediction.unfamiliar else "")
-    cells = [prediction.id, status, prediction.label or "-", likeliest(prediction)]
+    cells = [shorten(record.cells.get(name, "")[:200], 24, placeholder="…") for name in columns.own or ()]
+    cells += [prediction.id, status, prediction.label or "-", likeliest(prediction, columns.top)]
     if "likelihood_ratio" in columns.fields:
         cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")
     if "strangeness" in columns.fields:
@@ -25,11 +29,14 @@ def _cells(prediction: Prediction, columns: OutputColumns) -> list[str]:
     return cells
 
 
-def print_table(predictions: Iterable[Prediction], columns: OutputColumns) -> None:
+def print_table(results: Iterable[Result], columns: OutputColumns) -> None:
     """Rows are printed as they come, so the first ones set the widths."""
     extras = [name for name in ("likelihood_ratio", "strangeness", "label_set") if name in columns.fields]
-    rows = (_cells(prediction, columns) for prediction in predictions)
-    head = [["id", "status", "label", "likeliest L1s", *extras], *islice(rows, _ROWS_FOR_WIDTH)]
+    rows = (_cells(*result, columns) for result in results)
+    head = [
+        [*(columns.own or {}).values(), "id", "status", "label", "likeliest L1s", *extras],
+        *islice(rows, _ROWS_FOR_WIDTH),
+    ]
     widths = [max(map(len, cells)) for cells in zip(*head, strict=True)]
     for cells in chain(head, rows):
         print(printable("  ".join(map(str.ljust, cells, widths))).rstrip())

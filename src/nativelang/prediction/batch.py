@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from itertools import chain, islice
 from pathlib import Path
@@ -23,13 +23,14 @@ from nativelang.core.errors import InputError, is_full_disk
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.processes import is_main_process, rank, usable_cores, wait_for_everyone, world_size
 from nativelang.core.readers import Record
+from nativelang.core.readers.columns import peek
 from nativelang.core.storage.files import check_new_file, new_file, work_folder
 from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import read_manifest
-from nativelang.prediction.columns import OutputColumns
+from nativelang.prediction.columns import HEAD_ROWS, OutputColumns
 from nativelang.prediction.shard_writing import ModelSource, Shard, describe, write_shard
 from nativelang.prediction.shards import ShardFolder
-from nativelang.prediction.stream import in_batches, reporting_problems
+from nativelang.prediction.stream import in_batches
 from nativelang.prediction.worker_pool import worker_pool
 
 _SHARD_CHARACTERS = 16_000_000
@@ -48,21 +49,26 @@ class Batch:
     workers: int | None = None
     resume: bool = False
     overwrite: bool = False
+    keep: bool = False
+    top: int | None = None
 
     @property
     def folder(self) -> ShardFolder:
         return ShardFolder(work_folder(self.out) if self.joined else self.out, self.suffix)
 
 
-def _shards(records: Iterable[Record], rows: int) -> Iterator[Shard]:
+def _shards(records: Iterable[Record], rows: int, keep: bool) -> Iterator[Shard]:
     """At least one shard, so that an input with no rows still gives a file with the right columns."""
-    batches = in_batches(reporting_problems(track(records, "Predicting")), rows, _SHARD_CHARACTERS)
+    batches = in_batches(track(records, "Predicting"), rows, _SHARD_CHARACTERS)
     for number, batch in enumerate(chain([next(batches, [])], batches)):
         ids = [str(record.document["id"]) for record in batch]
         # One character over the limit is enough for the text to be refused.
         texts = [(record.document["text"] or "")[: MAX_CHARACTERS + 1] for record in batch]
-        digest = hashlib.sha256("\0".join(ids + texts).encode("utf-8", "surrogatepass")).hexdigest()
-        yield Shard(number, digest, ids, texts)
+        cells = [record.cells for record in batch] if keep else []
+        digest = hashlib.sha256(
+            "\0".join([*ids, *texts, *map(repr, cells)]).encode("utf-8", "surrogatepass")
+        ).hexdigest()
+        yield Shard(number, digest, ids, texts, cells, [record.problem for record in batch])
 
 
 def _job(batch: Batch) -> dict[str, object]:
@@ -73,10 +79,14 @@ def _job(batch: Batch) -> dict[str, object]:
         "settings": asdict(batch.settings),
         "format": batch.suffix,
         "shard rows": batch.shard_rows,
+        "--keep-columns": batch.keep or None,
+        "--top": batch.top,
     }
 
 
-def _write_all(batch: Batch, shards: Iterable[Shard], pool: Executor | None, workers: int) -> int:
+def _write_all(
+    batch: Batch, columns: OutputColumns, shards: Iterable[Shard], pool: Executor | None, workers: int
+) -> int:
     """Write this process's share of the unfinished shards, and return the count of all shards."""
     running: set[Future[None]] = set()
     count = 0
@@ -85,9 +95,9 @@ def _write_all(batch: Batch, shards: Iterable[Shard], pool: Executor | None, wor
         if shard.number % world_size() != rank() or batch.folder.has(shard.number, shard.digest):
             continue
         if pool is None:
-            write_shard(batch.source, batch.settings, shard, batch.folder)
+            write_shard(batch.source, batch.settings, columns, shard, batch.folder)
             continue
-        running.add(pool.submit(write_shard, batch.source, batch.settings, shard, batch.folder))
+        running.add(pool.submit(write_shard, batch.source, batch.settings, columns, shard, batch.folder))
         if len(running) > workers:  # reading further ahead would only fill memory
             done, running = wait(running, return_when=FIRST_COMPLETED)
             for future in done:
@@ -120,7 +130,9 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counte
         else:
             columns = describe(batch.source, batch.settings)
             workers = batch.workers or _default_workers()
-        shards = _shards(records, batch.shard_rows)
+        head, records = peek(records, HEAD_ROWS, lambda record: record.cells)
+        columns = replace(columns, keep=batch.keep, top=batch.top).fitted(head)
+        shards = _shards(records, batch.shard_rows, batch.keep)
         first = list(islice(shards, 2))
         # Workers take a second or two to start, which one shard would not repay.
         if pool is None and workers > 1 and len(first) > 1:
@@ -128,9 +140,10 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counte
         if is_main_process():
             # Finished shards that were never joined are an interrupted run too.
             resume = batch.resume or (batch.joined and not batch.overwrite)
-            folder.open(_job(batch), resume, batch.overwrite)
+            folder.open(_job(batch), resume, batch.overwrite, columns.problem)
         wait_for_everyone()
-        count = _write_all(batch, chain(first, shards), pool, workers)
+        columns = replace(columns, problem=folder.has_problem_column)
+        count = _write_all(batch, columns, chain(first, shards), pool, workers)
     wait_for_everyone()
     if not is_main_process():
         return columns, Counter()

@@ -1,12 +1,18 @@
 """The shape of written predictions: which fields they have, and how they lie in a flat table."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from nativelang.core.answers.decisions import FIELDS, Prediction, PredictSettings
-from nativelang.core.labels import normalise_label
+from nativelang.core.display.progress import log
+from nativelang.core.labels import normalise_label, tidy
+from nativelang.core.readers.columns import Record, peek
 from nativelang.identifier import Identifier
+from nativelang.prediction.stream import Result
+
+HEAD_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -15,25 +21,89 @@ class OutputColumns:
     fields: Sequence[str] = FIELDS
     # Sentences about the model and the settings, for the formats that have room for them.
     notes: Sequence[str] = ()
+    keep: bool = False  # whether the input's own columns are written too
+    top: int | None = None  # how many L1s are given, if not all
+    # `fitted` sets these two from the first rows of the input.
+    own: Mapping[str, str] | None = None  # the header that each of the input's columns is written under
+    problem: bool = False  # whether a last column says why a row could not be read
 
-    def row(self, prediction: Prediction) -> dict[str, Any]:
+    def fitted(self, head: Sequence[Record]) -> "OutputColumns":
+        problem = any(record.problem for record in head)
+        names = list(dict.fromkeys(name for record in head for name in record.cells)) if self.keep else []
+        ours = {*self.fields, *replace(self, own=None, problem=problem).flat_header()}
+        # The input's own id column is not written twice.
+        if all(tidy(record.cells.get("id", "")) in (record.document.get("id"), "") for record in head):
+            ours.remove("id")
+        own, given = {}, set(names)
+        for name in names:
+            shown = " ".join(name.splitlines())
+            while shown in ours or (shown != name and shown in given):
+                shown += " (input)"
+            if shown != name:
+                log.info("The input's own column %r is kept as %r.", name, shown)
+            own[name] = shown
+            ours.add(shown)
+        return replace(self, own=own, problem=problem)
+
+    def _cells(self, record: Record) -> dict[str, str]:
+        return {shown: record.cells.get(name, "") for name, shown in (self.own or {}).items()}
+
+    def row(self, prediction: Prediction, record: Record | None = None) -> dict[str, Any]:
+        """For the formats that nest."""
         row = {name: getattr(prediction, name) for name in self.fields}
         if prediction.explanation:
             row["explanation"] = asdict(prediction.explanation)
-        return row
+        if self.top and prediction.probabilities:
+            row["probabilities"] = dict(ranked(prediction)[: self.top])
+        if record and record.problem:
+            row["problem"] = record.problem
+        return self._cells(record) | row if record and self.own else row
+
+    @cached_property
+    def _flat_fields(self) -> list[str]:
+        return [name for name in self.fields if name not in ("probabilities", *(self.own or {}).values())]
+
+    @property
+    def probability_header(self) -> list[str]:
+        """A column per L1, or two for each place with `top`."""
+        if self.top:
+            places = range(1, min(self.top, len(self.labels)) + 1)
+            return [f"{name}_{place}" for place in places for name in ("label", "probability")]
+        return [f"{label} (L1)" if label in (*self.fields, "problem") else label for label in self.labels]
 
     def flat_header(self) -> list[str]:
-        """The fields, then a column of probabilities per L1."""
-        return [*(name for name in self.fields if name != "probabilities"), *self.labels]
+        own = (self.own or {}).values()
+        return [*own, *self._flat_fields, *self.probability_header, *["problem"] * self.problem]
 
-    def flat_row(self, prediction: Prediction) -> list[Any]:
-        row = self.row(prediction)
-        probabilities = row.pop("probabilities") or {}
+    def flat_row(self, prediction: Prediction, record: Record) -> list[Any]:
+        row = {name: getattr(prediction, name) for name in self._flat_fields}
         if row.get("label_set"):
             row["label_set"] = ", ".join(row["label_set"])
         if prediction.explanation:
             row["explanation"] = prediction.explanation.summary()
-        return [*row.values(), *map(probabilities.get, self.labels)]
+        if self.top:
+            places = [*ranked(prediction), *[(None, None)] * len(self.labels)]
+            numbers = [cell for pair in places[: min(self.top, len(self.labels))] for cell in pair]
+        else:
+            numbers = [*map((prediction.probabilities or {}).get, self.labels)]
+        return [*self._cells(record).values(), *row.values(), *numbers, *[record.problem] * self.problem]
+
+
+def _noting_late_columns(results: Iterable[Result], own: Mapping[str, str]) -> Iterator[Result]:
+    late: set[str] = set()
+    for result in results:
+        late |= result[0].cells.keys() - own.keys()
+        yield result
+    if late:
+        log.warning("Left out columns that the first rows of the input lack: %s.", ", ".join(sorted(late)))
+
+
+def fit_columns(results: Iterable[Result], columns: OutputColumns) -> tuple[Iterable[Result], OutputColumns]:
+    """The results again, with columns that suit their first rows."""
+    if columns.own is None:
+        head, results = peek(results, HEAD_ROWS, lambda result: result[0].cells)
+        columns = columns.fitted([record for record, _ in head])
+    return _noting_late_columns(results, columns.own or {}) if columns.keep else results, columns
 
 
 def ranked(prediction: Prediction) -> list[tuple[str, float]]:
@@ -42,13 +112,17 @@ def ranked(prediction: Prediction) -> list[tuple[str, float]]:
     return sorted(possible, key=lambda pair: -pair[1])
 
 
-def likeliest(prediction: Prediction) -> str:
-    """The first three of them, for one cell of a table."""
-    return ", ".join(f"{label} {probability:.2f}" for label, probability in ranked(prediction)[:3])
+def likeliest(prediction: Prediction, count: int | None = None) -> str:
+    """The first few of them, for one cell of a table."""
+    return ", ".join(f"{label} {probability:.2f}" for label, probability in ranked(prediction)[: count or 3])
 
 
 def output_columns(
-    identifier: Identifier, settings: PredictSettings, by_author: bool = False
+    identifier: Identifier,
+    settings: PredictSettings,
+    by_author: bool = False,
+    keep: bool = False,
+    top: int | None = None,
 ) -> OutputColumns:
     known = ", ".join(identifier.labels)
     notes = [f"The model knows only these L1s, and will give one of them to a writer of any other: {known}."]
@@ -79,4 +153,4 @@ def output_columns(
         )
     elif settings.strangeness:
         notes.append("The model cannot tell which texts are unlike its training data. Train it again.")
-    return OutputColumns(identifier.labels, settings.fields(), notes)
+    return OutputColumns(identifier.labels, settings.fields(), notes, keep, top)

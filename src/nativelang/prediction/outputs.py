@@ -2,24 +2,28 @@
 
 import csv
 import json
+import re
 from collections.abc import Callable, Iterable
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
 from nativelang.core.errors import InputError
+from nativelang.core.readers.columns import peek
 from nativelang.core.storage.files import check_new_file, new_file
-from nativelang.prediction.columns import OutputColumns
+from nativelang.prediction.columns import OutputColumns, fit_columns
 from nativelang.prediction.stream import Result
 
 Writer = Callable[[Iterable[Result], OutputColumns, Path], None]
 
 _ROWS_PER_GROUP = 10_000
+_FORMULA = re.compile(r"(?!-[0-9.]+\Z)[-=+@\t\r]")
 
 
 def write_json_lines(results: Iterable[Result], columns: OutputColumns, stream: TextIO) -> None:
-    for _, prediction in results:
-        stream.write(json.dumps(columns.row(prediction)) + "\n")
+    for record, prediction in results:
+        stream.write(json.dumps(columns.row(prediction, record)) + "\n")
 
 
 def _json_lines(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
@@ -30,14 +34,14 @@ def _json_lines(results: Iterable[Result], columns: OutputColumns, path: Path) -
 def _json(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write("[")
-        for number, (_, prediction) in enumerate(results):
-            stream.write(("," if number else "") + "\n" + json.dumps(columns.row(prediction)))
+        for number, (record, prediction) in enumerate(results):
+            stream.write(("," if number else "") + "\n" + json.dumps(columns.row(prediction, record)))
         stream.write("\n]\n")
 
 
 def as_text(cell: Any) -> Any:
     """A cell that a spreadsheet would run as a formula, behind the quote that marks it as text."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def write_delimited(rows: Iterable[Iterable[Any]], path: Path) -> None:
@@ -48,7 +52,7 @@ def write_delimited(rows: Iterable[Iterable[Any]], path: Path) -> None:
 
 
 def _delimited(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
-    rows = (columns.flat_row(prediction) for _, prediction in results)
+    rows = (columns.flat_row(prediction, record) for record, prediction in results)
     write_delimited(chain([columns.flat_header()], rows), path)
 
 
@@ -69,10 +73,12 @@ def _parquet(results: Iterable[Result], columns: OutputColumns, path: Path) -> N
         "label_set": pa.list_(pa.string()),
         "likelihood_ratio": pa.float64(),
     }
-    schema = pa.schema([(name, kinds.get(name, pa.string())) for name in columns.fields])
-    rows = (columns.row(prediction) for _, prediction in results)
+    ours = {name: kinds.get(name, text) for name in [*columns.fields, *["problem"] * columns.problem]}
+    schema = pa.schema(dict.fromkeys((columns.own or {}).values(), text) | ours)
+    rest = iter(results)
     with pq.ParquetWriter(path, schema) as writer:
-        while group := list(islice(rows, _ROWS_PER_GROUP)):
+        while head := peek(rest, _ROWS_PER_GROUP, lambda result: result[0].cells)[0]:
+            group = [columns.row(prediction, record) for record, prediction in head]
             try:
                 table = pa.Table.from_pylist(group, schema)
             except UnicodeEncodeError:  # a file name or an argument that was not in UTF-8
@@ -115,5 +121,8 @@ def check_output(path: Path, overwrite: bool, source: Path | None = None) -> Non
 
 def write_predictions(results: Iterable[Result], columns: OutputColumns, path: Path, overwrite: bool) -> None:
     check_output(path, overwrite)
+    suffix = path.suffix.lower()
     with new_file(path, overwrite) as partial:
-        _WRITERS[path.suffix.lower()](results, columns, partial)
+        _WRITERS[suffix](
+            *fit_columns(results, replace(columns, keep=columns.keep or suffix == ".xlsx")), partial
+        )

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from nativelang.core.answers.decisions import PredictSettings
@@ -34,6 +35,8 @@ class Shard(NamedTuple):
     digest: str
     ids: list[str]
     texts: list[str]
+    cells: list[dict[str, str]]  # empty unless the input's columns are kept
+    problems: list[str | None]
 
 
 def describe(source: ModelSource, settings: PredictSettings) -> OutputColumns:
@@ -42,11 +45,13 @@ def describe(source: ModelSource, settings: PredictSettings) -> OutputColumns:
     return output_columns(source.load(), settings)
 
 
-def write_shard(source: ModelSource, settings: PredictSettings, shard: Shard, folder: ShardFolder) -> None:
+def write_shard(
+    source: ModelSource, settings: PredictSettings, columns: OutputColumns, shard: Shard, folder: ShardFolder
+) -> None:
     identifier = source.load()
-    records = (Record({"id": id, "text": text}, {}) for id, text in zip(shard.ids, shard.texts, strict=True))
+    documents = ({"id": id, "text": text} for id, text in zip(shard.ids, shard.texts, strict=True))
+    records = map(Record, documents, shard.cells or repeat({}), shard.problems)
     statuses: Counter[str] = Counter()
     results = counting_statuses(predict_records(identifier, records, settings), statuses)
-    columns = output_columns(identifier, settings)
     write_predictions(results, columns, folder.shard(shard.number), overwrite=True)
     folder.record(shard.number, shard.digest, statuses)

@@ -14,6 +14,7 @@ from nativelang.core.storage.resuming import check_same
 
 FORMAT_VERSION = 1
 _RECEIPTS, _FINISHED = ".receipts", "_SUCCESS"
+_PROBLEM = "problem column"
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class ShardFolder:
     def finished(self) -> bool:
         return (self.path / _FINISHED).exists()
 
-    def open(self, job: Mapping[str, Any], resume: bool, overwrite: bool) -> None:
+    def open(self, job: Mapping[str, Any], resume: bool, overwrite: bool, problem: bool) -> None:
         """Start the job, or go on with it. An unfinished job with the same settings always goes on."""
         remove_partials(self.path)
         check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE)
         if self.started and (resume or not overwrite):
-            check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION), job, self.path)
+            check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION) | {_PROBLEM: None}, job, self.path)
             log.info("Going on with the run in %s.", self.path)
             return
         # In this order, a kill never leaves an old shard looking like part of the new job.
@@ -50,7 +51,12 @@ class ShardFolder:
         shutil.rmtree(self.path / _RECEIPTS, ignore_errors=True)
         for shard in self.path.glob("part-[0-9]*"):
             shard.unlink()
-        write_json(self.path / JOB_FILE, job, FORMAT_VERSION)
+        write_json(self.path / JOB_FILE, {**job, _PROBLEM: problem}, FORMAT_VERSION)
+
+    @property
+    def has_problem_column(self) -> bool:
+        """As the job began, so that the shards of a resumed run all have the same columns."""
+        return bool(read_json(self.path / JOB_FILE, FORMAT_VERSION).get(_PROBLEM))
 
     def _changed_input(self) -> InputError:
         return InputError(

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nativelang.core.answers.decisions import Prediction, PredictSettings
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.readers import Record, read_records
+from nativelang.core.readers import Record, read_handed_in
+from nativelang.core.readers.records import STANDARD_INPUT
 from nativelang.dataset_scripts.load import DataOptions, is_user_file, load_documents
 from nativelang.identifier import Identifier
 
@@ -20,8 +20,13 @@ _BATCH_CHARACTERS = 4_000_000
 
 def input_records(source: str, options: DataOptions) -> Iterator[Record]:
     """The rows of the input or its chosen split. A whole file is streamed, without importing `datasets`."""
-    if is_user_file(source) and not (options.split or options.protocol):
-        return read_records(Path(source).expanduser(), options.columns, labelled=False)
+    whole = not (options.split or options.protocol)
+    if source == "-" and not whole:
+        raise InputError("Standard input cannot be split. Save it as a file, or drop --split and --protocol.")
+    if source == "-" or (whole and is_user_file(source)):
+        return read_handed_in(
+            [STANDARD_INPUT if source == "-" else Path(source).expanduser()], options.columns
+        )
     documents = load_documents([source], options, "predict")
     return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)
 
@@ -50,13 +55,6 @@ def in_batches(
         yield batch
 
 
-def reporting_problems(records: Iterable[Record]) -> Iterator[Record]:
-    for record in records:
-        if record.problem:
-            log.warning("%s The row gets no label.", record.problem)
-        yield record
-
-
 def counting_statuses(results: Iterable[Result], statuses: Counter[str]) -> Iterator[Result]:
     for result in results:
         statuses[result[1].status] += 1
@@ -70,12 +68,14 @@ def predict_records(
 ) -> Iterator[Result]:
     """Each record with its prediction. Pooling by author holds the whole input in memory."""
     identifier.predict([], **vars(settings))  # a mistaken setting shows before any row is read
-    records = reporting_problems(records)
     for batch in [list(records)] if by_author else in_batches(records):
         texts = [record.document["text"] for record in batch]
         ids = [str(record.document["id"]) for record in batch]
         authors = [record.document["author"] for record in batch] if by_author else None
         if authors and not any(authors):
-            raise InputError("The input names no authors to pool by. Name their column with --author-column.")
+            raise InputError(
+                "The input names no authors to pool by. Name their column with --author-column, "
+                "or put each one's files in a folder."
+            )
         predictions = identifier.predict(texts, ids=ids, authors=authors, **vars(settings))
         yield from zip(batch, predictions, strict=True)

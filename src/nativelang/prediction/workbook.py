@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
-from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -17,14 +16,16 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from nativelang.core.display.progress import log
-from nativelang.core.labels import tidy
+from nativelang.core.errors import InputError
+from nativelang.core.readers.columns import peek
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.stream import Result
 
 MAX_SHEET_ROWS = 1_048_576
-MAX_CELL_CHARACTERS = 32_767
+MAX_SHEET_COLUMNS = 16_384
+MAX_CELL_CHARACTERS = 32_767  # in UTF-16, where an emoji takes two
 
-_ROWS_FOR_HEADER = 1000
+_ROWS_FOR_WIDTHS = 200
 # The readers give every cell as a string. These are the strings that a number shows as, digit for digit.
 _NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$)-?(?:0|[1-9][0-9]*)(\.[0-9]*[1-9])?")
 _FRACTION = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e-[0-9]+)?")
@@ -32,13 +33,13 @@ _MOMENT = re.compile(r"(?:19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}(?: [0-9]{2}:[0-9]
 _TRUTHS = {"true": True, "false": False}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LINE_END = re.compile("\r\n?")
-_WIDTHS = {"status": 16, "label": 14, "label_set": 40, "explanation": 80}
+_WIDTHS = {"status": 16, "label": 14, "label_set": 40, "explanation": 80, "problem": 80}
 _ADDED = {"bold": True, "bg_color": "#DDEBF7"}
 
 _MEANINGS = (
     "label: the likeliest L1. It is blank unless the status is ok.",
     "status: ok, empty, too_short, too_long, wrong_language, or uncertain (below the chosen confidence).",
-    "The columns named after L1s give each one's probability, assuming that the writer's L1 is among them.",
+    "The numbers are each L1's probability, assuming that the writer's L1 is one that the model knows.",
     "These are guesses from the writing alone. Do not use them to decide anything about a person.",
 )
 
@@ -81,6 +82,11 @@ class Sheets:
     """Rows under one header. They go on to another sheet when Excel can hold no more on this one."""
 
     def __init__(self, book: Workbook, title: str, columns: Sequence[Column]) -> None:
+        if len(columns) > MAX_SHEET_COLUMNS:
+            raise InputError(
+                f"Excel holds {MAX_SHEET_COLUMNS:,} columns, and the results have {len(columns):,}. "
+                "End --out in .csv."
+            )
         self._book, self._title, self._columns, self._count = book, title, columns, 0
         self._day = book.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = book.add_format({"num_format": "yyyy-mm-dd h:mm:ss"})
@@ -101,8 +107,9 @@ class Sheets:
     def _text(self, given: str) -> str:
         text, replaced = _NOT_XML.subn(" ", _LINE_END.sub("\n", given))
         self.altered["had control characters, which became spaces"] += bool(replaced)
-        self.altered[f"were cut to {MAX_CELL_CHARACTERS:,} characters"] += len(text) > MAX_CELL_CHARACTERS
-        return text[:MAX_CELL_CHARACTERS]
+        cut = text.encode("utf-16-le")[: 2 * MAX_CELL_CHARACTERS].decode("utf-16-le", "ignore")
+        self.altered[f"were cut to {MAX_CELL_CHARACTERS:,} characters"] += cut != text
+        return cut
 
     def append(self, values: Iterable[Any]) -> None:
         if self._rows == MAX_SHEET_ROWS:
@@ -140,46 +147,22 @@ def _as_typed(cell: str) -> object:
     return _TRUTHS.get(cell, cell)
 
 
-def _renamed(own: Sequence[str], added: Sequence[str]) -> list[str]:
-    """The input's headers. One that an added column also has is marked, so that both can stay."""
-    names: list[str] = []
-    for name in own:
-        shown = name
-        while shown in added or shown in names or (shown != name and shown in own):
-            shown += " (input)"
-        if shown != name:
-            log.info("The input's own column %r is kept as %r.", name, shown)
-        names.append(shown)
-    return names
-
-
 def write_workbook(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
-    results = iter(results)
-    head = list(islice(results, _ROWS_FOR_HEADER))
-    own = list(dict.fromkeys(name for record, _ in head for name in record.cells))
-    # The input's own id column is not written twice.
-    has_id = "id" in own and all(
-        tidy(record.cells.get("id", "")) in (answer.id, "") for record, answer in head
-    )
-    added = columns.flat_header()[has_id:]
-    longest = [max(len(name), *(len(record.cells.get(name, "")) for record, _ in head)) for name in own]
-    table = [
-        Column(name, min(length + 3, 50), added=False)
-        for name, length in zip(_renamed(own, added), longest, strict=True)
-    ]
-    for name in added:
+    head, results = peek(results, _ROWS_FOR_WIDTHS, lambda result: result[0].cells)
+    own, table = columns.own or {}, []
+    for name, shown in own.items():
+        longest = max(len(name), *(len(record.cells.get(name, "")) for record, _ in head))
+        table.append(Column(shown, min(longest + 3, 50), added=False))
+    numbers = set(columns.probability_header)
+    for name in columns.flat_header()[len(own) :]:
         width = _WIDTHS.get(name, max(len(name) + 3, 9))
-        table.append(Column(name, width, "0.00" if name in columns.labels else "General"))
+        table.append(Column(name, width, "0.00" if name in numbers else "General"))
 
-    late: set[str] = set()
     with new_workbook(path) as book:
         sheets = Sheets(book, "Results", table)
-        for record, prediction in chain(head, results):
-            late |= record.cells.keys() - own
-            cells = [_as_typed(record.cells.get(name, "")) for name in own]
-            sheets.append([*cells, *columns.flat_row(prediction)[has_id:]])
+        for record, prediction in results:
+            cells = columns.flat_row(prediction, record)
+            sheets.append([*map(_as_typed, cells[: len(own)]), *cells[len(own) :]])
         sheets.add_notes([*columns.notes, *_MEANINGS])
     for change, count in (+sheets.altered).items():
         log.warning("To suit Excel, %d cell(s) %s. The predictions used the whole texts.", count, change)
-    if late:
-        log.warning("Left out columns that the first rows of the input lack: %s.", ", ".join(sorted(late)))

@@ -74,7 +74,7 @@ REFUSED = {
     "no-text.csv": ("id,l1\n1,de\n", "no text column among: id, l1. Name it with --text-column"),
     "no-label.csv": ("id,text\n1,a\n", "no label column"),
     "no-header.csv": ("some words,de\ntext,fr\nmore words,es\n", "or add a header row"),
-    "twice.csv": ("text,l1,text\na,de,b\n", "two text columns"),
+    "twice.csv": ("text,l1,text\na,de,b\n", "could have its texts in 'text' and 'text \\(3\\)'"),
     "sheets.xlsx": (workbook(A=[HEADER], B=[HEADER]), "several sheets: A, B. Choose one with --sheet"),
     "cut.xlsx": (FORMS["book.xlsx"][:900], "is damaged"),
     "cut.parquet": (FORMS["table.parquet"][:200], "is damaged"),
@@ -82,7 +82,7 @@ REFUSED = {
     "cut.csv.zst": (zstd.compress(CSV.encode())[:-5], "is damaged"),
     "twice.csv.gz": (gzip.compress(FORMS["packed.csv.gz"]), "packed twice"),
     "deep.json": ("[" * 100_000, "nested over 32 levels"),
-    "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as plain .xlsx"),
+    "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(100), "is damaged"),
     "pointer.csv": ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     "picture.csv": (bytes(range(256)), "not a text file"),
 }

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from nativelang.cli.flags.answers import add_answer_flags, predict_settings
 from nativelang.cli.flags.batch import FileOrFolder, add_batch_flags, batch_for
-from nativelang.cli.flags.common import add_model_argument, build_if_needed, user_path
+from nativelang.cli.flags.common import add_model_argument, build_if_needed, positive, user_path
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError
@@ -25,7 +25,12 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
-    parser.add_argument("input", nargs="?", metavar="INPUT", help="a table, text file, folder or corpus:PATH")
+    parser.add_argument(
+        "input",
+        nargs="?",
+        metavar="INPUT",
+        help="a table, document, folder, zip or corpus:PATH, or - for standard input",
+    )
     parser.add_argument("--text", action="append", help="a text to label; may be repeated")
     parser.add_argument(
         "--out",
@@ -33,6 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=".xlsx (keeps the input's columns), .csv, .tsv, .jsonl, .json, .parquet, .html, or a folder/",
     )
+    parser.add_argument("--keep-columns", action="store_true", help="write the input's own columns too")
+    parser.add_argument("--top", type=positive, metavar="N", help="give only the N likeliest L1s, in order")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")
     parser.add_argument("--int8", action="store_true", help="run a transformer classifier faster, on the CPU")
     add_answer_flags(parser)
@@ -66,7 +73,7 @@ def _report(statuses: Counter[str], out: Path | None) -> None:
 def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> OutputColumns:
     from nativelang.cli.terminal import print_table
     from nativelang.identifier import Identifier
-    from nativelang.prediction.columns import output_columns
+    from nativelang.prediction.columns import fit_columns, output_columns
     from nativelang.prediction.outputs import write_json_lines, write_predictions
     from nativelang.prediction.stream import counting_statuses, predict_records
 
@@ -74,7 +81,7 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
     statuses: Counter[str] = Counter()
     results = predict_records(identifier, _records(args), settings, args.by_author)
     results = counting_statuses(results, statuses)
-    columns = output_columns(identifier, settings, args.by_author)
+    columns = output_columns(identifier, settings, args.by_author, args.keep_columns, args.top)
     if args.out:
         write_predictions(track(results, "Predicting"), columns, args.out, args.overwrite)
     elif sys.stdout.isatty() and settings.explain:
@@ -82,9 +89,9 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
 
         print_explanations(results)
     elif sys.stdout.isatty():
-        print_table((prediction for _, prediction in results), columns)
+        print_table(*fit_columns(results, columns))
     else:
-        write_json_lines(results, columns, sys.stdout)
+        write_json_lines(*fit_columns(results, columns), sys.stdout)
     _report(statuses, args.out)
     return columns
 

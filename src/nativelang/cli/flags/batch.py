@@ -45,6 +45,8 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
     suffix = args.out.suffix.lower()[1:] if args.out and not args.to_folder else None
     if suffix and args.format not in (None, suffix):
         raise InputError(f"--format {args.format} does not match {args.out}. Drop it, or name a folder.")
+    if args.input == "-" and world_size() > 1:
+        raise InputError("Several devices cannot share standard input. Save it as a file, or drop --devices.")
     if not (args.input and row_by_row and (args.to_folder or suffix in _FORMATS)):
         if args.to_folder or args.resume or args.workers or args.format or world_size() > 1:
             raise InputError(
@@ -65,4 +67,6 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
         args.workers,
         args.resume,
         args.overwrite,
+        args.keep_columns,
+        args.top,
     )

@@ -7,7 +7,7 @@ from typing import Any
 from nativelang.core.errors import InputError
 from nativelang.core.readers.columns import Columns, Table, header_score, name_cells, names_text
 from nativelang.core.readers.objects import object_row, object_table
-from nativelang.core.readers.sheets import arrow_rows
+from nativelang.core.readers.parquet import arrow_rows
 
 _BATCH_ROWS = 1000
 

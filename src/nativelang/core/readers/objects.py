@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from pathlib import Path
+from itertools import chain
 from typing import Any
 
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
-from nativelang.core.readers.columns import Columns, Row, Table, header_key, header_score
-from nativelang.core.readers.streams import without_surrogates
+from nativelang.core.readers.columns import Columns, Row, Table, header_key, header_score, peek
+from nativelang.core.readers.streams import File, without_surrogates
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 _TOO_DEEP = f"it is nested over {MAX_NESTING} levels deep. Give flat objects"
@@ -88,7 +87,7 @@ def _items(content: Any, columns: Columns) -> list[Any]:
     return [content]
 
 
-def _document_rows(lines: Iterable[str], path: Path, columns: Columns) -> Iterator[Row]:
+def _document_rows(lines: Iterable[str], path: File, columns: Columns) -> Iterator[Row]:
     parts, size = [], 0
     for line in lines:
         parts.append(line)
@@ -118,7 +117,7 @@ def _is_whole_value(line: str) -> bool:
 
 def object_table(rows: Iterator[Row]) -> Table:
     """Rows whose keys may differ. Each gets every key seen so far, in its first spelling."""
-    head = list(islice(rows, _HEADER_ROWS))
+    head, rows = peek(rows, _HEADER_ROWS, lambda row: row.cells)
     spellings: dict[str, str] = {}
     first: dict[str, str] = {}
 
@@ -130,11 +129,11 @@ def object_table(rows: Iterator[Row]) -> Table:
 
     header = list(dict.fromkeys(name for row in head for name in respell(row.cells)))
     blank = dict.fromkeys(header, "")
-    filled = (Row(row.place, blank | respell(row.cells), row.problem) for row in chain(head, rows))
+    filled = (Row(row.place, blank | respell(row.cells), row.problem) for row in rows)
     return Table(header or (["text"] if head else []), filled)
 
 
-def json_table(lines: Iterator[str], path: Path, columns: Columns, by_line: bool) -> Table:
+def json_table(lines: Iterator[str], path: File, columns: Columns, by_line: bool) -> Table:
     """The content decides between JSON and JSON lines, since each is often given the other's extension."""
     head: list[str] = []
     filled: list[str] = []

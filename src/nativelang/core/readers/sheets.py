@@ -1,71 +1,58 @@
-"""Excel workbooks and Parquet files."""
+"""Workbooks of Excel and OpenDocument: which sheet holds the texts, and its rows."""
 
-import json
-import re
-import warnings
-import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from pathlib import Path
-from typing import IO, Any
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
 
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.limits import MAX_WORKBOOK_BYTES
-from nativelang.core.readers.columns import HEADER_SEARCH_ROWS, Columns, Row, Table
-from nativelang.core.readers.grids import Line, find_header, grid_table
-from nativelang.core.readers.objects import cell_text, flatten, object_table
-from nativelang.core.readers.streams import check_zip, damaged
+from nativelang.core.readers.columns import HEADER_SEARCH_ROWS, Columns, Table, Unsure
+from nativelang.core.readers.grids import SURE, Line, find_header, grid_table
+from nativelang.core.readers.objects import cell_text
+from nativelang.core.readers.streams import File, parse_isolated
 
 
-def _shown(cell: Any) -> str:
-    text = cell_text(cell.value)
-    # Excel stores the id 007 as the number 7 with the format "000".
-    if cell.data_type == "n" and text.isdigit() and re.fullmatch("0+", cell.number_format or ""):
-        return text.zfill(len(cell.number_format))
-    return text.replace("_x000D_", "")
+class _Sheet(NamedTuple):
+    name: str
+    visible: bool
+    rows: list[tuple[int, list[Any]]]
 
-
-def _lines(sheet: Any, path: Path) -> Iterator[Line]:
-    sheet.reset_dimensions()  # some programs declare a wrong size, which would cut rows off
-    try:
-        for number, row in enumerate(sheet.iter_rows(), 1):
-            cells = [_shown(cell) for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
+    def lines(self) -> Iterator[Line]:
+        for number, row in self.rows:
+            cells = [
+                cell_text(cell).replace("\r\n", "\n").replace("\r", "\n").replace("\v", "\n") for cell in row
+            ]
             yield Line(number, cells)
-    except Exception as error:  # openpyxl passes on whatever its parsers raise
-        raise damaged(path, error) from error
+
+    def header(self, columns: Columns) -> tuple[tuple[int, int], Line | None]:
+        return find_header(list(islice(self.lines(), HEADER_SEARCH_ROWS)), columns)
 
 
-def _choose_sheet(book: Any, path: Path, columns: Columns) -> Any:
+def _choose_sheet(sheets: list[_Sheet], path: File, columns: Columns) -> _Sheet:
     if columns.sheet is not None:
-        by_name = {sheet.title.strip().casefold(): sheet for sheet in book.worksheets}
-        by_number = {str(number): sheet for number, sheet in enumerate(book.worksheets, 1)}
+        by_name = {sheet.name.strip().casefold(): sheet for sheet in sheets}
+        by_number = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
         if (sheet := (by_number | by_name).get(columns.sheet.strip().casefold())) is None:
-            raise InputError(
-                f"{path} has no sheet {columns.sheet!r}. {suggest(columns.sheet, book.sheetnames)}"
-            )
+            remedy = suggest(columns.sheet, (sheet.name for sheet in sheets))
+            raise InputError(f"{path} has no sheet {columns.sheet!r}. {remedy}")
         return sheet
-    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
-    heads = [list(islice(_lines(sheet, path), HEADER_SEARCH_ROWS)) for sheet in visible]
-    qualities = [find_header(head, columns)[0] for head in heads]
+    visible = [sheet for sheet in sheets if sheet.visible] or sheets
+    qualities = [sheet.header(columns)[0] for sheet in visible]
     # A cover sheet that says "Essays" in one cell is no rival to a real table.
-    enough = min(4, max(qualities)[0])
-    tables = [
-        sheet for sheet, quality in zip(visible, qualities, strict=True) if quality[0] >= max(3, enough)
-    ]
-    if len(tables) > 1:
-        names = ", ".join(sheet.title for sheet in tables)
-        raise InputError(f"{path} has texts on several sheets: {names}. Choose one with --sheet.")
+    enough = max(3, min(SURE, max(qualities)[0]))
+    names = [sheet.name for sheet, (score, _) in zip(visible, qualities, strict=True) if score >= enough]
+    if len(names) > 1:
+        message = f"{path} has texts on several sheets: {', '.join(names)}. Choose one with --sheet."
+        raise Unsure(message, "sheet", names)
     return visible[qualities.index(max(qualities))]
 
 
-def _within_header(lines: Iterator[Line], width: int, path: Path) -> Iterator[Line]:
+def _within_header(lines: Iterable[Line], width: int, path: File) -> Iterator[Line]:
     """A note beside the table is no sign of a broken row, as an extra cell is in a CSV file."""
     warned = False
     for line in lines:
-        if len(line.cells) > width and not warned:
+        if any(line.cells[width:]) and not warned:
             log.warning(
                 "%s, row %d: cells right of the last header are not read. Give their column a header.",
                 *(path, line.number),
@@ -74,63 +61,13 @@ def _within_header(lines: Iterator[Line], width: int, path: Path) -> Iterator[Li
         yield Line(line.number, line.cells[:width])
 
 
-def workbook_table(file: IO[bytes], path: Path, columns: Columns) -> Table:
-    import openpyxl
-
-    try:
-        check_zip(zipfile.ZipFile(file), path, MAX_WORKBOOK_BYTES)
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    except InputError:
-        raise
-    except Exception as error:
-        raise damaged(path, error) from error
-    lines = _lines(_choose_sheet(book, path, columns), path)
-    head = list(islice(lines, HEADER_SEARCH_ROWS))
-    _, position = find_header(head, columns)
-    if position < 0:
+def workbook_table(content: bytes, path: File, columns: Columns) -> Table:
+    if not (sheets := [_Sheet(*sheet) for sheet in parse_isolated("workbook", content, path)]):
         return Table([], iter(()))
-    names = head[position].cells
-    below = _within_header(chain(head[position + 1 :], lines), len(names), path)
-    return grid_table(names, below, "row")
-
-
-def _batch_rows(batch: Any) -> list[dict[str, Any]]:
-    import pyarrow as pa
-
-    try:
-        return batch.to_pylist()
-    except UnicodeDecodeError:  # as bytes, a damaged text spoils only its own character
-        texts = (pa.string(), pa.large_string())
-        fields = [
-            field.with_type(pa.large_binary()) if field.type in texts else field for field in batch.schema
-        ]
-        return batch.cast(pa.schema(fields)).to_pylist()
-
-
-def arrow_rows(batches: Iterable[Any], class_names: dict[str, list[str]]) -> Iterator[Row]:
-    """Rows of Arrow batches, with the numbers of `ClassLabel` columns turned back into names."""
-    for number, row in enumerate((row for batch in batches for row in _batch_rows(batch)), 1):
-        for column, names in class_names.items():
-            if isinstance(row.get(column), int):
-                row[column] = names[row[column]] if 0 <= row[column] < len(names) else None
-        yield Row(f"row {number}", flatten(row))
-
-
-def _parquet_rows(file: IO[bytes], path: Path) -> Iterator[Row]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        # Otherwise a whole row group is read at once, and that may be the whole file.
-        parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-        described = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-        features = described.get("info", {}).get("features", {})
-        class_names = {name: kind["names"] for name, kind in features.items() if "names" in kind}
-        yield from arrow_rows(parquet.iter_batches(1000), class_names)
-    except (pa.ArrowException, ValueError, RecursionError) as error:
-        raise damaged(path, error) from error
-
-
-def parquet_table(file: IO[bytes], path: Path) -> Table:
-    return object_table(_parquet_rows(file, path))
+    sheet, table = _choose_sheet(sheets, path, columns), Table([], iter(()))
+    if header := sheet.header(columns)[1]:
+        while not header.cells[-1]:
+            header.cells.pop()
+        below = (line for line in sheet.lines() if line.number > header.number)
+        table = grid_table(header, _within_header(below, len(header.cells), path), "row")
+    return replace(table, sheet=sheet.name, sheets=[sheet.name for sheet in sheets])

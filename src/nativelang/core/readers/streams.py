@@ -3,19 +3,28 @@
 import codecs
 import gzip
 import io
+import json
+import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_PACKING_RATIO, MAX_ROW_CHARACTERS
+from nativelang.core.limits import (
+    MAX_DOCUMENT_BYTES,
+    MAX_PACKING_RATIO,
+    MAX_PARSING_BYTES,
+    MAX_PARSING_SECONDS,
+    MAX_ROW_CHARACTERS,
+)
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -35,6 +44,19 @@ _WIDE_ENCODINGS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")  # with n
 _MAC_SIGN = re.compile(rb"[a-z][\x87\x88\x8e\xd0-\xd5]")
 
 
+class Stream(NamedTuple):
+    """Content that has no path of its own: a file inside a zip, or standard input."""
+
+    name: str
+    opener: Callable[[], Any]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File = Path | Stream
+
+
 def _as_windows(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
@@ -49,15 +71,16 @@ def without_surrogates(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def plain_suffix(path: Path) -> str:
+def plain_suffix(path: File) -> str:
     """The extension under any packing: ".csv" for essays.CSV.gz."""
-    return (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).suffix.lower()
+    name = Path(path.name.lower())
+    return (Path(name.stem) if name.suffix in PACKED_SUFFIXES else name).suffix
 
 
 class _Content(io.RawIOBase):
     """A file's bytes, unpacked as they are read, within the limit on packing."""
 
-    def __init__(self, file: io.BufferedReader, path: Path) -> None:
+    def __init__(self, file: io.BufferedReader, path: File) -> None:
         self._file, self._path, self._total = file, path, 0
         self._source: io.BufferedIOBase = file
         if file.peek(4).startswith(_GZIP):
@@ -76,7 +99,7 @@ class _Content(io.RawIOBase):
         return count
 
 
-def check_packing(path: Path, unpacked: int, packed: int) -> None:
+def check_packing(path: File, unpacked: int, packed: int) -> None:
     if unpacked > max(MAX_DOCUMENT_BYTES, packed * MAX_PACKING_RATIO):
         raise InputError(
             f"{path} unpacks to over {MAX_PACKING_RATIO:,} times its size, which no text does. "
@@ -85,10 +108,10 @@ def check_packing(path: Path, unpacked: int, packed: int) -> None:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+def open_bytes(path: File) -> Iterator[io.BufferedReader]:
     """A file's content, unpacked. `peek` gives its first block. Pipes work too."""
     try:
-        with path.open("rb") as packed:
+        with path.opener() if isinstance(path, Stream) else path.open("rb") as packed:
             stream: io.BufferedReader[Any] = io.BufferedReader(_Content(packed, path), HEAD_BYTES)
             if stream.peek(4).startswith((_GZIP, _ZSTD)):
                 raise InputError(f"{path} is packed twice. Unpack it once yourself.")
@@ -99,11 +122,11 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path} may not be read. Check its permissions, or close it elsewhere.") from None
     except UnicodeError as error:
         raise InputError(f"{path} is in another encoding ({first_line(error)}). Check --encoding.") from None
-    except (OSError, EOFError, zlib.error, zstd.ZstdError) as error:
+    except (OSError, EOFError, zlib.error, zstd.ZstdError, zipfile.BadZipFile, NotImplementedError) as error:
         raise damaged(path, error) from error
 
 
-def damaged(path: Path, error: BaseException) -> InputError:
+def damaged(path: File, error: BaseException) -> InputError:
     return InputError(f"{path} is damaged ({first_line(error)}). Save or download it again.")
 
 
@@ -117,7 +140,7 @@ def _is_mostly_utf8(head: bytes) -> bool:
     return lead <= (_STRAY_LINES if len(head) >= HEAD_BYTES else 0)
 
 
-def _detect(head: bytes, path: Path) -> str:
+def _detect(head: bytes, path: File) -> str:
     is_wide = head.count(0) > max(1, len(head) / 8)
     if not is_wide and _is_mostly_utf8(head):
         return "utf-8"
@@ -131,7 +154,7 @@ def _detect(head: bytes, path: Path) -> str:
     raise InputError(f"{path} is not a text file. Save it as CSV, xlsx, JSON lines or Parquet.")
 
 
-def decode(stream: io.BufferedReader, path: Path, encoding: str | None = None) -> io.TextIOWrapper:
+def decode(stream: io.BufferedReader, path: File, encoding: str | None = None) -> io.TextIOWrapper:
     """The text in this encoding or in the one found, with every kind of line end read as a newline."""
     encoding = encoding or _detect(stream.peek(HEAD_BYTES), path)
     if codecs.lookup(encoding).name.startswith("utf-8"):
@@ -139,7 +162,7 @@ def decode(stream: io.BufferedReader, path: Path, encoding: str | None = None) -
     return io.TextIOWrapper(stream, encoding, "replace")
 
 
-def lines(text: IO[str], path: Path) -> Iterator[str]:
+def lines(text: IO[str], path: File) -> Iterator[str]:
     while line := text.readline(MAX_ROW_CHARACTERS + 1):
         if len(line) > MAX_ROW_CHARACTERS:
             raise InputError(
@@ -148,27 +171,27 @@ def lines(text: IO[str], path: Path) -> Iterator[str]:
         yield line
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: File) -> Iterator[str]:
     """A text file's lines, however it is packed and encoded."""
     with open_bytes(path) as stream:
         yield from lines(decode(stream, path), path)
 
 
-def read_byte_lines(path: Path) -> Iterator[bytes]:
+def read_byte_lines(path: File) -> Iterator[bytes]:
     """A file's lines, unpacked but not decoded. One of over MAX_ROW_CHARACTERS bytes comes in parts."""
     with open_bytes(path) as stream:
         yield from iter(lambda: stream.readline(MAX_ROW_CHARACTERS), b"")
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: File, encoding: str | None = None) -> str:
     """A text file, cut off far beyond the longest text that is accepted."""
     with open_bytes(path) as stream:
         return decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
 
 
-def seekable(path: Path, stream: io.BufferedReader, stack: ExitStack) -> IO[bytes]:
+def seekable(path: File, stream: io.BufferedReader, stack: ExitStack) -> IO[bytes]:
     """The content for a format that is read from its end, copied aside if it is packed or piped."""
-    if path.is_file():
+    if isinstance(path, Path) and path.is_file():
         original = stack.enter_context(path.open("rb"))
         if not original.peek(4).startswith((_GZIP, _ZSTD)):
             return original
@@ -178,9 +201,49 @@ def seekable(path: Path, stream: io.BufferedReader, stack: ExitStack) -> IO[byte
     return copy
 
 
-def check_zip(archive: zipfile.ZipFile, path: Path, limit: int) -> None:
+def check_zip(archive: zipfile.ZipFile, path: File, limit: int) -> None:
     """Refuse by the declared sizes, which zipfile holds its members to."""
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError(f"{path} needs a password. Unpack it yourself.")
     size = sum(member.file_size for member in archive.infolist())
     if size > limit:
         raise InputError(f"{path} unpacks to over {limit // 2**20:,} MB. Split it into smaller files.")
     check_packing(path, size, sum(member.compress_size for member in archive.infolist()))
+
+
+def read_whole(stream: IO[bytes], path: File, limit: int) -> bytes:
+    content = bytearray()
+    while block := stream.read(HEAD_BYTES):
+        content += block
+        if len(content) > limit:
+            raise InputError(f"{path} is over {limit // 2**20:,} MB. Split it into smaller files.")
+    return bytes(content)
+
+
+def parse_isolated(kind: str, content: bytes, path: File) -> Any:
+    """What the function `kind` of isolated.py returns."""
+    memory = MAX_PARSING_BYTES + 100 * len(content)
+    seconds = MAX_PARSING_SECONDS + 5 * len(content) // 2**20
+    command = [
+        sys.executable,
+        "-P",
+        str(Path(__file__).with_name("isolated.py")),
+        kind,
+        str(memory),
+        str(seconds),
+    ]
+    # openpyxl imports numpy, which reserves memory for every core.
+    done = subprocess.run(
+        command, input=content, capture_output=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    )
+    if done.returncode:
+        raise InputError(
+            f"{path} takes over {memory // 2**20:,} MB or {seconds} seconds to read, far more than its size "
+            "explains. Copy its text into a new file."
+        )
+    answer = json.loads(done.stdout)
+    if "password" in answer.get("error", "").lower():
+        raise InputError(f"{path} needs a password. Save it again without one.")
+    if "error" in answer:
+        raise damaged(path, ValueError(answer["error"]))
+    return answer["content"]
