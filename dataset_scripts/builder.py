@@ -121,6 +121,7 @@ class CorpusBuilder(DocumentBuilder):
     variants: ClassVar[tuple[str, ...]] = ()
     expected: ClassVar[str]  # the layouts in words, for the user who points elsewhere
     takes_any_file: ClassVar[bool] = False  # whether a file that is named outright may have any name
+    has_columns: ClassVar[bool] = False  # whether it is a table, whose columns the user may name
 
     def __init__(self, path: Path, config: str | None = None, columns: Columns | None = None) -> None:
         self.columns = columns or Columns()

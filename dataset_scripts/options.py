@@ -1,7 +1,9 @@
 """How data is read, prepared and split. Each field is also a command-line flag and a recipe key."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.options import option
 from nativelang.core.readers import Columns
 from nativelang.core.text.cleaning import PRESETS
@@ -13,6 +15,11 @@ class DataOptions:
     label_column: str | None = option(None, "the column of L1s")
     author_column: str | None = option(None, "the column of writers, who are kept on one side of a split")
     id_column: str | None = option(None, "the column of ids")
+    prompt_column: str | None = option(None, "the column of prompts")
+    proficiency_column: str | None = option(None, "the column of proficiency levels")
+    domain_column: tuple[str, ...] = option(
+        (), "a column to control for, such as the genre or the course; several (A,B) are joined"
+    )
     sheet: str | None = option(None, "the sheet of an xlsx file, by name or number")
     encoding: str | None = option(None, "the encoding of text files, such as cp1251, if it is not found")
     data_config: str | None = option(None, "a config of a Hub dataset or export, or a variant of a corpus")
@@ -44,5 +51,19 @@ class DataOptions:
     @property
     def columns(self) -> Columns:
         return Columns(
-            self.text_column, self.label_column, self.author_column, self.id_column, self.sheet, self.encoding
-        )
+            self.text_column, self.label_column, self.author_column, self.id_column, self.sheet,
+            self.encoding, prompt=self.prompt_column, proficiency=self.proficiency_column,
+            domain=self.domain_column,
+        )  # fmt: skip
+
+    def controlling_for(self, names: Sequence[str]) -> tuple["DataOptions", tuple[str, ...]]:
+        """The options that read these fields or columns, and the fields in which documents then hold them.
+
+        Columns that are no field are read into the domain.
+        """
+        columns = [name for name in names if name not in CONTEXT_FIELDS]
+        fields = tuple(dict.fromkeys("domain" if name in columns else name for name in names))
+        if not columns:
+            return self, fields
+        domain = (self.domain_column or ("domain",)) if "domain" in names else ()
+        return replace(self, domain_column=(*domain, *columns)), fields

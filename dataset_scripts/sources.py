@@ -3,6 +3,8 @@
 from importlib import import_module
 
 from nativelang.core.display.progress import log
+from nativelang.core.documents import CONTEXT_FIELDS
+from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.builder import DocumentBuilder
 from nativelang.dataset_scripts.locations import InMemory, Source, locate, split_parts
@@ -23,6 +25,11 @@ def builder_for(
     if corpus := place.corpus:
         module, _, name = corpus.builder.partition(":")
         builder = getattr(import_module(f"nativelang.dataset_scripts.corpora.{module}"), name)
+        named = [*filter(None, (options.prompt_column, options.proficiency_column, *options.domain_column))]
+        if named and not (builder.has_columns or mixed):
+            raise InputError(
+                f"{corpus.title} has no column {named[0]!r}. Its fields are {', '.join(CONTEXT_FIELDS)}."
+            )
         path = place.path or download(corpus, options.accept_licence)
         if mixed and config:
             known = [*builder.layouts, *builder.variants]

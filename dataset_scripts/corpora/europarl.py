@@ -1,13 +1,11 @@
 """Europarl-13: speeches in the European Parliament, labelled with their speaker's language."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers import Columns
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row, whole_records
-
-_COLUMNS = Columns(text=("text",), label="label", author="author", id="id")
 
 
 class Europarl(CorpusBuilder):
@@ -15,6 +13,7 @@ class Europarl(CorpusBuilder):
     layouts: ClassVar = {"tables": r"(translated|own-english)\.jsonl(\.gz)?"}
     variants = ("own-english",)
     expected = "translated.jsonl.gz or own-english.jsonl.gz"
+    has_columns = True
 
     def documents(self) -> Iterator[Row]:
         # The two are never mixed: one has the English of translators, and the other that of the speakers.
@@ -25,6 +24,9 @@ class Europarl(CorpusBuilder):
             raise InputError(
                 f"{self.source} holds {len(files)} files named {part}.jsonl.gz. Name the one to read."
             )
-        for record in whole_records(files[0], _COLUMNS, labelled=True):
+        columns = replace(
+            self.columns, text=("text",), label="label", author="author", id="id", encoding=None
+        )
+        for record in whole_records(files[0], columns, labelled=True):
             id, split = f"{part}/{record.document['id']}", record.cells.get("split")
             yield record.document | {"id": id, "split": split}

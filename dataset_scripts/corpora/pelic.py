@@ -13,7 +13,7 @@ class Pelic(CorpusBuilder):
     layouts: ClassVar = {"compiled": r"(PELIC_)?compiled[^/]*\.csv(\.gz|\.zst)?"}
     variants = ("all-versions",)
     expected = "PELIC_compiled.csv, or a table of it with columns for the text and the L1"
-    takes_any_file = True
+    takes_any_file = has_columns = True
     unique_ids = False
 
     def documents(self) -> Iterator[Row]:

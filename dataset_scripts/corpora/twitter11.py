@@ -14,7 +14,7 @@ class Twitter11(CorpusBuilder):
     layouts: ClassVar = {"table": r"[^/]+\.(csv|tsv|jsonl?|parquet|xlsx)(\.gz|\.zst)?"}
     variants = ("posts",)
     expected = "a table with columns for the tweet, the L1 and the user"
-    takes_any_file = True
+    takes_any_file = has_columns = True
     unique_ids = False
 
     def usual_join(self, protocol: str | None) -> tuple[str, int] | None:

@@ -82,7 +82,7 @@ def cross_prompt(request: SplitRequest) -> np.ndarray:
     if len(prompts) < max(2, request.fold + 1):
         raise InputError(
             f"The data has {len(prompts)} prompt(s), too few for fold {request.fold} of cross-prompt. "
-            "Add a column named prompt, or choose an earlier fold."
+            "Pass --prompt-column, or choose an earlier fold."
         )
     held_out = set(prompts[request.fold :: 8])
     return _test_on(writers(request.documents), holds(request.documents, "prompt", held_out.__contains__))

@@ -1,10 +1,11 @@
 import datasets
 import pytest
-from support.corpora import write
+from support.corpora import write, write_table
 from support.loading import load, table, texts
 
 from nativelang import InputError
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
+from nativelang.dataset_scripts.load import DataOptions, load_documents
 
 
 def test_a_bad_row_stops_training_with_its_line(tmp_path):
@@ -56,3 +57,24 @@ def test_a_hub_dataset_is_read_at_its_revision_with_class_names(monkeypatch):
     for revision in ("v1", "v2"):
         row = load(f"someone/essays@{revision}", "evaluate", data_config="small")[0]
         assert (row["text"], row["label"], row["corpus"]) == (f"small {revision}", "German", "someone/essays")
+
+
+def test_any_column_can_be_the_prompt_the_proficiency_or_a_thing_to_control_for(tmp_path):
+    header = ("text", "L1", "topic", "unit", "band", "course", "Year")
+    path = str(write_table(tmp_path / "a.csv", [header, ("Words", "de", "no", "U1", "4", "Law", "2")]))
+    named = DataOptions(prompt_column="unit", proficiency_column="band")
+    options, fields = named.controlling_for(["course", "prompt", "year"])
+    (row,) = load_documents(path, options, "cv")
+    assert (fields, row["prompt"], row["proficiency"], row["domain"]) == (
+        ("domain", "prompt"),
+        "U1",
+        "4",
+        "Law 2",
+    )
+    with pytest.raises(InputError, match=r"no column .cuorse.*course"):
+        load_documents(path, named.controlling_for(["cuorse"])[0], "cv")
+
+
+def test_a_corpus_without_columns_refuses_a_named_one(tmp_path):
+    with pytest.raises(InputError, match="VOICE has no column 'course'"):
+        load_documents(f"voice:{tmp_path}", DataOptions(domain_column=("course",)), "cv")

@@ -14,12 +14,11 @@ import numpy as np
 from nativelang.audit.confounds import confounding
 from nativelang.audit.duplicates import near_pairs
 from nativelang.core.display.progress import track
-from nativelang.core.documents import Documents, batches, column, text_key
+from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
 from nativelang.core.labels import LANGUAGES
 from nativelang.core.text.countries import COUNTRIES
 
 _EMPTY = text_key("")
-_CONFOUNDS = ("prompt", "proficiency", "domain", "corpus")
 _EXAMPLES = 5
 _FEW_AUTHORS = 10
 _QUICK_TEXTS, _QUICK_BYTES = 5000, 10_000_000
@@ -215,7 +214,7 @@ def audit(parts: Mapping[str, Documents]) -> Audit:
         *_near_copies(rows, texts("Finding near duplicates")),
         *_authors(rows, list(parts)),
         *_similar_labels(rows),
-        *(found for field in _CONFOUNDS for found in _confound(rows, field, cells(field))),
+        *(found for field in CONTEXT_FIELDS for found in _confound(rows, field, cells(field))),
         *_mentions(rows, texts("Finding places")),
         *_gaps(rows),
     ]
