@@ -23,6 +23,9 @@ from nativelang.core.storage.files import new_file, new_folder
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import Corpus
 
+_ENCRYPTED = 1
+_PLAIN_ZIP_BYTES = 2**32
+
 
 def is_archive(path: Path) -> bool:
     return path.name.lower().endswith((".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz"))
@@ -33,6 +36,8 @@ def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     if path.suffix.lower() == ".zip":
         with ZipFile(path) as zipped:
             for entry in zipped.infolist():
+                if entry.flag_bits & _ENCRYPTED:
+                    raise InputError(f"{path} has a password. Unpack it yourself, and give the folder.")
                 if not entry.is_dir():
                     with zipped.open(entry) as content:
                         yield entry.filename, entry.file_size, content
@@ -67,6 +72,11 @@ def unpack(path: Path) -> Path:
                 with new_folder(folder, overwrite=False, marker=".unpacked") as partial:
                     _extract(path, partial)
             except (OSError, EOFError, RuntimeError, tarfile.TarError, BadZipFile, zlib.error) as error:
+                if isinstance(error, BadZipFile) and path.stat().st_size > _PLAIN_ZIP_BYTES:
+                    raise InputError(
+                        f"{path} cannot be unpacked here ({first_line(error)}). A whole zip of over 4 GB can "
+                        "lack the Zip64 records that it needs. Try another program, and give the folder."
+                    ) from error
                 raise damaged(path, error) from error
     return folder
 

@@ -137,6 +137,13 @@ class CorpusBuilder(DocumentBuilder):
         """The corpus's rows, from `self.files`. Labels may be codes, and authors need no prefix."""
         raise NotImplementedError
 
+    def only_file(self) -> Path:
+        if len(self.files) > 1:
+            raise InputError(
+                f"{self.source} holds both {self.files[0]} and {self.files[1]}. Name one of them."
+            )
+        return self.files[0]
+
     def author_prefix(self) -> str:
         """Keeps writer 17 of one corpus apart from writer 17 of another."""
         return self.corpus

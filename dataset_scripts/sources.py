@@ -1,15 +1,31 @@
 """From a DATA argument to its builder."""
 
+import re
 from importlib import import_module
+from pathlib import Path
 
 from nativelang.core.display.progress import log
 from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.errors import InputError
+from nativelang.core.readers.records import table_files
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.builder import DocumentBuilder
+from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.dataset_scripts.locations import InMemory, Source, locate, split_parts
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.user_data import UserFiles, UserTables, card_parts, hub_tables
+
+
+def _warn_if_published(path: Path) -> None:
+    """A corpus's writers get a prefix, so no check of leaks would know them in a plain table."""
+    names = [file.name for file in (table_files(path) if path.is_dir() else [path])]
+    for corpus in CORPORA.values():
+        if corpus.table and any(re.match(corpus.table, name) for name in names):
+            log.warning(
+                "If %s holds %s, give it as %s:PATH. Read as a plain table, its writers are not recognised "
+                "as that corpus's, so one could be on both sides of a split, and its terms are not checked.",
+                path, corpus.title, corpus.name,
+            )  # fmt: skip
 
 
 def builder_for(
@@ -42,5 +58,6 @@ def builder_for(
     if place.kind == "card":
         parts = card_parts(place.path, config)
     else:
+        _warn_if_published(place.path)
         parts = split_parts(place.path) if place.kind == "parts" else [(None, place.path)]
     return UserFiles(str(place.path), parts, options.columns, labelled, strict)

@@ -17,6 +17,7 @@ class Corpus:
     licence_id: str = "other"  # as the Hub names it
     url: str | None = None
     sha256: str | None = None
+    table: str | None = None  # the pattern of a file of it that a user could also give as a plain table
 
 
 _CORPORA = (
@@ -25,6 +26,7 @@ _CORPORA = (
         "non-commercial research and education only; no redistribution", True,
         "with `fce: --accept-licence`, or from the BEA-2019 shared task's site",
         url="https://www.cl.cam.ac.uk/research/nl/bea2019st/data/fce_v2.1.bea19.tar.gz",
+        table=r"fce\.(train|dev|test)\.json",
     ),
     Corpus(
         "merlin", "merlin:Merlin", "MERLIN", "Wisniewski, Abel and others, the MERLIN project",
@@ -42,12 +44,14 @@ _CORPORA = (
         "cc-by-nc-nd-4.0",
         url="https://github.com/ELI-Data-Mining-Group/PELIC-dataset/raw/master/PELIC_compiled.csv",
         sha256="96652190aa83720c4d3214f86aa4858faed59cf9245be4491eb312631c297dab",
+        table=r"PELIC_compiled\.csv",
     ),
     Corpus(
         "europarl", "europarl:Europarl", "Europarl",
         "© European Union, 1996-2011. Source: European Parliament, verbatim reports "
         "(europarl.europa.eu/plenary), through Koehn (2005) and mjlaali/Europarl-ConcoDisco",
         "reuse is allowed with credit", False, "as the Europarl-13 tables, which have no public address",
+        table=r"(translated|own-english)\.jsonl",
     ),
     Corpus(
         "toefl11", "toefl11:Toefl11", "TOEFL11", "Blanchard and others (2013), Educational Testing Service",
@@ -55,8 +59,23 @@ _CORPORA = (
         "from the Linguistic Data Consortium, as LDC2014T06",
     ),
     Corpus(
+        "write-and-improve", "write_and_improve:WriteAndImprove", "Write & Improve 2024",
+        "the Write & Improve Corpus 2024, Cambridge University Press & Assessment",
+        "non-commercial research and education only; no redistribution, and no published models", True,
+        "by the form at englishlanguageitutoring.com", table=r"en-writeandimprove2024-corpus\.tsv",
+    ),
+    Corpus(
+        "icnale", "icnale:Icnale", "ICNALE", "Ishikawa (2013), Kobe University", "for registered users", True,
+        "by registering at language.sakura.ne.jp/icnale, as the Written Essays",
+    ),
+    Corpus(
+        "icle", "icle:Icle", "ICLE", "Granger, Dupont, Meunier, Naets and Paquot (2020), UCLouvain",
+        "UCLouvain's licence", True, "from UCLouvain's Centre for English Corpus Linguistics, as ICLEv3",
+    ),
+    Corpus(
         "reddit-l2", "reddit_l2:RedditL2", "Reddit-L2", "Rabinovich, Tsvetkov and Wintner (2018)",
         "given on request; the posts belong to their writers", True, "on request from its authors",
+        table=r"reddit\..+\.tok\.clean\.csv",
     ),
     Corpus(
         "reddit-l2.1", "reddit_l21:RedditL21", "Reddit-L2.1", "built from Reddit dumps, after Vian (2023)",
@@ -70,7 +89,8 @@ _CORPORA = (
     ),
     Corpus(
         "italki", "italki:Italki", "italki", "Hudson and Jaf (2018)",
-        "italki's terms; the texts belong to their writers", True, "from its authors' id lists and tools",
+        "italki's terms; the texts belong to their writers", True,
+        "from someone who has collected it: its authors say that their tools probably no longer work",
     ),
     Corpus(
         "twitter11", "twitter11:Twitter11", "Twitter11", "Edvardsen (2021)",

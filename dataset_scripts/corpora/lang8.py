@@ -10,7 +10,13 @@ from nativelang.core.readers.streams import read_byte_lines
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
 
 # The site has no "Chinese". "Traditional Chinese" is a script, while Cantonese is a language and stays.
-_MERGED = {"Mandarin": "Chinese", "Traditional Chinese": "Chinese", "Portuguese(Brazil)": "Portuguese"}
+_MERGED = {
+    "Mandarin": "Chinese",
+    "Traditional Chinese": "Chinese",
+    "Portuguese(Brazil)": "Portuguese",
+    "Portuguese(Portugal)": "Portuguese",
+}
+_SPELT = {"Azerbaijanian": "Azerbaijani", "Laotian": "Lao", "Malaysian": "Malay"}
 
 
 class Lang8(CorpusBuilder):
@@ -21,7 +27,7 @@ class Lang8(CorpusBuilder):
     takes_any_file = True
 
     def documents(self) -> Iterator[Row]:
-        merged = {} if "varieties" in self.chosen else _MERGED
+        names = _SPELT if "varieties" in self.chosen else _SPELT | _MERGED
         seen = set()
         for file in self.files:
             if file.name.startswith("entries."):
@@ -39,11 +45,11 @@ class Lang8(CorpusBuilder):
                     continue
                 if "English" not in re.findall(r"\w+", str(learning)):
                     self.skipped["journal(s) by learners of other languages"] += 1
-                elif label in ("", "Unknown", "Other language"):
+                elif label in ("", "Unknown", "Other language", "Slavic"):
                     self.skipped["journal(s) with no known L1"] += 1
                 elif str(journal) in seen:
                     self.skipped["journal(s) whose id came before"] += 1
                 else:
                     seen.add(str(journal))
-                    label = merged.get(label, label)
+                    label = names.get(label, label)
                     yield {"id": str(journal), "text": text, "label": label, "author": str(user)}

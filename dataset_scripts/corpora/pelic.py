@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar
 
-from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row, whole_records
 
 
@@ -17,12 +16,8 @@ class Pelic(CorpusBuilder):
     unique_ids = False
 
     def documents(self) -> Iterator[Row]:
-        if len(self.files) > 1:
-            raise InputError(
-                f"{self.source} holds both {self.files[0]} and {self.files[1]}. Name one of them."
-            )
         columns = replace(self.columns, label=self.columns.label or "L1")
-        for record in whole_records(self.files[0], columns, labelled=False):
+        for record in whole_records(self.only_file(), columns, labelled=False):
             # Later versions were revised after a teacher's feedback.
             if record.cells.get("version", "1") != "1" and "all-versions" not in self.chosen:
                 self.skipped["revision(s) of an earlier answer"] += 1

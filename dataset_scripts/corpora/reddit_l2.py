@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from nativelang.core.labels import normalise_label
+from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.readers import Columns, read_records
 from nativelang.core.readers.streams import read_lines, read_text
 from nativelang.core.text.countries import find_country
@@ -13,13 +13,15 @@ from nativelang.dataset_scripts.builder import CorpusBuilder, Row
 from nativelang.dataset_scripts.corpora.reddit_text import EUROPEAN_FORUMS, own_words
 from nativelang.dataset_scripts.protocols.named import PROTOCOLS
 
-_COUNTRIES = """Australia Austria Bulgaria Croatia Czech Estonia Finland France Germany Greece Hungary Ireland
-Italy Lithuania Mexico Netherlands NewZealand Norway Poland Portugal Romania Russia Serbia Slovenia Spain
-Sweden Turkey UK Ukraine US"""
-_LABELS = {name: country.language for name in _COUNTRIES.split() if (country := find_country(name))}
+# The corpus's countries that have one main language, and that `find_country` lacks.
+_LANGUAGES = {
+    "Bosnia": "Bosnian", "Georgia": "Georgian", "Israel": "Hebrew", "Macedonia": "Macedonian",
+    "Montenegro": "Montenegrin", "Finish": "Finnish",  # as derived copies spell it
+}  # fmt: skip
 _HALVES = {"europe_data": "europe", "non_europe_data": "non-europe"}
 _LINE = re.compile(r"\[([^\]]+)\]\s+\[([^\]]*)\]\s?(.*)")
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_ESCAPE = re.compile(r"""(?<!\\)\\++(?:u([0-9a-fA-F]{4})|([nrt"']))""")  # some are escaped twice
+_ESCAPED = {"n": "\n", "r": " ", "t": " ", '"': '"', "'": "'"}
 _CHUNK_SENTENCES = 100
 
 Post = tuple[str | None, str | None, str]  # user, forum, text
@@ -49,10 +51,8 @@ class RedditL2(CorpusBuilder):
         for file in self.files:
             name = file.parts[-3] if self.layout == "chunks" else file.name
             country = name.split(".")[1] if name.startswith("reddit.") else name
-            # Derived copies name their folders for the language, and misspell Finnish.
-            label = _LABELS.get(country) or normalise_label(country.replace("Finish", "Finnish"))
-            if label not in _LABELS.values():
-                self.skipped[f"file(s) of {country}, which is not one of the corpus's countries"] += 1
+            if not (label := _language(country)):
+                self.skipped[f"file(s) of {country}, which does not tell one L1"] += 1
                 continue
             half = next((_HALVES[part] for part in reversed(file.parts) if part in _HALVES), None)
             if self.layout == "chunks":
@@ -96,8 +96,15 @@ class RedditL2(CorpusBuilder):
                 self.skipped["line(s) that do not start with [user] [subreddit]"] += 1
 
 
+def _language(name: str) -> str | None:
+    """Of a country or, as derived copies name their folders, of a language. India has too many."""
+    country = None if name == "India" else find_country(name)
+    label = country.language if country else _LANGUAGES.get(name, normalise_label(name))
+    return label if label in LANGUAGES else None
+
+
 def _unescape(post: str) -> str:
     if "\\" not in post:
         return post
-    post = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), post.replace("\\n", "\n"))
+    post = _ESCAPE.sub(lambda match: chr(int(match[1], 16)) if match[1] else _ESCAPED[match[2]], post)
     return post.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # pairs up an emoji's halves

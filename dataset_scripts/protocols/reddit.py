@@ -13,6 +13,9 @@ USERS_PER_LABEL = 104
 EUROPEAN_CHUNKS, OTHER_CHUNKS = 3, 17
 PIECES_PER_LABEL, PIECE_WORDS = 80_000, 512
 FOLDS = 10
+# The published experiments have these and English. The corpus has more.
+_L1S = """Bulgarian Croatian Czech Dutch Estonian Finnish French German Greek Hungarian Italian Lithuanian
+Norwegian Polish Portuguese Romanian Russian Serbian Slovenian Spanish Swedish Turkish"""
 
 
 class _Sample:
@@ -23,9 +26,7 @@ class _Sample:
         self.names = codes(documents, "author")[1]
         if not holds(documents, "author", bool).all():
             raise InputError("The Reddit protocols need user names. Give the chunks, CSV or raw release.")
-        # Ukraine is in the second half only, and the published experiments leave it out.
-        left_out = {"Ukrainian"} if english else {"Ukrainian", "English"}
-        wanted = holds(documents, "label", lambda label: label not in left_out)
+        wanted = holds(documents, "label", {*_L1S.split(), *["English"] * english}.__contains__)
         self.europe = wanted & holds(documents, "domain", "europe".__eq__)
         self.elsewhere = wanted & holds(documents, "domain", "non-europe".__eq__)
         self.authors, self.labels, keys = author_shuffle_keys(documents, request.seed)

@@ -2,6 +2,7 @@ import hashlib
 import shutil
 import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support import corpora
@@ -64,3 +65,19 @@ def test_an_archive_that_leaves_its_folder_is_refused(tmp_path):
         archive.add(write(tmp_path / "a.txt", "a"), "../a.txt")
     with pytest.raises(InputError, match="unsafe path"):
         load_corpus(f"fce:{tmp_path / 'fce.tar'}")
+
+
+def test_a_zip_with_a_password_is_not_called_damaged(tmp_path):
+    write(tmp_path / "release/WE_CHN_PTJ0_001_B1_1.txt", "Words.")
+    path = Path(shutil.make_archive(tmp_path / "icnale", "zip", tmp_path / "release"))
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PK\x01\x02") + 8] |= 1
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="has a password"):
+        load_corpus(f"icnale:{path}")
+
+
+def test_a_zip_past_the_plain_formats_size_is_not_to_be_downloaded_again(tmp_path, monkeypatch):
+    monkeypatch.setattr("nativelang.dataset_scripts.archives._PLAIN_ZIP_BYTES", 10)
+    with pytest.raises(InputError, match=r"Zip64 .* Try another program"):
+        load_corpus(f"reddit-l2:{write(tmp_path / 'reddit.zip', 'offsets that lead nowhere')}")

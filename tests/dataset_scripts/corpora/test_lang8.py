@@ -20,6 +20,13 @@ def test_lang8_reads_only_learners_of_english_and_counts_the_rest(tmp_path, note
     assert rows(f"lang8:{tmp_path}", data_config="varieties")[0]["label"] == "Mandarin"
 
 
+def test_lang8s_own_names_for_languages_become_ours(tmp_path):
+    labels = ["Portuguese(Portugal)", "Malaysian", "Laotian", "Azerbaijanian"]
+    write(tmp_path / "a.dat", "\n".join(f'["{name}","1","English","{name}",["Hi."],[]]' for name in labels))
+    found = [row["label"] for row in rows(f"lang8:{tmp_path / 'a.dat'}")]
+    assert found == ["Portuguese", "Malay", "Lao", "Azerbaijani"]
+
+
 @pytest.mark.parametrize("inside", ["", "entries.train"])
 def test_lang8_without_l1s_is_refused_with_the_reason(tmp_path, inside):
     write(tmp_path / "entries.train", "0\t1\turl\t0\tA sentence .\n")

@@ -6,6 +6,7 @@ from support.corpora import write
 from support.loading import rows
 
 from nativelang import InputError, load_corpus
+from nativelang.dataset_scripts.corpora.reddit_text import own_words
 
 
 def test_reddit_chunks_map_countries_to_l1s_and_ignore_tag_trees(tmp_path, notes):
@@ -28,6 +29,49 @@ def test_reddit_csv_undoes_escapes_and_drops_quotations_and_repeats(tmp_path):
     first, second = rows(f"reddit-l2:{tmp_path}")
     assert (first["text"], first["author"], first["domain"]) == ("My café & 😀 for", "reddit:ann", "europe")
     assert len(second["text"]) == 199_999
+
+
+def test_reddit_reads_every_country_of_the_corpus_that_has_one_main_language(tmp_path, notes):
+    read = """Albania Armenia Australia Austria Bosnia Bulgaria Croatia Czech Denmark Estonia Finland France
+    Georgia Germany Greece Hungary Iceland Ireland Israel Italy Latvia Lithuania Macedonia Mexico Montenegro
+    Netherlands NewZealand Norway Poland Portugal Romania Russia Serbia Slovakia Slovenia Spain Sweden Turkey
+    UK US Ukraine"""
+    skipped = ["Belgium", "Canada", "Cyprus", "India", "Malta", "Moldova", "Switzerland"]
+    for country in [*read.split(), *skipped]:
+        write(tmp_path / f"reddit.{country}.txt.tok.clean", f"[{country}] [europe] {country}")
+    labels = {row["text"]: row["label"] for row in rows(f"reddit-l2:{tmp_path}")}
+    assert set(labels) == set(read.split())
+    assert (labels["Denmark"], labels["Israel"], labels["UK"]) == ("Danish", "Hebrew", "English")
+    assert all(f"of {country}, which does not tell one L1" in notes.text for country in skipped)
+
+
+def test_the_protocols_keep_to_the_published_l1s(tmp_path):
+    corpora.write_reddit_l2(tmp_path, countries=("France", "Germany", "Denmark"), chunks=(1, 1), outsiders=0)
+    assert {row["label"] for row in rows(f"reddit-l2:{tmp_path}", protocol="in-domain")} == {
+        "French",
+        "German",
+    }
+
+
+def test_reddit_csv_undoes_double_escapes(tmp_path):
+    post = r'It\\u2019s\\tso\r\n\\"good\\"'
+    corpora.write_table(tmp_path / "reddit.France.tok.clean.csv", [("user", "post"), ("ann", post)])
+    assert rows(f"reddit-l2:{tmp_path}")[0]["text"] == 'It’s so\n"good"'
+
+
+@pytest.mark.parametrize(
+    ("post", "words"),
+    [
+        (
+            "See [ this ] ( https : //de.wikipedia.org/wiki/Bonn_ ( Stadt ) ) ( or not ) .",
+            "See this ( or not ) .",
+        ),
+        ("See https : //a.de/M % C3 % BCll ? v=1 & amp ; t=2 now ? Yes", "See now ? Yes"),
+        ("He [ sic ] ( really ) did .", "He [ sic ] ( really ) did ."),
+    ],
+)
+def test_tokenised_links_go_and_their_words_stay(post, words):
+    assert own_words(post) == words
 
 
 def test_reddit_raw_takes_the_half_from_the_forum(tmp_path):
