@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.readers.folders import TEXT_SUFFIXES
 from nativelang.core.readers.memory import is_splits, is_table, table_name
@@ -111,13 +112,18 @@ def _has_splits(folder: Path) -> bool:
 
 
 def split_parts(folder: Path) -> Parts:
-    """Each part with the split that its name mentions."""
-    parts = [(split_in(path.relative_to(folder)), path) for path in folder_parts(folder)]
-    if unnamed := [path.name for split, path in parts if split is None]:
-        raise InputError(
-            f"{folder} holds tables named for splits, and also {unnamed[0]}. Name the files that you mean."
-        )
-    return parts
+    """Each part with the split that its name mentions. Beside a training part, "eval" is validation."""
+    splits = {path: split_in(path.relative_to(folder)) for path in folder_parts(folder)}
+    if None in splits.values() and "train" not in splits.values():
+        named = next(path.name for path in splits if splits[path])
+        log.warning("%s has no training table, so %s is not held out. All are read as one.", folder, named)
+        return [(None, path) for path in splits]
+    for path in [path for path in splits if splits[path] is None]:
+        if "eval" not in re.split(r"[\W_]+", path.name.lower()):
+            raise InputError(
+                f"{folder} holds tables named for splits, and also {path.name}. Name the files that you mean."
+            )
+    return [(split or "validation", path) for path, split in splits.items()]
 
 
 def _has_card(folder: Path) -> bool:

@@ -28,3 +28,16 @@ def test_shards_of_one_split_are_one_corpus_that_prediction_streams(tmp_path):
 def test_a_mistaken_source_names_its_remedy(source, message):
     with pytest.raises(InputError, match=message):
         load(source)
+
+
+def test_tables_named_test_and_eval_are_splits_only_beside_a_training_table(tmp_path, notes):
+    for name in ("test", "eval"):
+        table(tmp_path, (name, "de", name), name=f"x_{name}.csv")
+    assert load(str(tmp_path))["text"][:] == ["eval", "test"]
+    assert "x_test.csv is not held out" in notes.text
+    table(tmp_path, ("train", "de", "train"), name="x_train.csv")
+    texts = {split: part["text"][0] for split, part in load_corpus(tmp_path).items()}
+    assert texts == {"train": "train", "validation": "eval", "test": "test"}
+    table(tmp_path, ("more", "de", "more"), name="more.csv")
+    with pytest.raises(InputError, match=r"and also more\.csv"):
+        load(str(tmp_path))
