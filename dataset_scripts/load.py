@@ -85,7 +85,8 @@ def load_documents(data: Data, options: DataOptions, purpose: Purpose) -> Datase
 def load_alongside(data: Any, reading: DataOptions, purpose: Purpose) -> Dataset:
     """A target or extra data. The columns named for the training data serve here too, if they fit."""
     plain = DataOptions(cleaning=reading.cleaning, accept_licence=reading.accept_licence)
-    plain = replace(plain, merge_labels=reading.merge_labels) if purpose == "extra" else plain
+    if purpose == "extra":
+        plain = replace(plain, merge_labels=reading.merge_labels, native=reading.native)
     parts = (replace(plain, sheet=reading.sheet, data_config=reading.data_config), plain)
     labels = (reading.label_column if purpose == "extra" else None, None)
     choices = product((reading.text_column, ()), parts, labels, (reading.author_column, None))

@@ -34,10 +34,13 @@ class DataOptions:
     join_authors: bool = option(False, "join each author's texts into one")
     min_words: int = option(1, "drop texts of fewer than N words", low=0)
     first_words: int | None = option(None, "keep each text's first N words", low=1)
-    merge_labels: tuple[str, ...] = option((), "rename L1s, as in Mandarin=Chinese,Cantonese=Chinese")
+    merge_labels: tuple[str, ...] = option(
+        (), "rename or drop L1s, as in Mandarin=Chinese,Other=drop,*=keep, or by a file of such rules"
+    )
     labels: tuple[str, ...] = option((), "keep only these L1s (A,B)")
     shared_labels: bool = option(False, "keep only the L1s that every DATA has")
     min_authors: int = option(0, "drop L1s with fewer than N writers", low=0)
+    native: str | None = option(None, "label each text Native or Non-native, by whether this is its L1")
     max_per_author: int | None = option(None, "keep at most N texts of each writer", low=1)
     max_per_label: int | None = option(None, "keep at most N texts of each L1", low=1)
     num_proc: int = option(1, "prepare the texts on N processes", low=1)

@@ -13,7 +13,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.text.cleaning import clean
 from nativelang.dataset_scripts.locations import Source
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.prepare import sampling, steps
+from nativelang.dataset_scripts.prepare import labelling, sampling, steps
 from nativelang.dataset_scripts.prepare.joining import join_texts
 from nativelang.dataset_scripts.protocols.named import SIDES, TRAIN, WHOLE, find_protocol
 from nativelang.dataset_scripts.protocols.split_lists import protocol_leak, save_split_list
@@ -63,10 +63,13 @@ def _prepare_source(
     source: Source, options: DataOptions, labelled: bool, keep_all: bool, mixed: bool
 ) -> tuple[Dataset, bool]:
     """One source's rows, and whether their ids are known to be unique."""
+    rules = labelling.read_rules(options.merge_labels)
     builder = builder_for(source, options, labelled or bool(options.label_column), not keep_all, mixed)
-    rows = steps.clean_rows(builder.load(), options.cleaning, options.merge_labels, options.num_proc)
+    rows = steps.clean_rows(builder.load(), options.cleaning, options.num_proc)
     if keep_all:
         return rows, True
+    if rules:
+        rows = labelling.apply_rules(rows, rules)
     if not builder.unique_ids:  # typed by hand, perhaps
         rows = steps.one_spelling(rows)
     if labelled:
@@ -84,26 +87,6 @@ def _prepare_source(
     if options.first_words:
         rows = steps.first_words(rows, options.first_words, options.num_proc)
     return rows, builder.unique_ids
-
-
-def _choose_labels(rows: Dataset, origin: np.ndarray, options: DataOptions) -> tuple[Dataset, np.ndarray]:
-    def narrow(mask: np.ndarray, reason: str) -> tuple[Dataset, np.ndarray]:
-        return steps.keep(rows, mask, reason), origin[mask]
-
-    if options.labels:
-        rows, origin = narrow(sampling.labels_mask(rows, options.labels), "of L1s outside --labels")
-    if options.shared_labels:
-        shared = sampling.shared_labels(rows, origin)
-        rows, origin = narrow(steps.holds(rows, "label", shared.__contains__), "of L1s that some DATA lacks")
-    if options.min_authors:
-        counts = sampling.author_counts(rows)
-        rare = ", ".join(
-            f"{name} {count}" for name, count in sorted(counts.items()) if count < options.min_authors
-        )
-        mask = steps.holds(rows, "label", lambda label: counts[label] >= options.min_authors)
-        reason = f"of L1s with fewer than {options.min_authors:,} writers" + (f" ({rare})" if rare else "")
-        rows, origin = narrow(mask, reason)
-    return rows, origin
 
 
 def about_protocol(options: DataOptions) -> dict[str, Any]:
@@ -137,7 +120,7 @@ def prepare(
             rows = steps.one_spelling(rows)
         if len(parts) > 1 or not unique[0]:
             rows = steps.unique_ids(rows)
-        rows, origin = _choose_labels(rows, origin, options)
+        rows, origin = labelling.choose_labels(rows, origin, options, labelled)
     if protocol:
         sides = apply_protocol(protocol, SplitRequest(rows, origin, options.protocol_fold, options.data_seed))
     else:

@@ -1,7 +1,9 @@
 """Choosing L1s and rows. Draws rank rows by a seeded hash, so they do not depend on order or on numpy."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 from datasets import Dataset
@@ -9,7 +11,7 @@ from datasets import Dataset
 from nativelang.core.documents import batches
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.dataset_scripts.prepare.steps import codes, holds, keep, positions_in_runs, writers
+from nativelang.dataset_scripts.prepare.steps import codes, holds, keep, listed, positions_in_runs, writers
 
 
 def shuffle_keys(names: Iterable[str], seed: object) -> np.ndarray:
@@ -52,11 +54,13 @@ def labels_mask(documents: Dataset, wanted: Sequence[str]) -> np.ndarray:
     return holds(documents, "label", lambda label: label.casefold() in keys)
 
 
-def shared_labels(documents: Dataset, origin: np.ndarray) -> list[str]:
-    """The L1s that every source has."""
+def of_shared_labels(documents: Dataset, origin: np.ndarray) -> tuple[np.ndarray, str]:
+    """A mask of the rows whose L1 every source has, and the other L1s in words."""
     labels, names = codes(documents, "label")
-    found = [set(np.unique(labels[origin == source]).tolist()) for source in np.unique(origin)]
-    return sorted(names[label] for label in set.intersection(*found) if label >= 0)
+    shared = reduce(np.intersect1d, (labels[origin == source] for source in np.unique(origin)))
+    mask = np.isin(labels, shared) & (labels >= 0)
+    others = Counter(names[label] for label in labels[~mask & (labels >= 0)]).most_common()
+    return mask, listed((f"{name} {count:,}" for name, count in others), 30) or "none"
 
 
 def author_counts(documents: Dataset) -> dict[str, int]:

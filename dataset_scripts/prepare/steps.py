@@ -6,7 +6,7 @@ with its duplicates.
 
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
+from nativelang.core.display.printable import printable
 from nativelang.core.display.progress import log, progress_bars
 from nativelang.core.documents import batches, count_words, text_key
 from nativelang.core.errors import InputError, suggest
@@ -116,31 +117,28 @@ def keep(documents: Dataset, mask: np.ndarray, reason: str, *, asked: bool = Tru
     return documents.select(np.flatnonzero(mask)) if removed else documents
 
 
-def _cleaning(table: pa.Table, preset: str, renamed: Mapping[str, str]) -> pa.Table:
-    if renamed:
-        labels = [label and renamed.get(label.casefold(), label) for label in table["label"].to_pylist()]
-        table = _with_column(table, "label", labels)
+def listed(names: Iterable[str], most: int = 10) -> str:
+    """Some of the names, for a message. A label can be a whole essay, where columns have shifted."""
+    names = list(names)
+    shown = ", ".join(printable(name if len(name) <= 60 else f"{name[:57]}...") for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def _cleaning(table: pa.Table, preset: str) -> pa.Table:
     return with_texts(table, [clean(text or "", preset) for text in table["text"].to_pylist()])
 
 
-def clean_rows(documents: Dataset, preset: str, merges: Sequence[str], num_proc: int) -> Dataset:
-    renamed = {}
-    for merge in merges:
-        old, _, new = map(normalise_label, merge.partition("="))
-        if not (old and new):
-            raise InputError(f"--merge-labels cannot take {merge!r}. Give OLD=NEW, as in Mandarin=Chinese.")
-        renamed[old.casefold()] = new
-        # As with --labels, the list may serve several corpora, so a language that is absent is no mistake.
-        if old in LANGUAGES:
-            continue
-        present = codes(documents, "label")[1]
-        if old.casefold() not in map(str.casefold, present):
-            log.warning("--merge-labels found no L1 %r. %s", old, suggest(old, sorted(present)))
-    return run_map(documents, _cleaning, num_proc, preset=preset, renamed=renamed)
+def clean_rows(documents: Dataset, preset: str, num_proc: int) -> Dataset:
+    return run_map(documents, _cleaning, num_proc, preset=preset)
 
 
 def _respelling(table: pa.Table, name: str, usual: Mapping[str, str]) -> pa.Table:
     return _with_column(table, name, [usual.get(cell, cell) for cell in table[name].to_pylist()])
+
+
+def respelt(documents: Dataset, name: str, usual: Mapping[str, str]) -> Dataset:
+    """The same rows, with these values of a column replaced."""
+    return run_map(documents, _respelling, 1, name=name, usual=usual) if usual else documents
 
 
 def one_spelling(documents: Dataset) -> Dataset:
@@ -156,7 +154,7 @@ def one_spelling(documents: Dataset) -> Dataset:
             log.info(
                 f"Merged {len(usual)} {name}(s) that differ only in case, such as {odd!r} with {kept!r}."
             )
-            documents = run_map(documents, _respelling, 1, name=name, usual=usual)
+            documents = respelt(documents, name, usual)
     return documents
 
 

@@ -11,7 +11,7 @@ from nativelang.core.author_splits import author_groups, drop_shared_texts
 from nativelang.core.display.progress import log
 from nativelang.core.documents import joined
 from nativelang.core.errors import InputError
-from nativelang.dataset_scripts.prepare.sampling import ranks, shared_labels, shuffle_keys
+from nativelang.dataset_scripts.prepare.sampling import of_shared_labels, ranks, shuffle_keys
 from nativelang.dataset_scripts.prepare.steps import codes, holds, numbers, writers
 from nativelang.dataset_scripts.protocols.named import SIDES, TEST, TRAIN, UNUSED, VALIDATION, WHOLE, Protocol
 
@@ -89,11 +89,13 @@ def cross_prompt(request: SplitRequest) -> np.ndarray:
 
 
 def _of_shared_labels(documents: Dataset, test: np.ndarray) -> np.ndarray:
-    shared = shared_labels(documents, test)
+    mask, others = of_shared_labels(documents, test)
+    shared = sorted(codes(documents.select(np.flatnonzero(mask)), "label")[1])
     if len(shared) < 2:
-        raise InputError("The training and test corpora share fewer than two L1s. Try --merge-labels.")
-    mask = holds(documents, "label", shared.__contains__)
-    log.info(f"The corpora share {', '.join(shared)}. Left out {(~mask).sum():,} text(s) of other L1s.")
+        raise InputError(
+            f"The training and test corpora share fewer than two L1s, and not {others}. Try --merge-labels."
+        )
+    log.info("The corpora share %s. Left out the texts of other L1s (%s).", ", ".join(shared), others)
     return mask
 
 

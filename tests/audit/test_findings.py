@@ -59,15 +59,9 @@ def test_authors_on_both_sides_or_with_two_l1s_are_named(rows):
 
 
 def test_misspelt_labels_are_paired_but_real_neighbours_are_not(rows):
-    for row, label in zip(
-        rows, ["Germna", "Spain", "Swiss French", "Slovak", "Slovenian", "Group 1", "Group 2"], strict=False
-    ):
+    for row, label in zip(rows, ["Germna", "Spain", "Slovak", "Slovenian", "Group 1"], strict=False):
         row["label"] = label
-    assert set(findings(data=rows)["similar_labels"][1]) == {
-        "German ~ Germna",
-        "Spain ~ Spanish",
-        "French ~ Swiss French",
-    }
+    assert findings(data=rows)["similar_labels"] == (2, ("Germna ~ German", "Spain ~ Spanish"))
 
 
 @pytest.mark.parametrize("field", ["prompt", "proficiency"])

@@ -1,22 +1,24 @@
 """What in a data set could spoil a result. Findings hold ids and names, and never any text."""
 
-import difflib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from nativelang.audit.confounds import confounding
 from nativelang.audit.duplicates import near_pairs
+from nativelang.audit.labels import FAULTS, Verdict, judge_labels
 from nativelang.core.display.progress import track
 from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
 from nativelang.core.labels import LANGUAGES
 from nativelang.core.text.countries import COUNTRIES
+from nativelang.dataset_scripts.prepare.labelling import DROP
+from nativelang.dataset_scripts.prepare.steps import listed
 
 _EMPTY = text_key("")
 _EXAMPLES = 5
@@ -30,12 +32,14 @@ class Finding:
     count: int
     message: str
     examples: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # of a finding about labels, all those that hold them
 
 
 @dataclass(frozen=True)
 class Audit:
     counts: dict[str, dict[str, dict[str, int | None]]]  # part, then L1, then "texts" or "authors"
     findings: list[Finding]
+    labels: list[Verdict]
 
 
 class _Row(NamedTuple):
@@ -81,20 +85,17 @@ def _gaps(rows: list[_Row]) -> Iterator[Finding]:
     )
 
 
-def _similar_labels(rows: list[_Row]) -> Iterator[Finding]:
-    labels = sorted({row.label for row in rows if row.label})
-    pairs = []
-    for odd in [label for label in labels if label not in LANGUAGES][:200]:
-        others = {other.casefold(): other for other in [*sorted(LANGUAGES), *labels] if other != odd}
-        close = difflib.get_close_matches(odd.casefold(), others, n=1, cutoff=0.8)
-        within = [key for key in re.findall(r"\w+", odd.casefold()) if others.get(key) in labels]
-        country = [c.language.casefold() for c in COUNTRIES if odd.casefold() in map(str.casefold, c.names)]
-        for match in [*close, *within, *(key for key in country if others[key] in labels)][:1]:
-            # "Group 1" and "Group 2" are meant to differ.
-            if re.findall(r"\d+", odd) == re.findall(r"\d+", match):
-                pairs.append(" ~ ".join(sorted((odd, others[match]))))
-    message = "pair(s) of labels look alike, and may be one L1. Mend them, or use --merge-labels."
-    yield from _found("similar_labels", dict.fromkeys(pairs), message)
+def _odd_labels(verdicts: list[Verdict]) -> Iterator[Finding]:
+    every = {file for verdict in verdicts for file in verdict.files}
+    for kind, words in FAULTS.items():
+        if not (odd := [verdict for verdict in verdicts if verdict.fault == kind]):
+            continue
+        counts = Counter(file for verdict in odd for file in verdict.files.elements())
+        files = tuple(file for file, _ in counts.most_common())
+        where = f" They are in {len(files):,} of {len(every):,} files: {listed(files)}." * (len(every) > 1)
+        names = (listed([one.label]) + f" ~ {one.becomes}" * (one.becomes != DROP) for one in odd)
+        message = f"{len(odd):,} label(s) {words}{where} See --merge-labels."
+        yield Finding(kind, len(odd), message, tuple(islice(names, _EXAMPLES)), files)
 
 
 def _copies(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
@@ -192,8 +193,11 @@ def _mentions(rows: list[_Row], texts: Iterable[str]) -> Iterator[Finding]:
     yield from _found("names_own_origin", naming, message)
 
 
-def audit(parts: Mapping[str, Documents]) -> Audit:
-    """Count and check documents. Each part is a split or a file, and is compared with the others."""
+def audit(parts: Mapping[str, Documents], files: Mapping[str, Counter[str]] | None = None) -> Audit:
+    """Count and check documents. Each part is a split or a file, and is compared with the others.
+
+    `files` counts the texts of each label, in small letters, by the file that holds them.
+    """
 
     def cells(name: str) -> list:
         return [cell for documents in parts.values() for cell in column(documents, name)]
@@ -209,16 +213,21 @@ def audit(parts: Mapping[str, Documents]) -> Audit:
         _Row(*known, text_key(text), hash(text.strip()))
         for known, text in zip(about, texts("Comparing texts"), strict=True)
     ]
+    sizes = Counter(row.label for row in rows if row.label)
+    verdicts = judge_labels(
+        {label: (files or {}).get(label.casefold()) or Counter(data=size) for label, size in sizes.items()}
+    )
     findings = [
         *_copies(rows, list(parts)),
         *_near_copies(rows, texts("Finding near duplicates")),
         *_authors(rows, list(parts)),
-        *_similar_labels(rows),
+        *_odd_labels(verdicts),
         *(found for field in CONTEXT_FIELDS for found in _confound(rows, field, cells(field))),
         *_mentions(rows, texts("Finding places")),
         *_gaps(rows),
     ]
-    return Audit({name: _counts(row for row in rows if row.part == name) for name in parts}, findings)
+    counts = {name: _counts(row for row in rows if row.part == name) for name in parts}
+    return Audit(counts, findings, verdicts)
 
 
 def audit_warnings(documents: Documents) -> list[str]:

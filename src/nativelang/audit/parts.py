@@ -1,24 +1,51 @@
 """Auditing DATA arguments: each file and split becomes a part, and the parts are compared."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from nativelang.audit.findings import Audit, audit
+from nativelang.core.documents import column
+from nativelang.core.readers.records import read_records, table_files
 from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.locations import folder_parts, locate
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.prepare.pipeline import prepare
+from nativelang.dataset_scripts.prepare.pipeline import Prepared, prepare
 from nativelang.dataset_scripts.protocols.named import SIDES, WHOLE
 
 _MOST_FILES = 12  # more are shards, and a finding for each pair of them would bury the rest
 
 
-def _files(source: str) -> list[str]:
+def _folder(source: str) -> Path | None:
     place = locate(source)
-    is_folder = place.kind in ("plain", "parts") and place.path and place.path.is_dir()
-    parts = folder_parts(place.path) if place.path and is_folder else []
+    return place.path if place.kind in ("plain", "parts") and place.path and place.path.is_dir() else None
+
+
+def _files(source: str) -> list[str]:
+    parts = folder_parts(folder) if (folder := _folder(source)) else []
     return list(map(str, parts)) if 0 < len(parts) <= _MOST_FILES else [source]
+
+
+def _label_files(names: Mapping[str, str], prepared: Prepared) -> dict[str, Counter[str]]:
+    """Each label's texts by file. A document does not know its shard, so shards are read once more."""
+    files = defaultdict[str, Counter[str]](Counter)
+    for number, (source, name) in enumerate(names.items()):
+        if (folder := _folder(source)) and (shards := table_files(folder)):
+            found = (
+                (record.document["label"], f"{name}/{shard.relative_to(folder).as_posix()}")
+                for shard in shards
+                if shard.stat().st_size
+                for record in read_records(shard, prepared.options.columns, labelled=False)
+            )
+        else:
+            rows = prepared.documents.select(np.flatnonzero(prepared.origin == number))
+            found = ((label, name) for label in column(rows, "label"))
+        for label, file in found:
+            files[(label or "").casefold()][file] += 1
+    return files
 
 
 def audit_data(sources: Sequence[str], options: DataOptions) -> Audit:
@@ -36,4 +63,4 @@ def audit_data(sources: Sequence[str], options: DataOptions) -> Audit:
             mask = (prepared.origin == number) & (prepared.sides == side)
             if mask.any() and (not asked or not split or split in asked):
                 parts[split if split and len(names) == 1 else f"{name} {split}".strip()] = prepared.take(mask)
-    return audit(parts)
+    return audit(parts, _label_files(dict(zip(files, names, strict=True)), prepared))

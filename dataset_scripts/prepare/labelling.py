@@ -1,0 +1,129 @@
+"""The user's rules for labels: renaming and dropping them, choosing among them, and native or not."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from datasets import Dataset
+
+from nativelang.core.display.progress import log
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.label_meanings import LANGUAGE_OF, NATIVE, NON_NATIVE, languages_in, varieties
+from nativelang.core.labels import LANGUAGES, normalise_label
+from nativelang.core.readers.streams import read_lines
+from nativelang.dataset_scripts.options import DataOptions
+from nativelang.dataset_scripts.prepare import sampling
+from nativelang.dataset_scripts.prepare.steps import codes, holds, keep, listed, respelt
+
+DROP, KEEP, OTHERS = "drop", "keep", "*"
+
+
+def _key(label: str) -> str:
+    """A flag loses the spaces beside its commas, so they do not count."""
+    return ",".join(map(str.strip, normalise_label(label).casefold().split(",")))
+
+
+def _written_rules(parts: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each rule after its place. The flag was cut at its commas, but a label or a path may hold some."""
+    entry = ""
+    for part in parts:
+        entry += part
+        if os.path.isfile(path := os.path.expanduser(entry)):  # noqa: PTH111, PTH113 (these never raise)
+            for number, line in enumerate(read_lines(Path(path)), 1):
+                if line.strip() and not line.startswith("#"):
+                    yield f"{path}, line {number},", line.strip()
+        elif "=" in entry:
+            yield "--merge-labels", entry
+        else:
+            entry += ","
+            continue
+        entry = ""
+    if entry:
+        raise InputError(
+            f"--merge-labels cannot take {entry[:-1]!r}. "
+            "Give OLD=NEW, as in Mandarin=Chinese, or a file that exists."
+        )
+
+
+def read_rules(parts: Sequence[str]) -> dict[str, str]:
+    """What each label becomes. Of two rules for one label, the later holds."""
+    rules = {}
+    for place, rule in _written_rules(parts):
+        left, _, right = rule.rpartition("=")
+        old, new = normalise_label(left), normalise_label(right.partition(" #")[0])
+        if not (old and new):
+            raise InputError(f"{place} has {rule[:60]!r}, which is no rule. Give OLD=NEW, or OLD={DROP}.")
+        rules[old] = new.casefold() if new.casefold() in (DROP, KEEP) else new
+    return rules
+
+
+def apply_rules(rows: Dataset, rules: Mapping[str, str]) -> Dataset:
+    present, by_key = codes(rows, "label")[1], {_key(old): new for old, new in rules.items()}
+    # The rules may serve several corpora, so a language that is absent is no mistake.
+    expected = {OTHERS, *map(_key, [*present, *LANGUAGES])}
+    if absent := [old for old in rules if _key(old) not in expected]:
+        remedy = suggest(absent[0], sorted(present)[:50])
+        log.warning("--merge-labels found no L1 %s. %s", listed(map(repr, absent)), remedy)
+    fates = {label: by_key.get(_key(label), rules.get(OTHERS, KEEP)) for label in present}
+    if dropped := [label for label in present if fates[label] == DROP]:
+        mask = ~holds(rows, "label", lambda label: fates[label] == DROP)
+        rows = keep(rows, mask, f"whose label --merge-labels drops ({listed(dropped)})")
+    return respelt(rows, "label", {old: new for old, new in fates.items() if new not in (DROP, KEEP, old)})
+
+
+def warn_of_varieties(labels: Iterable[str]) -> None:
+    for language, group in varieties(labels).items():
+        merges = ",".join(f"{label}={language}" for label in group if label != language)
+        log.warning(
+            "%s are varieties of one language, and count as separate L1s. To make them one, add "
+            "--merge-labels %s",
+            " and ".join(map(repr, group)),
+            shlex.quote(merges),
+        )
+
+
+def _native_or_not(rows: Dataset, language: str) -> Dataset:
+    """Whoever has the language among their L1s, in any variety, is native."""
+    if len(own := languages_in(language)) != 1:
+        raise InputError(f"--native cannot be {language!r}. {suggest(language, LANGUAGE_OF.values())}")
+    named = {label: languages_in(label) for label in codes(rows, "label")[1]}
+    given = {side.casefold(): side for side in (NATIVE, NON_NATIVE)}
+    sides = {
+        label: given.get(label.casefold(), NATIVE if own[0] in found else NON_NATIVE)
+        for label, found in named.items()
+    }
+    if unknown := [label for label, found in named.items() if not found and label.casefold() not in given]:
+        log.warning(
+            "These labels name no language, and count as non-native: %s. See --merge-labels.", listed(unknown)
+        )
+    natives = listed(label for label in sides if sides[label] == NATIVE) or "none"
+    log.info("The labels that count as native: %s.", natives)
+    return respelt(rows, "label", sides)
+
+
+def choose_labels(
+    rows: Dataset, origin: np.ndarray, options: DataOptions, labelled: bool
+) -> tuple[Dataset, np.ndarray]:
+    """The rows of the L1s that the options ask for, and their sources' numbers."""
+
+    def narrow(mask: np.ndarray, reason: str) -> tuple[Dataset, np.ndarray]:
+        return keep(rows, mask, reason), origin[mask]
+
+    if options.labels:
+        rows, origin = narrow(sampling.labels_mask(rows, options.labels), "of L1s outside --labels")
+    if labelled and not options.native:
+        warn_of_varieties(codes(rows, "label")[1])
+    if options.shared_labels:
+        mask, others = sampling.of_shared_labels(rows, origin)
+        rows, origin = narrow(mask, f"of L1s that some DATA lacks ({others})")
+    if options.min_authors:
+        counts = sampling.author_counts(rows)
+        rare = ", ".join(
+            f"{name} {count}" for name, count in sorted(counts.items()) if count < options.min_authors
+        )
+        mask = holds(rows, "label", lambda label: counts[label] >= options.min_authors)
+        reason = f"of L1s with fewer than {options.min_authors:,} writers" + (f" ({rare})" if rare else "")
+        rows, origin = narrow(mask, reason)
+    return _native_or_not(rows, options.native) if options.native else rows, origin
