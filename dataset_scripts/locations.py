@@ -11,8 +11,8 @@ from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.readers.folders import TEXT_SUFFIXES
 from nativelang.core.readers.memory import is_splits, is_table, table_name
-from nativelang.core.readers.records import TABLE_SUFFIXES, table_files
 from nativelang.core.readers.streams import plain_suffix
+from nativelang.core.readers.tables import TABLE_SUFFIXES, table_files
 from nativelang.core.storage.hub import Reference, hub_reference
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, Corpus, find_corpus
 

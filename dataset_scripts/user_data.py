@@ -12,11 +12,12 @@ from nativelang.core.display.progress import log, progress_bars
 from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.readers import Columns, Record, read_records
-from nativelang.core.readers.columns import Table, header_key
+from nativelang.core.readers.columns import header_key
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.memory import memory_table
-from nativelang.core.readers.records import columns_read, corpus_name, table_files, table_records
+from nativelang.core.readers.records import corpus_name, table_records
 from nativelang.core.readers.streams import read_text
+from nativelang.core.readers.tables import table_files
 from nativelang.core.storage.files import read_json
 from nativelang.core.storage.hub import Reference, reading
 from nativelang.dataset_scripts.builder import DocumentBuilder, Row
@@ -168,14 +169,13 @@ class UserTables(_TableBuilder):
         super().__init__(tables.name, columns, labelled, strict, digest)
 
     def rows(self) -> Iterator[Row]:
-        for number, (split, part) in enumerate(self.parts.items()):
-            header, rows = memory_table(part)
+        said: set[str] = set()
+        for split, part in self.parts.items():
+            table = memory_table(part)
             source = f"{self.source} ({split})" if split else self.source
-            if self.labelled and header and not number:
-                log.info("%s: reading %s.", self.source, columns_read(header, self.columns, source))
-            if self.strict and not split and len(header) > 1:  # as in a CSV file, a blank row is no row
-                rows = (row for row in rows if row.problem or any(map(str.strip, row.cells.values())))
-            table, prefix = Table(header, rows), f"{split}/" if len(self.parts) > 1 else ""
-            records = table_records(table, self.columns, self.labelled, source, self.corpus, prefix)
+            if self.strict and not split and len(table.header) > 1:  # as in a CSV file, a blank row is no row
+                table.rows = (r for r in table.rows if r.problem or any(map(str.strip, r.cells.values())))
+            prefix = f"{split}/" if len(self.parts) > 1 else ""
+            records = table_records(table, self.columns, self.labelled, source, self.corpus, prefix, said)
             for record, own in _with_splits(records, split, source):
                 yield self._row(record, own)

@@ -66,6 +66,7 @@ def _parameters(function):
             "default": "required" if one.default is one.empty else repr(one.default),
         }
         for position, (name, one) in enumerate(inspect.signature(function).parameters.items())
+        if one.kind != one.VAR_POSITIONAL  # no caller has to give any
     }
 
 

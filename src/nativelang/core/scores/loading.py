@@ -16,7 +16,7 @@ from nativelang.core.labels import LANGUAGES, normalise_label, tidy
 from nativelang.core.pieces import ScoreKind
 from nativelang.core.readers.columns import Columns, Row, Table, header_key
 from nativelang.core.readers.memory import is_table, memory_table, table_name
-from nativelang.core.readers.records import open_table
+from nativelang.core.readers.tables import open_table
 from nativelang.core.scores.table import (
     ROW_SCHEMA,
     Origin,
