@@ -59,14 +59,16 @@ def _xml(file: Path) -> Iterator[tuple[Row, Answers]]:
 def _bea(file: Path) -> Iterator[tuple[Row, Answers]]:
     split = file.name.split(".")[1].replace("dev", "validation")
     scripts: dict[tuple[str, str], Answers] = defaultdict(list)
+    marks = {}
     for number, line in enumerate(read_lines(file), 1):
         if line.strip():
             try:
                 answer = json.loads(line)
                 scripts[str(answer["id"]), answer["l1"]].append((str(answer.get("q", "")), answer["text"]))
+                marks[str(answer["id"])] = str(answer.get("script-s") or "") or None
             except (ValueError, KeyError, TypeError):
                 raise InputError(
                     f"{file}, line {number}: expected JSON with id, l1 and text. Get the release again."
                 ) from None
     for (key, label), answers in scripts.items():
-        yield _script(key, label, split), answers
+        yield _script(key, label, split) | {"proficiency": marks[key]}, answers
