@@ -1,6 +1,7 @@
 """Predictions in files and at the terminal."""
 
 import csv
+import io
 import json
 import sys
 import tempfile
@@ -10,6 +11,7 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
+from nativelang import InputError
 from nativelang.core.answers.decisions import Prediction, PredictSettings
 from nativelang.core.readers import Record
 from nativelang.prediction import workbook
@@ -198,3 +200,75 @@ def test_a_terminal_gets_a_table_without_control_characters(cli, ngram_model, tm
     assert row[header.index("label_set") :].startswith("German") and row[header.index("status") :].startswith(
         "ok"
     )
+
+
+def rows_of(path):
+    if path.suffix == ".xlsx":
+        header, *rows = read_sheet(path)
+        return [dict(zip(header, row, strict=True)) for row in rows]
+    if path.suffix == ".parquet":
+        return pq.read_table(path).to_pylist()
+    lines = path.read_text("utf-8-sig").splitlines()
+    return list(csv.DictReader(lines) if path.suffix == ".csv" else map(json.loads, lines))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".jsonl", ".parquet"])
+def test_every_format_can_keep_the_inputs_columns_and_says_why_a_row_is_unread(
+    cli, ngram_model, tmp_path, suffix
+):
+    (tmp_path / "a.csv").write_text(f'Name,status,text\nAnn,late,"{TEXT}"\nBen,-,yes, I do\n')
+    flags = ["--shard-rows", 1, "--workers", 1] * (suffix != ".xlsx")
+    out = tmp_path / f"out{suffix}"
+    assert cli("predict", ngram_model, tmp_path / "a.csv", "--keep-columns", "--out", out, *flags).code == 0
+    ann, ben = rows_of(out)
+    assert [*ann.items()][:6] == [
+        ("Name", "Ann"),
+        ("status (input)", "late"),
+        ("text", TEXT),
+        ("id", "1"),
+        ("status", "ok"),
+        ("label", "German"),
+    ]
+    assert not ann.get("problem") and ben["status"] == "empty" and "line 3: it has 4 cells" in ben["problem"]
+
+
+def test_a_page_keeps_the_inputs_columns_as_text(cli, ngram_model, tmp_path):
+    (tmp_path / "a.csv").write_text("Name,text\n<b>Ann,yes, I do\n")
+    cli("predict", ngram_model, tmp_path / "a.csv", "--keep-columns", "--out", tmp_path / "a.html")
+    page = (tmp_path / "a.html").read_text()
+    assert "&lt;b&gt;Ann" in page and "it has 3 cells" in page
+
+
+def test_top_gives_the_likeliest_l1s_in_order(cli, ngram_model, tmp_path):
+    every = json.loads(cli("predict", ngram_model, "--text", TEXT).out)["probabilities"]
+    best = sorted(every.items(), key=lambda pair: -pair[1])[:2]
+    assert [
+        *json.loads(cli("predict", ngram_model, "--text", TEXT, "--top", 2).out)["probabilities"].items()
+    ] == best
+    cli("predict", ngram_model, "--text", TEXT, "--top", 2, "--out", tmp_path / "a.csv")
+    assert [*rows_of(tmp_path / "a.csv")[0].items()][3:] == [
+        (f"{name}_{place}", str(cell))
+        for place, pair in enumerate(best, 1)
+        for name, cell in zip(("label", "probability"), pair, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    "content", [TEXT, f'text\n"{TEXT}"\n', f"id\tessay\n1\t{TEXT}\n", json.dumps({"text": TEXT})]
+)
+def test_a_dash_reads_standard_input(cli, ngram_model, monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content.encode()))))
+    piped, typed = (json.loads(cli("predict", ngram_model, *how).out) for how in (["-"], ["--text", TEXT]))
+    assert piped["probabilities"] == typed["probabilities"]
+
+
+def test_an_l1_named_like_a_field_gets_a_header_of_its_own():
+    assert OutputColumns(["label", "status", "x"]).flat_header()[3:] == ["label (L1)", "status (L1)", "x"]
+
+
+def test_a_workbook_keeps_within_excels_limits(tmp_path):
+    path = written(tmp_path, ".xlsx", [(Record({}, {"essay": "😀" * 20_000}), RESULTS[0][1])])
+    assert read_sheet(path)[1][0] == "😀" * 16_383
+    path.unlink()
+    with pytest.raises(InputError, match="16,384 columns"):
+        written(tmp_path, ".xlsx", [(Record({}, dict.fromkeys(map(str, range(17_000)), "")), RESULTS[0][1])])

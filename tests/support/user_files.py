@@ -2,11 +2,14 @@
 
 import csv
 import io
+import zipfile
+from pathlib import Path
 
 import openpyxl
 
 from nativelang.core.readers import Columns, read_records
 
+LIBREOFFICE = Path(__file__).parents[1] / "core/readers/libreoffice"  # synthetic texts, as it saved them
 HEADER = ["id", "author", "l1", "text"]
 
 
@@ -14,6 +17,13 @@ ROWS = [
     ["007", "Zoë", "German", 'It’s "super"; really, | yes.'],
     ["7", "null", "French", "NA"],
     ["8", "s3", "Spanish", "My café.\nCome, please!"],
+]
+
+
+ESSAYS = [
+    "Last summer I have made a journey with a friend of me, what was very funny for us.",
+    "In my country the people doesn't use so much the bicycle, because it is dangerous.",
+    "When I was high school student, I went to department store with my mother every weekend.",
 ]
 
 
@@ -35,6 +45,20 @@ def workbook(**sheets):
             sheet.append(row)
     book.save(buffer)
     return buffer.getvalue()
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def rezipped(content, old, new):
+    """A workbook or document with a change in its XML."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    return zipped({name: archive.read(name).replace(old, new) for name in archive.namelist()})
 
 
 def read(folder, name, content, labelled=True, **columns):

@@ -1,15 +1,9 @@
-import zipfile
-
+import pytest
 from support.corpora import write
-from support.user_files import fields
+from support.user_files import CSV, ROWS, fields, read, zipped
 
-from nativelang.core.readers import Columns, read_records
-
-
-def docx(path, body):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("word/document.xml", f'<w:document xmlns:w="w"><w:body>{body}</w:body></w:document>')
+from nativelang import InputError
+from nativelang.core.readers import Columns, read_handed_in, read_records
 
 
 def test_a_folder_gives_labels_and_authors_and_passes_over_clutter(tmp_path, notes):
@@ -27,12 +21,69 @@ def test_a_folder_gives_labels_and_authors_and_passes_over_clutter(tmp_path, not
     assert "passed over 1 file(s)" in notes.text
 
 
-def test_a_word_file_gives_the_text_from_before_its_corrections_with_its_tables(tmp_path, notes):
-    changed = "<w:del><w:r><w:delText>goed</w:delText></w:r></w:del><w:ins><w:r><w:t>went</w:t></w:r></w:ins>"
-    table = "<w:tbl><w:tr><w:tc><w:p><w:r><w:t>In a cell.</w:t></w:r></w:p></w:tc></w:tr></w:tbl>"
-    docx(tmp_path / "a.docx", f"<w:p><w:r><w:t>I </w:t></w:r>{changed}</w:p>{table}")
-    write(tmp_path / "b.docx", "Not Word.")
-    good, bad = read_records(tmp_path, Columns(), False)
-    assert good.document["text"] == "I goed\nIn a cell."
-    assert "tracked changes" in notes.text
-    assert "b.docx: is damaged" in bad.problem
+def handed_in(*paths):
+    return list(read_handed_in(paths, Columns()))
+
+
+CLASSES = {
+    "moodle": {
+        "Ana Ruiz_11_assignsubmission_file_/essay.txt": "Ana Ruiz",
+        "Li Wei_12_assignsubmission_file/essay.txt": "Li Wei (12)",
+        "Li Wei_13_assignsubmission_file_essay.txt": "Li Wei (13)",
+    },
+    "canvas": {"ruizana_LATE_11_5012_my essay.txt": "ruizana", "weili_12_text.html": "weili"},
+    "classroom": {"Unit 3/Ana Ruiz - My town.txt": "Ana Ruiz", "Unit 3/Li Wei - My town.txt": "Li Wei"},
+    "uploads": {"town - Ana Ruiz.txt": "Ana Ruiz", "town - Li Wei.txt": "Li Wei"},
+    "folders": {"Ben/1.txt": "Ben", "Ben/2.txt": "Ben", "Dan/1.txt": "Dan"},
+    "l1s": {"de/1.txt": None, "french/1.txt": None},
+    "numbered": {"essay - 1.txt": None, "essay - 2.txt": None},
+}
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_the_student_comes_from_the_path_in_a_zip_as_in_a_folder(tmp_path, kind):
+    files = dict.fromkeys(CLASSES[kind], "Words.")
+    for name, text in files.items():
+        write(tmp_path / "class" / name, text)
+    (tmp_path / "class.zip").write_bytes(zipped(files | {"__MACOSX/._a.txt": ""}))
+    for source in ("class", "class.zip"):
+        found = fields(handed_in(tmp_path / source), "author", "text")
+        assert found == [[student, "Words."] for student in CLASSES[kind].values()]
+
+
+def test_a_submission_that_cannot_be_read_keeps_its_row_and_names_the_cause(tmp_path):
+    files = {
+        "a_1_100_x.txt": "Words.",
+        "b_2_101_x.HEIC": "?",
+        "c_3_102_x.pages": "?",
+        "d_4_103_x.zip": zipped({}),
+    }
+    (tmp_path / "a.zip").write_bytes(zipped(files))
+    good, photo, pages, nested = handed_in(tmp_path / "a.zip")
+    assert (good.problem, photo.document["author"]) == (None, "b")
+    assert "a picture" in photo.problem and "Apple Pages" in pages.problem and "no format" in nested.problem
+
+
+def test_several_files_are_one_class(tmp_path):
+    names = ("Ana - Town.txt", "Li - Town.txt", "Bo - Town.jpg", "more.csv")
+    paths = [tmp_path / name for name in names]
+    for path in paths:
+        write(path, "text\nWords.")
+    assert fields(handed_in(*paths), "id", "author") == [
+        ["more.csv/1", None],
+        *([name, name.split()[0]] for name in names[:3]),
+    ]
+
+
+def test_a_zip_can_hold_training_data_but_no_splits(tmp_path):
+    content = zipped({"essays/de/1.txt": "a", "essays/fr/1.html": "<p>b"})
+    assert fields(read(tmp_path, "a.zip", content), "label", "text") == [["German", "a"], ["French", "b"]]
+    assert fields(read(tmp_path, "form.csv.zip", zipped({"form.csv": CSV}))) == ROWS
+    with pytest.raises(InputError, match="holds splits"):
+        read(tmp_path, "a.zip", zipped({"train.csv": CSV, "test.csv": CSV}))
+
+
+def test_a_codebook_does_not_hide_a_folders_table(tmp_path):
+    write(tmp_path / "data.csv", CSV)
+    write(tmp_path / "codebook.html", "<p>About the data.")
+    assert fields(read_records(tmp_path, Columns(), True)) == ROWS

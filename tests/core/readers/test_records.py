@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.corpora import write
-from support.user_files import CSV, HEADER, OBJECTS, ROWS, delimited, fields, read, workbook
+from support.user_files import CSV, HEADER, OBJECTS, ROWS, delimited, fields, read, rezipped, workbook
 
 from nativelang import InputError
 from nativelang.core.limits import MAX_CHARACTERS
@@ -64,6 +64,12 @@ FORMS = {
         [{"text": r[3], "meta": {"id": r[0], "author": r[1], "L1": r[2]}} for r in ROWS]
     ),
     "book.xlsx": workbook(Cover=[["Essays"]], Data=UNTIDY),
+    "strict.xlsx": rezipped(
+        workbook(Data=[HEADER, *ROWS]),
+        b"http://schemas.openxmlformats.org/spreadsheetml/2006/main",
+        b"http://purl.oclc.org/ooxml/spreadsheetml/main",
+    ),
+    "escapes.xlsx": rezipped(workbook(Data=[HEADER, *ROWS]), b"\nCome", b"_x000B_Come"),
     "table.parquet": parquet(OBJECTS),
     "table.parquet.gz": gzip.compress(parquet(OBJECTS)),
 }
@@ -84,6 +90,11 @@ REFUSED = {
     "deep.json": ("[" * 100_000, "nested over 32 levels"),
     "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(100), "is damaged"),
     "pointer.csv": ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+    "photo": (b"\xff\xd8\xff", "a picture or a scan"),
+    "talk.pptx": ("", "a presentation"),
+    "old.doc": (b"\xd0\xcf\x11\xe0", "Save it as .docx"),
+    "tall.xlsx": (rezipped(workbook(A=[HEADER]), b'<row r="1"', b'<row r="2000000000"'), "row number"),
+    "sparse.xlsx": (rezipped(workbook(A=[HEADER]), b'r="D1"', b'r="XFD1048576"'), "far beyond its table"),
     "picture.csv": (bytes(range(256)), "not a text file"),
 }
 

@@ -1,13 +1,13 @@
-import io
+import sys
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.user_files import CSV, HEADER, ROWS, fields, read, workbook
+from support.user_files import CSV, ESSAYS, HEADER, LIBREOFFICE, ROWS, fields, read, rezipped, workbook
 
 from nativelang import InputError
-from nativelang.core.readers import Columns, read_records
+from nativelang.core.readers import Columns, parquet, read_records, streams
 
 
 def test_cells_beyond_the_header_are_named_once_and_their_rows_kept(tmp_path, caplog):
@@ -19,12 +19,6 @@ def test_cells_beyond_the_header_are_named_once_and_their_rows_kept(tmp_path, ca
     assert [record.document["text"] for record in records] == ["First.", "Second.", "Third."]
     assert caplog.text.count("right of the last header") == 1
     assert "row 3" in caplog.text
-
-
-def parquet(rows):
-    buffer = io.BytesIO()
-    pq.write_table(pa.Table.from_pylist(rows), buffer)
-    return buffer.getvalue()
 
 
 def test_a_failed_lookup_is_no_l1_and_no_writer(tmp_path):
@@ -48,3 +42,40 @@ def test_mistyped_columns_and_sheets_get_suggestions(tmp_path):
     assert fields(read(tmp_path, "a.xlsx", content, sheet="autumn")) == [ROWS[1]]
     with pytest.raises(InputError, match="Did you mean 'Autumn'"):
         read(tmp_path, "a.xlsx", content, sheet="Autum")
+
+
+@pytest.mark.parametrize("name", ["class.ods", "class.xls", "class.xlsx"])
+def test_libreoffices_sheets_give_a_merged_cell_to_all_its_rows(name, notes):
+    records = list(read_records(LIBREOFFICE / name, Columns(), False, "class"))
+    assert fields(records, "author") == [["Zoë"], ["Zoë"], ["Ben"]]
+    assert [*records[0].cells.values()] == [
+        "Zoë",
+        "2026-03-01",
+        "6.5",
+        "Last summer I’ve made a journey with a friend of me.\nIt was very funny.",
+    ]
+    assert "reading sheet 'Sheet'; header in row 3; text from 'Homework'; author from 'Student'" in notes.text
+
+
+def test_a_second_sheet_of_essays_is_asked_about_and_a_rubric_is_mentioned(tmp_path, notes):
+    first, second = [["Student", "Essay"], ["a", ESSAYS[0]]], [["b", ESSAYS[1]]]
+    with pytest.raises(InputError, match="several sheets: A, B"):
+        read(tmp_path, "a.xlsx", workbook(A=first, B=[["Nombre", "Essay"], *second]), False)
+    content = workbook(Rubric=[["Band", "Descriptor"], *second], A=first)
+    assert fields(read(tmp_path, "a.xlsx", content, False), "text") == [[ESSAYS[0]]]
+    assert "sheet 'Rubric' holds long texts too" in notes.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+def test_a_small_workbook_that_stands_for_a_huge_one_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(streams, "MAX_PARSING_BYTES", 2**27)
+    content = rezipped(workbook(A=[HEADER]), b'r="D1"', b'r="Z1000000"')
+    with pytest.raises(InputError, match="takes over 128 MB"):
+        read(tmp_path, "a.xlsx", content)
+
+
+def test_parquet_batches_shrink_to_suit_long_texts(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "_BATCH_BYTES", 50_000)
+    pq.write_table(pa.table({"text": ["a" * 10_000] * 100}), tmp_path / "a.parquet")
+    sizes = [*map(len, parquet._batches(pq.ParquetFile(tmp_path / "a.parquet")))]
+    assert sum(sizes) == 100 and max(sizes) <= 5

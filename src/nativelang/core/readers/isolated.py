@@ -81,11 +81,11 @@ def workbook(content: bytes) -> list[tuple[str, bool, list[tuple[int, list[Any]]
 
 
 def pdf(content: bytes) -> list[str]:
-    """Each page's text. PDFium puts U+FFFE for a hyphen at the end of a line."""
+    """Each page's text. PDFium puts U+FFFE for a hyphen that ends a line, most often the writer's own."""
     import pypdfium2
 
     pages = (page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(content))
-    return [text.replace("\ufffe", "").replace("\r\n", "\n") for text in pages]
+    return [text.replace("\ufffe", "-").replace("\r\n", "\n") for text in pages]
 
 
 def rtf(content: bytes) -> str:

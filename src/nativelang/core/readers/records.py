@@ -1,5 +1,6 @@
 """From tables to records: each row's cells mapped onto the fields of a document."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -25,19 +26,17 @@ from nativelang.core.readers.tables import (
 
 STANDARD_INPUT = Stream("standard input", lambda: nullcontext(sys.stdin.buffer))
 _UPLOADS = "the uploaded files"
+_HELD_OUT = {"dev", "val", "valid", "validation", "test"}
 # What a failed lookup or formula leaves in a cell. It names no L1 and no writer.
 _SHEET_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!"})
 
 
-def _say_what_is_read(
-    table: Table, chosen: dict[str, list[str]], labelled: bool, source: str, said: set[str]
-) -> None:
-    fields = ("text", "label", "author", "id", "corpus", "prompt", "proficiency", "domain")
-    shown = fields if labelled else ("text", "author", "id")
+def _say_what_is_read(table: Table, chosen: dict[str, list[str]], source: str, said: set[str]) -> None:
     parts = [f"sheet {table.sheet!r}"] if table.sheet else []
     parts += [f"header in row {table.header_row}"] if table.header_row else []
-    parts += [f"{field} from {' + '.join(map(repr, chosen[field]))}" for field in shown if field in chosen]
-    parts += ["no author column"] if labelled and "author" not in chosen else []
+    fields = [field for field in dict.fromkeys(("text", *FIELDS)) if field in chosen]
+    parts += [f"{field} from {' + '.join(map(repr, chosen[field]))}" for field in fields]
+    parts += [] if "author" in chosen else ["no author column"]
     if (read := "; ".join(parts)) not in said:
         said.add(read)
         log.info("%s: reading %s.", source, read)
@@ -56,14 +55,14 @@ def table_records(
 ) -> Iterator[Record]:
     """A record for each row. A row with no id gets its number, after `prefix`.
 
-    Given `said`, the choice of columns is told to the user, unless that set shows it to be old news.
+    The user is told which columns are read, unless `said` has that already. Without it, only a guess is told.
     """
     if not table.header:
         cause = f"has nothing in row {columns.header_row}. Check --header-row." if columns.header_row else ""
         raise InputError(f"{source} {cause or 'is empty. Check that it was saved whole.'}")
     chosen = choose_columns(table, columns, labelled, source)
-    if said is not None and not table.of_files:
-        _say_what_is_read(table, chosen, labelled, source, said)
+    if not table.of_files and (said is not None or not columns.text):
+        _say_what_is_read(table, chosen, source, set() if said is None else said)
     chosen.pop("rivals", None)
     width, text_columns = len(table.header), chosen.pop("text")
     seen = set(table.header)
@@ -122,6 +121,9 @@ def read_tables(
     """Each table of a file, folder or zip while it is open, with its name and its row numbers' prefix."""
     with open_input(path, columns) as opened:
         if not isinstance(opened, Table):
+            words = {word for name in opened for word in re.split(r"[\W_]", name.split("/")[0].lower())}
+            if not by_student and plain_suffix(path) == ".zip" and "train" in words and words & _HELD_OUT:
+                raise InputError(f"{path} holds splits, which are read only from a folder. Unpack it.")
             yield from _tables_of(opened, path, columns, labelled, by_student)
         elif opened.of_files and labelled:
             raise InputError(f"{path} is one text with no L1. Give a table, or a folder with one per L1.")

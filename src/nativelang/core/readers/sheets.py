@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.readers.columns import HEADER_SEARCH_ROWS, Columns, Table, Unsure
+from nativelang.core.readers.columns import HEADER_SEARCH_ROWS, Columns, Table, Unsure, names_text
 from nativelang.core.readers.grids import SURE, Line, find_header, grid_table
 from nativelang.core.readers.objects import cell_text
 from nativelang.core.readers.streams import File, parse_isolated
@@ -38,14 +38,22 @@ def _choose_sheet(sheets: list[_Sheet], path: File, columns: Columns) -> _Sheet:
             raise InputError(f"{path} has no sheet {columns.sheet!r}. {remedy}")
         return sheet
     visible = [sheet for sheet in sheets if sheet.visible] or sheets
-    qualities = [sheet.header(columns)[0] for sheet in visible]
+    headers = [sheet.header(columns) for sheet in visible]
     # A cover sheet that says "Essays" in one cell is no rival to a real table.
-    enough = max(3, min(SURE, max(qualities)[0]))
-    names = [sheet.name for sheet, (score, _) in zip(visible, qualities, strict=True) if score >= enough]
+    enough = max(3, min(SURE, max(score for (score, _), _ in headers)))
+    tables = {
+        sheet.name: line
+        for sheet, ((score, _), line) in zip(visible, headers, strict=True)
+        if line and score >= enough
+    }
+    # Nor is a rubric or a codebook, whose prose is under no header for texts.
+    names = [name for name, line in tables.items() if names_text(line.cells, columns)] or list(tables)
     if len(names) > 1:
         message = f"{path} has texts on several sheets: {', '.join(names)}. Choose one with --sheet."
         raise Unsure(message, "sheet", names)
-    return visible[qualities.index(max(qualities))]
+    for name in tables.keys() - names:
+        log.warning("%s: sheet %r holds long texts too. To read it instead, use --sheet.", path, name)
+    return max(zip(visible, headers, strict=True), key=lambda pair: (pair[0].name in names, pair[1][0]))[0]
 
 
 def _within_header(lines: Iterable[Line], width: int, path: File) -> Iterator[Line]:

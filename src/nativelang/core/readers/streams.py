@@ -241,9 +241,12 @@ def parse_isolated(kind: str, content: bytes, path: File) -> Any:
             f"{path} takes over {memory // 2**20:,} MB or {seconds} seconds to read, far more than its size "
             "explains. Copy its text into a new file."
         )
+    check_packing(path, len(done.stdout), len(content))
     answer = json.loads(done.stdout)
     if "password" in answer.get("error", "").lower():
         raise InputError(f"{path} needs a password. Save it again without one.")
+    if "Cell limit" in answer.get("error", ""):
+        raise InputError(f"{path} has a cell far beyond its table. Delete it, or save the table as CSV.")
     if "error" in answer:
         raise damaged(path, ValueError(answer["error"]))
     return answer["content"]

@@ -1,14 +1,14 @@
 """From a file, folder or zip to its tables: the choice of each format's reader."""
 
-import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 from nativelang.core.errors import InputError
-from nativelang.core.limits import MAX_CHARACTERS, MAX_WORKBOOK_BYTES
+from nativelang.core.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, MAX_WORKBOOK_BYTES
 from nativelang.core.readers.columns import Columns, Row, Table
 from nativelang.core.readers.delimited import HEAD_LINES, delimited_table, has_header
 from nativelang.core.readers.documents import OLD_OFFICE, document_text, is_document, zipped_text
@@ -56,17 +56,18 @@ def _text_table(source: Iterator[str], path: File, columns: Columns) -> Table:
     return _one_text(path, text)
 
 
-def _zipped(content: bytes, path: File, columns: Columns) -> Table | Files:
+def _zipped(content: IO[bytes], path: File, columns: Columns) -> Table | Files:
     """Workbooks and documents are zips too, and only their parts tell them from a zip of files."""
-    archive = zipfile.ZipFile(io.BytesIO(content))
+    archive = zipfile.ZipFile(content)
     check_zip(archive, path, MAX_WORKBOOK_BYTES)
     parts = set(archive.namelist())
     is_open_text = "mimetype" in parts and archive.open("mimetype").read(100).endswith(b".text")
+    content.seek(0)
     if is_open_text or "word/document.xml" in parts:
-        return _one_text(path, zipped_text(content, path))
+        return _one_text(path, zipped_text(read_whole(content, path, MAX_DOCUMENT_BYTES), path))
     if parts & {"[Content_Types].xml", "mimetype"}:
-        return workbook_table(content, path, columns)
-    return zip_files(io.BytesIO(content), path)
+        return workbook_table(read_whole(content, path, MAX_WORKBOOK_BYTES), path, columns)
+    return zip_files(content, path)
 
 
 @contextmanager
@@ -80,7 +81,7 @@ def open_input(path: File, columns: Columns) -> Iterator[Table | Files]:
         if is_document(path, start):
             yield _one_text(path, document_text(stream, path, columns.encoding))
         elif start.startswith(_ZIP):
-            yield _zipped(read_whole(stream, path, MAX_WORKBOOK_BYTES), path, columns)
+            yield _zipped(seekable(path, stream, stack), path, columns)
         elif start.startswith(OLD_OFFICE):
             yield workbook_table(read_whole(stream, path, MAX_WORKBOOK_BYTES), path, columns)
         elif start.startswith(b"PAR1") or plain_suffix(path) == ".parquet":
