@@ -9,10 +9,10 @@ import numpy as np
 
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.dataset_scripts.load import load_documents
-from nativelang.markers.features import FeatureFinder, is_english
-from nativelang.markers.search import MarkerOptions, count_features, strata_of
+from nativelang.markers.features import FeatureFinder, language_of
+from nativelang.markers.search import count_features
 from nativelang.markers.statistics import q_values, rank_tests
-from nativelang.markers.writers import gather_writers
+from nativelang.markers.writers import MarkerOptions, contrast_writers
 
 
 def main() -> None:
@@ -23,13 +23,14 @@ def main() -> None:
     parser.add_argument("--shuffles", type=int, default=20)
     add_data_flags(parser)
     args, options = parser.parse_args(), MarkerOptions()
-    writers, _ = gather_writers(load_documents([args.data], data_options(args), "cv"), options.within)
+    contrast = contrast_writers(load_documents([args.data], data_options(args), "cv"), options)
+    writers = contrast.writers
     texts = [text for writer in writers for text in writer.texts.values()]
-    _, rates = count_features(writers, FeatureFinder(texts, is_english(texts)), options.min_writers)
+    _, rates = count_features(writers, FeatureFinder(texts, language_of(texts)), options.min_writers)
     labels, chance = np.array([writer.label for writer in writers]), np.random.default_rng(0)
     dealings = [labels, *(chance.permutation(labels) for _ in range(args.shuffles))]
     groups = [dealt == label for dealt in dealings for label in np.unique(labels)]
-    p, _ = rank_tests(rates, strata_of(writers), groups)
+    p, _ = rank_tests(rates, contrast.strata, groups)
     users = rates.getnnz(axis=0)
     true, *shuffled = (
         int((q_values(part, users) <= options.fdr).sum()) for part in np.split(p, len(dealings))

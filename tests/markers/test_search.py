@@ -15,9 +15,10 @@ from nativelang import InputError
 from nativelang.core.documents import from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.markers.features import FeatureFinder
-from nativelang.markers.search import MarkerOptions, find_markers
+from nativelang.markers.search import find_markers
 from nativelang.markers.spelling import Speller
 from nativelang.markers.statistics import RankTest
+from nativelang.markers.writers import MarkerOptions
 
 
 def alike(writers=20, seed=0):
@@ -135,10 +136,51 @@ def test_small_l1s_missing_authors_and_other_languages_are_warned_of():
     rows = [row | {"author": None, "text": f"Der Hund schläft heute {row['id']}."} for row in alike(5)]
     result = markers([*rows, rows[0] | {"label": "Thai", "text": "Guten Morgen."}])
     assert list(result.writers) == ["Dutch", "Greek", "Polish"]
-    for warning, part in zip(result.warnings, ["no author", "test Thai", "not in English"], strict=True):
+    for warning, part in zip(result.warnings, ["no author", "test Thai", "not tested"], strict=True):
         assert part in warning
     with pytest.raises(InputError, match="lower --min-writers"):
         markers(alike(2))
+
+
+def test_any_column_can_be_controlled_for(cli, tmp_path):
+    rows = alike(writers=30)
+    for number, row in enumerate(rows):
+        asked = (number % 30 < 24) == (row["label"] == "Greek")
+        row.update(Course=str(asked), text=row["text"] + " She did it herself." * asked)
+    table, out = write_csv(tmp_path / "essays.csv", rows), tmp_path / "markers"
+    assert "Greek: 0 marker" in cli("markers", table, "--within", "Course", "--out", out).out
+    assert "matched on amount of text and Course" in (out / "markers.html").read_text("utf-8")
+    assert "Greek: 0 marker" not in cli("markers", table, "--out", out, "--overwrite").out
+
+
+def test_another_languages_function_words_are_grammar_and_its_spelling_is_not_tested(cli, tmp_path):
+    def row(number, label, more):
+        text = f"Yo soy *FIRST_NAME* y vivo en la casa {number} con mi madre.{more}"
+        return {"id": str(number), "text": text, "label": label, "author": f"s{number}", "corpus": "c"}
+
+    rows = [row(n, "English", " Me llamo *FIRST_NAME*, pero a veces no.") for n in range(15)]
+    rows += [row(n, "Chinese", " Me gusta la casa de mi padre.") for n in range(15, 30)]
+    kinds = {feature: marker.kind for (label, feature), marker in found(rows).items() if label == "English"}
+    assert (kinds["pero"], kinds["a"], kinds["llamo"], kinds["gusta"]) == ("grammar",) * 2 + ("topic",) * 2
+    assert not [name for name in kinds if re.search(r"\*|name|articles", name)]
+    outcome = cli("markers", write_csv(tmp_path / "es.csv", rows), "--out", tmp_path / "out")
+    assert "45 placeholder(s), such as *FIRST_NAME*" in outcome.err
+    assert "Spelling <small>not tested" in (tmp_path / "out" / "markers.html").read_text("utf-8")
+    unlisted = [row | {"text": f"Minä asun talossa {row['author']}."} for row in rows]
+    assert markers(unlisted).untested == ["grammar", "spelling"]
+
+
+@pytest.mark.parametrize("hidden", ["*CITY*", "ANON_NAME_0", "[Last Name]", "<name>", "@PERSON1", "Stadt X"])
+def test_a_placeholder_is_no_feature(hidden):
+    def features(word):
+        return [feature for feature, _, _ in FeatureFinder([], "English")(f"I met {word} in the park.")]
+
+    assert features(hidden) == features("7")
+
+
+def test_an_elided_word_is_a_function_word():
+    names = {feature[:2] for feature, _, _ in FeatureFinder([], "French")("C’est l'homme")}
+    assert names >= {("grammar", "l'"), ("grammar", "c'est"), ("topic", "homme")}
 
 
 @pytest.mark.parametrize(("users", "inside"), [(5, 3), (5, 5), (12, 6), (100, 20)])
@@ -172,7 +214,7 @@ def test_slips_are_named():
 
 def test_names_capitals_and_contractions_are_not_misspellings():
     def spelling(text):
-        occurrences = FeatureFinder([text], english=True)(text)
+        occurrences = FeatureFinder([text], "English")(text)
         return {text[start:end] for feature, start, end in occurrences if feature.kind == "spelling"}
 
     assert spelling("İ can’t meet Wojtek, and won't. Zbyszek and i speak english becouse") == {
@@ -185,7 +227,9 @@ def test_names_capitals_and_contractions_are_not_misspellings():
 
 def test_grammar_is_read_in_context():
     text = "I hope for a visit to the U.S. We won, and won't need informations."
-    names = {feature.name for feature, _, _ in FeatureFinder([text], True)(text) if feature.kind == "grammar"}
+    names = {
+        feature.name for feature, _, _ in FeatureFinder([text], "English")(text) if feature.kind == "grammar"
+    }
     assert names >= {"I [plain verb]", "a [singular noun]", "won't", "[uncountable noun in the plural]"}
     assert not names & {"s", "won"}
 

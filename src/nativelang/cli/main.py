@@ -31,6 +31,7 @@ COMMANDS = {
     "run": "run a recipe, and write its table of results",
     "tune": "search a method's options on held-out training authors",
     "markers": "list what the writers of each L1 overuse and underuse",
+    "errors": "list what the writers of each L1 get wrong, from error annotation",
     "push": "upload a model or a dataset to the Hugging Face Hub",
     "serve": "try a model in your browser",
 }

@@ -1,1 +1,1 @@
-"""What the writers of each L1 overuse and underuse."""
+"""What the writers of each L1 overuse, underuse and get wrong."""

@@ -4,12 +4,14 @@ A feature's name is the words themselves in small letters, with any class or des
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
 from nativelang.core.labels import LANGUAGES
 from nativelang.core.text.english import TREEBANK_TOKEN, dictionary, function_words, parts_of_speech
+from nativelang.core.text.language_check import COMMON_WORDS
 from nativelang.markers.spelling import Speller, is_misspelt
 
 Kind = Literal["grammar", "spelling", "punctuation", "topic"]
@@ -93,7 +95,19 @@ _DATES = """monday tuesday wednesday thursday friday saturday sunday
 january february april june july august september october november december"""
 _CAPITALISED = {*_DATES.split(), *map(str.lower, LANGUAGES)}
 _WORD = re.compile(r"\w+")
-_LEAST_FUNCTION_SHARE = 0.2  # English has about a half, and its neighbours under a tenth
+_LEAST_FUNCTION_SHARE = 0.2  # a text has about a half in its own language, and under a tenth in most others
+# The lists of other languages' commonest words hold these too.
+_COMMON_CONTENT = "ahoj bitte ciao cosa gibt goed grazie gusta gut liebe quiero"
+_ELIDING_TOKEN = re.compile(r"\b\w{1,4}'(?=\w)|\w+|\S")  # l'|homme, dell'|arte
+# What stands for a name that was taken out, or for a word that could not be read.
+PLACEHOLDER = re.compile(
+    r"""\*[A-Z][A-Z\d_ ]{1,30}\*                        # *FIRST_NAME*
+    | [<\[{]{1,2}[A-Za-z][\w -]{1,30}[>\]}]{1,2}        # <name>, [Last Name]
+    | \b[A-Z]+(?:_[A-Z\d]+)+\b | @[A-Z]+\d+\b           # ANON_NAME_0, @PERSON1
+    | \b[Xx]{3,}\b | \b\w*[a-zà-ž]\ [XYZ]\b             # XXX, and MERLIN's Stadt X
+    | -(?:unreadable|ambiguous|symbol|image|hidden)-""",
+    re.VERBOSE,
+)
 
 
 class Feature(NamedTuple):
@@ -114,20 +128,30 @@ class _Token(NamedTuple):
     end: int
 
 
-def is_english(texts: Iterable[str]) -> bool:
-    words = [word for text in texts for word in islice(_WORD.findall(text.lower()), 200)]
-    return sum(word in function_words() for word in words) >= _LEAST_FUNCTION_SHARE * len(words)
+def _function_words(language: str) -> frozenset[str]:
+    if language == "English":
+        return function_words()
+    return COMMON_WORDS[language].difference(_COMMON_CONTENT.split())
+
+
+def language_of(texts: Iterable[str]) -> str | None:
+    """The language whose function words the texts are full of, if there is one."""
+    words = Counter(word for text in texts for word in islice(_WORD.findall(text.lower()), 200))
+    count, language = max((sum(words[word] for word in _function_words(name)), name) for name in COMMON_WORDS)
+    return language if count >= _LEAST_FUNCTION_SHARE * words.total() else None
 
 
 class FeatureFinder:
-    """Without `english`, only punctuation and words are found."""
+    """Spelling and word classes are found only in English, and function words only in a known `language`."""
 
-    def __init__(self, texts: Sequence[str], english: bool) -> None:
-        self._english = english
-        self._speller = Speller(texts if english else [])
+    def __init__(self, texts: Sequence[str], language: str | None) -> None:
+        self._english = language == "English"
+        self._speller = Speller(texts if self._english else [])
+        self._function_words = _function_words(language) if language else frozenset()
 
     def __call__(self, text: str) -> Iterator[Occurrence]:
-        text = text.replace("’", "'")
+        # As a number of the same length, a placeholder keeps its place and is no feature.
+        text = PLACEHOLDER.sub(lambda match: "0" * len(match[0]), text.replace("’", "'"))
         for name, pattern in _PATTERNS.items():
             yield from ((Feature("punctuation", name), *match.span()) for match in pattern.finditer(text))
         # In a script that is all in capitals, a capital says nothing about its word.
@@ -149,7 +173,9 @@ class FeatureFinder:
     def _tokens(self, text: str, shouted: bool) -> list[_Token]:
         # Letter by letter, because a whole string can change its length with its case.
         plain = "".join(letter.lower()[0] for letter in text)
-        spans = [match.span() for match in TREEBANK_TOKEN.finditer(plain)]
+        spans = [
+            match.span() for match in (TREEBANK_TOKEN if self._english else _ELIDING_TOKEN).finditer(plain)
+        ]
         words = [plain[start:end] for start, end in spans]
         tags = parts_of_speech(words) if self._english else [""] * len(words)
         tokens: list[_Token] = []
@@ -163,7 +189,8 @@ class FeatureFinder:
             elif any(map(str.isdigit, word)):
                 token = token._replace(role="number")
             elif not self._english:
-                pass
+                if word in self._function_words or (self._function_words and word.endswith("'")):
+                    token = token._replace(role="function")
             elif _is_function_word(word):
                 token = token._replace(word="I" if word == "i" else word, role="function")
             elif capital and (not opens or word not in dictionary()):
@@ -184,7 +211,8 @@ class FeatureFinder:
                 yield Feature("punctuation", _MARKS.get(word, word))
         elif token.role == "function":
             yield Feature("grammar", word)
-            yield from (Feature("grammar", name) for name in _CLASSES_OF.get(word, ()))
+            if self._english:
+                yield from (Feature("grammar", name) for name in _CLASSES_OF.get(word, ()))
             if token.opens_sentence:
                 yield Feature("grammar", f"[sentence start] {word}", (word,))
         elif token.role == "misspelt":
@@ -194,7 +222,7 @@ class FeatureFinder:
                 yield Feature("spelling", f"[{slip}]")
         elif token.role != "number":
             yield Feature("topic", word)
-            if word in _WRONG_PLURALS:
+            if self._english and word in _WRONG_PLURALS:
                 yield Feature("grammar", "[uncountable noun in the plural]")
             if token.open_class:
                 yield Feature("grammar", token.open_class)
@@ -212,7 +240,7 @@ def _is_function_word(word: str) -> bool:
 
 
 def _joined(first: str, second: str) -> str:
-    return first + second if second.startswith(("'", "n't")) else f"{first} {second}"
+    return first + second if second.startswith(("'", "n't")) or first.endswith("'") else f"{first} {second}"
 
 
 def _pair(first: _Token, second: _Token) -> Iterator[Feature]:

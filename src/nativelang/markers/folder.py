@@ -1,78 +1,46 @@
-"""The folder that `markers` writes: a page to read, a workbook to sort and filter, and JSON."""
+"""The folder that `markers` and `errors` write: a page, a workbook and JSON."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from nativelang.core.display.progress import log
-from nativelang.core.documents import Documents
-from nativelang.core.storage.files import new_folder, write_json
-from nativelang.markers.page import KINDS, markers_page, reading_notes
-from nativelang.markers.search import EXAMPLES, Marker, MarkerOptions, Markers, find_markers
+from nativelang.core.display.templating import render
+from nativelang.core.storage.files import write_json
+from nativelang.dataset_scripts.corpora.catalog import known_corpora
+from nativelang.markers.writers import Findings
 from nativelang.prediction.workbook import Column, Sheets, new_workbook
 
 FORMAT_VERSION = 1
-DATA, PAGE, WORKBOOK = "markers.json", "markers.html", "markers.xlsx"
-
-_COLUMNS = [
-    Column("L1", 14),
-    Column("direction", 11),
-    Column("feature", 34),
-    Column("per 1,000 words", 17, "0.00"),
-    Column("others per 1,000", 17, "0.00"),
-    Column("ratio", 8, "0.00"),
-    Column("effect", 8, "0.00"),
-    Column("writers", 9),
-    Column("of", 7),
-    Column("other writers", 14),
-    Column("of others", 10),
-    Column("p", 10, "0.0E+00"),
-    Column("q", 10, "0.0E+00"),
-    Column("follows from", 16),
-    *(
-        Column(f"{name} {number}", width)
-        for number in range(1, EXAMPLES + 1)
-        for name, width in (("example", 85), ("id", 22))
-    ),
-]
 
 
-def _cells(marker: Marker, markers: Markers) -> list[Any]:
-    size = markers.writers[marker.label]
-    cells = [marker.label, marker.direction, marker.feature, marker.rate, marker.other_rate]
-    cells += [marker.ratio if marker.other_rate else None, marker.effect]
-    cells += [marker.writers, size, marker.other_writers, markers.all_writers - size]
-    cells += [marker.p, marker.q, marker.follows_from]
-    for id, label, before, match, after in marker.examples:
-        cells += [f"{before}«{match}»{after}" + (f" ({label} writer)" if label != marker.label else ""), id]
-    return cells
+@dataclass(frozen=True)
+class Report:
+    name: str  # of the template, the page and the workbook
+    notes: list[str]  # how to read the figures
+    layout: dict[str, Any]  # what the template needs besides the findings
+    columns: list[Column]
+    sheets: dict[str, list[list[Any]]]
 
 
-def _write_workbook(markers: Markers, path: Path) -> None:
-    with new_workbook(path) as book:
-        for kind, title in KINDS.items():
-            sheets = Sheets(book, title, _COLUMNS)
-            for marker in markers.found:
-                if marker.kind == kind:
-                    sheets.append(_cells(marker, markers))
-        follows = (
-            "follows from: a marker within this one that accounts for it. The page leaves such rows out."
-        )
-        sheets.add_notes([*markers.warnings, *reading_notes(markers), follows])
+def _licence(corpora: list[str]) -> str:
+    terms = "".join(f" {one.title}, by {one.credit}: {one.licence}." for one in known_corpora(corpora))
+    return f"These results quote the texts, so the data's licence applies to them too.{terms}"
 
 
-def write_markers(
-    documents: Documents, options: MarkerOptions, out: Path, overwrite: bool = False
-) -> Markers:
-    markers = find_markers(documents, options)
-    for warning in markers.warnings:
+def write_report(findings: Findings, report: Report, data: Path, **content: Any) -> None:
+    """Write the JSON file `data`, with the findings and any other `content`, and the rest beside it."""
+    licence, folder = _licence(findings.corpora), data.parent
+    for warning in findings.warnings:
         log.warning("%s", warning)
-    rows = [
-        vars(marker) | {"direction": marker.direction, "examples": [one._asdict() for one in marker.examples]}
-        for marker in markers.found
-    ]
-    with new_folder(out, overwrite, DATA) as folder:
-        (folder / PAGE).write_text(markers_page(markers), encoding="utf-8")
-        _write_workbook(markers, folder / WORKBOOK)
-        write_json(folder / DATA, vars(markers) | {"options": asdict(options), "found": rows}, FORMAT_VERSION)
-    return markers
+    log.info("%s", licence)
+    values = vars(findings) | {"licence": licence}
+    page = render("markers", f"{report.name}.html.jinja", **values, **report.layout, notes=report.notes)
+    (folder / f"{report.name}.html").write_text(page, encoding="utf-8")
+    with new_workbook(folder / f"{report.name}.xlsx") as book:
+        for title, rows in report.sheets.items():
+            sheets = Sheets(book, title, report.columns)
+            for row in rows:
+                sheets.append(row)
+        sheets.add_notes([*findings.warnings, *report.notes, licence])
+    write_json(data, values | {"options": asdict(findings.options), **content}, FORMAT_VERSION)

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from nativelang.core.author_splits import number_groups
 from nativelang.core.display.progress import track
 from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError
-from nativelang.markers.features import Feature, FeatureFinder, Kind, is_english
-from nativelang.markers.statistics import length_bands, mean_without_highest, q_values, rank_tests
-from nativelang.markers.writers import Writer, gather_writers
+from nativelang.markers.features import PLACEHOLDER, Feature, FeatureFinder, Kind, language_of
+from nativelang.markers.statistics import mean_without_highest, q_values, rank_tests
+from nativelang.markers.writers import Findings, MarkerOptions, Writer, contrast_writers
 
 EXAMPLES = 3
 LEAST_RATIO = 1.1
@@ -23,19 +21,6 @@ _MOST_FEATURES = 30_000
 _CONTEXT = 34  # characters on each side of an example
 # A phrase says something of its own if its ratio is this many times that of each of its parts.
 _BEYOND_PARTS = 1.5
-
-
-@dataclass(frozen=True)
-class MarkerOptions:
-    fdr: float = 0.05
-    min_writers: int = 5
-    within: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if not 0 < self.fdr <= 0.5:
-            raise InputError(f"--fdr cannot be {self.fdr:g}. Give a share up to 0.5, such as 0.05.")
-        if self.min_writers < 2:
-            raise InputError("--min-writers cannot be 1, as one writer shows no L1's habit. Give 2 or more.")
 
 
 class Example(NamedTuple):
@@ -73,15 +58,10 @@ class Marker:
 
 
 @dataclass(frozen=True)
-class Markers:
+class Markers(Findings):
     found: list[Marker]  # by L1, and then with the surest first
-    options: MarkerOptions
-    writers: dict[str, int]  # of each L1 that was tested
-    all_writers: int
-    words: int
     features: int
-    corpora: list[str]
-    warnings: list[str]
+    untested: list[Kind]
 
 
 def count_features(
@@ -126,7 +106,7 @@ def _typical_users(rates: np.ndarray, members: np.ndarray) -> np.ndarray:
     return users[np.argsort(-rates[users], kind="stable")[places]]
 
 
-def _in_context(text: str, start: int, end: int) -> tuple[str, str, str]:
+def in_context(text: str, start: int, end: int) -> tuple[str, str, str]:
     before, after = text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
     if start > _CONTEXT:
         before = "…" + before.split(" ", 1)[-1]
@@ -148,57 +128,39 @@ def _add_examples(
         row, start, end = places[feature][len(places[feature]) // 2]
         for marker in markers:
             marker.examples.append(
-                Example(ids[row], writer.label, *_in_context(writer.texts[row], start, end))
+                Example(ids[row], writer.label, *in_context(writer.texts[row], start, end))
             )
 
 
-def strata_of(writers: Sequence[Writer]) -> np.ndarray:
-    """A number for each writer, which is equal for those who are compared with each other."""
-    bands = length_bands(np.array([writer.words for writer in writers]))
-    return number_groups(
-        (band, *writer.setting) for band, writer in zip(bands.tolist(), writers, strict=True)
-    )
-
-
-def _unmatched(label: str, members: np.ndarray, strata: np.ndarray, within: Sequence[str]) -> list[str]:
-    alone = np.count_nonzero(~np.isin(strata[members], strata[~members]))
-    if alone <= members.sum() / 4:
-        return []
-    return [
-        f"{alone:,} of the {members.sum():,} {label} writers could not be compared, as no writer of another "
-        f"L1 matches them in {' and '.join(['amount of text', *within])}. "
-        "--join-authors with --first-words N evens out the amounts."
+def _untested(language: str | None) -> tuple[list[Kind], list[str]]:
+    """The kinds of marker that cannot be looked for in a language, and a warning of it."""
+    if language == "English":
+        return [], []
+    if language:
+        return ["spelling"], [
+            f"The texts are in {language}, so spelling and parts of speech were not tested. Grammar covers "
+            "only the commonest function words, and rarer ones are among the topic words."
+        ]
+    return ["grammar", "spelling"], [
+        "The texts are in no language that has a list of function words, so grammar and spelling were not "
+        "tested. All words are listed as topic words."
     ]
 
 
 def find_markers(documents: Documents, options: MarkerOptions) -> Markers:
-    writers, warnings = gather_writers(documents, options.within)
-    labels = np.array([writer.label for writer in writers], dtype=object)
-    sizes = dict(sorted(Counter(labels).items()))
-    tested = {
-        label: size for label, size in sizes.items() if min(size, len(writers) - size) >= options.min_writers
-    }
-    if not tested:
-        raise InputError(
-            f"No L1 has {options.min_writers} writers and as many of other L1s to compare them with. "
-            "Add texts by more writers, or lower --min-writers."
-        )
-    if untested := [label for label in sizes if label not in tested]:
-        warnings.append(
-            f"There are too few writers to test {', '.join(untested)}. They count among the others."
-        )
+    contrast = contrast_writers(documents, options)
+    writers, members = contrast.writers, contrast.members
     texts = [text for writer in writers for text in writer.texts.values()]
-    if not (english := is_english(texts[:: len(texts) // 1000 + 1])):
-        warnings.append(
-            "The texts are not in English, so grammar and spelling are not told from topic words."
-        )
-    finder, strata = FeatureFinder(texts, english), strata_of(writers)
-    members = {label: labels == label for label in tested}
-    for label, inside in members.items():
-        warnings += _unmatched(label, inside, strata, options.within)
+    language = language_of(texts[:: len(texts) // 1000 + 1])
+    untested, warnings = _untested(language)
+    if hidden := [match[0] for text in texts for match in PLACEHOLDER.finditer(text)]:
+        [(commonest, _)] = Counter(hidden).most_common(1)
+        warnings.append(f"{len(hidden):,} placeholder(s), such as {commonest}, were passed over.")
+    contrast.findings.warnings.extend(warnings)
 
+    finder = FeatureFinder(texts, language)
     features, rates = count_features(writers, finder, options.min_writers)
-    p, effects = rank_tests(rates, strata, list(members.values()))
+    p, effects = rank_tests(rates, contrast.strata, list(members.values()))
     q = q_values(p, rates.getnnz(axis=0))
     found = []
     quoted: dict[int, dict[Feature, list[Marker]]] = defaultdict(lambda: defaultdict(list))
@@ -227,13 +189,5 @@ def find_markers(documents: Documents, options: MarkerOptions) -> Markers:
     ids = column(documents, "id")
     for writer, wanted in track(sorted(quoted.items()), "Finding examples"):
         _add_examples(writers[writer], wanted, finder, ids)
-    return Markers(
-        found=[marker for marker, _ in found],
-        options=options,
-        writers=tested,
-        all_writers=len(writers),
-        words=sum(writer.words for writer in writers),
-        features=len(features),
-        corpora=sorted(set(column(documents, "corpus"))),
-        warnings=warnings,
-    )
+    markers = [marker for marker, _ in found]
+    return Markers(**vars(contrast.findings), found=markers, features=len(features), untested=untested)

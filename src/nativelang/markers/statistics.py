@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import betaln, expit, logit, ndtr
+from scipy.special import betaln, expit, logit, ndtr, stdtrit
 from scipy.stats import false_discovery_control, rankdata
 
 from nativelang.core.display.progress import track
@@ -13,6 +13,7 @@ from nativelang.core.display.progress import track
 _CENTRE = 2.0
 _CELLS = 2_000_000  # writers times features that are tested at a time
 _STEPS = 30
+_MOST_LEVELS, _MARK_BANDS = 10, 5
 
 
 class RankTest:
@@ -107,6 +108,41 @@ def length_bands(words: np.ndarray) -> np.ndarray:
     Whoever writes more has used more of the rare features at least once, whatever their L1.
     """
     return np.round(np.log2(words / np.median(words))).astype(int)
+
+
+def mark_bands(cells: Sequence[str | None]) -> list[Any]:
+    """Marks as five bands of about equal size. Levels, such as B1 or 4, stay as they are."""
+    try:
+        marks = {cell: float(cell.replace(",", ".")) for cell in cells if cell}
+    except ValueError:
+        return list(cells)
+    if len(marks) <= _MOST_LEVELS:
+        return list(cells)
+    edges = np.quantile([marks[cell] for cell in cells if cell], np.arange(1, _MARK_BANDS) / _MARK_BANDS)
+    return [cell and int(np.searchsorted(edges, marks[cell])) for cell in cells]
+
+
+def matched_rates(rates: np.ndarray, strata: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each column: the members' mean, the others' mean, and the factors within which the first and
+    its ratio to the second are known, at 95%. Two members or more must have others in their stratum.
+
+    The others are weighted so that they fill the strata as the members do. The factors come from the
+    spread between writers, by the delta method on logarithms, and are NaN where a mean is zero.
+    """
+    matched = members & np.isin(strata, strata[~members])
+    count, size = matched.sum(), strata.max() + 1
+    others, theirs = rates[~members], strata[~members]
+    outside = np.maximum(np.bincount(theirs, minlength=size), 1)
+    means = np.zeros((size, rates.shape[1]))
+    np.add.at(means, theirs, others / outside[theirs, None])
+    own, expected = rates[matched], means[strata[matched]]
+    rate, other_rate = own.mean(axis=0), expected.mean(axis=0)
+    weights = (np.bincount(strata[matched], minlength=size) / outside / count)[theirs]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        of_rate = (own / rate).var(axis=0, ddof=1) / count
+        of_ratio = (own / rate - expected / other_rate).var(axis=0, ddof=1) / count
+        of_ratio += weights**2 @ ((others - means[theirs]) / other_rate) ** 2
+    return rate, other_rate, *np.exp(stdtrit(count - 1, 0.975) * np.sqrt([of_rate, of_ratio]))
 
 
 def mean_without_highest(rates: np.ndarray) -> np.ndarray:

@@ -1,0 +1,38 @@
+"""What `errors` finds once the L1s are dealt out to the writers at random, so that every true ratio is 1.
+
+python benchmarks/errors.py fce:PATH [--shuffles 40]
+"""
+
+import argparse
+
+import numpy as np
+
+from nativelang.cli.flags.contrast import add_contrast_flags, contrast_options
+from nativelang.core.documents import column
+from nativelang.markers.errors.annotation import read_annotated
+from nativelang.markers.errors.profiles import find_profiles
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", nargs="+", metavar="DATA", help="with one text a writer")
+    parser.add_argument("--shuffles", type=int, default=40)
+    add_contrast_flags(parser, "a type of error")
+    args, chance = parser.parse_args(), np.random.default_rng(0)
+    options, reading = contrast_options(args)
+    annotated = read_annotated(args.data, reading)
+    labels, unlabelled = column(annotated.documents, "label"), annotated.documents.remove_columns("label")
+    discoveries, covered = [], []
+    for _ in range(args.shuffles):
+        dealt = unlabelled.add_column("label", chance.permutation(labels).tolist())
+        found = find_profiles(annotated._replace(documents=dealt), options).found
+        discoveries.append(sum(bool(error.direction) for error in found))
+        covered += [
+            one.ratio_interval[0] <= 1 <= one.ratio_interval[1] for one in found if one.ratio_interval
+        ]
+    print(f"{np.count_nonzero(discoveries)} of {args.shuffles} shuffles gave any, at most {max(discoveries)}")
+    print(f"{np.mean(covered):.1%} of {len(covered):,} intervals of a ratio hold 1")
+
+
+if __name__ == "__main__":
+    main()
