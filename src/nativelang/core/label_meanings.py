@@ -8,6 +8,10 @@ from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.text.lists import read_sections
 
 NATIVE, NON_NATIVE = "Native", "Non-native"
+NATIVE_CAUTION = (
+    "This model guesses whether a writer is a native speaker, and is often wrong. "
+    "It is for research on groups of texts. Do not use it to decide anything about a person."
+)
 
 _LISTS = read_sections("language_names")
 _OTHERS = map(str.strip, _LISTS["others"].split(","))
