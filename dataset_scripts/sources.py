@@ -7,7 +7,7 @@ from pathlib import Path
 from nativelang.core.display.progress import log
 from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.errors import InputError
-from nativelang.core.readers.records import table_files
+from nativelang.core.readers.tables import table_files
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.builder import DocumentBuilder
 from nativelang.dataset_scripts.corpora.catalog import CORPORA

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from datasets import Dataset
 
+from nativelang.core.display.printable import printable
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.label_meanings import LANGUAGE_OF, NATIVE, NON_NATIVE, languages_in, varieties
@@ -21,8 +22,8 @@ DROP, KEEP, OTHERS = "drop", "keep", "*"
 
 
 def _key(label: str) -> str:
-    """A flag loses the spaces beside its commas, so they do not count."""
-    return ",".join(map(str.strip, normalise_label(label).casefold().split(",")))
+    """A flag loses the spaces beside its commas, and a file of rules holds no control characters."""
+    return ",".join(map(str.strip, normalise_label(printable(label)).casefold().split(",")))
 
 
 def _written_rules(parts: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -80,7 +81,7 @@ def warn_of_varieties(labels: Iterable[str]) -> None:
             "%s are varieties of one language, and count as separate L1s. To make them one, add "
             "--merge-labels %s",
             " and ".join(map(repr, group)),
-            shlex.quote(merges),
+            printable(shlex.quote(merges)),
         )
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from support.loading import load, table
 
-DIRTY = ["23", "#2", "=1+1", "Other", "English, Spanish", "Mandarin", "Germna"]
+DIRTY = ["23", "#2", "=1+1", "O\x1bther", "English, Spanish", "Mandarin", "Germna"]
 
 
 @pytest.fixture(params=[2, 12], ids=["files", "shards"])
@@ -22,7 +22,7 @@ def test_dirty_labels_are_found_with_their_files_and_mended_by_the_saved_rules(e
     findings = json.loads(cli("audit", export, "--json", "--save-labels", rules).out)["findings"]
     found = {finding["kind"]: finding for finding in findings if finding["files"]}
     assert {kind: set(finding["examples"]) for kind, finding in found.items()} == {
-        "not_a_language": {"23", "#2", "=1+1", "Other"},
+        "not_a_language": {"23", "#2", "=1+1", "O ther"},
         "several_languages": {"English, Spanish"},
         "varieties": {"Mandarin ~ Chinese"},
         "similar_labels": {"Germna ~ German"},

@@ -94,7 +94,7 @@ def _odd_labels(verdicts: list[Verdict]) -> Iterator[Finding]:
         files = tuple(file for file, _ in counts.most_common())
         where = f" They are in {len(files):,} of {len(every):,} files: {listed(files)}." * (len(every) > 1)
         names = (listed([one.label]) + f" ~ {one.becomes}" * (one.becomes != DROP) for one in odd)
-        message = f"{len(odd):,} label(s) {words}{where} See --merge-labels."
+        message = f"{len(odd):,} label(s) {words}{where} See audit --save-labels."
         yield Finding(kind, len(odd), message, tuple(islice(names, _EXAMPLES)), files)
 
 

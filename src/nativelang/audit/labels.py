@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from nativelang.core.display.printable import printable
 from nativelang.core.label_meanings import LANGUAGE_OF, NATIVE, NON_NATIVE, languages_in, varieties
 from nativelang.core.text.countries import find_country
 from nativelang.dataset_scripts.prepare.labelling import DROP, KEEP, OTHERS
@@ -68,6 +69,6 @@ def rule_lines(verdicts: list[Verdict]) -> Iterator[str]:
             for verdict in group:
                 yield f"# {verdict.files.total():,} text(s) in {listed(verdict.files, 3)}"
                 # The indent keeps a label such as "#2" from being a comment.
-                yield f"  {verdict.label} = {verdict.becomes}"
+                yield f"  {printable(verdict.label)} = {verdict.becomes}"
             yield ""
     yield f"## Every label that is not listed above.\n  {OTHERS} = {KEEP}"

@@ -1,15 +1,18 @@
 """Auditing DATA arguments: each file and split becomes a part, and the parts are compared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
 from nativelang.audit.findings import Audit, audit
+from nativelang.audit.labels import judge_labels
 from nativelang.core.documents import column
-from nativelang.core.readers.records import read_records, table_files
+from nativelang.core.readers import Columns
+from nativelang.core.readers.records import read_tables, table_records
 from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.locations import folder_parts, locate
 from nativelang.dataset_scripts.options import DataOptions
@@ -19,30 +22,33 @@ from nativelang.dataset_scripts.protocols.named import SIDES, WHOLE
 _MOST_FILES = 12  # more are shards, and a finding for each pair of them would bury the rest
 
 
-def _folder(source: str) -> Path | None:
+def _own_path(source: str) -> Path | None:
     place = locate(source)
-    return place.path if place.kind in ("plain", "parts") and place.path and place.path.is_dir() else None
+    return place.path if place.kind in ("plain", "parts") else None
 
 
 def _files(source: str) -> list[str]:
-    parts = folder_parts(folder) if (folder := _folder(source)) else []
+    parts = folder_parts(path) if (path := _own_path(source)) and path.is_dir() else []
     return list(map(str, parts)) if 0 < len(parts) <= _MOST_FILES else [source]
 
 
+def _shard_labels(path: Path, name: str, columns: Columns) -> Iterator[tuple[str | None, str]]:
+    said: set[str] = set()
+    for table, source, prefix in read_tables(path, columns, labelled=False):
+        for record in table_records(table, columns, False, source, name, said=said):
+            yield record.document["label"], f"{name}/{prefix}".rstrip("/")
+
+
 def _label_files(names: Mapping[str, str], prepared: Prepared) -> dict[str, Counter[str]]:
-    """Each label's texts by file. A document does not know its shard, so shards are read once more."""
+    """Each label's texts by file. A document does not know its shard, so dirty shards are read once more."""
+    labels = np.array(column(prepared.documents, "label"), object)
+    dirty = any(one.fault for one in judge_labels({label: Counter() for label in set(labels) if label}))
     files = defaultdict[str, Counter[str]](Counter)
     for number, (source, name) in enumerate(names.items()):
-        if (folder := _folder(source)) and (shards := table_files(folder)):
-            found = (
-                (record.document["label"], f"{name}/{shard.relative_to(folder).as_posix()}")
-                for shard in shards
-                if shard.stat().st_size
-                for record in read_records(shard, prepared.options.columns, labelled=False)
-            )
+        if dirty and (path := _own_path(source)) and (path.is_dir() or path.suffix.lower() == ".zip"):
+            found = _shard_labels(path, name, prepared.options.columns)
         else:
-            rows = prepared.documents.select(np.flatnonzero(prepared.origin == number))
-            found = ((label, name) for label in column(rows, "label"))
+            found = zip(labels[prepared.origin == number], repeat(name))
         for label, file in found:
             files[(label or "").casefold()][file] += 1
     return files
