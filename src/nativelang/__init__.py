@@ -7,7 +7,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from nativelang.api import compare, cross_validate, evaluate, train
+    from nativelang.api import compare, cross_validate, evaluate, run, train
     from nativelang.dataset_scripts.load import load_corpus
     from nativelang.identifier import Identifier, Prediction
 
@@ -20,6 +20,7 @@ __all__ = [
     "cross_validate",
     "evaluate",
     "load_corpus",
+    "run",
     "train",
 ]
 

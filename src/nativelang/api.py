@@ -7,7 +7,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Literal
 
 from nativelang.core.answers.shift import Adaptation, Mode
 from nativelang.core.errors import InputError
@@ -15,7 +16,7 @@ from nativelang.core.folds import make_folds, read_folds
 from nativelang.core.options import build_options
 from nativelang.core.registry import DEFAULT_METHOD, check_savable
 from nativelang.core.scores.loading import load_scores
-from nativelang.core.storage.files import check_new_folder
+from nativelang.core.storage.files import check_new_folder, work_folder
 from nativelang.core.storage.manifest import MANIFEST
 from nativelang.core.text.preprocessing import Typography
 from nativelang.dataset_scripts.load import Data, DataOptions, load_documents
@@ -28,6 +29,9 @@ from nativelang.training import adapt as adapting
 from nativelang.training import train as training
 from nativelang.training.extra import load_with_extra
 from nativelang.training.plan import make_plan
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Folder = str | os.PathLike[str]
 
@@ -197,3 +201,42 @@ def compare(first: Result | Data, second: Result | Data, *more: Result | Data) -
     tables = [each.table if isinstance(each, Result) else load_scores(each, answers=True) for each in systems]
     compared = comparison.compare(*tables, names=_names(systems))
     return Comparison({"format_version": comparison.FORMAT_VERSION, **compared})
+
+
+def run(
+    recipe: Folder | Mapping[str, Any],
+    data: Mapping[str, Data] | Sequence[str],
+    *,
+    out: Folder | None = None,
+    work: Folder | None = None,
+    overwrite: bool = False,
+    seed: int | None = None,
+    row: str | Sequence[str] = (),
+    column: str | Sequence[str] = (),
+    protocol: Literal["published", "leak-free", "both"] = "both",
+    checkpoint: Mapping[str, str] | None = None,
+    smoke: bool = False,
+    accept_licence: bool = False,
+) -> "DataFrame":
+    """Run a recipe, given as its file or as a dict of its keys, and return the content of table.csv.
+
+    `data` has the data for each name that the recipe uses. With `out`, the tables, the plot and the
+    scores are saved there, and the same call goes on after an interruption.
+    """
+    from pandas import DataFrame
+
+    from nativelang.experiments.recipes import runner, tables
+
+    rows, columns = ([names] if isinstance(names, str) else names for names in (row, column))
+    chosen = runner.choose(
+        recipe if isinstance(recipe, Mapping) else Path(recipe).expanduser(),
+        seed=seed, row=rows, column=columns, protocol=protocol, checkpoint=checkpoint or {}, smoke=smoke,
+    )  # fmt: skip
+    with TemporaryDirectory() as scratch:
+        folder = Path(out or Path(scratch, "table")).expanduser()
+        kept = Path(work or work_folder(folder)).expanduser()
+        results = runner.run(
+            chosen, runner.prepare(chosen, data, kept, accept_licence), folder, kept, overwrite
+        )
+    runner.check_results(results)
+    return DataFrame(tables.records(chosen, results))

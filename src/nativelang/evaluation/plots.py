@@ -24,7 +24,7 @@ def heat_map(
     return axes.imshow(shades, cmap="Blues", vmin=0, vmax=1)
 
 
-def write_on(axes: Axes, row: int, column: int, text: str, shade: float, size: float = 8) -> None:
+def write_on(axes: Axes, row: float, column: float, text: str, shade: float, size: float = 8) -> None:
     """In a cell of a heat map."""
     axes.text(
         column, row, text, ha="center", va="center", color="white" if shade > 0.6 else "black", size=size

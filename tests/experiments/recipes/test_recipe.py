@@ -39,6 +39,12 @@ def test_values_take_the_type_of_their_key(tmp_path):
         ("format_version: 1\nrows: [", "line 2"),
         ("format_version: 99", "Upgrade nativelang"),
         ("", "no format version"),
+        pytest.param("title: " + "[" * 500 + "]" * 500, "nests too deeply|not plain YAML", id="nested"),
+        pytest.param(
+            "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(7)),
+            "over 10,000 values",
+            id="aliases",
+        ),
         ("id,text\n1,a", "no format version"),
     ],
 )

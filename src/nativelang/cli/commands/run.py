@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from nativelang.cli.flags.common import add_devices_flag, add_licence_flag, user_path
-from nativelang.core.errors import InputError
+from nativelang.cli.flags.common import add_devices_flag, add_licence_flag, keywords, user_path
 
 _EXAMPLE = """example:
   nativelang run recipes/fce/best.yaml fce:~/data/fce
@@ -47,23 +46,15 @@ def run(args: argparse.Namespace) -> None:
     from nativelang.core.processes import is_main_process
     from nativelang.core.storage.files import work_folder
     from nativelang.experiments.recipes import runner, tables
-    from nativelang.experiments.recipes.recipe import read_recipe, select
-    from nativelang.experiments.recipes.smoke import shrink_documents
-    from nativelang.experiments.recipes.splits import Corpora, corpus_paths
 
-    recipe = select(read_recipe(args.recipe, args.seed), args.row, args.column, args.protocol)
-    if args.checkpoint:
-        recipe = runner.with_checkpoints(recipe, dict(args.checkpoint))
-    if args.smoke:
-        recipe = runner.as_smoke(recipe)
+    chosen = keywords(args, "seed", "row", "column", "protocol", "smoke")
+    recipe = runner.choose(args.recipe, checkpoint=dict(args.checkpoint), **chosen)
     runner.check_devices(recipe, args.devices)
     # Recipes in different folders share names, such as best.yaml.
     name = f"{args.recipe.resolve().parent.name}-{args.recipe.stem}{'-smoke' if args.smoke else ''}"
     out = args.out or Path("runs") / name
     work = args.work or work_folder(out)
-    paths = corpus_paths(args.data, recipe.cells)
-    corpora = Corpora(paths, args.accept_licence, shrink_documents if args.smoke else None)
-    jobs = runner.prepare(recipe, corpora, work)
+    jobs = runner.prepare(recipe, args.data, work, args.accept_licence)
     if args.check:
         tasks = runner.unfinished(jobs)
         runner.check_checkpoints(tasks)
@@ -75,5 +66,4 @@ def run(args: argparse.Namespace) -> None:
     if is_main_process():
         print(tables.markdown(recipe, results))
         print(f"The tables, the plot and the scores are in {out}.")
-    if failed := [result for result in results if result.table is None]:
-        raise InputError(f"{len(failed)} cell(s) failed. {failed[0].cell.name}: {failed[0].warnings[0]}")
+    runner.check_results(results)

@@ -1,29 +1,36 @@
-"""A cell's figures, from its scores over all its folds or draws."""
+"""A cell's figures, from its scores over all its folds, draws and seeds."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby, product
+from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
 
 from nativelang.core.scores.table import ScoreTable, join_tables, read_scores
-from nativelang.evaluation.comparison import compare
+from nativelang.evaluation.comparison import TITLES, compare, correct
+from nativelang.evaluation.metrics import majority
+from nativelang.evaluation.near_misses import by_family, top_k
 from nativelang.evaluation.reliability import confidences
 from nativelang.evaluation.summary import known_rows, measure_accuracy, outcomes, piece_accuracy
 from nativelang.evaluation.warnings import result_warnings
 from nativelang.experiments.fold import join_folds
 from nativelang.experiments.recipes.fits import Fit
-from nativelang.experiments.recipes.recipe import Cell
+from nativelang.experiments.recipes.recipe import Cell, Recipe
 from nativelang.experiments.recipes.splits import Subset
+
+Draws = tuple[tuple[Fit, Subset], ...]
 
 
 @dataclass(frozen=True)
 class Job:
-    """A cell with its data: a fit and a test side for each fold or draw."""
+    """A cell with its data: a fit and a test side for each fold or draw, seed after seed."""
 
     cell: Cell
-    draws: tuple[tuple[Fit, Subset], ...]
+    draws: Draws
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -38,6 +45,9 @@ class Job:
         """Whether its unlabelled target holds test texts, by whatever name the recipe gives them."""
         return any(fit.target and test.meets(fit.target) for fit, test in self.draws)
 
+    def by_seed(self) -> list[Draws]:
+        return [tuple(own) for _, own in groupby(self.draws, lambda draw: draw[0].system.plan.seed)]
+
     def is_done(self) -> bool:
         return all(fit.path(test).exists() for fit, test in self.draws)
 
@@ -46,55 +56,98 @@ class Job:
 class Result:
     job: Job
     table: ScoreTable | None = None  # None if its training failed
-    n: int = 0
+    n: int = 0  # texts tested with each seed
     authors: int = 0
-    figures: dict[str, dict[str, Any]] = field(default_factory=dict)  # a value and an interval by metric
+    figures: dict[str, dict[str, Any]] = field(default_factory=dict)  # by metric
     warnings: Sequence[str] = ()
     paired: dict[str, Any] | None = None  # what `compare` says of it and the row `against`
     # The count of L1s that it chose among, and the accuracy of guessing and of always naming the largest.
-    baselines: dict[str, float] = field(default_factory=dict)
+    baselines: dict[str, Any] = field(default_factory=dict)
+    trained_on: float | None = None  # on a curve, the mean count of its unit per L1
 
     @property
     def cell(self) -> Cell:
         return self.job.cell
 
+    @property
+    def task(self) -> tuple[int, float]:
+        """What makes two figures comparable: the count of L1s, and the majority baseline."""
+        return self.baselines["l1s"], round(self.baselines["majority"], 3)
 
-def _overlap(job: Job) -> dict[str, int]:
+
+def by_column(results: Sequence[Result]) -> dict[str, list[Result]]:
+    grouped = defaultdict(list)
+    for result in results:
+        grouped[result.cell.column].append(result)
+    return grouped
+
+
+def panels(recipe: Recipe, results: Sequence[Result]) -> list[tuple[str, str]]:
+    """What a summary has room for: each column's first metric, or all the metrics of a lone column."""
+    columns = by_column(results)
+    return [*product(columns, recipe.metrics if len(columns) == 1 else recipe.metrics[:1])]
+
+
+def _overlap(draws: Draws) -> dict[str, int]:
     """Official splits and leaking protocols stay as they are, so the table must say what they share."""
-    authors = {author for fit, test in job.draws for author in fit.train.authors() & test.authors()}
-    return {"authors": len(authors), "texts": sum(test.texts_in(fit.train) for fit, test in job.draws)}
+    authors = {author for fit, test in draws for author in fit.train.authors() & test.authors()}
+    return {"authors": len(authors), "texts": sum(test.texts_in(fit.train) for fit, test in draws)}
 
 
-def _pooled(job: Job) -> ScoreTable:
-    parts = [read_scores(fit.path(test)) for fit, test in job.draws]
-    details = job.cell.system.describe()
-    details |= {"draws": [part.details for part in parts], "overlap": _overlap(job)}
+def _pooled(cell: Cell, draws: Draws) -> ScoreTable:
+    parts = [read_scores(fit.path(test)) for fit, test in draws]
+    details = cell.system.describe() | {"draws": [part.details for part in parts], "overlap": _overlap(draws)}
     table = replace(join_tables(parts), details=details)
-    if len(parts) == 1 and not job.cell.data.folds:
+    if len(parts) == 1 and not cell.data.folds:
         return table
-    ids, draws = table.column("id"), np.repeat(np.arange(len(parts)), [*map(len, parts)]).tolist()
+    ids, numbers = table.column("id"), np.repeat(np.arange(len(parts)), [*map(len, parts)]).tolist()
     rows = zip(table.column("author"), table.column("corpus"), ids, strict=True)
-    writers = [author or (corpus, id) for author, corpus, id in rows]
-    if len(set(zip(writers, draws, strict=True))) == len(set(writers)):
+    writers = [author or f"{corpus}:{id}" for author, corpus, id in rows]
+    if len(set(zip(writers, numbers, strict=True))) == len(set(writers)):
         return replace(join_folds(parts, range(len(parts))), details=details)
-    # Draws may test a writer again, unlike folds. The writer still counts once in intervals and tests.
-    return table.with_columns(id=[f"{id}@{draw}" for id, draw in zip(ids, draws, strict=True)])
+    # Draws and seeds test a writer again, unlike folds. The writer still counts once in intervals and tests.
+    return table.with_columns(id=[f"{id}@{n}" for id, n in zip(ids, numbers, strict=True)], author=writers)
 
 
-def _measure(job: Job, per_piece: bool) -> Result:
-    table = _pooled(job)
-    measured = measure_accuracy(table)
-    figures = {
-        name: {"value": measured[name], "interval": measured[f"{name}_interval"]}
-        for name in ("accuracy", "macro_f1", "roc_auc")
-        if measured[name] is not None
-    }
-    figures["confidence"] = {"value": float(confidences(known_rows(table)).mean())}
-    if per_piece and (pieces := piece_accuracy(table)):
+def _figures(table: ScoreTable, metrics: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """A value for each metric that applies, and its interval if it has one."""
+    known, measured = known_rows(table), measure_accuracy(table)
+    truth, predicted, groups = outcomes(known)
+    found = {name: (measured[name], measured[f"{name}_interval"]) for name in (*TITLES, "roc_auc")}
+    near = {f"top_{k}": row for k, row in top_k(known.scores, truth, groups).items()}
+    near["family_accuracy"] = (
+        "family_accuracy" in metrics and by_family(table.labels, truth, predicted, groups)
+    ) or {}
+    found |= {name: (row["accuracy"], row["accuracy_interval"]) for name, row in near.items() if row}
+    figures = {name: {"value": value, "interval": ends} for name, (value, ends) in found.items() if ends}
+    figures["confidence"] = {"value": float(confidences(known).mean())}
+    if "piece_accuracy" in metrics and (pieces := piece_accuracy(table)):
         figures["piece_accuracy"] = pieces
-    writers, count = int(outcomes(known_rows(table))[2].max()) + 1, len(table.labels)
-    baselines = {"l1s": count, "chance": 1 / count, "majority": measured["majority"]}
-    return Result(job, table, measured["n"], writers, figures, result_warnings(table), baselines=baselines)
+    return figures
+
+
+def _measure(recipe: Recipe, job: Job) -> Result:
+    tables = [_pooled(job.cell, draws) for draws in job.by_seed()]
+    table = _pooled(job.cell, job.draws) if len(tables) > 1 else tables[0]
+    figures = _figures(table, recipe.metrics)
+    if len(tables) > 1:
+        each = [_figures(one, recipe.metrics) for one in tables]
+        for name in set(figures).intersection(*each):
+            values = [one[name]["value"] for one in each]
+            figures[name] |= {"value": fmean(values), "sd": stdev(values), "by_seed": values}
+    (truth, _, groups), count = outcomes(known_rows(table)), len(table.labels)
+    return Result(
+        job,
+        table,
+        round(len(truth) / len(tables)),
+        int(groups.max()) + 1,
+        figures,
+        [*dict.fromkeys(warning for one in tables for warning in result_warnings(one))],
+        baselines={"l1s": count, "chance": 1 / count, "majority": majority(truth)},
+        trained_on=fmean(fit.train.size_per_label(recipe.curve) for fit, _ in job.draws)
+        if recipe.curve
+        else None,
+    )
 
 
 def _rival(result: Result, results: Sequence[Result]) -> Result | None:
@@ -113,10 +166,10 @@ def _rival(result: Result, results: Sequence[Result]) -> Result | None:
     return min(rivals, key=lambda other: bool(other.cell.leaks) != bool(cell.leaks), default=None)
 
 
-def measure(jobs: Sequence[Job], metrics: Sequence[str], failures: Mapping[str, str]) -> list[Result]:
+def measure(recipe: Recipe, jobs: Sequence[Job], failures: Mapping[str, str]) -> list[Result]:
     """Cells that have the same scores are measured and compared once. `failures` are by fit."""
     distinct = {job.key: job for job in jobs if job.is_done()}
-    measured = {key: _measure(job, "piece_accuracy" in metrics) for key, job in distinct.items()}
+    measured = {key: _measure(recipe, job) for key, job in distinct.items()}
     results = [
         replace(measured[job.key], job=job)
         if job.key in measured
@@ -130,4 +183,6 @@ def measure(jobs: Sequence[Job], metrics: Sequence[str], failures: Mapping[str, 
             pair = (result.job.key, rival.job.key)
             compared[pair] = compared.get(pair) or compare(result.table, rival.table)
             results[number] = replace(result, paired=compared[pair])
+    for name in TITLES:
+        correct([paired[name] for paired in compared.values()])
     return results

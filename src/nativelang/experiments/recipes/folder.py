@@ -16,18 +16,20 @@ from nativelang.core.errors import InputError
 from nativelang.core.scores.table import ScoreTable, write_scores
 from nativelang.core.storage.files import check_new_folder, new_folder, read_json, write_json
 from nativelang.core.version import library_versions
-from nativelang.experiments.recipes import tables
+from nativelang.experiments.recipes import latex, tables
 from nativelang.experiments.recipes.figures import Job, Result
 from nativelang.experiments.recipes.plot import write_plot
 from nativelang.experiments.recipes.recipe import Cell, Recipe
 from nativelang.experiments.recipes.splits import Subset
+from nativelang.prediction.outputs import write_delimited
 from nativelang.training.extra import extra_settings
 
 FORMAT_VERSION = 1
 RECORD = "results.json"
 
+_TEXTS = {"table.md": tables.markdown, "table.tex": latex.full_tables, "compact.tex": latex.compact_table}
 # What a run writes, apart from the cells' score files; and what a file manager leaves by itself.
-_WRITTEN = (RECORD, "recipe.yaml", "table.md", "table.tex", "table.csv", "plot.png", "splits.parquet")
+_WRITTEN = (RECORD, "recipe.yaml", *_TEXTS, "table.csv", "plot.png", "splits.parquet")
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -81,6 +83,7 @@ def _entry(result: Result, scores: str) -> dict[str, Any]:
         "data": asdict(cell.data),
         "splits": [
             {"train": _side(fit.train), "test": _side(test), "target": _side(fit.target)}
+            | {"seed": fit.system.plan.seed}
             | extra_settings(fit.extra)
             | details
             for (fit, test), details in zip(draws, ran, strict=True)
@@ -115,9 +118,10 @@ def write_folder(recipe: Recipe, results: Sequence[Result], out: Path) -> None:
     files = _score_files(results)
     with new_folder(out, True, RECORD) as folder:
         (folder / "recipe.yaml").write_text(recipe.text, encoding="utf-8")
-        (folder / "table.md").write_text(tables.markdown(recipe, results), encoding="utf-8")
-        (folder / "table.tex").write_text(tables.latex(recipe, results), encoding="utf-8")
-        tables.write_csv(recipe, results, folder / "table.csv")
+        for name, make in _TEXTS.items():
+            (folder / name).write_text(make(recipe, results), encoding="utf-8")
+        lines = tables.records(recipe, results)
+        write_delimited([lines[0], *(line.values() for line in lines)], folder / "table.csv")
         write_plot(recipe, results, folder / "plot.png")
         for result, name in zip(results, files, strict=True):
             if result.table:

@@ -10,7 +10,9 @@ from typing import Any
 
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.version import check_format
+from nativelang.evaluation.near_misses import TOP_K
 from nativelang.experiments.recipes.settings import KEYS, Data, System, build, known_leaks, merge
+from nativelang.experiments.recipes.shapes import Layer, along_curve, as_matrix, in_matrix, read_curve
 from nativelang.experiments.recipes.yaml_values import (
     is_none,
     listed,
@@ -26,17 +28,17 @@ METRICS = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro F1",
     "roc_auc": "ROC area",
+    **{f"top_{k}": f"Top-{k} accuracy" for k in TOP_K},
+    "family_accuracy": "Family accuracy",
     "piece_accuracy": "Accuracy per piece",
     "confidence": "Mean confidence",
 }
 PUBLISHED, LEAK_FREE, BOTH = "published", "leak-free", "both"
 
 _TABLE_KEYS = ("title", "source", "notes", "metrics", "against")
-_TOP_KEYS = ("format_version", *_TABLE_KEYS, "defaults", "columns", "rows")
+_TOP_KEYS = ("format_version", *_TABLE_KEYS, "defaults", "columns", "rows", "matrix", "curve")
 _LAYER_KEYS = (*KEYS, "leak", "leak_free")
 _ROW_KEYS = (*_LAYER_KEYS, "name", "grid", "published", "against", "columns")
-
-Layer = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -49,21 +51,35 @@ class Cell:
     leaks: tuple[str, ...]
     published: Mapping[str, float]  # by metric
     against: str  # the row of its paired test
+    series: str  # the row as it was written, before a curve gave it a size
 
     @property
     def name(self) -> str:
-        return f"{self.row}, {self.column}" + ("" if self.protocol == BOTH else f" ({self.protocol})")
+        joint = " to " if self.data.matrix_labels else ", "
+        return f"{self.row}{joint}{self.column}" + ("" if self.protocol == BOTH else f" ({self.protocol})")
+
+    @property
+    def line(self) -> str:
+        """Its row in a table that has one cell to a row and column."""
+        return self.row + f" ({LEAK_FREE})" * (self.protocol == LEAK_FREE)
+
+    @property
+    def on_diagonal(self) -> bool:
+        return bool(self.data.matrix_labels and self.data.folds)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    path: Path
+    name: str  # for messages
     text: str
     title: str
     source: str | None  # of the published figures
     notes: tuple[str, ...]
     metrics: tuple[str, ...]
     cells: tuple[Cell, ...]
+    curve: str | None  # the unit of its sizes
+    is_matrix: bool
+    smoke: bool = False
 
 
 def _figures(value: Any) -> dict[str, float]:
@@ -136,34 +152,42 @@ def _known(name: str, names: Sequence[str], kind: str) -> str:
     return name
 
 
-def _forms(
-    defaults: Layer, column: Layer, row: Layer, against: str, seed: int | None, version: int
-) -> Iterator[Cell]:
-    """The cell as it is written, and then without its leaks if the recipe says how."""
+def _forms(defaults: Layer, column: Layer, row: Layer, last: Layer, version: int) -> Iterator[Cell]:
+    """The cell as it is written, and then without its leaks if the recipe says how. `last` wins over all."""
     layers = [defaults, column, row, {"options": row["grid"]}]
     mends = [mapping(layer.get("leak_free"), "leak_free", KEYS) for layer in layers]
-    last: list[Mapping[str, Any]] = [] if seed is None else [{"seed": seed}]
 
     def leaks(system: System, data: Data, declaring: Sequence[Layer]) -> tuple[str, ...]:
         declared = [leak for layer in declaring for leak in texts(layer.get("leak"), "leak")]
         return tuple(dict.fromkeys(declared + known_leaks(system, data)))
 
-    system, data = build(merge([*layers, *last]), version)
+    system, data = build(merge([*layers, last]), version)
     found, figures = leaks(system, data, layers), row["published"].get(column["name"], {})
     protocol = PUBLISHED if found else BOTH
-    cell = Cell(row["name"], column["name"], protocol, system, data, found, figures, against)
+    cell = Cell(
+        row["name"],
+        column["name"],
+        protocol,
+        system,
+        data,
+        found,
+        figures,
+        row["against"],
+        row.get("series", row["name"]),
+    )
     yield cell
     if not any(mends):
         return
     if not found:
         raise InputError("leak_free has no leak to mend. Say what is wrong under leak, or drop it.")
-    system, data = build(merge([*layers, *mends, *last]), version)
+    system, data = build(merge([*layers, *mends, last]), version)
     if left := leaks(system, data, [layer for layer, mend in zip(layers, mends, strict=True) if not mend]):
         raise InputError(f"The leak-free form still leaks: {left[0]}. Mend that too, under leak_free.")
     yield replace(cell, protocol=LEAK_FREE, system=system, data=data, leaks=(), published={})
 
 
 def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
+    top, labels = as_matrix(top) if "matrix" in top else (top, ())
     defaults = mapping(top.get("defaults"), "defaults", _LAYER_KEYS)
     columns = _named(top.get("columns"), "column", (*_LAYER_KEYS, "name"))
     column_names = _names(columns, "column")
@@ -171,21 +195,28 @@ def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
     for written in _named(top.get("rows"), "row", _ROW_KEYS):
         with located(f"row {written['name']!r}"):
             rows += _expand(written, column_names)
-    row_names = _names(rows, "row")
+    row_names, (unit, sizes) = _names(rows, "row"), read_curve(top.get("curve"))
+    _names([{"name": size} for size in sizes], "size")
     for row in rows:
         with located(f"row {row['name']!r}"):
             against = text(row.get("against", top.get("against", row_names[0])), "against")
-            _known(against, row_names, "row")
+            row["against"] = _known(against, row_names, "row")
             wanted = [_known(name, column_names, "column") for name in texts(row.get("columns"), "columns")]
-        for column in columns:
+            points = [*along_curve(row, unit, sizes)] if unit else [row]
+        for point, column in product(points, columns):
             if column["name"] in (wanted or column_names):
-                with located(f"row {row['name']!r}, column {column['name']!r}"):
-                    yield from _forms(defaults, column, row, against, seed, int(top["format_version"]))
+                last = ({} if seed is None else {"seed": seed}) | (in_matrix(row, column) if labels else {})
+                with located(f"row {point['name']!r}, column {column['name']!r}"):
+                    for cell in _forms(defaults, column, point, last, int(top["format_version"])):
+                        yield replace(cell, data=replace(cell.data, matrix_labels=labels))
 
 
-def read_recipe(path: Path, seed: int | None = None) -> Recipe:
-    """Read a recipe and check every key of every cell. `seed` replaces the recipe's."""
-    written, content = read_yaml(path)
+def read_recipe(source: Path | Mapping[str, Any], seed: int | None = None) -> Recipe:
+    """Read a recipe, or take its keys from Python, and check every cell. `seed` replaces the recipe's."""
+    path = "The recipe" if isinstance(source, Mapping) else str(source)
+    if isinstance(source, Mapping):
+        source = {"format_version": FORMAT_VERSION, "title": "Results", **source}
+    written, content = read_yaml(source, path)
     version = str(content.get("format_version")) if isinstance(content, dict) else ""
     if not version.isdecimal():
         raise InputError(f"{path} has no format version. Start it with format_version: {FORMAT_VERSION}.")
@@ -205,6 +236,8 @@ def read_recipe(path: Path, seed: int | None = None) -> Recipe:
             texts(top.get("notes"), "A note"),
             tuple(dict.fromkeys([*(metrics or ["accuracy", "macro_f1"]), *published])),
             cells,
+            read_curve(top.get("curve"))[0],
+            "matrix" in top,
         )
 
 
@@ -218,6 +251,7 @@ def _matching(patterns: Sequence[str], names: Sequence[str], kind: str) -> set[s
 
 def select(recipe: Recipe, rows: Sequence[str], columns: Sequence[str], protocol: str) -> Recipe:
     """The recipe with only the cells asked for. Names may hold the wildcards of a shell."""
+    _known(protocol, (PUBLISHED, LEAK_FREE, BOTH), "protocol")
     in_rows = _matching(rows, [cell.row for cell in recipe.cells], "row")
     in_columns = _matching(columns, [cell.column for cell in recipe.cells], "column")
     cells = tuple(
@@ -228,5 +262,5 @@ def select(recipe: Recipe, rows: Sequence[str], columns: Sequence[str], protocol
         and (protocol == BOTH or cell.protocol in (protocol, BOTH))
     )
     if not cells:
-        raise InputError(f"No cell of {recipe.path} is left. Drop --row, --column or --protocol.")
+        raise InputError(f"{recipe.name} has no cell left. Drop --row, --column or --protocol.")
     return replace(recipe, cells=cells)

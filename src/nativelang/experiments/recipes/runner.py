@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -11,12 +12,12 @@ from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.processes import is_main_process, wait_for_everyone, world_size
 from nativelang.core.storage.files import remove_partials
-from nativelang.experiments.recipes import smoke
 from nativelang.experiments.recipes.figures import Job, Result, measure
 from nativelang.experiments.recipes.fits import Fit, agreed
 from nativelang.experiments.recipes.folder import check_out, write_folder
-from nativelang.experiments.recipes.recipe import Recipe
-from nativelang.experiments.recipes.splits import Corpora, Subset
+from nativelang.experiments.recipes.recipe import Cell, Recipe, read_recipe, select
+from nativelang.experiments.recipes.smoke import SMOKE_NOTE, shrink_cell, shrink_documents
+from nativelang.experiments.recipes.splits import Corpora, Subset, corpus_paths
 from nativelang.experiments.recipes.yaml_values import located
 
 
@@ -27,8 +28,10 @@ class Task:
     tests: dict[str, Subset] = field(default_factory=dict)
 
 
-def with_checkpoints(recipe: Recipe, replacements: Mapping[str, str]) -> Recipe:
+def _with_checkpoints(recipe: Recipe, replacements: Mapping[str, str]) -> Recipe:
     """The recipe with other checkpoints, such as local copies. Its notes say so."""
+    if not replacements:
+        return recipe
     used = sorted({name for cell in recipe.cells for name in cell.system.checkpoints()})
     for name in replacements.keys() - used:
         remedy = suggest(name, used) if used else "Drop --checkpoint."
@@ -42,9 +45,22 @@ def with_checkpoints(recipe: Recipe, replacements: Mapping[str, str]) -> Recipe:
     return replace(recipe, cells=cells, notes=(*recipe.notes, *notes))
 
 
-def as_smoke(recipe: Recipe) -> Recipe:
-    cells = tuple(map(smoke.shrink_cell, recipe.cells))
-    return replace(recipe, title=f"Smoke run: {recipe.title}", notes=(smoke.NOTE, *recipe.notes), cells=cells)
+def choose(
+    source: Path | Mapping[str, Any],
+    *,
+    seed: int | None,
+    row: Sequence[str],
+    column: Sequence[str],
+    protocol: str,
+    checkpoint: Mapping[str, str],
+    smoke: bool,
+) -> Recipe:
+    """The recipe as the flags of these names change it."""
+    recipe = _with_checkpoints(select(read_recipe(source, seed), row, column, protocol), checkpoint)
+    if not smoke:
+        return recipe
+    cells, notes = tuple(map(shrink_cell, recipe.cells)), (SMOKE_NOTE, *recipe.notes)
+    return replace(recipe, title=f"Smoke run: {recipe.title}", notes=notes, cells=cells, smoke=True)
 
 
 def check_devices(recipe: Recipe, devices: int) -> None:
@@ -58,15 +74,22 @@ def check_devices(recipe: Recipe, devices: int) -> None:
                 )
 
 
-def prepare(recipe: Recipe, corpora: Corpora, work: Path) -> list[Job]:
-    """Read and split the corpora of every cell."""
-    jobs = []
-    for cell in recipe.cells:
+def _draws(cell: Cell, corpora: Corpora, work: Path) -> Iterator[tuple[Fit, Subset]]:
+    """A further seed changes the folds, the training sample and the training, and not the data."""
+    for seed in range(cell.data.seed, cell.data.seed + cell.data.seeds):
+        system = replace(cell.system, plan=replace(cell.system.plan, seed=seed))
         with located(cell.name):
-            draws = corpora.draws(cell.data)
-        pairs = ((Fit(cell.system, one.train, one.target, work, one.extra), one.test) for one in draws)
-        jobs.append(Job(cell, tuple(pairs)))
-    return jobs
+            splits = corpora.draws(replace(cell.data, seed=seed, seeds=1))
+        yield from ((Fit(system, one.train, one.target, work, one.extra), one.test) for one in splits)
+
+
+def prepare(
+    recipe: Recipe, data: Sequence[str] | Mapping[str, Any], work: Path, accept_licence: bool
+) -> list[Job]:
+    """Read and split the corpora of every cell."""
+    shrink = shrink_documents if recipe.smoke else None
+    corpora = Corpora(corpus_paths(data, recipe.cells), accept_licence, shrink)
+    return [Job(cell, tuple(_draws(cell, corpora, work))) for cell in recipe.cells]
 
 
 def unfinished(jobs: Sequence[Job]) -> list[Task]:
@@ -137,7 +160,12 @@ def run(recipe: Recipe, jobs: Sequence[Job], out: Path, work: Path, overwrite: b
         # The rest needs no device, and the other processes would time out waiting for it.
         if not is_main_process():
             return []
-        results = measure(jobs, recipe.metrics, failures)
+        results = measure(recipe, jobs, failures)
         check_out(out, work, jobs, overwrite)  # again, since training may have taken days
         write_folder(recipe, results, out)
     return results
+
+
+def check_results(results: Sequence[Result]) -> None:
+    if failed := [result for result in results if result.table is None]:
+        raise InputError(f"{len(failed)} cell(s) failed. {failed[0].cell.name}: {failed[0].warnings[0]}")

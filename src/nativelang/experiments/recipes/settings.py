@@ -43,6 +43,9 @@ class _Own:
     retype: str | None = None
     all_labels: bool = False
     trials: int = option(20, "", low=1)
+    seeds: int = option(1, "", low=1, high=100)
+    train_writers: int | None = option(None, "", low=1)
+    train_words: int | None = option(None, "", low=1)
 
 
 KEYS = (*PLAN_KEYS, *asdict(_Own()), "pretrain", "search", "data", "train", "extra", "test", "target")
@@ -70,6 +73,10 @@ class Data:
     retype: str | None = None  # the form in which the test texts are typed again
     all_labels: bool = False  # whether training keeps the L1s that another test corpus lacks
     extra: tuple[CorpusChoice, ...] = ()
+    seeds: int = 1  # how often the cell is run, with each seed from `seed` upwards
+    train_writers: int | None = None  # per L1; the test side stays whole
+    train_words: int | None = None
+    matrix_labels: tuple[str, ...] = ()  # in a matrix, the L1s that both sides must have
 
     @property
     def sources(self) -> list[CorpusChoice]:
@@ -163,6 +170,9 @@ def _data(values: Mapping[str, Any], own_keys: _Own, seed: int) -> Data:
         own_keys.retype,
         own_keys.all_labels,
         tuple(_source(value, "extra", for_extra) for value in listed(values.get("extra"))),
+        own_keys.seeds,
+        own_keys.train_writers,
+        own_keys.train_words,
     )
     if len({source.options.cleaning for source in data.sources}) > 1:
         raise InputError("A model cleans all its texts alike. Give cleaning once, under data.")

@@ -10,7 +10,9 @@ from datasets import Dataset
 from nativelang.core.documents import column
 from nativelang.experiments.recipes.recipe import Cell
 
-NOTE = "This is a smoke run, on a sliver of the data and with hardly any training. Its figures mean nothing."
+SMOKE_NOTE = (
+    "This is a smoke run, on a sliver of the data and with hardly any training. Its figures mean nothing."
+)
 
 _LABELS, _WRITERS, _TEXTS = 3, 6, 2
 # The points of a grid become one cell, and so do a stack's feature types, which then run once.
@@ -35,7 +37,9 @@ def shrink_cell(cell: Cell) -> Cell:
     search = tuple("epochs=1:2" if setting.startswith("epochs=") else setting for setting in system.search)
     system = replace(system, search=search, trials=min(system.trials, 2))
     train = tuple(replace(one, options=replace(one.options, min_authors=0)) for one in cell.data.train)
-    return replace(cell, system=system, data=replace(cell.data, train=train, draws=1))
+    return replace(
+        cell, system=system, data=replace(cell.data, train=train, draws=1, seeds=min(cell.data.seeds, 2))
+    )
 
 
 def shrink_documents(documents: Dataset) -> Dataset:

@@ -3,21 +3,37 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
+from math import inf
+from typing import Any
 
+import numpy as np
 from datasets import Dataset, concatenate_datasets
 
+from nativelang.core.author_splits import author_groups
 from nativelang.core.display.progress import progress_bars
-from nativelang.core.documents import column, data_digest, document_keys, map_texts, text_keys, without_labels
+from nativelang.core.documents import (
+    batches,
+    column,
+    count_words,
+    data_digest,
+    document_keys,
+    map_texts,
+    text_keys,
+    without_labels,
+)
 from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds, split_fold
 from nativelang.core.text.retyping import FORMS
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
-from nativelang.dataset_scripts.locations import locate
+from nativelang.dataset_scripts.locations import Source, as_sources, locate
 from nativelang.dataset_scripts.prepare.joining import cut_texts
+from nativelang.dataset_scripts.prepare.sampling import shuffle_keys
 from nativelang.dataset_scripts.prepare.steps import holds
 from nativelang.dataset_scripts.protocols.splitting import split_across_corpora
 from nativelang.experiments.recipes.recipe import Cell
@@ -33,6 +49,15 @@ class Subset:
     @cached_property
     def digest(self) -> str:
         return data_digest(self.documents)
+
+    @cached_property
+    def words(self) -> list[int]:
+        return [count_words(text) for batch in batches(self.documents) for text in batch]
+
+    def size_per_label(self, unit: str) -> float:
+        """The mean count of writers or words."""
+        total = sum(self.words) if unit == "words" else len(set(author_groups(self.documents)))
+        return total / len(set(column(self.documents, "label")))
 
     def authors(self) -> set[str]:
         return set(column(self.documents, "author")) - {None}
@@ -60,16 +85,23 @@ def _plain_name(name: str) -> str:
     return corpus.name if corpus else name
 
 
-def corpus_paths(arguments: Sequence[str], cells: Sequence[Cell]) -> dict[str, str]:
-    """The DATA for each corpus that the cells name, from arguments like `fce:PATH` or `essays=DATA`."""
+def _named_data(argument: object) -> tuple[str, str]:
+    if not isinstance(argument, str):
+        raise InputError('The data needs the names that the recipe uses. Give a dict: {"essays": table}.')
+    match = re.fullmatch(r"([\w.-]+)([:=])(.*)", argument)
+    if not match or (match[2] == ":" and not find_corpus(match[1])):
+        raise InputError(f"{argument} does not say which corpus it is. Write corpus:PATH, or NAME=DATA.")
+    return match[1], argument if match[2] == ":" else match[3]
+
+
+def corpus_paths(data: Sequence[str] | Mapping[str, Any], cells: Sequence[Cell]) -> dict[str, list[Source]]:
+    """The data of each corpus that the cells name, from a dict, or from `fce:PATH` and `essays=DATA`."""
     given = {}
-    for argument in arguments:
-        match = re.fullmatch(r"([\w.-]+)([:=])(.*)", argument)
-        if not match or (match[2] == ":" and not find_corpus(match[1])):
-            raise InputError(f"{argument} does not say which corpus it is. Write corpus:PATH, or NAME=DATA.")
-        if _plain_name(match[1]) in given:
-            raise InputError(f"Corpus {match[1]} is given twice. Give it once.")
-        given[_plain_name(match[1])] = argument if match[2] == ":" else match[3]
+    listed = data if isinstance(data, list | tuple) else [data]
+    for name, value in data.items() if isinstance(data, Mapping) else map(_named_data, listed):
+        if _plain_name(name) in given:
+            raise InputError(f"Corpus {name} is given twice. Give it once.")
+        given[_plain_name(name)] = value
     needed = dict.fromkeys(name for cell in cells for source in cell.data.sources for name in source.corpora)
     if missing := [name for name in needed if _plain_name(name) not in given]:
         forms = " ".join(f"{name}:PATH" if find_corpus(name) else f"{name}=DATA" for name in missing)
@@ -77,9 +109,9 @@ def corpus_paths(arguments: Sequence[str], cells: Sequence[Cell]) -> dict[str, s
             f" Get {corpus.title} {corpus.source}." for corpus in map(find_corpus, missing) if corpus
         )
         raise InputError(f"A corpus is missing. Add {forms}, or choose cells with --row and --column.{hints}")
-    paths = {name: given[_plain_name(name)] for name in needed}
-    for source in paths.values():  # a mistyped path shows before a large corpus is read
-        if (path := locate(source).path) and not path.exists():
+    paths = {name: as_sources(given[_plain_name(name)]) for name in needed}
+    for source in chain(*paths.values()):  # a mistyped path shows before a large corpus is read
+        if isinstance(source, str) and (path := locate(source).path) and not path.exists():
             raise InputError(f"{path} does not exist. Check the path.")
     return paths
 
@@ -88,7 +120,10 @@ class Corpora:
     """Loads the user's corpora. What several cells have in common is read once."""
 
     def __init__(
-        self, paths: Mapping[str, str], accept_licence: bool, shrink: Callable[[Dataset], Dataset] | None
+        self,
+        paths: Mapping[str, list[Source]],
+        accept_licence: bool,
+        shrink: Callable[[Dataset], Dataset] | None,
     ):
         self._paths, self._accept_licence, self._shrink = paths, accept_licence, shrink
         self._loaded: dict[tuple[CorpusChoice, Purpose], Dataset] = {}
@@ -97,12 +132,12 @@ class Corpora:
         self._extras: dict[Data, Extra] = {}
 
     def draws(self, data: Data) -> list[Split]:
-        plain = replace(data, target=None, retype=None, extra=())
+        plain = replace(data, target=None, retype=None, extra=(), train_writers=None, train_words=None)
         if plain not in self._sides:
             self._sides[plain] = [self._finish(data, *pair) for pair in self._split(plain)]
         sides = [(train, _retyped(test, data.retype)) for train, test in self._sides[plain]]
         extra = self._extra(replace(plain, extra=data.extra), sides[0][0]) if data.extra else None
-        return [Split(train, test, self._target(data, test), extra) for train, test in sides]
+        return [Split(_sample(train, data), test, self._target(data, test), extra) for train, test in sides]
 
     def _extra(self, data: Data, train: Subset) -> Extra:
         """One choice serves all the draws, and so does the model that is trained on it."""
@@ -119,7 +154,7 @@ class Corpora:
         options = replace(source.options, protocol_fold=draw, accept_licence=licence)
         key = (replace(source, options=options), purpose)
         if key not in self._loaded:
-            paths = [self._paths[name] for name in source.corpora]
+            paths: list[Any] = [one for name in source.corpora for one in self._paths[name]]
             self._loaded[key] = load_documents(paths, options, purpose)
         return self._loaded[key]
 
@@ -131,9 +166,9 @@ class Corpora:
             documents, folds = make_folds(self._training(data, "cv"), data.folds, data.seed)
             return [split_fold(documents, folds, fold)[:2] for fold in range(folds.max() + 1)[: data.draws]]
         source = data.test or data.train[0]
-        if data.test and any(part.corpora != source.corpora for part in data.train):
+        if data.matrix_labels or (data.test and any(part.corpora != source.corpora for part in data.train)):
             train, test = self._training(data, "train"), self._load(source, "evaluate")
-            return [split_across_corpora(train, test, data.all_labels)]
+            return [split_across_corpora(train, test, data.all_labels or bool(data.matrix_labels))]
         pairs = []
         for draw in range(source.protocol.folds if source.protocol else 1)[: data.draws]:
             train = self._training(data, "train", draw)
@@ -147,6 +182,8 @@ class Corpora:
         return pairs
 
     def _finish(self, data: Data, train: Dataset, test: Dataset) -> tuple[Subset, Subset]:
+        if data.matrix_labels:
+            _check_labels(data.matrix_labels, training=train, test=test)
         if self._shrink:
             train = self._shrink(train)
             known = holds(test, "label", set(column(train, "label")).__contains__)
@@ -168,6 +205,33 @@ class Corpora:
             with progress_bars(False):
                 self._targets[test.digest] = Subset(without_labels(test.documents))
         return self._targets[test.digest]
+
+
+def _check_labels(stated: Sequence[str], **sides: Dataset) -> None:
+    """Cells with different L1s are different tasks, and must not stand side by side in a matrix."""
+    for side, documents in sides.items():
+        found = sorted(set(column(documents, "label")))
+        if {*map(str.casefold, found)} != {*map(str.casefold, stated)}:
+            raise InputError(
+                f"The {side} side has {', '.join(found)}, where the matrix states {', '.join(stated)}. "
+                "State only L1s that have two writers or more in every corpus."
+            )
+
+
+def _sample(train: Subset, data: Data) -> Subset:
+    """Each L1's writers in an order that the seed fixes, up to the limits. So samples are nested."""
+    if not (data.train_writers or data.train_words):
+        return train
+    labels, authors = column(train.documents, "label"), author_groups(train.documents).tolist()
+    rows, writers, words = [], defaultdict[str, set[int]](set), Counter[str]()
+    for row in np.argsort(shuffle_keys(map(str, authors), data.seed), kind="stable").tolist():
+        label, author = labels[row], authors[row]
+        has_room = author in writers[label] or len(writers[label]) < (data.train_writers or inf)
+        if has_room and words[label] < (data.train_words or inf):
+            rows.append(row)
+            writers[label].add(author)
+            words[label] += train.words[row]
+    return Subset(train.documents.select(sorted(rows)))
 
 
 def _retyped(test: Subset, form: str | None) -> Subset:

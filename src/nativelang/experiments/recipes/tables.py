@@ -1,41 +1,22 @@
-"""A run's table as Markdown, LaTeX and CSV."""
+"""A run's table as Markdown and CSV."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
 
 from nativelang.core.display.templating import plain
 from nativelang.core.display.text_table import text_table
-from nativelang.experiments.recipes.figures import Job, Result
+from nativelang.evaluation.comparison import TITLES, lead_with_interval
+from nativelang.experiments.recipes.compact import compact, seed_counts
+from nativelang.experiments.recipes.figures import Job, Result, by_column
 from nativelang.experiments.recipes.recipe import BOTH, METRICS, Cell, Recipe
-from nativelang.prediction.outputs import write_delimited
 
-_PAIRED = {"accuracy": "accuracy", "macro_f1": "macro F1"}
 _BASELINES = {"l1s": ("L1s", "d"), "chance": ("Chance", ".3f"), "majority": ("Largest L1", ".3f")}
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    # At the start of a row, these would be read as arguments of the line break before it.
-    "[": "{[}",
-    "*": "{*}",
-}
 
 
-def by_column(results: Sequence[Result]) -> dict[str, list[Result]]:
-    grouped = defaultdict(list)
-    for result in results:
-        grouped[result.cell.column].append(result)
-    return grouped
-
-
-def _leaks(results: Sequence[Result]) -> list[str]:
+def numbered_leaks(results: Sequence[Result]) -> list[str]:
     return list(dict.fromkeys(leak for result in results for leak in result.cell.leaks))
 
 
@@ -48,28 +29,32 @@ def _figure(result: Result, metric: str) -> str:
     if not (figure := result.figures.get(metric)):
         return "" if result.table else "failed"
     interval = " ({:.3f} to {:.3f})".format(*figure["interval"]) if "interval" in figure else ""
-    return f"{figure['value']:.3f}{interval}"
+    spread = f" ±{figure['sd']:.3f}" if "sd" in figure else ""
+    return f"{figure['value']:.3f}{spread}{interval}"
 
 
 def _tested(recipe: Recipe) -> str:
     """The metric whose paired test the printed tables show. The CSV has both."""
-    return next((metric for metric in recipe.metrics if metric in _PAIRED), "accuracy")
+    return next((metric for metric in recipe.metrics if metric in TITLES), "accuracy")
 
 
 def _gain(result: Result, metric: str) -> tuple[str, str]:
     if not result.paired:
         return "", ""
     test = result.paired[metric]
-    gain = "{:+.3f} ({:+.3f} to {:+.3f})".format(test["difference"], *test["interval"])
-    return gain, "<0.001" if test["p_value"] < 0.001 else f"{test['p_value']:.3f}"
+    return lead_with_interval(test), "<0.001" if test["p_value"] < 0.001 else f"{test['p_value']:.3f}"
 
 
-def _grid(recipe: Recipe, results: Sequence[Result], leaks: Sequence[str]) -> list[tuple[str, ...]]:
+def grid(recipe: Recipe, results: Sequence[Result], leaks: Sequence[str]) -> list[tuple[str, ...]]:
     """The header and the rows for one column of the recipe. What is empty throughout is left out."""
     cells = [result.cell for result in results]
     columns = [
         ["System", *(cell.row for cell in cells)],
         ["Protocol", *(_protocol(cell, leaks) for cell in cells)],
+        [
+            f"Training {recipe.curve} per L1",
+            *(f"{one.trained_on:,.0f}" if one.trained_on else "" for one in results),
+        ],
         ["Texts", *(f"{result.n:,}" if result.table else "" for result in results)],
         *(
             [title, *(format(result.baselines[key], form) if result.table else "" for result in results)]
@@ -92,23 +77,30 @@ def _grid(recipe: Recipe, results: Sequence[Result], leaks: Sequence[str]) -> li
     return list(zip(*(column for column in columns if any(column[1:])), strict=True))
 
 
-def _notes(recipe: Recipe, results: Sequence[Result]) -> list[str]:
-    notes = [*recipe.notes, "Brackets hold 95% intervals, from resampling authors."]
+def notes(recipe: Recipe, results: Sequence[Result]) -> list[str]:
+    found = [*recipe.notes, "Brackets hold 95% intervals, from resampling authors."]
+    if seeds := seed_counts(results):
+        found.append(f"A figure with ± is the mean and standard deviation of {seeds} seeds.")
+    if any(result.figures.get("accuracy", {}).get("sd") == 0 for result in results):
+        found.append(
+            "A spread of 0 shows that the seed does not matter there. It does not make a figure sure."
+        )
     if any(result.paired for result in results):
-        notes.append(
-            f"A gain is in {_PAIRED[_tested(recipe)]}, on the same texts. Its p is from a two-sided "
-            "permutation test paired over authors, with no correction for the number of tests."
+        found.append(
+            f"A gain is in {TITLES[_tested(recipe)]}, on the same texts. Its p is from a two-sided "
+            "permutation test paired over authors, with no correction for the number of tests. "
+            "table.csv also has it corrected by Holm's method."
         )
     if any(result.cell.published for result in results):
-        notes.append(f"The published figures are from {recipe.source}. This run measured all the others.")
-    notes += [f"Leak {number}: {leak.rstrip('.')}." for number, leak in enumerate(_leaks(results), 1)]
+        found.append(f"The published figures are from {recipe.source}. This run measured all the others.")
+    found += [f"Leak {number}: {leak.rstrip('.')}." for number, leak in enumerate(numbered_leaks(results), 1)]
     if rows := dict.fromkeys(r.cell.row for r in results if not r.cell.leaks and r.job.reads_test):
-        notes.append(f"These read the test texts, but not their labels: {'; '.join(rows)}.")
+        found.append(f"These read the test texts, but not their labels: {'; '.join(rows)}.")
     warned = defaultdict(list)
     for result in results:
         for warning in result.warnings:
             warned[warning].append(result)
-    return notes + [
+    return found + [
         warning if len(some) == len(results) else f"{'; '.join(_names(some, results))}: {warning}"
         for warning, some in warned.items()
     ]
@@ -121,40 +113,25 @@ def _names(some: Sequence[Result], results: Sequence[Result]) -> Iterator[str]:
         yield from [name] if len(part) == len(columns[name]) else (result.cell.name for result in part)
 
 
+def _markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    cells = [[cell if cell == "<0.001" else plain(cell) for cell in row] for row in rows]
+    return tabulate(cells, "firstrow", "github", disable_numparse=True)
+
+
 def markdown(recipe: Recipe, results: Sequence[Result]) -> str:
     lines = [f"# {plain(recipe.title)}", ""]
+    if recipe.is_matrix:
+        header, body, baselines, legend = compact(recipe, results)
+        lines += [_markdown_table([header, *body, *baselines]), "", plain(legend), ""]
     for name, part in by_column(results).items():
-        rows = [
-            [cell if cell == "<0.001" else plain(cell) for cell in row]
-            for row in _grid(recipe, part, _leaks(results))
-        ]
-        lines += [f"## {plain(name)}", "", tabulate(rows, "firstrow", "github", disable_numparse=True), ""]
-    return "\n".join([*lines, *(f"- {plain(note)}" for note in _notes(recipe, results)), ""])
-
-
-def _escaped(text: str) -> str:
-    return text.translate(str.maketrans(_LATEX))
-
-
-def latex(recipe: Recipe, results: Sequence[Result]) -> str:
-    """A table for each column of the recipe, which may run over pages, and then the notes."""
-    lines = [
-        r"% Needs \usepackage{booktabs,longtable}. Wide tables fit in pdflscape's landscape.",
-        r"{\footnotesize",
-    ]
-    for name, part in by_column(results).items():
-        grid = _grid(recipe, part, _leaks(results))
-        header, *body = (" & ".join(map(_escaped, row)) + r" \\" for row in grid)
-        alignment = "".join("l" if title in ("System", "Protocol", "Against") else "r" for title in grid[0])
+        heading = f"Tested on {name}" if recipe.is_matrix else name
         lines += [
-            rf"\begin{{longtable}}{{{alignment}}}",
-            rf"\caption{{{_escaped(f'{recipe.title}: {name}')}}} \\",
-            *(r"\toprule", header, r"\midrule", r"\endfirsthead"),
-            *(r"\toprule", header, r"\midrule", r"\endhead"),
-            *(*body, r"\bottomrule", r"\end{longtable}"),
+            f"## {plain(heading)}",
+            "",
+            _markdown_table(grid(recipe, part, numbered_leaks(results))),
+            "",
         ]
-    notes = (rf"\item {_escaped(note)}" for note in _notes(recipe, results))
-    return "\n".join([*lines, r"\begin{itemize}", *notes, r"\end{itemize}}", ""])
+    return "\n".join([*lines, *(f"- {plain(note)}" for note in notes(recipe, results)), ""])
 
 
 def _record(recipe: Recipe, result: Result, metric: str) -> dict[str, Any]:
@@ -169,14 +146,15 @@ def _record(recipe: Recipe, result: Result, metric: str) -> dict[str, Any]:
         **{"gain_low": gain_low, "gain_high": gain_high, "p": test.get("p_value"), "table": recipe.title},
         **{key: result.baselines.get(key) for key in _BASELINES},
         "same_label": (result.paired or {}).get("same_label"),
+        **{"p_corrected": test.get("p_corrected"), "seeds": cell.data.seeds, "sd": figure.get("sd")},
+        **({"series": cell.series, f"{recipe.curve}_per_l1": result.trained_on} if recipe.curve else {}),
     }
 
 
-def write_csv(recipe: Recipe, results: Sequence[Result], path: Path) -> None:
+def records(recipe: Recipe, results: Sequence[Result]) -> list[dict[str, Any]]:
     """A line for each cell and metric."""
-    metrics = dict.fromkeys([*recipe.metrics, *_PAIRED])
-    records = [_record(recipe, result, metric) for result in results for metric in metrics]
-    write_delimited([records[0], *(record.values() for record in records)], path)
+    metrics = dict.fromkeys([*recipe.metrics, *TITLES])
+    return [_record(recipe, result, metric) for result in results for metric in metrics]
 
 
 def cell_list(jobs: Sequence[Job]) -> str:

@@ -1,13 +1,17 @@
 """A recipe's YAML, in which every value stays text until the key that it belongs to gives it a type."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from nativelang.core.errors import InputError, first_line, suggest
+from nativelang.core.limits import MAX_NESTING
+
+_MOST_VALUES = 10_000
 
 
 class _Loader(yaml.BaseLoader):
@@ -26,22 +30,47 @@ class _Loader(yaml.BaseLoader):
         return merged | own
 
 
-def read_yaml(path: Path) -> tuple[str, Any]:
-    """The file's text, and its content as mappings, lists and strings."""
-    if not path.is_file():
+def _check_size(root: yaml.Node) -> None:
+    """Aliases of aliases can make a short file stand for millions of values."""
+    level = [root]
+    for _ in range(2 * MAX_NESTING):  # a mapping takes two levels: its pairs, and their parts
+        inside = (getattr(node, "value", node) for node in level if not isinstance(node, yaml.ScalarNode))
+        if (
+            len(level := [*islice((part for parts in inside for part in parts), _MOST_VALUES)])
+            == _MOST_VALUES
+        ):
+            break
+    if level:
+        raise InputError(f"It has over {_MOST_VALUES:,} values, or nests too deeply. Give a smaller recipe.")
+
+
+def _text(source: Path | Mapping[str, Any]) -> str:
+    if isinstance(source, Mapping):
+        return yaml.safe_dump(dict(source), sort_keys=False, allow_unicode=True)
+    if not source.is_file():
         raise InputError(
-            f"{path} is not a file. The recipes are in the recipes/ folder of nativelang's source, "
+            "There is no such file. The recipes are in the recipes/ folder of nativelang's source, "
             "which an installed wheel does not include."
         )
+    return source.read_text(encoding="utf-8-sig")
+
+
+def read_yaml(source: Path | Mapping[str, Any], name: object) -> tuple[str, Any]:
+    """The recipe's text, and its content as mappings, lists and strings."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        with located(path):
+        with located(name):
+            _check_size(yaml.compose(text := _text(source), _Loader) or yaml.ScalarNode("", ""))
             return text, yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}. Mend the YAML there.") from None
-    except (yaml.YAMLError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not YAML in UTF-8 ({first_line(error)}). Give a recipe.") from None
+        raise InputError(f"{name}{line}: {error.problem}. Mend the YAML there.") from None
+    except yaml.representer.RepresenterError as error:
+        raise InputError(
+            f"{name} cannot hold a {type(error.args[1]).__name__}. Give text, numbers, lists and dicts, "
+            "and name an estimator as module:name."
+        ) from None
+    except (yaml.YAMLError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{name} is not plain YAML in UTF-8 ({first_line(error)}). Give a recipe.") from None
 
 
 @contextmanager
