@@ -27,13 +27,14 @@ from nativelang.core.readers.columns import peek
 from nativelang.core.storage.files import check_new_file, new_file, work_folder
 from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import read_manifest
-from nativelang.prediction.columns import HEAD_ROWS, OutputColumns
+from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.shard_writing import ModelSource, Shard, describe, write_shard
 from nativelang.prediction.shards import ShardFolder
 from nativelang.prediction.stream import in_batches
 from nativelang.prediction.worker_pool import worker_pool
 
 _SHARD_CHARACTERS = 16_000_000
+_FEWEST_HEAD_ROWS = 200  # that settle the columns; otherwise the first shard does
 # One process reads for its workers, and cannot keep more than about this many busy.
 _MOST_WORKERS_BY_DEFAULT = 16
 
@@ -130,7 +131,7 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counte
         else:
             columns = describe(batch.source, batch.settings)
             workers = batch.workers or _default_workers()
-        head, records = peek(records, HEAD_ROWS, lambda record: record.cells)
+        head, records = peek(records, max(batch.shard_rows, _FEWEST_HEAD_ROWS), lambda record: record.cells)
         columns = replace(columns, keep=batch.keep, top=batch.top).fitted(head)
         shards = _shards(records, batch.shard_rows, batch.keep)
         first = list(islice(shards, 2))

@@ -12,7 +12,7 @@ from nativelang.core.readers.columns import Record, peek
 from nativelang.identifier import Identifier
 from nativelang.prediction.stream import Result
 
-HEAD_ROWS = 2000
+_HEAD_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _noting_late_columns(results: Iterable[Result], own: Mapping[str, str]) -> I
 def fit_columns(results: Iterable[Result], columns: OutputColumns) -> tuple[Iterable[Result], OutputColumns]:
     """The results again, with columns that suit their first rows."""
     if columns.own is None:
-        head, results = peek(results, HEAD_ROWS, lambda result: result[0].cells)
+        head, results = peek(results, _HEAD_ROWS, lambda result: result[0].cells)
         columns = columns.fitted([record for record, _ in head])
     return _noting_late_columns(results, columns.own or {}) if columns.keep else results, columns
 

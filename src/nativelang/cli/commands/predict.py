@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nativelang.core.answers.decisions import PredictSettings
     from nativelang.core.readers import Record
     from nativelang.prediction.columns import OutputColumns
+    from nativelang.prediction.stream import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,9 +80,11 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
 
     identifier = Identifier.from_pretrained(args.model, int8=args.int8)
     statuses: Counter[str] = Counter()
-    results = predict_records(identifier, _records(args), settings, args.by_author)
+    results: Iterable[Result] = predict_records(identifier, _records(args), settings, args.by_author)
     results = counting_statuses(results, statuses)
     columns = output_columns(identifier, settings, args.by_author, args.keep_columns, args.top)
+    if args.keep_columns and not args.out:
+        results, columns = fit_columns(results, columns)
     if args.out:
         write_predictions(track(results, "Predicting"), columns, args.out, args.overwrite)
     elif sys.stdout.isatty() and settings.explain:
@@ -89,9 +92,9 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
 
         print_explanations(results)
     elif sys.stdout.isatty():
-        print_table(*fit_columns(results, columns))
+        print_table(results, columns)
     else:
-        write_json_lines(*fit_columns(results, columns), sys.stdout)
+        write_json_lines(results, columns, sys.stdout)
     _report(statuses, args.out)
     return columns
 

@@ -124,9 +124,6 @@ class Table:
         head, self.rows = peek(self.rows, HEADER_SEARCH_ROWS, lambda row: row.cells)
         return head
 
-    def __iter__(self):  # type: ignore[no-untyped-def]
-        return iter((self.header, self.rows))
-
 
 @lru_cache(maxsize=4096)
 def header_key(name: str) -> str:

@@ -95,10 +95,6 @@ def corpus_name(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in PACKED_SUFFIXES else path).stem
 
 
-def columns_read(header: list[str], columns: Columns, source: str) -> str:
-    return ", ".join(header[:20])
-
-
 def _tables_of(
     files: Files, source: object, columns: Columns, labelled: bool, by_student: bool
 ) -> Iterator[tuple[Table, str, str]]:
