@@ -20,7 +20,6 @@ from nativelang.core.readers.tables import (
     data_names,
     open_input,
     open_table,
-    table_files,  # noqa: F401
     table_names,
 )
 
