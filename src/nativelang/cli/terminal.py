@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from pathlib import Path
-from textwrap import shorten
 from typing import Any
 
 from nativelang.core.answers.decisions import Prediction
@@ -14,11 +13,13 @@ from nativelang.prediction.columns import OutputColumns, likeliest
 from nativelang.prediction.stream import Result
 
 _ROWS_FOR_WIDTH = 200
+_OWN_WIDTH = 24  # of the input's own cells
 
 
 def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> list[str]:
     status = prediction.status + (", unfamiliar" if prediction.unfamiliar else "")
-    cells = [shorten(record.cells.get(name, "")[:200], 24, placeholder="…") for name in columns.own or ()]
+    own = (" ".join(record.cells.get(name, "")[:200].split()) for name in columns.own or ())
+    cells = [cell[:_OWN_WIDTH] + "…" * (len(cell) > _OWN_WIDTH) for cell in own]
     cells += [prediction.id, status, prediction.label or "-", likeliest(prediction, columns.top)]
     if "likelihood_ratio" in columns.fields:
         cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
@@ -49,7 +50,9 @@ def write_shard(
     source: ModelSource, settings: PredictSettings, columns: OutputColumns, shard: Shard, folder: ShardFolder
 ) -> None:
     identifier = source.load()
-    documents = ({"id": id, "text": text} for id, text in zip(shard.ids, shard.texts, strict=True))
+    documents: Iterator[dict[str, str | None]] = (
+        {"id": id, "text": text} for id, text in zip(shard.ids, shard.texts, strict=True)
+    )
     records = map(Record, documents, shard.cells or repeat({}), shard.problems)
     statuses: Counter[str] = Counter()
     results = counting_statuses(predict_records(identifier, records, settings), statuses)

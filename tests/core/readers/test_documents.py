@@ -57,7 +57,7 @@ def test_word_gives_the_text_from_before_its_corrections_with_its_tables(tmp_pat
 
 def test_html_gives_what_the_writer_typed(tmp_path):
     page = "<title>Town: Ann</title><style>p {}</style><h1>Town: Ann</h1>"
-    page += "<p>I <b>li</b>ke\nit &amp; you<br>Bye<p>Ann"
+    page += "<![unknown]><p>I <b>li</b>ke\nit &amp; you<br>Bye<p>Ann"
     assert text_of(tmp_path, "a.html", page) == "I like it & you\nBye\nAnn"
 
 

@@ -35,6 +35,8 @@ CLASSES = {
     "classroom": {"Unit 3/Ana Ruiz - My town.txt": "Ana Ruiz", "Unit 3/Li Wei - My town.txt": "Li Wei"},
     "uploads": {"town - Ana Ruiz.txt": "Ana Ruiz", "town - Li Wei.txt": "Li Wei"},
     "folders": {"Ben/1.txt": "Ben", "Ben/2.txt": "Ben", "Dan/1.txt": "Dan"},
+    "drafts": {f"{name}/Essay - {part}.txt": name for name in ("Ana", "Bo") for part in ("draft", "final")},
+    "writers": {"de/ana/essay_1_2020_a.txt": "de/ana", "de/bo/essay_2_2020_a.txt": "de/bo"},
     "l1s": {"de/1.txt": None, "french/1.txt": None},
     "numbered": {"essay - 1.txt": None, "essay - 2.txt": None},
 }

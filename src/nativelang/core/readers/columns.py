@@ -241,7 +241,7 @@ def _guess_text(table: Table, by_name: list[str], others: set[str], source: str)
         name, choices = by_name[0], list(dict.fromkeys(prose + by_name))
         is_sure = _bare_key(name) in _SURELY_TEXT.split()
         # An "Essay" of a few words, beside a column of long texts, may be the essay's title.
-        if len(by_name) == 1 and is_sure and sizes[name] >= min(PROSE_WORDS, largest / 4):
+        if len(by_name) == 1 and is_sure and (name == "text" or sizes[name] >= min(PROSE_WORDS, largest / 4)):
             return list(dict.fromkeys(by_name + prose))
         if prose and not is_sure and 0 < sizes[name] < 2:  # marks
             choices = prose
@@ -259,6 +259,12 @@ def _guess_text(table: Table, by_name: list[str], others: set[str], source: str)
             f"{source} could have its texts in {listed}. Choose with --text-column.", "text", choices
         )
     return choices
+
+
+def _is_mark(name: str, table: Table) -> bool:
+    """On a mark sheet, "Language" holds the marks for language."""
+    cells = (row.cells.get(name, "") for row in table.sample)
+    return header_key(name) == "language" and not any(map(str.isalpha, "".join(cells)))
 
 
 def choose_columns(table: Table, columns: Columns, labelled: bool, source: str) -> dict[str, list[str]]:
@@ -287,14 +293,8 @@ def choose_columns(table: Table, columns: Columns, labelled: bool, source: str) 
         text, *rivals = _guess_text(table, list(dict.fromkeys(by_name)), others, source)
         chosen = {field: names for field, names in chosen.items() if names != [text]}
         chosen |= {"text": [text], "rivals": rivals}
-    if (
-        not (labelled or columns.label)
-        and chosen.get("label")
-        and header_key(chosen["label"][0]) == "language"
-    ):
-        cells = [row.cells.get(chosen["label"][0], "") for row in table.sample]
-        if not any(map(str.isalpha, "".join(cells))):  # the marks for language
-            del chosen["label"]
+    if not (labelled or columns.label) and "label" in chosen and _is_mark(chosen["label"][0], table):
+        del chosen["label"]
     if labelled and "label" not in chosen:
         raise InputError(_missing("label", header, source))
     return chosen

@@ -91,13 +91,13 @@ def note_passed_over(source: object, others: list[str], taken: str) -> None:
 
 def _owners(names: list[str], by_student: bool, source: object) -> Iterator[dict[str, str]]:
     """Each file's L1 and author."""
-    students, inner = named_students(names), defaultdict(set)
+    inner = defaultdict(set)
     for parts in (name.split("/") for name in names):
         inner[parts[0] if len(parts) > 1 else ""].update(parts[1:-1][:1])
     # German/essays/1.txt names no writer, but German/anna/1.txt beside German/ben/1.txt does.
     are_authors = any(len(folders) > 1 for folders in inner.values())
     are_l1s = not by_student or sum(map(_is_language, inner)) > len(inner.keys() - {""}) / 2
-    if students:
+    if students := named_students(names, in_own_folders=are_authors and are_l1s):
         log.info("%s: took each student from the name of their file or folder.", source)
     elif are_authors or (any(inner) and not are_l1s):
         log.info("%s: took the %s for authors.", source, "inner folders" if are_authors else "folders")
@@ -136,14 +136,11 @@ def files_table(
         if is_text_file(name) or name in handed_in or plain_suffix(Path(name)) in unread
     ]
     others = sorted(files.keys() - names, key=_natural)
+    if not (names or others):
+        raise InputError(f"{source} holds no texts or tables. Check the path.")
     if not names:
-        what = others and UNREAD_FORMATS.get(
-            plain_suffix(Path(others[0])), "in another format. Save it as .docx"
-        )
-        raise InputError(
-            f"{source} holds no texts or tables. "
-            + (f"{others[0]} is {what}." if what else "Check the path.")
-        )
+        what = UNREAD_FORMATS.get(plain_suffix(Path(others[0])), "in another format. Save it as .docx")
+        raise InputError(f"{source} holds no texts or tables. {others[0]} is {what}.")
     note_passed_over(source, others, "its texts")
     owners = list(_owners(names, by_student, source))
     if labelled and not any(owner["l1"] for owner in owners):

@@ -141,8 +141,8 @@ def html_text(source: str) -> str:
     vars(parser).update(
         handle_starttag=lambda tag, _: page.start(tag, {}), handle_endtag=page.end, handle_data=page.text
     )
-    parser.feed(source)
-    parser.close()
+    # A last tag ends the text, since `close` is quadratic in unclosed tags. "<![" can fail an assertion.
+    parser.feed(source.replace("<![", "<!") + "<p>")
     lines = list(filter(None, map(str.strip, "".join(page.parts).split("\n"))))
     # Canvas heads a typed answer with the page's title, "Assignment: Student".
     return "\n".join(lines[1:] if ": " in page.title and lines[:1] == [page.title.strip()] else lines)

@@ -5,17 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-_PLATFORMS = (
-    re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_"),  # Moodle, on a folder or a file
-    re.compile(r"(?P<name>[^\W\d]+?)(?:_LATE)?_(?P<id>\d+)_(?:\d{3,}_.+|(?:text|link)\.html)$"),  # Canvas
-)
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")  # on a folder or a file
+_CANVAS = re.compile(r"(?P<name>[^\W\dA-Z]+?)(?:_LATE)?_(?P<id>\d+)_(?:\d{3,}_.+|(?:text|link)\.html)$")
 
 
-def _by_platform(names: Sequence[str]) -> dict[str, tuple[str, int]]:
+def _by_pattern(names: Sequence[str], pattern: re.Pattern[str]) -> dict[str, tuple[str, int]]:
     found, ids = {}, defaultdict(set)
     for name in names:
         parts = name.split("/")
-        matches = ((at, pattern.match(part)) for at, part in enumerate(parts) for pattern in _PLATFORMS)
+        matches = ((at, pattern.match(part)) for at, part in enumerate(parts))
         if pair := next(((at, match) for at, match in matches if match), None):
             at, match = found[name] = pair
             ids[*parts[:at], match["name"]].add(match["id"])
@@ -33,15 +31,17 @@ def _by_title(names: Sequence[str]) -> dict[str, tuple[str, int]]:
     for side in (1, 0):
         [(title, count)] = Counter(pair[side] for pair in halves.values()).most_common(1)
         found = {name: pair[1 - side] for name, pair in halves.items() if pair[side] == title}
-        if (
-            count > max(1, len(names) / 2)
-            and title
-            and all(re.search(r"[^\W\d]", one) for one in found.values())
-        ):
+        # "Essay - draft" and "Essay - 2" name nobody.
+        students = {one for one in found.values() if re.search(r"[^\W\d]", one)}
+        if title and count > max(1, len(names) / 2) and len(students) > 0.75 * count:
             return {name: (student, name.count("/")) for name, student in found.items()}
     return {}
 
 
-def named_students(names: Sequence[str]) -> dict[str, tuple[str, int]]:
-    """For each path that names a student: the student, and the number of folders above that name."""
-    return _by_platform(names) or _by_title(names)
+def named_students(names: Sequence[str], in_own_folders: bool = False) -> dict[str, tuple[str, int]]:
+    """For each path that names a student: the student, and the number of folders above that name.
+
+    Where each writer has a folder, only Moodle's names are sure enough to count for more.
+    """
+    by_moodle = _by_pattern(names, _MOODLE)
+    return by_moodle if by_moodle or in_own_folders else _by_pattern(names, _CANVAS) or _by_title(names)
