@@ -20,7 +20,8 @@ class DataOptions:
     domain_column: tuple[str, ...] = option(
         (), "a column to control for, such as the genre or the course; several (A,B) are joined"
     )
-    sheet: str | None = option(None, "the sheet of an xlsx file, by name or number")
+    sheet: str | None = option(None, "the sheet of a workbook, by name or number")
+    header_row: int | None = option(None, "the row of a table's header, from 1", low=1)
     encoding: str | None = option(None, "the encoding of text files, such as cp1251, if it is not found")
     data_config: str | None = option(None, "a config of a Hub dataset or export, or a variant of a corpus")
     data_revision: str | None = option(None, "the branch, tag or commit of a Hub dataset")
@@ -56,7 +57,7 @@ class DataOptions:
         return Columns(
             self.text_column, self.label_column, self.author_column, self.id_column, self.sheet,
             self.encoding, prompt=self.prompt_column, proficiency=self.proficiency_column,
-            domain=self.domain_column,
+            domain=self.domain_column, header_row=self.header_row,
         )  # fmt: skip
 
     def controlling_for(self, names: Sequence[str]) -> tuple["DataOptions", tuple[str, ...]]:

@@ -21,7 +21,16 @@ from nativelang.dataset_scripts.protocols.named import PROTOCOLS, find_protocol
 _DEFAULT = "default"
 _KEY_LENGTH = 16
 # These say where things are on the exporter's machine, or differ from config to config.
-_UNRECORDED = ("num_proc", "accept_licence", "protocol", "protocol_fold", "save_splits", "sheet", "encoding")
+_UNRECORDED = (
+    "num_proc",
+    "accept_licence",
+    "protocol",
+    "protocol_fold",
+    "save_splits",
+    "sheet",
+    "header_row",
+    "encoding",
+)
 
 
 def _key(path: Path) -> bytes:

@@ -125,9 +125,12 @@ def _of_other_genres(background: Documents, documents: Documents, seed: int) -> 
 
 def choose_extra(extra: Documents, documents: Documents, others: Iterable[Documents], seed: int) -> Extra:
     """The rows that can help a model of `documents`. None has an author or a text of the `others`."""
+    from nativelang.dataset_scripts.prepare.labelling import warn_of_varieties
+
     corpora, own = sorted(set(column(extra, "corpus"))), set(column(documents, "label"))
     extra = _unshared(extra, others)
     labels = column(extra, "label")
+    warn_of_varieties(own.union(filter(None, labels)))
     known = np.array([label in own for label in labels], dtype=bool)
     labelled = _sample(extra, np.flatnonzero(known), _LABELLED, seed)
     if len(shared := set(column(labelled, "label"))) == 1:

@@ -12,6 +12,7 @@ from nativelang.core.answers.familiarity import fit_familiarity
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column, data_digest, joined, without_labels
 from nativelang.core.errors import InputError
+from nativelang.core.label_meanings import NATIVE_CAUTION, NON_NATIVE
 from nativelang.core.method import Context, Method
 from nativelang.core.pieces import PieceScores
 from nativelang.core.text.masking import can_mask
@@ -57,6 +58,8 @@ def fit(
         context = replace(context, background=plan.preprocessing.for_training(extra.background))
     method = _new_method(documents, plan, context)
     identifier = Identifier(plan.method_name, method, plan.preprocessing, training=_describe(documents, plan))
+    if NON_NATIVE in method.labels:
+        identifier.training["caution"] = NATIVE_CAUTION
     if genres and method.tells_genres():
         log.info("The corpora are of %d genres, which are kept out of the L1s.", len(set(genres.values())))
         identifier.training["genres"] = genres

@@ -3,6 +3,7 @@ from support.loading import load, rows, table
 
 import nativelang
 from nativelang import InputError
+from nativelang.training.extra import choose_extra
 
 LABELS = ["English", "English, Spanish", "Mandarin", "Chinese", "Other", "German", ""]
 
@@ -62,3 +63,14 @@ def test_native_or_not_is_measured_with_its_roc_area(learners):
     result = nativelang.cross_validate(learners, folds=2, native="German", max_per_author=1)
     assert result.metrics["labels"] == ["Native", "Non-native"]
     assert result.metrics["roc_auc"] is not None
+
+
+def test_a_native_or_not_model_says_what_it_is_not_for(learners, tmp_path):
+    nativelang.train(learners, native="German", max_per_author=1, out=tmp_path / "model")
+    assert "decide anything about a person" in (tmp_path / "model/README.md").read_text("utf-8")
+
+
+def test_a_variety_in_the_extra_data_is_named_too(essays, tmp_path, notes):
+    extra = load(table(tmp_path, ("a", "Swiss German", "Other words"), name="extra.csv"))
+    choose_extra(extra, load(essays), [], 0)
+    assert "'German' and 'Swiss German' are varieties" in notes.text

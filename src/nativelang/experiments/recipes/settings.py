@@ -29,7 +29,7 @@ from nativelang.training.plan import FIRST_FORMAT, PLAN_KEYS, Plan
 
 TEST = "test"  # as a target: the test texts themselves
 # The keys under `data` that reach extra data. The others choose and split the data that is tested on.
-_FOR_EXTRA = ("cleaning", "merge_labels", "accept_licence", "data_seed", "num_proc")
+_FOR_EXTRA = ("cleaning", "merge_labels", "native", "accept_licence", "data_seed", "num_proc")
 IN_SAMPLE = "the meta-classifier learns from in-sample scores"
 
 
