@@ -205,6 +205,7 @@ class Identifier:
         likelihood_ratio: Sequence[str] | None = None,
         explain: bool = False,
         strangeness: bool = False,
+        family: bool = False,
         text_column: str | Sequence[str] = (),
     ) -> list[Prediction]:
         """One prediction per text, in order. Ids count from 1 unless they are given.
@@ -219,6 +220,7 @@ class Identifier:
         - `likelihood_ratio`, two L1s, fills the field of that name: how much a text favours the first.
         - `explain` fills `explanation` with the spans that speak for and against the likeliest L1s.
         - `strangeness` fills the field of that name: how unlike the training data a text is.
+        - `family` fills the field of that name, also where only the family reaches `min_confidence`.
         """
         settings = PredictSettings(
             min_words,
@@ -230,6 +232,7 @@ class Identifier:
             likelihood_ratio,
             explain,
             strangeness,
+            family,
         )
         decider = Decider(settings, self.labels, self.calibration)
         given, own_ids = _texts_and_ids(texts, text_column)

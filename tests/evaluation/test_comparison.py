@@ -34,6 +34,12 @@ def test_a_row_of_zeros_or_blanks_is_no_vote_for_the_first_l1(cell):
     assert nativelang.compare(SCORES, theirs).metrics["accuracy"]["second"] == 23 / 24
 
 
+def test_the_ranked_columns_of_predict_are_read_as_plain_labels():
+    theirs = {"id": range(24), "status": ["ok"] * 24, "label": ["Thai"] * 24, "label_1": ["Thai"] * 24}
+    theirs |= {"probability_1": [0.6] * 24, "label_2": TRUTH, "probability_2": [0.3] * 24}
+    assert nativelang.compare(SCORES, theirs).metrics["accuracy"]["second"] == 1 / 3
+
+
 def test_plain_labels_are_enough_if_one_table_has_the_truth():
     result = nativelang.compare(plain(["Thai"]), plain([], label=TRUTH)).metrics
     assert result["accuracy"]["difference"] == pytest.approx(-1 / 24)

@@ -97,7 +97,7 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
     known, classes = [*map(known_rows, matched)], len(matched[0].labels)
     (truth, _, groups), answers = outcomes(known[0]), [*map(_answers, known)]
     measured = [measure(truth, own, groups, classes) for own in answers]
-    places, pairs = [*combinations(range(len(tables)), 2)], []
+    places, pairs = [*combinations(range(len(tables)), 2)], list[dict[str, Any]]()
     count = max(_SWAPS, round(2 * (len(places) - 1) / _LEVEL))  # so that a corrected p can be low enough
     for one, other in places:
         swaps = np.stack([*_swaps(truth, answers[one], answers[other], groups, classes, count)])
@@ -105,7 +105,7 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
         pairs.append(pair | dict(_leads(measured[one], measured[other], swaps)))
     for name in FIGURES:
         correct([pair[name] for pair in pairs])
-    systems, warnings = [], []
+    systems, warnings = [], list[str]()
     for name, table, own, figures in zip(names, known, answers, measured, strict=True):
         systems.append(figures.figures() | {"unanswered": int(np.sum(own == NO_ANSWER))})
         warnings += _warnings(table, name, systems[-1]["unanswered"])

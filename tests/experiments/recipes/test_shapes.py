@@ -55,6 +55,13 @@ def test_a_matrix_refuses_a_corpus_that_lacks_a_stated_l1():
         nativelang.run(recipe, {"old": OLD, "new": NEW})
 
 
+def test_a_matrix_can_tell_native_from_non_native(unplotted):
+    matrix = {"corpora": ["old", "new"], "labels": ["Native", "Non-native"]}
+    recipe = {"matrix": matrix, "defaults": BAYES | {"data": {"native": "French"}}, "metrics": "roc_auc"}
+    cell = nativelang.run(recipe, {"old": OLD, "new": NEW}, row="new", column="old").iloc[0]
+    assert (cell.metric, cell.l1s, cell.majority) == ("roc_auc", 2, 2 / 3) and cell.low < cell.value
+
+
 @pytest.mark.parametrize(("unit", "sizes"), [("writers", [2, 4, "all"]), ("words", [60, 150, "all"])])
 def test_a_curve_grows_its_training_side_and_keeps_its_test_side(unit, sizes, tmp_path, request):
     if unit == "words":

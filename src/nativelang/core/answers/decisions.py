@@ -11,6 +11,7 @@ from nativelang.core.answers.calibration import Calibration
 from nativelang.core.answers.shares import label_weights, positions
 from nativelang.core.errors import InputError
 from nativelang.core.explain.explanation import Explanation
+from nativelang.core.families import number_families
 from nativelang.core.pieces import log_softmax
 
 Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
@@ -35,6 +36,7 @@ class Prediction:
     # Whether the text is unlike the training data. None if it was not scored, or the model cannot tell.
     unfamiliar: bool | None = None
     strangeness: float | None = None  # on request: by how many standard deviations
+    family: str | None = None  # on request: the label's, or for an uncertain text one that is likely enough
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class PredictSettings:
     likelihood_ratio: Sequence[str] | None = None
     explain: bool = False
     strangeness: bool = False
+    family: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:
@@ -62,7 +65,9 @@ class PredictSettings:
     def fields(self) -> tuple[str, ...]:
         """The fields of a Prediction that these settings fill."""
         asked = {"label_set": self.coverage, "likelihood_ratio": self.likelihood_ratio}
-        extras = [name for name, setting in asked.items() if setting is not None]
+        extras = ["family"] * bool(self.family) + [
+            name for name, setting in asked.items() if setting is not None
+        ]
         extras += ["unfamiliar", "strangeness"] * bool(self.strangeness)
         return (*FIELDS, *extras, *["explanation"] * bool(self.explain))
 
@@ -134,4 +139,10 @@ class Decider:
             ratios = self.calibration.likelihood_ratios(evidence, *self._pair)
             for prediction, ratio in zip(predictions, ratios.tolist(), strict=True):
                 prediction.likelihood_ratio = ratio
+        if self.settings.family:
+            names, places = number_families(labels)
+            totals = probabilities @ np.eye(len(names))[places]
+            for prediction, own, total in zip(predictions, places[best], totals, strict=True):
+                if total.max() >= self.settings.min_confidence:
+                    prediction.family = names[own if prediction.label else total.argmax()]
         return predictions

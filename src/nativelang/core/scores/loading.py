@@ -37,7 +37,7 @@ _FIELDS = {
     "fold": ("fold",),
     "words": ("words",),
 }
-_PREDICTIONS = ("prediction", "predicted", "predictedlabel", "predictedl1", "pred", "answer")
+_PREDICTIONS = ("prediction", "predicted", "predictedlabel", "predictedl1", "pred", "answer", "label1")
 _PREFIX = re.compile(r"(score|logit|probabilities|probability|prob|p|loss)[_. ]", re.IGNORECASE)
 _LEAST_PROBABILITY = 1e-12
 
@@ -162,7 +162,8 @@ def _foreign(table: Table, source: str, answers: bool) -> ScoreTable:
             cells[field] = [_whole_number(row, fields[field], source) for row in rows]
     others = [name for name in table.header if name not in fields.values()]
     described, columns = pa.table(cells, schema=ROW_SCHEMA), _score_columns(others, set(cells["label"]))
-    if not columns:
+    if not columns or "label_1" in others:  # predict --top numbers its columns by rank
+        columns = {}
         plain = next((name for key in _PREDICTIONS for name in others if header_key(name) == key), None)
         if not (answers and plain):
             raise InputError(

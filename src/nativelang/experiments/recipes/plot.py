@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -126,7 +125,7 @@ def _matrix(recipe: Recipe, results: Sequence[Result]) -> Figure:
             write_on(axes, row + 0.18, column, small.replace(", ", "\n"), value)
     across, down = ([textwrap.fill(name, 14) for name in names] for names in (columns, rows))
     figure.colorbar(heat_map(axes, values, across, down), ax=axes, shrink=0.7, label=METRICS[metric])
-    setp(axes.get_xticklabels(), rotation=0, ha="center")
+    axes.set_xticks(range(len(columns)), across, rotation=0, ha="center")
     axes.set(xlabel="Tested on", ylabel="Trained on")
     return figure
 

@@ -123,6 +123,7 @@ def _expand(row: Layer, columns: Sequence[str]) -> Iterator[Layer]:
             name = name.replace(f"{{{key}}}", str(value))
         yield row | {
             "name": name,
+            "series": name,
             "grid": point,
             "published": {column: _figures(figures[number]) for column, figures in published.items()},
         }
@@ -173,7 +174,7 @@ def _forms(defaults: Layer, column: Layer, row: Layer, last: Layer, version: int
         found,
         figures,
         row["against"],
-        row.get("series", row["name"]),
+        row["series"],
     )
     yield cell
     if not any(mends):

@@ -25,7 +25,9 @@ def as_matrix(top: Layer) -> tuple[Layer, tuple[str, ...]]:
         raise InputError("A matrix needs two or more corpora, and two or more labels that they all have.")
     defaults = {"folds": 5} | mapping(top.get("defaults"), "defaults")
     # A corpus is the same texts whether it trains, tests or is cross-validated.
-    defaults["data"] = {"split": "all"} | mapping(defaults.get("data"), "data") | {"labels": labels}
+    defaults["data"] = {"split": "all"} | mapping(defaults.get("data"), "data")
+    if "native" not in defaults["data"]:  # whose two labels are made after the L1s are chosen
+        defaults["data"]["labels"] = labels
     rows = [
         {"name": name, "train": one, "against": top.get("against", name)} for name, one in corpora.items()
     ]
@@ -54,4 +56,4 @@ def along_curve(row: Layer, unit: str, sizes: tuple[str, ...]) -> Iterator[Layer
         raise InputError("A curve cannot show published figures. Drop one of the two.")
     for size in sizes:
         names = {key: f"{row[key]}, {size} {unit}" for key in ("name", "against")}
-        yield row | names | {"series": row["name"], f"train_{unit}": None if size == _WHOLE else size}
+        yield row | names | {f"train_{unit}": None if size == _WHOLE else size}

@@ -32,7 +32,7 @@ class _Loader(yaml.BaseLoader):
 
 def _check_size(root: yaml.Node) -> None:
     """Aliases of aliases can make a short file stand for millions of values."""
-    level = [root]
+    level: list[Any] = [root]
     for _ in range(2 * MAX_NESTING):  # a mapping takes two levels: its pairs, and their parts
         inside = (getattr(node, "value", node) for node in level if not isinstance(node, yaml.ScalarNode))
         if (
