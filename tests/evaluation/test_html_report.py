@@ -1,14 +1,18 @@
 """The results folder of evaluate and cv."""
 
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
+from unittest import mock
 
 import numpy as np
 import pytest
 from support.fixtures import write_csv
 
 from nativelang import Identifier
+from nativelang.core.answers.familiarity import Familiarity
 from nativelang.core.documents import from_rows
+from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.experiments.evaluate import evaluate
 
@@ -74,6 +78,20 @@ def test_coverage_and_sets_are_those_of_predict(evaluated):
     covered = [row["label"] in answer.label_set for row, answer in zip(rows, answers, strict=True)]
     size = np.mean([len(answer.label_set) for answer in answers])
     assert metrics["label_sets"]["0.9"] == pytest.approx({"coverage": np.mean(covered), "size": size})
+
+
+def test_a_test_text_is_cleaned_and_measured_once(evaluated, new_learners):
+    model = replace(evaluated[0], method_name="other")  # ngram is scored a second time, masked
+    with (
+        mock.patch.object(
+            Preprocessing, "cleaned", autospec=True, side_effect=Preprocessing.cleaned
+        ) as cleaned,
+        mock.patch.object(
+            Familiarity, "strangeness", autospec=True, side_effect=Familiarity.strangeness
+        ) as measured,
+    ):
+        evaluate(model, new_learners)
+    assert cleaned.call_count == measured.call_count == 1
 
 
 def test_a_german_model_is_not_judged_by_english_masking(cli, tmp_path):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nativelang.core.scores.table import recorded_leaks
 from nativelang.experiments.recipes.figures import Result, by_column, panels
 from nativelang.experiments.recipes.recipe import METRICS, Recipe
 
@@ -29,15 +28,11 @@ def _letter(number: int) -> str:
     return chr(ord("a") + (number - 1) % 26) if number else ""
 
 
-def _leaks(result: Result) -> bool:
-    return bool(result.cell.leaks or (result.table and recorded_leaks([result.table])))
-
-
 def _entry(result: Result | None, metric: str, tasks: list[tuple[int, float]]) -> str:
     if not (result and (figure := result.figures.get(metric))):
         return "-"
     spread = f"±{_percent(figure['sd'])}" if "sd" in figure else ""
-    marks = _letter(tasks.index(result.task)) + "*" * result.cell.on_diagonal + "†" * _leaks(result)
+    marks = _letter(tasks.index(result.task)) + "*" * result.cell.on_diagonal + "†" * result.leaks
     return f"{_percent(figure['value'])}{spread}{marks}"
 
 
@@ -66,7 +61,7 @@ def compact(recipe: Recipe, results: Sequence[Result]) -> Compact:
         f"Mean ±SD of {seeds} seeds.": seeds,
         "Sizes are upper limits per L1.": recipe.curve,
         "*Cross-validated.": any(result.cell.on_diagonal for result in results),
-        "†Leaks, so too high.": any(map(_leaks, results)),
+        "†Leaks, so too high.": any(result.leaks for result in results),
     }
     header = [METRICS[metric] if len(columns) == 1 else name for name, metric in shown]
     return Compact(

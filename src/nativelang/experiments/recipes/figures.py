@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from nativelang.core.scores.table import ScoreTable, join_tables, read_scores
+from nativelang.core.scores.table import ScoreTable, join_tables, read_scores, recorded_leaks
 from nativelang.evaluation.comparison import TITLES, compare, correct
 from nativelang.evaluation.metrics import majority
 from nativelang.evaluation.near_misses import by_family, top_k
@@ -68,6 +68,11 @@ class Result:
     @property
     def cell(self) -> Cell:
         return self.job.cell
+
+    @property
+    def leaks(self) -> bool:
+        """By its protocol, or because its sides turned out to overlap."""
+        return bool(self.cell.leaks or (self.table and recorded_leaks([self.table])))
 
     @property
     def task(self) -> tuple[int, float]:
@@ -136,18 +141,11 @@ def _measure(recipe: Recipe, job: Job) -> Result:
             values = [one[name]["value"] for one in each]
             figures[name] |= {"value": fmean(values), "sd": stdev(values), "by_seed": values}
     (truth, _, groups), count = outcomes(known_rows(table)), len(table.labels)
-    return Result(
-        job,
-        table,
-        round(len(truth) / len(tables)),
-        int(groups.max()) + 1,
-        figures,
-        [*dict.fromkeys(warning for one in tables for warning in result_warnings(one))],
-        baselines={"l1s": count, "chance": 1 / count, "majority": majority(truth)},
-        trained_on=fmean(fit.train.size_per_label(recipe.curve) for fit, _ in job.draws)
-        if recipe.curve
-        else None,
-    )
+    texts, writers = round(len(truth) / len(tables)), int(groups.max()) + 1
+    warnings = [*dict.fromkeys(warning for one in tables for warning in result_warnings(one))]
+    baselines = {"l1s": count, "chance": 1 / count, "majority": majority(truth)}
+    size = fmean(fit.train.size_per_label(recipe.curve) for fit, _ in job.draws) if recipe.curve else None
+    return Result(job, table, texts, writers, figures, warnings, baselines=baselines, trained_on=size)
 
 
 def _rival(result: Result, results: Sequence[Result]) -> Result | None:

@@ -21,12 +21,7 @@ _Style = dict[str, Any]
 
 # Shapes differ as well as colours, for print.
 _SOUND: _Style = {"color": BLUE, "marker": "o", "label": "Ours, with its 95% interval"}
-_LEAKY: _Style = {
-    "color": "#c05621",
-    "marker": "s",
-    "mfc": "white",
-    "label": "Ours, by a published protocol that leaks",
-}
+_LEAKY: _Style = {"color": "#c05621", "marker": "s", "mfc": "white", "label": "Ours, by a leaking protocol"}
 _REPORTED: _Style = {"color": "black", "marker": "x", "linestyle": "", "label": "Published"}
 _MOST_ACROSS = 4
 
@@ -81,13 +76,10 @@ def _panels(recipe: Recipe, results: Sequence[Result]) -> Figure:
     rows = list(dict.fromkeys(result.cell.series for result in results))
     down = -(-len(shown) // _MOST_ACROSS)
     across = -(-len(shown) // down)
-    size = (
-        max(7.5, 0.6 + 0.08 * min(60, max(map(len, rows))) + 3 * across),
-        0.9 + down * (1.1 + 0.32 * len(rows)),
-    )
-    figure = Figure(
-        figsize=(1 + 3.6 * across, 0.9 + 3.2 * down) if recipe.curve else size, layout="constrained"
-    )
+    names = 0.08 * min(60, max(map(len, rows)))
+    width = 1 + 3.6 * across if recipe.curve else max(7.5, 0.6 + names + 3 * across)
+    height = 3.2 if recipe.curve else 1.1 + 0.32 * len(rows)
+    figure = Figure(figsize=(width, 0.9 + down * height), layout="constrained")
     grid = figure.subplots(down, across, sharey=not recipe.curve, squeeze=False).ravel()
     entries: dict[str, Any] = {}
     for axes, (name, metric) in zip(grid, shown, strict=False):
@@ -113,15 +105,11 @@ def _matrix(recipe: Recipe, results: Sequence[Result]) -> Figure:
         if found := result.figures.get(metric):
             row, column = rows.index(result.cell.row), columns.index(result.cell.column)
             values[row, column] = value = found["value"]
-            write_on(
-                axes,
-                row - 0.15,
-                column,
-                f"{value:.3f}" + (f" ±{found['sd']:.3f}" if "sd" in found else ""),
-                value,
-                11,
+            spread = f" ±{found['sd']:.3f}" if "sd" in found else ""
+            write_on(axes, row - 0.2, column, f"{value:.3f}{spread}", value, 11)
+            small = (
+                _tasks([result]) + ", cross-validated" * result.cell.on_diagonal + ", leaks" * result.leaks
             )
-            small = _tasks([result]) + ", cross-validated" * result.cell.on_diagonal
             write_on(axes, row + 0.18, column, small.replace(", ", "\n"), value)
     across, down = ([textwrap.fill(name, 14) for name in names] for names in (columns, rows))
     figure.colorbar(heat_map(axes, values, across, down), ax=axes, shrink=0.7, label=METRICS[metric])

@@ -30,8 +30,6 @@ class Task:
 
 def _with_checkpoints(recipe: Recipe, replacements: Mapping[str, str]) -> Recipe:
     """The recipe with other checkpoints, such as local copies. Its notes say so."""
-    if not replacements:
-        return recipe
     used = sorted({name for cell in recipe.cells for name in cell.system.checkpoints()})
     for name in replacements.keys() - used:
         remedy = suggest(name, used) if used else "Drop --checkpoint."

@@ -23,7 +23,7 @@ def as_matrix(top: Layer) -> tuple[Layer, tuple[str, ...]]:
     labels = [part for one in texts(matrix.get("labels"), "labels") for part in one.split(",")]
     if len(corpora) < 2 or len(labels) < 2:
         raise InputError("A matrix needs two or more corpora, and two or more labels that they all have.")
-    defaults = {"folds": 5} | mapping(top.get("defaults"), "defaults")
+    defaults: Layer = {"folds": 5} | mapping(top.get("defaults"), "defaults")
     # A corpus is the same texts whether it trains, tests or is cross-validated.
     defaults["data"] = {"split": "all"} | mapping(defaults.get("data"), "data")
     if "native" not in defaults["data"]:  # whose two labels are made after the L1s are chosen

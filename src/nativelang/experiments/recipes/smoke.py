@@ -11,7 +11,7 @@ from nativelang.core.documents import column
 from nativelang.experiments.recipes.recipe import Cell
 
 SMOKE_NOTE = (
-    "This is a smoke run, on a sliver of the data and with hardly any training. Its figures mean nothing."
+    "This is a smoke run, on a sliver of the data with hardly any training. Its figures mean nothing."
 )
 
 _LABELS, _WRITERS, _TEXTS = 3, 6, 2

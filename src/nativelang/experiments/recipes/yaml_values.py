@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +30,13 @@ class _Loader(yaml.BaseLoader):
         return merged | own
 
 
-def _check_size(root: yaml.Node) -> None:
+def _check_size(root: yaml.Node | None) -> None:
     """Aliases of aliases can make a short file stand for millions of values."""
-    level: list[Any] = [root]
+    level: list[Any] = [root] if root else []
     for _ in range(2 * MAX_NESTING):  # a mapping takes two levels: its pairs, and their parts
         inside = (getattr(node, "value", node) for node in level if not isinstance(node, yaml.ScalarNode))
-        if (
-            len(level := [*islice((part for parts in inside for part in parts), _MOST_VALUES)])
-            == _MOST_VALUES
-        ):
+        level = [*islice(chain.from_iterable(inside), _MOST_VALUES)]
+        if len(level) == _MOST_VALUES:
             break
     if level:
         raise InputError(f"It has over {_MOST_VALUES:,} values, or nests too deeply. Give a smaller recipe.")
@@ -59,7 +57,7 @@ def read_yaml(source: Path | Mapping[str, Any], name: object) -> tuple[str, Any]
     """The recipe's text, and its content as mappings, lists and strings."""
     try:
         with located(name):
-            _check_size(yaml.compose(text := _text(source), _Loader) or yaml.ScalarNode("", ""))
+            _check_size(yaml.compose(text := _text(source), _Loader))
             return text, yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
