@@ -36,6 +36,8 @@ def _heading(prediction: Prediction) -> Text:
     parts = [f"{prediction.id}: {prediction.label or prediction.status}"]
     if prediction.unfamiliar:
         parts.append("unfamiliar")
+    if prediction.family:
+        parts.append(f"family {prediction.family}")
     if prediction.label_set:
         parts.append(f"label_set {', '.join(prediction.label_set)}")
     if prediction.likelihood_ratio:

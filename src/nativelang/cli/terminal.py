@@ -14,6 +14,7 @@ from nativelang.prediction.stream import Result
 
 _ROWS_FOR_WIDTH = 200
 _OWN_WIDTH = 24  # of the input's own cells
+_EXTRAS = ("family", "likelihood_ratio", "strangeness", "label_set")
 
 
 def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> list[str]:
@@ -21,6 +22,8 @@ def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> li
     own = (" ".join(record.cells.get(name, "")[:200].split()) for name in columns.own or ())
     cells = [cell[:_OWN_WIDTH] + "…" * (len(cell) > _OWN_WIDTH) for cell in own]
     cells += [prediction.id, status, prediction.label or "-", likeliest(prediction, columns.top)]
+    if "family" in columns.fields:
+        cells.append(prediction.family or "-")
     if "likelihood_ratio" in columns.fields:
         cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")
     if "strangeness" in columns.fields:
@@ -32,7 +35,7 @@ def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> li
 
 def print_table(results: Iterable[Result], columns: OutputColumns) -> None:
     """Rows are printed as they come, so the first ones set the widths."""
-    extras = [name for name in ("likelihood_ratio", "strangeness", "label_set") if name in columns.fields]
+    extras = [name for name in _EXTRAS if name in columns.fields]
     rows = (_cells(*result, columns) for result in results)
     head = [
         [*(columns.own or {}).values(), "id", "status", "label", "likeliest L1s", *extras],

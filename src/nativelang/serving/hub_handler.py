@@ -23,6 +23,7 @@ EXAMPLES: dict[str, Any] = {
     "likelihood_ratio": ["French", "German"],
     "explain": True,
     "strangeness": True,
+    "family": True,
 }
 
 

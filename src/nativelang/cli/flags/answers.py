@@ -23,6 +23,7 @@ def add_answer_flags(parser: argparse.ArgumentParser) -> None:
     flag("--explain", action="store_true", help="show the spans that speak for and against the top L1s")
     flag("--strangeness", action="store_true", help="add how unlike the training data each text is")
     flag("--min-confidence", type=share, default=0.0, metavar="P", help="less likely answers are uncertain")
+    flag("--family", action="store_true", help="add the language family, also where only it is sure")
     flag("--min-words", type=positive, metavar="N", help="shorter texts get no label (default: 10)")
     flag("--any-language", action="store_true", help="label texts that are not in the model's language too")
 
