@@ -62,3 +62,7 @@ def test_a_mistyped_preset_gets_a_suggestion():
 def test_cleaning_twice_changes_nothing(preset, text):
     once = clean(text, preset)
     assert clean(once, preset) == once
+
+
+def test_rt_goes_only_with_a_handle():
+    assert clean("RT RT @ann: RT RT is a channel", "social") == "RT RT is a channel"

@@ -17,7 +17,8 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]"
 )
 _LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
-_HANDLE = re.compile(r"(?:\bRT )*(?<!\w)@\w+:?|(?<![\w/])/?u/[\w-]+")
+# A run of "RT" with no handle is matched and put back, or the search would begin again at each one.
+_HANDLE = re.compile(r"(?:\bRT )*(?<!\w)@\w+:?|((?:\bRT )+)|(?<![\w/])/?u/[\w-]+")
 _APOSTROPHE = re.compile("['’‘`´ʼ]")
 _NOT_LATIN = re.compile("[^0-9A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+")
 
@@ -44,7 +45,7 @@ def _social(text: str) -> str:
     if not any(mark in text for mark in ("@", "/", "ww.", "WW.")):
         return text
     # A removal can uncover another handle, as in "@a@b".
-    while (shorter := _default(_HANDLE.sub(" ", _LINK.sub(" ", text)))) != text:
+    while (shorter := _default(_HANDLE.sub(lambda found: found[1] or " ", _LINK.sub(" ", text)))) != text:
         text = shorter
     return text
 
