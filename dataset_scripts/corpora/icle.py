@@ -15,7 +15,7 @@ _MARKUP = re.compile(r"<ICLE-[^<>\n]*>|<[R*]>")
 
 class Icle(CorpusBuilder):
     corpus = "icle"
-    layouts: ClassVar = {"texts": r"metadata\.(csv|xlsx)"}
+    layouts: ClassVar = {"texts": r"(?i:metadata\.(csv|xlsx))"}
     companions = r"[A-Z]{4}\w*\d\.txt"
     expected = (
         "metadata.csv, with the columns File name, Native language and Title, and files like BGSU1001.txt"
