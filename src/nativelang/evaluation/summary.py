@@ -22,7 +22,7 @@ def known_rows(table: ScoreTable) -> ScoreTable:
         found = ", ".join(sorted({str(label) for label in truth})[:20])
         raise InputError(
             f"The data's L1s ({found}) include none that the model knows ({', '.join(table.labels)}). "
-            "Check the label column."
+            "Check the label column, and give the same --merge-labels or --native as in training."
         )
     return table.select(known)
 
