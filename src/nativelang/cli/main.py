@@ -33,7 +33,7 @@ COMMANDS = {
     "markers": "list what the writers of each L1 overuse and underuse",
     "errors": "list what the writers of each L1 get wrong, from error annotation",
     "push": "upload a model or a dataset to the Hugging Face Hub",
-    "serve": "try a model in your browser",
+    "serve": "label a text or a class's files in your browser",
 }
 
 

@@ -1,1 +1,1 @@
-"""The page that `nativelang serve` and a Space show, and the Hub handler. Only `server` needs Gradio."""
+"""The page of `serve` and of a Space, and the Hub handler. Only `layout` and `server` need Gradio."""

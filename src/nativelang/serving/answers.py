@@ -7,24 +7,26 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
-from nativelang.core.answers.decisions import Prediction, PredictSettings
+from nativelang.core.answers.decisions import Decider, Prediction, PredictSettings
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.readers import Columns, Record, read_records
+from nativelang.core.readers import Columns, Record, read_handed_in
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, output_columns
 from nativelang.prediction.outputs import write_predictions
 from nativelang.prediction.stream import Result, predict_records, text_records
+from nativelang.serving.choices import CAPTIONS
 
 DOWNLOADS = {"Download for Excel": ".xlsx", "Download CSV": ".csv"}
 
 
 @dataclass(frozen=True)
 class Served:
-    """A model, and how it answers every visitor."""
+    """A model, and how it answers."""
 
     identifier: Identifier
     settings: PredictSettings = field(default_factory=PredictSettings)
@@ -32,11 +34,24 @@ class Served:
 
     @property
     def output(self) -> OutputColumns:
-        return output_columns(self.identifier, self.settings, self.by_author)
+        return output_columns(self.identifier, self.settings, self.by_author, keep=True)
 
     @property
     def explaining(self) -> "Served":
         return replace(self, settings=replace(self.settings, explain=True))
+
+    @property
+    def possible(self) -> list[str]:
+        """The L1s that an answer can name."""
+        identifier = self.identifier
+        mask = Decider(self.settings, identifier.labels, identifier.calibration).possible
+        return [label for label, allowed in zip(identifier.labels, mask, strict=True) if allowed]
+
+    def for_class(self, ticked: Sequence[str], by_author: bool) -> "Served":
+        if len(ticked) == 1:
+            raise InputError("Tick at least one more first language, or untick them all.")
+        settings = replace(self.settings, candidates=ticked or self.settings.candidates)
+        return Served(self.identifier, settings, by_author)
 
     def results(self, records: Iterable[Record]) -> list[Result]:
         return list(predict_records(self.identifier, records, self.settings, self.by_author))
@@ -44,8 +59,9 @@ class Served:
 
 @dataclass(frozen=True)
 class Labelled:
+    served: Served
     results: list[Result]
-    notes: list[str]  # what the command line would have warned of
+    notes: list[str]  # what the command line would have said
 
     @property
     def predictions(self) -> list[Prediction]:
@@ -74,56 +90,54 @@ def _for_the_page(message: str, paths: Sequence[Path]) -> str:
     """A message in the visitor's terms: their file's name, and the page's fields in place of flags."""
     for folder in {path.parent for path in paths}:
         message = message.replace(f"{folder}{os.sep}", "")
-    return re.sub(
-        r"--(text-column|id-column|author-column|sheet)\b",
-        lambda flag: f"“{flag[1].replace('-', ' ').capitalize()}” under “Table options”",
-        message,
-    )
+    for name, caption in CAPTIONS.items():
+        message = re.sub(f"--{name.replace('_', '-')}(-column)?\\b", f"“{caption}”", message)
+    return message
 
 
-def _records(paths: Sequence[Path], columns: Columns) -> Iterator[Record]:
-    if len(paths) == 1:
-        yield from read_records(paths[0], columns, labelled=False)
-        return
-    for path in paths:
-        try:
-            for record in read_records(path, columns, labelled=False):
-                id = record.document["id"]
-                id = id if id == path.name else f"{path.name}: {id}"  # two tables may both have a row 1
-                yield replace(record, document=record.document | {"id": id})
-        except InputError as error:  # one bad file must not cost a teacher the rest of the class
-            yield Record({"id": path.name, "text": "", "author": None}, {"file": path.name}, str(error))
-
-
-def named_columns(*fields: str | None) -> Columns:
-    """From the page's fields for the text, id and author columns and the sheet. A blank one is guessed."""
-    text, id, author, sheet = ((name or "").strip() or None for name in fields)
-    return Columns(text=(text,) if text else (), id=id, author=author, sheet=sheet)
+@contextmanager
+def reading(paths: Sequence[Path]) -> Iterator[list[str]]:
+    """As `_collected_notes`, with the notes and any refusal put into the visitor's terms."""
+    if not paths:
+        raise InputError("There is no file yet. Upload your class's sheet, or their essays.")
+    try:
+        with _collected_notes() as notes:
+            yield notes
+    except InputError as error:
+        raise InputError(_for_the_page(str(error), paths)) from error
+    notes[:] = [_for_the_page(note, paths) for note in notes]
 
 
 def label_text(served: Served, text: str | None) -> Labelled:
     with _collected_notes() as notes:
         results = served.results(text_records([text or ""]))
-    return Labelled(results, notes)
+    return Labelled(served, results, notes)
 
 
 def label_files(served: Served, paths: Sequence[Path], columns: Columns) -> Labelled:
-    """One row for each row of a table, and for each Word or text file, in order."""
-    if not paths:
-        raise InputError("There is no file yet. Upload a table, or Word files.")
-    try:
-        with _collected_notes() as notes:
-            results = served.results(_records(paths, columns))
-    except InputError as error:
-        raise InputError(_for_the_page(str(error), paths)) from error
-    return Labelled(results, [_for_the_page(note, paths) for note in notes])
+    """One row for each row of a table, and for each document, in order."""
+    with reading(paths) as notes:
+        results = served.results(read_handed_in(paths, columns))
+    return Labelled(served, results, notes)
 
 
-def write_downloads(served: Served, labelled: Labelled, folder: Path) -> list[Path]:
-    """The results in each format of DOWNLOADS, as `predict --out` writes them. Warnings join the notes."""
+def explain_row(served: Served, paths: Sequence[Path], columns: Columns, row: int) -> Labelled:
+    """One row of `label_files` with its explanation, which can take too long to make for all of them."""
+    with reading(paths):
+        records = list(islice(read_handed_in(paths, columns), None if served.by_author else row + 1))
+    record = records.pop(row)
+    author = served.by_author and record.document["author"]
+    pooled = [other for other in records if other.document["author"] == author] if author else []
+    with _collected_notes() as notes:
+        results = replace(served.explaining, by_author=bool(author)).results([record, *pooled])
+    return Labelled(served, results[:1], notes)
+
+
+def write_downloads(labelled: Labelled, folder: Path) -> list[Path]:
+    """The results in each format of DOWNLOADS, after the input's own columns. Warnings join the notes."""
     paths = [folder / f"first-languages{suffix}" for suffix in DOWNLOADS.values()]
     with _collected_notes() as notes:
         for path in paths:
-            write_predictions(labelled.results, served.output, path, overwrite=True)
-    labelled.notes.extend(notes)
+            write_predictions(labelled.results, labelled.served.output, path, overwrite=True)
+    labelled.notes.extend(dict.fromkeys(notes))
     return paths

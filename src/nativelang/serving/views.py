@@ -4,20 +4,24 @@ from collections import Counter
 from functools import partial
 
 from nativelang.core.display.templating import render
-from nativelang.core.explain import explanation
+from nativelang.core.readers.preview import Preview
+from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.prediction.columns import ranked
+from nativelang.ready.catalog import MODELS
+from nativelang.ready.folders import is_built
 from nativelang.serving.answers import Labelled, Served
+from nativelang.serving.summary import is_clear, summarise, verdict
 
 SHOWN_ROWS = 200
 SHOWN_NOTES = 20
 
-MEANINGS = {
-    "ok": "The likeliest L1 that the model knows.",
-    "uncertain": "No first language is likely enough to be named.",
-    "empty": "There is no text to read.",
-    "too_short": "The text is too short to tell. Add a few sentences.",
-    "too_long": "The text is too long. Give a part of it.",
-    "wrong_language": "The text is not in the language that the model was trained on.",
+# Why a text has no answer: in a word or two, and in full.
+REASONS = {
+    "uncertain": ("Not sure enough", "No first language is likely enough to be named."),
+    "empty": ("No text", "There is no text to read."),
+    "too_short": ("Too short", "The text is too short to tell. It needs a few more sentences."),
+    "too_long": ("Too long", "The text is too long. Give a part of it."),
+    "wrong_language": ("In another language", "The text is not in the language that the model reads."),
 }
 
 
@@ -26,45 +30,83 @@ def percent(probability: float) -> str:
     return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
 
 
-_render = partial(render, "serving", ranked=ranked, chance=percent)
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+_HELPERS = {"ranked": ranked, "chance": percent, "counted": counted, "verdict": verdict, "is_clear": is_clear}
+_render = partial(render, "serving", reasons=REASONS, **_HELPERS)
 
 
 def style() -> str:
     return _render("style.css") + render("prediction", "explanation.css")
 
 
-def heading_view(served: Served) -> str:
-    synthetic = "synthetic" in served.identifier.training.get("corpora", [])
-    return _render("heading.html", notes=served.output.notes, synthetic=synthetic)
+def script() -> str:
+    return _render("page.js")
+
+
+def heading_view() -> str:
+    return _render("heading.html")
+
+
+def ready_model_view(name: str) -> str:
+    return _render("ready_model.html", model=MODELS[name], corpus=CORPORA[name], built=is_built(name))
+
+
+def model_view(served: Served) -> str:
+    identifier = served.identifier
+    synthetic = "synthetic" in identifier.training.get("corpora", [])
+    return _render(
+        "model.html", languages=identifier.languages, notes=served.output.notes, synthetic=synthetic
+    )
 
 
 def answer_view(labelled: Labelled) -> str:
-    """One text's status and its probability bars."""
+    """One text's answer and its probability bars."""
     [prediction] = labelled.predictions
-    return _render(
-        "answer.html", prediction=prediction, meaning=MEANINGS[prediction.status], notes=labelled.notes
-    )
+    return _render("answer.html", prediction=prediction, notes=labelled.notes)
 
 
 def explanation_view(labelled: Labelled) -> str:
     """One text with its highlights, if they were asked for."""
     [(record, prediction)] = labelled.results
-    if not prediction.explanation:
-        return ""
-    values = {"text": record.document["text"], "prediction": prediction, "meanings": explanation.MEANINGS}
-    return render("prediction", "explanation.html.jinja", **values)
+    legend = render("prediction", "explanation_legend.html.jinja")
+    return _render("explanation.html", text=record.document["text"], prediction=prediction, legend=legend)
+
+
+def row_view(labelled: Labelled) -> str:
+    """What opens under a row of the table."""
+    [(record, prediction)] = labelled.results
+    if prediction.explanation:
+        return explanation_view(labelled)
+    return error_view(record.problem or " ".join(labelled.notes) or REASONS.get(prediction.status, [""])[-1])
+
+
+def preview_view(seen: Preview, several: bool) -> str:
+    return "" if seen.of_files else _render("preview.html", seen=seen, several=several)
+
+
+def question_view(seen: Preview) -> str:
+    return _render("question.html", seen=seen) if seen.unsure else ""
 
 
 def table_view(labelled: Labelled) -> str:
-    """The first rows of many, under a count of all by status."""
-    predictions, notes = labelled.predictions, labelled.notes
+    """A summary of the class, and its first rows."""
+    results, notes = labelled.results, labelled.notes
+    unanswered = (
+        "Could not be read" if record.problem else REASONS[prediction.status][0]
+        for record, prediction in results
+        if not prediction.label
+    )
     return _render(
         "table.html",
-        rows=predictions[:SHOWN_ROWS],
-        total=len(predictions),
-        unfamiliar=sum(bool(prediction.unfamiliar) for prediction in predictions),
-        statuses=Counter(prediction.status for prediction in predictions).most_common(),
-        meanings=MEANINGS,
+        rows=results[:SHOWN_ROWS],
+        total=len(results),
+        unanswered=Counter(unanswered).most_common(),
+        unfamiliar=sum(bool(prediction.unfamiliar) for prediction in labelled.predictions),
+        summary=summarise(labelled),
+        possible=labelled.served.possible,
         notes=notes[:SHOWN_NOTES],
         more_notes=len(notes[SHOWN_NOTES:]),
     )
@@ -72,3 +114,8 @@ def table_view(labelled: Labelled) -> str:
 
 def error_view(message: str) -> str:
     return _render("error.html", message=message)
+
+
+def stamped(html: str, turn: float | None) -> str:
+    """Results with the number of the request that they answer. See page.js."""
+    return f'<div data-turn="{int(turn or 0)}">{html}</div>'

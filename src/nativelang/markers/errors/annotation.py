@@ -56,7 +56,7 @@ def _inline_edits(paragraph: Element) -> list[Edit]:
         return passage
 
     passage = read(paragraph, "")
-    return [Edit(code, passage, *rest) for code, *rest in spans]
+    return [Edit(code, passage, start, end, right) for code, start, end, right in spans]
 
 
 def _xml_answers(file: Path) -> Iterator[tuple[str, list[Edit]]]:
@@ -80,7 +80,8 @@ def _read_fce(source: str, options: DataOptions) -> Annotated:
     documents = load_documents([source], options, "cv")
     builder = builder_for(source, options, labelled=True, strict=True, mixed=False)
     assert isinstance(builder, CorpusBuilder)
-    edits, answers = defaultdict(list), Counter[str]()
+    edits: dict[str, list[Edit]] = defaultdict(list)
+    answers: Counter[str] = Counter()
     for file in builder.files:
         for script, marked in _xml_answers(file) if builder.layout == "xml" else _bea_answers(file):
             answers[script] += 1

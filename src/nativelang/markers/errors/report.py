@@ -33,7 +33,7 @@ _COLUMNS = [
 
 
 def _cells(error: ErrorType) -> list[Any]:
-    cells = [error.label, error.name, error.code, error.direction, error.count, error.writers]
+    cells: list[Any] = [error.label, error.name, error.code, error.direction, error.count, error.writers]
     cells += [error.rate, *(error.rate_interval or (None, None)), error.other_rate]
     cells += [error.ratio, *(error.ratio_interval or (None, None)), error.p, error.q]
     for one in error.examples:
