@@ -23,7 +23,7 @@ from nativelang.model_cards.provenance import (
 from nativelang.model_cards.widget import EXAMPLES, widget_examples
 
 # These are saved as stock transformers models, which plain `pipeline` loads.
-STOCK_METHODS = ("classifier", "adversarial")
+STOCK_METHODS = ("classifier", "distilled", "adversarial")
 TAGS = ("nativelang", "native-language-identification")
 
 # The Hub's type and the title of each figure.

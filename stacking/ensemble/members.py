@@ -31,6 +31,7 @@ SETS = {
         "ridge features=char4-6 counting=binary idf_power=2",
         "ridge features=word1-2+char3-5 idf_power=0 penalty=0.1",
     ],
+    "probes": ["probe model=openai-community/gpt2", "probe model=HuggingFaceTB/SmolLM2-360M"],
     "sentences": ["ridge features=word1-2 unit=sentence penalty=2"],
     "thesis-svm": [
         f"svm features={features} max_features=30000 probabilities=true input=probability"

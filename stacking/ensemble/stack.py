@@ -173,3 +173,14 @@ class Stack(Method[StackOptions]):
         self._trained = [Trained(method_class(one.method)(self.labels, one.options)) for one in self.members]
         for method, place in zip(self.methods, self._member_folders(folder), strict=True):
             method.load(place)
+
+
+@dataclass(frozen=True)
+class BestOptions(StackOptions):
+    members: tuple[Member, ...] = ("linear", "probes")  # type: ignore[assignment] # parsed as a stack's are
+
+
+class Best(Stack):
+    """The stack that was the most accurate on learners' essays."""
+
+    options_class = BestOptions

@@ -70,7 +70,6 @@ class Adversarial(Classifier):
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from nativelang.trainers.adversarial.model import AdversarialModel
         from nativelang.trainers.adversarial.trainer import AdversarialTrainer
-        from nativelang.trainers.common.adapters import merge_lora
 
         domains = number_domains(train, target, self.options.domains)
         classifier = self._new_model()
@@ -79,4 +78,4 @@ class Adversarial(Classifier):
         pieces = self._labelled_pieces(train, domain_labels=domains), self._labelled_pieces(validation)
         others = self.splitter.dataset(target, domain_labels=domains[len(train) :]) if target else None
         trainer = AdversarialTrainer(model, self.splitter, self.options, self.context, *pieces, target=others)
-        self.model = merge_lora(trainer.run().classifier)
+        self.model = self._merged(trainer.run().classifier)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.method import Method
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.trainers.common.options import NeuralOptions
+from nativelang.trainers.common.options import SequenceOptions
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
@@ -23,14 +23,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class ClassifierOptions(NeuralOptions):
-    # Class weights even out the L1s inside the model, so plain `pipeline` gives the same top label.
-    offsets: bool = False
+class ClassifierOptions(SequenceOptions):
     class_weights: bool = option(True, "give every L1 the same total weight in the loss")
 
 
-class Classifier(Method[ClassifierOptions]):
-    options_class = ClassifierOptions
+class Classifier(Method[SequenceOptions]):
+    options_class: ClassVar[type[SequenceOptions]] = ClassifierOptions
 
     model: PreTrainedModel
     splitter: TextSplitter
@@ -41,13 +39,12 @@ class Classifier(Method[ClassifierOptions]):
 
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from nativelang.trainers.classifier.trainer import ClassifierTrainer
-        from nativelang.trainers.common.adapters import merge_lora
 
         model = self._new_model()
         genres = {"genre": self.genre_numbers(train)} if self.context.genres else {}
         pieces = self._labelled_pieces(train, **genres), self._labelled_pieces(validation)
         trainer = ClassifierTrainer(model, self.splitter, self.options, self.context, *pieces)
-        self.model = merge_lora(trainer.run())
+        self.model = self._merged(trainer.run())
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         from nativelang.trainers.classifier.model import piece_logits
@@ -70,17 +67,17 @@ class Classifier(Method[ClassifierOptions]):
         from nativelang.trainers.common.splitter import TextSplitter
 
         self.splitter = TextSplitter(folder, self.options.max_tokens)
-        self.model = load_classifier(folder, self.labels)
+        self.model = load_classifier(folder, self.labels, self.options.scoring_precision)
 
     def use_int8(self) -> None:
         from nativelang.trainers.classifier.int8 import quantize
 
         # The head is too small to gain from it, and its rounding would go straight into the scores.
-        quantize(self.model.cpu().base_model)
+        quantize(self.model.cpu().float().base_model)
         self._in_int8 = True
         self.options = replace(self.options, scoring_precision="float32")
 
-    def _new_model(self) -> PreTrainedModel:
+    def _new_model(self, full_weights: bool = False) -> PreTrainedModel:
         """The checkpoint with a head for our labels, and adapters if they were asked for."""
         from transformers import AutoModelForSequenceClassification, set_seed
 
@@ -93,6 +90,9 @@ class Classifier(Method[ClassifierOptions]):
         model = load_model(
             AutoModelForSequenceClassification,
             self.options.model,
+            # Weights that are trained stay in float32, since small updates would be rounded away.
+            precision=self.options.precision if self.options.lora_rank else "float32",
+            four_bit=bool(self.options.four_bit) and not full_weights,
             id2label=dict(enumerate(self.labels)),
             label2id={label: number for number, label in enumerate(self.labels)},
             problem_type="single_label_classification",
@@ -103,6 +103,15 @@ class Classifier(Method[ClassifierOptions]):
         weighted = [(name, child) for name, child in model.named_children() if list(child.parameters())]
         head = [name for name, child in weighted if child is not model.base_model]
         return add_lora(model, self.options.lora_rank, task_type="SEQ_CLS", modules_to_save=[*head, "pooler"])
+
+    def _merged(self, trained: PreTrainedModel) -> PreTrainedModel:
+        """A plain model. Adapters of 4-bit weights go into the full ones, where they are not rounded off."""
+        from nativelang.trainers.common.adapters import copy_adapters, merge_lora
+        from nativelang.trainers.common.hardware import device
+
+        if self.options.four_bit:
+            trained = copy_adapters(trained, self._new_model(full_weights=True))
+        return merge_lora(trained).to(device()).eval()
 
     def _labelled_pieces(self, documents: Documents | None, **more: np.ndarray) -> Documents | None:
         if not documents:

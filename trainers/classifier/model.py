@@ -9,6 +9,7 @@ from transformers import AutoModelForSequenceClassification, PreTrainedModel
 
 from nativelang.core.errors import InputError
 from nativelang.trainers.common.hardware import device
+from nativelang.trainers.common.options import Precision
 from nativelang.trainers.common.pretrained import load_model
 from nativelang.trainers.common.scoring import score_in_order
 from nativelang.trainers.common.splitter import TextSplitter
@@ -18,8 +19,10 @@ _READ_THE_FIRST_TOKEN = ("bert", "roberta", "xlm-roberta")
 _CPU_BATCH_TOKENS = 512
 
 
-def load_classifier(folder: Path, labels: list[str]) -> PreTrainedModel:
-    model = load_model(AutoModelForSequenceClassification, folder, complete=True).to(device())
+def load_classifier(folder: Path, labels: list[str], precision: Precision = "float32") -> PreTrainedModel:
+    model = load_model(AutoModelForSequenceClassification, folder, complete=True, precision=precision).to(
+        device()
+    )
     if model.config.id2label != dict(enumerate(labels)):
         raise InputError(f"{folder} is damaged: config.json names other L1s. Restore it from a copy.")
     keep_first_token(model)

@@ -22,14 +22,34 @@ def balanced_weights(labels: np.ndarray, count: int) -> np.ndarray:
     return len(labels) / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
 
 
-class ClassifierTrainer(BaseTrainer):
+class DocumentTrainer(BaseTrainer):
+    """Judges a classifier by held-out rows with a `labels` column."""
+
+    def best_by(self) -> str:
+        return "macro_f1" if self.context.metrics else "loss"
+
+    def held_out_figures(self, rows: Dataset) -> dict[str, float]:
+        """Figures for whole documents, since those are what the model will be asked about."""
+        document, tokens, labels = (np.array(column(rows, name)) for name in ("document", "tokens", "labels"))
+        count = self.model_config.num_labels
+        logits = piece_logits(self.model.eval(), self.splitter, column(rows, "input_ids"), count)
+        pieces = PieceScores(logits, document, tokens)
+        true = labels[np.unique(document, return_index=True)[1]]
+        losses = -log_softmax(pool(pieces, "logit"))[np.arange(len(true)), true]
+        figures = {"loss": np.mean(losses * balanced_weights(true, count)[true])}
+        if self.context.metrics:
+            figures |= self.context.metrics(true, pool(pieces, "logit", self.options.pooling).argmax(axis=1))
+        return figures
+
+
+class ClassifierTrainer(DocumentTrainer):
     """Its rows have a `labels` column, and a `genre` column if they are of several."""
 
     options: ClassifierOptions
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self.label_count = label_count = self.model_config.num_labels
+        label_count = self.model_config.num_labels
         labels = np.array(column(self.train_dataset, "labels"))
         weights = balanced_weights(labels, label_count)
         weights = weights if self.options.class_weights else np.ones(label_count)
@@ -40,9 +60,6 @@ class ClassifierTrainer(BaseTrainer):
             np.add.at(totals, (genres, labels), weights[labels])
             shares = totals / totals.sum(axis=1, keepdims=True).clip(min=1e-9)
             self._log_shares = self.class_weights.new_tensor(np.log(shares + _LEAST_SHARE))
-
-    def best_by(self) -> str:
-        return "macro_f1" if self.context.metrics else "loss"
 
     def label_loss(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         # cross_entropy's own `weight` divides by each batch's total weight, which would make the
@@ -57,15 +74,3 @@ class ClassifierTrainer(BaseTrainer):
         # The loss is told each L1's share of the genre, so the model gains nothing by learning it.
         known = self._log_shares[inputs["genre"]] if "genre" in inputs else 0
         return self.label_loss(outputs["logits"] + known, inputs["labels"])
-
-    def held_out_figures(self, rows: Dataset) -> dict[str, float]:
-        """Figures for whole documents, since those are what the model will be asked about."""
-        document, tokens, labels = (np.array(column(rows, name)) for name in ("document", "tokens", "labels"))
-        logits = piece_logits(self.model.eval(), self.splitter, column(rows, "input_ids"), self.label_count)
-        pieces = PieceScores(logits, document, tokens)
-        true = labels[np.unique(document, return_index=True)[1]]
-        losses = -log_softmax(pool(pieces, "logit"))[np.arange(len(true)), true]
-        figures = {"loss": np.mean(losses * balanced_weights(true, self.label_count)[true])}
-        if self.context.metrics:
-            figures |= self.context.metrics(true, pool(pieces, "logit", self.options.pooling).argmax(axis=1))
-        return figures

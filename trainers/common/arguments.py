@@ -30,6 +30,11 @@ class BaseArguments(TrainingArguments):
         default=10.0, metadata={"help": "Also save a checkpoint when this long has passed without one."}
     )
 
+    @property
+    def n_gpu(self) -> int:
+        """One for each process. With more the Trainer would use DataParallel, which ignores autocast."""
+        return min(1, super().n_gpu)
+
 
 def split_batch(batch_size: int, devices: int, device_limit: int) -> tuple[int, int]:
     """Pieces per device and accumulation steps that make up one update of `batch_size` pieces."""
@@ -38,11 +43,10 @@ def split_batch(batch_size: int, devices: int, device_limit: int) -> tuple[int, 
     return per_device, share // per_device
 
 
-def _batch_settings(options: NeuralOptions, flags: Mapping[str, Any], on_cpu: bool) -> dict[str, int]:
+def _batch_settings(options: NeuralOptions, flags: Mapping[str, Any]) -> dict[str, int]:
     if "per_device_train_batch_size" in flags:
         return {}
-    # Outside a launch, the Trainer spreads each batch over all the GPUs that it sees.
-    devices = world_size() if on_cpu or world_size() > 1 else max(1, torch.cuda.device_count())
+    devices = world_size()
     if steps := flags.get("gradient_accumulation_steps"):
         per_device = -(-options.batch_size // (devices * steps))
     else:
@@ -97,7 +101,7 @@ def _settings(options: NeuralOptions, context: Context, width: int, best_by: str
         "report_to": "none",
         "disable_tqdm": True,
         "log_level_replica": "error",
-        **_batch_settings(options, flags, on_cpu),
+        **_batch_settings(options, flags),
         **_schedule_settings(flags, best_by, keep_best=options.patience > 0),
     }
 
@@ -124,4 +128,6 @@ def training_arguments(
     except (ValueError, TypeError, ImportError) as error:
         raise InputError(f"The training arguments cannot be used: {first_line(error)}.") from error
     check_connected(arguments.world_size)
+    if not arguments.use_cpu and arguments.world_size == 1 and (gpus := torch.cuda.device_count()) > 1:
+        log.info("Training on one of %d GPUs. Add --devices %d to use them all.", gpus, gpus)
     return arguments

@@ -21,10 +21,13 @@ def cpu_only() -> bool:
     return not torch.accelerator.is_available()
 
 
-def process_state() -> PartialState:
-    """Accelerate's view of this process, after joining the other processes of the launch, if any."""
+def process_state(**group: Any) -> PartialState:
+    """Accelerate's view of this process, after joining the other processes of the launch, if any.
+
+    The first call makes the process group, with the settings in `group`.
+    """
     with quiet():
-        state = PartialState(cpu=cpu_only())
+        state = PartialState(cpu=cpu_only(), **group)
     check_connected(state.num_processes)
     return state
 
@@ -59,16 +62,20 @@ def _cpu_is_fast_at(precision: Precision) -> bool:
     return precision == "bf16" and any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 
 
-def autocast(asked: Precision, where: torch.device) -> AbstractContextManager[Any]:
-    """A block for scoring in the format asked for.
+def number_type(asked: Precision, where: torch.device) -> torch.dtype:
+    """The type to score in.
 
-    That choice travels with a saved model, so a CPU that would have to emulate it uses float32.
+    The choice travels with a saved model, so a CPU that would have to emulate it uses float32.
     """
     on_cpu = where.type == "cpu"
-    precision = "float32" if on_cpu and not _cpu_is_fast_at(asked) else choose_precision(asked, on_cpu)
-    if precision == "float32":
+    return _TYPES["float32" if on_cpu and not _cpu_is_fast_at(asked) else choose_precision(asked, on_cpu)]
+
+
+def autocast(asked: Precision, where: torch.device) -> AbstractContextManager[Any]:
+    """A block for scoring in that type."""
+    if (kind := number_type(asked, where)) == torch.float32:
         return torch.autocast(where.type, enabled=False)
-    return torch.autocast(where.type, dtype=_TYPES[precision])
+    return torch.autocast(where.type, dtype=kind)
 
 
 def from_main_process(value: T) -> T:

@@ -7,21 +7,20 @@ part of the vocabulary go through it.
 from pathlib import Path
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM, PreTrainedModel
+from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, PreTrainedModel
 from transformers.activations import NewGELUActivation
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from nativelang.core.errors import InputError
-from nativelang.trainers.common.pretrained import load_model, reading_checkpoint
+from nativelang.trainers.common.pretrained import load_config, load_model
 
 
 def is_masked(checkpoint: str | Path) -> bool:
     """Whether the checkpoint fills in masks, as BERT does, or else predicts the next token."""
-    with reading_checkpoint(checkpoint) as name:
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    config = load_config(checkpoint)
     if config.is_encoder_decoder:
         raise InputError(
-            f"Checkpoint {name} is an encoder-decoder. Choose a causal or masked LM with --model."
+            f"Checkpoint {checkpoint} is an encoder-decoder. Choose a causal or masked LM with --model."
         )
     return config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False)
 
@@ -30,6 +29,13 @@ def _sees_ahead(model: PreTrainedModel) -> bool:
     with torch.no_grad():
         first, second = (model(input_ids=torch.tensor([[1, later]])).logits[0, 0] for later in (2, 3))
     return not torch.allclose(first, second, atol=1e-3)
+
+
+def fuse_activations(model: PreTrainedModel) -> None:
+    """GPT-2's activation function, in one kernel instead of seven."""
+    for name, module in list(model.named_modules()):
+        if isinstance(module, NewGELUActivation):
+            model.set_submodule(name, torch.nn.GELU(approximate="tanh"))
 
 
 def load_body(checkpoint: str | Path) -> PreTrainedModel:
@@ -43,10 +49,7 @@ def load_body(checkpoint: str | Path) -> PreTrainedModel:
             f"Checkpoint {checkpoint} is neither a causal nor a masked LM. "
             "Choose another with --model, such as a GPT-2, Llama, BERT or RoBERTa."
         )
-    for name, module in list(model.named_modules()):
-        # The same function in one kernel instead of seven.
-        if isinstance(module, NewGELUActivation):
-            model.set_submodule(name, torch.nn.GELU(approximate="tanh"))
+    fuse_activations(model)
     head, sample = model.get_output_embeddings(), torch.arange(2)[None]
     if isinstance(head, torch.nn.Linear):
         with torch.no_grad():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from nativelang.core.errors import InputError
 from nativelang.core.method import MethodOptions
 from nativelang.core.options import option
 
@@ -45,3 +46,18 @@ class NeuralOptions(CheckpointOptions):
         if self.learning_rate is not None:
             return self.learning_rate
         return min(3e-5 * (768 / width) ** 1.5 * (10 if self.lora_rank else 1), 3e-3)
+
+
+@dataclass(frozen=True)
+class SequenceOptions(NeuralOptions):
+    """For any method that ends as a stock sequence classifier."""
+
+    # The L1s are evened out inside the model, so plain `pipeline` gives the same top label.
+    offsets: bool = False
+    four_bit: bool | None = option(
+        None, "with LoRA, hold the frozen weights in 4 bits during training", stored_if_none=False
+    )
+
+    def __post_init__(self) -> None:
+        if self.four_bit and not self.lora_rank:
+            raise InputError("Weights in 4 bits cannot be trained. Add adapters, as in --set lora_rank=16.")

@@ -2,15 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 from huggingface_hub import errors as hub_errors
-from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    AutoConfig,
+    AutoTokenizer,
+    BitsAndBytesConfig,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from nativelang.core.errors import InputError, causes, first_line, is_full_disk
 from nativelang.core.storage.hub import pinned_checkpoint
+from nativelang.trainers.common.hardware import device, number_type
+from nativelang.trainers.common.options import Precision
 from nativelang.trainers.common.quiet import quiet
 
 # A tokenizer that knows no limit reports 1e30.
@@ -56,10 +66,15 @@ def reading_checkpoint(checkpoint: str | Path) -> Iterator[str]:
         raise InputError(_explain(name, error)) from error
 
 
+def load_config(checkpoint: str | Path) -> PreTrainedConfig:
+    with reading_checkpoint(checkpoint) as name:
+        return AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
 def load_tokenizer(checkpoint: str | Path) -> PreTrainedTokenizerBase:
     """The checkpoint's tokenizer, with a pad token and the model's true length limit."""
+    config = load_config(checkpoint)
     with reading_checkpoint(checkpoint) as name:
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         # A writer who types "[SEP]" or "</s>" has written text, not a control token.
         tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, trust_remote_code=False)
     # With its files missing, a tokenizer still loads, and knows only its special tokens.
@@ -77,21 +92,43 @@ def load_tokenizer(checkpoint: str | Path) -> PreTrainedTokenizerBase:
     return tokenizer
 
 
-def load_model(
-    auto_class: Any, checkpoint: str | Path, complete: bool = False, **settings: Any
-) -> PreTrainedModel:
-    """A model in float32, whatever type it was saved in. `settings` go to `from_pretrained`.
+def _in_four_bits(precision: Precision) -> dict[str, Any]:
+    if not find_spec("bitsandbytes"):
+        raise InputError("four_bit needs bitsandbytes. Install it with: pip install 'nativelang[four-bit]'")
+    config = BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_compute_dtype=number_type(precision, device()),
+        llm_int8_skip_modules=["score", "classifier", "pre_classifier", "pooler"],  # these are trained
+    )
+    return {"quantization_config": config, "device_map": {"": device()}}
 
-    With `complete`, weights that the checkpoint lacks are an error, instead of starting at random.
+
+def load_model(
+    auto_class: Any,
+    checkpoint: str | Path,
+    complete: bool = False,
+    precision: Precision = "float32",
+    four_bit: bool = False,
+    **settings: Any,
+) -> PreTrainedModel:
+    """A model in float32. `settings` go to `from_pretrained`.
+
+    If `precision` means half precision here, the weights keep the type that they were saved in, which is
+    half for large models. With `complete`, weights that the checkpoint lacks are an error, instead of
+    starting at random.
     """
+    settings["dtype"] = torch.float32 if number_type(precision, device()) == torch.float32 else "auto"
+    settings |= _in_four_bits(precision) if four_bit else {}
     with reading_checkpoint(checkpoint) as name:
         model, report = auto_class.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False, **settings
+            name, output_loading_info=True, trust_remote_code=False, **settings
         )
-    if complete and report["missing_keys"]:
+    # A bare encoder has a pooler, which a masked LM's checkpoint lacks and we never read.
+    if complete and (missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]):
         raise InputError(
             f"Checkpoint {name} lacks weights that this method needs, such as "
-            f"{min(report['missing_keys'])}. Restore it, or choose another."
+            f"{min(missing)}. Restore it, or choose another."
         )
     return model
 

@@ -53,6 +53,7 @@ class TextSplitter:
         start = [token for token in starts if token is not None][:1]
         frame: tuple[list[int], list[int]] = (start, []) if causal else _special_tokens(tokenizer)
         self.prefix, self.suffix = frame
+        self.room = self.size - len(self.prefix) - len(self.suffix)  # for the writer's tokens
 
     def split(self, texts: Sequence[str]) -> Pieces:
         encoded = self.tokenizer(list(texts), **_WHOLE_TEXT)["input_ids"] if len(texts) else []

@@ -26,6 +26,9 @@ from nativelang.trainers.common.quiet import quiet
 from nativelang.trainers.common.scoring import score_in_order
 from nativelang.trainers.common.splitter import TextSplitter
 
+# From this many parameters on, activations are computed twice, because keeping them would fill the GPU.
+_LARGE_MODEL = 1_000_000_000
+
 
 class BaseTrainer(Trainer):
     """Trains on `rows` from `splitter.dataset`, as a method's options say. Call `run` in place of `train`.
@@ -50,9 +53,8 @@ class BaseTrainer(Trainer):
         pretrained = next(module for module in model.modules() if isinstance(module, PreTrainedModel))
         self.model_config = pretrained.config
         width, best_by = self.model_config.get_text_config().hidden_size, self.best_by() if held_out else None
-        arguments = training_arguments(
-            options, context, self._parent / folder, width, best_by, **self.settings()
-        )
+        settings = {"gradient_checkpointing": pretrained.num_parameters() >= _LARGE_MODEL} | self.settings()
+        arguments = training_arguments(options, context, self._parent / folder, width, best_by, **settings)
         super().__init__(model, arguments, self.collate, rows, held_out, processing_class=splitter.tokenizer)
         # Our losses are means over one device's batch, which the Trainer must average, not add up.
         self.model_accepts_loss_kwargs = False

@@ -1,7 +1,6 @@
 """The Trainer for continued masked-LM training."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -55,11 +54,9 @@ class MaskedLMTrainer(TokenLossTrainer):
         truth = self.splitter.pad(pieces)["input_ids"].to(device)[rows, positions]
 
         # Projecting onto the vocabulary is most of a small model's work, so only the masked
-        # positions are projected. DataParallel splits the batch, and so needs them all.
-        def keep_masked(_: Any, states: tuple[torch.Tensor, ...]) -> torch.Tensor | None:
-            return states[0][rows, positions] if self.args.n_gpu <= 1 else None
-
-        with self.model.get_output_embeddings().register_forward_pre_hook(keep_masked):
+        # positions are projected.
+        head = self.model.get_output_embeddings()
+        with head.register_forward_pre_hook(lambda _, states: states[0][rows, positions]):
             logits = model(**batch.to(device))["logits"]
         logits = logits if logits.dim() == 2 else logits[rows, positions]
         losses = torch.nn.functional.cross_entropy(logits.float(), truth, reduction="none")

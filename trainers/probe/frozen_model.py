@@ -1,72 +1,53 @@
-"""The probe's one pass of a frozen language model: what it expected at each token, and its states."""
+"""The probe's one pass of a frozen language model, through a cache."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.nn.functional import linear
+from transformers import PreTrainedModel
 
-from nativelang.trainers.common.hardware import autocast, device
-from nativelang.trainers.common.language_model import is_masked, load_body, output_weights
-from nativelang.trainers.common.options import Precision
+from nativelang.trainers.common.hardware import autocast, device, number_type
+from nativelang.trainers.common.language_model import is_masked
+from nativelang.trainers.common.options import CheckpointOptions
 from nativelang.trainers.common.scoring import batches_by_length
 from nativelang.trainers.common.splitter import TextSplitter
 from nativelang.trainers.probe.cache import TensorCache, Tensors
+from nativelang.trainers.probe.features import Extractor
 
 # Part of every cache key, so a change to what an entry holds must raise it.
 FORMAT_VERSION = 1
-GUESSES = 32
-_GROUP = 64
-_LOGIT_ROWS = 256
 _BATCH_TOKENS = 2048
-
-
-def top_values(logits: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """`logits.topk(count)`, several times faster on a CPU.
-
-    The best `count` columns lie in the best `count` groups of columns, and a group's maximum is cheap.
-    """
-    rows, width = logits.shape
-    whole = width // _GROUP
-    if whole <= count:
-        return logits.topk(min(count, width))
-    groups = logits[:, : whole * _GROUP].unflatten(1, (whole, _GROUP)).amax(dim=2).topk(count).indices
-    columns = (groups[:, :, None] * _GROUP + torch.arange(_GROUP, device=logits.device)).flatten(1)
-    rest = torch.arange(whole * _GROUP, width, device=logits.device).expand(rows, -1)
-    columns = torch.cat([columns, rest], dim=1)
-    values, places = logits.gather(1, columns).topk(count)
-    return values, columns.gather(1, places)
 
 
 def weights_digest(model: torch.nn.Module) -> str:
     digest = hashlib.sha256()
     for weight in model.parameters():
-        digest.update(weight.detach().cpu().contiguous().numpy().data)
+        digest.update(weight.detach().cpu().float().contiguous().numpy().data)
     return digest.hexdigest()[:32]
 
 
-class FrozenModel:
-    """Reads texts with a checkpoint, through a cache. A reading has a row per token of the text in:
+class FrozenModel(ABC):
+    """Reads texts with a checkpoint. Each tensor of a reading has a row per token of the text.
 
-    - `tokens`: its id;
-    - `guesses`, `chances`: the model's likeliest ids for that place, and their probabilities;
-    - `context`: the final state, from which it guessed;
-    - `middle`: the state halfway up the model, once it has seen the token.
+    Every reading has `middle`: the state partway up the model, once it has seen the token.
     """
 
     def __init__(
-        self, checkpoint: str | Path, max_tokens: int, precision: Precision, cache: TensorCache | None
+        self,
+        model: PreTrainedModel,
+        checkpoint: str | Path,
+        options: CheckpointOptions,
+        cache: TensorCache | None,
     ) -> None:
         self.masked = is_masked(checkpoint)
-        self.splitter = TextSplitter(checkpoint, max_tokens, causal=not self.masked)
-        self.model = load_body(checkpoint).requires_grad_(False)
-        self.digest = weights_digest(self.model)
-        self.model.to(device())
-        self.precision, self.cache = precision, cache
-        self._output_weight, self._output_bias = output_weights(self.model)
-        self.embeddings = self._output_weight.cpu()
+        self.splitter = TextSplitter(checkpoint, options.max_tokens, causal=not self.masked)
+        self.digest = weights_digest(model)
+        self.model = model.requires_grad_(False).to(device())
+        self.precision, self.cache = options.scoring_precision, cache
+        self.number_type = number_type(self.precision, self.model.device)
 
     def read(self, texts: Sequence[str], sources: Sequence[str] | None = None) -> list[Tensors]:
         """One reading per text. A text may be the opening of the already cached source beside it.
@@ -95,47 +76,29 @@ class FrozenModel:
             for batch in batches_by_length([len(ids[row]) for row in missing], _BATCH_TOKENS):
                 rows = [missing[place] for place in batch]
                 for row, entry in zip(rows, self._run([ids[row] for row in rows]), strict=True):
+                    found[row] = {name: tensor.cpu().contiguous() for name, tensor in entry.items()}
                     if self.cache:
-                        self.cache.put(keys[row], entry)
-                    found[row] = entry
+                        self.cache.put(keys[row], found[row])
         by_text = [np.flatnonzero(pieces.document == text).tolist() for text in range(len(texts))]
         return [
             {name: torch.cat([found[row][name] for row in rows]) for name in found[0]} for rows in by_text
         ]
 
-    def _number_type(self) -> torch.dtype:
-        """The type that the model computes in, which depends on the hardware as well as on `precision`."""
-        kind = self.model.device.type
-        return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
-
     def _key(self, piece: list[int]) -> str:
-        made_by = f"{FORMAT_VERSION} {self.digest} {self._number_type()} ".encode()
+        made_by = f"{FORMAT_VERSION} {self.digest} {self.number_type} ".encode()
         return hashlib.sha256(made_by + np.array(piece, dtype="<i4").tobytes()).hexdigest()[:32]
 
-    def _run(self, pieces: list[list[int]]) -> list[Tensors]:
-        batch = self.splitter.pad(pieces).to(self.model.device)
-        outputs = self.model(**batch, output_hidden_states=True)
-        middle = outputs.hidden_states[len(outputs.hidden_states) // 2]
-        weight, back = self._output_weight.to(self._number_type()), 0 if self.masked else 1
-        entries = []
-        for row, piece in enumerate(pieces):
-            start, end = len(self.splitter.prefix), len(piece) - len(self.splitter.suffix)
-            context = outputs.logits[row, start - back : end - back]
-            logits = (linear(part, weight, self._output_bias) for part in context.split(_LOGIT_ROWS))
-            chances, guesses = zip(
-                *(top_values(part.softmax(dim=1), GUESSES) for part in logits), strict=True
-            )
-            entry = {
-                "tokens": batch["input_ids"][row, start:end].int(),
-                "guesses": torch.cat(guesses).int(),
-                "chances": torch.cat(chances).half(),
-                "context": _halved(context),
-                "middle": _halved(middle[row, start:end]),
-            }
-            entries.append({name: tensor.cpu().contiguous() for name, tensor in entry.items()})
-        return entries
+    @abstractmethod
+    def _run(self, pieces: list[list[int]]) -> list[Tensors]: ...
+
+    @abstractmethod
+    def fit_extractor(self, readings: Sequence[Tensors], directions: int) -> Extractor:
+        """Estimate the features' scales and directions from a sample of the training texts."""
+
+    @abstractmethod
+    def saved_extractor(self, tensors: Tensors) -> Extractor: ...
 
 
-def _halved(states: torch.Tensor) -> torch.Tensor:
+def halved(states: torch.Tensor) -> torch.Tensor:
     limit = torch.finfo(torch.float16).max
     return states.float().clamp(-limit, limit).half()

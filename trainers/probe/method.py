@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
@@ -24,12 +24,12 @@ from nativelang.trainers.common.options import CheckpointOptions
 
 if TYPE_CHECKING:
     from nativelang.trainers.probe.cache import Tensors
-    from nativelang.trainers.probe.features import FeatureExtractor
+    from nativelang.trainers.probe.features import Extractor
     from nativelang.trainers.probe.frozen_model import FrozenModel
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the first had only surprises
 WEIGHTS = "probe.safetensors"
 DESCRIPTION = "probe.json"
 BASE = "base"
@@ -50,6 +50,12 @@ class ProbeOptions(CheckpointOptions):
     cache_gb: float = option(
         10, "most gigabytes of the model's readings to keep on disk; 0 keeps none", low=0
     )
+    reads: Literal["covariance", "surprises"] | None = option(
+        None, "the features: covariance, which none means too, or surprises", stored_if_none=False
+    )
+    layers: int | None = option(
+        None, "layers that covariance runs; none is half", low=1, stored_if_none=False
+    )
 
 
 def _chunks(texts: Sequence[str]) -> list[range]:
@@ -67,7 +73,7 @@ class Probe(Method[ProbeOptions]):
     options_class = ProbeOptions
 
     frozen: FrozenModel
-    extractor: FeatureExtractor
+    extractor: Extractor
     weights: np.ndarray  # [features, labels]
     bias: np.ndarray
 
@@ -82,7 +88,8 @@ class Probe(Method[ProbeOptions]):
 
         # The cache holds the texts' tokens, and a fit without a work folder is to leave nothing behind.
         cache = cache_folder("probe") if self.context.work_dir else temporary_folder(self)
-        self._open(self.options.model, cache)
+        reads = self.options.reads or ("surprises" if self.context.first_format else "covariance")
+        self._open(self.options.model, cache, reads, self.options.layers)
         self._texts, self._groups = column(train, "text"), author_groups(train)
         self.extractor = self._fit_extractor(self._texts)
         self._matrix, self._tokens = self._features_on_disk(self._texts + self.context.background_texts())
@@ -122,46 +129,52 @@ class Probe(Method[ProbeOptions]):
 
         linear = {"weights": torch.from_numpy(self.weights), "bias": torch.from_numpy(self.bias)}
         save_file({**self.extractor.tensors(), **linear}, folder / WEIGHTS)
-        write_json(folder / DESCRIPTION, {"checkpoint_digest": self.frozen.digest}, FORMAT_VERSION)
+        write_json(
+            folder / DESCRIPTION, {"checkpoint_digest": self.frozen.digest, **self._reading}, FORMAT_VERSION
+        )
         if self._saves_base:
             save_checkpoint(self.frozen.model, self.frozen.splitter.tokenizer, folder / BASE)
 
     def load(self, folder: Path) -> None:
         from safetensors.torch import load
 
-        from nativelang.trainers.probe.features import FeatureExtractor
-
-        digest = read_json(folder / DESCRIPTION, FORMAT_VERSION)["checkpoint_digest"]
+        description = {"reads": "surprises", "layers": None} | read_json(folder / DESCRIPTION, FORMAT_VERSION)
         checkpoint = folder / BASE if (folder / BASE).is_dir() else self.options.model
         # A model in use meets other people's texts, which must not stay behind on the disk.
-        self._open(checkpoint, cache=None)
-        if self.frozen.digest != digest:
+        self._open(checkpoint, None, description["reads"], description["layers"])
+        if self.frozen.digest != description["checkpoint_digest"]:
             raise InputError(
                 f"Checkpoint {checkpoint} has other weights than when {folder} was trained on it. "
                 f"Put the earlier version in {folder / BASE}, or train again."
             )
         tensors = load((folder / WEIGHTS).read_bytes())
         self.weights, self.bias = tensors.pop("weights").numpy(), tensors.pop("bias").numpy()
-        self.extractor = FeatureExtractor(self.frozen.embeddings, **tensors)
+        self.extractor = self.frozen.saved_extractor(tensors)
 
-    def _open(self, checkpoint: str | Path, cache: Path | None) -> None:
+    def _open(self, checkpoint: str | Path, cache: Path | None, reads: str, layers: int | None) -> None:
         from nativelang.trainers.probe.cache import TensorCache
-        from nativelang.trainers.probe.frozen_model import FrozenModel
+        from nativelang.trainers.probe.covariance import StateReader
+        from nativelang.trainers.probe.surprises import SurpriseReader
 
         options = self.options
         store = TensorCache(cache, int(options.cache_gb * 1e9)) if cache and options.cache_gb else None
-        self.frozen = FrozenModel(checkpoint, options.max_tokens, options.scoring_precision, store)
+        if reads == "surprises":
+            self.frozen = SurpriseReader(checkpoint, options, store)
+        else:
+            self.frozen = reader = StateReader(checkpoint, options, store, layers)
+            layers = reader.layers
+        self._reading = {"reads": reads, "layers": layers}
         # Any machine can fetch a Hub checkpoint, which is many times the size of the rest.
         self._saves_base = Path(checkpoint).expanduser().is_dir()
 
-    def _fit_extractor(self, texts: list[str]) -> FeatureExtractor:
-        from nativelang.trainers.probe.features import fit_extractor
-
+    def _fit_extractor(self, texts: list[str]) -> Extractor:
         order = np.random.default_rng(self.context.seed).permutation(len(texts))
         enough = np.searchsorted(np.cumsum([len(texts[row]) for row in order]), _SAMPLE_CHARACTERS) + 1
         sample = [texts[row][:_SAMPLE_CHARACTERS] for row in order[:enough]]
         readings = [reading for _, chunk in self._read_in_chunks(sample, None, list) for reading in chunk]
-        return fit_extractor(self.frozen.embeddings, readings, self.options.directions)
+        if not any(len(reading["middle"]) for reading in readings):
+            raise InputError("The training texts are all empty. Check --text-column.")
+        return self.frozen.fit_extractor(readings, self.options.directions)
 
     def _features_on_disk(
         self, texts: Sequence[str], sources: Sequence[str] | None = None
@@ -182,7 +195,7 @@ class Probe(Method[ProbeOptions]):
         """The texts' features and counts of tokens, a run of rows at a time."""
 
         def describe(readings: list[Tensors]) -> tuple[np.ndarray, list[int]]:
-            return self.extractor.matrix(readings), [len(reading["tokens"]) for reading in readings]
+            return self.extractor.matrix(readings), [len(reading["middle"]) for reading in readings]
 
         return ((rows, *result) for rows, result in self._read_in_chunks(texts, sources, describe))
 

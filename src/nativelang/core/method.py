@@ -59,6 +59,9 @@ class Context:
     background: Documents | None = None
     # In self-training, the L1s' shares in the target, whose genre and topics a method may learn to ignore.
     target_shares: np.ndarray | None = None
+    first_format: bool = False  # whether options that are left unset mean what they did in the first release
+    # Given a student, its training and its held-out documents, finds the function that scores its lessons.
+    teacher: Callable[..., Callable[[Sequence[str]], np.ndarray]] | None = None
 
     def background_texts(self) -> list[str]:
         return column(self.background, "text") if self.background else []
@@ -111,7 +114,7 @@ class Method(ABC, Generic[OptionsT]):
 
     def use_int8(self) -> None:
         """Score with 8-bit weights on the CPU from now on. It is called after `load`."""
-        raise InputError("Only a classifier or an adversarial model can run in int8. Drop --int8.")
+        raise InputError("Only a classifier, distilled or adversarial model can run in int8. Drop --int8.")
 
     def held_out_plan(self, train: Documents) -> HeldOutPlan:
         """Where the scores for calibration come from.

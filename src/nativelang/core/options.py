@@ -27,10 +27,10 @@ def option(
     """A dataclass field with its line of help and its inclusive bounds.
 
     Finished fits are named by their stored options, so an option added after a release is not stored
-    while it is None.
+    while it is None. It takes no place among the positional arguments either.
     """
     metadata = {"help": help, "low": low, "high": high, "stored_if_none": stored_if_none}
-    return dataclasses.field(default=default, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata, kw_only=not stored_if_none)
 
 
 def _convert(value: Any, kind: Any) -> Any:
@@ -138,6 +138,11 @@ def changed(options: Any, change: Change) -> Any:
     return build_options(type(options), vars(options) | values, "a method")
 
 
+def _names_a_path(teacher: str) -> bool:
+    names = [teacher, *(part.rpartition("=")[2].strip("'\"") for part in teacher.split())]
+    return any(name and Path(name).expanduser().exists() for name in names)
+
+
 def publishable_values(options: Any) -> dict[str, Any]:
     """`option_values` without the paths of checkpoints, since a path often holds a user's name.
 
@@ -145,7 +150,9 @@ def publishable_values(options: Any) -> dict[str, Any]:
     """
 
     def hide(values: Mapping[str, Any]) -> dict[str, str]:
-        is_local = values.get("model") and Path(values["model"]).expanduser().exists()
-        return {"model": LOCAL_CHECKPOINT} if is_local else {}
+        model, teacher = values.get("model"), values.get("teacher", "")
+        hidden = {"model": LOCAL_CHECKPOINT} if model and Path(model).expanduser().exists() else {}
+        # A teacher is a path, or has options that may be paths.
+        return hidden | ({"teacher": LOCAL_CHECKPOINT} if _names_a_path(teacher) else {})
 
     return option_values(changed(options, hide))

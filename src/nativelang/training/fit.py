@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,9 @@ from nativelang.training.calibrate import Scorer, calibrate, training_languages
 from nativelang.training.extra import Extra, add_second_model
 from nativelang.training.genres import find_genres, warn_of_pooling
 from nativelang.training.plan import Plan
+from nativelang.training.teacher import find_teacher
+
+_ENOUGH_TO_FINE_TUNE = 10_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,10 @@ def fit(
     genres = {} if plan.pool_corpora else find_genres(documents, plan.seed)
     context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments, member_store)
     context = replace(context, neutral_typography=plan.typography == "neutral", genres=genres)
+    inherited: set[str] = set()
+    context = replace(
+        context, first_format=plan.first_format, teacher=partial(find_teacher, corpora=inherited)
+    )
     if extra and len(extra.background):
         context = replace(context, background=plan.preprocessing.for_training(extra.background))
     method = _new_method(documents, plan, context)
@@ -86,6 +94,8 @@ def fit(
         identifier.method = _new_method(documents, plan, again)
         held_out = _fit_method(identifier, documents, plan, target, extra, guessed)
 
+    if inherited:
+        identifier.training["checkpoint_corpora"] = sorted(inherited)
     identifier.familiarity = fit_familiarity(documents, plan.seed)
     if target is not None:
         adapt(identifier, target, plan.adaptation, documents, refit)
@@ -99,7 +109,9 @@ def fit(
 
 
 def check_corpora(documents: Documents, plan: Plan) -> None:
-    """Warn of corpora that will be pooled unasked. A run does this once, however many fits it has."""
+    """Warn of data that does not suit the plan. A run does this once, however many fits it has."""
+    if plan.method_name == "classifier" and len(documents) < _ENOUGH_TO_FINE_TUNE:
+        log.info("With so few texts, --method distilled trains a far more accurate transformer.")
     if not plan.pool_corpora:
         warn_of_pooling(documents, _new_method(documents, plan, Context(plan.seed)), plan.method_name)
 

@@ -24,7 +24,9 @@ def _with_history(fitted: Fitted, documents: Documents, extra: Extra | None) -> 
     identifier, method = fitted.identifier, fitted.identifier.method
     # The terms of what a checkpoint had learnt bind this model too.
     if inherited := {corpus for name in checkpoints(method.options) for corpus in checkpoint_corpora(name)}:
-        identifier.training["checkpoint_corpora"] = sorted(inherited)
+        identifier.training["checkpoint_corpora"] = sorted(
+            {*inherited, *identifier.training.get("checkpoint_corpora", [])}
+        )
     seen = joined(documents, extra and extra.documents)
     identifier.history = History(hash_seen(seen, identifier.training["data_digest"]))
     if fitted.held_out is not None:

@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,10 @@ def training_flags(args: argparse.Namespace, words: Sequence[str]) -> dict[str, 
     """The TrainingArguments among `words`. Those that have a flag of ours are moved into `args`."""
     quieten_torch()
     flags = _parse_training_flags(words)
+    if "ddp_timeout" in flags:
+        from nativelang.trainers.common.hardware import process_state
+
+        process_state(timeout=timedelta(seconds=flags["ddp_timeout"]))
     args.set += [f"{option}={flags.pop(name)}" for name, option in _AS_OPTIONS.items() if name in flags]
     if (checkpoint := flags.pop("resume_from_checkpoint", "false")).lower() != "false":
         if checkpoint.lower() != "true" and work_folder(args.out) not in Path(checkpoint).resolve().parents:

@@ -97,7 +97,11 @@ class MemberStore:
         # The form of its input is the meta-classifier's business.
         member = [str(replace(job.member, input="raw")), checkpoint_digests(job.member.options)]
         context = [job.context.genres, job.context.background and data_digest(job.context.background)]
-        data = [data_digest(job.train), job.folds.tolist(), *filter(None, context)]
+        data = [
+            data_digest(job.train),
+            job.folds.tolist(),
+            *filter(None, [*context, not job.context.first_format]),
+        ]
         name = digest([VERSION, member, seed, self.steps.typography, *data])
         stored = StoredMember(job, self.folder / f"{name}.safetensors")
         if len(job.rows):
