@@ -46,6 +46,9 @@ MODELS = {
     "multi-lm": f"--method multi-lm --model gpt2 {NEURAL} --set lora_rank=2 --set top_layers=1",
     "multi-lm-masked-whole": f"--method multi-lm --model bert {NEURAL} --set lora_rank=0",
     "probe": "--method probe --model gpt2 --set directions=8 --set max_tokens=32",
+    "probe-surprises": "--method probe --model gpt2 --set directions=8 --set reads=surprises",
+    "distilled": "--method distilled --model bert --set epochs=2",
+    "best": "--method best --set 'members=ngram max_features=200,probe model=bert directions=8'",
 }
 # Each meets another rule of cleaning, masking or screening.
 ODD_TEXTS = [

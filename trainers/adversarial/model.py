@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import nn
 
+_FULL_PACE = 10
+
 
 def reverse_gradient(features: torch.Tensor, strength: float | torch.Tensor) -> torch.Tensor:
     """`features` unchanged, but their gradient is multiplied by -`strength` on its way back."""
@@ -20,6 +22,17 @@ def reversal_schedule(progress: float) -> float:
     return 2 / (1 + math.exp(-10 * progress)) - 1
 
 
+def pace(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """A factor for each row's reversed gradient: 0 while its L1 is a guess, and greatest once it is certain.
+
+    An encoder that knows no L1 yet hides the domain most easily by forgetting the text. One that is
+    sure may rest on a cue of the source alone, and only a strong push makes it look further.
+    """
+    chance = 1 / logits.shape[1]
+    right = logits.detach().float().softmax(dim=1).gather(1, labels[:, None])
+    return _FULL_PACE * ((right - chance) / (1 - chance)).clamp(min=0)
+
+
 class AdversarialModel(nn.Module):
     """Both heads run inside `forward`: DistributedDataParallel tracks nothing outside it.
 
@@ -28,11 +41,16 @@ class AdversarialModel(nn.Module):
     """
 
     def __init__(
-        self, classifier: nn.Module, domains: int, summary_first: bool, fooled_at: float = 1.0
+        self,
+        classifier: nn.Module,
+        domains: int,
+        summary_first: bool,
+        fooled_at: float = 1.0,
+        paced: bool = False,
     ) -> None:
         super().__init__()
         self.classifier = classifier
-        self.summary_first, self.fooled_at = summary_first, fooled_at
+        self.summary_first, self.fooled_at, self.paced = summary_first, fooled_at, paced
         width = classifier.config.get_text_config().hidden_size
         self.domain_head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, domains))
 
@@ -43,11 +61,11 @@ class AdversarialModel(nn.Module):
         target: dict[str, torch.Tensor] | None = None,
         reversal: float | None = None,
         domain_labels: torch.Tensor | None = None,
+        labels: torch.Tensor | None = None,
     ) -> dict[str, torch.Tensor]:
         """The source's L1 logits, and with `reversal` the domain logits, of shape [rows, sides, domains].
 
         A row's sides are its source piece and any target piece, and `domain_labels` is [rows, sides].
-        DataParallel splits and joins every tensor by rows, so a pair must share one.
 
         With `domain_labels`, a piece sends no gradient back once its true domain gets under
         `fooled_at` times an even share. The loss has no ceiling, and an encoder that goes on raising
@@ -68,6 +86,8 @@ class AdversarialModel(nn.Module):
             truth = domain_labels.T.reshape(-1, 1)
             not_yet_fooled = belief.gather(1, truth) >= self.fooled_at / belief.shape[1]
             strength = reversal * not_yet_fooled.to(features.dtype)
+            if self.paced and labels is not None:
+                strength = strength * pace(logits, labels).repeat(domain_labels.shape[1], 1)
         guesses = self.domain_head(reverse_gradient(features, strength))
         return {"logits": logits, "domain_logits": torch.stack(guesses.split(len(input_ids)), dim=1)}
 

@@ -61,6 +61,7 @@ class AdversarialTrainer(ClassifierTrainer):
             target=target,
             reversal=self._reversal(),
             domain_labels=domains.T if self.reverse else None,
+            labels=inputs["labels"],
         )
         guesses, domains = outputs["domain_logits"].transpose(0, 1).flatten(0, 1), domains.flatten()
         label_loss = self.label_loss(outputs["logits"], inputs["labels"])

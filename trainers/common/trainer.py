@@ -53,7 +53,9 @@ class BaseTrainer(Trainer):
         pretrained = next(module for module in model.modules() if isinstance(module, PreTrainedModel))
         self.model_config = pretrained.config
         width, best_by = self.model_config.get_text_config().hidden_size, self.best_by() if held_out else None
-        settings = {"gradient_checkpointing": pretrained.num_parameters() >= _LARGE_MODEL} | self.settings()
+        settings = self.settings()
+        if pretrained.num_parameters() >= _LARGE_MODEL:
+            settings["gradient_checkpointing"] = True
         arguments = training_arguments(options, context, self._parent / folder, width, best_by, **settings)
         super().__init__(model, arguments, self.collate, rows, held_out, processing_class=splitter.tokenizer)
         # Our losses are means over one device's batch, which the Trainer must average, not add up.

@@ -96,8 +96,11 @@ class Probe(Method[ProbeOptions]):
         targets, penalty = self.targets(train).with_background(len(self._matrix)), self.options.penalty
         if len(train) <= MAX_EXACT_ROWS:
             self._gram = gram = dense_kernel(self._matrix, self._matrix)
+            first = 0.05 if reads == "covariance" else 0.2
             self._ridge = (
-                DualRidge(gram, targets, penalty) if penalty else tuned_ridge(gram, targets, self._groups)
+                DualRidge(gram, targets, penalty)
+                if penalty
+                else tuned_ridge(gram, targets, self._groups, first)
             )
             dual = self._ridge.dual
         else:

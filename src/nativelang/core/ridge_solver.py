@@ -13,8 +13,7 @@ from nativelang.core.targets import Targets
 # Above this the Gram matrix takes gigabytes, and an iterative solver must take over.
 MAX_EXACT_ROWS = 10_000
 
-# Long essays do best near the first. Short texts, and few writers with many texts, need more.
-_PENALTIES = (0.2, 0.8, 3.2, 12.8)
+_PENALTIES = (0.05, 0.2, 0.8, 3.2, 12.8)
 _DENSE_SHARE = 0.04
 _DENSE_CELLS = 20_000_000
 
@@ -87,11 +86,14 @@ class DualRidge:
         return scores
 
 
-def tuned_ridge(gram: np.ndarray, targets: Targets, groups: np.ndarray) -> DualRidge:
-    """The fit whose penalty has the least error on held-out groups, sought from the weakest upward."""
-    best = DualRidge(gram, targets, _PENALTIES[0])
+def tuned_ridge(gram: np.ndarray, targets: Targets, groups: np.ndarray, first: float = 0.2) -> DualRidge:
+    """The fit whose penalty has the least error on held-out groups, sought from `first` upward.
+
+    Long essays do best near the start. Short texts, and few writers with many texts, need more.
+    """
+    best = DualRidge(gram, targets, first)
     least = best.held_out_error(groups)
-    for penalty in _PENALTIES[1:]:
+    for penalty in _PENALTIES[_PENALTIES.index(first) + 1 :]:
         ridge = DualRidge(gram, targets, penalty)
         if (error := ridge.held_out_error(groups)) >= least:
             break

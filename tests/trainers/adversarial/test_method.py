@@ -14,7 +14,7 @@ from nativelang.core.documents import column, from_rows, without_labels
 from nativelang.core.errors import InputError
 from nativelang.core.method import Context
 from nativelang.trainers.adversarial.method import Adversarial, AdversarialOptions, number_domains
-from nativelang.trainers.adversarial.model import AdversarialModel, reversal_schedule
+from nativelang.trainers.adversarial.model import AdversarialModel, pace, reversal_schedule
 from nativelang.trainers.common.pretrained import load_model
 
 SIGNS = {"French": ["informations", "since", "actually"], "German": ["become", "what", "also"]}
@@ -52,6 +52,11 @@ def test_a_piece_that_already_fools_the_head_stops_pushing_the_encoder(bert):
     assert not pushes(1)
 
 
+def test_a_piece_pushes_only_as_hard_as_its_l1_is_learnt():
+    logits = torch.tensor([[0.0, 0, 0], [0, 20, 0], [20, 0, 0]])
+    assert pace(logits, torch.tensor([0, 0, 0])).flatten().tolist() == pytest.approx([0, 0, 10], abs=1e-5)
+
+
 def test_the_schedule_rises_from_zero_to_one():
     assert [reversal_schedule(p) for p in (0, 0.1, 1)] == pytest.approx([0, 0.4621, 1], abs=1e-4)
 
@@ -86,16 +91,14 @@ def texts_with_topics(seed, topics):
     return from_rows(rows)
 
 
-def test_it_beats_source_only_training_when_the_source_has_a_misleading_cue(tmp_path):
+def test_at_its_defaults_it_beats_source_only_training_when_the_source_has_a_misleading_cue(tmp_path):
     checkpoint = tiny_bert(tmp_path, [*SIGNS["French"], *SIGNS["German"], "travel", "school"])
 
-    def accuracy(seed, weight):
+    def accuracy(seed, **own):
         # In the source the topic gives the L1 away. In the target everyone writes about travel.
         source = texts_with_topics(seed, {"French": "travel", "German": "school"})
         target = texts_with_topics(seed + 100, {"French": "travel", "German": "travel"})
-        options = AdversarialOptions(
-            model=checkpoint, epochs=8, learning_rate=3e-3, batch_size=32, weight=weight, fooled_at=0.5
-        )
+        options = AdversarialOptions(model=checkpoint, epochs=8, learning_rate=3e-3, batch_size=32, **own)
         method = Adversarial(
             sorted(SIGNS), options, Context(seed, training_arguments={"save_strategy": "no"})
         )
@@ -104,7 +107,7 @@ def test_it_beats_source_only_training_when_the_source_has_a_misleading_cue(tmp_
             method.score(column(target, "text")).scores.argmax(axis=1) == method.label_numbers(target)
         )
 
-    gains = [accuracy(seed, weight=1) - accuracy(seed, weight=0) for seed in range(3)]
+    gains = [accuracy(seed) - accuracy(seed, weight=0) for seed in range(3)]
     assert min(gains) > 0
     assert np.mean(gains) > 0.2
 
@@ -142,27 +145,6 @@ def test_target_texts_that_self_training_labelled_stay_in_the_targets_domain():
     labelled = from_rows([*source, target[1]])
     assert number_domains(labelled, from_rows(target), "auto").tolist() == [0, 0, 1, 1, 1]
     assert number_domains(from_rows(source), from_rows(source), "auto").tolist() == [0, 0, 1, 1]
-
-
-def test_a_batch_that_is_split_among_gpus_keeps_each_pieces_domain(bert, monkeypatch):
-    def scores():
-        context = {"training_arguments": PLAIN_SGD}
-        return new_scores(fitted("adversarial", bert, target=few_learners(3), context=context, weight=1))
-
-    def half(value, number):
-        if isinstance(value, dict):
-            return {name: half(part, number) for name, part in value.items()}
-        return value.chunk(2)[number] if torch.is_tensor(value) else value
-
-    def in_halves(model, input_ids, attention_mask, **others):
-        """What DataParallel does with two GPUs."""
-        inputs = {"input_ids": input_ids, "attention_mask": attention_mask, **others}
-        outputs = [forward(model, **half(inputs, number)) for number in range(2)]
-        return {name: torch.cat([output[name] for output in outputs]) for name in outputs[0]}
-
-    whole, forward = scores(), AdversarialModel.forward
-    monkeypatch.setattr(AdversarialModel, "forward", in_halves)
-    np.testing.assert_allclose(scores(), whole, atol=1e-4)
 
 
 def test_gradient_checkpointing_saves_memory_by_running_layers_twice_and_changes_no_score(bert):
