@@ -1,15 +1,15 @@
 format_version: 2
 title: Steinbakken's line of systems on Europarl-13, sized for two cores
 notes:
-  - Every system learns 150 speeches a language, and is tested on the 1,950 speeches of other speakers.
+  - Every system learns 100 speeches a language, and is tested on 75 a language by other speakers. Raise max_per_label on a larger machine.
   - BERT-tiny stands in for bert-base, and the ten MLPs have 5,000 features each, the smallest of the thesis's caps.
   - A leak-free meta-classifier learns from one split of the training speakers.
   - The labels are the source languages of translations. These are no figures for learners.
 against: unigram SVM
 
 defaults:
-  train: {corpus: europarl, split: train, max_per_label: 150}
-  test: {corpus: europarl, split: test}
+  train: {corpus: europarl, split: train, max_per_label: 100}
+  test: {corpus: europarl, split: test, max_per_label: 75}
   typography: kept
 
 columns:
@@ -24,14 +24,12 @@ rows:
   - {name: unigram SVM, method: svm, options: *baseline}
 
   - name: BERT-tiny
-    method: stack  # of one member, so that the stacks below share its training
+    method: classifier
     options:
-      members:
-        - &bert >-
-          classifier model=google/bert_uncased_L-2_H-128_A-2 learning_rate=1e-3 epochs=3
-          class_weights=false validation_share=0 patience=0 input=raw
-      meta: average
-      held_out: in-sample
+      model: google/bert_uncased_L-2_H-128_A-2
+      learning_rate: 1e-3
+      epochs: 3
+      class_weights: false
       validation_share: 0
 
   - &stack
@@ -48,7 +46,13 @@ rows:
 
   - <<: *stack
     name: ten MLPs and BERT-tiny
-    options: {<<: *thesis, members: [*mlps, *bert]}
+    options:
+      <<: *thesis
+      members:
+        - *mlps
+        - >-
+          classifier model=google/bert_uncased_L-2_H-128_A-2 learning_rate=1e-3 epochs=3
+          class_weights=false validation_share=0 patience=0 input=raw
     against: ten MLPs
 
   - {name: ngram, typography: neutral}

@@ -34,18 +34,13 @@ class AdversarialTrainer(ClassifierTrainer):
         # would pick an epoch from before it took effect.
         return {"patience": 0, "load_best_model_at_end": False} if self.options.weight else {}
 
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+    def own_rate(self) -> tuple[torch.nn.Module, float]:
         """The domain head learns faster than the encoder.
 
         If it lags, the encoder fools it by swapping the domains back and forth instead of hiding
         them, and that chase drowns out the L1s.
         """
-        optimizer = super().create_optimizer(*args, **kwargs)
-        head = list(self.model.domain_head.parameters())
-        for group in optimizer.param_groups:
-            group["params"] = [weight for weight in group["params"] if not any(weight is own for own in head)]
-        optimizer.add_param_group({"params": head, "lr": _HEAD_SPEED * self.args.learning_rate})
-        return optimizer
+        return self.model.domain_head, _HEAD_SPEED * self.args.learning_rate
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], **_: Any) -> torch.Tensor:
         target, domains = None, inputs["domain_labels"][None]

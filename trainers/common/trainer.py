@@ -73,6 +73,19 @@ class BaseTrainer(Trainer):
         """Any TrainingArguments that this trainer needs."""
         return {}
 
+    def own_rate(self) -> tuple[torch.nn.Module, float] | None:
+        """Any part of the model that learns at a rate of its own, with that rate."""
+        return None
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if own := self.own_rate():
+            part = [weight for weight in own[0].parameters() if weight.requires_grad]
+            for group in optimizer.param_groups:
+                group["params"] = [weight for weight in group["params"] if id(weight) not in map(id, part)]
+            optimizer.add_param_group({"params": part, "lr": own[1]})
+        return optimizer
+
     def held_out_figures(self, rows: Dataset) -> dict[str, float]:
         raise NotImplementedError
 

@@ -23,8 +23,7 @@ class DistilledOptions(SequenceOptions):
     patience: int = 0
 
     def rate_for(self, width: int) -> float:
-        """A teacher gives so many exact targets that the student can take far larger steps."""
-        return min(0.25 / width, 3e-3) if self.learning_rate is None else self.learning_rate
+        return min(0.064 / width, 3e-3) if self.learning_rate is None else self.learning_rate
 
 
 class Distilled(Classifier):

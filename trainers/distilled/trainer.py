@@ -12,6 +12,25 @@ from nativelang.trainers.distilled.lessons import Lessons
 # How many windows make one example, update by update. Single windows teach the most. The longer runs
 # are for `pipeline`, which reads a text whole.
 _JOINED = (1, 1, 1, 4, 1, 1, 1, 32)
+# Most of what a teacher knows is which words speak for which L1. An embedding must move far to hold
+# that, and a rare word's is seldom updated, while the layers above it would be wrecked at such a rate.
+_EMBEDDING_RATE = 0.02
+
+
+def _prepare_student(model: torch.nn.Module) -> None:
+    """Make the model begin as a plain mean of its tokens, which is near what it has to learn."""
+    modules = list(model.named_modules())
+    queries = [module for name, module in modules if name.endswith((".query", ".q_lin", ".q_proj"))]
+    poolers = [module for name, module in modules if name.endswith("pooler.dense")]
+    for _, module in modules:
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0  # the targets are exact and never repeat, so there is nothing to overfit
+    with torch.no_grad():
+        for weight in (weight for query in queries[-1:] for weight in query.parameters()):
+            weight *= 0.01
+        for pooler in poolers:  # a pretrained one is saturated
+            pooler.weight.normal_(0, 0.02)
+            pooler.bias.zero_()
 
 
 class DistillationTrainer(DocumentTrainer):
@@ -20,8 +39,13 @@ class DistillationTrainer(DocumentTrainer):
     def __init__(self, *args: Any, lessons: Lessons) -> None:
         super().__init__(*args)
         self.lessons = lessons
+        if not self.options.lora_rank:  # adapters leave the checkpoint as it is
+            _prepare_student(self.model)
         # Dividing by a constant weighs all windows alike, however a batch is split.
         self._windows_per_passage = max(1.0, np.mean(column(self.train_dataset, "tokens")) / lessons.window)
+
+    def own_rate(self) -> tuple[torch.nn.Module, float]:
+        return self.model.get_input_embeddings(), _EMBEDDING_RATE
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], **_: Any) -> torch.Tensor:
         epoch = int(self.state.epoch or 0) % len(self.lessons.scores)
