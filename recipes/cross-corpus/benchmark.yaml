@@ -34,6 +34,7 @@ rows:
   - {name: matched to an even mix, target: test, adapt: match}
   - {name: Europarl as extra data, extra: europarl}
   - {<<: *shifted, name: "Europarl as extra data, shifted", extra: europarl}
+  - {name: best, method: best}
 
   - {name: 14 L1s, all_labels: true}
   - {<<: *shifted, name: "14 L1s, shifted", all_labels: true, against: 14 L1s}

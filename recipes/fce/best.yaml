@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: FCE-14, our best beside the thesis's stack and the character SVM
 notes:
   - Whole FCE scripts of the 14 L1s with at least 60 writers, on the five folds of nativelang cv.
@@ -14,10 +14,12 @@ columns:
 rows:
   - name: character SVM
     method: svm
+    typography: kept
     options: {features: char1-9, scheme: rest, counting: log, max_features: none, validation_share: 0}
 
   - name: thesis's stack
     method: stack
+    typography: kept
     options:
       members: [thesis-mlp max_features=5000 min_writers=1]
       meta: mlp
@@ -27,7 +29,4 @@ rows:
     leak_free:
       options: {held_out: folds}
 
-  - name: linear members and GPT-2
-    method: stack
-    options:
-      members: [linear, probe model=openai-community/gpt2 scoring_precision=bf16]
+  - {name: best, method: best}

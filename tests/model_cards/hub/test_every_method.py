@@ -58,7 +58,10 @@ def trained(tmp_path_factory):
             defaults = describe_options(method_class(method).options_class)
             options = {name: value for name, value in _QUICK.items() if name in defaults}
             kinds = [kind for kind in checkpoints if kind in defaults.get("model", [""])[0]]
+            kinds = ["bert"] if method == "distilled" else kinds
             options |= {"model": checkpoints[kinds[0]]} if kinds else {}
+            if method == "best":
+                options["members"] = ["ngram", f"probes model={checkpoints['gpt2']} directions=4 cache_gb=0"]
             models[method] = train(from_rows(rows), Plan(method, options), root / method)
         return root / method, models[method]
 

@@ -186,7 +186,7 @@ def _system(values: Mapping[str, Any], plan: Plan, trials: int, data: Data) -> S
     if any(isinstance(part, FileOptions) for part in system.parts()):
         raise InputError("A recipe trains all its members. Combine score files with nativelang stack.")
     if not is_none(values.get("pretrain")):
-        if plan.method == "stack" or not system.checkpoints():
+        if hasattr(system.options, "members") or not system.checkpoints():
             raise InputError(f"Method {plan.method} has no checkpoint of its own. Drop pretrain.")
         chosen = mapping(values["pretrain"], "pretrain")
         if "model" in chosen:
