@@ -39,19 +39,23 @@ _SAMPLE_CHARACTERS = 300_000
 _CHUNK_CHARACTERS = 60_000
 _CHUNK_TEXTS = 128
 _LARGE_DATA_PENALTY = 1.0
+_WIDTH = 512
 
 
 @dataclass(frozen=True)
 class ProbeOptions(CheckpointOptions):
     model: str = "openai-community/gpt2"
     max_tokens: int = 512
-    directions: int = option(384, "main directions kept of each state; features grow as its square", low=1)
+    directions: int = option(384, "main directions that surprises keep; features grow as its square", low=1)
     penalty: float | None = option(None, "the ridge penalty; none picks it on held-out authors", low=1e-6)
     cache_gb: float = option(
         10, "most gigabytes of the model's readings to keep on disk; 0 keeps none", low=0
     )
     reads: Literal["covariance", "surprises"] | None = option(
         None, "the features: covariance, which none means too, or surprises", stored_if_none=False
+    )
+    width: int | None = option(
+        None, "main directions that covariance keeps; none is 512", low=1, stored_if_none=False
     )
     layers: int | None = option(
         None, "layers that covariance runs; none is half", low=1, stored_if_none=False
@@ -177,7 +181,10 @@ class Probe(Method[ProbeOptions]):
         readings = [reading for _, chunk in self._read_in_chunks(sample, None, list) for reading in chunk]
         if not any(len(reading["middle"]) for reading in readings):
             raise InputError("The training texts are all empty. Check --text-column.")
-        return self.frozen.fit_extractor(readings, self.options.directions)
+        covariance = self._reading["reads"] == "covariance"
+        return self.frozen.fit_extractor(
+            readings, self.options.width or _WIDTH if covariance else self.options.directions
+        )
 
     def _features_on_disk(
         self, texts: Sequence[str], sources: Sequence[str] | None = None

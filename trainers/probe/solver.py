@@ -37,7 +37,7 @@ def matrix_on_disk(rows: int, columns: int, folder: Path | None) -> np.ndarray:
     if (needed := 2 * rows * columns) > shutil.disk_usage(folder).free:
         raise InputError(
             f"The features of {rows:,} texts need {needed / 1e9:.1f} GB in {folder}. "
-            "Make room, or lower directions."
+            "Make room, or lower width (directions, for surprises)."
         )
     with tempfile.TemporaryFile(dir=folder) as file:
         return np.memmap(file, np.float16, "w+", shape=(rows, columns))

@@ -64,7 +64,9 @@ class Fit:
         plan, chosen = self._prepared_plan(scratch)
         train, target, store = self.train.documents, self.target and self.target.documents, None
         check_corpora(train, plan)
-        if hasattr(plan.method_options, "members") and target is None:  # a target may change the members themselves
+        if (
+            hasattr(plan.method_options, "members") and target is None
+        ):  # a target may change the members themselves
             texts = [plan.preprocessing(text) for test in tests for text in column(test.documents, "text")]
             store = MemberStore(self.work / "members", plan.preprocessing, texts)
         learn = partial(fit, train, plan, target, scratch / "fit", resume=True, extra=self.extra)
