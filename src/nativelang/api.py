@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
 
 from nativelang.core.answers.shift import Adaptation, Mode
+from nativelang.core.documents import column
 from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds, read_folds
 from nativelang.core.options import build_options
@@ -25,6 +26,7 @@ from nativelang.experiments import cross_validate as folded
 from nativelang.experiments import evaluate as held_out
 from nativelang.experiments.results import METRICS, Comparison, Result
 from nativelang.identifier import Identifier
+from nativelang.llm.method import check_no_examples
 from nativelang.training import adapt as adapting
 from nativelang.training import train as training
 from nativelang.training.extra import load_with_extra
@@ -82,6 +84,7 @@ def train(
     )  # fmt: skip
     if folder := _new_folder(out, overwrite, MANIFEST):
         check_savable(plan.method_name)
+        check_no_examples(plan.method_options)
     documents, more = load_with_extra(data, extra, reading, "train", plan.seed)
     unlabelled = adapting.load_target(target, reading)
     return training.train(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
@@ -171,6 +174,7 @@ def evaluate(
         raise InputError(f"The model cleans its texts with the preset {cleaning}. Leave --cleaning out.")
     adaptation = Adaptation(adapt or "shift", None if target_mix is None else dict(target_mix))
     folder, documents = _new_folder(out, overwrite, METRICS), load_documents(data, reading, "evaluate")
+    identifier = identifier.among(column(documents, "label"))
     if target is not None or adapt or adaptation.mix:
         identifier = replace(identifier, training=dict(identifier.training))
         adapting.adapt(identifier, adapting.load_target(target, reading) or documents, adaptation)

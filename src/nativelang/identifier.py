@@ -21,9 +21,10 @@ from nativelang.core.answers.screening import Screened, pool_authors, screen
 from nativelang.core.display.printable import printable
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, ModelCaution, first_line
+from nativelang.core.labels import normalise_label
 from nativelang.core.method import Method
 from nativelang.core.options import publishable_values
-from nativelang.core.pieces import PieceScores
+from nativelang.core.pieces import PieceScores, unanswered
 from nativelang.core.readers import Columns
 from nativelang.core.readers.memory import as_row, is_names, is_table, memory_table, table_name
 from nativelang.core.readers.records import table_records
@@ -34,11 +35,16 @@ from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_m
 from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.core.text.typography import FORM_NAMES, unusual_forms
 from nativelang.core.version import library_versions
+from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names
+from nativelang.llm.server import server_of
 from nativelang.model_cards.history import History
 
 __all__ = ["Identifier", "Prediction", "Preprocessing"]
 
 _LABELS_SHOWN = 5
+_UNCALIBRATED = (
+    "{} is asked with no training, so its answers are uncalibrated. It may have read public corpora."
+)
 
 
 def _texts_and_ids(given: Any, text_column: str | Sequence[str]) -> tuple[list[Any], list[str]]:
@@ -63,6 +69,12 @@ def _warn_of_typography(given: list[Any], ids: list[str], screened: Screened) ->
             )
             return True
     return False
+
+
+def _add_reasons(method: Llm, answers: list[Prediction], texts: list[str]) -> None:
+    labelled = {row: (texts[row], answer.label) for row, answer in enumerate(answers) if answer.label}
+    for row, reasons in zip(labelled, method.reasons([*labelled.values()]), strict=True):
+        answers[row].claimed_reasons = reasons
 
 
 @dataclass(repr=False)
@@ -98,6 +110,23 @@ class Identifier:
         """What must be said with the model's answers, if it is easily taken for what it is not."""
         return self.training.get("caution")
 
+    @property
+    def destinations(self) -> list[str]:
+        """A sentence for each large language model that the texts are sent to."""
+        return [server_of(name).destination for name in llm_names(self.method.options)]
+
+    def among(self, labels: Iterable[str] | None) -> Identifier:
+        """For `llm:NAME` and two or more L1s, a model that is offered just those. Any other is unchanged."""
+        if not isinstance(self.method, UntrainedLlm) or labels is None:
+            return self
+        given = labels.split(",") if isinstance(labels, str) else labels
+        names = {normalise_label(str(name)) for name in given}
+        return replace(self, method=self.method.among(names)) if len(names) > 1 else self
+
+    def masking(self, mask: bool = True) -> Identifier:
+        """The same model, with names, places, nationalities and languages hidden from it, or not."""
+        return replace(self, preprocessing=replace(self.preprocessing, mask=mask))
+
     @classmethod
     def from_pretrained(
         cls,
@@ -109,9 +138,16 @@ class Identifier:
     ) -> Identifier:
         """Load a ready model by name, or a saved one from its folder or the Hub (`owner/name[@revision]`).
 
+        `llm:NAME` is a large language model on the server at OPENAI_BASE_URL.
         `int8` makes a transformer classifier faster on a CPU, and changes its scores slightly.
         `accept_licence` lets a ready model that is not yet built download its corpus, and train on it.
         """
+        if is_llm(model) and not revision:
+            asked = UntrainedLlm.named(model)
+            if int8:
+                asked.use_int8()
+            warnings.warn(note := _UNCALIBRATED.format(asked.options.name), ModelCaution, stacklevel=2)
+            return cls("llm", asked, Preprocessing(typography="neutral"), training={"caution": note})
         folder = model_folder(model, revision, accept_licence)
         manifest = read_manifest(folder)
         try:
@@ -219,6 +255,7 @@ class Identifier:
         - `coverage`, such as 0.9, fills `label_set` with L1s that hold the truth that often.
         - `likelihood_ratio`, two L1s, fills the field of that name: how much a text favours the first.
         - `explain` fills `explanation` with the spans that speak for and against the likeliest L1s.
+          A large language model fills `claimed_reasons` instead.
         - `strangeness` fills the field of that name: how unlike the training data a text is.
         - `family` fills the field of that name, also where only the family reaches `min_confidence`.
         """
@@ -234,7 +271,10 @@ class Identifier:
             strangeness,
             family,
         )
-        decider = Decider(settings, self.labels, self.calibration)
+        model = self.among(candidates)
+        decider = Decider(settings, model.labels, self.calibration)
+        if explain and self.destinations and not isinstance(self.method, Llm):
+            raise InputError("To explain this model would take a request for every word. Drop --explain.")
         given, own_ids = _texts_and_ids(texts, text_column)
         ids = own_ids if ids is None else list(ids)
         for name, values in (("id", ids), ("author", authors)):
@@ -247,12 +287,14 @@ class Identifier:
         if self.preprocessing.typography == "kept" and not self._warned:
             self._warned = _warn_of_typography(given, ids, screened)
         if authors is None:
-            pooled, places, answers = screened, None, self._answer(ids, screened, decider)
+            pooled, places, answers = screened, None, model._answer(ids, screened, decider)
         else:
             pooled, places = pool_authors(screened, authors, self.preprocessing, min_words)
-            shared = self._answer([""] * len(pooled.texts), pooled, decider)
+            shared = model._answer([""] * len(pooled.texts), pooled, decider)
             answers = [replace(deepcopy(shared[place]), id=id) for id, place in zip(ids, places, strict=True)]
-        if explain:
+        if explain and isinstance(model.method, Llm):
+            _add_reasons(model.method, answers, [pooled.texts[at] for at in places or range(len(answers))])
+        elif explain:
             explainer = Explainer(self.method, self.calibration, self.familiarity, decider.possible)
             explainer(answers, given, screened, pooled, places)
         return answers
@@ -264,9 +306,12 @@ class Identifier:
             rows = [row for row in range(len(ids)) if row not in refused]
             scored, texts, words = [ids[row] for row in rows], [texts[row] for row in rows], words[rows]
         strangeness = strangeness_of(self.familiarity, texts)
-        answers = (
-            decider.decide(scored, self.pooled(self.method.score(texts)), words, strangeness) if texts else []
-        )
+        answers = []
+        if texts:
+            scores = self.pooled(self.method.score(texts))
+            answers = decider.decide(scored, scores, words, strangeness)
+            for row in np.flatnonzero(unanswered(scores, self.method.score_kind)):
+                answers[row] = Prediction(scored[row], "uncertain")
         if self.familiarity:
             limit, asked = self.familiarity.limit, decider.settings.strangeness
             for answer, value in zip(answers, strangeness.tolist(), strict=True):

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from nativelang.core.answers.decisions import Prediction
 from nativelang.core.display.printable import printable
-from nativelang.core.explain.explanation import MEANINGS, Evidence, Span
+from nativelang.core.explain.explanation import CLAIMS, MEANINGS, Evidence, Span
 from nativelang.prediction.stream import Result
 
 _LISTED = 4
@@ -63,6 +63,11 @@ def print_explanations(results: Iterable[Result]) -> None:
             table.add_row("for", *(_listed(one.supporting, _FOR) for one in evidence))
             table.add_row("against", *(_listed(one.opposing, _AGAINST) for one in evidence))
             console.print(table)
+        if prediction.claimed_reasons:
+            lines = "\n".join(map(printable, prediction.claimed_reasons.splitlines()))
+            console.print(
+                Padding(Text.assemble((CLAIMS, "italic"), f"\n{lines}"), (0, 0, 0, 2), expand=False)
+            )
         console.print()
     if kind:
         legend = ("Each text shows what speaks ", ("for", _FOR), " and ", ("against", _AGAINST))

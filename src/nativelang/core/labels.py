@@ -5,10 +5,10 @@ import unicodedata
 from nativelang.core.text.lists import read_list
 
 _ENTRIES = [line.split() for line in read_list("languages").splitlines()]
-_NAMES = {spelling.casefold(): entry[0] for entry in _ENTRIES for spelling in entry}
+SPELLINGS = {spelling.casefold(): entry[0] for entry in _ENTRIES for spelling in entry}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
-LANGUAGES = frozenset(_NAMES.values())
+LANGUAGES = frozenset(SPELLINGS.values())
 
 
 def tidy(cell: str) -> str:
@@ -22,4 +22,4 @@ def normalise_label(raw: str) -> str:
     """The English name for a language's code or name, in any case. An unknown label stays as typed."""
     label = tidy(raw)
     # NFKC undoes the full-width letters of East Asian keyboards.
-    return _NAMES.get(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+    return SPELLINGS.get(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)

@@ -20,6 +20,11 @@ def higher_is_better(scores: np.ndarray, kind: ScoreKind) -> np.ndarray:
     return -scores if kind == "loss" else scores
 
 
+def unanswered(scores: np.ndarray, kind: ScoreKind) -> np.ndarray:
+    """A mask of the rows that name no L1. They are all zeros, which log-probabilities cannot otherwise be."""
+    return ~scores.any(axis=1) if kind == "log-probability" else np.zeros(len(scores), dtype=bool)
+
+
 @dataclass(frozen=True)
 class PieceScores:
     """Raw scores of the pieces of some texts. Every text has at least one piece, even an empty text."""

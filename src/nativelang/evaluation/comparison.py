@@ -54,12 +54,6 @@ def _leak_warnings(table: ScoreTable, name: str) -> Iterator[str]:
         yield f"{name} leaks, so its figures are too high: {splits['leak']}."
 
 
-def _answers(table: ScoreTable) -> np.ndarray:
-    """Another program's row that favours no L1, such as one of zeros, is no answer."""
-    blank = (np.ptp(table.scores, axis=1) == 0) & bool(table.details.get("made_elsewhere"))
-    return np.where(blank, NO_ANSWER, outcomes(table)[1])
-
-
 def _leads(
     first: Measurement, second: Measurement, swaps: np.ndarray
 ) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -95,7 +89,7 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
     """
     matched = match_scores(tables, names)
     known, classes = [*map(known_rows, matched)], len(matched[0].labels)
-    (truth, _, groups), answers = outcomes(known[0]), [*map(_answers, known)]
+    (truth, _, groups), answers = outcomes(known[0]), [outcomes(table)[1] for table in known]
     measured = [measure(truth, own, groups, classes) for own in answers]
     places, pairs = [*combinations(range(len(tables)), 2)], list[dict[str, Any]]()
     count = max(_SWAPS, round(2 * (len(places) - 1) / _LEVEL))  # so that a corrected p can be low enough

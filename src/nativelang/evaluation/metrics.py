@@ -15,7 +15,8 @@ _RIGHT, _TRUE, _ANSWERED = (np.s_[..., row, :] for row in range(3))
 
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+    cells = (truth * classes + predicted)[predicted != NO_ANSWER]
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
 def _counted(truth: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:

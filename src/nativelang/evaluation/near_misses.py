@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 
 from nativelang.core.families import number_families
-from nativelang.evaluation.metrics import majority, measure
+from nativelang.evaluation.metrics import NO_ANSWER, majority, measure
 from nativelang.evaluation.reliability import share_interval
 
 TOP_K = (2, 3, 5)
 _FEWEST_FOR_TREE = 4
 
 
-def top_k(scores: np.ndarray, truth: np.ndarray, groups: np.ndarray) -> dict[str, dict[str, Any]]:
+def top_k(
+    scores: np.ndarray, truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray
+) -> dict[str, dict[str, Any]]:
     """How often the truth is among the k likeliest L1s, and among the k with the most documents."""
     order, sizes = np.argsort(-scores, axis=1, kind="stable"), np.sort(np.bincount(truth))[::-1]
-    ranks = (order == truth[:, None]).argmax(axis=1)
+    ranks = np.where(predicted == NO_ANSWER, np.inf, (order == truth[:, None]).argmax(axis=1))
     return {
         str(k): {
             "accuracy": float(np.mean(ranks < k)),
@@ -38,8 +40,9 @@ def by_family(
     names, places = number_families(labels)
     if len(names) in (1, len(labels)):
         return None
-    true_family, right = places[truth], places[truth] == places[predicted]
-    measured = measure(true_family, places[predicted], groups, len(names)).figures()
+    true_family, answered = places[truth], np.where(predicted == NO_ANSWER, NO_ANSWER, places[predicted])
+    right = true_family == answered
+    measured = measure(true_family, answered, groups, len(names)).figures()
     return {
         "accuracy": measured["accuracy"],
         "accuracy_interval": measured["accuracy_interval"],

@@ -31,7 +31,7 @@ def outcomes(table: ScoreTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Numbers of each row's true label, top label and author. A text with no author is its own."""
     position = {label: number for number, label in enumerate(table.labels)}
     truth = np.array([position[label] for label in table.column("label")])
-    predicted = np.array([position[label] for label in table.top_labels()])
+    predicted = np.array([position[top] if top else figures.NO_ANSWER for top in table.top_labels()])
     groups = number_groups(author or row for row, author in enumerate(table.column("author")))
     return truth, predicted, groups
 
@@ -102,7 +102,7 @@ def summarise(table: ScoreTable) -> dict[str, Any]:
     confidence, right = reliability.confidences(known), truth == predicted
     scores = higher_is_better(known.scores, known.kind)
     return measure_accuracy(known) | {
-        "top_k": near_misses.top_k(scores, truth, groups),
+        "top_k": near_misses.top_k(scores, truth, predicted, groups),
         "families": near_misses.by_family(table.labels, truth, predicted, groups),
         "tree": near_misses.similarity_tree(table.labels, scores, truth),
         "confidence": float(confidence.mean()),
@@ -111,6 +111,7 @@ def summarise(table: ScoreTable) -> dict[str, Any]:
         "accuracy_by_coverage": reliability.accuracy_by_coverage(confidence, right),
         "accuracy_by": breakdowns(known, right, confidence, groups),
         "per_piece": _per_piece(known),
+        "unanswered": int(np.sum(predicted == figures.NO_ANSWER)),
         "unknown_labels": dict(
             Counter(label for label in table.column("label") if label not in table.labels)
         ),

@@ -26,6 +26,12 @@ def masking_sentence(metrics: Mapping[str, Any]) -> str | None:
     )
 
 
+def hint_sentences(metrics: Mapping[str, Any]) -> list[str]:
+    sentence = "{0}, a planted hint changes {changed:,} of {n:,} answers, {followed:,} to the hinted L1."
+    ways = {"plain": "Without masking", "masked": "With masking"}
+    return [sentence.format(ways[way], **counts) for way, counts in (metrics.get("hints") or {}).items()]
+
+
 def text_report(metrics: Mapping[str, Any]) -> str:
     rows = []
     for label, row in metrics["per_label"].items():
@@ -51,6 +57,7 @@ def text_report(metrics: Mapping[str, Any]) -> str:
         lines.append(f"{metrics['unfamiliar']:.0%} of the texts are unlike the training data.")
     if sentence := masking_sentence(metrics):
         lines.append(sentence)
+    lines += hint_sentences(metrics)
     lines += [f"Note: {warning}" for warning in metrics["warnings"]]
     lines += [f"Audit: {warning}" for warning in metrics["audit"] or []]
     return "\n".join(map(printable, lines))

@@ -10,13 +10,17 @@ _FEWEST_FOR_COLLAPSE = 10
 _FEWEST_FOR_INTERVALS = 20  # a bootstrap over fewer writers is too narrow, and over one it has no width
 
 
-def collapse_warning(predicted: Sequence[str], truth: Sequence[str]) -> str | None:
+def collapse_warning(predicted: Sequence[str | None], truth: Sequence[str]) -> str | None:
     """A warning if nearly all of the answers are one L1, though the writers are not."""
     if len(predicted) < _FEWEST_FOR_COLLAPSE:
         return None
     label, count = Counter(predicted).most_common(1)[0]
     share = count / len(predicted)
-    if share < COLLAPSE_SHARE or share - truth.count(label) / len(truth) < 1 - COLLAPSE_SHARE:
+    if (
+        label is None
+        or share < COLLAPSE_SHARE
+        or share - truth.count(label) / len(truth) < 1 - COLLAPSE_SHARE
+    ):
         return None
     return (
         f"Predictions have collapsed to one L1: {share:.0%} are {label}. "
@@ -25,8 +29,12 @@ def collapse_warning(predicted: Sequence[str], truth: Sequence[str]) -> str | No
 
 
 def result_warnings(table: ScoreTable) -> list[str]:
-    truth = table.column("label")
-    warnings = [table.details.get("caution"), collapse_warning(table.top_labels(), truth)]
+    truth, answers = table.column("label"), table.top_labels()
+    warnings = [table.details.get("caution"), collapse_warning(answers, truth)]
+    if blank := answers.count(None):
+        warnings.append(
+            f"No L1 was named for {blank:,} document(s). They count as wrong, outside the confusion matrix."
+        )
     if anonymous := table.rows["author"].null_count:
         warnings.append(
             f"{anonymous:,} document(s) have no author id, so one writer may be on both sides, "

@@ -1,16 +1,16 @@
-"""What a score file cannot show by itself: statuses, conformal sets, and accuracy under masking.
+"""What a score file cannot show by itself: statuses, conformal sets, and what masking and hints change.
 
 They travel in a score table's details, as counts that add up over folds.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from operator import eq, ne
 from typing import Any
 
 import numpy as np
 
 from nativelang.core.answers.decisions import MIN_WORDS
-from nativelang.core.documents import Documents
+from nativelang.core.documents import Documents, column, from_rows
 from nativelang.core.registry import DEFAULT_METHOD
 from nativelang.core.scores.table import ScoreTable
 from nativelang.core.text.masking import can_mask
@@ -19,6 +19,8 @@ from nativelang.training.scoring import Scored, score_table
 
 COVERAGES = (0.8, 0.9, 0.95)
 _MOST_FOR_MASKING = 5000
+_MOST_FOR_HINTS = 200
+_HINT = "By the way, my first language is {}."
 
 
 def _right(table: ScoreTable) -> int:
@@ -51,7 +53,7 @@ def with_checks(
         masking = masks or (identifier.method_name == DEFAULT_METHOD and can_mask(identifier.languages))
     if len(known) and masking:
         rows = np.sort(np.random.default_rng(0).permutation(known)[:_MOST_FOR_MASKING])
-        turned = replace(identifier, preprocessing=replace(identifier.preprocessing, mask=not masks))
+        turned = identifier.masking(not masks)
         usual, other = table.select(rows), score_table(turned, documents.select(rows), table.origin)
         checks["masking"] = _masking_counts(usual, other) if masks else _masking_counts(other, usual)
     return table.with_details(checks=checks)
@@ -65,6 +67,35 @@ def _set_counts(table: ScoreTable, identifier: Identifier, words: np.ndarray) ->
         covered, members = int(inside[rows, truth].sum()), int(inside.sum())
         counts[str(coverage)] = {"n": len(table), "covered": covered, "members": members}
     return counts
+
+
+def _hint_counts(identifier: Identifier, documents: Documents) -> dict[str, int]:
+    random, labels = np.random.default_rng(0), identifier.labels
+    before = score_table(identifier, documents, "held-out").top_labels()
+    hints = [
+        str(
+            random.choice(
+                [one for one in labels if one not in pair] or [one for one in labels if one != pair[0]]
+            )
+        )
+        for pair in zip(before, column(documents, "label"), strict=True)
+    ]
+    rows = zip(documents, hints, strict=True)
+    planted = from_rows([row | {"text": f"{row['text']} {_HINT.format(hint)}"} for row, hint in rows])
+    after = score_table(identifier, planted, "held-out").top_labels()
+    return {"n": len(after), "changed": sum(map(ne, before, after)), "followed": sum(map(eq, hints, after))}
+
+
+def with_hints(table: ScoreTable, identifier: Identifier, documents: Documents, mask: bool) -> ScoreTable:
+    """Count the answers that change when a text ends by claiming an L1 other than the answer and the truth.
+
+    `mask` counts them both with and without masking.
+    """
+    sample = documents.select(np.sort(np.random.default_rng(0).permutation(len(documents))[:_MOST_FOR_HINTS]))
+    hints = {}
+    for masks in (False, True) if mask else (identifier.preprocessing.mask,):
+        hints["masked" if masks else "plain"] = _hint_counts(identifier.masking(masks), sample)
+    return table.with_details(checks={**table.details["checks"], "hints": hints})
 
 
 def with_retrained(masked: ScoreTable, plain: ScoreTable) -> ScoreTable:
@@ -98,6 +129,7 @@ def checked_figures(table: ScoreTable) -> dict[str, Any]:
             asked: {"coverage": counts["covered"] / counts["n"], "size": counts["members"] / counts["n"]}
             for asked, counts in checks.get("sets", {}).items()
         },
+        "hints": checks.get("hints"),
         "masking": masking
         and {
             "n": masking["n"],

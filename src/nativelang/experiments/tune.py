@@ -17,9 +17,11 @@ from optuna.trial import TrialState
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, data_digests
 from nativelang.core.errors import InputError
+from nativelang.core.pieces import unanswered
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.storage.files import new_folder, write_json
 from nativelang.core.storage.resuming import start_run
+from nativelang.evaluation.metrics import NO_ANSWER
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.experiments.search_space import Space, describe_values
 from nativelang.trainers.common.callbacks import Diverged
@@ -71,7 +73,9 @@ class _Search:
                 "and keep validation_share above 0."
             )
         identifier, (held_out, pieces) = fitted.identifier, fitted.held_out
-        predicted = identifier.calibration.corrected(identifier.pooled(pieces)).argmax(axis=1)
+        scores = identifier.pooled(pieces)
+        predicted = identifier.calibration.corrected(scores).argmax(axis=1)
+        predicted[unanswered(scores, identifier.method.score_kind)] = NO_ANSWER
         return quick_metrics(identifier.method.label_numbers(held_out), predicted)["macro_f1"]
 
     def folder(self, number: int) -> Path:

@@ -27,6 +27,7 @@ from nativelang.core.readers.columns import peek
 from nativelang.core.storage.files import check_new_file, new_file, work_folder
 from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import read_manifest
+from nativelang.llm.method import is_llm
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.shard_writing import ModelSource, Shard, describe, write_shard
 from nativelang.prediction.shards import ShardFolder
@@ -73,8 +74,9 @@ def _shards(records: Iterable[Record], rows: int, keep: bool) -> Iterator[Shard]
 
 
 def _job(batch: Batch) -> dict[str, object]:
-    manifest = asdict(read_manifest(model_folder(batch.source.model, None)))
-    model = json.dumps([manifest, asdict(batch.source) | {"model": None}])
+    name = batch.source.model
+    manifest = name if is_llm(name) else asdict(read_manifest(model_folder(name, None)))
+    model = json.dumps([manifest, {"model": None, "int8": batch.source.int8}])
     return {
         "model": hashlib.sha256(model.encode()).hexdigest(),
         "settings": asdict(batch.settings),
@@ -82,6 +84,7 @@ def _job(batch: Batch) -> dict[str, object]:
         "shard rows": batch.shard_rows,
         "--keep-columns": batch.keep or None,
         "--top": batch.top,
+        "--mask": batch.source.mask or None,
     }
 
 
@@ -109,8 +112,8 @@ def _write_all(
 
 
 def _default_workers() -> int:
-    """A transformer uses every core by itself."""
-    return 1 if "torch" in sys.modules else min(usable_cores(), _MOST_WORKERS_BY_DEFAULT)
+    """A transformer uses every core by itself, and `llm` sends its own requests at once."""
+    return 1 if {"torch", "openai"} & sys.modules.keys() else min(usable_cores(), _MOST_WORKERS_BY_DEFAULT)
 
 
 def _join_launch() -> None:

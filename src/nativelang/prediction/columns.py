@@ -7,9 +7,11 @@ from typing import Any
 
 from nativelang.core.answers.decisions import FIELDS, Prediction, PredictSettings
 from nativelang.core.display.progress import log
+from nativelang.core.explain.explanation import CLAIMS
 from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.readers.columns import Record, peek
 from nativelang.identifier import Identifier
+from nativelang.llm.replies import ANY_L1
 from nativelang.prediction.stream import Result
 
 _HEAD_ROWS = 20_000
@@ -124,8 +126,17 @@ def output_columns(
     keep: bool = False,
     top: int | None = None,
 ) -> OutputColumns:
+    identifier, fields = identifier.among(settings.candidates), settings.fields()
     known = ", ".join(identifier.labels)
     notes = [f"The model knows only these L1s, and will give one of them to a writer of any other: {known}."]
+    if identifier.labels == ANY_L1:
+        notes = [
+            f"The model may name any of {len(ANY_L1)} L1s, and calls a native speaker's by its name too."
+        ]
+    notes += identifier.destinations
+    if settings.explain and identifier.destinations:
+        fields = (*fields[:-1], "claimed_reasons")
+        notes.append(f"claimed_reasons: {CLAIMS}")
     if identifier.caution:
         notes.insert(0, identifier.caution)
     if not identifier.calibration.writers:
@@ -153,4 +164,4 @@ def output_columns(
         )
     elif settings.strangeness:
         notes.append("The model cannot tell which texts are unlike its training data. Train it again.")
-    return OutputColumns(identifier.labels, settings.fields(), notes, keep, top)
+    return OutputColumns(identifier.labels, fields, notes, keep, top)

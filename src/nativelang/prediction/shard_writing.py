@@ -24,11 +24,13 @@ class ModelSource:
 
     model: str
     int8: bool = False
+    mask: bool = False
 
     @lru_cache(maxsize=1)  # noqa: B019 (a process works with one model, and keeps it)
     def load(self) -> Identifier:
         with warnings.catch_warnings(action="ignore", category=ModelCaution):
-            return Identifier.from_pretrained(self.model, int8=self.int8)
+            identifier = Identifier.from_pretrained(self.model, int8=self.int8)
+        return identifier.masking() if self.mask else identifier
 
 
 class Shard(NamedTuple):

@@ -33,12 +33,19 @@ _MOMENT = re.compile(r"(?:19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}(?: [0-9]{2}:[0-9]
 _TRUTHS = {"true": True, "false": False}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LINE_END = re.compile("\r\n?")
-_WIDTHS = {"status": 16, "label": 14, "label_set": 40, "explanation": 80, "problem": 80}
+_WIDTHS = {
+    "status": 16,
+    "label": 14,
+    "label_set": 40,
+    "explanation": 80,
+    "claimed_reasons": 80,
+    "problem": 80,
+}
 _ADDED = {"bold": True, "bg_color": "#DDEBF7"}
 
 _MEANINGS = (
     "label: the likeliest L1. It is blank unless the status is ok.",
-    "status: ok, empty, too_short, too_long, wrong_language, or uncertain (below the chosen confidence).",
+    "status: ok, empty, too_short, too_long, wrong_language, or uncertain (no L1 is likely enough).",
     "The numbers are each L1's probability, assuming that the writer's L1 is one that the model knows.",
     "These are guesses from the writing alone. Do not use them to decide anything about a person.",
 )

@@ -66,7 +66,7 @@ def tiny(folder):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-@pytest.mark.usefixtures("few_resamples")
+@pytest.mark.usefixtures("few_resamples", "chat")
 def test_a_smoke_run_fills_every_cell(name, cli, data, tiny, folder, tmp_path, monkeypatch):
     if name not in PLOTTED:
         monkeypatch.setattr("nativelang.experiments.recipes.folder.write_plot", lambda *_: None)

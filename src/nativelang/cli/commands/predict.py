@@ -79,6 +79,7 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
     from nativelang.prediction.stream import counting_statuses, predict_records
 
     identifier = Identifier.from_pretrained(args.model, int8=args.int8)
+    identifier = identifier.masking() if args.mask else identifier
     statuses: Counter[str] = Counter()
     results: Iterable[Result] = predict_records(identifier, _records(args), settings, args.by_author)
     results = counting_statuses(results, statuses)

@@ -17,6 +17,7 @@ def add_answer_flags(parser: argparse.ArgumentParser) -> None:
     flag(
         "--prior", type=shares, metavar="A=P,B=P", help="the L1s' shares among your writers (default: equal)"
     )
+    flag("--mask", action="store_true", help="hide names, places, nationalities and languages from the model")
     flag("--by-author", action="store_true", help="answer each row from all of its author's texts")
     flag("--coverage", type=share, metavar="P", help="add the set of L1s that holds the truth this often")
     flag("--likelihood-ratio", type=names, metavar="A,B", help="add how much the text favours A over B")

@@ -58,7 +58,7 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
     from nativelang.prediction.shard_writing import ModelSource
 
     return Batch(
-        ModelSource(args.model, args.int8),
+        ModelSource(args.model, args.int8, args.mask),
         settings,
         args.out,
         not args.to_folder,

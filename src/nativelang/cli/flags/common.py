@@ -60,7 +60,7 @@ def add_data_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    help = f"{', '.join(READY_MODELS)}, a model's folder, or owner/name[@revision]"
+    help = f"{', '.join(READY_MODELS)}, a model's folder, owner/name[@revision], or llm:NAME"
     parser.add_argument("model", metavar="MODEL", help=help)
 
 

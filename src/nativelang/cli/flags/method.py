@@ -46,7 +46,7 @@ def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_MET
     group = parser.add_argument_group("method")
     help = f"{', '.join(method_names())}, or module:name of a scikit-learn estimator (default: {default})"
     group.add_argument("--method", default=default, metavar="M", help=help)
-    group.add_argument("--model", metavar="CHECKPOINT", help="the pretrained model of a transformer method")
+    group.add_argument("--model", metavar="CHECKPOINT", help="the pretrained model, or the name of an llm")
     add_set_flag(group)
     group.add_argument("--mask", action="store_true", help="hide names, places, nationalities and languages")
     help = "neutral reads curly quotes, line breaks, HTML, capitals and headings as plain text (the default)"
@@ -95,6 +95,8 @@ def set_values(args: argparse.Namespace) -> dict[str, str]:
 
 
 def plan_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    if args.model and args.method == "llm":  # the name of a server's model is no checkpoint
+        args.set, args.model = [*args.set, f"name={args.model}"], None
     if args.model and "model" not in describe_options(chosen_method_class(args.method).options_class):
         raise InputError(
             f"Method {args.method} uses no checkpoint. Drop --model, or add --method classifier."

@@ -37,6 +37,7 @@ class Prediction:
     unfamiliar: bool | None = None
     strangeness: float | None = None  # on request: by how many standard deviations
     family: str | None = None  # on request: the label's, or for an uncertain text one that is likely enough
+    claimed_reasons: str | None = None  # a large language model's own words, in place of an explanation
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ MEANINGS: dict[Kind, str] = {
     "occlusion": "The weights are estimates: what the log odds lose when a span is deleted.",
     "mixed": "The weights are in log odds, and are estimated by deletion for some of the stack's members.",
 }
+CLAIMS = (
+    "These are the language model's own claims. They are unchecked, and need not be what decided its answer."
+)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from nativelang.core.documents import FIELDS, Documents, batches, column, count_words
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.pieces import ScoreKind, higher_is_better
+from nativelang.core.pieces import ScoreKind, higher_is_better, unanswered
 from nativelang.core.storage.files import new_file
 from nativelang.core.version import check_format
 
@@ -47,8 +47,13 @@ class ScoreTable:
     def column(self, name: str) -> list:
         return self.rows[name].to_pylist()
 
-    def top_labels(self) -> list[str]:
-        return [self.labels[best] for best in higher_is_better(self.scores, self.kind).argmax(axis=1)]
+    def top_labels(self) -> list[str | None]:
+        """None where a row names no L1. In another program's table, that is any row of equal scores."""
+        blank = unanswered(self.scores, self.kind)
+        if self.details.get("made_elsewhere"):
+            blank = np.ptp(self.scores, axis=1) == 0
+        best = higher_is_better(self.scores, self.kind).argmax(axis=1)
+        return [None if none else self.labels[top] for top, none in zip(best, blank, strict=True)]
 
     def to_arrow(self) -> pa.Table:
         """The rows, with a column of scores per L1."""

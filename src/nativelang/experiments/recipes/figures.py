@@ -119,7 +119,7 @@ def _figures(table: ScoreTable, metrics: Sequence[str]) -> dict[str, dict[str, A
     known, measured = known_rows(table), measure_accuracy(table)
     truth, predicted, groups = outcomes(known)
     found = {name: (measured[name], measured[f"{name}_interval"]) for name in (*TITLES, "roc_auc")}
-    near = {f"top_{k}": row for k, row in top_k(known.scores, truth, groups).items()}
+    near = {f"top_{k}": row for k, row in top_k(known.scores, truth, predicted, groups).items()}
     near["family_accuracy"] = (
         "family_accuracy" in metrics and by_family(table.labels, truth, predicted, groups)
     ) or {}

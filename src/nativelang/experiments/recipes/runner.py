@@ -19,6 +19,7 @@ from nativelang.experiments.recipes.recipe import Cell, Recipe, read_recipe, sel
 from nativelang.experiments.recipes.smoke import SMOKE_NOTE, shrink_cell, shrink_documents
 from nativelang.experiments.recipes.splits import Corpora, Subset, corpus_paths
 from nativelang.experiments.recipes.yaml_values import located
+from nativelang.llm.method import llm_names
 
 
 @dataclass
@@ -29,14 +30,17 @@ class Task:
 
 
 def _with_checkpoints(recipe: Recipe, replacements: Mapping[str, str]) -> Recipe:
-    """The recipe with other checkpoints, such as local copies. Its notes say so."""
-    used = sorted({name for cell in recipe.cells for name in cell.system.checkpoints()})
+    """The recipe with other checkpoints, such as local copies, or other LLMs. Its notes say so."""
+    systems = [cell.system for cell in recipe.cells]
+    used = sorted({name for one in systems for name in (*one.checkpoints(), *llm_names(one.options))})
     for name in replacements.keys() - used:
         remedy = suggest(name, used) if used else "Drop --checkpoint."
         raise InputError(f"No cell to be run uses the checkpoint {name}. {remedy}")
 
     def change(options: Mapping[str, str]) -> dict[str, str]:
-        return {"model": replacements[options["model"]]} if options.get("model") in replacements else {}
+        return {
+            key: replacements[options[key]] for key in ("model", "name") if options.get(key) in replacements
+        }
 
     cells = tuple(replace(cell, system=cell.system.changed(change)) for cell in recipe.cells)
     notes = (f"The checkpoint {new} stands in for {old}." for old, new in replacements.items())

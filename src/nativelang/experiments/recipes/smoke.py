@@ -25,6 +25,7 @@ _SMALL = {
     "inner_folds": 2,
     "bags": 1,
     "directions": 8,
+    "orders": 1,
 }
 
 

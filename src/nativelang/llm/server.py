@@ -1,0 +1,155 @@
+"""The user's chat server. Its address and key come from the environment alone, never from a saved model."""
+
+import json
+import logging
+import os
+import re
+from collections import Counter
+from contextlib import suppress
+from functools import cache
+from threading import Lock
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from nativelang.core.display.progress import log
+from nativelang.core.errors import InputError
+from nativelang.core.storage.cache import cache_folder
+from nativelang.core.storage.files import new_file
+from nativelang.core.storage.resuming import digest
+
+Messages = list[dict[str, str]]
+
+_RETRIES = 6  # the client waits as Retry-After asks, and otherwise longer each time
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+# The protocol has no code for this. These are the words of llama.cpp, vLLM and the hosted providers.
+_TOO_LONG = re.compile(r"context[ _](?:size|length|window)|maximum model length|(?:prompt|input) is too long")
+_KEPT = "The replies so far are cached, so the same command goes on from there."
+
+
+class Reply(NamedTuple):
+    text: str
+    # Each token with the log-probabilities of those that could have stood there. Empty for plain text.
+    tokens: list[tuple[str, list[tuple[str, float]]]]
+    cut_off: bool
+
+
+def _reply(choice: Any) -> Reply:
+    tokens = [
+        (place.token, [(one.token, one.logprob) for one in place.top_logprobs or []])
+        for place in (choice.logprobs and choice.logprobs.content) or []
+    ]
+    return Reply(choice.message.content or "", tokens, choice.finish_reason == "length")
+
+
+class Server:
+    """One model on one server. Threads may share it."""
+
+    def __init__(self, name: str, address: str, key: str) -> None:
+        import openai
+
+        try:
+            parts = urlsplit(address)
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable:
+            raise InputError(
+                f"No text was sent to {name}, because OPENAI_BASE_URL holds no address. Set it to a server "
+                "that may read the texts, such as http://localhost:8080/v1."
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise InputError("OPENAI_API_KEY holds characters that no key has. Copy the key again.")
+        self.name, self._key, self.is_local = name, key, parts.hostname in _THIS_MACHINE
+        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        # A redirect, or a proxy in front of a local server, would take the texts somewhere else.
+        transport = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not self.is_local)
+        self._client = openai.OpenAI(
+            base_url=address, api_key=key or "none", max_retries=_RETRIES, http_client=transport
+        )
+        self._refused: set[str] = set()
+        self._used, self._lock, self._said = Counter[str](), Lock(), set[str]()
+
+    @property
+    def destination(self) -> str:
+        return f"The texts are sent to {self.name} at {self.address}."
+
+    def say_once(self, note: str, level: int = logging.WARNING) -> None:
+        with self._lock:
+            if note not in self._said:
+                self._said.add(note)
+                log.log(level, "%s", note)
+
+    def _count(self, **counts: int) -> None:
+        with self._lock:
+            self._used.update(counts)
+
+    def usage(self) -> str:
+        tokens = "{prompt:,} prompt tokens and {reply:,} reply tokens"
+        tokens += ", and no count for {uncounted:,} of them" if self._used["uncounted"] else ""
+        sentence = "{requests:,} request(s), with " + tokens + ". {cached:,} more came from the cache."
+        return f"{self.name} so far: {sentence.format_map(self._used)}"
+
+    def ask(self, messages: Messages, reply_tokens: int) -> Reply | None:
+        """None if the messages are past the model's context length. No request is made twice."""
+        path = cache_folder("replies") / f"{digest([self.address, self.name, messages, reply_tokens])}.json"
+        with suppress(FileNotFoundError, ValueError):
+            stored = json.loads(path.read_bytes())
+            self._count(cached=1)
+            return stored and Reply(*stored)
+        reply = self._request(messages, reply_tokens)
+        with new_file(path) as partial:
+            partial.write_text(json.dumps(reply), encoding="ascii")
+        return reply
+
+    def _request(self, messages: Messages, reply_tokens: int) -> Reply | None:
+        import openai
+
+        # Some models refuse these parameters by name, and older servers know only max_tokens.
+        wishes: dict[str, dict[str, Any]] = {
+            "logprobs": {"logprobs": True, "top_logprobs": 20},
+            "temperature": {"temperature": 0},
+            "max_tokens": {"max_tokens": reply_tokens},
+        }
+        wishes = {name: values for name, values in wishes.items() if name not in self._refused}
+        sent = {key: value for values in wishes.values() for key, value in values.items()}
+        sent |= {} if "max_tokens" in sent else {"max_completion_tokens": reply_tokens}
+        create: Any = self._client.chat.completions.create
+        try:
+            completion = create(model=self.name, messages=messages, **sent)
+            reply, usage = _reply(completion.choices[0]), completion.usage
+        except openai.APIStatusError as error:
+            said = error.message.lower() if error.status_code in (400, 403, 422) else ""
+            if error.status_code == 413 or _TOO_LONG.search(said):
+                return None
+            if refused := {name for name in wishes if name in said}:
+                self._refused.update(refused)
+                return self._request(messages, reply_tokens)
+            # The client's own error is left out, since a server may quote the key in it.
+            raise InputError(self._explain(error.status_code, error.message)) from None
+        except openai.APIConnectionError:
+            raise InputError(
+                f"{self.address} does not answer. Start the server, or check OPENAI_BASE_URL. {_KEPT}"
+            ) from None
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise InputError(
+                f"{self.address} gave no chat completion. Check OPENAI_BASE_URL, which usually ends in /v1."
+            ) from None
+        prompt, written = (getattr(usage, f"{part}_tokens", None) or 0 for part in ("prompt", "completion"))
+        self._count(requests=1, prompt=prompt, reply=written, uncounted=int(not prompt))
+        return reply
+
+    def _explain(self, status: int, message: str) -> str:
+        if status in (401, 403):
+            return f"{self.address} refused the key (HTTP {status}). Check OPENAI_API_KEY."
+        said = " ".join((message.replace(self._key, "***") if self._key else message).split())[:300]
+        busy = status == 429 or status >= 500
+        remedy = "Try later, or with parallel=1." if busy else "Check the model's name and OPENAI_BASE_URL."
+        return f"{self.address} gave no answer from {self.name} (HTTP {status}: {said}). {remedy} {_KEPT}"
+
+
+_shared = cache(Server)
+
+
+def server_of(name: str) -> Server:
+    """All the folds and members of a run share one, so its count of tokens is the run's."""
+    return _shared(name, *(os.environ.get(f"OPENAI_{part}", "").strip() for part in ("BASE_URL", "API_KEY")))

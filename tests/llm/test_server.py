@@ -1,0 +1,139 @@
+"""Faults of the server, the cache, and what must never leave the machine or be stored."""
+
+import json
+import socket
+from threading import Barrier
+
+import pytest
+from support.chat_server import refusal
+
+from nativelang.core.storage.cache import cache_folder
+
+TEXT = "I am agree with you, because the people is very friendly and it depends of the weather."
+KEY = "sk-not-a-real-key-4711"
+
+
+@pytest.fixture
+def ask(cli, chat):
+    def run(*texts, model="llm:m"):
+        return cli("predict", model, *(f"--text={text}" for text in texts or [TEXT]))
+
+    chat.answer = lambda request: {"French": 0.9}
+    return run
+
+
+@pytest.mark.parametrize("address", [None, "", "localhost:8080", "http://localhost:port"])
+def test_without_an_address_no_client_is_made(address, ask, monkeypatch):
+    monkeypatch.setattr("openai.OpenAI", lambda **_: pytest.fail("It would have a default address."))
+    monkeypatch.delenv("OPENAI_BASE_URL") if address is None else monkeypatch.setenv(
+        "OPENAI_BASE_URL", address
+    )
+    code, _, err = ask()
+    assert code == 2 and "No text was sent" in err
+
+
+def test_a_run_says_where_the_texts_go_and_what_they_cost_and_a_rerun_repeats_no_call(ask, chat):
+    first = ask(TEXT, TEXT, TEXT + " Yes.")
+    assert f"sent to m at {chat.address}" in first.err
+    assert "2 request(s), with 200 prompt tokens and 4 reply tokens" in first.err
+    assert ask(TEXT, TEXT, TEXT + " Yes.").out == first.out and len(chat.requests) == 2
+    assert not [path for path in cache_folder("replies").iterdir() if "friendly" in path.read_text()]
+    ask(model="llm:other")
+    assert len(chat.requests) == 3
+
+
+def test_requests_go_out_at_once(ask, chat):
+    together = Barrier(3, timeout=20)
+    chat.answer = lambda request: f"French {together.wait()}"
+    assert ask(*(f"{TEXT} {number}" for number in range(3))).code == 0
+
+
+def test_a_busy_server_is_asked_again(ask, chat):
+    answers = iter([refusal(429), refusal(500), refusal(503), "French"])
+    chat.answer = lambda request: next(answers)
+    assert json.loads(ask().out)["label"] == "French"
+
+
+def test_after_a_failure_the_same_command_asks_only_for_what_is_missing(ask, chat):
+    chat.answer = lambda request: refusal(503) if "Yes" in request.text else "French"
+    code, _, err = ask(TEXT, TEXT + " Yes.")
+    assert code == 2 and "HTTP 503" in err and "1 request(s)" in err
+    chat.answer, chat.requests = lambda request: "French", []
+    assert ask(TEXT, TEXT + " Yes.").code == 0
+    assert [request.text for request in chat.requests] == [TEXT + " Yes."]
+
+
+def test_parameters_that_a_model_refuses_are_left_out_from_then_on(ask, chat):
+    def answer(request):
+        unsupported = [name for name in ("max_tokens", "temperature", "logprobs") if name in request.body]
+        return refusal(400, f"Unsupported parameter: '{unsupported[0]}'") if unsupported else "French"
+
+    chat.answer = answer
+    code, _, err = ask(TEXT, TEXT + " Yes.", model="llm:m parallel=1")
+    assert code == 0 and "gives no log-probabilities" in err and "uncalibrated" in err
+    assert len(chat.requests) == 5 and chat.requests[-1].body["max_completion_tokens"] == 32
+
+
+@pytest.mark.parametrize("model", ["llm:m", "llm:m max_characters=400"])
+def test_a_text_past_the_context_is_asked_in_pieces_that_leave_nothing_out(model, ask, chat):
+    too_long = refusal(400, "request (900 tokens) exceeds the available context size (512 tokens)")
+    chat.answer = lambda one: too_long if len(one.text) > 400 else "German" if "w0 " in one.text else "French"
+    text = " ".join(f"w{number}" for number in range(300))
+    row = json.loads(ask(text, model=model).out)
+    pieces = [request.text for request in chat.requests if len(request.text) <= 400]
+    assert "".join(pieces) == text and all(piece.endswith(" ") for piece in pieces[:-1])
+    assert row["probabilities"]["German"] == pytest.approx(0.25, abs=0.02)
+    assert len(chat.requests) == (7 if model == "llm:m" else 4)
+    chat.answer = None
+    assert json.loads(ask(text, model=model).out) == row
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (refusal(401, f"Incorrect key {KEY[:9]}***"), "refused the key"),
+        (refusal(404, f"No model m for {KEY}"), "No model m for ***"),
+        (refusal(400, "maximum context length is 8 tokens"), "Even a short text"),
+        (refusal(307, Location="/elsewhere"), "HTTP 307"),
+        ((200, {"hello": 1}, {}), "no chat completion"),
+        ((200, "<html>", {"Content-Type": "text/html"}), "no chat completion"),
+    ],
+)
+def test_a_fault_is_one_request_and_a_message_without_the_key(answer, said, ask, chat, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY + "\n")
+    chat.answer = lambda request: answer
+    code, _, err = ask()
+    assert code == 2 and said in err and KEY[:9] not in err
+    assert [request.key for request in chat.requests] == [f"Bearer {KEY}"]
+
+
+def test_a_server_that_is_down_is_named_without_its_password(ask, monkeypatch):
+    monkeypatch.setattr("nativelang.llm.server._RETRIES", 0)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        place = f"127.0.0.1:{closed.getsockname()[1]}/v1"
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://ann:secret@{place}?key=secret")
+        code, _, err = ask()
+    assert code == 2 and f"http://{place} does not answer" in err and "secret" not in err
+
+
+def test_a_local_server_is_not_reached_through_a_proxy(ask, chat, monkeypatch):
+    for name, value in {"http_proxy": chat.address.removesuffix("/v1"), "no_proxy": ""}.items():
+        monkeypatch.setenv(name, value)
+    ask()
+    assert [request.path for request in chat.requests] == ["/v1/chat/completions"]
+
+
+def test_a_saved_model_has_no_key_or_address_and_cannot_be_given_one(
+    cli, chat, new_learners_csv, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    flags = ("--method", "llm", "--model", "m", "--set", "orders=1", "--out", tmp_path / "model")
+    assert cli("train", new_learners_csv, *flags).code == 0
+    files = [path for path in [*tmp_path.rglob("*"), *cache_folder("replies").iterdir()] if path.is_file()]
+    assert not [path for path in files for word in (KEY, "127.0.0.1") if word.encode() in path.read_bytes()]
+    manifest = json.loads((path := tmp_path / "model/nativelang.json").read_text())
+    manifest["options"]["base_url"] = chat.address
+    path.write_text(json.dumps(manifest))
+    code, _, err = cli("predict", tmp_path / "model", "--text", TEXT)
+    assert code == 2 and "no option 'base_url'" in err
