@@ -3,6 +3,7 @@ format_version: 2
 title: A large language model against n-grams
 notes:
   - Zhang and Salle (2023) published .917 for GPT-4 with no training, on TOEFL11's 2013 test set and with a prompt of their own.
+  - The TOEFL11 column needs the LDC's release, which has the labels of that set.
   - A large language model may have read these corpora, with their labels.
   - A corpus's licence may forbid sending its texts to a hosted service.
 against: ngram

@@ -148,3 +148,13 @@ def test_a_stack_learns_from_it_and_is_not_explained_word_by_word(chat, tmp_path
 def test_a_mistyped_name_is_explained(model, said, cli, chat):
     code, _, err = cli("predict", model, "--text", TEXT)
     assert code == 2 and said in err
+
+
+def test_a_recipe_is_run_with_the_users_model(chat):
+    rows = [{"name": "asked", "method": "llm", "options": {"name": "MODEL", "orders": 1}}]
+    columns = [{"name": "Essays", "train": "essays", "folds": 2}]
+    recipe = {"format_version": 2, "title": "Synthetic", "rows": rows, "columns": columns}
+    chat.answer = by_food
+    table = nativelang.run(recipe, {"essays": ROWS}, checkpoint={"MODEL": "qwen"})
+    assert {request.body["model"] for request in chat.requests} == {"qwen"}
+    assert table.set_index("metric").loc["accuracy", "value"] == pytest.approx(15 / 18)

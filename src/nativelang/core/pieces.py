@@ -22,7 +22,7 @@ def higher_is_better(scores: np.ndarray, kind: ScoreKind) -> np.ndarray:
 
 def unanswered(scores: np.ndarray, kind: ScoreKind) -> np.ndarray:
     """A mask of the rows that name no L1. They are all zeros, which log-probabilities cannot otherwise be."""
-    return ~scores.any(axis=1) if kind == "log-probability" else np.zeros(len(scores), dtype=bool)
+    return (np.count_nonzero(scores, axis=1) == 0) & (kind == "log-probability")
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ METHODS = {
     "multi-lm": "nativelang.trainers.multi_lm.method:MultiLM",
     "probe": "nativelang.trainers.probe.method:Probe",
     "adversarial": "nativelang.trainers.adversarial.method:Adversarial",
+    "llm": "nativelang.llm.method:Llm",
 }
 _WRAP_ESTIMATOR = "nativelang.stacking.estimator:estimator_method"
 

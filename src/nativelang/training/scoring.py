@@ -13,7 +13,7 @@ from nativelang.core.answers.familiarity import strangeness_of
 from nativelang.core.answers.screening import screen_strings, too_long
 from nativelang.core.display.progress import track
 from nativelang.core.documents import Documents, batches, column
-from nativelang.core.pieces import PieceScores, higher_is_better, join_pieces, pool
+from nativelang.core.pieces import PieceScores, higher_is_better, join_pieces, pool, unanswered
 from nativelang.core.scores.table import Origin, ScoreTable, describe_rows
 from nativelang.identifier import Identifier
 
@@ -48,11 +48,11 @@ def score_documents(
 ) -> Scored:
     """Every document's scores, with no abstention. `pieces` are the method's scores, if they are known."""
     languages = identifier.languages if check_language else []
-    parts, measured, statuses = [], [], Counter[str]()
+    parts, measured, refusals = [], [], list[str | None]()
     for texts in _batches(documents):
         screened = screen_strings(texts, identifier.preprocessing, languages, MIN_WORDS)
         refused = screened.refused | too_long(texts)
-        statuses.update(refused.get(row, "ok") for row in range(len(texts)))
+        refusals += map(refused.get, range(len(texts)))
         measured.append((screened.words, strangeness_of(identifier.familiarity, screened.texts)))
         if pieces is None:
             parts.append(identifier.method.score(screened.texts))
@@ -61,12 +61,17 @@ def score_documents(
     each_piece = identifier.calibration.corrected(higher_is_better(pieces.scores, kind))
     truth = np.array(column(documents, "label"), dtype=object)
     right = np.array(identifier.labels, dtype=object)[each_piece.argmax(axis=1)] == truth[pieces.document]
+    right &= ~unanswered(pieces.scores, kind)
     rows = describe_rows(
         documents,
         pieces=np.bincount(pieces.document),
         pieces_correct=np.bincount(pieces.document[right], minlength=len(documents)),
     )
-    scores = identifier.calibration.log_probabilities(identifier.pooled(pieces), words, strangeness)
+    scores = identifier.calibration.log_probabilities(pooled := identifier.pooled(pieces), words, strangeness)
+    scores[blank := unanswered(pooled, kind)] = 0
+    statuses = Counter(
+        given or ("uncertain" if none else "ok") for given, none in zip(refusals, blank, strict=True)
+    )
     details = {"method": identifier.method_name, "adapted": identifier.training.get("adaptation")}
     table = ScoreTable(rows, identifier.labels, scores, "log-probability", origin, details=details)
     return Scored(table, replace(table, scores=pool(pieces, kind), kind=kind), words, strangeness, statuses)

@@ -70,6 +70,9 @@ def tiny(folder):
 def test_a_smoke_run_fills_every_cell(name, cli, data, tiny, folder, tmp_path, monkeypatch):
     if name not in PLOTTED:
         monkeypatch.setattr("nativelang.experiments.recipes.folder.write_plot", lambda *_: None)
+    if name == "recipes/llm/baseline.yaml":  # it needs test labels, which only the LDC's release has
+        ldc = corpora.write_toefl11(folder / "ldc", 8, ("DEU", "FRA"))
+        data = [f"toefl11:{ldc}" if one.startswith("toefl11:") else one for one in data]
     recipe = read_recipe(ROOT / name)
     used = {checkpoint for cell in recipe.cells for checkpoint in cell.system.checkpoints()}
     swaps = [word for checkpoint in used for word in ("--checkpoint", tiny(checkpoint))]

@@ -20,6 +20,8 @@ from nativelang.model_cards.card import STOCK_METHODS
 from nativelang.training.plan import Plan
 from nativelang.training.train import train
 
+pytestmark = pytest.mark.usefixtures("chat")
+
 REPO = "tester/l1"
 # Its nonsense words are in no other text. One writer repeats it in each of theirs.
 SECRETS = ("Zqxjqxz", "zjjqxqz", "zxqjxjz")
@@ -35,6 +37,8 @@ _QUICK = {
     "hidden": 8,
     "lora_rank": 2,
     "cache_gb": 0,
+    "name": "mock",
+    "orders": 1,
 }
 
 
