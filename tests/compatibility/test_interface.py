@@ -25,9 +25,9 @@ def test_every_flag_takes_what_it_took(kind, released, current):
         for name, was in flags.items():
             now, place = current[kind][command].get(name), f"{command} {name}"
             assert now, f"{place} is gone"
-            assert [now[key] for key in ("values", "repeats", "default")] == [
-                was[key] for key in ("values", "repeats", "default")
-            ], place
+            made_optional = was["values"] is None and now["values"] == "?"
+            assert made_optional or now["values"] == was["values"], place
+            assert (now["repeats"], now["default"]) == (was["repeats"], was["default"]), place
             assert now["choices"] is None or set(was["choices"] or ["anything"]) <= set(now["choices"]), place
         required = {name for name, flag in current[kind][command].items() if flag["required"]}
         assert required <= {name for name, flag in flags.items() if flag["required"]}, command

@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-import sysconfig
 import tomllib
 import zipfile
 from pathlib import Path
@@ -18,6 +17,7 @@ from nativelang.model_cards.hub.wheel import WHEEL, build_wheel
 
 ROOT = Path(__file__).parents[3]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+LIBRARIES = os.pathsep.join(path for path in sys.path if path.endswith("-packages"))
 
 # -S leaves this checkout's install unread, so nativelang can only come from the wheel.
 ON_THE_HOST = """
@@ -61,7 +61,7 @@ def test_a_space_runs_on_its_own_wheel_which_can_make_the_wheel_again(
     assert [line for line in lines if not line.startswith("#")] == PYPROJECT["project"]["dependencies"]
 
     text = new_learners[0]["text"]
-    environment = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib"), "GRADIO_TEMP_DIR": str(tmp_path)}
+    environment = os.environ | {"PYTHONPATH": LIBRARIES, "GRADIO_TEMP_DIR": str(tmp_path)}
     command = [sys.executable, "-S", "-c", ON_THE_HOST, text]
     host = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert host.returncode == 0, host.stderr
