@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.storage.hub import parse_reference
-from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest
+from nativelang.core.storage.manifest import CHECKPOINT_RECORD, MANIFEST, Manifest, damaged, read_manifest
 
-# What trainers/train_mlm.py writes beside a checkpoint.
-CHECKPOINT_RECORD = "masked_lm.json"
 _MEMBER = "member.json"
 
 

@@ -69,7 +69,8 @@ def write_config(folder: Path, config: Config, splits: Mapping[str, Dataset], ke
         tables = iter(track(batches, f"Writing {config.name} {split}"))
         for shard, first in enumerate(tables):
             config.files.append(f"data/{config.name}/{split}-{shard:05}.parquet")
-            with pq.ParquetWriter(folder / config.files[-1], schema, compression="zstd") as writer:
+            path = folder / config.files[-1]
+            with pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True) as writer:
                 size = 0
                 for table in chain([first], tables):
                     counts.update(table["label"].to_pylist())

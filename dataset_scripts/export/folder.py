@@ -35,7 +35,7 @@ _UNRECORDED = (
 
 def _key(path: Path) -> bytes:
     if not path.exists():
-        with new_file(path) as partial:
+        with new_file(path, mode=0o600) as partial:
             partial.touch(mode=0o600)
             partial.write_text(secrets.token_hex(32) + "\n")
         log.info("Made the pseudonyms' key, %s. Keep it private, and keep it for later exports.", path)

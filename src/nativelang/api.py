@@ -17,8 +17,9 @@ from nativelang.core.folds import make_folds, read_folds
 from nativelang.core.options import build_options
 from nativelang.core.registry import DEFAULT_METHOD, check_savable
 from nativelang.core.scores.loading import load_scores
-from nativelang.core.storage.files import check_new_folder, work_folder
+from nativelang.core.storage.files import work_folder
 from nativelang.core.storage.manifest import MANIFEST
+from nativelang.core.storage.resuming import check_run
 from nativelang.core.text.preprocessing import Typography
 from nativelang.dataset_scripts.load import Data, DataOptions, load_documents
 from nativelang.evaluation import comparison
@@ -38,12 +39,13 @@ if TYPE_CHECKING:
 Folder = str | os.PathLike[str]
 
 
-def _new_folder(out: Folder | None, overwrite: bool, marker: str) -> Path | None:
-    """A folder that cannot be written is refused before any data is read."""
+def _new_folder(
+    out: Folder | None, marker: str, overwrite: bool, resume: bool = False
+) -> tuple[Path | None, bool]:
+    """The folder, and whether to replace it. An unwritable one is refused before any data is read."""
     if out is None:
-        return None
-    check_new_folder(folder := Path(out).expanduser(), overwrite, marker)
-    return folder
+        return None, overwrite
+    return (folder := Path(out).expanduser()), check_run(folder, marker, resume, overwrite)
 
 
 def train(
@@ -82,7 +84,8 @@ def train(
         method=method, options=options, seed=seed, mask=mask, typography=typography,
         pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
-    if folder := _new_folder(out, overwrite, MANIFEST):
+    folder, overwrite = _new_folder(out, MANIFEST, overwrite, resume)
+    if folder:
         check_savable(plan.method_name)
         check_no_examples(plan.method_options)
     documents, more = load_with_extra(data, extra, reading, "train", plan.seed)
@@ -122,7 +125,7 @@ def cross_validate(
         method=method, options=options, seed=seed, mask=mask, typography=typography,
         pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
-    folder = _new_folder(out, overwrite, METRICS)
+    folder, overwrite = _new_folder(out, METRICS, overwrite, resume)
     documents, more = load_with_extra(data, extra, reading, "cv", plan.seed)
     if folds_file is None:
         documents, fold_of = make_folds(documents, folds, plan.seed)
@@ -173,7 +176,8 @@ def evaluate(
     if reading.cleaning != cleaning:
         raise InputError(f"The model cleans its texts with the preset {cleaning}. Leave --cleaning out.")
     adaptation = Adaptation(adapt or "shift", None if target_mix is None else dict(target_mix))
-    folder, documents = _new_folder(out, overwrite, METRICS), load_documents(data, reading, "evaluate")
+    folder, _ = _new_folder(out, METRICS, overwrite)
+    documents = load_documents(data, reading, "evaluate")
     identifier = identifier.among(column(documents, "label"))
     if target is not None or adapt or adaptation.mix:
         identifier = replace(identifier, training=dict(identifier.training))

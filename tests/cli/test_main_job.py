@@ -193,9 +193,16 @@ def scramble(folder):
     path.write_bytes(path.read_bytes()[::-1])
 
 
+def overwrite_end(name, byte):
+    return lambda folder: (folder / name).write_bytes((folder / name).read_bytes()[:-8] + byte * 8)
+
+
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
+        (overwrite_end("model.safetensors", b"\0"), ["damaged", "model.safetensors has changed"]),
+        (overwrite_end("familiarity.safetensors", b"\xff"), ["damaged", "familiarity.safetensors"]),
+        (edit_manifest(checksums=[]), ["damaged"]),
         (lambda folder: (folder / "model.safetensors").unlink(), ["damaged", "is missing"]),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), ["damaged", "3 bytes"]),
         (scramble, ["damaged"]),

@@ -12,10 +12,13 @@ import time
 import psutil
 import pyarrow.parquet as pq
 import pytest
+from support.locks import held_elsewhere
 
 from nativelang import Identifier
+from nativelang.core.readers import Record
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.prediction import shard_writing
+from nativelang.prediction.stream import in_batches
 
 ROWS = [{"id": f"{n:03d}", "text": row["text"]} for n, row in enumerate(synthetic_rows(writers=8, seed=5))]
 
@@ -164,9 +167,12 @@ def test_a_run_never_mixes_inputs_or_settings(cli, ngram_model, texts, tmp_path)
     assert [row["id"] for row in read(tmp_path / "out")] == ["001"]
 
 
-def test_a_killed_run_leaves_no_worker_and_restarts_to_the_same_rows(cli, ngram_model, expected, tmp_path):
+def test_a_killed_run_leaves_no_worker_and_restarts_to_the_same_rows(
+    cli, ngram_model, texts, expected, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("nativelang.core.storage.files._LOCK_SECONDS", 0)
     # The input is a pipe that stays open, so the run cannot finish before the kill.
-    source, out = tmp_path / "texts.jsonl", tmp_path / "out"
+    source, out = tmp_path / "pipe.jsonl", tmp_path / "out"
     lines = "".join(json.dumps(row) + "\n" for row in ROWS) * 10
     os.mkfifo(source)
     command = ["predict", str(ngram_model), str(source), "--out", str(out), "--shard-rows", "50"]
@@ -177,6 +183,7 @@ def test_a_killed_run_leaves_no_worker_and_restarts_to_the_same_rows(cli, ngram_
         while not (out / "part-000002.parquet").exists():
             assert run.poll() is None
             time.sleep(0.02)
+        assert "Another run is writing" in cli(*command[:2], texts, "--out", out, "--overwrite").err
         workers = psutil.Process(run.pid).children()
         run.kill()
     assert len(workers) >= 2
@@ -187,6 +194,59 @@ def test_a_killed_run_leaves_no_worker_and_restarts_to_the_same_rows(cli, ngram_
     source.write_text(lines)
     assert cli(*command, "--workers", 1).code == 0
     assert read(out) == expected * 10
+    assert not [*out.rglob(".partial-*"), *out.rglob(".lock-*")]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_a_file_that_another_run_is_writing_is_refused(cli, ngram_model, texts, tmp_path, name):
+    with held_elsewhere(tmp_path / name):
+        assert "Another run is writing" in cli("predict", ngram_model, texts, "--out", tmp_path / name).err
+    assert list(tmp_path.iterdir()) == [texts]
+
+
+@pytest.mark.parametrize("flags", [[], ["--resume"]])
+def test_a_restart_replaces_the_file_that_the_run_was_told_to(
+    cli, ngram_model, texts, expected, tmp_path, monkeypatch, flags
+):
+    (out := tmp_path / "out.parquet").write_text("an earlier result")
+    command = ("predict", ngram_model, texts, "--out", out, "--workers", 1, "--shard-rows", 50)
+    with monkeypatch.context() as patch:
+        fail_at_shard(patch, 1, KeyboardInterrupt())
+        assert cli(*command, "--overwrite").code == 130
+    fail_at_shard(monkeypatch, 0, AssertionError("a finished shard was made again"))
+    assert cli(*command, *flags).code == 0
+    assert read(out) == expected
+    assert "already exists" in cli(*command, *flags).err
+
+
+def test_a_file_that_appeared_after_the_interruption_is_kept(cli, ngram_model, texts, tmp_path, monkeypatch):
+    command = ("predict", ngram_model, texts, "--out", out := tmp_path / "out.csv")
+    fail_at_shard(monkeypatch, 0, KeyboardInterrupt())
+    assert cli(*command, "--overwrite").code == 130
+    out.write_text("newer work")
+    assert "already exists" in cli(*command).err
+
+
+def test_a_damaged_shard_is_made_again(cli, ngram_model, texts, expected, tmp_path):
+    command = ("predict", ngram_model, texts, "--out", tmp_path / "out", "--resume")
+    cli(*command)
+    shard = tmp_path / "out/part-000000.parquet"
+    shard.write_bytes(bytes(shard.stat().st_size))
+    cli(*command)
+    assert read(tmp_path / "out") == expected
+
+
+def test_a_folder_needs_no_writable_parent(cli, ngram_model, texts, expected, tmp_path, monkeypatch):
+    (out := tmp_path / "volume/out").mkdir(parents=True)
+    before = out.parent.stat().st_mtime_ns
+    monkeypatch.setattr(os, "access", lambda path, mode: path != out.parent)
+    assert cli("predict", ngram_model, texts, "--out", out).code == 0
+    assert read(out) == expected and out.parent.stat().st_mtime_ns == before
+
+
+def test_batches_count_the_cells_beside_the_text():
+    records = [Record({"text": "short"}, {"attachment": "a" * 10**6})] * 1000
+    assert max(map(len, in_batches(records))) < 100
 
 
 def test_two_machines_share_the_shards(ngram_model, texts, expected, tmp_path):

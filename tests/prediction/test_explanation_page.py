@@ -46,7 +46,7 @@ def test_the_page_shows_every_row_and_keeps_the_text_as_text(cli, ngram_model, t
     page = (tmp_path / "out.html").read_text("utf-8")
     assert "<script" not in page and "<i>" not in page and "too_short" in page
     essays = re.findall(r'<p class="essay"[^>]*>(.*?)</p>', page)
-    assert [html.unescape(re.sub("<.*?>", "", essay)) for essay in essays] == [TEXT] * 3
+    assert [html.unescape(re.sub("<.*?>", "", essay)) for essay in essays] == [TEXT.replace("\x1b", " ")] * 3
     assert '<mark class="for"' in essays[0]
     assert cli("predict", ngram_model, table, "--out", tmp_path / "plain.html").code == 0
     page = (tmp_path / "plain.html").read_text("utf-8")

@@ -19,6 +19,7 @@ from transformers import (
 
 from nativelang.core.errors import InputError, causes, first_line, is_full_disk
 from nativelang.core.storage.hub import pinned_checkpoint
+from nativelang.core.storage.manifest import check_checkpoint
 from nativelang.trainers.common.hardware import device, number_type
 from nativelang.trainers.common.options import Precision
 from nativelang.trainers.common.quiet import quiet
@@ -121,6 +122,7 @@ def load_model(
     settings["dtype"] = torch.float32 if number_type(precision, device()) == torch.float32 else "auto"
     settings |= _in_four_bits(precision) if four_bit else {}
     with reading_checkpoint(checkpoint) as name:
+        check_checkpoint(Path(name))
         model, report = auto_class.from_pretrained(
             name, output_loading_info=True, trust_remote_code=False, **settings
         )

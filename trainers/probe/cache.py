@@ -2,6 +2,7 @@
 
 import os
 import time
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,11 @@ Tensors = dict[str, torch.Tensor]
 # Entries used since then belong to the present run. Evicting them would make a corpus that is
 # larger than the cache miss every time, where keeping them lets the part that fits hit.
 _STARTED = time.time()
+_CHECKSUM = "checksum"
+
+
+def _checksum(tensors: Tensors) -> torch.Tensor:
+    return torch.tensor(zlib.crc32(save(tensors)))
 
 
 class TensorCache:
@@ -39,6 +45,8 @@ class TensorCache:
             tensors = load(path.read_bytes())
         except (OSError, SafetensorError):
             return None
+        if not torch.equal(tensors.pop(_CHECKSUM, torch.tensor(-1)), _checksum(tensors)):
+            return None
         with suppress(OSError):
             os.utime(path)
         return tensors
@@ -46,7 +54,7 @@ class TensorCache:
     def put(self, key: str, tensors: Tensors) -> None:
         if not self.writable:
             return
-        content = save(tensors)
+        content = save(tensors | {_CHECKSUM: _checksum(tensors)})
         if len(content) > self._room and not self._make_room(len(content)):
             self._stop_writing(f"is full at {self.limit / 1e9:g} GB. Raise cache_gb to keep more")
             return

@@ -12,7 +12,7 @@ from importlib import import_module
 
 from nativelang.core.display.printable import printable
 from nativelang.core.display.progress import log, print_note
-from nativelang.core.errors import InputError, ModelCaution, is_full_disk
+from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
 from nativelang.core.processes import is_main_process, world_size
 from nativelang.core.version import VERSION
 
@@ -34,6 +34,7 @@ COMMANDS = {
     "errors": "list what the writers of each L1 get wrong, from error annotation",
     "push": "upload a model or a dataset to the Hugging Face Hub",
     "serve": "label a text or a class's files in your browser",
+    "cache": "show or empty the cache, which holds copies of your texts",
 }
 
 
@@ -82,7 +83,7 @@ def _explain(error: Exception) -> str:
         return str(error)
     place = f"{name}: " if (name := getattr(error, "filename", None)) else ""
     if is_full_disk(error):
-        return f"{place}The disk is full. Free some space for the results, the cache and temporary files."
+        return f"{place}{FULL_DISK}. Free some space for the results, the cache and temporary files."
     return f"{place}{getattr(error, 'strerror', None) or error}. Check the path and its permissions."
 
 

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 # safetensors, tokenizers and SQLite give the cause only in words. torch.save says only that it fell short.
 _FULL_DISK = re.compile(
     "No space left on device|Disk quota exceeded|not enough space on the disk|database or disk is full"
-    "|PytorchStreamWriter failed writing|inline_container.* unexpected pos"
+    "|PytorchStreamWriter failed writing|inline_container.* unexpected pos|File too large"
 )
+FULL_DISK = "The disk is full, or a file has reached the limit on its size (ulimit -f)"
 
 
 class InputError(ValueError):
@@ -36,7 +37,8 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 
 def is_full_disk(error: BaseException) -> bool:
     return any(
-        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or _FULL_DISK.search(str(cause))
+        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        or _FULL_DISK.search(str(cause))
         for cause in causes(error)
     )
 

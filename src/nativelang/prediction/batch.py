@@ -11,7 +11,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from itertools import chain, islice
@@ -19,16 +19,17 @@ from pathlib import Path
 
 from nativelang.core.answers.decisions import PredictSettings
 from nativelang.core.display.progress import track
-from nativelang.core.errors import InputError, is_full_disk
+from nativelang.core.errors import FULL_DISK, InputError, is_full_disk
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.processes import is_main_process, rank, usable_cores, wait_for_everyone, world_size
 from nativelang.core.readers import Record
 from nativelang.core.readers.columns import peek
-from nativelang.core.storage.files import check_new_file, new_file, work_folder
+from nativelang.core.storage.files import locked, new_file, work_folder
 from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import read_manifest
 from nativelang.llm.method import is_llm
 from nativelang.prediction.columns import OutputColumns
+from nativelang.prediction.outputs import check_output
 from nativelang.prediction.shard_writing import ModelSource, Shard, describe, write_shard
 from nativelang.prediction.shards import ShardFolder
 from nativelang.prediction.stream import in_batches
@@ -75,7 +76,7 @@ def _shards(records: Iterable[Record], rows: int, keep: bool) -> Iterator[Shard]
 
 def _job(batch: Batch) -> dict[str, object]:
     name = batch.source.model
-    manifest = name if is_llm(name) else asdict(read_manifest(model_folder(name, None)))
+    manifest = name if is_llm(name) else read_manifest(model_folder(name, None)).to_json()
     model = json.dumps([manifest, {"model": None, "int8": batch.source.int8}])
     return {
         "model": hashlib.sha256(model.encode()).hexdigest(),
@@ -153,20 +154,26 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counte
         return columns, Counter()
     statuses = folder.finish(count)
     if batch.joined:
-        # A kill would leave the half-joined file behind, and in this folder the restart removes it.
-        with new_file(batch.out, scratch=folder.path) as partial:
+        with new_file(batch.out) as partial:
             folder.join(count, partial)
         shutil.rmtree(folder.path)
     return columns, statuses
 
 
+def _held(batch: Batch) -> AbstractContextManager[None]:
+    if not is_main_process():
+        return nullcontext()
+    return locked(batch.out) if batch.joined else batch.folder.held()
+
+
 def predict_batch(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counter[str]]:
     """Label every record. Returns the columns of the results, and their count by status."""
-    if batch.joined:
-        check_new_file(batch.out, batch.overwrite or (batch.resume and batch.folder.finished))
     kept = f"The finished shards in {batch.folder.path} are whole"
     try:
-        return _run(batch, records)
+        with _held(batch):
+            if batch.joined:
+                check_output(batch.out, batch.overwrite or (batch.resume and batch.folder.finished))
+            return _run(batch, records)
     except BrokenExecutor as error:
         raise InputError(
             f"A worker was killed, perhaps for lack of memory. {kept}: run again with fewer --workers."
@@ -174,8 +181,6 @@ def predict_batch(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumn
     except OSError as error:
         if not is_full_disk(error):
             raise
-        raise InputError(
-            f"The disk is full. {kept}: free some space, and run again with --resume."
-        ) from error
+        raise InputError(f"{FULL_DISK}. {kept}: free some space, and run again with --resume.") from error
     finally:
         ModelSource.load.cache_clear()

@@ -7,6 +7,7 @@ from pathlib import Path
 from nativelang.core.display.templating import render
 from nativelang.core.errors import InputError
 from nativelang.core.explain.explanation import MEANINGS
+from nativelang.core.readers.columns import HEAD_CHARACTERS, peek
 from nativelang.prediction.columns import OutputColumns, likeliest
 from nativelang.prediction.stream import Result
 
@@ -14,10 +15,11 @@ MOST_TEXTS = 2000
 
 
 def write_page(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
-    results = list(islice(results, MOST_TEXTS + 1))
-    if len(results) > MOST_TEXTS:
+    results, rest = peek(results, MOST_TEXTS, lambda result: result[0].cells)
+    if next(islice(rest, len(results), None), None):
         raise InputError(
-            f"A page holds at most {MOST_TEXTS:,} texts. Give fewer, or end --out in .jsonl or .xlsx."
+            f"A page holds at most {MOST_TEXTS:,} texts, and {HEAD_CHARACTERS:,} characters. "
+            "Give fewer, or end --out in .jsonl or .xlsx."
         )
     values = {"results": results, "columns": columns, "meanings": MEANINGS, "likeliest": likeliest}
     page = render("prediction", "predictions.html.jinja", **values)

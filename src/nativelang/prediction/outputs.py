@@ -11,7 +11,8 @@ from typing import Any, TextIO
 
 from nativelang.core.errors import InputError
 from nativelang.core.readers.columns import peek
-from nativelang.core.storage.files import check_new_file, new_file
+from nativelang.core.storage.files import JOB_FILE, check_new_file, new_file, work_folder
+from nativelang.core.storage.resuming import was_to_replace
 from nativelang.prediction.columns import OutputColumns, fit_columns
 from nativelang.prediction.stream import Result
 
@@ -76,7 +77,7 @@ def _parquet(results: Iterable[Result], columns: OutputColumns, path: Path) -> N
     ours = {name: kinds.get(name, text) for name in [*columns.fields, *["problem"] * columns.problem]}
     schema = pa.schema(dict.fromkeys((columns.own or {}).values(), text) | ours)
     rest = iter(results)
-    with pq.ParquetWriter(path, schema) as writer:
+    with pq.ParquetWriter(path, schema, write_page_checksum=True) as writer:
         while head := peek(rest, _ROWS_PER_GROUP, lambda result: result[0].cells)[0]:
             group = [columns.row(prediction, record) for record, prediction in head]
             try:
@@ -116,7 +117,7 @@ def check_output(path: Path, overwrite: bool, source: Path | None = None) -> Non
         raise InputError(f"{path} names no known format. End it in one of: {', '.join(_WRITERS)}.")
     if source and source.exists() and path.exists() and path.samefile(source):
         raise InputError(f"{path} is the input, which would be lost. Choose another name for the results.")
-    check_new_file(path, overwrite)
+    check_new_file(path, overwrite or was_to_replace(path, work_folder(path) / JOB_FILE))
 
 
 def write_predictions(results: Iterable[Result], columns: OutputColumns, path: Path, overwrite: bool) -> None:

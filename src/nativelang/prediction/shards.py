@@ -2,14 +2,23 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.storage.files import JOB_FILE, check_new_folder, read_json, remove_partials, write_json
+from nativelang.core.storage.files import (
+    JOB_FILE,
+    check_new_folder,
+    checksum,
+    locked,
+    read_json,
+    remove_partials,
+    write_json,
+)
 from nativelang.core.storage.resuming import check_same
 
 FORMAT_VERSION = 1
@@ -38,10 +47,24 @@ class ShardFolder:
     def finished(self) -> bool:
         return (self.path / _FINISHED).exists()
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other runs out. The lock lies inside the folder, whose parent need not be writable."""
+        check_new_folder(self.path, True, JOB_FILE, in_place=True)
+        existed = self.path.exists()
+        try:
+            with locked(self.path / JOB_FILE):
+                yield
+        finally:
+            if not existed:
+                with suppress(OSError):
+                    self.path.rmdir()  # if the run never began
+
     def open(self, job: Mapping[str, Any], resume: bool, overwrite: bool, problem: bool) -> None:
         """Start the job, or go on with it. An unfinished job with the same settings always goes on."""
         remove_partials(self.path)
-        check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE)
+        remove_partials(self.path / _RECEIPTS)
+        check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE, in_place=True)
         if self.started and (resume or not overwrite):
             check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION) | {_PROBLEM: None}, job, self.path)
             log.info("Going on with the run in %s.", self.path)
@@ -71,10 +94,14 @@ class ShardFolder:
         receipt = read_json(self._receipt(number), FORMAT_VERSION)
         if receipt["digest"] != digest:
             raise self._changed_input()
-        return receipt["bytes"] == self.shard(number).stat().st_size
+        # The first release recorded only the size.
+        return all(receipt.get(key, value) == value for key, value in self._measure(number).items())
+
+    def _measure(self, number: int) -> dict[str, object]:
+        return {"bytes": self.shard(number).stat().st_size, "checksum": checksum(self.shard(number))}
 
     def record(self, number: int, digest: str, statuses: Mapping[str, int]) -> None:
-        receipt = {"digest": digest, "bytes": self.shard(number).stat().st_size, "statuses": statuses}
+        receipt = {"digest": digest, **self._measure(number), "statuses": statuses}
         write_json(self._receipt(number), receipt, FORMAT_VERSION)
 
     def finish(self, count: int) -> Counter[str]:
@@ -97,7 +124,7 @@ class ShardFolder:
         if self.suffix == ".parquet":
             import pyarrow.parquet as pq
 
-            with pq.ParquetWriter(target, pq.read_schema(shards[0])) as writer:
+            with pq.ParquetWriter(target, pq.read_schema(shards[0]), write_page_checksum=True) as writer:
                 for shard in shards:
                     writer.write_table(pq.ParquetFile(shard).read())
             return

@@ -16,6 +16,7 @@ Result = tuple[Record, Prediction]
 UNFAMILIAR = "unfamiliar"  # counted beside the statuses
 _BATCH_ROWS = 2000
 _BATCH_CHARACTERS = 4_000_000
+_CELL_CHARACTERS = 64_000_000  # a record holds its whole row, of which the text may be a small part
 
 
 def input_records(source: str, options: DataOptions) -> Iterator[Record]:
@@ -44,13 +45,14 @@ def in_batches(
 ) -> Iterator[list[Record]]:
     """Batches that are bounded in both rows and characters."""
     batch: list[Record] = []
-    size = 0
+    size = held = 0
     for record in records:
         batch.append(record)
         size += len(record.document["text"] or "")
-        if len(batch) == rows or size > characters:
+        held += sum(map(len, record.cells.values()))
+        if len(batch) == rows or size > characters or held > _CELL_CHARACTERS:
             yield batch
-            batch, size = [], 0
+            batch, size, held = [], 0, 0
     if batch:
         yield batch
 

@@ -73,8 +73,8 @@ def _save(book: Workbook) -> None:
 
 @contextmanager
 def new_workbook(path: Path) -> Iterator[Workbook]:
-    """Yield a workbook, which is saved if the block succeeds. Until then its rows wait on disk."""
-    with TemporaryDirectory(prefix="nativelang-") as scratch:
+    """Yield a workbook, which is saved if the block succeeds. Until then its rows wait beside it."""
+    with TemporaryDirectory(dir=path.parent) as scratch:
         book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         try:
             yield book

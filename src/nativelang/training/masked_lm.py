@@ -9,10 +9,11 @@ from nativelang.core.method import Context
 from nativelang.core.options import publishable_values
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.storage.files import new_folder, write_json
+from nativelang.core.storage.manifest import CHECKPOINT_RECORD, checksums_of
 from nativelang.core.storage.resuming import start_run
 from nativelang.core.version import library_versions
 from nativelang.model_cards.card import write_checkpoint_card
-from nativelang.model_cards.provenance import CHECKPOINT_RECORD, checkpoint_corpora
+from nativelang.model_cards.provenance import checkpoint_corpora
 from nativelang.trainers.common.pretrained import save_checkpoint
 from nativelang.trainers.masked_lm.training import ContinuedModel, MaskedLMOptions, continue_training
 
@@ -52,6 +53,7 @@ def train_masked_lm(
             with new_folder(out, overwrite, RECORD) as folder:
                 save_checkpoint(result.model, result.tokenizer, folder)
                 record["files"] = sorted(path.name for path in folder.iterdir())
+                record["checksums"] = checksums_of(folder)
                 write_json(folder / RECORD, record, FORMAT_VERSION)
                 write_checkpoint_card(folder)
         wait_for_everyone()

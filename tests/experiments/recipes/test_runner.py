@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from filelock import FileLock
 from support import corpora
 from support.fixtures import write_csv
+from support.locks import held_elsewhere
 from support.tiny_models import tiny_bert
 
 from nativelang.core.documents import column
@@ -261,8 +261,8 @@ def test_check_lists_the_cells_and_writes_nothing(run, trained, tmp_path):
 
 
 def test_two_runs_cannot_share_a_work_folder_at_once(run, tmp_path):
-    with FileLock(tmp_path / "out.work/lock"):
-        assert "Another run is using" in run([BAYES]).err
+    with held_elsewhere(tmp_path / "out.work/fits"):
+        assert "Another run is writing" in run([BAYES]).err
 
 
 @pytest.mark.slow

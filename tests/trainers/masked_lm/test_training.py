@@ -6,6 +6,7 @@ from support.fixtures import write_csv
 from support.neural import few_learners, fitted, killed_after
 from transformers import pipeline
 
+from nativelang import InputError
 from nativelang.cli.scripts.masked_lm import main
 from nativelang.core.method import Context
 from nativelang.trainers.common.splitter import TextSplitter
@@ -34,6 +35,9 @@ def test_the_script_learns_from_unlabelled_text_and_feeds_the_classifier(rank, b
     assert len(pipeline("fill-mask", str(out))("It is a [MASK] park.")) == 5
     assert fitted("classifier", str(out), epochs=0.1).score(["It is good."]).scores.shape == (1, 3)
     assert main(flags) == 2
+    (out / "model.safetensors").write_bytes((out / "model.safetensors").read_bytes()[:-8] + b"\xff" * 8)
+    with pytest.raises(InputError, match="has changed since it was saved"):
+        fitted("classifier", str(out), epochs=0.1)
 
 
 def test_it_reads_the_training_split_and_the_target(bert, tmp_path):

@@ -43,7 +43,7 @@ def _report(result: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.storage.files import check_new_folder
+    from nativelang.core.storage.resuming import check_run
     from nativelang.dataset_scripts.load import load_documents
     from nativelang.experiments.search_space import search_space
     from nativelang.experiments.tune import RESULT, tune
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     data = data_options(args)
     plan = plan_of(args, data)
     space = search_space(plan, args.range)
-    check_new_folder(args.out, args.overwrite, RESULT)
+    args.overwrite = check_run(args.out, RESULT, args.resume, args.overwrite)
     documents = load_documents(args.data, data, "train")
     target = load_target(args.target, data)
     result = tune(

@@ -15,7 +15,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.method import Context, check_seed
 from nativelang.core.options import build_options
 from nativelang.core.processes import is_main_process
-from nativelang.core.storage.files import check_new_folder
+from nativelang.core.storage.resuming import check_run
 from nativelang.trainers.masked_lm.training import MaskedLMOptions
 
 
@@ -30,7 +30,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     check_seed(args.seed)
     context = Context(args.seed, training_arguments=flags)
     options = build_options(MaskedLMOptions, set_values(args), "Masked-LM training")
-    check_new_folder(args.out, args.overwrite, RECORD)
+    args.overwrite = check_run(args.out, RECORD, args.resume, args.overwrite)
     data = data_options(args)
     if data.labels or data.shared_labels or data.min_authors or data.max_per_label:
         raise InputError(

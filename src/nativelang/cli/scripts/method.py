@@ -18,7 +18,8 @@ from nativelang.cli.scripts.push import ScriptPush
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.processes import is_main_process
 from nativelang.core.registry import method_class
-from nativelang.core.storage.files import check_new_folder, work_folder
+from nativelang.core.storage.files import work_folder
+from nativelang.core.storage.resuming import check_run
 
 # These flags have an option of the same meaning, which is what a saved model records.
 _AS_OPTIONS = {"learning_rate": "learning_rate", "num_train_epochs": "epochs"}
@@ -93,7 +94,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     push = ScriptPush.from_flags(args, flags)
     data = data_options(args)
     plan = replace(plan_of(args, data), training_arguments=flags)
-    check_new_folder(args.out, args.overwrite, MANIFEST)
+    args.overwrite = check_run(args.out, MANIFEST, args.resume, args.overwrite)
     documents, extra = load_with_extra(
         args.data, args.extra, data, "cv" if args.folds_file else "train", plan.seed
     )

@@ -8,6 +8,9 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, se
 
 from nativelang.core.display.printable import printable
 
+# HTML allows none of these, and a terminal that shows the file would obey them.
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
 
 def plain(text: object) -> str:
     """A user's name for something, such as an L1, so that Markdown shows it and does not obey it."""
@@ -33,4 +36,4 @@ def _environment(package: str) -> Environment:
 
 
 def render(package: str, template: str, /, **values: Any) -> str:
-    return _environment(package).get_template(template).render(values)
+    return _CONTROL.sub(" ", _environment(package).get_template(template).render(values))

@@ -14,7 +14,7 @@ from nativelang.core.readers.prose import PROSE_WORDS, count_words, mean_words
 T = TypeVar("T")
 
 HEADER_SEARCH_ROWS = 50
-_HEAD_CHARACTERS = 16_000_000
+HEAD_CHARACTERS = 16_000_000
 _SHOWN_CHARACTERS = 40  # of a header, in a list of them
 
 # Headers that mean the essay and little else. A "comment" may be the teacher's, and "content" a mark.
@@ -104,7 +104,7 @@ def peek(items: Iterable[T], count: int, cells: Callable[[T], dict[str, str]]) -
     for item in rest:
         head.append(item)
         size += sum(map(len, cells(item).values()))
-        if len(head) == count or size > _HEAD_CHARACTERS:
+        if len(head) == count or size > HEAD_CHARACTERS:
             break
     return head, chain(head, rest)
 

@@ -48,7 +48,7 @@ def _parquet_rows(file: IO[bytes], path: File) -> Iterator[Row]:
 
     try:
         # Otherwise a whole row group is read at once, and that may be the whole file.
-        parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+        parquet = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True)
         described = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         features = described.get("info", {}).get("features", {})
         class_names = {name: kind["names"] for name, kind in features.items() if "names" in kind}

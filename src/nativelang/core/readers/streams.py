@@ -17,7 +17,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from nativelang.core.errors import InputError, first_line
+from nativelang.core.errors import FULL_DISK, InputError, first_line, is_full_disk
 from nativelang.core.limits import (
     MAX_DOCUMENT_BYTES,
     MAX_PACKING_RATIO,
@@ -127,6 +127,8 @@ def open_bytes(path: File) -> Iterator[io.BufferedReader]:
 
 
 def damaged(path: File, error: BaseException) -> InputError:
+    if is_full_disk(error):
+        return InputError(f"Cannot unpack {path}. {FULL_DISK}. Free some space.")
     return InputError(f"{path} is damaged ({first_line(error)}). Save or download it again.")
 
 

@@ -115,7 +115,7 @@ def write_scores(table: ScoreTable, path: Path) -> None:
     }
     stored = table.to_arrow().replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)})
     with new_file(path) as partial:
-        pq.write_table(stored, partial)
+        pq.write_table(stored, partial, write_page_checksum=True)
 
 
 def is_score_file(path: Path) -> bool:
@@ -128,13 +128,14 @@ def is_score_file(path: Path) -> bool:
 
 def read_scores(path: Path) -> ScoreTable:
     try:
-        stored = pq.read_table(path)
+        stored = pq.read_table(path, page_checksum_verification=True)
         metadata = json.loads((stored.schema.metadata or {})[_METADATA_KEY])
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except (OSError, KeyError, ValueError) as error:
         raise InputError(
-            f"{path} is not a score file ({first_line(error)}). Give a scores.parquet from cv or evaluate."
+            f"{path} is not a score file, or is damaged ({first_line(error)}). "
+            "Give a scores.parquet from cv or evaluate."
         ) from error
     check_format(metadata.get("format_version"), FORMAT_VERSION, path)
     names = [name for name in stored.column_names if name.startswith(SCORE_PREFIX)]

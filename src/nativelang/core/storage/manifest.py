@@ -1,15 +1,18 @@
 """The manifest of a saved model, which says what the folder holds and how to use it."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from nativelang.core.errors import InputError
-from nativelang.core.storage.files import read_json, write_json
+from nativelang.core.storage.files import checksum, read_json, write_json
 
 # Version 2 added what a model of version 1 does without, so both are read alike.
 FORMAT_VERSION = 2
 MANIFEST = "nativelang.json"
+CHECKPOINT_RECORD = "masked_lm.json"  # what trainers/train_mlm.py writes beside a checkpoint
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Manifest:
     versions: dict[str, str] = field(default_factory=dict)
     # The size in bytes of each file that the method needs, by relative path.
     files: dict[str, int] = field(default_factory=dict)
+    checksums: dict[str, str] = field(default_factory=dict)  # of the same files; version 1 has none
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value or key != "checksums"}
 
 
 def damaged(folder: Path | str, cause: str) -> InputError:
@@ -32,26 +39,52 @@ def damaged(folder: Path | str, cause: str) -> InputError:
     )
 
 
+def checksums_of(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): checksum(path) for path in paths}
+
+
+def _check_files(folder: Path, checksums: Mapping[str, str | None]) -> None:
+    """Refuse a folder unless each of these files can be read, and has its checksum if one is given."""
+    for name, expected in checksums.items():
+        if not (folder / name).is_file():
+            raise damaged(folder, f"{name} is missing")
+        if not os.access(folder / name, os.R_OK):
+            raise InputError(f"{folder / name} may not be read. Ask its owner to run: chmod -R a+rX {folder}")
+        if expected and checksum(folder / name) != expected:
+            raise damaged(folder, f"{name} has changed since it was saved")
+
+
+def check_checkpoint(folder: Path) -> None:
+    """Only the weights of a checkpoint of ours are checked, since its configuration is the user's to edit."""
+    if (folder / CHECKPOINT_RECORD).is_file():
+        checksums = read_json(folder / CHECKPOINT_RECORD, FORMAT_VERSION).get("checksums", {})
+        _check_files(folder, {name: checksums[name] for name in checksums if name.endswith(".safetensors")})
+
+
 def write_manifest(manifest: Manifest, folder: Path) -> None:
     """Write the manifest, listing the files that are in the folder now."""
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    files = {path.relative_to(folder).as_posix(): path.stat().st_size for path in paths}
-    write_json(folder / MANIFEST, asdict(replace(manifest, files=files)), FORMAT_VERSION)
+    checksums = checksums_of(folder)
+    files = {name: (folder / name).stat().st_size for name in checksums}
+    write_json(
+        folder / MANIFEST, replace(manifest, files=files, checksums=checksums).to_json(), FORMAT_VERSION
+    )
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """Read the manifest, and check that the files it lists are there and the weights whole."""
+    """Read the manifest, and check that the files it lists are there and whole."""
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a model: it has no {MANIFEST}. Give a folder that train wrote.")
+    content = read_json(folder / MANIFEST, FORMAT_VERSION)
     try:
-        manifest = Manifest(**read_json(folder / MANIFEST, FORMAT_VERSION))
-        files = dict(manifest.files)
-    except TypeError:
+        manifest = Manifest(**content)
+        weights = {name: int(size) for name, size in manifest.files.items() if name.endswith(".safetensors")}
+        checksums = {name: manifest.checksums.get(name) for name in manifest.files}
+    except (TypeError, AttributeError, ValueError):
         raise damaged(folder, f"{MANIFEST} has missing or unknown fields") from None
-    for name, size in files.items():
-        if not (folder / name).is_file():
-            raise damaged(folder, f"{name} is missing")
-        # Git may change the line ends of the text files, so only the weights have a fixed size.
-        if name.endswith(".safetensors") and (found := (folder / name).stat().st_size) != size:
+    # Git may change the line ends of the text files, so only the weights have a fixed size.
+    for name, size in weights.items():
+        if (folder / name).is_file() and (found := (folder / name).stat().st_size) != size:
             raise damaged(folder, f"{name} has {found:,} bytes instead of {size:,}")
+    _check_files(folder, checksums)
     return manifest

@@ -10,7 +10,7 @@ from typing import Any
 
 from nativelang.core.errors import InputError
 from nativelang.core.processes import is_main_process
-from nativelang.core.storage.files import check_new_folder, read_json, work_folder, write_json
+from nativelang.core.storage.files import check_new_folder, locked, read_json, work_folder, write_json
 
 FORMAT_VERSION = 1
 _RECORD = "run.json"
@@ -35,6 +35,19 @@ def unfinished_settings(out: Path) -> dict[str, Any] | None:
     record = work_folder(out) / _RECORD
     earlier = read_json(record, FORMAT_VERSION) if record.is_file() else None
     return earlier["settings"] if earlier and not earlier["finished"] else None
+
+
+def was_to_replace(out: Path, record: Path) -> bool:
+    """Whether the run that wrote `record` began when `out` stood as it does now, which takes --overwrite."""
+    return out.exists() and record.exists() and out.stat().st_ctime_ns < record.stat().st_mtime_ns
+
+
+def check_run(out: Path, marker: str, resume: bool, overwrite: bool) -> bool:
+    """As `check_new_folder`. Returns whether `out` may be replaced, since a resumed run keeps that leave."""
+    if resume and unfinished_settings(out) is not None:
+        overwrite = overwrite or was_to_replace(out, work_folder(out) / _RECORD)
+    check_new_folder(out, overwrite, marker)
+    return overwrite
 
 
 def _has_progress(scratch: Path) -> bool:
@@ -70,16 +83,18 @@ def start_run(
         yield scratch
         return
     settings = json.loads(json.dumps(settings, default=str))
-    if _has_progress(scratch):
-        _clear_or_resume(scratch, settings, resume, overwrite)
-    write_json(record, {"finished": False, "settings": settings}, FORMAT_VERSION)
-    try:
-        yield scratch
-    except BaseException:
-        if not _has_progress(scratch):
-            shutil.rmtree(scratch, ignore_errors=True)
-            record.unlink(missing_ok=True)
-            with suppress(OSError):
-                scratch.parent.rmdir()
-        raise
-    write_json(record, {"finished": True, "settings": settings}, FORMAT_VERSION)
+    with locked(out):
+        check_new_folder(out, overwrite, marker)  # the lock's last holder may just have finished
+        if _has_progress(scratch):
+            _clear_or_resume(scratch, settings, resume, overwrite)
+        write_json(record, {"finished": False, "settings": settings}, FORMAT_VERSION)
+        try:
+            yield scratch
+        except BaseException:
+            if not _has_progress(scratch):
+                shutil.rmtree(scratch, ignore_errors=True)
+                record.unlink(missing_ok=True)
+                with suppress(OSError):
+                    scratch.parent.rmdir()
+            raise
+        write_json(record, {"finished": True, "settings": settings}, FORMAT_VERSION)

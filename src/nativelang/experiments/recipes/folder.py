@@ -100,7 +100,7 @@ def _write_splits(results: Sequence[Result], path: Path) -> None:
         [(name, pa.string()) for name in ("digest", "corpus", "id")],
         {"nativelang": json.dumps({"format_version": FORMAT_VERSION})},
     )
-    with pq.ParquetWriter(path, schema) as writer:
+    with pq.ParquetWriter(path, schema, write_page_checksum=True) as writer:
         for digest, side in sides.items():
             corpora, ids = (column(side.documents, name) for name in ("corpus", "id"))
             writer.write_table(pa.table([[digest] * len(ids), corpora, ids], schema=schema))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -35,6 +36,10 @@ def _key(text: str, row: int) -> int:
     return int.from_bytes(hashlib.blake2b(f"{row} {text}".encode(), digest_size=8).digest())
 
 
+def _checksum(keys: np.ndarray, scores: np.ndarray) -> str:
+    return str(zlib.crc32(keys.tobytes() + scores.tobytes()))
+
+
 class StoredMember:
     """Answers as a trained member does. The member is trained only for a text whose scores are not kept."""
 
@@ -45,8 +50,11 @@ class StoredMember:
         if path.exists():
             with safe_open(path, "numpy") as kept:
                 keys, scores = map(kept.get_tensor, ("keys", "scores"))
-                self.cost = json.loads(kept.metadata()["cost"])
-            self._scores = dict(zip(keys.tolist(), scores, strict=True))
+                about = kept.metadata()
+            # Damaged scores are made again. The first release stored no checksum.
+            if about.get("checksum") in (None, _checksum(keys, scores)):
+                self.cost = json.loads(about["cost"])
+                self._scores = dict(zip(keys.tolist(), scores, strict=True))
 
     @cached_property
     def _trained(self) -> Trained:
@@ -74,7 +82,7 @@ class StoredMember:
         wait_for_everyone()  # every process has looked at the file before it changes
         if is_main_process():
             with new_file(self._path) as partial:
-                save_file(arrays, partial, {"cost": json.dumps(self.cost)})
+                save_file(arrays, partial, {"cost": json.dumps(self.cost), "checksum": _checksum(**arrays)})
         wait_for_everyone()
 
 

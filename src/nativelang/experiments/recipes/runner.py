@@ -1,17 +1,15 @@
 """Run a recipe: check everything, train what is missing, and write the table."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.processes import is_main_process, wait_for_everyone, world_size
-from nativelang.core.storage.files import remove_partials
+from nativelang.core.storage.files import locked, remove_partials
 from nativelang.experiments.recipes.figures import Job, Result, measure
 from nativelang.experiments.recipes.fits import Fit, agreed
 from nativelang.experiments.recipes.folder import check_out, write_folder
@@ -119,21 +117,16 @@ def check_checkpoints(tasks: Sequence[Task]) -> None:
 
 
 @contextmanager
-def _holding(work: Path) -> Iterator[None]:
+def _holding(out: Path, work: Path) -> Iterator[None]:
     """Two runs in one work folder would train into each other's checkpoints."""
-    lock = FileLock(work / "lock", blocking=False)
-    try:
+    with ExitStack() as stack:
         if is_main_process():
-            lock.acquire()
+            stack.enter_context(locked(out))
+            stack.enter_context(locked(work / "fits"))
             remove_partials(work / "scores")
             remove_partials(work / "members")
-    except Timeout:
-        raise InputError(f"Another run is using {work}. Wait for it, or give another --work.") from None
-    try:
         agreed(None)  # connects the processes of a launch
         yield
-    finally:
-        lock.release()
 
 
 def _train(tasks: Sequence[Task]) -> dict[str, str]:
@@ -153,7 +146,7 @@ def run(recipe: Recipe, jobs: Sequence[Job], out: Path, work: Path, overwrite: b
     """Train, and write the results into `out`. Only the main process of a launch gets them back."""
     check_devices(recipe, world_size())
     check_out(out, work, jobs, overwrite)
-    with _holding(work):
+    with _holding(out, work):
         tasks = unfinished(jobs)
         check_checkpoints(tasks)
         if done := sum(job.is_done() for job in jobs):
