@@ -22,9 +22,6 @@ class DistilledOptions(SequenceOptions):
     batch_size: int = option(4, "passages of up to 512 tokens per update, over all processes together", low=1)
     patience: int = 0
 
-    def rate_for(self, width: int) -> float:
-        return min(0.064 / width, 3e-3) if self.learning_rate is None else self.learning_rate
-
 
 class Distilled(Classifier):
     """Once trained, it is a plain classifier, and needs its teacher no more."""

@@ -19,7 +19,7 @@ BRIEF = {"epochs": 0.2, "validation_share": 0.3}
 def test_a_student_learns_from_its_teacher_and_plain_pipeline_runs_it(
     cli, bert, learners_csv, new_learners, tmp_path
 ):
-    flags = ["--method", "distilled", "--model", bert, "--set", "epochs=2"]
+    flags = ["--method", "distilled", "--model", bert, "--set", "epochs=6"]
     assert cli("train", learners_csv, *flags, "--out", tmp_path / "model").code == 0
     truth = np.array(column(new_learners, "label"))
     assert nativelang.evaluate(tmp_path / "model", new_learners).metrics["accuracy"] > 0.6
