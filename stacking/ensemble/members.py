@@ -31,7 +31,10 @@ SETS = {
         "ridge features=char4-6 counting=binary idf_power=2",
         "ridge features=word1-2+char3-5 idf_power=0 penalty=0.1",
     ],
-    "probes": ["probe model=openai-community/gpt2", "probe model=HuggingFaceTB/SmolLM2-360M"],
+    "probes": [
+        "probe model=openai-community/gpt2 width=768",
+        "probe model=HuggingFaceTB/SmolLM2-360M width=768",
+    ],
     "sentences": ["ridge features=word1-2 unit=sentence penalty=2"],
     "thesis-svm": [
         f"svm features={features} max_features=30000 probabilities=true input=probability"
