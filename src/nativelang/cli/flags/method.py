@@ -31,7 +31,7 @@ def add_target_flags(parser: argparse.ArgumentParser, saved_model: bool = False)
     if saved_model:
         help = "shift without --target adapts to DATA's own texts; none drops the model's shift"
     else:
-        help = "how scores are corrected for the target (default: shift; none for adversarial)"
+        help = "how scores are corrected for the target (default: shift; none for adversarial and distilled)"
     flag("--adapt", choices=[mode for mode in MODES if not (saved_model and mode == "self-train")], help=help)
     help = "the L1s' shares or counts in it (default: estimated)"
     flag("--target-mix", type=partial(shares, unstated="1"), metavar="A=N,B=N", help=help)
