@@ -6,7 +6,22 @@ import json
 import pytest
 
 from nativelang import Identifier, InputError
-from nativelang.serving.hub_handler import EXAMPLES, answer_request
+from nativelang.serving.hub_handler import answer_request
+
+EXAMPLES = {
+    "ids": ["a", "b"],
+    "authors": ["Ann", "Ann"],
+    "min_words": 20,
+    "min_confidence": 0.6,
+    "any_language": True,
+    "candidates": ["French", "German"],
+    "prior": {"French": 0.6},
+    "coverage": 0.9,
+    "likelihood_ratio": ["French", "German"],
+    "explain": True,
+    "strangeness": True,
+    "family": True,
+}
 
 
 def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model, new_learners):
@@ -30,14 +45,14 @@ def test_a_request_takes_every_keyword_of_predict_and_null_for_its_default(ngram
     [
         ({}, "no texts"),
         ("text", "no texts"),
-        ({"inputs": [3]}, "must be a string"),
+        ({"inputs": [3]}, "valid string"),
         ({"inputs": "x", "parameters": [1]}, "not an object"),
         ({"inputs": "x", "parameters": {"min_word": 1}}, "Did you mean 'min_words'"),
-        ({"inputs": "x", "parameters": {"coverage": "most"}}, "wrong type"),
-        ({"inputs": "x", "parameters": {"prior": ["French"]}}, '{"prior": {"French": 0.6}}'),
-        ({"inputs": "x", "parameters": {"prior": {"French": "half"}}}, "prior has the wrong type"),
-        ({"inputs": "x", "parameters": {"any_language": "false"}}, '{"any_language": true}'),
-        ({"inputs": ["x", "y"], "parameters": {"ids": "ab"}}, "ids has the wrong type"),
+        ({"inputs": "x", "parameters": {"coverage": "most"}}, "coverage: .* valid number"),
+        ({"inputs": "x", "parameters": {"prior": ["French"]}}, "prior: .* valid dictionary"),
+        ({"inputs": "x", "parameters": {"prior": {"French": "half"}}}, "prior.French: .* valid number"),
+        ({"inputs": "x", "parameters": {"any_language": "false"}}, "any_language: .* valid boolean"),
+        ({"inputs": ["x", "y"], "parameters": {"ids": "ab"}}, "ids: .* valid list"),
     ],
 )
 def test_a_bad_request_is_told_why(ngram_model, body, message):

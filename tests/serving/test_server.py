@@ -24,7 +24,8 @@ from nativelang.serving.ready_models import ReadyModels
 pytest.importorskip("gradio")
 playwright = pytest.importorskip("playwright.sync_api")
 
-from nativelang.serving.server import build_page, serving  # noqa: E402
+from nativelang.serving.layout import build_page  # noqa: E402
+from nativelang.serving.server import serving  # noqa: E402
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 PATIENCE_MS = 120_000
@@ -181,6 +182,8 @@ def swaps_a_file_during_a_run(tab, text, folder, monkeypatch):
     monkeypatch.setattr(answers, "label_files", held)
     early, late = (write_csv(folder / f"{name}.csv", [{"Student": name, "Essay": text}]) for name in gates)
     name = tab.locator("#table tr[data-row] button")
+    tab.locator("#uploads").get_by_label("Clear").click()
+    expect(name).to_have_count(0)  # or on a busy machine, the clearing's own run could be the one held
     with tab.expect_request(lambda request: re.search(r'early\.csv.*"Essay"', request.post_data or "")):
         upload(tab, early)
     expect(name).to_be_hidden()

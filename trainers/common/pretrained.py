@@ -95,7 +95,9 @@ def load_tokenizer(checkpoint: str | Path) -> PreTrainedTokenizerBase:
 
 def _in_four_bits(precision: Precision) -> dict[str, Any]:
     if not find_spec("bitsandbytes"):
-        raise InputError("four_bit needs bitsandbytes. Install it with: pip install 'nativelang[four-bit]'")
+        raise InputError(
+            'four_bit needs bitsandbytes. In nativelang\'s folder, run: pip install ".[four-bit]"'
+        )
     config = BitsAndBytesConfig(
         load_in_4bit=True,
         bnb_4bit_quant_type="nf4",

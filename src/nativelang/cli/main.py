@@ -33,9 +33,10 @@ COMMANDS = {
     "markers": "list what the writers of each L1 overuse and underuse",
     "errors": "list what the writers of each L1 get wrong, from error annotation",
     "push": "upload a model or a dataset to the Hugging Face Hub",
-    "serve": "label a text or a class's files in your browser",
+    "serve": "label texts in your browser, or over HTTP",
     "cache": "show or empty the cache, which holds copies of your texts",
 }
+_EXTRAS = {"gradio": "serve", "ray": "ray"}  # by the library that each adds
 
 
 class _Notes(logging.Handler):
@@ -63,7 +64,7 @@ def guarded(action: Callable[[], int | None]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except Exception as error:
-        if not (isinstance(error, InputError | OSError) or is_full_disk(error)):
+        if not (isinstance(error, InputError | OSError) or is_full_disk(error) or _missing_library(error)):
             raise
         if not is_main_process():
             # The launcher ends every process once one exits, so let the main one report first.
@@ -78,9 +79,19 @@ def guarded(action: Callable[[], int | None]) -> int:
         log.setLevel(level)
 
 
+def _missing_library(error: Exception) -> str | None:
+    library = (error.name or "").partition(".")[0] if isinstance(error, ModuleNotFoundError) else ""
+    return library if library not in ("", "nativelang") else None
+
+
 def _explain(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
+    if library := _missing_library(error):
+        target = f'".[{_EXTRAS[library]}]"' if library in _EXTRAS else "."
+        return (
+            f"This needs {library}, which is not installed. In nativelang's folder, run: pip install {target}"
+        )
     place = f"{name}: " if (name := getattr(error, "filename", None)) else ""
     if is_full_disk(error):
         return f"{place}{FULL_DISK}. Free some space for the results, the cache and temporary files."
@@ -113,11 +124,14 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else [str(argument) for argument in argv]
+def _run(argv: list[str]) -> int | None:
     args = _parse(argv)
     if getattr(args, "devices", 1) > 1 and world_size() == 1:
         from nativelang.cli.launch import launch
 
-        return guarded(lambda: launch(args.devices, argv))
-    return guarded(lambda: import_module(f"nativelang.cli.commands.{args.command}").run(args))
+        return launch(args.devices, argv)
+    return import_module(f"nativelang.cli.commands.{args.command}").run(args)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return guarded(lambda: _run(sys.argv[1:] if argv is None else [str(argument) for argument in argv]))

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,8 @@ from nativelang.prediction.stream import Result, predict_records, text_records
 from nativelang.serving.choices import CAPTIONS
 
 DOWNLOADS = {"Download for Excel": ".xlsx", "Download CSV": ".csv"}
+# The page and the service share a model and a log, and neither is made for threads.
+IN_TURN = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -72,18 +75,19 @@ class Labelled:
 def _collected_notes() -> Iterator[list[str]]:
     """Yield a list, which holds the block's notes once it ends.
 
-    The page answers one request at a time, so these are all about the caller's files.
+    One request is answered at a time, so these are all about the caller's files.
     """
     notes: list[str] = []
-    collector, level = BufferingHandler(sys.maxsize), log.level
-    log.addHandler(collector)
-    log.setLevel(logging.INFO)
-    try:
-        yield notes
-    finally:
-        log.removeHandler(collector)
-        log.setLevel(level)
-        notes += [record.getMessage() for record in collector.buffer]
+    with IN_TURN:
+        collector, level = BufferingHandler(sys.maxsize), log.level
+        log.addHandler(collector)
+        log.setLevel(logging.INFO)
+        try:
+            yield notes
+        finally:
+            log.removeHandler(collector)
+            log.setLevel(level)
+            notes += [record.getMessage() for record in collector.buffer]
 
 
 def _for_the_page(message: str, paths: Sequence[Path]) -> str:

@@ -1,51 +1,15 @@
-"""Answer one request to a hosted model. A pushed model's handler.py calls this."""
+"""Answer requests to a hosted model. A pushed model's handler.py calls this, or runs it as a program."""
 
 import json
+import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 from nativelang.core.answers.decisions import PredictSettings
-from nativelang.core.errors import InputError, suggest
+from nativelang.core.errors import InputError
 from nativelang.identifier import Identifier
-from nativelang.prediction.columns import output_columns
-
-_PER_TEXT = ("ids", "authors")
-# A value of the right shape for each keyword of `Identifier.predict`.
-EXAMPLES: dict[str, Any] = {
-    "ids": ["a", "b"],
-    "authors": ["Ann", "Ann"],
-    "min_words": 20,
-    "min_confidence": 0.6,
-    "any_language": True,
-    "candidates": ["French", "German"],
-    "prior": {"French": 0.6},
-    "coverage": 0.9,
-    "likelihood_ratio": ["French", "German"],
-    "explain": True,
-    "strangeness": True,
-    "family": True,
-}
-
-
-def _is_like(value: Any, example: Any) -> bool:
-    if isinstance(example, dict):
-        return isinstance(value, dict) and all(_is_like(share, 0.5) for share in value.values())
-    if isinstance(example, list):
-        return isinstance(value, list) and not any(isinstance(part, list | dict) for part in value)
-    return isinstance(value, bool) if isinstance(example, bool) else type(value) in (int, float)
-
-
-def _checked(parameters: Any) -> dict[str, Any]:
-    """The parameters that are not null. Unchecked, the string "false" would count as true."""
-    if not isinstance(parameters, Mapping):
-        raise InputError('The parameters are not an object. Send them as in {"min_words": 20}.')
-    for name, value in parameters.items():
-        if name not in EXAMPLES:
-            raise InputError(f"There is no parameter {name!r}. {suggest(name, EXAMPLES)}")
-        if value is not None and not _is_like(value, EXAMPLES[name]):
-            example = json.dumps({name: EXAMPLES[name]})
-            raise InputError(f"The parameter {name} has the wrong type. Send it as in {example}.")
-    return {name: value for name, value in parameters.items() if value is not None}
+from nativelang.serving.query import answer_query
 
 
 def answer_request(identifier: Identifier, request: Any) -> list[dict[str, Any]]:
@@ -53,6 +17,26 @@ def answer_request(identifier: Identifier, request: Any) -> list[dict[str, Any]]
     texts = request.get("inputs") if isinstance(request, Mapping) else None
     if not isinstance(texts, str | list):
         raise InputError('The request has no texts. Send {"inputs": "a text"}, or a list of texts.')
-    parameters = _checked(request.get("parameters") or {})
-    settings = PredictSettings(**{name: value for name, value in parameters.items() if name not in _PER_TEXT})
-    return [*map(output_columns(identifier, settings).row, identifier.predict(texts, **parameters))]
+    if not isinstance(parameters := request.get("parameters") or {}, Mapping):
+        raise InputError('The parameters are not an object. Send them as in {"min_words": 20}.')
+    body = {**parameters, "texts": [texts] if isinstance(texts, str) else texts}
+    return answer_query(identifier, PredictSettings(), body)
+
+
+def _answer_lines(folder: str) -> None:
+    """A line of JSON on standard output for each one on standard input."""
+    with os.fdopen(os.dup(1), "w") as replies:
+        os.dup2(2, 1)  # so that nothing which a library prints is taken for a reply
+        identifier = Identifier.from_pretrained(folder)
+        for line in sys.stdin:
+            try:
+                reply: dict[str, Any] = {"rows": answer_request(identifier, json.loads(line))}
+            except (
+                Exception
+            ) as error:  # one request, such as one too large for the GPU, must not end the rest
+                reply = {"error": str(error)}
+            print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    _answer_lines(sys.argv[1])

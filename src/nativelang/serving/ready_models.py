@@ -17,6 +17,7 @@ class ReadyModels:
     settings: PredictSettings = field(default_factory=PredictSettings)
     by_author: bool = False
     accept_licence: bool = False  # whether the page's box starts ticked
+    mask: bool = False
     _loaded: dict[str, Served] = field(default_factory=dict, init=False)
 
     def load(self, name: str, accepted: bool = False) -> Served:
@@ -28,5 +29,6 @@ class ReadyModels:
                 identifier = Identifier.from_pretrained(ready_folder(name, accepted))
             except LicenceNeeded as needed:
                 raise InputError(f"{needed.terms} To go on, tick “I accept the licence”.") from None
+            identifier = identifier.masking() if self.mask else identifier
             self._loaded[name] = Served(identifier, self.settings, self.by_author)
         return self._loaded[name]

@@ -1,62 +1,65 @@
-"""A server for the page, which only this machine can reach. A Space launches it with the same settings."""
+"""One server for the JSON service and the page."""
 
-import os
-import tempfile
+import errno
+import socket
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
-import gradio as gr
+import uvicorn
 
 from nativelang.core.errors import InputError
-from nativelang.serving import views
+from nativelang.serving.access import RequireToken
 from nativelang.serving.answers import Served
-from nativelang.serving.layout import build_page
 from nativelang.serving.ready_models import ReadyModels
+from nativelang.serving.service import build_service
 
-LAUNCH_SETTINGS: dict[str, Any] = {
-    # The visitor's own fonts, so that the browser asks no other host for anything.
-    "theme": gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]).set(
-        block_info_text_color="*body_text_color", checkbox_border_color="*neutral_400"
-    ),
-    "css": views.style(),
-    "head": f"<script>{views.script()}</script>",
-    "footer_links": [],
-    "max_file_size": "200mb",
-    # Each of these is on by default, or could be turned on by an environment variable.
-    "share": False,
-    "ssr_mode": False,
-    "mcp_server": False,
-    "run_history": False,
-    "enable_monitoring": False,
-}
+_USUAL_PORTS = range(7860, 7960)
+_SECONDS_TO_FINISH = 5  # for the requests in hand; an open page would otherwise keep the server for good
 
 
-@contextmanager
-def _private_uploads() -> Iterator[None]:
-    """Gradio would keep the uploads in a folder that all users share, and leave them there."""
-    before = os.environ.get("GRADIO_TEMP_DIR")
-    with tempfile.TemporaryDirectory(prefix="nativelang-page-") as folder:
-        os.environ["GRADIO_TEMP_DIR"] = folder
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for number in _USUAL_PORTS if port is None else [port]:
         try:
-            yield
-        finally:
-            del os.environ["GRADIO_TEMP_DIR"]
-            os.environ.update({"GRADIO_TEMP_DIR": before} if before else {})
-
-
-@contextmanager
-def serving(served: Served | ReadyModels, port: int | None = None) -> Iterator[str]:
-    """Serve the page on loopback while the block runs, and yield its address."""
-    with _private_uploads():
-        page = build_page(served)
-        place = {"server_name": "127.0.0.1", "server_port": port}
-        try:
-            page.launch(**place, **LAUNCH_SETTINGS, prevent_thread_lock=True, quiet=True)
+            return socket.create_server((host, number), family=family)
         except OSError as error:
-            taken = f"Port {port} is not free" if port else "None of the usual ports is free"
-            raise InputError(f"{taken}. Choose another with --port.") from error
-        try:
-            yield page.local_url
-        finally:
-            page.close(verbose=False)
+            if error.errno != errno.EADDRINUSE:
+                raise InputError(f"Cannot listen: {error.strerror}. Check --host and --port.") from error
+    taken = f"Port {port} is not free" if port else "None of the usual ports is free"
+    raise InputError(f"{taken}. Choose another with --port.")
+
+
+@contextmanager
+def serving(
+    served: Served | ReadyModels,
+    port: int | None = None,
+    host: str = "127.0.0.1",
+    token: str = "",
+    page: bool = True,
+) -> Iterator[str]:
+    """Serve while the block runs, and yield the address."""
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(host, port))
+        # Without this, a reply's body waits 40 ms behind its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        app = build_service(served if isinstance(served, Served) else None)
+        if page:
+            from nativelang.serving.page import page_on
+
+            stack.enter_context(page_on(app, served))
+        config = uvicorn.Config(
+            RequireToken(app, token) if token else app,
+            log_level="warning",
+            access_log=False,  # a client may put a text in the address
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        server = uvicorn.Server(config)
+        running = stack.enter_context(ThreadPoolExecutor(1)).submit(server.run, [listener])
+        stack.callback(setattr, server, "should_exit", True)
+        while not (server.started or running.done()):
+            time.sleep(0.01)
+        if running.done():
+            running.result()
+        yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import signal
 import time
 from importlib.util import find_spec
@@ -10,6 +11,9 @@ from nativelang.cli.flags.answers import add_answer_flags, predict_settings
 from nativelang.cli.flags.common import add_licence_flag, build_if_needed
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
+
+_TOKEN = "NATIVELANG_TOKEN"  # no flag, since every user of a machine can read a command line
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def _port(text: str) -> int:
@@ -23,28 +27,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help=help)
     add_licence_flag(parser)
     parser.add_argument("--port", type=_port, metavar="N", help="default: the first free one from 7860")
+    help = f"the address to listen on. 0.0.0.0 lets others in, with {_TOKEN} (default: 127.0.0.1)"
+    parser.add_argument("--host", default=_LOOPBACK[0], metavar="H", help=help)
+    parser.add_argument("--no-token", action="store_true", help=f"allow --host without {_TOKEN}")
+    parser.add_argument("--no-page", action="store_true", help="only the JSON service, which needs no Gradio")
     add_answer_flags(parser)
 
 
+def _check(args: argparse.Namespace, token: str) -> None:
+    if not (token or args.no_token or args.host in _LOOPBACK):
+        raise InputError(
+            f"--host {args.host} lets others in. Set {_TOKEN} to a secret that they must send, "
+            "or add --no-token to let anyone in."
+        )
+    if args.no_page and args.model is None:
+        raise InputError("With no page to choose on, the service needs a MODEL. Name one, such as europarl.")
+    if not args.no_page and find_spec("gradio") is None:
+        raise InputError(
+            'The page needs Gradio. Add --no-page, or in nativelang\'s folder run: pip install ".[serve]"'
+        )
+
+
 def run(args: argparse.Namespace) -> None:
+    _check(args, token := os.environ.get(_TOKEN, "").strip())
+
     from nativelang.identifier import Identifier
     from nativelang.serving.answers import Served
     from nativelang.serving.ready_models import ReadyModels
+    from nativelang.serving.server import serving
 
-    if find_spec("gradio") is None:
-        raise InputError('The page needs Gradio. In nativelang\'s folder, run: pip install ".[serve]"')
-    served: Served | ReadyModels = ReadyModels(predict_settings(args), args.by_author, args.accept_licence)
+    settings = predict_settings(args)
+    served: Served | ReadyModels = ReadyModels(settings, args.by_author, args.accept_licence, args.mask)
     if args.model is not None:
         build_if_needed(args)
-        served = Served(Identifier.from_pretrained(args.model), predict_settings(args), args.by_author)
+        identifier = Identifier.from_pretrained(args.model)
+        served = Served(identifier.masking() if args.mask else identifier, settings, args.by_author)
         served.results([])  # a mistaken setting shows here, and not on the page
-
-    from nativelang.serving.server import serving
 
     # Being stopped by a service manager must delete the uploads, as Ctrl+C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with serving(served, args.port) as address, contextlib.suppress(KeyboardInterrupt):
-        print(f"The page is at {address}", flush=True)
-        log.info("Only this machine can reach it. Press Ctrl+C to stop.")
+    server = serving(served, args.port, args.host, token, page=not args.no_page)
+    with contextlib.suppress(KeyboardInterrupt), server as address:
+        if not args.no_page:
+            print(f"The page is at {address}", flush=True)
+        if args.model is not None:
+            print(
+                f"The JSON service is at {address}v1/predict, and is described at {address}docs", flush=True
+            )
+        who = "Only this machine" if args.host in _LOOPBACK else "Anyone on the network"
+        log.info("%s can reach it%s. Press Ctrl+C to stop.", who, ", with the token" if token else "")
         while True:
             time.sleep(3600)

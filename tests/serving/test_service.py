@@ -1,0 +1,172 @@
+"""The JSON service, over real connections on loopback."""
+
+import http.client
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
+
+import httpx
+import pytest
+
+from nativelang import Identifier
+from nativelang.core.answers.decisions import PredictSettings
+from nativelang.serving.answers import IN_TURN, Served
+from nativelang.serving.server import serving
+from nativelang.serving.service import LIMITS
+
+JSON = {"Content-Type": "application/json"}
+SECRET = "my neighbour Ximena keeps seven zebras"
+
+
+@pytest.fixture(scope="module")
+def served(ngram_model):
+    return Served(Identifier.from_pretrained(ngram_model))
+
+
+@contextmanager
+def client_of(served, **settings):
+    with (
+        serving(served, 0, **{"page": False} | settings) as address,
+        httpx.Client(base_url=address, trust_env=False, verify=False, timeout=120) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client(served):
+    with client_of(served) as client:
+        yield client
+
+
+def test_the_predictions_are_the_rows_that_predict_writes(client, cli, ngram_model, new_learners):
+    texts = [*new_learners[:2]["text"], "Too short.", ""]
+    flags = ["--coverage", 0.9, "--explain", *(word for text in texts for word in ("--text", text))]
+    expected = [*map(json.loads, cli("predict", ngram_model, *flags).out.splitlines())]
+    reply = client.post("/v1/predict", json={"texts": texts, "coverage": 0.9, "explain": True})
+    assert reply.json() == {"predictions": expected}
+    assert [row["status"] for row in expected] == ["ok", "ok", "too_short", "empty"]
+
+
+def test_ids_and_texts_with_half_an_emoji_come_back(client, new_learners):
+    body = json.dumps({"texts": [new_learners[0]["text"] + " \ud83d", None], "ids": ["\ud83d", 7]})
+    rows = client.post("/v1/predict", content=body, headers=JSON).json()["predictions"]
+    assert [(row["id"], row["status"]) for row in rows] == [("\ud83d", "ok"), (7, "empty")]
+
+
+def test_the_servers_flags_are_defaults_that_a_request_can_replace(served, new_learners):
+    with client_of(Served(served.identifier, PredictSettings(min_words=5000))) as client:
+        for given, status in (({}, "too_short"), ({"min_words": 5}, "ok")):
+            reply = client.post("/v1/predict", json={"texts": new_learners[:1]["text"], **given})
+            assert reply.json()["predictions"][0]["status"] == status
+
+
+def test_it_describes_the_model_and_itself_without_another_host(client, served):
+    model = client.get("/v1/model").json()
+    assert (model["labels"], model["languages"]) == (served.identifier.labels, ["English"])
+    assert model["limits"] == LIMITS
+    assert set(client.get("/openapi.json").json()["paths"]) == {"/health", "/v1/model", "/v1/predict"}
+    files = re.findall(r'(?:src|href)="(.*?)"', client.get("/docs").text)
+    assert files and all(re.match(r"/\w", name) and client.get(name).is_success for name in files)
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        (f'{{"texts": ["{SECRET}"', 422, "not a JSON object"),
+        ("[" * 100_000, 422, "not a JSON object"),
+        (b"\xff\xfe\xfd", 422, "not a JSON object"),
+        ("{}", 422, "texts: Field required"),
+        (f'{{"texts": "{SECRET}"}}', 422, "texts: Input should be a valid list"),
+        ('{"texts": ["a", 3]}', 422, "texts.1: Input should be a valid string"),
+        ('{"texts": [], "min_word": 3}', 422, "Did you mean 'min_words'"),
+        ('{"texts": [], "coverage": NaN}', 422, "coverage: "),
+        ('{"texts": [], "prior": {"\\ud83d": "half"}}', 422, "prior."),
+        ('{"texts": [], "candidates": ["\\ud83d", "French"]}', 422, "French"),
+        ('{"texts": ["a"], "ids": []}', 422, "0 ids for 1 texts"),
+        (json.dumps({"texts": [""] * (LIMITS["texts"] + 1)}), 413, "over 1,000 texts"),
+        (iter([b" " * 2**20] * 5), 413, "body is over"),  # with no length declared
+    ],
+    ids=lambda value: ascii(value)[:30] if isinstance(value, str | bytes) else "",
+)
+def test_a_bad_request_is_told_why_and_its_text_is_not_quoted(client, body, status, message):
+    reply = client.post("/v1/predict", content=body, headers=JSON)
+    assert reply.status_code == status
+    assert message in reply.json()["detail"] and SECRET not in reply.text
+
+
+def test_a_form_that_any_web_page_could_post_is_refused(client):
+    reply = client.post("/v1/predict", content='{"texts": []}', headers={"Content-Type": "text/plain"})
+    assert reply.status_code == 415
+
+
+@pytest.mark.parametrize(("length", "status"), [(LIMITS["body_bytes"] + 1, 413), (100, 408)])
+def test_a_body_that_is_too_large_or_stalls_is_not_waited_for(client, monkeypatch, length, status):
+    monkeypatch.setitem(LIMITS, "body_seconds", 0.05)
+    with closing(http.client.HTTPConnection(client.base_url.host, client.base_url.port)) as connection:
+        connection.request("POST", "/v1/predict", headers=JSON | {"Content-Length": str(length)})
+        assert connection.getresponse().status == status
+
+
+def test_a_full_queue_refuses_at_once_and_the_rest_are_answered(client, monkeypatch):
+    monkeypatch.setitem(LIMITS, "queue", 3)
+    with ThreadPoolExecutor(4) as pool:
+        with IN_TURN:  # the model is busy
+            sent = [pool.submit(client.post, "/v1/predict", json={"texts": ["a"]}) for _ in range(4)]
+            refusal = next(as_completed(sent)).result()
+            assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, "1")
+            assert client.get("/health").json() == {"status": "ok"}
+        assert sorted(one.result().status_code for one in sent) == [200, 200, 200, 429]
+    assert client.post("/v1/predict", json={"texts": []}).json() == {"predictions": []}
+
+
+def test_a_failure_is_logged_without_the_text(client, monkeypatch, notes):
+    monkeypatch.setattr(Identifier, "predict", lambda _, texts, **__: float(texts[0]))
+    assert client.post("/v1/predict", json={"texts": [SECRET]}).status_code == 500
+    assert "ValueError" in notes.text and SECRET not in notes.text
+
+
+def test_a_token_guards_everything_but_health_and_the_page_stands_beside_the_service(served):
+    pytest.importorskip("gradio")
+    with client_of(served, token="sesame", page=True) as client:
+        assert client.get("/health").status_code == 200
+        for path in ("/", "/config", "/docs", "/v1/model"):
+            for wrong in ("", "sesame", "Bearer sesam", "Basic !", "Basic c2VzYW1l"):
+                assert client.get(path, headers={"Authorization": wrong}).status_code == 401
+            assert client.get(path, headers={"Authorization": "Bearer sesame"}).status_code == 200
+            assert client.get(path, auth=("anyone", "sesame")).status_code == 200
+        assert client.post("/v1/predict", json={"texts": []}).status_code == 401
+        assert client.post("/v1/predict", json={"texts": []}, auth=("", "sesame")).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["missing", "--host", "0.0.0.0"], "Set NATIVELANG_TOKEN"),
+        (["missing", "--host", "0.0.0.0", "--no-token", "--no-page"], "missing"),
+        (["--no-page"], "needs a MODEL"),
+    ],
+)
+def test_a_mistaken_command_is_refused_before_it_listens(cli, monkeypatch, flags, message):
+    monkeypatch.setenv("NATIVELANG_TOKEN", " ")
+    outcome = cli("serve", *flags)
+    assert outcome.code == 2 and message in outcome.err
+
+
+def test_the_command_prints_no_text_and_ends_cleanly_when_it_is_stopped(ngram_model):
+    command = [sys.executable, "-m", "nativelang", "serve", ngram_model, "--no-page"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=os.environ | {"NATIVELANG_TOKEN": "sesame"}, **pipes) as server:
+        try:
+            address = re.search(r"http\S+/predict", server.stdout.readline())[0]
+            for token, status in (("sesame", 200), ("other", 401)):
+                request = {"json": {"texts": [SECRET * 3]}, "params": {"text": SECRET}, "auth": ("", token)}
+                assert httpx.post(address, **request, trust_env=False, timeout=120).status_code == status
+        finally:
+            server.send_signal(signal.SIGTERM)
+        assert "Ximena" not in server.stdout.read()
+    assert server.returncode == 0
