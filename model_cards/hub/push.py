@@ -55,11 +55,11 @@ def pack(folder: Path, repo_id: str, space: bool = False, licence: str | None = 
         if contents.kind != "model":
             raise InputError(f"{folder} is a {contents.kind}, and a Space needs a model. Drop --space.")
         files = {f"{SPACE_MODEL}/{name}": path for name, path in files.items()}
-        files |= space_files(repo_id, read_manifest(folder).labels, licence)
+        files |= space_files(repo_id, read_manifest(folder), licence)
         return Upload("space", f"{SPACE_MODEL}/{contents.marker}", files, left_behind, contents.corpora)
     files[CARD] = published_card(folder / CARD, repo_id, licence).encode()
     if contents.kind == "model":
-        files |= endpoint_files()
+        files |= endpoint_files(read_manifest(folder))
     kind: Kind = "dataset" if contents.kind == "dataset" else "model"
     return Upload(kind, contents.marker, files, left_behind, contents.corpora)
 

@@ -19,6 +19,10 @@ from nativelang.core.version import VERSION
 Kind = Literal["model", "dataset", "space"]
 
 _LOG_IN = "Run `hf auth login` with a token that can write, or set HF_TOKEN."
+_REMEDIES = {
+    **dict.fromkeys((401, 403, 404), f"Check the owner's name. {_LOG_IN}"),
+    402: "This needs a paid plan, as a Gradio Space does. Push to an owner who has one.",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def _failure(error: Exception, repo_id: str) -> InputError:
         status = cause.response.status_code
         said = " ".join((cause.server_message or "").split())
         reason = f"the Hub answered {status}{f', {said[:200]!r}' if said else ''}"
-        remedy = f"Check the owner's name. {_LOG_IN}" if status in (401, 403, 404) else "Try again."
+        remedy = _REMEDIES.get(status, "Try again.")
     elif isinstance(cause, OfflineModeIsEnabled):
         reason, remedy = "offline mode is on", "Unset HF_HUB_OFFLINE."
     elif isinstance(cause, httpx.HTTPError):

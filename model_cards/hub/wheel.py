@@ -57,10 +57,10 @@ def _metadata_files() -> dict[str, str]:
     return {name: text for name in names if (text := installed.read_text(name))}
 
 
-def dependencies() -> list[str]:
-    """What the package needs, without its extras."""
+def dependencies(extra: str | None = None) -> list[str]:
+    """What the package needs, or what one extra adds."""
     lines = message_from_string(_metadata_files()["METADATA"]).get_all("Requires-Dist", [])
-    return [line for line in lines if "extra ==" not in line]
+    return [line for line in lines if (f'extra == "{extra}"' in line if extra else "extra ==" not in line)]
 
 
 def _package_files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:

@@ -31,9 +31,7 @@ def _answer_lines(folder: str) -> None:
         for line in sys.stdin:
             try:
                 reply: dict[str, Any] = {"rows": answer_request(identifier, json.loads(line))}
-            except (
-                Exception
-            ) as error:  # one request, such as one too large for the GPU, must not end the rest
+            except Exception as error:  # one that is too large for the GPU must not end the rest
                 reply = {"error": str(error)}
             print(json.dumps(reply), file=replies, flush=True)
 

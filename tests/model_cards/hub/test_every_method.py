@@ -1,14 +1,13 @@
 """Every registered method: saved with a card and no corpus text, pushed, loaded again, and hosted."""
 
-import runpy
 import shutil
-import sys
 
 import numpy as np
 import pytest
 from huggingface_hub import ModelCard
 from support.cards import run_snippets
 from support.neural import LABELS
+from support.small_install import SHORT_LIST, requirements
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang import Identifier
@@ -17,6 +16,7 @@ from nativelang.core.options import describe_options
 from nativelang.core.registry import METHODS, method_class
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.model_cards.card import STOCK_METHODS
+from nativelang.serving.hub_handler import answer_request
 from nativelang.training.plan import Plan
 from nativelang.training.train import train
 
@@ -78,7 +78,7 @@ def probabilities(predictions):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_pushed_model_answers_as_before_by_id_by_its_cards_snippets_and_by_its_handler(
-    method, trained, hub, cli, tmp_path, monkeypatch
+    method, trained, hub, cli, tmp_path
 ):
     folder, original = trained(method)
     expected = original.predict(NEW_TEXTS)
@@ -94,8 +94,11 @@ def test_a_pushed_model_answers_as_before_by_id_by_its_cards_snippets_and_by_its
     assert snippet["answer"].label == original.predict(snippet["text"])[0].label is not None
 
     hosted = hub.repositories["model", REPO].unpack(tmp_path / "repository")
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    rows = runpy.run_path(hosted / "handler.py")["EndpointHandler"](str(hosted))({"inputs": [*NEW_TEXTS, ""]})
+    # The host's own server must survive this list.
+    assert requirements(hosted / "requirements.txt") == (
+        requirements(SHORT_LIST) if method == "ngram" else []
+    )
+    rows = answer_request(Identifier.from_pretrained(hosted), {"inputs": [*NEW_TEXTS, ""]})
     assert [row["label"] for row in rows] == [*(prediction.label for prediction in expected), None]
 
 

@@ -1,8 +1,8 @@
 """The wheel and the Space: what a host gets must be enough by itself."""
 
 import io
-import json
 import os
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -11,9 +11,11 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import SpaceCard
+from support.small_install import SHORT_LIST, link_libraries, requirements
 
 from nativelang import Identifier
 from nativelang.model_cards.hub.wheel import WHEEL, build_wheel
+from nativelang.serving.hub_handler import answer_request
 
 ROOT = Path(__file__).parents[3]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -21,13 +23,13 @@ LIBRARIES = os.pathsep.join(path for path in sys.path if path.endswith("-package
 
 # -S leaves this checkout's install unread, so nativelang can only come from the wheel.
 ON_THE_HOST = """
-import importlib.util, json, runpy, sys
+import importlib.util, runpy, sys
 assert importlib.util.find_spec("nativelang") is None
 page = runpy.run_path("app.py")["demo"]
 from nativelang.model_cards.hub.wheel import build_wheel
 open("rebuilt.whl", "wb").write(build_wheel())
 [identify] = [event.fn for event in page.fns.values() if event.api_name == "identify"]
-print(json.dumps({"html": identify(sys.argv[1])[0], "imported": list(sys.modules)}))
+print(identify(sys.argv[1])[0])
 """
 
 
@@ -57,15 +59,30 @@ def test_a_space_runs_on_its_own_wheel_which_can_make_the_wheel_again(
     settings = SpaceCard.load(folder / "README.md").data
     assert repository.private and (settings.sdk, settings.app_file) == ("gradio", "app.py")
     assert tuple(map(int, settings.python_version.split("."))) >= (3, 11)
-    lines = (folder / "requirements.txt").read_text().splitlines()
-    assert [line for line in lines if not line.startswith("#")] == PYPROJECT["project"]["dependencies"]
+    assert f"gradio>={settings.sdk_version}," in PYPROJECT["project"]["optional-dependencies"]["serve"][0]
+    assert requirements(folder / "requirements.txt") == requirements(SHORT_LIST)
 
     text = new_learners[0]["text"]
-    environment = os.environ | {"PYTHONPATH": LIBRARIES, "GRADIO_TEMP_DIR": str(tmp_path)}
+    libraries = link_libraries(["gradio", *requirements(SHORT_LIST)], tmp_path / "libraries")
+    environment = os.environ | {"PYTHONPATH": str(libraries), "GRADIO_TEMP_DIR": str(tmp_path)}
     command = [sys.executable, "-S", "-c", ON_THE_HOST, text]
     host = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert host.returncode == 0, host.stderr
-    report = json.loads(host.stdout)
-    assert f"<h2>{Identifier.from_pretrained(ngram_model).predict(text)[0].label}</h2>" in report["html"]
-    assert "torch" not in report["imported"]
+    assert f"<h2>{Identifier.from_pretrained(ngram_model).predict(text)[0].label}</h2>" in host.stdout
     assert (folder / "rebuilt.whl").read_bytes() == repository.files[WHEEL]
+
+
+@pytest.mark.parametrize("method", ["ngram", pytest.param("naive-bayes-vian", marks=pytest.mark.slow)])
+def test_a_handler_answers_and_outlives_a_bad_request(method, cli, hub, new_learners, tmp_path, monkeypatch):
+    model = ROOT / "tests" / "compatibility" / "format-1" / "models" / method
+    assert cli("push", model, "tester/l1").code == 0
+    folder = hub.repositories["model", "tester/l1"].unpack(tmp_path / "repository")
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    # A separate environment finds its libraries here, so pip has nothing to fetch.
+    monkeypatch.setenv("PYTHONPATH", LIBRARIES)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    handler = runpy.run_path(folder / "handler.py")["EndpointHandler"](str(folder))
+    with pytest.raises(ValueError, match="no texts"):
+        handler({})
+    request = {"inputs": [new_learners[0]["text"], ""]}
+    assert handler(request) == answer_request(Identifier.from_pretrained(model), request)

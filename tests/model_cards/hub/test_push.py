@@ -147,6 +147,12 @@ def test_a_failed_upload_loses_nothing_and_can_be_repeated(cli, hub, model, step
     assert cli("push", model, REPO).code == 0
 
 
+def test_a_space_that_must_be_paid_for_is_not_worth_another_try(cli, hub, model):
+    hub.failing["create"] = 402
+    refused(outcome := cli("push", model, REPO, "--space"), "402", "paid plan")
+    assert "again" not in outcome.err
+
+
 def test_a_hub_that_is_down_or_switched_off_is_named_as_the_cause(cli, hub, model, monkeypatch):
     hub.stop()
     refused(cli("push", model, REPO), "out of reach")

@@ -1,0 +1,17 @@
+# The JSON service for n-gram models. docs/guides/deployment.md shows how to run it.
+FROM python:3.11-slim AS build
+RUN python -m venv --without-pip /opt/nativelang
+WORKDIR /source
+COPY constraints.txt src/nativelang/requirements-*.txt ./
+RUN pip --python /opt/nativelang install --no-cache-dir -c constraints.txt -r requirements-service.txt
+COPY . .
+RUN pip --python /opt/nativelang install --no-cache-dir --no-deps .
+
+FROM python:3.11-slim
+COPY --from=build /opt/nativelang /opt/nativelang
+ENV PATH=/opt/nativelang/bin:$PATH NATIVELANG_CACHE=/tmp/nativelang
+USER 10001:10001
+EXPOSE 7860
+HEALTHCHECK --start-period=60s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:7860/health')"]
+ENTRYPOINT ["nativelang", "serve", "--no-page", "--host", "0.0.0.0", "--port", "7860"]
+CMD ["europarl"]
