@@ -3,9 +3,12 @@ FROM python:3.11-slim AS build
 RUN python -m venv --without-pip /opt/nativelang
 WORKDIR /source
 COPY constraints.txt src/nativelang/requirements-*.txt ./
-RUN pip --python /opt/nativelang install --no-cache-dir -c constraints.txt -r requirements-service.txt
+RUN pip --python /opt/nativelang install --no-cache-dir --no-compile -c constraints.txt -r requirements-service.txt
 COPY . .
 RUN pip --python /opt/nativelang install --no-cache-dir --no-deps .
+# The container cannot write here, so compile now whatever the service uses.
+RUN /opt/nativelang/bin/python -c "import nativelang.serving.server" \
+    && /opt/nativelang/bin/nativelang predict europarl README.md --any-language --explain > /dev/null
 
 FROM python:3.11-slim
 COPY --from=build /opt/nativelang /opt/nativelang

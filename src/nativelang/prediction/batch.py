@@ -9,7 +9,7 @@ import os
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import asdict, dataclass, replace
@@ -54,15 +54,18 @@ class Batch:
     overwrite: bool = False
     keep: bool = False
     top: int | None = None
+    # Reads the input and writes the shards in place of this machine, and returns their numbers.
+    cluster: "Callable[[Batch, OutputColumns], Sequence[int]] | None" = None
 
     @property
     def folder(self) -> ShardFolder:
-        return ShardFolder(work_folder(self.out) if self.joined else self.out, self.suffix)
+        path = work_folder(self.out) if self.joined else self.out
+        return ShardFolder(path, self.suffix, 15 if self.cluster else 6)
 
 
-def _shards(records: Iterable[Record], rows: int, keep: bool) -> Iterator[Shard]:
+def cut_shards(records: Iterable[Record], rows: int, keep: bool) -> Iterator[Shard]:
     """At least one shard, so that an input with no rows still gives a file with the right columns."""
-    batches = in_batches(track(records, "Predicting"), rows, _SHARD_CHARACTERS)
+    batches = in_batches(records, rows, _SHARD_CHARACTERS)
     for number, batch in enumerate(chain([next(batches, [])], batches)):
         ids = [str(record.document["id"]) for record in batch]
         # One character over the limit is enough for the text to be refused.
@@ -84,6 +87,7 @@ def _job(batch: Batch) -> dict[str, object]:
         "format": batch.suffix,
         "shard rows": batch.shard_rows,
         "--keep-columns": batch.keep or None,
+        "--ray": bool(batch.cluster) or None,
         "--top": batch.top,
         "--mask": batch.source.mask or None,
     }
@@ -91,8 +95,8 @@ def _job(batch: Batch) -> dict[str, object]:
 
 def _write_all(
     batch: Batch, columns: OutputColumns, shards: Iterable[Shard], pool: Executor | None, workers: int
-) -> int:
-    """Write this process's share of the unfinished shards, and return the count of all shards."""
+) -> Sequence[int]:
+    """Write this process's share of the unfinished shards, and return the numbers of all shards."""
     running: set[Future[None]] = set()
     count = 0
     for shard in shards:
@@ -109,7 +113,7 @@ def _write_all(
                 future.result()
     for future in running:
         future.result()
-    return count
+    return range(count)
 
 
 def _default_workers() -> int:
@@ -137,8 +141,8 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counte
             workers = batch.workers or _default_workers()
         head, records = peek(records, max(batch.shard_rows, _FEWEST_HEAD_ROWS), lambda record: record.cells)
         columns = replace(columns, keep=batch.keep, top=batch.top).fitted(head)
-        shards = _shards(records, batch.shard_rows, batch.keep)
-        first = list(islice(shards, 2))
+        shards = cut_shards(track(records, "Predicting"), batch.shard_rows, batch.keep)
+        first = [] if batch.cluster else list(islice(shards, 2))
         # Workers take a second or two to start, which one shard would not repay.
         if pool is None and workers > 1 and len(first) > 1:
             pool = stack.enter_context(worker_pool(workers, usable_cores()))
@@ -148,14 +152,17 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counte
             folder.open(_job(batch), resume, batch.overwrite, columns.problem)
         wait_for_everyone()
         columns = replace(columns, problem=folder.has_problem_column)
-        count = _write_all(batch, columns, chain(first, shards), pool, workers)
+        if batch.cluster:
+            numbers = batch.cluster(batch, columns)
+        else:
+            numbers = _write_all(batch, columns, chain(first, shards), pool, workers)
     wait_for_everyone()
     if not is_main_process():
         return columns, Counter()
-    statuses = folder.finish(count)
+    statuses = folder.finish(numbers)
     if batch.joined:
         with new_file(batch.out) as partial:
-            folder.join(count, partial)
+            folder.join(numbers, partial)
         shutil.rmtree(folder.path)
     return columns, statuses
 

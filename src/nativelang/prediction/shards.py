@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,9 +32,10 @@ class ShardFolder:
 
     path: Path
     suffix: str
+    digits: int = 6  # of a shard's number
 
     def shard(self, number: int) -> Path:
-        return self.path / f"part-{number:06d}{self.suffix}"
+        return self.path / f"part-{number:0{self.digits}d}{self.suffix}"
 
     def _receipt(self, number: int) -> Path:
         return self.path / _RECEIPTS / f"{number:06d}.json"
@@ -104,12 +105,12 @@ class ShardFolder:
         receipt = {"digest": digest, **self._measure(number), "statuses": statuses}
         write_json(self._receipt(number), receipt, FORMAT_VERSION)
 
-    def finish(self, count: int) -> Counter[str]:
+    def finish(self, numbers: Sequence[int]) -> Counter[str]:
         """Mark the folder as whole, and count its rows by status."""
-        if self._receipt(count).exists():
+        if len([*(self.path / _RECEIPTS).glob("[0-9]*.json")]) > len(numbers):
             raise self._changed_input()
         statuses: Counter[str] = Counter()
-        for number in range(count):
+        for number in numbers:
             if not self._receipt(number).exists():
                 raise InputError(
                     f"{self.shard(number)} is missing. Give a folder that all the machines share."
@@ -118,9 +119,9 @@ class ShardFolder:
         (self.path / _FINISHED).touch()
         return statuses
 
-    def join(self, count: int, target: Path) -> None:
+    def join(self, numbers: Sequence[int], target: Path) -> None:
         """Copy the shards into one file, holding a small part of one at a time."""
-        shards = [self.shard(number) for number in range(count)]
+        shards = [self.shard(number) for number in numbers]
         if self.suffix == ".parquet":
             import pyarrow.parquet as pq
 

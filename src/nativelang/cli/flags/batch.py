@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from nativelang.cli.flags.common import add_devices_flag, positive, user_path
+from nativelang.cli.flags.data import data_options
 from nativelang.core.answers.decisions import PredictSettings
 from nativelang.core.errors import InputError
 from nativelang.core.processes import world_size
@@ -33,8 +36,22 @@ def add_batch_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--workers", type=positive, metavar="N", help="processes (default: one per core)")
     group.add_argument("--shard-rows", type=positive, default=20_000, metavar="N", help="(default: 20000)")
     group.add_argument("--resume", action="store_true", help="go on with an interrupted run")
+    group.add_argument("--ray", metavar="ADDRESS", help="run on this Ray cluster; auto finds this machine's")
     add_devices_flag(parser)
     parser.set_defaults(to_folder=False)
+
+
+def _on_ray(args: argparse.Namespace) -> Callable:
+    from nativelang.dataset_scripts.load import is_user_file
+
+    options = data_options(args)
+    if args.input == "-" or not is_user_file(args.input) or options.split or options.protocol:
+        raise InputError("--ray reads a whole file or folder that the nodes share. Save the texts as one.")
+    if world_size() > 1:
+        raise InputError("Ray starts its own workers. Drop --devices, or --ray.")
+    from nativelang.prediction.on_ray import write_on_ray
+
+    return partial(write_on_ray, args.ray, user_path(args.input), options.columns)
 
 
 def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: bool) -> Batch | None:
@@ -48,9 +65,9 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
     if args.input == "-" and world_size() > 1:
         raise InputError("Several devices cannot share standard input. Save it as a file, or drop --devices.")
     if not (args.input and row_by_row and (args.to_folder or suffix in _FORMATS)):
-        if args.to_folder or args.resume or args.workers or args.format or world_size() > 1:
+        if args.to_folder or args.resume or args.workers or args.format or args.ray or world_size() > 1:
             raise InputError(
-                "Shards, --resume, --workers and --devices need an INPUT, no --by-author, and "
+                "Shards, --resume, --workers, --ray and --devices need an INPUT, no --by-author, and "
                 f"--out as a folder or a file in one of: {', '.join(_FORMATS)}. Change --out, or drop a flag."
             )
         return None
@@ -69,4 +86,5 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
         args.overwrite,
         args.keep_columns,
         args.top,
+        _on_ray(args) if args.ray else None,
     )

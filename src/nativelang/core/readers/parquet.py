@@ -1,7 +1,7 @@
 """Parquet files, and Arrow's batches of rows."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from nativelang.core.readers.columns import Row, Table
@@ -34,15 +34,15 @@ def arrow_rows(batches: Iterable[Any], class_names: dict[str, list[str]]) -> Ite
         yield Row(f"row {number}", flatten(row))
 
 
-def _batches(parquet: Any) -> Iterator[Any]:
+def _batches(parquet: Any, row_groups: Sequence[int] | None) -> Iterator[Any]:
     """Each batch sets the size of the next, because the file's own sizes count a repeated text only once."""
-    for batch in parquet.iter_batches(1):
+    for batch in parquet.iter_batches(1, row_groups):
         fitting = _BATCH_BYTES * len(batch) // max(1, batch.get_total_buffer_size())
         parquet.reader.set_batch_size(max(1, min(fitting, 2 * len(batch), _BATCH_ROWS)))
         yield batch
 
 
-def _parquet_rows(file: IO[bytes], path: File) -> Iterator[Row]:
+def _parquet_rows(file: IO[bytes], path: File, row_groups: Sequence[int] | None) -> Iterator[Row]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -52,10 +52,10 @@ def _parquet_rows(file: IO[bytes], path: File) -> Iterator[Row]:
         described = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         features = described.get("info", {}).get("features", {})
         class_names = {name: kind["names"] for name, kind in features.items() if "names" in kind}
-        yield from arrow_rows(_batches(parquet), class_names)
+        yield from arrow_rows(_batches(parquet, row_groups), class_names)
     except (pa.ArrowException, ValueError, RecursionError) as error:
         raise damaged(path, error) from error
 
 
-def parquet_table(file: IO[bytes], path: File) -> Table:
-    return object_table(_parquet_rows(file, path))
+def parquet_table(file: IO[bytes], path: File, row_groups: Sequence[int] | None = None) -> Table:
+    return object_table(_parquet_rows(file, path, row_groups))
