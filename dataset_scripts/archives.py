@@ -6,7 +6,6 @@ import os
 import shutil
 import tarfile
 import urllib.request
-import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -17,7 +16,7 @@ from filelock import FileLock
 from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.limits import MAX_NESTING, MAX_UNPACKED_BYTES
-from nativelang.core.readers.streams import check_packing, damaged
+from nativelang.core.readers.streams import UNPACKING_ERRORS, check_packing, damaged
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.storage.files import new_file, new_folder
 from nativelang.dataset_scripts.cache import files_digest
@@ -38,7 +37,7 @@ def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
             for entry in zipped.infolist():
                 if entry.flag_bits & _ENCRYPTED:
                     raise InputError(f"{path} has a password. Unpack it yourself, and give the folder.")
-                if not entry.is_dir():
+                if not entry.filename.endswith("/"):
                     with zipped.open(entry) as content:
                         yield entry.filename, entry.file_size, content
     else:
@@ -71,7 +70,7 @@ def unpack(path: Path) -> Path:
             try:
                 with new_folder(folder, overwrite=False, marker=".unpacked") as partial:
                     _extract(path, partial)
-            except (OSError, EOFError, RuntimeError, tarfile.TarError, BadZipFile, zlib.error) as error:
+            except (*UNPACKING_ERRORS, RuntimeError, UnicodeError, tarfile.TarError) as error:
                 if isinstance(error, BadZipFile) and path.stat().st_size > _PLAIN_ZIP_BYTES:
                     raise InputError(
                         f"{path} cannot be unpacked here ({first_line(error)}). A whole zip of over 4 GB can "

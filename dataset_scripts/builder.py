@@ -3,6 +3,7 @@
 A builder writes one table: the document's fields, and `split` where the release has splits.
 """
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -148,9 +149,15 @@ class CorpusBuilder(DocumentBuilder):
         """Keeps writer 17 of one corpus apart from writer 17 of another."""
         return self.corpus
 
+    def _parsed(self) -> Iterator[Row]:
+        try:
+            yield from self.documents()
+        except (csv.Error, RecursionError) as error:
+            raise damaged(self.source, error) from error
+
     def rows(self) -> Iterator[Row]:
         prefix, name_of = self.author_prefix(), cache(normalise_label)
-        for row in self.documents():
+        for row in self._parsed():
             if len(row["text"] or "") > MAX_CHARACTERS:
                 self.skipped[f"text(s) of over {MAX_CHARACTERS:,} characters"] += 1
                 continue
@@ -192,7 +199,7 @@ def read_xml(path: Path) -> ElementTree.Element:
     """A file's root element, with no namespaces on its tags."""
     try:
         root = ElementTree.fromstring(path.read_bytes())
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:  # or its encoding is unknown
         raise damaged(path, error) from error
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]

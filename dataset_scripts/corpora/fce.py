@@ -64,6 +64,8 @@ def _bea(file: Path) -> Iterator[tuple[Row, Answers]]:
         if line.strip():
             try:
                 answer = json.loads(line)
+                if not (isinstance(answer["text"], str) and isinstance(answer["l1"], str | None)):
+                    raise TypeError
                 scripts[str(answer["id"]), answer["l1"]].append((str(answer.get("q", "")), answer["text"]))
                 marks[str(answer["id"])] = str(answer.get("script-s") or "") or None
             except (ValueError, KeyError, TypeError):

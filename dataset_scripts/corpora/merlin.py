@@ -1,6 +1,5 @@
 """MERLIN: exam texts by learners of German, Italian and Czech. Each language is a corpus of its own."""
 
-import re
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -23,7 +22,8 @@ class Merlin(CorpusBuilder):
             top, marker, text = read_text(file).partition("Learner text:")
             if not marker:
                 raise InputError(f"{file} has no line 'Learner text:'. Give MERLIN's meta_ltext folder.")
-            header = dict(re.findall(r"^(.+?) *: *(.*?) *$", top, re.MULTILINE))
+            pairs = (line.partition(":") for line in top.split("\n"))
+            header = {name.rstrip(" "): value.strip(" ") for name, colon, value in pairs if colon}
             label = normalise_label(header.get("Mother tongue", ""))
             if label not in LANGUAGES:
                 self.skipped["text(s) whose L1 is not reported, 'other' or not one language"] += 1

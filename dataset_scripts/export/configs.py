@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset
 
 from nativelang.core.display.progress import track
-from nativelang.core.documents import document_features
-from nativelang.dataset_scripts.prepare.steps import batch_rows, codes
+from nativelang.core.documents import batch_rows, document_features
+from nativelang.dataset_scripts.prepare.steps import codes
 from nativelang.dataset_scripts.protocols.named import Protocol
 
 SHARD_BYTES = 500_000_000  # before compression

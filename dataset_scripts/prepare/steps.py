@@ -16,7 +16,7 @@ from datasets import Dataset
 
 from nativelang.core.display.printable import printable
 from nativelang.core.display.progress import log, progress_bars
-from nativelang.core.documents import batches, count_words, text_key
+from nativelang.core.documents import batch_rows, batches, count_words, text_key
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.storage.cache import cache_folder
@@ -27,11 +27,6 @@ from nativelang.dataset_scripts.cache import fingerprint
 
 _SURE = 0.9  # the language identifier is often wrong about short texts, but seldom this sure of it
 _SLOW_BYTES = 50_000_000
-
-
-def batch_rows(documents: Dataset) -> int:
-    """How many rows make a batch of a few megabytes."""
-    return int(np.clip(8e6 * documents.data.num_rows / max(documents.data.nbytes, 1), 1, 10_000))
 
 
 def run_map(

@@ -207,8 +207,9 @@ def overwrite_end(name, byte):
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), ["damaged", "3 bytes"]),
         (scramble, ["damaged"]),
         (lambda folder: (folder / "nativelang.json").write_text("{"), ["damaged"]),
-        (edit_manifest(labels=["A", "B"]), ["damaged"]),
-        (edit_manifest(calibration={}), ["damaged"]),
+        (edit_manifest(preprocessing={"mask": True}), ["damaged", "nativelang.json has changed"]),
+        (edit_manifest(labels=["A", "B"], checksums={}), ["damaged"]),
+        (edit_manifest(calibration={}, checksums={}), ["damaged"]),
         (edit_manifest(format_version=99), ["format version 99", "Upgrade"]),
     ],
 )

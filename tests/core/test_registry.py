@@ -86,7 +86,7 @@ def test_a_method_that_is_not_registered_is_measured_and_not_saved(plugin, learn
 )
 def test_a_saved_model_cannot_name_a_module_to_import(named, plugin, ngram_model, tmp_path):
     manifest = shutil.copytree(ngram_model, tmp_path / "model") / "nativelang.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | named))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | named | {"checksums": {}}))
     with pytest.raises(InputError, match="There is no"):
         Identifier.from_pretrained(manifest.parent)
     assert "marks" not in sys.modules

@@ -134,6 +134,6 @@ def test_a_saved_model_has_no_key_or_address_and_cannot_be_given_one(
     assert not [path for path in files for word in (KEY, "127.0.0.1") if word.encode() in path.read_bytes()]
     manifest = json.loads((path := tmp_path / "model/nativelang.json").read_text())
     manifest["options"]["base_url"] = chat.address
-    path.write_text(json.dumps(manifest))
+    path.write_text(json.dumps(manifest | {"checksums": {}}))
     code, _, err = cli("predict", tmp_path / "model", "--text", TEXT)
     assert code == 2 and "no option 'base_url'" in err

@@ -29,7 +29,7 @@ def test_it_is_small_masked_credited_and_made_by_its_recipe():
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) <= 8_000_000
     manifest, plan = read_manifest(FOLDER), read_recipe(RECIPE).cells[0].system.plan
     settings = plan.settings()
-    assert manifest.checksums.keys() == manifest.files.keys()
+    assert manifest.checksums.keys() == {*manifest.files, "nativelang.json"}
     assert (manifest.method, manifest.training["seed"]) == (plan.method_name, plan.seed)
     assert (manifest.options, manifest.preprocessing) == (settings["options"], settings["preprocessing"])
     assert manifest.preprocessing["typography"] == "neutral"

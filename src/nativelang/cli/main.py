@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from nativelang.core.display.printable import printable
+from nativelang.core.display.printable import printable, printable_lines
 from nativelang.core.display.progress import log, print_note
 from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
 from nativelang.core.processes import is_main_process, world_size
@@ -42,7 +42,7 @@ _EXTRAS = {"gradio": "serve", "ray": "ray"}  # by the library that each adds
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print_note("\n".join(map(printable, (prefix + record.getMessage()).split("\n"))))
+        print_note(printable_lines(prefix + record.getMessage()))
 
 
 def _print_any_script() -> None:

@@ -39,9 +39,15 @@ def from_rows(rows: Iterable[Mapping[str, str | None]]) -> Documents:
     return Dataset.from_dict(columns, features=document_features())
 
 
+def batch_rows(documents: Documents, most: int = 10_000) -> int:
+    """How many rows make a batch of a few megabytes."""
+    return max(1, min(most, 8_000_000 * documents.data.num_rows // max(documents.data.nbytes, 1)))
+
+
 def batches(documents: Documents, name: str = "text", size: int = 1000) -> Iterator[list]:
     """One column in row order, a batch at a time, so that it need not fit in memory."""
-    for table in documents.select_columns([name]).with_format("arrow").iter(size):
+    cells = documents.select_columns([name])
+    for table in cells.with_format("arrow").iter(batch_rows(cells, size)):
         yield table[name].to_pylist()
 
 
@@ -70,10 +76,11 @@ def map_texts(
     import pyarrow as pa
     from datasets import Dataset
 
-    schema, tables = documents.data.schema, documents.with_format("arrow").iter(1000)
+    schema, size = documents.data.schema, batch_rows(documents, 1000)
+    tables = documents.with_format("arrow").iter(size)
     with tempfile.TemporaryFile() as file:
         with pa.ipc.new_stream(file, schema) as writer:
-            for table in track(tables, description, -(-len(documents) // 1000)):
+            for table in track(tables, description, -(-len(documents) // size)):
                 texts = pa.array(change(table["text"].to_pylist()), pa.string())
                 writer.write_table(table.set_column(schema.names.index("text"), "text", texts))
         file.flush()

@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nativelang.core.display.printable import printable, printable_lines
 from nativelang.core.families import family_of
 
 BLUE = "#2b6cb0"
@@ -19,6 +20,7 @@ def heat_map(
 ) -> Any:
     """Shades from 0 to 1. The names are the user's text, and a dollar sign in them is no formula."""
     style: dict[str, Any] = {"size": size, "parse_math": False}
+    across, down = ([*map(printable_lines, names)] for names in (across, down))
     axes.set_xticks(range(len(across)), across, rotation=45, ha="right", rotation_mode="anchor", **style)
     axes.set_yticks(range(len(down)), down, **style)
     return axes.imshow(shades, cmap="Blues", vmin=0, vmax=1)
@@ -69,7 +71,7 @@ def tree_figure(tree: Mapping[str, Any]) -> Figure:
         axes.text(across, 1, title, transform=axes.transAxes, va="bottom", weight="bold")
         for row, (name, family) in enumerate(zip(names, families, strict=True)):
             style = {"color": colours.get(family, "#444444"), "size": 38 * step, "parse_math": False}
-            axes.text(across, 10 * row + 5, name[:20], style, transform=place, va="center")
+            axes.text(across, 10 * row + 5, printable(name[:20]), style, transform=place, va="center")
     return figure
 
 

@@ -12,3 +12,7 @@ def test_a_generated_file_keeps_its_values_as_they_are():
 
 def test_markdown_shows_a_name_and_does_not_obey_it():
     assert plain("a|*b*\n<c>") == r"a\|\*b\* \<c\>"
+
+
+def test_a_page_holds_no_control_characters():
+    assert "a [2J b" in render("serving", "error.html", message="a\x1b[2J\x07b")

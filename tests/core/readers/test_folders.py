@@ -89,3 +89,9 @@ def test_a_codebook_does_not_hide_a_folders_table(tmp_path):
     write(tmp_path / "data.csv", CSV)
     write(tmp_path / "codebook.html", "<p>About the data.")
     assert fields(read_records(tmp_path, Columns(), True)) == ROWS
+
+
+@pytest.mark.parametrize("root", ["./", "../", "/"])
+def test_a_zips_paths_may_begin_with_a_dot(tmp_path, root):
+    content = zipped({f"{root}German/1.txt": "Ein", "French/1.txt": "Un", f"{root}.hidden/1.txt": "No"})
+    assert fields(read(tmp_path, "a.zip", content), "label") == [["French"], ["German"]]

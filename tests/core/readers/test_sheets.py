@@ -79,3 +79,15 @@ def test_parquet_batches_shrink_to_suit_long_texts(tmp_path, monkeypatch):
     pq.write_table(pa.table({"text": ["a" * 10_000] * 100}), tmp_path / "a.parquet")
     sizes = [*map(len, parquet._batches(pq.ParquetFile(tmp_path / "a.parquet")))]
     assert sum(sizes) == 100 and max(sizes) <= 5
+
+
+def test_a_row_number_of_billions_is_refused(tmp_path):
+    content = rezipped(workbook(A=[HEADER, ["1"]]), b'2"', b'2000000000"')
+    with pytest.raises(InputError, match=r"far beyond its table|takes over|damaged"):
+        read(tmp_path, "a.xlsx", content)
+
+
+def test_a_date_that_python_cannot_hold_is_refused(tmp_path):
+    pq.write_table(pa.table({"text": ["a"], "day": pa.array([2**31 - 1], pa.date32())}), tmp_path / "b")
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path, "a.parquet", (tmp_path / "b").read_bytes())

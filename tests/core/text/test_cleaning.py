@@ -1,11 +1,16 @@
 """Labels and cleaning."""
 
+import re
+import sys
+import unicodedata
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from nativelang import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
+from nativelang.core.text.accents import _LONG_RUN
 from nativelang.core.text.cleaning import PRESETS, clean
 from nativelang.core.text.countries import COUNTRIES
 
@@ -66,3 +71,31 @@ def test_cleaning_twice_changes_nothing(preset, text):
 
 def test_rt_goes_only_with_a_handle():
     assert clean("RT RT @ann: RT RT is a channel", "social") == "RT RT is a channel"
+
+
+@given(st.lists(st.sampled_from(["@a", "@b:", "/u/c", "u/d-", "RT ", " ", "x"]), max_size=8), st.data())
+def test_long_chains_of_handles_are_cleaned_as_if_one_by_one(parts, data):
+    parts.insert(data.draw(st.integers(0, len(parts))), data.draw(st.sampled_from(["@e", "/u/f"])) * 50)
+    expected = text = "".join(parts)
+    for _ in range(60):
+        expected = re.sub(r"(?:\bRT )*(?<!\w)@\w+:?|(?<![\w/])/?u/[\w-]+", " ", " ".join(expected.split()))
+    assert clean(text, "social") == expected
+
+
+@given(st.lists(st.text("\u0301\u0316\u0327\u0344\u0f73\u2260\u0bbe", min_size=32), max_size=3))
+def test_long_runs_of_accents_are_composed_as_python_would(runs):
+    text = "e".join(runs)
+    assert clean(text, "default") == unicodedata.normalize("NFC", text)
+
+
+def test_every_accent_counts_in_a_long_run():
+    accents = "".join(filter(unicodedata.combining, map(chr, range(sys.maxunicode // 8))))
+    assert _LONG_RUN.fullmatch(accents)
+
+
+def test_long_repetitions_are_cleaned():
+    """At this length, a quadratic step takes minutes."""
+    assert clean("RT " + "@a/u/b" * 30_000 + " hello", "social") == "hello"
+    assert clean("RT " * 60_000 + "/", "social") == "RT " * 60_000 + "/"
+    marks, in_order = "\u0301\u0316" * 150_000, "\u0316" * 150_000 + "\u0301" * 150_000
+    assert clean(marks, "default") == normalise_label(marks) == in_order

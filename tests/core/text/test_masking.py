@@ -2,7 +2,10 @@
 
 import pytest
 
+from nativelang.core.storage.resuming import digest
+from nativelang.core.text.english import function_words
 from nativelang.core.text.masking import mask
+from nativelang.core.text.masking_words import ALWAYS_MASKED, MASKED_PHRASES, NEVER_MASKED
 
 CHINESE = "去年夏天我去看望了住在海边的阿姨。我们每天早上都在那里游泳，然后一起吃早饭。"
 
@@ -66,3 +69,8 @@ def test_masking_keeps_the_writing():
     text = "Dear Sir,\nHowever , I'm agree. Unfortunately Monday is bad! Don't forget. I DON'T MIND."
     assert mask(text) == text
     assert mask("Yesterday I flied to Spain , with Ana.") == "Yesterday I flied to X , with X."
+
+
+def test_the_lists_that_saved_models_depend_on_never_change():
+    lists = (ALWAYS_MASKED, MASKED_PHRASES, NEVER_MASKED, function_words())
+    assert digest([*map(sorted, lists)]) == "faf82c71cb3230d0954c4dc2"

@@ -45,6 +45,14 @@ def test_values_take_the_type_of_their_key(tmp_path):
             "over 10,000 values",
             id="aliases",
         ),
+        pytest.param(f"a: &a {'x' * 9000}\ntitle: [{'*a, ' * 100}]", "200,000 characters", id="long alias"),
+        pytest.param("id,text\n" + "1,a\n" * 60_000, "Give the recipe first", id="data"),
+        pytest.param(
+            "format_version: 2\ncolumns: {name: a}\nrows:\n- name: b\n  grid:\n"
+            + "".join(f"    {option}: {[*range(10)]}\n" for option in "abcdefghij"),
+            "over 5,000 cells",
+            id="grid",
+        ),
         ("id,text\n1,a", "no format version"),
     ],
 )

@@ -3,17 +3,22 @@
 import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, dropwhile, islice
+from itertools import dropwhile, islice
 
 from nativelang.core.display.progress import log
 from nativelang.core.limits import MAX_ROW_CHARACTERS
-from nativelang.core.readers.columns import HEADER_SEARCH_ROWS, Columns, Table, header_score
+from nativelang.core.readers.columns import HEADER_SEARCH_ROWS, Columns, Table, header_score, peek
 from nativelang.core.readers.grids import Line, find_header, grid_table
 
-HEAD_LINES = 200  # a row may take several
+_HEAD_LINES = 200  # a row may take several
 _SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\x1f"
 _BAD_QUOTES = 'a quotation mark is not closed. Inside a quoted text, write each " twice'
+
+
+def first_lines(lines: Iterator[str], count: int = _HEAD_LINES) -> tuple[list[str], Iterator[str]]:
+    """As `peek`."""
+    return peek(lines, count, lambda line: {"line": line})
 
 
 def _are_whole_rows(lines: list[str], width: int) -> bool:
@@ -93,12 +98,12 @@ def has_header(head: list[str], columns: Columns) -> bool:
 
 
 def delimited_table(lines: Iterator[str], columns: Columns) -> Table:
-    head = list(islice(lines, HEAD_LINES))
+    head, lines = first_lines(lines)
     _, separator, header = _best_header(head, columns)
     if header is None:
         return Table([], iter(()))
     if len(header.cells) == 1:
         separator = _NO_SEPARATOR
-    rest = chain(head[header.number - 1 :], lines)
+    rest = islice(lines, header.number - 1, None)
     parsed = _parse(rest, separator, header.number, len(header.cells))
     return grid_table(header, dropwhile(lambda line: line.number == header.number, parsed), "line")

@@ -2,7 +2,6 @@
 
 import io
 import re
-import zipfile
 from xml.parsers import expat
 
 from nativelang.core.display.progress import log
@@ -11,10 +10,10 @@ from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_ROW_CHARACTERS
 from nativelang.core.readers.markup import OpenDocument, Word, html_text
 from nativelang.core.readers.streams import (
     File,
-    check_zip,
     damaged,
     decode,
     open_bytes,
+    open_zip,
     parse_isolated,
     plain_suffix,
     read_whole,
@@ -61,8 +60,7 @@ def zipped_text(content: bytes, path: File) -> str:
     """The body and its tables, from Word or OpenDocument."""
     if content.startswith(OLD_OFFICE):
         raise InputError(f"{path} is an old or password-protected Word file. Save it as plain .docx.")
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_zip(archive, path, MAX_DOCUMENT_BYTES)
+    with open_zip(io.BytesIO(content), path, MAX_DOCUMENT_BYTES) as archive:
         bodies = [name for name in archive.namelist() if re.match(r"word/document|content\.xml$", name)]
         if not bodies:
             raise InputError(f"{path} is not a Word or OpenDocument text. Save it again as .docx.")
@@ -70,7 +68,7 @@ def zipped_text(content: bytes, path: File) -> str:
         with archive.open(min(bodies)) as body:
             try:
                 text = markup.parse_xml(body)
-            except expat.ExpatError as error:
+            except (expat.ExpatError, LookupError, ValueError) as error:  # or its encoding is unknown
                 raise damaged(path, error) from error
     # Corrections take out about as much as they put in. More is a writer who typed with tracking on.
     if markup.inserted - markup.deleted > len(text) / 2:
@@ -95,10 +93,10 @@ def _pdf_text(content: bytes, path: File) -> str:
 
 def document_text(stream: io.BufferedReader, path: File, encoding: str | None) -> str:
     start, suffix = stream.peek(64), plain_suffix(path)
-    if not is_document(path, start):
-        return decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
-    if suffix in _HTML and not start.startswith((_PDF, _RTF)):
-        return html_text(decode(stream, path, encoding).read(MAX_ROW_CHARACTERS))
+    is_html = suffix in _HTML and not start.startswith((_PDF, _RTF))
+    if not is_document(path, start) or is_html:
+        text = decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
+        return html_text(text) if is_html else text
     content = read_whole(stream, path, MAX_DOCUMENT_BYTES)
     if start.startswith(_RTF):
         if re.search(rb"\\(?:revised|deleted)\b", content):

@@ -7,19 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.core.limits import MAX_NESTING, MAX_WORKBOOK_BYTES
+from nativelang.core.limits import MAX_NESTING
 from nativelang.core.readers.columns import Row, Table
 from nativelang.core.readers.documents import DOCUMENT_SUFFIXES, UNREAD_FORMATS, read_document
-from nativelang.core.readers.streams import File, Stream, check_zip, plain_suffix
+from nativelang.core.readers.streams import File, Stream, plain_suffix
 from nativelang.core.readers.students import named_students
 
 TEXT_SUFFIXES = (".txt", *DOCUMENT_SUFFIXES)
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
+_ROOT = re.compile(r"^(?:\.{0,2}[/\\])+")
 
 Files = Mapping[str, File]  # by their path inside the folder or zip
 
@@ -52,14 +52,10 @@ def folder_files(folder: Path) -> dict[str, Path]:
     return {name.decode("utf-8", "replace"): path for name, path in names}
 
 
-def zip_files(content: IO[bytes], path: File) -> Files:
+def zip_files(archive: zipfile.ZipFile, path: File) -> Files:
     """What `folder_files` would give if the zip were unpacked. Nothing is written to disk."""
-    try:
-        archive = zipfile.ZipFile(content, metadata_encoding="utf-8")  # macOS does not declare it
-    except UnicodeDecodeError:
-        archive = zipfile.ZipFile(content)
-    check_zip(archive, path, MAX_WORKBOOK_BYTES)
-    members = [(re.split(r"[/\\]", member.filename), member) for member in archive.infolist()]
+    # Some programs begin every path with "./", which is no hidden folder.
+    members = [(re.split(r"[/\\]", _ROOT.sub("", one.filename)), one) for one in archive.infolist()]
     members = [(parts, one) for parts, one in members if parts[-1] and not any(map(_CLUTTER.match, parts))]
     # A folder that is zipped whole is no L1 and no student.
     tops = {parts[0] if len(parts) > 1 else "" for parts, _ in members}

@@ -10,6 +10,8 @@ from nativelang.core.readers.streams import File, damaged
 
 _BATCH_ROWS = 128
 _BATCH_BYTES = 2**24
+# From metadata of another shape, a date past the year 9999, an unknown time zone and the like.
+_ODD_VALUES = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
 
 
 def _batch_rows(batch: Any) -> list[dict[str, Any]]:
@@ -53,7 +55,7 @@ def _parquet_rows(file: IO[bytes], path: File, row_groups: Sequence[int] | None)
         features = described.get("info", {}).get("features", {})
         class_names = {name: kind["names"] for name, kind in features.items() if "names" in kind}
         yield from arrow_rows(_batches(parquet, row_groups), class_names)
-    except (pa.ArrowException, ValueError, RecursionError) as error:
+    except (pa.ArrowException, *_ODD_VALUES) as error:
         raise damaged(path, error) from error
 
 

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import lzma
 import os
 import re
 import shutil
@@ -33,6 +34,9 @@ else:
 
 HEAD_BYTES = 2**18
 PACKED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")
+UNPACKING_ERRORS = (
+    OSError, EOFError, NotImplementedError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile
+)  # fmt: skip
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _STRAY_LINES = 5  # that are not UTF-8; so few in the head say nothing about the rest of a file
@@ -122,11 +126,11 @@ def open_bytes(path: File) -> Iterator[io.BufferedReader]:
         raise InputError(f"{path} may not be read. Check its permissions, or close it elsewhere.") from None
     except UnicodeError as error:
         raise InputError(f"{path} is in another encoding ({first_line(error)}). Check --encoding.") from None
-    except (OSError, EOFError, zlib.error, zstd.ZstdError, zipfile.BadZipFile, NotImplementedError) as error:
+    except UNPACKING_ERRORS as error:
         raise damaged(path, error) from error
 
 
-def damaged(path: File, error: BaseException) -> InputError:
+def damaged(path: File | str, error: BaseException) -> InputError:
     if is_full_disk(error):
         return InputError(f"Cannot unpack {path}. {FULL_DISK}. Free some space.")
     return InputError(f"{path} is damaged ({first_line(error)}). Save or download it again.")
@@ -203,14 +207,21 @@ def seekable(path: File, stream: io.BufferedReader, stack: ExitStack) -> IO[byte
     return copy
 
 
-def check_zip(archive: zipfile.ZipFile, path: File, limit: int) -> None:
-    """Refuse by the declared sizes, which zipfile holds its members to."""
+def open_zip(content: IO[bytes], path: File, limit: int) -> zipfile.ZipFile:
+    """Refuses by the declared sizes, which zipfile holds its members to."""
+    try:
+        archive = zipfile.ZipFile(content, metadata_encoding="utf-8")  # macOS does not declare it
+    except UnicodeDecodeError:
+        archive = zipfile.ZipFile(content)
+    if not all(0 <= member.header_offset < 2**63 for member in archive.infolist()):
+        raise damaged(path, ValueError("a part lies outside the file"))
     if any(member.flag_bits & 1 for member in archive.infolist()):
         raise InputError(f"{path} needs a password. Unpack it yourself.")
     size = sum(member.file_size for member in archive.infolist())
     if size > limit:
         raise InputError(f"{path} unpacks to over {limit // 2**20:,} MB. Split it into smaller files.")
     check_packing(path, size, sum(member.compress_size for member in archive.infolist()))
+    return archive
 
 
 def read_whole(stream: IO[bytes], path: File, limit: int) -> bytes:

@@ -1,16 +1,14 @@
 """From a file, folder or zip to its tables: the choice of each format's reader."""
 
-import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, MAX_WORKBOOK_BYTES
 from nativelang.core.readers.columns import Columns, Row, Table
-from nativelang.core.readers.delimited import HEAD_LINES, delimited_table, has_header
+from nativelang.core.readers.delimited import delimited_table, first_lines, has_header
 from nativelang.core.readers.documents import OLD_OFFICE, document_text, is_document, zipped_text
 from nativelang.core.readers.folders import Files, folder_files, is_text_file, zip_files
 from nativelang.core.readers.objects import json_table
@@ -18,10 +16,10 @@ from nativelang.core.readers.parquet import parquet_table
 from nativelang.core.readers.sheets import workbook_table
 from nativelang.core.readers.streams import (
     File,
-    check_zip,
     decode,
     lines,
     open_bytes,
+    open_zip,
     plain_suffix,
     read_whole,
     seekable,
@@ -39,8 +37,8 @@ def _one_text(path: File, text: str) -> Table:
 
 
 def _text_table(source: Iterator[str], path: File, columns: Columns) -> Table:
-    suffix, head = plain_suffix(path), list(islice(source, HEAD_LINES))
-    source = chain(head, source)
+    suffix = plain_suffix(path)
+    head, source = first_lines(source)
     if suffix in TABLE_SUFFIXES and head and head[0].startswith("```"):  # pasted from a chat or a README
         return _text_table((line for line in source if not line.startswith("```")), path, columns)
     opening = "".join("".join(line[:200] for line in head[:10]).split())
@@ -50,16 +48,12 @@ def _text_table(source: Iterator[str], path: File, columns: Columns) -> Table:
         return delimited_table(source, columns)
     if suffix not in (".txt", ".text", ".md", ""):
         raise InputError(f"{path} is in no format that can be read. Save it as CSV, xlsx, .docx or .txt.")
-    text = ""
-    while len(text) <= MAX_CHARACTERS and (more := "".join(islice(source, 1000))):
-        text += more
-    return _one_text(path, text)
+    return _one_text(path, "".join(first_lines(source, MAX_CHARACTERS + 1)[0]))
 
 
 def _zipped(content: IO[bytes], path: File, columns: Columns) -> Table | Files:
     """Workbooks and documents are zips too, and only their parts tell them from a zip of files."""
-    archive = zipfile.ZipFile(content)
-    check_zip(archive, path, MAX_WORKBOOK_BYTES)
+    archive = open_zip(content, path, MAX_WORKBOOK_BYTES)
     parts = set(archive.namelist())
     is_open_text = "mimetype" in parts and archive.open("mimetype").read(100).endswith(b".text")
     content.seek(0)
@@ -67,7 +61,7 @@ def _zipped(content: IO[bytes], path: File, columns: Columns) -> Table | Files:
         return _one_text(path, zipped_text(read_whole(content, path, MAX_DOCUMENT_BYTES), path))
     if parts & {"[Content_Types].xml", "mimetype"}:
         return workbook_table(read_whole(content, path, MAX_WORKBOOK_BYTES), path, columns)
-    return zip_files(content, path)
+    return zip_files(archive, path)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """The manifest of a saved model, which says what the folder holds and how to use it."""
 
+import json
 import os
+import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -27,10 +29,15 @@ class Manifest:
     versions: dict[str, str] = field(default_factory=dict)
     # The size in bytes of each file that the method needs, by relative path.
     files: dict[str, int] = field(default_factory=dict)
-    checksums: dict[str, str] = field(default_factory=dict)  # of the same files; version 1 has none
+    checksums: dict[str, str] = field(default_factory=dict)  # of those and this one; version 1 has none
 
     def to_json(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value or key != "checksums"}
+
+    def checksum(self) -> str:
+        """Of the fields that decide the answers, however the file is laid out."""
+        deciding = [self.method, self.labels, self.options, self.preprocessing, self.calibration]
+        return f"{zlib.crc32(json.dumps(json.loads(json.dumps(deciding)), sort_keys=True).encode()):08x}"
 
 
 def damaged(folder: Path | str, cause: str) -> InputError:
@@ -66,6 +73,7 @@ def write_manifest(manifest: Manifest, folder: Path) -> None:
     """Write the manifest, listing the files that are in the folder now."""
     checksums = checksums_of(folder)
     files = {name: (folder / name).stat().st_size for name in checksums}
+    checksums[MANIFEST] = manifest.checksum()
     write_json(
         folder / MANIFEST, replace(manifest, files=files, checksums=checksums).to_json(), FORMAT_VERSION
     )
@@ -80,8 +88,15 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = Manifest(**content)
         weights = {name: int(size) for name, size in manifest.files.items() if name.endswith(".safetensors")}
         checksums = {name: manifest.checksums.get(name) for name in manifest.files}
+        if not all(
+            isinstance(name, str) for name in [*manifest.labels, *manifest.training.get("languages", [])]
+        ):
+            raise TypeError
+        recorded = manifest.checksums.get(MANIFEST)
     except (TypeError, AttributeError, ValueError):
         raise damaged(folder, f"{MANIFEST} has missing or unknown fields") from None
+    if recorded not in (None, manifest.checksum()):
+        raise damaged(folder, f"{MANIFEST} has changed since it was saved")
     # Git may change the line ends of the text files, so only the weights have a fixed size.
     for name, size in weights.items():
         if (folder / name).is_file() and (found := (folder / name).stat().st_size) != size:

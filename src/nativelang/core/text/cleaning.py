@@ -5,10 +5,11 @@ way, add a preset.
 """
 
 import re
-import unicodedata
 from collections.abc import Callable
+from itertools import chain, repeat
 
 from nativelang.core.errors import InputError, suggest
+from nativelang.core.text.accents import composed
 
 # Terminal colours, controls that are not white space, soft hyphens, zero-width and
 # direction marks, and lone surrogates. The joiners U+200C and U+200D stay: they are spelling in Persian.
@@ -19,6 +20,11 @@ _INVISIBLE = re.compile(
 _LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
 # A run of "RT" with no handle is matched and put back, or the search would begin again at each one.
 _HANDLE = re.compile(r"(?:\bRT )*(?<!\w)@\w+:?|((?:\bRT )+)|(?<![\w/])/?u/[\w-]+")
+_CHAIN = re.compile(  # the same, for all the handles that are joined to each other
+    r"(?:\bRT )*+(?<![\w/])(?:/?u/[\w-]++)*+@\w++:?(?:@\w++:?|/u/[\w-]++)*+"
+    r"|((?:\bRT )+)|(?<![\w/])(?:/?u/[\w-]++)++"
+)
+_MOST_PASSES = 20
 _APOSTROPHE = re.compile("['’‘`´ʼ]")
 _NOT_LATIN = re.compile("[^0-9A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+")
 
@@ -37,15 +43,18 @@ def _default(text: str) -> str:
     elif "  " in flat:
         text = _collapse(text)
     text = text.strip()
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else composed(text)
 
 
 def _social(text: str) -> str:
     text = _default(text)
     if not any(mark in text for mark in ("@", "/", "ww.", "WW.")):
         return text
-    # A removal can uncover another handle, as in "@a@b".
-    while (shorter := _default(_HANDLE.sub(lambda found: found[1] or " ", _LINK.sub(" ", text)))) != text:
+    # A removal can uncover another handle, as in "@a@b". A pass for each of thousands would be quadratic.
+    for handles in chain(repeat(_HANDLE, _MOST_PASSES), repeat(_CHAIN)):
+        shorter = _default(handles.sub(lambda found: found[1] or " ", _LINK.sub(" ", text)))
+        if shorter == text:
+            break
         text = shorter
     return text
 

@@ -1,12 +1,12 @@
 """A recipe: rows and columns, expanded into the cells of a table."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.version import check_format
@@ -23,6 +23,8 @@ from nativelang.experiments.recipes.yaml_values import (
     texts,
 )
 
+T = TypeVar("T")
+
 FORMAT_VERSION = 2
 METRICS = {
     "accuracy": "Accuracy",
@@ -35,6 +37,7 @@ METRICS = {
 }
 PUBLISHED, LEAK_FREE, BOTH = "published", "leak-free", "both"
 
+_MOST_CELLS = 5000
 _TABLE_KEYS = ("title", "source", "notes", "metrics", "against")
 _TOP_KEYS = ("format_version", *_TABLE_KEYS, "defaults", "columns", "rows", "matrix", "curve")
 _LAYER_KEYS = (*KEYS, "leak", "leak_free")
@@ -98,13 +101,22 @@ def _figures(value: Any) -> dict[str, float]:
     return figures
 
 
+def _limited(cells: Iterable[T]) -> list[T]:
+    """A few lines of grids and columns can multiply to billions."""
+    if len(first := [*islice(cells, _MOST_CELLS + 1)]) > _MOST_CELLS:
+        raise InputError(
+            f"It makes over {_MOST_CELLS:,} cells. Give fewer rows, columns or points of a grid."
+        )
+    return first
+
+
 def _expand(row: Layer, columns: Sequence[str]) -> Iterator[Layer]:
     """One row for each point of the row's grid. Its last option varies fastest."""
     grid = {
         key: values if isinstance(values, list) else [values]
         for key, values in mapping(row.get("grid"), "grid").items()
     }
-    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    points = [dict(zip(grid, values, strict=True)) for values in _limited(product(*grid.values()))]
     if not points:
         raise InputError("An option of the grid has no values. Give it some.")
     published = {
@@ -195,7 +207,7 @@ def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
     rows: list[Layer] = []
     for written in _named(top.get("rows"), "row", _ROW_KEYS):
         with located(f"row {written['name']!r}"):
-            rows += _expand(written, column_names)
+            rows = _limited([*rows, *_expand(written, column_names)])
     row_names, (unit, sizes) = _names(rows, "row"), read_curve(top.get("curve"))
     _names([{"name": size} for size in sizes], "size")
     for row in rows:
@@ -219,13 +231,13 @@ def read_recipe(source: Path | Mapping[str, Any], seed: int | None = None) -> Re
         source = {"format_version": FORMAT_VERSION, "title": "Results", **source}
     written, content = read_yaml(source, path)
     version = str(content.get("format_version")) if isinstance(content, dict) else ""
-    if not version.isdecimal():
+    if not (version.isdecimal() and len(version) < 10):
         raise InputError(f"{path} has no format version. Start it with format_version: {FORMAT_VERSION}.")
     check_format(int(version), FORMAT_VERSION, path)
     with located(path):
         top = mapping(content, "A recipe", _TOP_KEYS)
         metrics = [_known(name, [*METRICS], "metric") for name in texts(top.get("metrics"), "metrics")]
-        cells = tuple(_cells(top, seed))
+        cells = tuple(_limited(_cells(top, seed)))
         published = [metric for cell in cells for metric in cell.published]
         if published and is_none(top.get("source")):
             raise InputError("The published figures have no source. Name it under source.")

@@ -12,6 +12,7 @@ from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.limits import MAX_NESTING
 
 _MOST_VALUES = 10_000
+_MOST_CHARACTERS = 200_000
 
 
 class _Loader(yaml.BaseLoader):
@@ -36,10 +37,14 @@ def _check_size(root: yaml.Node | None) -> None:
     for _ in range(2 * MAX_NESTING):  # a mapping takes two levels: its pairs, and their parts
         inside = (getattr(node, "value", node) for node in level if not isinstance(node, yaml.ScalarNode))
         level = [*islice(chain.from_iterable(inside), _MOST_VALUES)]
-        if len(level) == _MOST_VALUES:
+        size = sum(len(node.value) for node in level if isinstance(node, yaml.ScalarNode))
+        if len(level) == _MOST_VALUES or size > _MOST_CHARACTERS:
             break
     if level:
-        raise InputError(f"It has over {_MOST_VALUES:,} values, or nests too deeply. Give a smaller recipe.")
+        raise InputError(
+            f"It has over {_MOST_VALUES:,} values or {_MOST_CHARACTERS:,} characters, or nests too deeply. "
+            "Give a smaller recipe."
+        )
 
 
 def _text(source: Path | Mapping[str, Any]) -> str:
@@ -50,6 +55,8 @@ def _text(source: Path | Mapping[str, Any]) -> str:
             "There is no such file. The recipes are in the recipes/ folder of nativelang's source, "
             "which an installed wheel does not include."
         )
+    if source.stat().st_size > _MOST_CHARACTERS:
+        raise InputError(f"It has over {_MOST_CHARACTERS:,} bytes. Give the recipe first, and then the data.")
     return source.read_text(encoding="utf-8-sig")
 
 

@@ -22,7 +22,7 @@ from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.sources import builder_for
 
 _CUTTING = ("first_words", "join_words", "chunk_sentences", "join_authors")
-_M2_EDIT = re.compile(r"A (-?\d+) (-?\d+)\|\|\|(.+?)\|\|\|(.*?)\|\|\|.*\|\|\|\s*(\d+)")
+_M2_EDIT = re.compile(r"A (-?\d{1,9}) (-?\d{1,9})\|\|\|(?>(.+?)\|\|\|)(?>(.*?)\|\|\|).*\|\|\|\s*(\d+)")
 _SPLIT_OFF = re.compile(r" (?=[^\w\s]+(?: |$)|n't\b|'\w)")  # so that words are counted as in any other text
 
 
@@ -67,13 +67,14 @@ def _xml_answers(file: Path) -> Iterator[tuple[str, list[Edit]]]:
 
 
 def _bea_answers(file: Path) -> Iterator[tuple[str, list[Edit]]]:
-    for answer in map(json.loads, filter(str.strip, read_lines(file))):
+    for number, line in enumerate(filter(str.strip, read_lines(file)), 1):
         try:
-            marked = [edit for _, edits in answer["edits"][:1] for edit in edits]
-            edits = [Edit(code, answer["text"], start, end, right) for start, end, right, code in marked]
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"{file}: {answer['id']} has no coded edits. Get the release again.") from None
-        yield str(answer["id"]), edits
+            answer = json.loads(line)
+            text, marked = answer["text"], [edit for _, edits in answer["edits"][:1] for edit in edits]
+            edits = [Edit(code, text, start, end, right) for start, end, right, code in marked]
+            yield str(answer["id"]), edits
+        except (KeyError, TypeError, ValueError, RecursionError):
+            raise InputError(f"{file}: answer {number} has no coded edits. Get the release again.") from None
 
 
 def _read_fce(source: str, options: DataOptions) -> Annotated:
