@@ -90,3 +90,10 @@ def test_a_document_past_the_limit_is_refused(suffix, monkeypatch):
     monkeypatch.setattr(documents, "MAX_DOCUMENT_BYTES", 2000 if suffix != "odt" else 15_000)
     with pytest.raises(InputError, match="Split it"):
         read_document(LIBREOFFICE / f"essay.{suffix}")
+
+
+def test_a_missing_library_is_not_taken_for_a_damaged_file(tmp_path, monkeypatch):
+    (tmp_path / "pypdfium2.py").write_text("raise ModuleNotFoundError(name='pypdfium2')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(ModuleNotFoundError, match="pypdfium2"):
+        read(tmp_path, "a.pdf", (LIBREOFFICE / "essay.pdf").read_bytes(), labelled=False)

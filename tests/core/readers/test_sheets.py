@@ -77,7 +77,7 @@ def test_a_small_workbook_that_stands_for_a_huge_one_is_refused(tmp_path, monkey
 def test_parquet_batches_shrink_to_suit_long_texts(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_BATCH_BYTES", 50_000)
     pq.write_table(pa.table({"text": ["a" * 10_000] * 100}), tmp_path / "a.parquet")
-    sizes = [*map(len, parquet._batches(pq.ParquetFile(tmp_path / "a.parquet")))]
+    sizes = [*map(len, parquet._batches(pq.ParquetFile(tmp_path / "a.parquet"), None))]
     assert sum(sizes) == 100 and max(sizes) <= 5
 
 

@@ -108,6 +108,8 @@ def _main(kind: str, memory: str, seconds: str) -> None:
         answer = {"content": {"workbook": workbook, "pdf": pdf, "rtf": rtf}[kind](sys.stdin.buffer.read())}
     except MemoryError:
         raise
+    except ModuleNotFoundError as error:
+        answer = {"missing": error.name}
     except BaseException as error:  # a panic in Rust is no Exception
         answer = {"error": str(error) or type(error).__name__}
     sys.stdout.write(json.dumps(answer, default=str))

@@ -256,6 +256,8 @@ def parse_isolated(kind: str, content: bytes, path: File) -> Any:
         )
     check_packing(path, len(done.stdout), len(content))
     answer = json.loads(done.stdout)
+    if library := answer.get("missing"):
+        raise ModuleNotFoundError(f"No module named {library!r}", name=library)
     if "password" in answer.get("error", "").lower():
         raise InputError(f"{path} needs a password. Save it again without one.")
     if "Cell limit" in answer.get("error", ""):
