@@ -5,6 +5,7 @@ A builder writes one table: the document's fields, and `split` where the release
 
 import csv
 import re
+import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cache
@@ -26,7 +27,7 @@ from nativelang.core.readers.streams import damaged, without_surrogates
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.storage.files import read_json, write_json
 from nativelang.dataset_scripts.archives import is_archive, unpack
-from nativelang.dataset_scripts.cache import files_digest, fingerprint
+from nativelang.dataset_scripts.cache import files_digest, fingerprint, record_checksums, remove_damaged
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
 
 Row = dict[str, str | None]
@@ -73,11 +74,14 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
 
     def load(self) -> datasets.Dataset:
         """The rows, built or from the cache. Either way, it says what was skipped."""
+        if remove_damaged((folder := Path(self.cache_dir)).glob("*.arrow")):
+            shutil.rmtree(folder)
         try:
             with progress_bars(False):
                 self.download_and_prepare()
         except datasets.exceptions.DatasetGenerationError as error:
             raise (error.__cause__ if isinstance(error.__cause__, InputError) else error) from None
+        record_checksums(folder.glob("*.arrow"))
         for reason, count in read_json(self._notes(), _NOTES_FORMAT)["skipped"].items():
             log.warning("%s: skipped %s %s.", self.source, f"{count:,}", reason)
         return self.as_dataset(split="documents")

@@ -1,4 +1,4 @@
-"""The digests that keep cached rows from going stale."""
+"""The digests that keep cached rows from going stale, and the checksums that find them damaged."""
 
 import hashlib
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import nativelang.core
 from nativelang.core.errors import InputError
+from nativelang.core.storage.files import checksum, new_file
 
 CODE_FOLDERS = (Path(__file__).parent, Path(nativelang.core.__file__).parent)
 _READ_UP_TO = 256 * 2**20
@@ -43,3 +44,21 @@ def code_digest() -> str:
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr((code_digest(), parts)).encode()).hexdigest()[:24]
+
+
+def record_checksums(files: Iterable[Path]) -> None:
+    """Beside each file that has none yet. A huge one would take too long to check at every use."""
+    for path in files:
+        if not (record := path.with_suffix(".crc")).exists() and path.stat().st_size <= _READ_UP_TO:
+            with new_file(record) as partial:
+                partial.write_text(checksum(path))
+
+
+def remove_damaged(files: Iterable[Path]) -> bool:
+    """Delete the files that have changed since `record_checksums`, and say whether there were any."""
+    records = {path: record for path in files if (record := path.with_suffix(".crc")).exists()}
+    damaged = [path for path, record in records.items() if record.read_bytes() != checksum(path).encode()]
+    for path in damaged:
+        path.unlink(missing_ok=True)
+        records[path].unlink(missing_ok=True)
+    return bool(damaged)

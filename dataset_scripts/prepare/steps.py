@@ -23,7 +23,7 @@ from nativelang.core.storage.cache import cache_folder
 from nativelang.core.text.cleaning import clean
 from nativelang.core.text.language import detect_language
 from nativelang.dataset_scripts.builder import COLUMNS
-from nativelang.dataset_scripts.cache import fingerprint
+from nativelang.dataset_scripts.cache import fingerprint, record_checksums, remove_damaged
 
 _SURE = 0.9  # the language identifier is often wrong about short texts, but seldom this sure of it
 _SLOW_BYTES = 50_000_000
@@ -43,6 +43,7 @@ def run_map(
     """
     data = rows if source is None else source
     name = fingerprint(data._fingerprint, function.__name__, settings)
+    remove_damaged(cache_folder("steps").glob(f"{name}*.arrow"))
     with progress_bars(data.data.nbytes > _SLOW_BYTES and log.isEnabledFor(logging.INFO)):
         mapped = rows.with_format("arrow").map(
             function,
@@ -56,6 +57,7 @@ def run_map(
             cache_file_name=str(cache_folder("steps") / f"{name}.arrow"),
             desc=function.__name__.strip("_").replace("_", " ").capitalize(),
         )
+    record_checksums(cache_folder("steps").glob(f"{name}*.arrow"))
     return mapped.with_format(None)
 
 

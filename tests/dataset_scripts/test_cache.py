@@ -55,3 +55,12 @@ def test_steps_are_cached_until_their_options_or_code_change(tmp_path, monkeypat
     assert texts(source) == ["It's"]
     monkeypatch.setattr(cache, "code_digest", lambda: "edited")
     assert texts(source) == ["IT'S"]
+
+
+def test_damaged_rows_are_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("NATIVELANG_CACHE", str(tmp_path / "cache"))
+    source = table(tmp_path, ("a", "de", "the essay"))
+    assert texts(source) == ["the essay"]
+    for path in tmp_path.rglob("*.arrow"):
+        path.write_bytes(path.read_bytes().replace(b"essay", b"wrong"))
+    assert texts(source) == ["the essay"]

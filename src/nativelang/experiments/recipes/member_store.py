@@ -5,13 +5,14 @@ import json
 import time
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from nativelang.core.documents import column, data_digest
@@ -47,7 +48,7 @@ class StoredMember:
         self._job, self._path = job, path
         self._scores: dict[int, np.ndarray] = {}
         self.cost: dict[str, Any] = {}  # the time and the libraries of the run that trained it
-        if path.exists():
+        with suppress(FileNotFoundError, SafetensorError):
             with safe_open(path, "numpy") as kept:
                 keys, scores = map(kept.get_tensor, ("keys", "scores"))
                 about = kept.metadata()
