@@ -60,8 +60,8 @@ def cluster(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     cluster = Cluster()
     try:
-        nodes = [cluster.add_node(node_ip_address="127.0.0.1", include_dashboard=False) for _ in range(2)]
-        yield cluster, nodes[1]
+        cluster.add_node(node_ip_address="127.0.0.1", include_dashboard=False, no_monitor=True)
+        yield cluster, cluster.add_node(node_ip_address="127.0.0.1")
     finally:
         cluster.shutdown()
 
