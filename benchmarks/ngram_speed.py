@@ -1,9 +1,10 @@
 """Training, prediction and start-up of `ngram`, beside scikit-learn and fastText on the same texts.
 
-    OMP_NUM_THREADS=1 python benchmarks/ngram_speed.py fce:PATH --min-authors 60
+    OMP_NUM_THREADS=1 python benchmarks/ngram_speed.py fce:PATH --min-authors 60 [--large europarl:PATH]
 
-Every side trains on all the texts and then predicts them, each job in a new process. Accuracy is
-measured apart, on one fold. fastText is included if `fasttext-wheel` is installed.
+Each job runs in a new process. Imports and the loading of a model are timed only in a whole process, but
+the start of our compiled code always is. Short texts are the corpus's own, cut up. fastText is included
+if `fasttext-wheel` is installed.
 """
 
 import argparse
@@ -15,6 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +28,10 @@ from measuring import cpu_seconds, in_new_process, private_megabytes
 from nativelang.cli.flags.data import add_data_flags, data_options
 
 Rows = list[dict[str, str]]
+Cost = tuple[float, float]  # CPU seconds, and peak private MB
 
+JOBS = ("predict", "short", "growth", "cv")
+SAME, USUAL = "scikit-learn, same features", "scikit-learn, words and characters only"
 TOKEN = r"\w+|[^\w ]"
 SAMPLE = "I am agree with this opinion, because the people is thinking that it depends of the situation."
 
@@ -60,6 +66,22 @@ def texts_of(rows: Rows) -> list[str]:
     return [row["text"] for row in rows]
 
 
+def passages(rows: Rows, count: int) -> Rows:
+    """The same texts and authors, cut into this many rows of about equal length."""
+    lengths = np.cumsum([0, *map(len, texts_of(rows))])
+    shares = np.diff(lengths * count // lengths[-1])
+    return [
+        row | {"id": f"{row['id']}-{number}", "text": " ".join(words)}
+        for row, share in zip(rows, shares, strict=True)
+        if share
+        for number, words in enumerate(np.array_split(row["text"].split(), share))
+    ]
+
+
+def megabytes(texts: list[str]) -> float:
+    return sum(len(text.encode()) for text in texts) / 1e6
+
+
 def train_ours(rows: Rows, out: Path) -> float:
     import scipy.linalg
     import scipy.optimize  # noqa: F401 (no side's imports are timed)
@@ -72,13 +94,6 @@ def train_ours(rows: Rows, out: Path) -> float:
     return cpu_seconds(lambda: train(documents, Plan(), out))
 
 
-def predict_ours(rows: Rows, model: Path) -> float:
-    from nativelang import Identifier
-
-    identifier, texts = Identifier.from_pretrained(model), texts_of(rows)
-    return cpu_seconds(lambda: identifier.predict(texts), repeats=8)
-
-
 def train_sklearn(rows: Rows, out: Path, all_features: bool) -> float:
     pipeline = sklearn_pipeline(all_features)
     seconds = cpu_seconds(lambda: pipeline.fit(texts_of(rows), [row["label"] for row in rows]))
@@ -86,40 +101,42 @@ def train_sklearn(rows: Rows, out: Path, all_features: bool) -> float:
     return seconds
 
 
-def predict_sklearn(rows: Rows, model: Path) -> float:
-    pipeline = pickle.loads(model.read_bytes())
-    return cpu_seconds(lambda: pipeline.predict(texts_of(rows)), repeats=2)
+def tokenised(texts: list[str]) -> list[str]:
+    return [" ".join(re.findall(r"\w+|[^\w\s]", text)) for text in texts]
 
 
-def accuracy_ours(train: Rows, test: Rows) -> float:
-    from nativelang.core.documents import from_rows
-    from nativelang.training.fit import fit
-    from nativelang.training.plan import Plan
-
-    answers = fit(from_rows(train), Plan()).identifier.predict(texts_of(test), min_words=1, any_language=True)
-    return float(np.mean([answer.label == row["label"] for answer, row in zip(answers, test, strict=True)]))
-
-
-def run_fasttext(train: Rows, test: Rows, scratch: Path) -> tuple[float, float]:
-    """Seconds to predict all the texts, which are tokenised beforehand, and accuracy on `test`."""
+def train_fasttext(rows: Rows, out: Path) -> None:
     import fasttext
 
-    def line(row: dict[str, str]) -> str:
-        return " ".join(re.findall(r"\w+|[^\w\s]", row["text"]))
-
-    for name, rows in (("train", train), ("test", test)):
-        (scratch / name).write_text("".join(f"__label__{row['label']} {line(row)}\n" for row in rows))
-    model = fasttext.train_supervised(
-        str(scratch / "train"), wordNgrams=2, epoch=50, lr=1.0, dim=50, bucket=500_000, thread=1, verbose=0
-    )
-    lines = [*map(line, train + test)]
-    return cpu_seconds(lambda: model.predict(lines), repeats=3), model.test(str(scratch / "test"))[1]
+    lines = zip(rows, tokenised(texts_of(rows)), strict=True)
+    out.write_text("".join(f"__label__{row['label']} {line}\n" for row, line in lines))
+    fasttext.train_supervised(
+        str(out), wordNgrams=2, epoch=50, lr=1.0, dim=50, bucket=500_000, thread=1, verbose=0
+    ).save_model(str(out))
 
 
-def whole_process(command: list[str]) -> tuple[float, float]:
-    """The least CPU seconds of three runs, and the peak private memory in MB."""
+def predict_ours(model: Path, texts: list[str], repeats: int) -> float:
+    from nativelang import Identifier
+
+    return cpu_seconds(partial(Identifier.from_pretrained(model).predict, texts), repeats)
+
+
+def predict_sklearn(model: Path, texts: list[str], repeats: int) -> float:
+    return cpu_seconds(partial(pickle.loads(model.read_bytes()).predict, texts), min(repeats, 2))
+
+
+def predict_fasttext(model: Path, texts: list[str], repeats: int, raw: bool) -> float:
+    import fasttext
+
+    predict, lines = fasttext.load_model(str(model)).predict, tokenised(texts)
+    return cpu_seconds(lambda: predict(tokenised(texts) if raw else lines), repeats)
+
+
+def whole_process(*arguments: str, runs: int = 3) -> Cost:
+    """Of the quickest of some runs of Python."""
+    command = [sys.executable, *arguments]
     times, peak = [], 0.0
-    for _ in range(3):
+    for _ in range(runs):
         before = psutil.Process().cpu_times()
         with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             while process.poll() is None:
@@ -134,57 +151,81 @@ def whole_process(command: list[str]) -> tuple[float, float]:
     return min(times), peak
 
 
-def compare(
-    job: str, ours: tuple[float, float], peers: dict[str, tuple[float, float]], size: float = 0
-) -> None:
-    for name, (seconds, memory) in {"ngram": ours, **peers}.items():
-        rate = f" ({size / seconds:.2f} MB/s)" if size else ""
-        print(
-            f"| {job} | {name} | {seconds:.2f}{rate} | {seconds / ours[0]:.1f} | {memory:.0f} |", flush=True
+def compare(job: str, ours: Cost, peers: dict[str, Cost]) -> None:
+    for name, (seconds, memory) in {"`ngram`": ours, **peers}.items():
+        print(f"| {job} | {name} | {seconds:.3f} | {seconds / ours[0]:.1f} | {memory:.0f} |", flush=True)
+
+
+def training(job: str, rows: Rows, scratch: Path, peers: tuple[str, ...] = ()) -> Path:
+    """Returns the folder of the models, each of which has its side's name."""
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    compare(
+        f"Train on {len(rows):,} {job} ({megabytes(texts_of(rows)):.1f} MB)",
+        in_new_process(train_ours, rows, folder / "ngram"),
+        {name: in_new_process(train_sklearn, rows, folder / name, name == SAME) for name in peers},
+    )
+    return folder
+
+
+def prediction(rows: Rows, models: Path) -> None:
+    sides: dict[str, Callable[..., float]] = {n: partial(predict_sklearn, models / n) for n in (SAME, USUAL)}
+    if importlib.util.find_spec("fasttext"):
+        in_new_process(train_fasttext, rows, models / "fasttext")
+        for name, raw in (("fastText", True), ("fastText, tokenised beforehand", False)):
+            sides[name] = partial(predict_fasttext, models / "fasttext", raw=raw)
+    texts = texts_of(rows)
+    essays = texts_of(passages(rows, round(megabytes(texts) / 750e-6)))[:400]
+    more = texts[: np.searchsorted(np.cumsum([*map(len, texts)]), 1.4e6)]
+    for job, given, repeats in (("first call", essays, 1), ("first call", more, 1), ("warm", more, 10)):
+        compare(
+            f"Predict {len(given)} texts ({megabytes(given):.1f} MB), {job}",
+            in_new_process(predict_ours, models / "ngram", given, repeats),
+            {name: in_new_process(side, given, repeats) for name, side in sides.items()},
         )
+    load = f"import pickle; pickle.load(open({json.dumps(str(models / USUAL))}, 'rb')).predict([{SAMPLE!r}])"
+    ours = whole_process("-m", "nativelang", "predict", str(models / "ngram"), "--text", SAMPLE)
+    compare("One text, whole process", ours, {USUAL: whole_process("-c", load)})
+
+
+def cross_validation(rows: Rows, scratch: Path) -> None:
+    (data := scratch / "data.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    cost = whole_process("-m", "nativelang", "cv", str(data), "--out", str(scratch / "cv"), runs=1)
+    accuracy = json.loads((scratch / "cv" / "metrics.json").read_text())["accuracy"]
+    compare(f"Five-fold `cv`, whole process (accuracy {accuracy:.3f})", cost, {})
 
 
 def main() -> None:
-    from nativelang.core.folds import make_folds
+    import nativelang
     from nativelang.dataset_scripts.load import load_documents
+    from nativelang.dataset_scripts.options import DataOptions
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", metavar="DATA")
+    parser.add_argument("--jobs", nargs="*", choices=JOBS, default=JOBS)
+    parser.add_argument("--large", metavar="DATA", help="a large corpus with a test split, to train on too")
     add_data_flags(parser)
     args = parser.parse_args()
-    documents, folds = make_folds(load_documents([args.data], data_options(args), "cv"), 5, 0)
-    rows = documents.to_list()
-    size = sum(len(text.encode()) for text in texts_of(rows)) / 1e6
+    rows = load_documents([args.data], data_options(args), "cv").to_list()
     print("| Job | Side | CPU seconds | Times ours | Peak private MB |\n|---|---|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        model = scratch / "model"
-        same, usual = "scikit-learn, same features", "scikit-learn, words and characters only"
-        pickles = {same: scratch / "same.pickle", usual: scratch / "usual.pickle"}
-        ours = in_new_process(train_ours, rows, model)
-        compare(
-            "train", ours, {k: in_new_process(train_sklearn, rows, v, k == same) for k, v in pickles.items()}
-        )
-        ours = in_new_process(predict_ours, rows, model)
-        compare(
-            "predict", ours, {k: in_new_process(predict_sklearn, rows, v) for k, v in pickles.items()}, size
-        )
-        load = (
-            f"import pickle; pickle.load(open({json.dumps(str(pickles[usual]))}, 'rb')).predict([{SAMPLE!r}])"
-        )
-        ours = whole_process([sys.executable, "-m", "nativelang", "predict", str(model), "--text", SAMPLE])
-        compare("one text, whole process", ours, {usual: whole_process([sys.executable, "-c", load])})
-        if importlib.util.find_spec("fasttext"):
-            train, test = (
-                documents.select(np.flatnonzero(side)).to_list() for side in (folds != 0, folds == 0)
+        if "predict" in args.jobs:
+            prediction(rows, training("texts", rows, scratch, (SAME, USUAL)))
+        if "short" in args.jobs:
+            training("short texts", passages(rows, 7400), scratch, (SAME, USUAL))
+        if "growth" in args.jobs:
+            for count in (2000, 2500, 3000, 4000, 10_000, 10_001):
+                training("short texts", passages(rows, count), scratch)
+        if "cv" in args.jobs:
+            cross_validation(rows, scratch)
+        if args.large:
+            models = training(
+                "texts", load_documents([args.large], DataOptions(), "train").to_list(), scratch
             )
-            (seconds, accuracy), memory = in_new_process(run_fasttext, train, test, scratch)
-            print(
-                f"\nfastText: {size / seconds:.1f} MB/s, {memory:.0f} MB. Accuracy on fold 0: {accuracy:.3f}"
-            )
-            print(f"ngram's accuracy on fold 0: {accuracy_ours(train, test):.3f}")
+            result = nativelang.evaluate(models / "ngram", args.large)
+            print(f"\nThe last model's accuracy on its corpus's test split: {result.metrics['accuracy']:.3f}")
 
 
 if __name__ == "__main__":

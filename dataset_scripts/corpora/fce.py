@@ -58,7 +58,7 @@ def _xml(file: Path) -> Iterator[tuple[Row, Answers]]:
 
 def _bea(file: Path) -> Iterator[tuple[Row, Answers]]:
     split = file.name.split(".")[1].replace("dev", "validation")
-    scripts: dict[tuple[str, str], Answers] = defaultdict(list)
+    scripts: dict[tuple[str, str | None], Answers] = defaultdict(list)
     marks = {}
     for number, line in enumerate(read_lines(file), 1):
         if line.strip():

@@ -1,83 +1,130 @@
-"""The fast path of the linear models: hash, look up and add, with no matrix in between.
+"""Count and look up the n-grams of many texts at once, with the arrays laid out for `kernels`.
 
-Numba takes about half a second to start, so only large inputs come here.
+Each block is a pass of its own over the texts, so that its table can stay in the processor's cache.
+The kernels check no bounds. Every array that they get is made here, with the room that they need.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nativelang.stacking.features import kernels
-from nativelang.stacking.features.hashing import character_classes, code_points, lower_case
-from nativelang.stacking.features.vocabulary import Vocabulary
+from nativelang.stacking.features.hashing import (
+    BLOCK_SHIFT,
+    Block,
+    character_classes,
+    code_points,
+    lower_case,
+)
+from nativelang.stacking.features.machine_code import run
 
-_KEYS_PER_BUCKET = 3
-_SMALL_COUNTS = 256
-_CHARACTERS_PER_CALL = 200_000  # their code points then stay in the processor's cache
+LANES = 16  # float32 weights in a cache line
+AHEAD = 24  # how many look-ups ahead memory is requested
+UNITS = ("char", "word", "shape", "pair")
+
+_PLACES_PER_KEY = 4
+
+Worth = Callable[[np.ndarray], np.ndarray]
 
 
-def _aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """Rows of float32 that start on cache lines."""
-    memory = np.zeros(rows * width + kernels.LANES, dtype=np.float32)
-    skipped = -(memory.ctypes.data // memory.itemsize) % kernels.LANES
+class Batch(NamedTuple):
+    """Some texts, a block, and room for the n-grams of any one text."""
+
+    points: np.ndarray
+    ends: np.ndarray
+    texts: int
+    unit: int
+    low: int
+    high: int
+    weight: float
+    bits: int
+    classes: np.ndarray
+    lower: np.ndarray
+    lowered: int  # code points below this are made small
+    units: np.ndarray
+    rolled: np.ndarray
+    keys: np.ndarray
+    found: np.ndarray
+    counts: np.ndarray  # of each column within the current text
+    worth: np.ndarray  # of each count
+
+
+class Table(NamedTuple):
+    """A block's keys as a hash table. A slot holds a key above its column, each plus one, or else 0."""
+
+    slots: np.ndarray  # the places, and then room for all the keys to spill over
+    places: int
+    bits: int  # of the column
+
+
+def _batches(texts: Sequence[str], blocks: Sequence[Block], worth: Worth, columns: int) -> Iterator[Batch]:
+    lengths = [*map(len, texts)]
+    most = max(lengths, default=0) * max(1, *(block.high for block in blocks)) + AHEAD + 1
+    given = code_points("".join(texts)), np.cumsum([0, *lengths]), len(texts)
+    units, rolled, keys = np.zeros((3, most), np.uint64)
+    room = units, rolled, keys, np.zeros(most, np.int64), np.zeros(columns, np.uint32)
+    worths = worth(np.arange(most).clip(min=1))
+    for unit, low, high, cased, weight, bits in blocks:
+        lowered = 0 if cased and unit != "shape" else len(lower_case())
+        tables = character_classes(), lower_case(), lowered
+        yield Batch(*given, UNITS.index(unit), low, high, float(weight), bits, *tables, *room, worths)
+
+
+def padded(rows: int, width: int) -> np.ndarray:
+    """Zeros of float32, in rows of whole cache lines that have room for `width` numbers."""
+    width += -width % LANES
+    memory = np.zeros(rows * width + LANES, dtype=np.float32)
+    skipped = -(memory.ctypes.data // memory.itemsize) % LANES
     return memory[skipped : skipped + rows * width].reshape(rows, width)
 
 
-def _joined(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    return code_points("".join(texts)), np.cumsum([0, *map(len, texts)])
+def tally(texts: Sequence[str], writers: np.ndarray, blocks: Sequence[Block], fewest: int) -> np.ndarray:
+    """The sorted keys that have `fewest` writers, their counts of writers, and their counts of texts."""
+    order = np.argsort(writers, kind="stable")
+    firsts, found = np.searchsorted(writers[order], writers[order]), []
+    for number, batch in enumerate(_batches([texts[row] for row in order], blocks, np.ones_like, 0)):
+        entries = np.zeros((len(batch.points) // 3 + 10_000, 3), np.uint64)
+        while not run("tally", batch, firsts, entries, len(entries)):
+            entries = np.zeros((3 * len(entries), 3), np.uint64)
+        entries = entries[entries[:, 2] >> 32 >= fewest]
+        keys, _, counts = entries[np.argsort(entries[:, 0])].T
+        found.append([keys | np.uint64(number) << BLOCK_SHIFT, counts >> 32, counts & 0xFFFFFFFF])
+    return np.hstack(found)
 
 
-class CompiledModel:
-    """A vocabulary and its weights, laid out for `kernels`. No text may exceed `hashing.LONGEST_TEXT`."""
+class Index:
+    """Finds the columns of a vocabulary's keys."""
 
-    def __init__(self, vocabulary: Vocabulary, weights: np.ndarray) -> None:
-        features, size = vocabulary.features, len(vocabulary.keys)
-        for spare in (size // 10 + 16, size + 16):
-            pilots = np.zeros(size // _KEYS_PER_BUCKET + 1, dtype=np.uint16)
-            # An empty slot matches a key as rarely as a full one does, and has an idf of zero.
-            slots = np.zeros(size + spare, dtype=np.uint64)
-            self._places = kernels.place_keys(vocabulary.keys, pilots, slots)
-            if len(self._places):
-                break
-        self._outputs = weights.shape[1]
-        rows = _aligned_zeros(len(slots), (self._outputs // kernels.LANES + 1) * kernels.LANES)
-        rows[self._places, : self._outputs] = weights
-        rows[self._places, -1] = vocabulary.idf
-        self._table = kernels.Table(
-            blocks=np.array(
-                [(kernels.UNITS.index(b.unit), b.low, b.high, b.cased, b.bits) for b in features.blocks]
-            ),
-            block_weights=np.array([float(block.weight) for block in features.blocks]),
-            classes=character_classes(),
-            lower=lower_case(),
-            pilots=pilots,
-            slots=slots,
-            rows=rows,
-            worth=features.worth(np.arange(_SMALL_COUNTS).clip(min=1)),
-            raw=features.counting == "raw",
-            log=features.counting == "log",
-        )
-
-    def weights(self) -> np.ndarray:
-        """In the vocabulary's order."""
-        return self._table.rows[self._places, : self._outputs]
-
-    def products(self, texts: Sequence[str]) -> np.ndarray:
-        """Each text's features times the weights."""
-        calls = np.cumsum([0, *map(len, texts)])[:-1] // _CHARACTERS_PER_CALL
-        edges = [*np.flatnonzero(np.diff(calls, prepend=-1)).tolist(), len(texts)]
-        parts = [kernels.score_texts(*_joined(texts[a:b]), self._table) for a, b in pairwise(edges)]
-        return np.concatenate(parts)[:, : self._outputs]
-
-    def descend(
-        self,
-        texts: Sequence[str],
-        targets: np.ndarray,
-        dual: np.ndarray,
-        bias: np.ndarray,
-        penalties: np.ndarray,
-        rate: float,
+    def __init__(
+        self, keys: np.ndarray, idf: np.ndarray, starts: np.ndarray, blocks: Sequence[Block], worth: Worth
     ) -> None:
-        """Learn from these texts. The weights, their `dual` variables and the `bias` change in place."""
-        kernels.descend(*_joined(texts), self._table, targets, dual, bias, penalties, rate)
+        self._starts, self._blocks, self._worth, self._tables = starts, blocks, worth, []
+        keys = keys & ((np.uint64(1) << BLOCK_SHIFT) - 1)
+        for start, end in pairwise(starts.tolist()):
+            count = len(own := keys[start:end])
+            places = _PLACES_PER_KEY * count + 1
+            self._tables.append(Table(np.zeros(places + count, np.uint64), places, count.bit_length()))
+            run("fill", self._tables[-1], own, idf[start:end], count, 0.8 * float(idf.max(initial=0)))
+
+    def _passes(self, texts: Sequence[str]) -> Iterator[tuple[Batch, Table, int, int]]:
+        batches = _batches(texts, self._blocks, self._worth, np.diff(self._starts).max())
+        return zip(batches, self._tables, self._starts[:-1], self._starts[1:], strict=True)
+
+    def products(self, texts: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        """Each text's features times the weights. `rows` are `padded`, with the idf in their last place."""
+        products = np.zeros((len(texts), rows.shape[1]))
+        for batch, table, start, end in self._passes(texts):
+            run("score", batch, table, rows[start:end], rows.shape[1], products)
+        return products
+
+    def matrix(self, texts: Sequence[str], idf: np.ndarray) -> Any:
+        from scipy.sparse import csr_matrix, hstack
+
+        parts = []
+        for batch, table, start, end in self._passes(texts):
+            most = len(batch.points) * batch.high
+            ends, columns, values = np.zeros(len(texts) + 1, int), np.empty(most, "i4"), np.empty(most, "f4")
+            size = run("vectors", batch, table, idf[start:end], ends, columns, values)
+            parts.append(csr_matrix((values[:size], columns[:size], ends), (len(texts), end - start)))
+        return hstack(parts, "csr")

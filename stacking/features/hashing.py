@@ -15,7 +15,6 @@ SPACE, LETTER, SYMBOL = 0, 1, 2
 BLOCK_SHIFT = np.uint64(60)  # the top four bits of a key are the number of its block
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 MIXER = np.uint64(0xD6E8FEB86659FD93)
-LONGEST_TEXT = 2_000_000  # characters that the compiled path takes, which counts in 24 bits
 
 _SPACES = [(0x00, 0x09), (0x0B, 0x20), (0x7F, 0xA0), (0x2000, 0x200B), (0x2028, 0x202F), (0x3000, 0x3000)]
 # Each of these is a token by itself: line breaks, punctuation, signs, emoji, and unspaced scripts.

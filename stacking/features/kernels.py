@@ -1,326 +1,310 @@
-"""The inner loops of `compiled`, which Numba turns into machine code on first use.
+"""The inner loops of `compiled` and `algebra`, which `machine_code` runs.
 
-They repeat `hashing` and `Vocabulary.vector`, and tests hold the two versions equal. They
-keep the interpreter's lock, which makes the counts that they write into the table safe from threads.
+An array here is a bare pointer, with no length. A kernel may not allocate, since Numba is not
+there when it runs. They repeat `hashing` and `Vocabulary.vector`, and tests hold the two versions equal.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import from_dtype, njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from nativelang.stacking.features.hashing import BLOCK_SHIFT, LETTER, MIXER, MULTIPLIER, SPACE
+from nativelang.stacking.features.algebra import Fit
+from nativelang.stacking.features.compiled import AHEAD, LANES, UNITS, Batch, Table
+from nativelang.stacking.features.hashing import LETTER, MIXER, MULTIPLIER, SPACE
 
-# Numba's own `int` leaves an unsigned number unsigned, and mixing the two kinds gives floats.
-_signed: Any = np.int64
+_CHAR, _SHAPE, _PAIR = map(UNITS.index, ("char", "shape", "pair"))
+# Numba gives a float for the sum of a signed and an unsigned number, so hashes meet only unsigned ones.
+_unsigned: Any = np.uint64
+_ZERO, _ONE, _HALF = map(_unsigned, (0, 1, 32))
 
-LANES = 16  # float32 weights in a cache line
-UNITS = ("char", "word", "shape", "pair")
-_CHAR, _SHAPE, _PAIR = 0, 2, 3
-_AHEAD = 24  # how many look-ups ahead memory is requested
-
-_ONE, _HALF = np.uint64(1), np.uint64(32)
-_COUNT_BITS, _COUNT_MASK = np.uint64(24), np.uint64(2**24 - 1)
+_kernel = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
-class Table(NamedTuple):
-    """A vocabulary as a perfect hash table: a look-up reads one slot, and never branches."""
-
-    blocks: np.ndarray  # [blocks, 5]: the unit's place in UNITS, low, high, cased, bits
-    block_weights: np.ndarray
-    classes: np.ndarray
-    lower: np.ndarray
-    pilots: np.ndarray  # per bucket of keys, the number that sends them all to free slots
-    slots: np.ndarray  # a key's low 40 bits, above its count in the current text
-    rows: np.ndarray  # [slots, a multiple of LANES]: the weights, and the idf in the last place
-    worth: np.ndarray  # what each small count within a text is worth
-    raw: bool  # whether a count is worth itself
-    log: bool
+def _numba_type(kind: Any) -> Any:
+    if isinstance(kind, tuple):
+        return types.BaseTuple.from_types([*map(_numba_type, kind[1])], kind[0])
+    return getattr(types, kind) if isinstance(kind, str) else types.CPointer(from_dtype(kind))
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return njit(function, cache=True, error_model="numpy")
-    except RuntimeError:  # no folder for the cache is writable
-        return njit(function, error_model="numpy")
+def assembly(name: str, kinds: Any) -> str:
+    """LLVM's text for a function of this name, which takes the address of the kernel's arguments.
+
+    As in all of Numba's functions, places for the result and for an exception come first, and it returns a
+    status. The wrapper that `cfunc` puts around that would need Numba's library.
+    """
+    kernel, signature = globals()[name], (types.CPointer(_numba_type(kinds)),)
+    function = _kernel(lambda arguments: np.int64(kernel(*arguments[0])))
+    function.compile(signature)
+    return function.inspect_llvm(signature).replace(function.overloads[signature].fndesc.mangled_name, name)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, element: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), element.as_pointer())
+def _vector_at(builder: Any, pointer: Any, offset: Any, element: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [offset]), ir.VectorType(element, LANES).as_pointer())
 
 
 @intrinsic
 def _prefetch(typing: Any, array: Any, offset: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address, number = (
-            _address(context, builder, array, values[0], values[1], ir.IntType(8)),
+            builder.bitcast(builder.gep(values[0], values[1:]), cgutils.voidptr_t),
             ir.IntType(32),
         )
         kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
-            [address, number(0), number(3), number(1)],
-        )
-        return context.get_dummy_value()
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, number(0), number(3), number(1)])
 
-    return types.void(array, types.uint64), emit
+    return types.void(array, types.int64), emit
+
+
+@intrinsic
+def _root(typing: Any, value: Any) -> Any:
+    """Numba's square root would call the C library."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.call(builder.module.declare_intrinsic("llvm.sqrt", [ir.DoubleType()]), values)
+
+    return types.float64(types.float64), emit
+
+
+@intrinsic
+def _zeros(typing: Any, like: Any) -> Any:
+    """LANES numbers on the stack, from where LLVM moves them into registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.VectorType(context.get_data_type(like.dtype), LANES)
+        return builder.bitcast(cgutils.alloca_once_value(builder, kind(None)), values[0].type)
+
+    return like(like), emit
 
 
 @intrinsic
 def _add_scaled(typing: Any, target: Any, at: Any, source: Any, start: Any, scale: Any) -> Any:
-    """`target[at:][:LANES] += scale * source[start:][:LANES]`, in float64.
+    """`target[at:][:LANES] += scale * source[start:][:LANES]`. Numba does not vectorise so short a loop."""
 
-    Numba does not vectorise so short a loop.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wide = ir.VectorType(ir.DoubleType(), LANES)
-
-        def load(kind: Any, array: Any, offset: Any) -> tuple[Any, Any]:
-            stored = ir.VectorType(context.get_data_type(kind.dtype), LANES)
-            address = _address(context, builder, kind, array, offset, stored)
-            return address, builder.fpext(builder.load(address, align=4, typ=stored), wide)
-
-        address, total = load(target, *values[:2])
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        wide, narrow = (ir.VectorType(context.get_data_type(one.dtype), LANES) for one in (target, source))
+        address = _vector_at(builder, values[0], values[1], wide.element)
+        terms = builder.load(_vector_at(builder, values[2], values[3], narrow.element), align=4, typ=narrow)
         first = builder.insert_element(wide(ir.Undefined), values[4], ir.IntType(32)(0))
         factor = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-        total = builder.fadd(total, builder.fmul(factor, load(source, *values[2:4])[1]))
-        narrow = ir.VectorType(context.get_data_type(target.dtype), LANES)
-        builder.store(builder.fptrunc(total, narrow), address, align=4)
-        return context.get_dummy_value()
+        product = builder.fmul(factor, builder.fpext(terms, wide))
+        builder.store(builder.fadd(builder.load(address, align=4, typ=wide), product), address, align=4)
 
-    return types.void(target, types.uint64, source, types.uint64, types.float64), emit
+    return types.void(target, types.int64, source, types.int64, target.dtype), emit
 
 
-@_compiled
+@_kernel
 def _mix(value: Any) -> Any:
     value = (value ^ (value >> _HALF)) * MIXER
-    return value ^ (value >> np.uint64(29))
+    return value ^ (value >> _unsigned(29))
 
 
-@_compiled
-def _bucket(key: Any, buckets: int) -> Any:
-    return (((key * MULTIPLIER) >> _HALF) * np.uint64(buckets)) >> _HALF
+@_kernel
+def _lowered(batch: Batch, point: Any) -> Any:
+    return batch.lower[point] if point < batch.lowered else point
 
 
-@_compiled
-def _slot(key: Any, pilot: Any, slots: int) -> Any:
-    return ((((key ^ (np.uint64(pilot) * MULTIPLIER)) * MIXER) >> _HALF) * np.uint64(slots)) >> _HALF
-
-
-@_compiled
-def place_keys(keys: np.ndarray, pilots: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Fill the pilots and slots, crowded buckets first. Returns each key's slot, or none on failure."""
-    buckets = np.empty(len(keys), np.int64)
-    for i in range(len(keys)):
-        buckets[i] = _bucket(keys[i], len(pilots))
-    sizes = np.zeros(len(pilots), np.int64)
-    for bucket in buckets:
-        sizes[bucket] += 1
-    starts = np.cumsum(sizes)
-    members = np.empty(len(keys), np.int64)
-    for i in range(len(keys)):
-        starts[buckets[i]] -= 1
-        members[starts[buckets[i]]] = i
-    places, taken = np.empty(len(keys), np.int64), np.zeros(len(slots), np.bool_)
-    for size in range(sizes.max(), 0, -1):
-        for bucket in np.flatnonzero(sizes == size):
-            own, placed = members[starts[bucket] : starts[bucket] + size], 0
-            while placed < size:
-                place = _slot(keys[own[placed]], pilots[bucket], len(slots))
-                if not taken[place]:
-                    taken[place], places[own[placed]] = True, place
-                    placed += 1
-                    continue
-                if pilots[bucket] == 65535:
-                    return places[:0]
-                for earlier in own[:placed]:
-                    taken[places[earlier]] = False
-                pilots[bucket] += 1
-                placed = 0
-    for i in range(len(keys)):
-        slots[places[i]] = keys[i] << _COUNT_BITS
-    return places
-
-
-@_compiled
-def _characters(points: np.ndarray, lower: np.ndarray, cased: bool, units: np.ndarray) -> int:
-    for i in range(len(points)):
-        point = points[i]
-        units[i] = np.uint64(point if cased or point >= len(lower) else lower[point]) + _ONE
-    return len(points)
-
-
-@_compiled
-def _tokens(
-    points: np.ndarray, classes: np.ndarray, lower: np.ndarray, cased: bool, units: np.ndarray
-) -> int:
+@_kernel
+def _tokens(batch: Batch, start: int, end: int) -> int:
     # Word ends cannot be predicted, so this is written to compile without branches.
-    count, total, power, in_word = np.uint64(0), np.uint64(0), _ONE, False
-    for point in points:
-        point = point if cased or point >= len(lower) else lower[point]
-        kind = classes[point]
-        goes_on = in_word & (kind == LETTER)
-        count += np.uint64(in_word & (not goes_on))
-        power = power * MULTIPLIER if goes_on else MULTIPLIER
-        total = (total if goes_on else np.uint64(0)) + (np.uint64(point) + _ONE) * power
-        units[count] = total
+    count, total, power, in_word = 0, _ZERO, _ONE, False
+    for i in range(start, end):
+        point = _lowered(batch, batch.points[i])
+        kind = batch.classes[point]
+        goes_on = _ZERO - _unsigned(in_word & (kind == LETTER))  # all ones or all zeros
+        count += in_word & (kind != LETTER)
+        power = ((power & goes_on) | (_ONE & ~goes_on)) * MULTIPLIER
+        total = (total & goes_on) + (_unsigned(point) + _ONE) * power
+        batch.units[count] = total
         in_word = kind == LETTER
-        count += np.uint64((kind != SPACE) & (not in_word))
-    length = _signed(count) + in_word
-    for i in range(length):
-        units[i] = _mix(units[i])
-    return length
+        count += (kind != SPACE) & (kind != LETTER)
+    for i in range(count + in_word):
+        batch.units[i] = _mix(batch.units[i])
+    return count + in_word
 
 
-@_compiled
-def _shapes(points: np.ndarray, classes: np.ndarray, lower: np.ndarray, units: np.ndarray) -> int:
-    count, previous = np.uint64(0), -1
-    for point in points:
+@_kernel
+def _shapes(batch: Batch, start: int, end: int) -> int:
+    count, previous = 0, -1
+    for i in range(start, end):
+        point = batch.points[i]
         digit = (point >= 48) & (point <= 57)
-        letter = (classes[point] == LETTER) & (not digit)
-        capital = point < len(lower) and lower[point] != point
-        shape = (65 if capital else 97) if letter else (48 if digit else _signed(point))
-        units[count] = np.uint64(shape) + _ONE
-        count += np.uint64(not (letter & (shape == previous)))
+        letter = (batch.classes[point] == LETTER) & (not digit)
+        shape = letter * (97 - 32 * (_lowered(batch, point) != point)) + digit * 48
+        shape += (not (letter | digit)) * point
+        batch.units[count] = shape + 1
+        count += not (letter & (shape == previous))
         previous = shape
-    return _signed(count)
+    return count
 
 
-@_compiled
-def _count(
-    rolled: np.ndarray, block: int, table: Table, work: np.ndarray, found: np.ndarray, size: int
-) -> int:
-    """Count these n-grams in their slots, and add the slots that are new in this text to `found`."""
-    pilots, slots, keys, places = table.pilots, table.slots, work[2], work[3]
-    dropped = np.uint64(64 - table.blocks[block, 4])
-    for i in range(len(rolled)):
-        keys[i] = (_mix(rolled[i]) >> dropped) | (np.uint64(block) << BLOCK_SHIFT)
-        places[i] = _bucket(keys[i], len(pilots))
-    for i in range(len(rolled)):
-        places[i] = pilots[places[i]]
-    for i in range(len(rolled)):
-        places[i] = _slot(keys[i], places[i], len(slots))
-    for i in range(min(_AHEAD, len(rolled))):
-        _prefetch(slots, places[i])
-    end = np.uint64(size)
-    for i in range(len(rolled)):
-        _prefetch(slots, places[i + _AHEAD])
-        place = places[i]
-        entry = slots[place]
-        difference = entry ^ (keys[i] << _COUNT_BITS)
-        found[end] = place
-        end += np.uint64(difference == 0)
-        slots[place] = entry + np.uint64(difference <= _COUNT_MASK)
-    return _signed(end)
-
-
-@_compiled
-def _weigh(table: Table, found: np.ndarray, values: np.ndarray, weight: float) -> None:
-    """Turn one block's counts into values of the block's length, and clear the counts."""
-    slots, rows, worth = table.slots, table.rows, table.worth
-    width, squares = np.uint64(rows.shape[1]), 0.0
-    for i in range(min(_AHEAD, len(found))):
-        _prefetch(rows, found[i] * width)
-    for i in range(len(found)):
-        _prefetch(rows, found[min(i + _AHEAD, len(found) - 1)] * width)
-        place = found[i]
-        count = slots[place] & _COUNT_MASK
-        slots[place] -= count
-        if count < len(worth):
-            value = worth[count]
-        else:
-            value = np.float64(count) if table.raw else 1.0 + table.log * np.log(np.float64(count))
-        values[i] = value * rows[place, width - _ONE]
-        squares += values[i] * values[i]
-    values *= np.sqrt(weight / max(squares, 1e-30))
-
-
-@_compiled
-def _vector(points: np.ndarray, table: Table, work: np.ndarray, found: np.ndarray, values: np.ndarray) -> int:
-    """Write a text's slots and values, and return how many there are."""
-    units, rolled, size = work[0], work[1], 0
-    for block in range(len(table.blocks)):
-        unit, low, high, cased, _ = table.blocks[block]
-        if unit == _CHAR:
-            length = _characters(points, table.lower, cased == 1, units)
-        elif unit == _SHAPE:
-            length = _shapes(points, table.classes, table.lower, units)
-        else:
-            length = _tokens(points, table.classes, table.lower, cased == 1, units)
-        start = size
-        for n in range(1, high + 1):
-            last = units[n if unit == _PAIR else n - 1 : length]
-            if unit == _PAIR:
-                for i in range(len(last)):
-                    rolled[i] = units[i] * MULTIPLIER + last[i]
-            else:
-                carry = MULTIPLIER if n > 1 else np.uint64(0)
-                for i in range(len(last)):
-                    rolled[i] = rolled[i] * carry + last[i]
-            if n >= low:
-                size = _count(rolled[: len(last)], block, table, work, found, size)
-        _weigh(table, found[start:size], values[start:size], table.block_weights[block])
+@_kernel
+def _keys(batch: Batch, text: int) -> int:
+    """Write the hashes of a text's n-grams into `batch.keys`, and return how many there are."""
+    units, rolled, start, end = batch.units, batch.rolled, batch.ends[text], batch.ends[text + 1]
+    if batch.unit == _CHAR:
+        length = end - start
+        for i in range(length):
+            units[i] = _lowered(batch, batch.points[start + i]) + 1
+    else:
+        length = _shapes(batch, start, end) if batch.unit == _SHAPE else _tokens(batch, start, end)
+    size = 0
+    for n in range(1, batch.high + 1):
+        gap = n if batch.unit == _PAIR else n - 1
+        carry = MULTIPLIER if gap else _ZERO
+        for i in range(length - gap):
+            earlier = units[i] if batch.unit == _PAIR else rolled[i]
+            rolled[i] = earlier * carry + units[i + gap]
+        if n >= batch.low and length > gap:
+            for i in range(length - gap):
+                batch.keys[size + i] = _mix(rolled[i]) >> _unsigned(64 - batch.bits)
+            size += length - gap
     return size
 
 
-@_compiled
-def _buffers(ends: np.ndarray, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    longest = np.max(ends[1:] - ends[:-1])
-    most = min(longest * table.blocks[:, 2].sum(), len(table.slots)) + 1
-    return np.zeros((4, longest + _AHEAD + 1), np.uint64), np.empty(most, np.uint64), np.empty(most)
+@_kernel
+def _place(key: Any, places: int) -> Any:
+    return np.int64((((key * MULTIPLIER) >> _HALF) * _unsigned(np.uint32(places))) >> _HALF)
 
 
-@_compiled
-def _add_rows(total: np.ndarray, rows: np.ndarray, found: np.ndarray, values: np.ndarray) -> None:
-    width = np.uint64(rows.shape[1])
-    for lane in range(0, rows.shape[1], LANES):
-        for i in range(len(found)):
-            _add_scaled(total, np.uint64(lane), rows, found[i] * width + np.uint64(lane), values[i])
+@_kernel
+def tally(batch: Batch, firsts: Any, entries: Any, places: int) -> int:
+    """Fill a hash table whose entries are a key, its last text, and its writers above its texts.
+
+    A writer's texts are together, and begin at `firsts[text]`. Returns 0 if the table is too small.
+    """
+    room = places * 3 // 4
+    for text in range(batch.texts):
+        for i in range(_keys(batch, text)):
+            _prefetch(entries, 3 * _place(batch.keys[i + AHEAD], places))
+            key = batch.keys[i]
+            at = 3 * _place(key, places)
+            while (entries[at] != key) & (entries[at + 2] != 0):
+                at = at + 3 if at + 3 < 3 * places else 0
+            after = np.int64(entries[at + 1])  # the number of the text after its last, or 0
+            entries[at], entries[at + 1] = key, text + 1
+            entries[at + 2] += _unsigned(((after <= firsts[text]) << 32) + (after <= text))
+            room -= after == 0
+            if not room:
+                return 0
+    return 1
 
 
-@_compiled
-def score_texts(points: np.ndarray, ends: np.ndarray, table: Table) -> np.ndarray:
-    """The features times the weights, for the texts that lie between consecutive `ends`."""
-    work, found, values = _buffers(ends, table)
-    scores = np.zeros((len(ends) - 1, table.rows.shape[1]))
-    for text in range(len(scores)):
-        size = _vector(points[ends[text] : ends[text + 1]], table, work, found, values)
-        _add_rows(scores[text], table.rows, found[:size], values)
-    return scores
+@_kernel
+def fill(table: Table, keys: Any, idf: Any, count: int, common: float) -> int:
+    """Keys whose idf is below `common` go in first, so that most look-ups end in their first slot."""
+    for rare in range(2):
+        for column in range(count):
+            if (idf[column] >= common) == rare:
+                place = _place(keys[column], table.places)
+                while table.slots[place]:
+                    place += 1
+                table.slots[place] = (keys[column] + _ONE) << _unsigned(table.bits) | _unsigned(column + 1)
+    return count
 
 
-@_compiled
-def descend(
-    points: np.ndarray,
-    ends: np.ndarray,
-    table: Table,
-    targets: np.ndarray,
-    dual: np.ndarray,
-    bias: np.ndarray,
-    penalties: np.ndarray,
-    rate: float,
-) -> None:
-    """One step of dual coordinate descent per text, on the ridge objective. Updates in place."""
-    work, found, values = _buffers(ends, table)
-    rows, width = table.rows, np.uint64(table.rows.shape[1])
-    for text in range(len(targets)):
-        size = _vector(points[ends[text] : ends[text + 1]], table, work, found, values)
-        scores, step = np.zeros(rows.shape[1]), np.zeros(rows.shape[1])
-        _add_rows(scores, rows, found[:size], values)
-        penalty = penalties[text]
-        curvature = 1.0 + penalty
+@_kernel
+def _count(batch: Batch, text: int, table: Table) -> int:
+    """Write a text's distinct columns into `batch.found` and count them. Returns how many there are."""
+    keys, found, slots, counts = batch.keys, batch.found, table.slots, batch.counts
+    size, bits = _keys(batch, text), _unsigned(table.bits)
+    mask, known, distinct = (_ONE << bits) - _ONE, 0, 0
+    for i in range(size):
+        found[i] = _place(keys[i], table.places)
+    for i in range(size):
+        _prefetch(slots, found[i + AHEAD])
+        place, mark = found[i], (keys[i] + _ONE) << bits
+        while min(slots[place], slots[place] ^ mark) > mask:  # neither empty nor this key's
+            place += 1
+        found[known] = np.int64(slots[place] & mask) - 1
+        known += found[known] >= 0
+    for i in range(known):
+        found[distinct] = column = found[i]
+        count = counts[column]
+        counts[column] = count + 1
+        distinct += count == 0
+    return distinct
+
+
+@_kernel
+def vectors(batch: Batch, table: Table, idf: Any, ends: Any, columns: Any, values: Any) -> int:
+    """Write the texts' features as the three arrays of a CSR matrix."""
+    for text in range(batch.texts):
+        start, size, squares = ends[text], _count(batch, text, table), 0.0
         for i in range(size):
-            curvature += values[i] * values[i]
-        for label in range(len(bias)):
-            residual = targets[text, label] - scores[label] - bias[label] - penalty * dual[text, label]
-            step[label] = rate * residual / curvature
-            dual[text, label] += step[label]
-            bias[label] += step[label]
-        for lane in range(0, rows.shape[1], LANES):
+            columns[start + i] = column = batch.found[i]
+            values[start + i] = value = batch.worth[batch.counts[column]] * idf[column]
+            batch.counts[column] = 0
+            squares += value * value
+        ends[text + 1], scale = start + size, _root(batch.weight / max(squares, 1e-30))
+        for i in range(start, start + size):
+            values[i] *= scale
+    return ends[batch.texts]
+
+
+@_kernel
+def score(batch: Batch, table: Table, rows: Any, width: int, scores: Any) -> int:
+    """Add the texts' features times the weights. A row holds an n-gram's weights, and its idf comes last."""
+    found = batch.found
+    for text in range(batch.texts):
+        size = _count(batch, text, table)
+        for lane in range(0, width, LANES):
+            total, squares = _zeros(scores), 0.0
             for i in range(size):
-                _add_scaled(rows, found[i] * width + np.uint64(lane), step, np.uint64(lane), values[i])
+                _prefetch(rows, found[i + AHEAD] * width + lane)
+                value = batch.worth[batch.counts[found[i]]] * rows[(found[i] + 1) * width - 1]
+                squares += value * value
+                _add_scaled(total, 0, rows, found[i] * width + lane, value)
+            _add_scaled(scores, text * width + lane, total, 0, _root(batch.weight / max(squares, 1e-30)))
+        for i in range(size):
+            batch.counts[found[i]] = 0
+    return batch.texts
+
+
+@_kernel
+def multiply(left: Any, count: int, right: Any, features: int, table: Any, used: Any, product: Any) -> int:
+    """Up to LANES rows of a CSR matrix times the rows of a CSC matrix, each of which has a row of `product`.
+
+    `table` and `used` are room for the left rows in dense form, and are zero before and after.
+    """
+    (ends, columns, values), (right_ends, rows, right_values) = left, right
+    for row in range(count):
+        for i in range(ends[row], ends[row + 1]):
+            table[columns[i] * LANES + row], used[columns[i]] = values[i], 1
+    for column in range(features):
+        if used[column]:
+            own = _zeros(product)
+            _add_scaled(own, 0, table, column * LANES, 1.0)
+            _add_scaled(table, column * LANES, table, column * LANES, -1.0)
+            used[column] = 0
+            for j in range(right_ends[column], right_ends[column + 1]):
+                _add_scaled(product, rows[j] * LANES, own, 0, right_values[j])
+    return count
+
+
+@_kernel
+def descend(matrix: Any, places: Any, rows: Any, count: int, fit: Fit, rate: float) -> int:
+    """A step of dual coordinate descent for each of `rows`, which are at `places` in the CSR matrix."""
+    (ends, columns, values), (weights, bias, dual, targets, penalties, width, _) = matrix, fit
+    for number in range(count):
+        row, start, end = rows[number], ends[places[number]], ends[places[number] + 1]
+        for lane in range(0, width, LANES):
+            total, step, squares = _zeros(weights), _zeros(weights), np.float32(0)
+            for i in range(start, end):
+                _prefetch(weights, columns[min(i + AHEAD, end - 1)] * width + lane)
+                _add_scaled(total, 0, weights, columns[i] * width + lane, values[i])
+                squares += values[i] * values[i]
+            at, size = row * width + lane, rate / (1 + squares + penalties[row])
+            _add_scaled(step, 0, targets, at, size)
+            _add_scaled(step, 0, total, 0, -size)
+            _add_scaled(step, 0, bias, lane, -size)
+            _add_scaled(step, 0, dual, at, -size * penalties[row])
+            _add_scaled(dual, at, step, 0, 1.0)
+            _add_scaled(bias, lane, step, 0, 1.0)
+            for i in range(start, end):
+                _add_scaled(weights, columns[i] * width + lane, step, 0, values[i])
+    return count

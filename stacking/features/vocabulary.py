@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from nativelang.core.author_splits import rows_by_group
 from nativelang.core.errors import InputError
+from nativelang.stacking.features.compiled import Index, tally
 from nativelang.stacking.features.hashing import BLOCK_SHIFT, Block, ngram_keys
 
 Counting = Literal["binary", "log", "raw"]
 
-_KEYS_PER_MERGE = 8_000_000
+_CHARACTERS_PER_PART = 300_000
 
 
 @dataclass(frozen=True)
@@ -72,86 +73,42 @@ class Vocabulary:
             part *= np.sqrt(block.weight / max(part @ part, 1e-30))
         return columns, values
 
-    def matrix(self, texts: Iterable[Counted]) -> Any:
-        """A SciPy CSR matrix with one row per text."""
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.keys, self.idf, self.block_starts, self.features.blocks, self.features.worth)
+
+    def matrix(self, texts: Iterable[str]) -> Any:
+        """A SciPy CSR matrix with one row per text. A row's columns are in no order."""
         from scipy.sparse import csr_matrix
 
-        vectors = ((columns, values.astype(np.float32)) for columns, values in map(self.vector, texts))
-        columns, values = zip(*vectors, strict=True)
-        ends = np.cumsum([0, *map(len, columns)])
-        return csr_matrix(
-            (np.concatenate(values), np.concatenate(columns), ends), (len(columns), len(self.keys))
-        )
-
-
-class _Tally(NamedTuple):
-    keys: np.ndarray
-    texts: np.ndarray
-    writers: np.ndarray
-
-
-def _distinct(keys: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    return np.unique(np.concatenate(keys), return_counts=True)
-
-
-def _tallies(by_writer: Iterable[Sequence[Counted]]) -> Iterator[_Tally]:
-    """Counts over a bounded number of writers at a time."""
-    per_text: list[np.ndarray] = []
-    per_writer: list[np.ndarray] = []
-    size = 0
-
-    def tally() -> _Tally:
-        keys, texts = _distinct(per_text)
-        writers = texts if len(per_text) == len(per_writer) else _distinct(per_writer)[1]
-        return _Tally(keys, texts.astype(np.int32), writers.astype(np.int32))
-
-    for written in by_writer:
-        if size > _KEYS_PER_MERGE:
-            yield tally()
-            per_text, per_writer, size = [], [], 0
-        keys = [counted.keys for counted in written]
-        per_text += keys
-        per_writer.append(keys[0] if len(keys) == 1 else _distinct(keys)[0])
-        size += sum(map(len, keys))
-    yield tally()
-
-
-def _merge(first: _Tally, second: _Tally) -> _Tally:
-    keys, texts, writers = (np.concatenate(pair) for pair in zip(first, second, strict=True))
-    order = np.argsort(keys, kind="stable")  # two sorted runs, which a stable sort merges in one pass
-    keys = keys[order]
-    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-    sums = (np.add.reduceat(counts[order], starts, dtype=np.int32) for counts in (texts, writers))
-    return _Tally(keys[starts], *sums)
+        texts = list(texts)
+        parts = np.cumsum([*map(len, texts)]) // _CHARACTERS_PER_PART
+        # These grow in place, where joining the parts would take twice the memory.
+        values, columns, sizes = bytearray(), bytearray(), [0]
+        for start, end in pairwise([*np.unique(parts, return_index=True)[1], len(texts)]):
+            part = self.index.matrix(texts[start:end], self.idf)
+            values += part.data.tobytes()
+            columns += part.indices.astype(np.int32, copy=False).tobytes()
+            sizes += np.diff(part.indptr).tolist()
+        arrays = np.frombuffer(values, np.float32), np.frombuffer(columns, np.int32), np.cumsum(sizes)
+        return csr_matrix(arrays, (len(texts), len(self.keys)))
 
 
 def fit_vocabulary(
-    features: Features,
-    by_writer: Iterable[Sequence[Counted]],
-    texts: int,
-    min_writers: int,
-    limit: int | None,
+    features: Features, texts: Sequence[str], groups: np.ndarray, min_writers: int, limit: int | None
 ) -> tuple[Vocabulary, np.ndarray]:
     """The `limit` most widely used n-grams that have `min_writers` writers, and each one's count of writers.
 
-    `by_writer` gives each writer's texts, of which there are `texts` in all.
+    `groups` holds each text's writer.
     """
-    tally = reduce(_merge, _tallies(by_writer))
-    kept = np.flatnonzero(tally.writers >= min_writers)
-    if not len(kept):
+    found = tally(texts, groups, features.blocks, min_writers)
+    if not found.size:
         raise InputError(
             f"No n-gram is shared by {min_writers} writers, so there is nothing to learn from. "
             "Add texts by more writers, or lower the limit with --set min_writers=1."
         )
-    if limit is not None and len(kept) > limit:
-        kept = np.sort(kept[np.argsort(-tally.writers[kept], kind="stable")[:limit]])
-    idf = (np.log((1 + texts) / (1 + tally.texts[kept])) + 1) ** features.idf_power
-    return Vocabulary(features, tally.keys[kept], idf.astype(np.float32)), tally.writers[kept]
-
-
-def fit_counted(
-    features: Features, counted: Sequence[Counted], groups: np.ndarray, min_writers: int, limit: int | None
-) -> tuple[Vocabulary, np.ndarray]:
-    """`fit_vocabulary` for texts that are all in memory, with each text's writer in `groups`."""
-    by_writer = ([counted[row] for row in rows] for rows in rows_by_group(groups))
-    return fit_vocabulary(features, by_writer, len(counted), min_writers, limit)
+    if limit is not None and found.shape[1] > limit:
+        found = found[:, np.sort(np.argsort(~found[1], kind="stable")[:limit])]
+    keys, writers, uses = found
+    idf = (np.log((1 + len(texts)) / (1 + uses)) + 1) ** features.idf_power
+    return Vocabulary(features, keys.copy(), idf.astype(np.float32)), writers.astype(np.int32)

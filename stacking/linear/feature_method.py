@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from nativelang.core.author_splits import author_groups
-from nativelang.core.display.progress import log, track
+from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column, count_words
 from nativelang.core.errors import InputError
 from nativelang.core.explain.attribution import Attribution
@@ -18,7 +18,7 @@ from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
 from nativelang.stacking.features import views
 from nativelang.stacking.features.hashing import Block
-from nativelang.stacking.features.vocabulary import Counting, Features, Vocabulary, fit_counted
+from nativelang.stacking.features.vocabulary import Counting, Features, Vocabulary
 from nativelang.stacking.linear.contributions import linear_contributions
 from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions
 from nativelang.stacking.linear.naive_bayes import thesis_words
@@ -128,12 +128,11 @@ class FeatureMethod(LinearMethod[OptionsT]):
         weighting: tuple[Counting, float] = (
             ("binary", 0.0) if view == "string" else (options.counting, options.idf_power)
         )
-        features, limit = self.within_size(Features(blocks, *weighting))
         pieces, document = self._pieces(column(train, "text"))
-        counted = [features.count(self.view(piece)) for piece in track(pieces, "Counting n-grams")]
         truth, groups = self.label_numbers(train)[document], author_groups(train)[document]
-        vocabulary, writers = fit_counted(features, counted, groups, options.min_writers, limit)
-        return Examples(vocabulary, writers, vocabulary.matrix(counted), truth, groups, document)
+        return Examples(
+            *self.featurise(Features(blocks, *weighting), pieces, groups), truth, groups, document
+        )
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         pieces, document = self._pieces(texts)

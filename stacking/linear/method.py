@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nativelang.core.display.progress import track
-from nativelang.core.documents import Documents, batches
+from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
 from nativelang.core.explain.attribution import Attribution
 from nativelang.core.explain.tokens import Tokens
 from nativelang.core.method import HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_counted
+from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_vocabulary
 from nativelang.stacking.linear.compact import features_within, short_keys
 from nativelang.stacking.linear.contributions import linear_contributions
 from nativelang.stacking.linear.model import LinearModel
@@ -71,14 +71,13 @@ class LinearMethod(Method[OptionsT]):
         return text
 
     def featurise(
-        self, features: Features, train: Documents, groups: np.ndarray
+        self, features: Features, texts: Sequence[str], groups: np.ndarray
     ) -> tuple[Vocabulary, np.ndarray, Any]:
-        """The training data's vocabulary, each n-gram's count of writers, and the matrix of its texts."""
+        """The training texts' vocabulary, each n-gram's count of writers, and their matrix."""
         features, limit = self.within_size(features)
-        texts = track((text for batch in batches(train) for text in batch), "Counting n-grams", len(train))
-        counted = [features.count(self.view(text)) for text in texts]
-        vocabulary, writers = fit_counted(features, counted, groups, self.options.min_writers, limit)
-        return vocabulary, writers, vocabulary.matrix(counted)
+        texts = [*map(self.view, track(texts, "Reading texts"))]
+        vocabulary, writers = fit_vocabulary(features, texts, groups, self.options.min_writers, limit)
+        return vocabulary, writers, vocabulary.matrix(texts)
 
     def held_out_plan(self, train: Documents) -> HeldOutPlan:
         return "refit"

@@ -7,23 +7,20 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
-from nativelang.stacking.features.hashing import LONGEST_TEXT, Block
+from nativelang.stacking.features.compiled import padded
+from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
 from nativelang.stacking.linear.compact import Arrays, pack, unpack
-
-if TYPE_CHECKING:
-    from nativelang.stacking.features.compiled import CompiledModel
 
 WEIGHTS = "model.safetensors"
 
 # In characters: the plain path scores this much in the time that the compiled one takes to start.
-_WORTH_COMPILING = 1_000_000
+_WORTH_COMPILING = 100_000
 _OVERHEAD_PER_TEXT = 300
 
 
@@ -43,12 +40,8 @@ class LinearModel:
 
     def scores(self, texts: Sequence[str]) -> np.ndarray:
         """One row per text, by the plain path until enough text has come to pay for the compiled one."""
-        lengths = [*map(len, texts)]
-        self._work += sum(lengths) + _OVERHEAD_PER_TEXT * len(texts)
-        if self._work > _WORTH_COMPILING and texts and max(lengths) <= LONGEST_TEXT:
-            products = self._compiled.products(texts)
-        else:
-            products = self.plain_products(texts)
+        self._work += sum(map(len, texts)) + _OVERHEAD_PER_TEXT * len(texts)
+        products = (self.compiled_products if self._work > _WORTH_COMPILING else self.plain_products)(texts)
         # Both paths add in float64, in different orders. Rounding makes their results the same.
         return (products + self.bias).astype(np.float32).astype(np.float64)
 
@@ -59,11 +52,14 @@ class LinearModel:
             products[row] = values @ self.weights[columns]
         return products
 
-    @cached_property
-    def _compiled(self) -> CompiledModel:
-        from nativelang.stacking.features.compiled import CompiledModel
+    def compiled_products(self, texts: Sequence[str]) -> np.ndarray:
+        return self.vocabulary.index.products(texts, self._rows)[:, : len(self.bias)]
 
-        return CompiledModel(self.vocabulary, self.weights)
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        rows = padded(len(self.weights), len(self.bias) + 1)
+        rows[:, : len(self.bias)], rows[:, -1] = self.weights, self.vocabulary.idf
+        return rows
 
     def compacted(self) -> LinearModel:
         """The model as it will be once saved compactly and loaded. Its keys must be short already."""

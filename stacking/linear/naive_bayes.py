@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nativelang.core.author_splits import author_groups
-from nativelang.core.documents import Documents
+from nativelang.core.documents import Documents, column
 from nativelang.core.options import option
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features
@@ -37,7 +37,7 @@ class NaiveBayes(LinearMethod[NaiveBayesOptions]):
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from sklearn.naive_bayes import MultinomialNB
 
-        vocabulary, _, matrix = self.featurise(UNIGRAMS, train, author_groups(train))
+        vocabulary, _, matrix = self.featurise(UNIGRAMS, column(train, "text"), author_groups(train))
         fitted = MultinomialNB(alpha=self.options.smoothing).fit(matrix, self.label_numbers(train))
         self.model = LinearModel(
             vocabulary, fitted.feature_log_prob_.T.astype(np.float32), fitted.class_log_prior_

@@ -11,11 +11,11 @@ from nativelang.core.documents import Documents, column, joined, text_lengths
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.core.ridge_solver import MAX_EXACT_ROWS
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
-from nativelang.stacking.linear.exact_solver import ExactRidge, with_target, with_texts
+from nativelang.stacking.linear.background import with_target, with_texts
 from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions, whole_texts
+from nativelang.stacking.linear.solvers import Exact, RidgeInMemory
 from nativelang.stacking.linear.streamed_solver import (
     default_passes,
     fit_streamed,
@@ -36,8 +36,8 @@ NEUTRAL_FEATURES = replace(
     FEATURES,
     blocks=tuple(one._replace(weight=0.2) if one.unit == "shape" else one for one in FEATURES.blocks),
 )
-# The exact solver holds every text's features, at about 150 bytes a character.
-_MAX_EXACT_CHARACTERS = 20_000_000
+# In memory, the features take about 25 bytes a character.
+_MOST_IN_MEMORY = 30_000_000  # characters
 # Above this, the authors held out for calibration are not worth a second fit.
 _MAX_REFIT_ROWS = 50_000
 
@@ -45,8 +45,12 @@ _MAX_REFIT_ROWS = 50_000
 @dataclass(frozen=True)
 class NgramOptions(VocabularyOptions):
     penalty: float | None = option(None, "the ridge penalty; none chooses it on held-out authors", low=1e-6)
-    solver: Literal["auto", "exact", "streamed"] = option("auto", "exact, or streamed for large data")
-    passes: int | None = option(None, "the streamed solver's passes; none sets them by size", low=1)
+    solver: Literal["auto", "exact", "iterative", "streamed"] = option(
+        "auto", "exact, iterative, or streamed for large data; auto goes by the cost"
+    )
+    passes: int | None = option(
+        None, "passes over the data, unless the solver is exact; none sets them", low=1
+    )
 
 
 class Ngram(LinearMethod[NgramOptions]):
@@ -56,26 +60,23 @@ class Ngram(LinearMethod[NgramOptions]):
     def _features(self) -> Features:
         return NEUTRAL_FEATURES if self.context.neutral_typography else FEATURES
 
-    def _is_exact(self, *parts: Documents | None) -> bool:
+    def _in_memory(self, *parts: Documents | None) -> bool:
         if self.options.solver != "auto":
-            return self.options.solver == "exact"
-        given = [part for part in parts if part is not None]
-        if sum(map(len, given)) > MAX_EXACT_ROWS:
-            return False
-        return sum(sum(text_lengths(part)) for part in given) <= _MAX_EXACT_CHARACTERS
+            return self.options.solver != "streamed"
+        return sum(sum(text_lengths(part)) for part in parts if part is not None) <= _MOST_IN_MEMORY
 
     def tells_genres(self) -> bool:
         return True
 
     def held_out_plan(self, train: Documents) -> HeldOutPlan:
-        if self._is_exact(train):
+        if self._in_memory(train):
             return "own"
         return "refit" if len(train) <= _MAX_REFIT_ROWS else "validation"
 
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         # The held-out part counts, so that the fit that is calibrated and the refit use one solver.
-        if self._is_exact(train, validation):
-            self._fit_exact(train, target)
+        if self._in_memory(train, validation):
+            self._fit_in_memory(train, target)
         else:
             self._fit_streamed(train)
 
@@ -90,17 +91,19 @@ class Ngram(LinearMethod[NgramOptions]):
         self.model = fit_streamed(vocabulary, rows, targets, penalty, passes, seed)
 
     def _trial_penalty(self, trial: Documents, vocabulary: Vocabulary) -> float:
-        matrix = vocabulary.matrix(map(vocabulary.features.count, column(trial, "text")))
-        return ExactRidge(matrix, self.targets(trial), author_groups(trial), None).penalty
+        matrix = vocabulary.matrix(column(trial, "text"))
+        return Exact(matrix, self.targets(trial), author_groups(trial), None).penalty
 
-    def _fit_exact(self, train: Documents, target: Documents | None) -> None:
-        groups = author_groups(train)
-        vocabulary, writers, matrix = self.featurise(self._features, train, groups)
-        self._spare = writers > self.options.min_writers
+    def _fit_in_memory(self, train: Documents, target: Documents | None) -> None:
+        groups, options = author_groups(train), self.options
+        vocabulary, writers, matrix = self.featurise(self._features, column(train, "text"), groups)
         matrix = with_texts(matrix, vocabulary, self.context.background_texts())
         matrix = with_target(matrix, vocabulary, self, train, target)
-        self._ridge = ExactRidge(matrix, self.targets(train), groups, self.options.penalty)
-        self.model = self._ridge.model(vocabulary)
+        data = writers > options.min_writers, matrix, self.targets(train), groups
+        self._ridge = RidgeInMemory(
+            vocabulary, *data, options.penalty, self.context.seed, options.solver, options.passes
+        )
+        self.model = self._ridge.model
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
-        return whole_texts(self._ridge.held_out(self.model.vocabulary, self._spare, texts, rows), texts)
+        return whole_texts(self._ridge.held_out(texts, rows), texts)

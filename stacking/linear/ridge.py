@@ -9,12 +9,12 @@ from nativelang.core.documents import Documents
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
-from nativelang.core.ridge_solver import MAX_EXACT_ROWS
 from nativelang.stacking.features.vocabulary import Counting
-from nativelang.stacking.linear.exact_solver import ExactRidge, with_target, with_texts
+from nativelang.stacking.linear.background import with_target, with_texts
 from nativelang.stacking.linear.feature_method import FeatureMethod, FeatureOptions
 from nativelang.stacking.linear.method import whole_texts
 from nativelang.stacking.linear.model import LinearModel
+from nativelang.stacking.linear.solvers import RidgeInMemory
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Ridge(FeatureMethod[RidgeOptions]):
         return True
 
     def held_out_plan(self, train: Documents) -> HeldOutPlan:
-        return "own" if self.options.unit == "text" and len(train) <= MAX_EXACT_ROWS else "refit"
+        return "own" if self.options.unit == "text" else "refit"
 
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         examples = self.examples(train)
@@ -42,9 +42,9 @@ class Ridge(FeatureMethod[RidgeOptions]):
             matrix = with_target(matrix, examples.vocabulary, self, train, target)
         targets = self.targets(train).select(examples.document).with_background(matrix.shape[0])
         if self.held_out_plan(train) == "own":
-            self._spare = examples.writers > self.options.min_writers
-            self._ridge = ExactRidge(matrix, targets, examples.groups, self.options.penalty)
-            self.model = self._ridge.model(examples.vocabulary)
+            data = examples.writers > self.options.min_writers, matrix, targets, examples.groups
+            self._ridge = RidgeInMemory(examples.vocabulary, *data, self.options.penalty, self.context.seed)
+            self.model = self._ridge.model
         else:
             from sklearn.linear_model import Ridge as Iterative
 
@@ -55,5 +55,4 @@ class Ridge(FeatureMethod[RidgeOptions]):
             )
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
-        scores = self._ridge.held_out(self.model.vocabulary, self._spare, map(self.view, texts), rows)
-        return whole_texts(scores, texts)
+        return whole_texts(self._ridge.held_out(map(self.view, texts), rows), texts)

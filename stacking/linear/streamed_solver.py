@@ -12,6 +12,7 @@ from nativelang.core.author_splits import author_groups, rows_by_group
 from nativelang.core.display.progress import track
 from nativelang.core.documents import Documents, text_lengths
 from nativelang.core.targets import Targets
+from nativelang.stacking.features.algebra import Fit
 from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_vocabulary
 from nativelang.stacking.linear.model import LinearModel
 
@@ -34,10 +35,8 @@ def sample_vocabulary(
     lengths = np.array(text_lengths(documents))
     order = np.random.default_rng(seed).permutation(len(documents))
     rows = order[: np.searchsorted(np.cumsum(lengths[order]), _SAMPLE_CHARACTERS) + 1]
-    texts = _texts(documents, rows)
-    writers = track(rows_by_group(author_groups(documents.select(rows))), "Counting n-grams")
-    by_writer = ([features.count(texts[row]) for row in own] for own in writers)
-    return fit_vocabulary(features, by_writer, len(rows), min_writers, limit)[0]
+    groups = author_groups(documents.select(rows))
+    return fit_vocabulary(features, _texts(documents, rows), groups, min_writers, limit)[0]
 
 
 def trial_rows(documents: Documents, seed: int) -> np.ndarray:
@@ -68,12 +67,9 @@ def fit_streamed(
 
     The last weights alone would lean toward the last texts seen.
     """
-    from nativelang.stacking.features.compiled import CompiledModel
-
     count, classes = targets.values.shape
     shape = (len(vocabulary.keys), classes)
-    model = CompiledModel(vocabulary, np.zeros(shape, dtype=np.float32))
-    dual, bias = np.zeros((count, classes), dtype=np.float32), np.zeros(classes)
+    fit = Fit.start(shape[0], targets.values, penalty / targets.weights)
     random = np.random.default_rng(seed)
     per_pass = math.ceil(count / _BATCH)
     steps = passes * per_pass
@@ -81,10 +77,9 @@ def fit_streamed(
     averaged = set(np.linspace(steps - 1, steps // 2, _SNAPSHOTS).astype(int).tolist())
     mean_weights, mean_bias = np.zeros(shape, dtype=np.float32), np.zeros(classes)
     for step, rows in enumerate(track(batches, "Training", steps)):
-        own, penalties = dual[rows], penalty / targets.weights[rows]
-        model.descend(_texts(documents, rows), targets.values[rows], own, bias, penalties, _RATE)
-        dual[rows] = own
+        fit.learn(vocabulary.matrix(_texts(documents, rows)), np.arange(len(rows)), rows, _RATE)
         if step in averaged:
-            mean_weights += model.weights() / len(averaged)
-            mean_bias += bias / len(averaged)
-    return LinearModel(vocabulary, mean_weights, mean_bias)
+            weights, bias = fit.solution()
+            mean_weights += weights
+            mean_bias += bias
+    return LinearModel(vocabulary, mean_weights / len(averaged), mean_bias / len(averaged))

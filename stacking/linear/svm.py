@@ -13,7 +13,8 @@ from nativelang.core.errors import InputError
 from nativelang.core.explain.attribution import Attribution
 from nativelang.core.explain.tokens import Tokens
 from nativelang.core.options import option
-from nativelang.core.ridge_solver import MAX_EXACT_ROWS, sparse_kernel
+from nativelang.core.ridge_solver import MAX_EXACT_ROWS
+from nativelang.stacking.features.algebra import sparse_kernel
 from nativelang.stacking.linear.feature_method import Examples, FeatureMethod, FeatureOptions
 from nativelang.stacking.linear.model import LinearModel
 from nativelang.stacking.linear.naive_bayes import pairwise_votes

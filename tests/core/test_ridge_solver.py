@@ -1,8 +1,7 @@
 import numpy as np
-from scipy.sparse import random_array
 from sklearn.linear_model import Ridge
 
-from nativelang.core.ridge_solver import DualRidge, sparse_kernel, tuned_ridge
+from nativelang.core.ridge_solver import DualRidge, tuned_ridge
 from nativelang.core.targets import label_targets
 
 
@@ -28,12 +27,6 @@ def test_held_out_scores_equal_a_refit_without_the_whole_author():
     for query, row, scores in zip(queries, rows, held_out, strict=True):
         others = groups != groups[row]
         assert np.allclose(scores, refit(features[others], truth[others], query[None]))
-
-
-def test_the_sparse_kernel_is_the_matrix_product():
-    left, right = (random_array((rows, 300), density=0.04, rng=rows, format="csr") for rows in (7, 100))
-    assert np.allclose(sparse_kernel(left, right), (left @ right.T).toarray())
-    assert np.allclose(sparse_kernel(right, right), (right @ right.T).toarray())
 
 
 def test_the_penalty_rises_with_the_noise():

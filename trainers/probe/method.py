@@ -145,10 +145,10 @@ class Probe(Method[ProbeOptions]):
     def load(self, folder: Path) -> None:
         from safetensors.torch import load
 
-        description = {"reads": "surprises", "layers": None} | read_json(folder / DESCRIPTION, FORMAT_VERSION)
+        description = read_json(folder / DESCRIPTION, FORMAT_VERSION)
         checkpoint = folder / BASE if (folder / BASE).is_dir() else self.options.model
         # A model in use meets other people's texts, which must not stay behind on the disk.
-        self._open(checkpoint, None, description["reads"], description["layers"])
+        self._open(checkpoint, None, description.get("reads", "surprises"), description.get("layers"))
         if self.frozen.digest != description["checkpoint_digest"]:
             raise InputError(
                 f"Checkpoint {checkpoint} has other weights than when {folder} was trained on it. "

@@ -3,7 +3,9 @@
 The solver works on the Gram matrix, so its cost depends on the number of rows and not of features.
 """
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,27 +16,8 @@ from nativelang.core.targets import Targets
 MAX_EXACT_ROWS = 10_000
 
 _PENALTIES = (0.05, 0.2, 0.8, 3.2, 12.8)
-_DENSE_SHARE = 0.04
-_DENSE_CELLS = 20_000_000
 
-
-def sparse_kernel(left: Any, right: Any) -> np.ndarray:
-    """`left @ right.T` for sparse rows, as a dense array.
-
-    A column's cost in a sparse product is the square of its count of entries, so the frequent
-    columns go through BLAS instead.
-    """
-    same = left is right
-    right = right.tocsc()
-    left = right if same else left.tocsc()
-    frequent = np.diff(right.indptr) > _DENSE_SHARE * right.shape[0]
-    kernel = (left[:, ~frequent] @ right[:, ~frequent].T).toarray().astype(np.float64)
-    columns = np.flatnonzero(frequent)
-    step = _DENSE_CELLS // max(left.shape[0], right.shape[0])
-    for start in range(0, len(columns), step):
-        dense = right[:, columns[start : start + step]].toarray()
-        kernel += (dense if same else left[:, columns[start : start + step]].toarray()) @ dense.T
-    return kernel
+T = TypeVar("T")
 
 
 def _invert_in_place(system: np.ndarray) -> np.ndarray:
@@ -86,16 +69,23 @@ class DualRidge:
         return scores
 
 
-def tuned_ridge(gram: np.ndarray, targets: Targets, groups: np.ndarray, first: float = 0.2) -> DualRidge:
-    """The fit whose penalty has the least error on held-out groups, sought from `first` upward.
+def least_error(
+    fit: Callable[[float], T], error: Callable[[T], float], first: float = 0.2
+) -> tuple[float, T]:
+    """The penalty whose fit has the least error, sought from `first` upward, and that fit.
 
     Long essays do best near the start. Short texts, and few writers with many texts, need more.
     """
-    best = DualRidge(gram, targets, first)
-    least = best.held_out_error(groups)
+    best = first, fit(first)
+    least = error(best[1])
     for penalty in _PENALTIES[_PENALTIES.index(first) + 1 :]:
-        ridge = DualRidge(gram, targets, penalty)
-        if (error := ridge.held_out_error(groups)) >= least:
+        if (found := error(fitted := fit(penalty))) >= least:
             break
-        best, least = ridge, error
+        best, least = (penalty, fitted), found
+    return best
+
+
+def tuned_ridge(gram: np.ndarray, targets: Targets, groups: np.ndarray, first: float = 0.2) -> DualRidge:
+    """The fit whose penalty has the least error on held-out groups."""
+    _, best = least_error(partial(DualRidge, gram, targets), lambda fit: fit.held_out_error(groups), first)
     return best

@@ -11,10 +11,11 @@ from nativelang.core.author_splits import author_groups
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column
 from nativelang.core.method import Method
-from nativelang.core.ridge_solver import DualRidge, sparse_kernel
+from nativelang.core.ridge_solver import DualRidge
 from nativelang.core.targets import label_targets
+from nativelang.stacking.features.algebra import sparse_kernel
 from nativelang.stacking.features.hashing import Block
-from nativelang.stacking.features.vocabulary import Features, fit_counted
+from nativelang.stacking.features.vocabulary import Features, fit_vocabulary
 
 _WORDS = Features((Block("word", 1, 1),), "log")
 _FEWEST_PAIRS, _MOST_PAIRS = 6, 100
@@ -26,8 +27,8 @@ def read_alike(documents: Documents, pairs: list[tuple[int, int]], seed: int) ->
     """Whether a text's words fail to show, on held-out authors, which side of its pair of rows it is on."""
     rows = np.random.default_rng(seed).permutation(pairs)[:_MOST_PAIRS].ravel()
     sample, side = documents.select(rows), np.arange(len(rows)) % 2
-    counted, groups = [*map(_WORDS.count, column(sample, "text"))], author_groups(sample)
-    matrix = fit_counted(_WORDS, counted, groups, 1, None)[0].matrix(counted)
+    texts, groups = column(sample, "text"), author_groups(sample)
+    matrix = fit_vocabulary(_WORDS, texts, groups, 1, None)[0].matrix(texts)
     gram = sparse_kernel(matrix, matrix)
     scores = DualRidge(gram, label_targets(side, 2), _PENALTY).held_out(gram, np.arange(len(rows)), groups)
     return bool(np.mean(scores.argmax(axis=1) == side) < _TOLD_RIGHT)

@@ -4,9 +4,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from nativelang.stacking.features.compiled import CompiledModel
 from nativelang.stacking.features.hashing import Block, code_points, ngram_keys, ngram_spans, token_spans
-from nativelang.stacking.features.vocabulary import Features, fit_counted
+from nativelang.stacking.features.vocabulary import Features, fit_vocabulary
 from nativelang.stacking.linear.model import LinearModel
 from nativelang.stacking.linear.ngram import FEATURES
 
@@ -21,7 +20,7 @@ EVERY_BLOCK = (
 
 def vocabulary_of(texts, features, groups=None, min_writers=1, limit=None):
     groups = np.arange(len(texts)) if groups is None else np.array(groups)
-    return fit_counted(features, [*map(features.count, texts)], groups, min_writers, limit)[0]
+    return fit_vocabulary(features, texts, groups, min_writers, limit)[0]
 
 
 def test_tokens_keep_short_words_and_punctuation():
@@ -55,7 +54,7 @@ def test_every_key_has_a_span_that_spells_it(text):
 def test_features_equal_scikit_learns(learners, counting):
     texts = learners["text"][:40]
     features = Features((Block("char", 2, 4, cased=True),), counting)
-    ours = vocabulary_of(texts, features, min_writers=2).matrix(map(features.count, texts))
+    ours = vocabulary_of(texts, features, min_writers=2).matrix(texts)
     settings = {"binary": counting == "binary", "sublinear_tf": counting == "log", "min_df": 2}
     theirs = TfidfVectorizer(analyzer="char", ngram_range=(2, 4), lowercase=False, **settings).fit_transform(
         texts
@@ -64,15 +63,18 @@ def test_features_equal_scikit_learns(learners, counting):
     assert np.allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-5)
 
 
-@pytest.mark.parametrize("keys_per_merge", [1, 1000])
-def test_an_ngram_is_stored_by_its_writers_and_not_its_texts(monkeypatch, keys_per_merge):
-    monkeypatch.setattr("nativelang.stacking.features.vocabulary._KEYS_PER_MERGE", keys_per_merge)
+def test_an_ngram_is_stored_by_its_writers_and_not_its_texts():
     words = Features((Block("word", 1, 1),))
     texts = ["quirk all", "all some", "quirk all", "quirk all some", "all some", "all"]
     vocabulary = vocabulary_of(texts, words, groups=[0, 1, 0, 0, 2, 3], min_writers=3)
     assert vocabulary.keys.tolist() == words.count("all some").keys.tolist()
     assert sorted(vocabulary.idf) == pytest.approx([1, 1 + np.log(7 / 4)])
     assert vocabulary_of(texts, words, limit=1).keys.tolist() == words.count("all").keys.tolist()
+
+
+def test_the_vocabulary_has_every_ngram_of_a_text_that_repeats_none():
+    text = "".join(map(chr, np.random.default_rng(0).integers(0x4E00, 0x9000, 20_000)))
+    assert np.array_equal(vocabulary_of([text], FEATURES).keys, FEATURES.count(text).keys)
 
 
 @given(
@@ -86,5 +88,7 @@ def test_an_ngram_is_stored_by_its_writers_and_not_its_texts(monkeypatch, keys_p
 def test_the_compiled_path_equals_the_plain_one_on_any_text(texts, counting, outputs):
     vocabulary = vocabulary_of([*texts[::2], "a b a"], Features(EVERY_BLOCK, counting))
     weights = np.random.default_rng(0).normal(size=(len(vocabulary.keys), outputs)).astype(np.float32)
-    plain = LinearModel(vocabulary, weights, np.zeros(outputs)).plain_products(texts)
-    assert np.allclose(CompiledModel(vocabulary, weights).products(texts), plain, rtol=0, atol=1e-10)
+    model = LinearModel(vocabulary, weights, np.zeros(outputs))
+    plain = model.plain_products(texts)
+    assert np.allclose(model.compiled_products(texts), plain, rtol=0, atol=1e-10)
+    assert np.allclose(vocabulary.matrix(texts) @ weights, plain, rtol=0, atol=1e-4)

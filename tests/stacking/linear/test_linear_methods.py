@@ -1,16 +1,20 @@
 import numpy as np
 import pytest
+from scipy.sparse import random_array
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from nativelang import Identifier
-from nativelang.core.author_splits import author_groups
+from nativelang.core.author_splits import assign_folds, author_groups
 from nativelang.core.documents import column, from_rows
+from nativelang.core.targets import label_targets
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.stacking.linear import model as linear_model
 from nativelang.stacking.linear.ngram import Ngram, NgramOptions
+from nativelang.stacking.linear.ridge import Ridge, RidgeOptions
+from nativelang.stacking.linear.solvers import Exact, Iterative
 from nativelang.training.fit import fit
 from nativelang.training.plan import Plan
 from nativelang.training.train import train
@@ -63,7 +67,8 @@ def test_the_svm_gives_scikit_learns_labels(labels, new_learners):
     assert (ours == expected)[clear].all()
 
 
-def test_held_out_scores_do_not_recognise_the_author():
+@pytest.mark.parametrize("solver", ["exact", "iterative"])
+def test_held_out_scores_do_not_recognise_the_author(solver):
     # The L1s are arbitrary, and only a writer's other texts could give one away.
     random = np.random.default_rng(0)
     favourites = random.integers(60, size=(80, 10))
@@ -77,22 +82,51 @@ def test_held_out_scores_do_not_recognise_the_author():
         for _ in range(4)
     ]
     documents = from_rows(rows)
-    method, texts = fitted_ngram(documents), column(documents, "text")
+    method, texts = fitted_ngram(documents, solver=solver), column(documents, "text")
     assert len(set(author_groups(documents))) == 80
     assert accuracy(method.score(texts).scores, method, documents) > 0.95
     assert accuracy(method.score_held_out(texts, np.arange(len(texts))).scores, method, documents) < 0.65
 
 
-def test_the_streamed_solver_converges_to_the_exact_one(learners, new_learners):
+@pytest.mark.parametrize(
+    "options", [{"solver": "streamed", "passes": 100}, {"solver": "iterative", "passes": 30}]
+)
+def test_the_other_solvers_converge_to_the_exact_one(options, learners, new_learners):
     texts = column(new_learners, "text")
-    exact, streamed = fitted_ngram(learners), fitted_ngram(learners, solver="streamed", passes=100)
-    assert np.array_equal(exact.model.vocabulary.keys, streamed.model.vocabulary.keys)
-    assert np.allclose(exact.score(texts).scores, streamed.score(texts).scores, atol=0.01)
+    exact, other = (
+        fitted_ngram(learners, solver="exact", penalty=0.8),
+        fitted_ngram(learners, penalty=0.8, **options),
+    )
+    assert np.array_equal(exact.model.vocabulary.keys, other.model.vocabulary.keys)
+    assert np.allclose(exact.score(texts).scores, other.score(texts).scores, atol=0.01)
+
+
+def test_the_iterative_solver_scores_a_fold_as_a_fit_without_it_does_and_keeps_the_background():
+    random = np.random.default_rng(0)
+    matrix = random_array((50, 200), density=0.1, rng=0, format="csr", dtype=np.float32)
+    truth, groups = np.arange(40) // 2 % 20, np.arange(40) // 2  # more L1s than a cache line holds
+    targets = label_targets(truth, 20).with_background(50)
+    folds = assign_folds(truth.astype(str).tolist(), groups, 5, 0)
+    rows, others = np.flatnonzero(folds == 3), np.delete(np.arange(50), np.flatnonzero(folds == 3))
+    weights, bias = Exact(matrix[others], targets.select(others), groups, 2.0).weights_and_bias()
+    queries = matrix[random.permutation(rows)]
+    scores = Iterative(matrix, targets, groups, 2.0, 0, None).held_out(queries, rows)
+    assert np.allclose(scores, queries @ weights + bias, atol=0.01)
+
+
+@pytest.mark.parametrize(("method", "options"), [(Ngram, NgramOptions), (Ridge, RidgeOptions)])
+def test_many_short_texts_are_solved_without_a_gram_matrix(method, options, monkeypatch):
+    monkeypatch.delattr("nativelang.stacking.linear.solvers.sparse_kernel")
+    rows = [{"text": f"w{n % 2} and w{n % 7}", "label": "AB"[n % 2], "author": str(n)} for n in range(2000)]
+    fitted, documents = method(["A", "B"], options()), from_rows(rows)
+    fitted.fit(documents, None, None)
+    scores = fitted.score_held_out(column(documents, "text"), np.arange(len(rows))).scores
+    assert accuracy(scores, fitted, documents) == 1
 
 
 def test_large_data_goes_to_the_streamed_solver_unasked(learners, new_learners, monkeypatch):
-    monkeypatch.setattr("nativelang.stacking.linear.ngram.MAX_EXACT_ROWS", len(learners) - 1)
-    monkeypatch.delattr(Ngram, "_fit_exact")
+    monkeypatch.setattr("nativelang.stacking.linear.ngram._MOST_IN_MEMORY", 1000)
+    monkeypatch.delattr(Ngram, "_fit_in_memory")
     method = fit(learners, Plan()).identifier.method
     assert accuracy(method.score(column(new_learners, "text")).scores, method, new_learners) > 0.7
 

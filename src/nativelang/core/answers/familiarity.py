@@ -81,9 +81,11 @@ def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     random = np.random.default_rng(seed)
     sample = documents.select(np.sort(random.permutation(len(documents))[:_MOST_TEXTS]))
     pairs, text = _pairs(column(sample, "text"))
-    uses = np.unique(pairs * _MOST_TEXTS + author_groups(sample)[text])
+    # With counts asked for, NumPy sorts, which is many times quicker than its hashing.
+    uses, _ = np.unique(pairs * _MOST_TEXTS + author_groups(sample)[text], return_counts=True)
     writers = np.bincount(uses // _MOST_TEXTS, minlength=2**_BITS)
-    fewest = max(_FEWEST_WRITERS, np.partition(writers, -_MOST_PAIRS - 1)[-_MOST_PAIRS - 1] + 1)
+    ranked = np.sort(writers[writers >= _FEWEST_WRITERS])
+    fewest = ranked[-_MOST_PAIRS - 1] + 1 if len(ranked) > _MOST_PAIRS else _FEWEST_WRITERS
     # Without its own writer, a pair is still known only if it has a writer to spare.
     if not (is_known := writers[pairs] > fewest).any():
         return None

@@ -12,6 +12,7 @@ PARTS = {
     "probe": (("probe",), "the probe's readings of texts"),
     "replies": (("replies",), "replies of large language models, which may quote texts"),
     "models": (("models",), "ready models that were built"),
+    "code": (("machine-code",), "the compiled loops of the n-gram models"),
 }
 
 

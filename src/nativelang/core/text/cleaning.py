@@ -17,6 +17,7 @@ _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*m|"
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]"
 )
+_PLAIN_ASCII = bytes([ord("\n"), *range(ord(" "), ord("~") + 1)])
 _LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
 # A run of "RT" with no handle is matched and put back, or the search would begin again at each one.
 _HANDLE = re.compile(r"(?:\bRT )*(?<!\w)@\w+:?|((?:\bRT )+)|(?<![\w/])/?u/[\w-]+")
@@ -33,12 +34,18 @@ def _collapse(text: str) -> str:
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
+def _is_printable(text: str) -> bool:
+    """Only what is not plain ASCII is looked up, which is several times quicker."""
+    rest = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN_ASCII)
+    return rest.decode("utf-8", "surrogatepass").isprintable()
+
+
 def _default(text: str) -> str:
     # Most texts need nothing, and these scans find that out several times faster than a rewrite.
     flat = text.replace("\n", " ")
-    if not flat.isprintable():
+    if not _is_printable(flat):
         text = _collapse(text)
-        if not text.replace("\n", " ").isprintable():
+        if not _is_printable(text):
             text = _collapse(_INVISIBLE.sub("", text))
     elif "  " in flat:
         text = _collapse(text)
