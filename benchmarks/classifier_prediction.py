@@ -3,7 +3,8 @@
     OMP_NUM_THREADS=1 python benchmarks/classifier_prediction.py MODEL DATA [--folds-file F --fold K]
 
 Speed is measured on a sample of the texts that `pipeline` can read whole, each side in a new
-process. Accuracy is measured on all the texts, or on the fold that the model has not seen.
+process. `--peer CHECKPOINT` gives `pipeline` another model. Accuracy is measured on all the texts,
+or on the fold that the model has not seen.
 """
 
 import argparse
@@ -59,6 +60,7 @@ def main() -> None:
     parser.add_argument("--folds-file", type=user_path, metavar="F")
     parser.add_argument("--fold", type=int, default=0, metavar="K")
     parser.add_argument("--texts", type=int, default=16, help="how many to time")
+    parser.add_argument("--peer", metavar="CHECKPOINT", help="what pipeline runs (default: MODEL)")
     parser.add_argument("--speed-only", action="store_true", help="skip the accuracy")
     add_data_flags(parser)
     args = parser.parse_args()
@@ -74,7 +76,7 @@ def main() -> None:
     }
     texts = [text for text, length in lengths.items() if length <= tokenizer.model_max_length][: args.texts]
     tokens = sum(lengths[text] for text in texts)
-    by_size, megabytes = in_new_process(time_pipeline, args.model, texts)
+    by_size, megabytes = in_new_process(time_pipeline, args.peer or args.model, texts)
     size = min(by_size, key=by_size.__getitem__)
     each = ", ".join(f"{seconds:.1f} at {batch}" for batch, seconds in by_size.items())
     print(f"{len(texts)} texts, {tokens:,} tokens; pipeline's CPU seconds by batch size: {each}")
