@@ -3,7 +3,7 @@
     OMP_NUM_THREADS=1 python benchmarks/ngram_speed.py fce:PATH --min-authors 60 [--large europarl:PATH]
 
 Each job runs in a new process. Imports and the loading of a model are timed only in a whole process, but
-the start of our compiled code always is. Short texts are the corpus's own, cut up. fastText is included
+the loading of our compiled code always is. Short texts are the corpus's own, cut up. fastText is included
 if `fasttext-wheel` is installed.
 """
 
@@ -176,6 +176,7 @@ def prediction(rows: Rows, models: Path) -> None:
     texts = texts_of(rows)
     essays = texts_of(passages(rows, round(megabytes(texts) / 750e-6)))[:400]
     more = texts[: np.searchsorted(np.cumsum([*map(len, texts)]), 1.4e6)]
+    predict_ours(models / "ngram", more, 1)  # compiles the code, which happens once on a machine
     for job, given, repeats in (("first call", essays, 1), ("first call", more, 1), ("warm", more, 10)):
         compare(
             f"Predict {len(given)} texts ({megabytes(given):.1f} MB), {job}",
@@ -204,7 +205,7 @@ def main() -> None:
     )
     parser.add_argument("data", metavar="DATA")
     parser.add_argument("--jobs", nargs="*", choices=JOBS, default=JOBS)
-    parser.add_argument("--large", metavar="DATA", help="a large corpus with a test split, to train on too")
+    parser.add_argument("--large", metavar="DATA", help="also train on 1,000 texts an L1 of this, and test")
     add_data_flags(parser)
     args = parser.parse_args()
     rows = load_documents([args.data], data_options(args), "cv").to_list()
@@ -221,9 +222,8 @@ def main() -> None:
         if "cv" in args.jobs:
             cross_validation(rows, scratch)
         if args.large:
-            models = training(
-                "texts", load_documents([args.large], DataOptions(), "train").to_list(), scratch
-            )
+            large = load_documents([args.large], DataOptions(max_per_label=1000), "train").to_list()
+            models = training("texts", large, scratch)
             result = nativelang.evaluate(models / "ngram", args.large)
             print(f"\nThe last model's accuracy on its corpus's test split: {result.metrics['accuracy']:.3f}")
 
