@@ -46,7 +46,8 @@ def has_option(method, name):
     return name in describe_options(method_class(method).options_class)
 
 
-NGRAM_METHODS = [method for method in METHODS if has_option(method, "min_writers")]
+# `best` also has probes, whose language models read every word.
+NGRAM_METHODS = [method for method in METHODS if has_option(method, "min_writers") and method != "best"]
 
 
 @pytest.fixture(scope="module")
