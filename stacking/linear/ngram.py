@@ -36,8 +36,8 @@ NEUTRAL_FEATURES = replace(
     FEATURES,
     blocks=tuple(one._replace(weight=0.2) if one.unit == "shape" else one for one in FEATURES.blocks),
 )
-# In memory, the features take about 25 bytes a character.
-_MOST_IN_MEMORY = 60_000_000  # characters
+# In memory, training takes about 55 bytes a character.
+_MOST_IN_MEMORY = 50_000_000  # characters
 # Above this, the authors held out for calibration are not worth a second fit.
 _MAX_REFIT_ROWS = 50_000
 
