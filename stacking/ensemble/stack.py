@@ -178,6 +178,7 @@ class Stack(Method[StackOptions]):
 @dataclass(frozen=True)
 class BestOptions(StackOptions):
     members: tuple[Member, ...] = ("linear", "probes")  # type: ignore[assignment] # parsed as a stack's are
+    balanced: bool = False
 
 
 class Best(Stack):
