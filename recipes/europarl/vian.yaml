@@ -1,8 +1,10 @@
+# Give the corpora as europarl:PATH members=europarl:PATH fce:PATH.
 format_version: 2
 title: Vian's line of systems, from translated speeches to people's own English, sized for two cores
 notes:
   - Every system learns the first 200 words of 150 translated speeches in each of six languages. Raise both limits on a larger machine.
   - It is tested on the first 200 words of the members' own English, and of 40 FCE scripts a language.
+  - The members' own English counts as another corpus, so that its speakers are dropped from that column's training side.
   - BERT-tiny stands in for bert-base, and distilgpt2 with adapters for a whole GPT-2 per L1.
   - The unlabelled target is the test set's texts, as in the thesis.
 metrics: [macro_f1, accuracy]
@@ -16,7 +18,7 @@ defaults:
 
 columns:
   - {name: translated, test: {corpus: europarl, split: test, max_per_label: 40}}
-  - {name: own English, test: {corpus: europarl, data_config: own-english}}
+  - {name: own English, test: {corpus: members, data_config: own-english}}
   - {name: FCE, test: {corpus: fce, split: all, max_per_label: 40}}
 
 rows:

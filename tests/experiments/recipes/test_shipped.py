@@ -52,7 +52,8 @@ def data(folder):
         "pelic": corpora.write_pelic(folder / "pelic", 3, ("Chinese", "Korean")),
     }
     micusp = write_csv(folder / "micusp.csv", synthetic_rows(3, 1, labels=("Chinese", "Korean"), seed=9))
-    return [f"micusp={micusp}", *(f"{name}:{path}" for name, path in written.items())]
+    members = f"members=europarl:{written['europarl']}"
+    return [f"micusp={micusp}", members, *(f"{name}:{path}" for name, path in written.items())]
 
 
 @pytest.fixture(scope="module")
