@@ -11,8 +11,6 @@ import logging
 from itertools import product
 from pathlib import Path
 
-from adaptation import PELIC, VOICE
-
 from nativelang.core.display.progress import log
 from nativelang.core.documents import from_rows
 from nativelang.core.scores.table import write_scores
@@ -22,6 +20,15 @@ from nativelang.evaluation.text_report import headline
 from nativelang.training.fit import fit
 from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_table
+
+PELIC = DataOptions(labels=("Chinese", "Korean"), min_words=50, drop_duplicates=True, split="all")
+VOICE = DataOptions(
+    labels=("French", "German", "Italian", "Polish", "Spanish"),
+    join_authors=True,
+    min_words=200,
+    first_words=1500,
+    split="all",
+)
 
 
 def main() -> None:
