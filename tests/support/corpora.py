@@ -296,11 +296,14 @@ def write_voice(folder, writers=6, labels=("fre", "ger", "spa"), events=2, lengt
     return folder
 
 
-def write_europarl(folder, writers=6, labels=("French", "German", "Polish")):
+def write_europarl(folder, writers=6, labels=("French", "German", "Polish"), in_english=6):
+    """The first `in_english` members of each language also have a speech in their own English."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name in ("translated", "own-english"):
+    for name, speakers in (("translated", writers), ("own-english", in_english)):
         with gzip.open(folder / f"{name}.jsonl.gz", "wt", encoding="utf-8") as file:
             for number, label, position in _people(labels, writers):
+                if position >= speakers:
+                    continue
                 text = essay(label, (name, number))
                 row = {"id": str(number), "text": text, "label": label, "author": f"mep:{number}"}
                 split = {0: "test", 1: "validation"}.get(position, "train")

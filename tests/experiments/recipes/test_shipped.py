@@ -48,7 +48,7 @@ def data(folder):
             folder / "merlin", 4, ("French", "Polish"), ("german", "italian", "czech")
         ),
         "voice": corpora.write_voice(folder / "voice", 5, ("fre", "ger")),
-        "europarl": corpora.write_europarl(folder / "europarl"),
+        "europarl": corpora.write_europarl(folder / "europarl", in_english=3),
         "pelic": corpora.write_pelic(folder / "pelic", 3, ("Chinese", "Korean")),
     }
     micusp = write_csv(folder / "micusp.csv", synthetic_rows(3, 1, labels=("Chinese", "Korean"), seed=9))
