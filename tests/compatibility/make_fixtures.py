@@ -1,6 +1,6 @@
 """Record what a release stores and answers, from synthetic text, for later releases to be held to.
 
-    PYTHONPATH=tests python tests/compatibility/make_fixtures.py tests/compatibility/format-2
+    PYTHONPATH=tests python tests/compatibility/make_fixtures.py tests/compatibility/format-3
 
 Run it once for each new format version. A folder that exists is never made again.
 """
@@ -15,6 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from support.chat_server import chat_server
 from support.fixtures import write_csv
 from support.interface import interface
 from support.tiny_models import tiny_bert, tiny_gpt2
@@ -32,6 +33,9 @@ MODELS = {
     "ngram-masked": f"{SMALL} --mask",
     "ngram-shifted": f"{SMALL} --target test.csv --target-mix French=2,German=1,Spanish=1",
     "ngram-streamed-social": f"{SMALL} --set solver=streamed --cleaning social",
+    "ngram-compact": "--set max_megabytes=0.02",
+    "ngram-extra": "--set max_features=40 --extra extra.csv",
+    "llm": "--method llm --set name=mock",
     "naive-bayes-vian": f"--method naive-bayes {SMALL} --cleaning vian",
     "svm": f"--method svm {SMALL}",
     "mlp": f"--method mlp {SMALL} --set hidden=8 --set epochs=400 --set features=lemma1",
@@ -46,7 +50,6 @@ MODELS = {
     "multi-lm": f"--method multi-lm --model gpt2 {NEURAL} --set lora_rank=2 --set top_layers=1",
     "multi-lm-masked-whole": f"--method multi-lm --model bert {NEURAL} --set lora_rank=0",
     "probe": "--method probe --model gpt2 --set directions=8 --set max_tokens=32",
-    "probe-surprises": "--method probe --model gpt2 --set directions=8 --set reads=surprises",
     "distilled": "--method distilled --model bert --set epochs=2",
     "best": "--method best --set 'members=ngram max_features=200,probe model=bert directions=8'",
 }
@@ -62,7 +65,7 @@ ODD_TEXTS = [
 ]
 ASKED = "--coverage 0.9 --likelihood-ratio French,German --prior French=0.5"
 RECIPE = """\
-format_version: 1
+format_version: 2
 title: A stored recipe, on synthetic text
 defaults: {data: {min_authors: 2}}
 columns:
@@ -74,6 +77,7 @@ rows:
     options: {max_features: 2500}
     grid: {cost: [0.5, 2]}
   - {name: shifted, options: {max_features: 2500}, target: test, adapt: shift}
+  - {name: with extra data, options: {max_features: 40}, extra: more}
   - {name: masked pieces, options: {max_features: 2500}, mask: true, cut_words: 60}
   - name: stack
     method: stack
@@ -97,6 +101,7 @@ def make():
     test = synthetic_rows(writers=5, texts=1, sentences=10, labels=LABELS, seed=1)
     write_csv(Path("train.csv"), train)
     write_csv(Path("test.csv"), test)
+    write_csv(Path("extra.csv"), synthetic_rows(writers=30, texts=1, sentences=12, labels=LABELS, seed=2))
     texts = [row["text"] for row in test[::5]] + ODD_TEXTS
     Path("texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
     tiny_bert(Path("bert"), [row["text"] for row in train], width=8, positions=32, words=100)
@@ -128,7 +133,7 @@ def make():
     )
 
     Path("recipe.yaml").write_text(RECIPE)
-    run("run recipe.yaml essays=train.csv others=test.csv --out table")
+    run("run recipe.yaml essays=train.csv others=test.csv more=extra.csv --out table")
     cells = json.loads(Path("table/results.json").read_text())["cells"]
     write_json("answers/recipe.json", {cell["name"]: [cell["n"], cell["figures"]] for cell in cells})
     write_json("interface.json", interface())
@@ -136,7 +141,8 @@ def make():
 
 if __name__ == "__main__":
     out = Path(sys.argv[1]).resolve()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, chat_server() as server:
+        os.environ["OPENAI_BASE_URL"] = server.address
         os.chdir(scratch)
         make()
         # The hashes of its training authors are the one stored thing in a work folder.

@@ -11,6 +11,7 @@ from nativelang.core.registry import METHODS
 
 RELEASES = sorted(Path(__file__).parent.glob("format-*"))
 MODELS = [model for release in RELEASES for model in sorted(release.glob("models/*"))]
+RECIPES = [recipe for release in RELEASES for recipe in sorted(release.glob("recipe*.yaml"))]
 ASKED = ("--coverage", "0.9", "--likelihood-ratio", "French,German", "--prior", "French=0.5")
 
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
@@ -40,13 +41,12 @@ def assert_holds(found, stored, place="the result"):
         )
 
 
-def test_every_method_of_the_first_release_has_a_stored_model():
-    stored = {read(model / "nativelang.json")["method"] for model in MODELS}
-    assert set(read(RELEASES[0] / "interface.json")["methods"]) <= stored <= set(METHODS)
+def test_every_method_has_a_stored_model():
+    assert {read(model / "nativelang.json")["method"] for model in MODELS} == set(METHODS)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: f"{model.parents[1].name}-{model.name}")
-def test_a_stored_model_gives_the_answers_that_it_gave(cli, model):
+def test_a_stored_model_gives_the_answers_that_it_gave(cli, chat, model):
     release = model.parents[1]
     outcome = cli("predict", model, release / "texts.jsonl", *ASKED)
     assert_holds(rows(outcome.out), rows((release / f"answers/{model.name}.jsonl").read_text()))
@@ -112,11 +112,16 @@ def test_a_stored_checkpoint_can_be_trained_further(cli, release, tmp_path):
     assert read(tmp_path / "model/nativelang.json")["training"]["checkpoint_corpora"] == ["synthetic"]
 
 
-@every_release
-def test_a_stored_recipe_gives_the_table_that_it_gave(cli, release, tmp_path):
-    data = (f"essays={release / 'train.csv'}", f"others={release / 'test.csv'}")
-    assert cli("run", release / "recipe.yaml", *data, "--out", tmp_path / "table").code == 0
+@pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: f"{recipe.parent.name}-{recipe.stem}")
+def test_a_stored_recipe_gives_the_table_that_it_gave(cli, recipe, tmp_path):
+    release = recipe.parent
+    data = (
+        f"essays={release / 'train.csv'}",
+        f"others={release / 'test.csv'}",
+        f"more={release / 'extra.csv'}",
+    )
+    assert cli("run", recipe, *data, "--out", tmp_path / "table").code == 0
     found = {cell["name"]: cell for cell in read(tmp_path / "table/results.json")["cells"]}
-    for name, (count, stored) in read(release / "answers/recipe.json").items():
+    for name, (count, stored) in read(release / f"answers/{recipe.stem}.json").items():
         values = {metric: {"value": figure["value"]} for metric, figure in stored.items()}
         assert_holds(found[name], {"n": count, "figures": values}, name)

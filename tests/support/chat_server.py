@@ -4,6 +4,7 @@ import json
 import math
 import re
 import shutil
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from typing import NamedTuple
@@ -75,13 +76,20 @@ def by_length(request):
     return {name: 0.5 if name == names[len(request.text) % len(names)] else 0.02 for name in names}
 
 
-@pytest.fixture(scope="session")
-def _chat_server():
+@contextmanager
+def chat_server():
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.answer, server.requests = by_length, []
         server.address = f"http://127.0.0.1:{server.server_port}/v1"
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def _chat_server():
+    with chat_server() as server:
+        yield server
 
 
 @pytest.fixture
