@@ -1,8 +1,7 @@
-format_version: 1
+format_version: 2
 title: From FCE's exam scripts to speech and to coursework
 notes:
   - Training and testing are on the L1s that each column lists.
-  - A shift assumes that the target's L1s are equally common.
 metrics: [macro_f1, accuracy]
 
 defaults:

@@ -28,6 +28,7 @@ rows:
 
   - name: after masked-LM training
     target: test
+    adapt: none
     pretrain: {epochs: 2}
     columns: &other [own English, FCE]
 

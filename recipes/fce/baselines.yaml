@@ -1,8 +1,12 @@
-format_version: 1
+format_version: 2
 title: FCE-14, the methods that need no checkpoint
 notes:
   - Whole FCE scripts of the 14 L1s with at least 60 writers, on the five folds of nativelang cv.
 against: character SVM
+
+defaults:
+  typography: kept
+  pool_corpora: true
 
 columns:
   - name: FCE-14

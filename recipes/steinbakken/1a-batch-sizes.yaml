@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken, experiment 1a, BERT on TOEFL11 by batch size
 source: Steinbakken (2019)
 notes:
@@ -10,6 +10,8 @@ metrics: [accuracy]
 against: batch 16
 
 defaults:
+  typography: kept
+  pool_corpora: true
   method: classifier
   options:
     model: google-bert/bert-base-uncased

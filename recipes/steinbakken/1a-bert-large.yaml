@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken, experiment 1a, bert-large on TOEFL11
 source: Steinbakken (2019)
 notes:
@@ -9,6 +9,8 @@ notes:
 metrics: [accuracy]
 
 defaults:
+  typography: kept
+  pool_corpora: true
   method: classifier
   options:
     model: google-bert/bert-base-uncased

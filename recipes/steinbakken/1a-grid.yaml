@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken, experiment 1a, BERT on TOEFL11 by epochs and learning rate
 source: Steinbakken (2019)
 notes:
@@ -9,6 +9,8 @@ metrics: [accuracy]
 against: 5 epochs at 3e-5
 
 defaults:
+  typography: kept
+  pool_corpora: true
   method: classifier
   options:
     model: google-bert/bert-base-uncased

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken, experiment 2, BERT from Reddit's European forums to the others
 source: Steinbakken (2019)
 notes:
@@ -6,6 +6,10 @@ notes:
   - Texts are cut by tokens, so none is lost, and a tied vote goes to the better mean. The thesis truncated its pieces and broke ties at random.
   - The SVM reads whole chunks, so each is one piece.
 metrics: [accuracy, piece_accuracy]
+
+defaults:
+  typography: kept
+  pool_corpora: true
 
 columns:
   - name: Reddit out-of-domain

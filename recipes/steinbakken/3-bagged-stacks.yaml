@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken, experiment 3, the bagged stacks on TOEFL11
 source: Steinbakken (2019)
 notes:
@@ -12,6 +12,8 @@ metrics: [accuracy]
 against: MLPs, meta mlp
 
 defaults:
+  typography: kept
+  pool_corpora: true
   method: stack
   options: {held_out: in-sample, validation_share: 0, balanced: false, min_writers: 1, bags: 200, bag_share: 0.8}
   leak_free:

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken, experiment 3, the base models on TOEFL11
 source: Steinbakken (2019)
 notes:
@@ -10,6 +10,8 @@ metrics: [accuracy]
 against: SVM word1, cap none
 
 defaults:
+  typography: kept
+  pool_corpora: true
   options: {tokens: thesis, min_writers: 1, offsets: false, validation_share: 0}
 
 columns:

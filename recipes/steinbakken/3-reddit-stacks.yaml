@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken, experiment 3, the stacks on Reddit
 source: Steinbakken (2019)
 notes:
@@ -8,6 +8,8 @@ notes:
 metrics: [accuracy]
 
 defaults:
+  typography: kept
+  pool_corpora: true
   method: stack
   options: {held_out: in-sample, validation_share: 0, balanced: false, min_writers: 1, meta: mlp}
   leak_free:

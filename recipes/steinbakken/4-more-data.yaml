@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken, experiment 4, trained on Reddit outside the European forums
 source: Steinbakken (2019)
 notes:
@@ -6,6 +6,10 @@ notes:
   - Texts are cut by tokens, so none is lost, and a tied vote goes to the better mean. The thesis truncated its pieces and broke ties at random.
   - BERT has the settings of experiment 1. The thesis reports .278 for naive Bayes with this much data, and its SVM never finished.
   - The test on every European chunk has no leak-free form, since most writers are in both halves.
+
+defaults:
+  typography: kept
+  pool_corpora: true
 
 columns:
   - name: In-domain sample

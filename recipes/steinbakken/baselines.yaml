@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Steinbakken's baselines on TF-IDF word unigrams
 source: Steinbakken (2019)
 notes:
@@ -6,6 +6,10 @@ notes:
   - The users and chunks are our own seeded sample, so they differ from the thesis's.
   - In the columns per piece, every 512 words of a chunk are a text of their own, in training and in testing.
 metrics: [accuracy]
+
+defaults:
+  typography: kept
+  pool_corpora: true
 
 columns:
   - name: TOEFL11

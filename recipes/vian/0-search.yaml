@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Vian, experiment 0, the search for BERT's settings
 notes:
   - Training takes 91 TOEFL11 essays per L1, about 1,000 in all, and the test is the development set.
@@ -7,6 +7,8 @@ notes:
 metrics: [accuracy]
 
 defaults:
+  typography: kept
+  pool_corpora: true
   data: {cleaning: vian, language: English, min_words: 5}
   method: classifier
   options:

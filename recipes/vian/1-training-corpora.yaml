@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Vian, experiment I, BERT by training corpora
 source: Vian (2023)
 notes:
@@ -10,6 +10,8 @@ notes:
 metrics: [accuracy]
 
 defaults:
+  typography: kept
+  pool_corpora: true
   data: {cleaning: vian, language: English, min_words: 5}
   method: classifier
   options:

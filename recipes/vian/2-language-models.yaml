@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Vian, experiment II, a language model per L1
 source: Vian (2023)
 notes:
@@ -11,6 +11,8 @@ notes:
 metrics: [accuracy]
 
 defaults:
+  typography: kept
+  pool_corpora: true
   data: {cleaning: vian, language: English, min_words: 5}
   method: multi-lm
   train:

@@ -1,4 +1,4 @@
-format_version: 1
+format_version: 2
 title: Vian, experiment III, domain-adversarial BERT
 source: Vian (2023)
 notes:
@@ -11,6 +11,8 @@ notes:
 metrics: [accuracy]
 
 defaults:
+  typography: kept
+  pool_corpora: true
   data: {cleaning: vian, language: English, min_words: 5}
   options:
     model: google-bert/bert-base-uncased
@@ -45,7 +47,7 @@ rows:
   - &adversarial
     name: adversarial, the losses added
     method: adversarial
-    options: {form: published, domains: corpus}
+    options: {form: published, paced: false, domains: corpus}
     target: test
     leak: the unlabelled target is the test corpus itself
     leak_free:
@@ -54,5 +56,5 @@ rows:
 
   - <<: *adversarial
     name: adversarial, with gradient reversal
-    options: {form: reversal, domains: corpus}
+    options: {form: reversal, paced: false, domains: corpus}
     published: none

@@ -19,7 +19,6 @@ from nativelang.core.answers.familiarity import FILE as FAMILIARITY
 from nativelang.core.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.answers.screening import Screened, pool_authors, screen
 from nativelang.core.display.printable import printable
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, ModelCaution, first_line
 from nativelang.core.labels import normalise_label
 from nativelang.core.method import Method
@@ -33,7 +32,6 @@ from nativelang.core.storage.files import new_folder, work_folder
 from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
 from nativelang.core.text.preprocessing import Preprocessing
-from nativelang.core.text.typography import FORM_NAMES, unusual_forms
 from nativelang.core.version import library_versions
 from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names
 from nativelang.llm.server import server_of
@@ -58,19 +56,6 @@ def _texts_and_ids(given: Any, text_column: str | Sequence[str]) -> tuple[list[A
     return texts, [*map(str, range(1, len(texts) + 1))]
 
 
-def _warn_of_typography(given: list[Any], ids: list[str], screened: Screened) -> bool:
-    """Warn of the first text in a form that sways a model which keeps typography. Returns whether one was."""
-    for row, (id, text) in enumerate(zip(ids, given, strict=True)):
-        if row not in screened.refused and (forms := unusual_forms(text)):
-            log.warning(
-                "Text %s has %s, and perhaps others do. This model takes typography for a sign of the L1, "
-                "so that can change the answer. Train it again with --typography neutral.",
-                *(id, " and ".join(sorted(FORM_NAMES[form] for form in forms))),
-            )
-            return True
-    return False
-
-
 def _add_reasons(method: Llm, answers: list[Prediction], texts: list[str]) -> None:
     labelled = {row: (texts[row], answer.label) for row, answer in enumerate(answers) if answer.label}
     for row, reasons in zip(labelled, method.reasons([*labelled.values()]), strict=True):
@@ -88,7 +73,6 @@ class Identifier:
     training: dict[str, Any] = field(default_factory=dict)
     familiarity: Familiarity | None = field(default=None, kw_only=True)
     history: History = field(default_factory=History, kw_only=True)
-    _warned: bool = field(default=False, init=False, compare=False)
 
     def __repr__(self) -> str:
         more = len(self.labels) - _LABELS_SHOWN
@@ -147,7 +131,7 @@ class Identifier:
             if int8:
                 asked.use_int8()
             warnings.warn(note := _UNCALIBRATED.format(asked.options.name), ModelCaution, stacklevel=2)
-            return cls("llm", asked, Preprocessing(typography="neutral"), training={"caution": note})
+            return cls("llm", asked, Preprocessing(), training={"caution": note})
         folder = model_folder(model, revision, accept_licence)
         manifest = read_manifest(folder)
         try:
@@ -284,8 +268,6 @@ class Identifier:
                 )
         languages = [] if any_language else self.languages
         screened = screen(given, self.preprocessing, languages, min_words if authors is None else 1)
-        if self.preprocessing.typography == "kept" and not self._warned:
-            self._warned = _warn_of_typography(given, ids, screened)
         if authors is None:
             pooled, places, answers = screened, None, model._answer(ids, screened, decider)
         else:

@@ -26,10 +26,7 @@ class VocabularyOptions(MethodOptions):
     min_writers: int = option(3, "writers who must use an n-gram before it is stored", low=1)
     max_features: int | None = option(1_000_000, "keep this many of the most used n-grams, or none", low=1)
     max_megabytes: float | None = option(
-        None,
-        "store the n-grams and their weights compactly, within this size",
-        low=0.01,
-        stored_if_none=False,
+        None, "store the n-grams and their weights compactly, within this size", low=0.01
     )
 
 

@@ -1,7 +1,7 @@
 """`ngram`, the default method: ridge regression on word, character, shape and word-pair n-grams."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -24,18 +24,14 @@ from nativelang.stacking.linear.streamed_solver import (
 )
 
 # Case is left to the shapes, so that a script written in capitals still shares its words with the rest.
+# Such a text has lost its shapes, and with little weight on them it mostly keeps its label.
 FEATURES = Features(
-    blocks=(Block("word", 1, 3), Block("char", 2, 5), Block("shape", 3, 7, weight=0.3), Block("pair", 1, 4)),
+    blocks=(Block("word", 1, 3), Block("char", 2, 5), Block("shape", 3, 7, weight=0.2), Block("pair", 1, 4)),
     counting="log",
     idf_power=0.75,
 )
 
 
-# A text in capitals has lost its shapes. With less weight on them it mostly keeps its label.
-NEUTRAL_FEATURES = replace(
-    FEATURES,
-    blocks=tuple(one._replace(weight=0.2) if one.unit == "shape" else one for one in FEATURES.blocks),
-)
 # In memory, training takes about 55 bytes a character.
 _MOST_IN_MEMORY = 50_000_000  # characters
 # Above this, the authors held out for calibration are not worth a second fit.
@@ -55,10 +51,6 @@ class NgramOptions(VocabularyOptions):
 
 class Ngram(LinearMethod[NgramOptions]):
     options_class = NgramOptions
-
-    @property
-    def _features(self) -> Features:
-        return NEUTRAL_FEATURES if self.context.neutral_typography else FEATURES
 
     def _in_memory(self, *parts: Documents | None) -> bool:
         if self.options.solver != "auto":
@@ -82,7 +74,7 @@ class Ngram(LinearMethod[NgramOptions]):
 
     def _fit_streamed(self, train: Documents) -> None:
         options, seed = self.options, self.context.seed
-        features, limit = self.within_size(self._features)
+        features, limit = self.within_size(FEATURES)
         vocabulary = sample_vocabulary(features, train, options.min_writers, limit, seed)
         passes = options.passes or default_passes(len(train))
         penalty = options.penalty or self._trial_penalty(train.select(trial_rows(train, seed)), vocabulary)
@@ -96,7 +88,7 @@ class Ngram(LinearMethod[NgramOptions]):
 
     def _fit_in_memory(self, train: Documents, target: Documents | None) -> None:
         groups, options = author_groups(train), self.options
-        vocabulary, writers, matrix = self.featurise(self._features, column(train, "text"), groups)
+        vocabulary, writers, matrix = self.featurise(FEATURES, column(train, "text"), groups)
         matrix = with_texts(matrix, vocabulary, self.context.background_texts())
         matrix = with_target(matrix, vocabulary, self, train, target)
         data = writers > options.min_writers, matrix, self.targets(train), groups

@@ -17,7 +17,6 @@ from pathlib import Path
 
 from support.chat_server import chat_server
 from support.fixtures import write_csv
-from support.interface import interface
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang import load_corpus
@@ -136,7 +135,6 @@ def make():
     run("run recipe.yaml essays=train.csv others=test.csv more=extra.csv --out table")
     cells = json.loads(Path("table/results.json").read_text())["cells"]
     write_json("answers/recipe.json", {cell["name"]: [cell["n"], cell["figures"]] for cell in cells})
-    write_json("interface.json", interface())
 
 
 if __name__ == "__main__":

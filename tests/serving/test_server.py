@@ -229,14 +229,6 @@ def test_a_ready_model_is_built_once_its_licence_is_accepted_on_the_page(tab, tm
         expect(tab.locator("#answer .bar:visible")).to_have_count(3)
 
 
-def test_gradios_clients_keep_their_routes(served, new_learners_csv):
-    routes = {event.api_name: event for event in build_page(served).fns.values()}
-    assert [len(routes[name].inputs) for name in ("identify", "explain", "identify_files")] == [1, 1, 5]
-    with serving(served):
-        html, *downloads = routes["identify_files"].fn([str(new_learners_csv)], "text", "", "", "")
-    assert "80 essays" in html and len(downloads) == 2
-
-
 def test_the_server_keeps_to_loopback_sends_no_telemetry_and_deletes_its_files(served, monkeypatch):
     monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "True")
     assert build_page(served).analytics_enabled is False

@@ -102,7 +102,7 @@ def test_identical_scores_give_a_finite_shift():
 
 def test_pseudo_labels_are_the_surest_and_follow_the_mix():
     scores, truth = scores_of((300, 100, 0))
-    rows, labels = pseudo_labels(log_softmax(scores), np.array([0.75, 0.25, 0]))
+    rows, labels = pseudo_labels(log_softmax(scores), np.array([0.75, 0.25, 0]), 0.3)
     assert np.bincount(labels, minlength=3).tolist() == [90, 30, 0]
     assert np.mean(labels == truth[rows]) > 0.93
 

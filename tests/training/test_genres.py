@@ -8,7 +8,6 @@ from support.genres import accuracy, answers, corpus
 import nativelang
 from nativelang.core.documents import from_rows
 from nativelang.training.genres import find_genres
-from nativelang.training.plan import Plan
 
 ESSAYS = corpus("essays", ["French", "German", "Russian", "Spanish"], 0)
 DIARIES = corpus("diaries", ["Japanese", "Russian"], 1, genre="diary")
@@ -77,8 +76,3 @@ def test_a_method_that_pools_says_so_once(cli, tmp_path):
     command = ("cv", data, "--method", "naive-bayes", "--folds", 2, "--out", tmp_path / "out", "--overwrite")
     assert cli(*command).err.count("naive-bayes pools the corpora") == 1
     assert "pools the corpora" not in cli(*command, "--pool-corpora").err
-
-
-def test_a_plan_that_pools_keeps_the_settings_that_name_finished_fits():
-    assert "pool_corpora" not in Plan(pool_corpora=True).settings()
-    assert Plan().settings() != Plan(pool_corpora=True).settings()

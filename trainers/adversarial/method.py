@@ -25,9 +25,7 @@ class AdversarialOptions(ClassifierOptions):
     form: Literal["reversal", "published"] = option(
         "reversal", "reversal, or published: the losses added, with no reversal or schedule"
     )
-    paced: bool | None = option(
-        None, "reverse a piece's gradient by how well its L1 is learnt; none is true", stored_if_none=False
-    )
+    paced: bool = option(True, "reverse a piece's gradient by how well its L1 is learnt")
 
 
 def _from_target(train: Documents, target: Documents) -> list[bool]:
@@ -77,9 +75,8 @@ class Adversarial(Classifier):
         domains = number_domains(train, target, self.options.domains)
         classifier = self._new_model()
         summary_first = self.splitter.tokenizer.cls_token_id in self.splitter.prefix
-        paced = not self.context.first_format if self.options.paced is None else self.options.paced
         model = AdversarialModel(
-            classifier, int(domains.max()) + 1, summary_first, self.options.fooled_at, paced
+            classifier, int(domains.max()) + 1, summary_first, self.options.fooled_at, self.options.paced
         )
         pieces = self._labelled_pieces(train, domain_labels=domains), self._labelled_pieces(validation)
         others = self.splitter.dataset(target, domain_labels=domains[len(train) :]) if target else None

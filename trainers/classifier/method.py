@@ -92,7 +92,7 @@ class Classifier(Method[SequenceOptions]):
             self.options.model,
             # Weights that are trained stay in float32, since small updates would be rounded away.
             precision=self.options.precision if self.options.lora_rank else "float32",
-            four_bit=bool(self.options.four_bit) and not full_weights,
+            four_bit=self.options.four_bit and not full_weights,
             id2label=dict(enumerate(self.labels)),
             label2id={label: number for number, label in enumerate(self.labels)},
             problem_type="single_label_classification",

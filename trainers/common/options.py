@@ -54,9 +54,7 @@ class SequenceOptions(NeuralOptions):
 
     # The L1s are evened out inside the model, so plain `pipeline` gives the same top label.
     offsets: bool = False
-    four_bit: bool | None = option(
-        None, "with LoRA, hold the frozen weights in 4 bits during training", stored_if_none=False
-    )
+    four_bit: bool = option(False, "with LoRA, hold the frozen weights in 4 bits during training")
 
     def __post_init__(self) -> None:
         if self.four_bit and not self.lora_rank:

@@ -19,6 +19,7 @@ from nativelang.core.pieces import PieceScores
 from nativelang.core.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.storage.files import read_json, write_json
+from nativelang.core.storage.migrations import migrate_probe
 from nativelang.trainers.common.checkpoints import temporary_folder
 from nativelang.trainers.common.options import CheckpointOptions
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 2  # the first had only surprises
+FORMAT_VERSION = 2
 WEIGHTS = "probe.safetensors"
 DESCRIPTION = "probe.json"
 BASE = "base"
@@ -39,7 +40,6 @@ _SAMPLE_CHARACTERS = 300_000
 _CHUNK_CHARACTERS = 60_000
 _CHUNK_TEXTS = 128
 _LARGE_DATA_PENALTY = 1.0
-_WIDTH = 512
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,9 @@ class ProbeOptions(CheckpointOptions):
     cache_gb: float = option(
         10, "most gigabytes of the model's readings to keep on disk; 0 keeps none", low=0
     )
-    reads: Literal["covariance", "surprises"] | None = option(
-        None, "the features: covariance, which none means too, or surprises", stored_if_none=False
-    )
-    width: int | None = option(
-        None, "main directions that covariance keeps; none is 512", low=1, stored_if_none=False
-    )
-    layers: int | None = option(
-        None, "layers that covariance runs; none is half", low=1, stored_if_none=False
-    )
+    reads: Literal["covariance", "surprises"] = option("covariance", "the features: covariance or surprises")
+    width: int = option(512, "main directions that covariance keeps", low=1)
+    layers: int | None = option(None, "layers that covariance runs; none is half", low=1)
 
 
 def _chunks(texts: Sequence[str]) -> list[range]:
@@ -92,7 +86,7 @@ class Probe(Method[ProbeOptions]):
 
         # The cache holds the texts' tokens, and a fit without a work folder is to leave nothing behind.
         cache = cache_folder("probe") if self.context.work_dir else temporary_folder(self)
-        reads = self.options.reads or ("surprises" if self.context.first_format else "covariance")
+        reads = self.options.reads
         self._open(self.options.model, cache, reads, self.options.layers)
         self._texts, self._groups = column(train, "text"), author_groups(train)
         self.extractor = self._fit_extractor(self._texts)
@@ -145,10 +139,10 @@ class Probe(Method[ProbeOptions]):
     def load(self, folder: Path) -> None:
         from safetensors.torch import load
 
-        description = read_json(folder / DESCRIPTION, FORMAT_VERSION)
+        description = migrate_probe(read_json(folder / DESCRIPTION, FORMAT_VERSION))
         checkpoint = folder / BASE if (folder / BASE).is_dir() else self.options.model
         # A model in use meets other people's texts, which must not stay behind on the disk.
-        self._open(checkpoint, None, description.get("reads", "surprises"), description.get("layers"))
+        self._open(checkpoint, None, description["reads"], description["layers"])
         if self.frozen.digest != description["checkpoint_digest"]:
             raise InputError(
                 f"Checkpoint {checkpoint} has other weights than when {folder} was trained on it. "
@@ -183,7 +177,7 @@ class Probe(Method[ProbeOptions]):
             raise InputError("The training texts are all empty. Check --text-column.")
         covariance = self._reading["reads"] == "covariance"
         return self.frozen.fit_extractor(
-            readings, self.options.width or _WIDTH if covariance else self.options.directions
+            readings, self.options.width if covariance else self.options.directions
         )
 
     def _features_on_disk(

@@ -52,14 +52,12 @@ class Context:
     training_arguments: Mapping[str, Any] = field(default_factory=dict)
     # Stands in for the training of a stack's member, with scores that an earlier stack has left.
     member_store: Callable[[Any], Any] | None = None
-    neutral_typography: bool = False  # whether the answers are to be the same however a text is typed
     # Each training corpus's genre, as a number. Empty if the corpora are to be pooled.
     genres: Mapping[str, int] = field(default_factory=dict)
     # Documents of other genres and of none of the L1s, which a method may learn to be neutral about.
     background: Documents | None = None
     # In self-training, the L1s' shares in the target, whose genre and topics a method may learn to ignore.
     target_shares: np.ndarray | None = None
-    first_format: bool = False  # whether options that are left unset mean what they did in the first release
     # Given a student, its training and its held-out documents, finds the function that scores its lessons.
     teacher: Callable[..., Callable[[Sequence[str]], np.ndarray]] | None = None
 

@@ -21,16 +21,9 @@ _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def option(
-    default: T, help: str, *, low: float | None = None, high: float | None = None, stored_if_none: bool = True
-) -> T:
-    """A dataclass field with its line of help and its inclusive bounds.
-
-    Finished fits are named by their stored options, so an option added after a release is not stored
-    while it is None. It takes no place among the positional arguments either.
-    """
-    metadata = {"help": help, "low": low, "high": high, "stored_if_none": stored_if_none}
-    return dataclasses.field(default=default, metadata=metadata, kw_only=not stored_if_none)
+def option(default: T, help: str, *, low: float | None = None, high: float | None = None) -> T:
+    """A dataclass field with its line of help and its inclusive bounds."""
+    return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high})
 
 
 def _convert(value: Any, kind: Any) -> Any:
@@ -112,11 +105,7 @@ def describe_options(cls: type) -> dict[str, tuple[str, str]]:
 def option_values(options: Any) -> dict[str, Any]:
     """The options as JSON, which `build_options` reads back. A stack's members are stored as strings."""
     members = {"members": [*map(str, options.members)]} if hasattr(options, "members") else {}
-    return {
-        name: value
-        for name, value in (vars(options) | members).items()
-        if value is not None or _declaration(type(options), name).get("stored_if_none", True)
-    }
+    return vars(options) | members
 
 
 def all_options(options: Any) -> list[Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nativelang.core.errors import InputError
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 _LIBRARIES = ("numpy", "scipy", "sklearn", "datasets", "torch", "transformers", "peft", "accelerate")
 

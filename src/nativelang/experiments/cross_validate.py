@@ -88,7 +88,6 @@ def cross_validate(
     overwrite: bool = False,
 ) -> Result:
     """With `out`, the result is saved there, and finished folds are kept in `out.work`."""
-    plan = plan.as_begun(out, resume)
 
     def measure(scratch: Path | None) -> Result:
         check = partial(with_checks, masking=False) if plan.mask else with_checks

@@ -157,7 +157,6 @@ def tune(
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Run the study until it has `trials` trials, write its result into `out`, and return that."""
-    plan = plan.as_begun(out, resume)
     settings = plan.settings() | {"space": {name: repr(values) for name, values in space.items()}}
     settings["data"] = data_digests(documents, target)
     with start_run(out, RESULT, settings, resume, overwrite) as scratch, _main_study(scratch) as study:

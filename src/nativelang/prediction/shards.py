@@ -95,8 +95,7 @@ class ShardFolder:
         receipt = read_json(self._receipt(number), FORMAT_VERSION)
         if receipt["digest"] != digest:
             raise self._changed_input()
-        # The first release recorded only the size.
-        return all(receipt.get(key, value) == value for key, value in self._measure(number).items())
+        return all(receipt.get(key) == value for key, value in self._measure(number).items())
 
     def _measure(self, number: int) -> dict[str, object]:
         return {"bytes": self.shard(number).stat().st_size, "checksum": checksum(self.shard(number))}

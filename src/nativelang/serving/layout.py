@@ -63,10 +63,6 @@ class _Results:
         js = f"(...all) => [...all.slice(0, {len(inputs)}), nativelang.newTurn('{self._name}', true)]"
         _on(when, respond, [*inputs, self._turn], self.outputs, js)
 
-    def route(self, name: str, respond: Callable, inputs: list[Any]) -> None:
-        """The same for Gradio's clients. A route keeps its inputs, whatever controls the page gains."""
-        gr.Button(visible=False).click(respond, inputs, self.outputs, api_name=name, **_IN_TURN)
-
 
 def _no_answer(html: str, turn: float) -> list[Any]:
     return [views.stamped(html, turn), *(gr.update(value=None, visible=False) for _ in DOWNLOADS)]
@@ -100,7 +96,6 @@ def _text_tab(load: Load, model: gr.Textbox) -> None:
         results.outputs.append(_view(name="explanation"))
     for name, triggers in {"identify": [button.click, text.submit], "explain": [why.click]}.items():
         results.ask_on(triggers, partial(identify, name == "explain"), [text, model])
-        results.route(name, partial(identify, name == "explain"), [text])
 
 
 def _look(uploads: list[str] | None, sheet: str | None = None, header_row: str | None = None) -> list[Any]:
@@ -137,9 +132,6 @@ def _files_tab(load: Load, model: gr.Textbox, by_author: bool, labels: list[str]
     def if_ready(question: str, uploads: list[str] | None, *values: Any) -> list[Any]:
         return identify(uploads, *values) if uploads and not question else _no_answer("", values[-1])
 
-    def identify_files(paths: list[str] | None, *names: str | None) -> list[Any]:
-        return identify(paths, *names, None, None, [], by_author, "", 0)
-
     def explain(clicked: gr.EventData, *controls: Any) -> list[Any]:
         return [clicked.slot, views.row_view(answers.explain_row(*job(*controls), clicked.row))]
 
@@ -172,7 +164,6 @@ def _files_tab(load: Load, model: gr.Textbox, by_author: bool, labels: list[str]
     results.ask_on([ticks.input, pooled.input], if_ready, [question, *controls])
     button.click(None, None, question, js="() => ''", **_PRIVATE)
     results.ask_on(button.click, identify, controls)
-    results.route("identify_files", identify_files, [uploads, *(gr.Textbox(visible=False) for _ in range(4))])
     explained = _on(results.view.click, explain, controls, opened)
     explained.success(None, opened, js="(opened) => nativelang.fillRow(...opened)", **_PRIVATE)
     return ticks

@@ -65,8 +65,8 @@ def _shift(
 
 
 def _can_estimate(identifier: Identifier, adaptation: Adaptation) -> bool:
-    """A model that was not calibrated, or is of the first format, lacks the L1s' held-out means."""
-    return not (adaptation.mode == "match" or adaptation.first_format) and bool(identifier.calibration.means)
+    """The estimate needs the L1s' held-out means, which only a calibrated model has."""
+    return adaptation.mode != "match" and bool(identifier.calibration.means)
 
 
 def _self_train(
@@ -79,7 +79,7 @@ def _self_train(
     """Train again with the surest target texts under the model's own labels. Returns their count."""
     # An estimated mix may keep some of the corpus's bias, which learning from it would then deepen.
     matched, shares = _shift(identifier, target, replace(adaptation, mode="match"))
-    rows, labels = pseudo_labels(matched, shares, 0.3 if adaptation.first_format else 0.1)
+    rows, labels = pseudo_labels(matched, shares)
     # A writer who is in the training data too could be held out there, and must not be learnt here.
     authors = set(column(known, "author")) - {None}
     chosen = [

@@ -67,7 +67,7 @@ class Extra:
         log.info("Training a second model on %s extra texts.", f"{len(self.labelled):,}")
         rows = plan.preprocessing.for_training(self.labelled)
         genres = {} if plan.pool_corpora else find_genres(rows, plan.seed)
-        context = Context(plan.seed, neutral_typography=plan.typography == "neutral", genres=genres)
+        context = Context(plan.seed, genres=genres)
         solver: dict[str, Any] = {"solver": "streamed", "passes": _PASSES} if len(rows) > _MOST_EXACT else {}
         method = Ngram(sorted(set(column(rows, "label"))), NgramOptions(**limits, **solver), context)
         try:

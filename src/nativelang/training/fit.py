@@ -57,11 +57,8 @@ def fit(
     """Train and calibrate. The labels of `target` never reach the method."""
     genres = {} if plan.pool_corpora else find_genres(documents, plan.seed)
     context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments, member_store)
-    context = replace(context, neutral_typography=plan.typography == "neutral", genres=genres)
     inherited: set[str] = set()
-    context = replace(
-        context, first_format=plan.first_format, teacher=partial(find_teacher, corpora=inherited)
-    )
+    context = replace(context, genres=genres, teacher=partial(find_teacher, corpora=inherited))
     if extra and len(extra.background):
         context = replace(context, background=plan.preprocessing.for_training(extra.background))
     method = _new_method(documents, plan, context)
@@ -89,8 +86,7 @@ def fit(
     def refit(guessed: Documents) -> None:
         nonlocal held_out
         again = replace(context, work_dir=work_dir and work_dir / "self-trained")
-        if not plan.first_format:
-            again = replace(again, target_shares=plan.adaptation.shares(method.labels))
+        again = replace(again, target_shares=plan.adaptation.shares(method.labels))
         identifier.method = _new_method(documents, plan, again)
         held_out = _fit_method(identifier, documents, plan, target, extra, guessed)
 

@@ -6,22 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from nativelang.core.answers.shift import Adaptation, Mode
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.method import Method, check_seed
 from nativelang.core.options import build_options, option_values
 from nativelang.core.registry import DEFAULT_METHOD, METHODS, chosen_method_class
-from nativelang.core.storage.resuming import digest, unfinished_settings
+from nativelang.core.storage.resuming import digest
 from nativelang.core.text.preprocessing import Preprocessing, Typography
 
 # The fields that users give by these names. Cleaning is among the options of the data.
 PLAN_KEYS = ("method", "options", "seed", "mask", "typography", "pool_corpora", "adapt", "target_mix")
-# What a recipe or an interrupted run of format 1 meant, where the defaults have since changed.
-FIRST_FORMAT: dict[str, Any] = {"typography": "kept", "pool_corpora": True, "first_format": True}
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,6 @@ class Plan:
     adapt: Mode | None = None
     target_mix: Mapping[str, float] | None = None
     training_arguments: Mapping[str, Any] = field(default_factory=dict)
-    first_format: bool = False  # see Adaptation
 
     def __post_init__(self) -> None:
         """A mistake shows before any data is read."""
@@ -62,18 +57,10 @@ class Plan:
 
     @property
     def adaptation(self) -> Adaptation:
-        return Adaptation(self.adapt, self.target_mix, self.first_format)
+        return Adaptation(self.adapt, self.target_mix)
 
     def with_options(self, **values: Any) -> "Plan":
         return replace(self, options={**self.options, **values})
-
-    def as_begun(self, out: Path | None, resume: bool) -> "Plan":
-        """A run that an earlier release left unfinished in `out` goes on as it began."""
-        earlier = unfinished_settings(out) if out and resume else None
-        if earlier is None or "version" in earlier.get("adaptation", {}):
-            return self
-        log.info("An earlier release began this run, so it goes on with that release's defaults.")
-        return replace(self, **FIRST_FORMAT)
 
     def settings(self) -> dict[str, Any]:
         """The plan as JSON, with every option spelt out."""
@@ -84,9 +71,8 @@ class Plan:
             "preprocessing": self.preprocessing.to_json(),
             "training_arguments": dict(self.training_arguments),
             "adaptation": self.adaptation.to_json(),
+            "pool_corpora": self.pool_corpora,
         }
-        # Users' finished fits are named by their settings, and those that pooled have no such key.
-        settings |= {} if self.pool_corpora else {"pool_corpora": False}
         return settings | ({} if self.method_name in METHODS else {"code": self._code_digest()})
 
     def _code_digest(self) -> str:

@@ -54,7 +54,6 @@ def train(
     if out is None:
         return _with_history(fit(documents, plan, target, extra=extra), documents, extra)
     check_savable(plan.method_name)
-    plan = plan.as_begun(out, resume)
     settings = plan.settings() | {"data": data_digests(documents, target)} | extra_settings(extra)
     with start_run(out, MANIFEST, settings, resume, overwrite) as scratch:
         fitted = fit(documents, plan, target, scratch / "fit", resume, extra=extra)

@@ -26,6 +26,7 @@ AWKWARD = (
     'Well , I DON\'T think, that "the job" is 2.5 good things!\nIs a naïve well-known café… cannot you ?'
 )
 CALIBRATION = Calibration(Affine([0.2, -0.3, 0.1], [0.5, 1.0, 1.5]), temperature=0.3)
+AS_TYPED = Preprocessing(typography="kept")
 
 LINEAR = {
     "ngram": ("ngram", {}),
@@ -51,7 +52,7 @@ def identifiers():
     for form, (name, options) in (LINEAR | OCCLUDED).items():
         method = method_class(name)(LABELS, method_options(name, options))
         method.fit(train, None, None)
-        made[form] = Identifier(name, method, calibration=CALIBRATION)
+        made[form] = Identifier(name, method, AS_TYPED, CALIBRATION)
     return made
 
 
@@ -119,7 +120,7 @@ def test_a_method_that_is_no_sum_of_parts_does_not_claim_exact_weights(identifie
 
 def test_language_models_are_explained_by_their_tokens_losses(tmp_path):
     method = fitted("multi-lm", tiny_gpt2(tmp_path, column(few_learners(), "text")), epochs=1, top_layers=1)
-    identifier = Identifier("multi-lm", method, calibration=replace(CALIBRATION, temperature=0.01))
+    identifier = Identifier("multi-lm", method, AS_TYPED, replace(CALIBRATION, temperature=0.01))
     assert_adds_up(identifier, "token-loss")
     assert_top_spans_matter_most(identifier)
 

@@ -1,7 +1,6 @@
 """A text reads the same however it is typed. All texts here are synthetic."""
 
 import re
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 import nativelang
 from nativelang.core.text.masking import mask
 from nativelang.core.text.retyping import FORMS
-from nativelang.core.text.typography import FORM_NAMES, neutral, sentence_case, unusual_forms
+from nativelang.core.text.typography import neutral, sentence_case
 
 BODY = (
     "I'm writing because the well-known ferry didn't leave on Monday, and we cannot wait (it's cold). "
@@ -49,7 +48,6 @@ def test_any_text_is_cleaned_once_and_for_all(text):
     once = neutral(text)
     assert neutral(once) == once
     assert sentence_case(sentence_case(once)) == sentence_case(once)
-    assert unusual_forms(text) <= set(FORMS)
 
 
 @pytest.mark.parametrize(
@@ -118,17 +116,10 @@ def test_other_programs_forms(given_text, expected):
 )
 def test_habits_and_other_languages_stay(text):
     assert prepared(text) == text
-    assert not unusual_forms(text)
 
 
 def test_names_in_capitals_are_masked_before_the_case_changes():
     assert sentence_case(mask(neutral("I MET ZORBLAT IN SPAIN. IT RAINED."))).startswith("I met X in X.")
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_each_form_is_told(form):
-    assert unusual_forms(BODY) == set()
-    assert unusual_forms(FORMS[form](BODY)) == {form}
 
 
 @pytest.mark.parametrize(
@@ -161,13 +152,3 @@ def test_an_explanation_points_into_the_text_as_it_was_typed(form, ngram_model):
     spanish = next(one for one in answer.explanation.evidence if one.label == "Spanish")
     assert all(text[span.start : span.end] == span.text for span in spanish.spans)
     assert re.search(r"(?i)depends|people", " ".join(span.text for span in spanish.supporting[:3]))
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_a_model_that_keeps_typography_warns_once_of_each_form(form, cli, ngram_model):
-    stored = Path(__file__).parents[2] / "compatibility/format-1/models/ngram"
-    texts = ("--text", BODY, "--text", FORMS[form](BODY), "--text", FORMS[form](BODY))
-    assert cli("predict", stored, *texts).err.count(f"Text 2 has {FORM_NAMES[form]}") == 1
-    assert (
-        "typography" not in cli("predict", stored, *texts[:2]).err + cli("predict", ngram_model, *texts).err
-    )

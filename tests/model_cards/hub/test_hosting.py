@@ -28,7 +28,7 @@ assert importlib.util.find_spec("nativelang") is None
 page = runpy.run_path("app.py")["demo"]
 from nativelang.model_cards.hub.wheel import build_wheel
 open("rebuilt.whl", "wb").write(build_wheel())
-[identify] = [event.fn for event in page.fns.values() if event.api_name == "identify"]
+[identify] = [event.fn for event in page.fns.values() if getattr(event.fn, "args", None) == (False,)]
 print(identify(sys.argv[1])[0])
 """
 

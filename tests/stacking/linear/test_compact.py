@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 
@@ -59,11 +57,6 @@ def test_weights_of_every_magnitude_keep_their_proportions():
     vocabulary, rounded = unpack(features, pack(Vocabulary(features, keys, np.ones(4, np.float32)), weights))
     assert np.array_equal(vocabulary.keys, keys)
     assert (np.abs(rounded - weights) <= np.abs(weights).max(axis=1)[:, None] / 250 + 1e-7).all()
-
-
-def test_the_option_is_stored_only_when_it_is_set():
-    assert "max_megabytes" not in json.dumps([Plan().settings(), Plan("stack").settings()])
-    assert Plan(options={"max_megabytes": 8}).settings()["options"]["max_megabytes"] == 8
 
 
 def test_a_size_that_holds_no_n_gram_is_refused(learners):

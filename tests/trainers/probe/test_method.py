@@ -19,8 +19,6 @@ from nativelang.trainers.probe.cache import TensorCache
 from nativelang.trainers.probe.covariance import StateReader, root_of_products
 from nativelang.trainers.probe.method import Probe
 from nativelang.trainers.probe.surprises import SurpriseReader, top_values
-from nativelang.training.fit import fit
-from nativelang.training.plan import FIRST_FORMAT, Plan
 
 TEXTS = column(few_learners(seed=1), "text")
 
@@ -164,11 +162,3 @@ def test_covariance_loads_only_the_lower_layers_and_reads_the_whole_models_middl
     torch.testing.assert_close(lower.read(TEXTS[:1])[0]["middle"], whole.read(TEXTS[:1])[0]["middle"])
     with pytest.raises(InputError, match="has 2 layers"):
         trained(gpt2, layers=3)
-
-
-def test_a_recipe_of_the_first_format_still_trains_on_surprises(gpt2):
-    def reader(**settings):
-        plan = Plan("probe", {"model": gpt2, "directions": 4}, **settings)
-        return type(fit(few_learners(), plan).identifier.method.frozen)
-
-    assert (reader(**FIRST_FORMAT), reader()) == (SurpriseReader, StateReader)

@@ -26,7 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=user_path, metavar="DIR", help="the folder for the results (default: under runs/)")
     add("--work", type=user_path, metavar="DIR", help="where fits are kept, and shared (default: OUT.work)")
     add("--overwrite", action="store_true", help="replace an earlier table that has other cells")
-    add("--resume", action="store_true", help="go on with an interrupted run, as it does anyway")
     add("--check", action="store_true", help="check the recipe and the corpora, list the cells, and stop")
     add("--smoke", action="store_true", help="try every step on a sliver of the data")
     add("--seed", type=int, help="for splits and training, in place of the recipe's")

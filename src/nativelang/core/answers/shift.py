@@ -30,8 +30,6 @@ class Adaptation:
     mode: Mode | None = None  # None leaves it to the method
     # The L1s' shares or counts among the target's texts. With None, a shift estimates them.
     mix: Mapping[str, float] | None = None
-    # As runs and recipes of format 1 adapt: every shift is a match, and self-training only labels texts.
-    first_format: bool = False
 
     def __post_init__(self) -> None:
         if self.mode is not None and self.mode not in MODES:
@@ -45,7 +43,7 @@ class Adaptation:
             raise InputError("The target's mix is empty. Give at least one L1 a share above 0.")
 
     def to_json(self) -> dict[str, Any]:
-        return {"mode": self.mode, "mix": self.mix} | ({} if self.first_format else {"version": 2})
+        return {"mode": self.mode, "mix": self.mix}
 
     def shares(self, labels: Sequence[str]) -> np.ndarray:
         """A share per L1. Those that the mix leaves out share what is left of 1, if anything is."""
@@ -146,7 +144,7 @@ def match_shares(scores: np.ndarray, shares: np.ndarray, temperature: float) -> 
 
 
 def pseudo_labels(
-    log_probabilities: np.ndarray, shares: np.ndarray, part: float = 0.3
+    log_probabilities: np.ndarray, shares: np.ndarray, part: float = 0.1
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `part` of the rows that are surest of their L1, and those L1s. Each has a quota by its share."""
     with np.errstate(divide="ignore"):

@@ -10,9 +10,9 @@ from typing import Any
 
 from nativelang.core.errors import InputError
 from nativelang.core.storage.files import checksum, read_json, write_json
+from nativelang.core.storage.migrations import migrate_manifest
 
-# Version 2 added what a model of version 1 does without, so both are read alike.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "nativelang.json"
 CHECKPOINT_RECORD = "masked_lm.json"  # what trainers/train_mlm.py writes beside a checkpoint
 
@@ -32,7 +32,7 @@ class Manifest:
     checksums: dict[str, str] = field(default_factory=dict)  # of those and this one; version 1 has none
 
     def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if value or key != "checksums"}
+        return asdict(self)
 
     def checksum(self) -> str:
         """Of the fields that decide the answers, however the file is laid out."""
@@ -92,6 +92,7 @@ def read_manifest(folder: Path) -> Manifest:
             isinstance(name, str) for name in [*manifest.labels, *manifest.training.get("languages", [])]
         ):
             raise TypeError
+        migrated = Manifest(**migrate_manifest(content))
         recorded = manifest.checksums.get(MANIFEST)
     except (TypeError, AttributeError, ValueError):
         raise damaged(folder, f"{MANIFEST} has missing or unknown fields") from None
@@ -102,4 +103,4 @@ def read_manifest(folder: Path) -> Manifest:
         if (folder / name).is_file() and (found := (folder / name).stat().st_size) != size:
             raise damaged(folder, f"{name} has {found:,} bytes instead of {size:,}")
     _check_files(folder, checksums)
-    return manifest
+    return migrated

@@ -25,10 +25,10 @@ class Preprocessing:
 
     cleaning: str = "default"
     mask: bool = False
-    typography: Typography = "kept"  # as in the models whose manifest does not say
+    typography: Typography = "neutral"
 
     def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if (key, value) != ("typography", "kept")}
+        return dict(vars(self))
 
     def __call__(self, text: str) -> str:
         return self.masked(self.cleaned([text]))[0]

@@ -60,15 +60,6 @@ _DAYS = "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
 _CAPITALISED = frozenset(f"i|x|mr|mrs|ms|dr|{_MONTHS}|{_DAYS}".split("|")).union(ALWAYS_MASKED)  # x: the mask
 _OPENING_AND_WORD = re.compile(r"""((?:^|[.!?])[ "'(]{0,3})?(\w+)""")
 
-FORM_NAMES = {
-    "curly": "curly quotes",
-    "wrapped": "wrapped lines",
-    "html": "HTML",
-    "heading": "a heading",
-    "capitals": "only capitals",
-    "tokenised": "spaces around its punctuation",
-}
-
 
 def _character(entity: re.Match[str]) -> str:
     name = entity[0][1:]
@@ -176,25 +167,3 @@ def _recased(match: re.Match[str]) -> str:
 def sentence_case(text: str) -> str:
     """A text in capitals with the case that most writers would give it. Any other keeps its own."""
     return _OPENING_AND_WORD.sub(_recased, text.lower()) if _is_in_capitals(text) else text
-
-
-def _is_wrapped(lines: list[str]) -> bool:
-    width = max(map(len, lines))
-    cuts = sum(len(line) > 0.7 * width and line[-1].isalpha() for line in lines[:-1])
-    return 40 <= width <= 125 and cuts >= max(2, len(lines) / 4)
-
-
-def unusual_forms(text: str) -> set[str]:
-    """Which forms a raw text is in that mislead a model which was trained without this preset."""
-    bare = _without_html(text)
-    lines = clean(bare, "default")
-    plain = _plain_marks(lines)
-    found = {
-        "curly": not bare.isascii() and any(mark in bare for mark in "‘’“”"),
-        "wrapped": _is_wrapped(lines.split("\n")),
-        "html": bare != text,
-        "heading": _without_heading(plain) != plain,
-        "capitals": _is_in_capitals(plain),
-        "tokenised": _is_tokenised(plain),
-    }
-    return {form for form, is_so in found.items() if is_so}

@@ -51,9 +51,8 @@ class Fit:
     def key(self) -> str:
         sides = [self.train.digest, self.target and self.target.digest]
         sides += [self.extra.digest] if self.extra else []
-        # False is part of the names under which users' finished fits are kept.
         checkpoints = checkpoint_digests(self.system.options)
-        return digest([VERSION, self.system.describe(), checkpoints, sides, False])
+        return digest([VERSION, self.system.describe(), checkpoints, sides])
 
     def path(self, side: Subset) -> Path:
         return self.work / "scores" / f"{self.key}-{side.digest[:16]}.parquet"

@@ -52,8 +52,7 @@ class StoredMember:
             with safe_open(path, "numpy") as kept:
                 keys, scores = map(kept.get_tensor, ("keys", "scores"))
                 about = kept.metadata()
-            # Damaged scores are made again. The first release stored no checksum.
-            if about.get("checksum") in (None, _checksum(keys, scores)):
+            if about.get("checksum") == _checksum(keys, scores):  # damaged scores are made again
                 self.cost = json.loads(about["cost"])
                 self._scores = dict(zip(keys.tolist(), scores, strict=True))
 
@@ -106,11 +105,7 @@ class MemberStore:
         # The form of its input is the meta-classifier's business.
         member = [str(replace(job.member, input="raw")), checkpoint_digests(job.member.options)]
         context = [job.context.genres, job.context.background and data_digest(job.context.background)]
-        data = [
-            data_digest(job.train),
-            job.folds.tolist(),
-            *filter(None, [*context, not job.context.first_format]),
-        ]
+        data = [data_digest(job.train), job.folds.tolist(), *context]
         name = digest([VERSION, member, seed, self.steps.typography, *data])
         stored = StoredMember(job, self.folder / f"{name}.safetensors")
         if len(job.rows):

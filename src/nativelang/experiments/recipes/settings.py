@@ -25,7 +25,7 @@ from nativelang.dataset_scripts.protocols.named import Protocol, find_protocol
 from nativelang.experiments.recipes.yaml_values import is_none, listed, mapping, text, texts
 from nativelang.stacking.ensemble.members import FileOptions
 from nativelang.trainers.masked_lm.training import MaskedLMOptions
-from nativelang.training.plan import FIRST_FORMAT, PLAN_KEYS, Plan
+from nativelang.training.plan import PLAN_KEYS, Plan
 
 TEST = "test"  # as a target: the test texts themselves
 # The keys under `data` that reach extra data. The others choose and split the data that is tested on.
@@ -180,7 +180,7 @@ def _data(values: Mapping[str, Any], own_keys: _Own, seed: int) -> Data:
 
 
 def _system(values: Mapping[str, Any], plan: Plan, trials: int, data: Data) -> System:
-    if plan.adapt != "none" and data.target is None:
+    if (plan.target_mix or plan.adapt not in (None, "none")) and data.target is None:
         raise InputError(f"There is nothing to adapt to. Add target: {TEST}, or name a corpus as the target.")
     system = System(replace(plan, cleaning=data.train[0].options.cleaning))
     if any(isinstance(part, FileOptions) for part in system.parts()):
@@ -202,16 +202,14 @@ def _system(values: Mapping[str, Any], plan: Plan, trials: int, data: Data) -> S
     return system
 
 
-def build(values: Mapping[str, Any], version: int) -> tuple[System, Data]:
+def build(values: Mapping[str, Any]) -> tuple[System, Data]:
     """Check and convert the keys of one cell."""
 
     def given(keys: Iterable[str]) -> dict[str, Any]:
         return {key: values[key] for key in keys if key in values}
 
     own_keys = build_options(_Own, given(asdict(_Own())), "the cell")
-    plan = build_options(
-        Plan, {"adapt": "none"} | (FIRST_FORMAT if version == 1 else {}) | given(PLAN_KEYS), "the cell"
-    )
+    plan = build_options(Plan, given(PLAN_KEYS), "the cell")
     data = _data(values, own_keys, plan.seed)
     return _system(values, plan, own_keys.trials, data), data
 
@@ -235,7 +233,7 @@ def merge(layers: list[Mapping[str, Any]]) -> dict[str, Any]:
             # An `options` or `data` with nothing under it adds nothing. Only the word unsets it.
             if key in ("options", "data") and layer[key] not in ("none", "null"):
                 merged[key] = merged.get(key, {}) | mapping(layer[key], key)
-            elif is_none(layer[key]):
+            elif is_none(layer[key]) and (key, layer[key]) != ("adapt", "none"):  # there it is a mode
                 merged.pop(key, None)
             else:
                 merged[key] = layer[key]
