@@ -54,18 +54,36 @@ def test_any_text_is_cleaned_once_and_for_all(text):
     "heading",
     [
         "S1\tEssay",
-        "Alex Example\nMs. Teacher\nEnglish 101\n12 March 2024\nIs Shopping Enjoyable?",
+        "Alex Example\nMs. Teacher\nEnglish 101\n12 March 2024",
         "Example, Alex\r\n\r\nProf. Invented, Ph.D.\r\nWriting\r\nSept. 3, 2021.",
         "NAME: ALEX EXAMPLE    CLASS: ADVANCED ACADEMIC WRITING    DATE: 12/03/24",
         "Alex Example | Advanced Academic Writing 4B | Tuesday, 12th of March 2024",
         "name: alex\nclass: b2\ndate: 3 may",
         "2024-03-12\nAlex Example\nWriting",
-        "Alex Example\nWriting\nMarch 12\nThe Good and the Bad Sides of Living in a Very Large City Today",
+        "Alex Example\nWriting\nMarch 12",
+        "Kim So Young\nESL 052\n3rd of May 2021",
+        "ALEX EXAMPLE\nENGLISH 101\n12 MARCH 2024",
     ],
 )
 def test_headings_go(heading):
     assert neutral(f"{heading}\n{BODY}") == FLAT
     assert neutral(f"{heading}\nDear Sir,\n{BODY}") == f"Dear Sir, {FLAT}"
+
+
+@pytest.mark.parametrize(
+    "own", ["Is Shopping Enjoyable?", "My second essay", "I love London", "Life Is Good", "Liebe Julia,"]
+)
+@pytest.mark.parametrize("place", range(4))
+def test_the_writers_line_stays_wherever_it_stands_in_a_heading(own, place):
+    lines = ["Alex Example", "English 101", "12 March 2024"]
+    lines.insert(place, own)
+    assert neutral("\n".join([*lines, BODY])) == f"{own} {FLAT}"
+
+
+@given(st.lists(st.builds("{} in {}".format, clauses, st.integers(1990, 2030)), min_size=1, max_size=4))
+def test_no_sentence_goes_with_a_heading(lines):
+    text = "\n".join(["Name: Alex", "Date: 3 May", *lines, BODY])
+    assert neutral(text) == " ".join([*lines, FLAT])
 
 
 @pytest.mark.parametrize(
@@ -77,6 +95,15 @@ def test_headings_go(heading):
         "1. First reason",
         "Im Jahr 2019 bin ich mit meiner Familie nach Hamburg gezogen und\nwohne dort.",
         "In 2019 my family moved to a\nsmall town.",
+        "In 2019 I moved to London\nIt was very hard for me\nI did not know nobody",
+        "In 2019 I Moved To London\nIt Was Hard",
+        "IN 2019 I MOVED TO LONDON\nIT WAS HARD",
+        "ICH BIN 1990 GEBOREN",
+        "School started 2019\nTeachers shouted",
+        "I was born on\n12 March 1990\nin Paris",
+        "Teacher: why are you late\nStudent: I missed the bus",
+        "我2019年去了伦敦",
+        "Alex Example\nBeispielweg 1\n12345 Musterstadt\n8.3.2012",
     ],
 )
 def test_other_openings_stay(opening):

@@ -13,11 +13,11 @@ _NAMES = ("Alex Example", "Robin Q. Sample", "Kim Placeholder", "Sam Testcase")
 _CLASSES = ("English 101", "Writing 4B", "ESL 052, Section 3", "Academic Writing")
 _DATES = ("12 March 2024", "Oct. 3rd, 2019", "03/12/24", "2021-11-05", "Monday, 7.2.2022")
 _HEADINGS = (
-    "{0}\nProfessor Invented\n{1}\n{2}\nWhat I Think About It\n",
+    "{0}\nProfessor Invented\n{1}\n{2}\n",
     "Name: {0}\nClass: {1}\nDate: {2}\n\n",
     "Name: {0}    Class: {1}    Date: {2}\n",
     "{0}\t{1}\t{2}\n",
-    "{0}, {1}, {2}\n\nMy second essay\n\n",
+    "{0}, {1}, {2}\n\n",
 )
 _PAGES = (
     ("", '<p dir="ltr" style="margin: 0;">{}&nbsp;</p>', ""),

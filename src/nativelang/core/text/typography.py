@@ -1,7 +1,7 @@
 """One typography for all texts, so that a label depends on the writer and not on the software.
 
-What it does is part of the saved format. `neutral` follows the cleaning. `sentence_case` comes after
-masking, which has its own rule for words in capitals and would miss names in small letters.
+`neutral` follows the cleaning. `sentence_case` comes after masking, which has its own rule for words in
+capitals and would miss names in small letters.
 
 Every pattern is possessive, bounded or sure to match, so time is linear. Most begin with a mark and look
 behind it, which `re` scans for much faster.
@@ -10,9 +10,9 @@ behind it, which `re` scans for much faster.
 import html
 import re
 from html.entities import html5
-from itertools import islice, pairwise
 
 from nativelang.core.text.cleaning import clean
+from nativelang.core.text.headings import MONTHS, without_heading
 from nativelang.core.text.masking_words import ALWAYS_MASKED
 
 # "a<b and c>d" looks like a tag, so tags are removed only where one of these shows the text to be HTML.
@@ -27,17 +27,6 @@ _ENTITY = re.compile(r"(?ai)&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z\d]{2,31});")
 _PLAIN = {"'": "‘’‚‛ʼ′", '"': "“”„‟″", "-": "‐‑–—―", "...": "…"}
 _DASH = re.compile("--+")
 _BROKEN_AT_HYPHEN = re.compile(r"-\n(?<=\w-\n)(?=\w)")
-
-_HEADING_LINES = 10
-_LINES_AFTER = 2  # past a heading's last date or label, such as a name and a title
-_LONGEST_LINE = 150  # characters
-_NARROWEST_WRAP = 60
-_MONTHS = "january|february|march|april|june|july|august|september|october|november|december"
-_LABEL = re.compile(r"(?i)\b(?:name|class|course|date|student|teacher|instructor|professor|id) ?:")
-_DATE = re.compile(rf"(?i)(?:19|20)\d\d\b|\d ?[-/.] ?\d|\d (?:{_MONTHS}|may)|(?:{_MONTHS}|may) \d")
-_NUMBERED = re.compile(r"[^\W\d][ .#-]{0,2}\d")  # "English 101", "Oct. 3", "S1"
-_GREETING = re.compile(r"(?i)(?:dear|hi|hello)\b")
-_WORD = re.compile(r"\w+")
 
 _LEAST_SPLIT = 3  # marks; a space before one or two is as likely to be the writer's
 _ATTACHED_MARK = re.compile(r"[,;?!](?<=[^\W\d].)(?:(?<=,)(?!\d)|(?!\S))")
@@ -57,7 +46,7 @@ _HYPHEN = re.compile(r"-(?<=\w-)\w")
 _SPLIT_HYPHEN = re.compile(r" - (?<=\w - )(?=\w)")
 
 _DAYS = "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
-_CAPITALISED = frozenset(f"i|x|mr|mrs|ms|dr|{_MONTHS}|{_DAYS}".split("|")).union(ALWAYS_MASKED)  # x: the mask
+_CAPITALISED = frozenset(f"i|x|mr|mrs|ms|dr|{MONTHS}|{_DAYS}".split("|")).union(ALWAYS_MASKED)  # x: the mask
 _OPENING_AND_WORD = re.compile(r"""((?:^|[.!?])[ "'(]{0,3})?(\w+)""")
 
 
@@ -91,37 +80,6 @@ def _plain_marks(text: str) -> str:
     return _DASH.sub("-", text) if "-" in text else text
 
 
-def _name_share(line: str) -> float:
-    """The share of words that are like names or numbers. Words in capitals prove nothing."""
-    words = _WORD.findall(line)
-    return sum(word.istitle() or word[0].isdigit() for word in words) / len(words) if words else 1
-
-
-def _may_head(line: str, following: str, width: int) -> bool:
-    if len(line) > _LONGEST_LINE or _GREETING.match(line):
-        return False
-    if line.rstrip("\"') ").endswith((".", ",")):
-        return _name_share(line) == 1
-    # If the next word would have fitted, it was the writer who ended the line, and not the wrapping.
-    has_room = len(line) + len(following.partition(" ")[0]) < width
-    runs_on = line.count(" ") > 3 and following[0].islower()
-    return (has_room and not runs_on) or _name_share(line) >= 0.6 or len(_LABEL.findall(line)) > 1
-
-
-def _without_heading(text: str) -> str:
-    """Only a date, a number or a label shows opening lines to be a heading. A title alone is evidence."""
-    lines = text.split("\n")
-    width = min(_NARROWEST_WRAP, max(map(len, lines)))
-    end = reach = 0
-    for line, following in islice(pairwise(lines), _HEADING_LINES):
-        if not _may_head(line, following, width):
-            break
-        end += 1
-        if _LABEL.search(line) or _DATE.search(line) or (_NUMBERED.search(line) and _name_share(line) >= 0.5):
-            reach = end + _LINES_AFTER
-    return "\n".join(lines[min(end, reach) :]) if reach else text
-
-
 def _is_tokenised(text: str) -> bool:
     """Only if it is so throughout. A space before some of the marks is the writer's own habit."""
     if _ATTACHED_MARK.search(text):
@@ -150,7 +108,7 @@ def neutral(text: str) -> str:
     # Twice, for a page that was escaped once more.
     text = _plain_marks(clean(_without_html(_without_html(text)), "default"))
     if "\n" in text:  # wrapping hides where paragraphs end, so no line break can count as evidence
-        text = _BROKEN_AT_HYPHEN.sub("-", _without_heading(text)).replace("\n", " ")
+        text = _BROKEN_AT_HYPHEN.sub("-", without_heading(text)).replace("\n", " ")
     return _inert(_detokenised(text) if _is_tokenised(text) else text)
 
 
