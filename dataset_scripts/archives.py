@@ -17,7 +17,7 @@ from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.limits import MAX_NESTING, MAX_UNPACKED_BYTES
 from nativelang.core.readers.streams import UNPACKING_ERRORS, check_packing, damaged
-from nativelang.core.storage.cache import cache_folder
+from nativelang.core.storage.cache import cache_folder, record_made
 from nativelang.core.storage.files import new_file, new_folder
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import Corpus
@@ -77,6 +77,7 @@ def unpack(path: Path) -> Path:
                         "lack the Zip64 records that it needs. Try another program, and give the folder."
                     ) from error
                 raise damaged(path, error) from error
+        os.utime(folder)  # or it could expire while it is being read
     return folder
 
 
@@ -118,4 +119,5 @@ def download(corpus: Corpus, accepted: bool) -> Path:
                 f"Could not download {url} ({first_line(error)}). "
                 f"Try again, or fetch it yourself and give {corpus.name}:PATH."
             ) from error
+        record_made(path, [path])
     return path

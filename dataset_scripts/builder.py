@@ -74,7 +74,8 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
 
     def load(self) -> datasets.Dataset:
         """The rows, built or from the cache. Either way, it says what was skipped."""
-        if remove_damaged((folder := Path(self.cache_dir)).glob("*.arrow")):
+        folder = Path(self.cache_dir)
+        if remove_damaged(folder.glob("*.arrow")) or (folder.exists() and not self._notes().exists()):
             shutil.rmtree(folder)
         try:
             with progress_bars(False):

@@ -10,6 +10,7 @@ from datasets import Dataset, concatenate_datasets
 
 from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError
+from nativelang.core.storage.cache import caching_texts
 from nativelang.core.text.cleaning import clean
 from nativelang.dataset_scripts.locations import Source
 from nativelang.dataset_scripts.options import DataOptions
@@ -96,6 +97,7 @@ def about_protocol(options: DataOptions) -> dict[str, Any]:
     return about | ({"leak": leak} if leak else {})
 
 
+@caching_texts()
 def prepare(
     sources: Sequence[Source], options: DataOptions, *, labelled: bool, keep_all: bool = False
 ) -> Prepared:
@@ -126,7 +128,7 @@ def prepare(
     else:
         sides = own_sides(rows, origin)
     sides = settle_overlap(rows, sides, keep_as_is=protocol is None or protocol.official)
-    prepared = Prepared(rows, origin, sides, options)
+    prepared = Prepared(steps.without_files(rows), origin, sides, options)
     if options.save_splits:
         save_split_list(Path(options.save_splits).expanduser(), prepared.splits(), about_protocol(options))
     return prepared

@@ -43,7 +43,8 @@ def run_map(
     """
     data = rows if source is None else source
     name = fingerprint(data._fingerprint, function.__name__, settings)
-    remove_damaged(cache_folder("steps").glob(f"{name}*.arrow"))
+    (folder := cache_folder("steps") / name).mkdir(exist_ok=True)
+    remove_damaged(folder.glob("*.arrow"))
     with progress_bars(data.data.nbytes > _SLOW_BYTES and log.isEnabledFor(logging.INFO)):
         mapped = rows.with_format("arrow").map(
             function,
@@ -54,11 +55,19 @@ def run_map(
             remove_columns=rows.column_names,
             num_proc=min(num_proc, len(rows)) if min(num_proc, len(rows)) > 1 else None,
             new_fingerprint=name,
-            cache_file_name=str(cache_folder("steps") / f"{name}.arrow"),
+            cache_file_name=str(folder / "rows.arrow"),
             desc=function.__name__.strip("_").replace("_", " ").capitalize(),
         )
-    record_checksums(cache_folder("steps").glob(f"{name}*.arrow"))
+    record_checksums(folder.glob("*.arrow"))
     return mapped.with_format(None)
+
+
+def without_files(rows: Dataset) -> Dataset:
+    """The same rows, still mapped from the disk, but no longer tied to the names of their files.
+
+    The files may then be deleted, and a later `.map` writes no copy beside them.
+    """
+    return Dataset(rows.data.table, rows.info, indices_table=rows._indices, fingerprint=rows._fingerprint)
 
 
 def _with_column(table: pa.Table, name: str, cells: list) -> pa.Table:

@@ -17,6 +17,7 @@ from nativelang.core.folds import make_folds, read_folds
 from nativelang.core.options import build_options
 from nativelang.core.registry import DEFAULT_METHOD, check_savable
 from nativelang.core.scores.loading import load_scores
+from nativelang.core.storage.cache import caching_texts
 from nativelang.core.storage.files import work_folder
 from nativelang.core.storage.manifest import MANIFEST
 from nativelang.core.storage.resuming import check_run
@@ -88,8 +89,9 @@ def train(
     if folder:
         check_savable(plan.method_name)
         check_no_examples(plan.method_options)
-    documents, more = load_with_extra(data, extra, reading, "train", plan.seed)
-    unlabelled = adapting.load_target(target, reading)
+    with caching_texts(keep=folder is not None):
+        documents, more = load_with_extra(data, extra, reading, "train", plan.seed)
+        unlabelled = adapting.load_target(target, reading)
     return training.train(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
 
 
@@ -126,13 +128,14 @@ def cross_validate(
         pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
     folder, overwrite = _new_folder(out, METRICS, overwrite, resume)
-    documents, more = load_with_extra(data, extra, reading, "cv", plan.seed)
+    with caching_texts(keep=folder is not None):
+        documents, more = load_with_extra(data, extra, reading, "cv", plan.seed)
+        unlabelled = adapting.load_target(target, reading)
     if folds_file is None:
         documents, fold_of = make_folds(documents, folds, plan.seed)
     else:
         documents, fold_of = read_folds(documents, Path(folds_file).expanduser())
     only = [] if fold is None else [*map(int, fold if isinstance(fold, Iterable) else [fold])]
-    unlabelled = adapting.load_target(target, reading)
     return folded.cross_validate(
         documents,
         fold_of,
@@ -177,7 +180,8 @@ def evaluate(
         raise InputError(f"The model cleans its texts with the preset {cleaning}. Leave --cleaning out.")
     adaptation = Adaptation(adapt or "shift", None if target_mix is None else dict(target_mix))
     folder, _ = _new_folder(out, METRICS, overwrite)
-    documents = load_documents(data, reading, "evaluate")
+    with caching_texts(keep=folder is not None):
+        documents = load_documents(data, reading, "evaluate")
     identifier = identifier.among(column(documents, "label"))
     if target is not None or adapt or adaptation.mix:
         identifier = replace(identifier, training=dict(identifier.training))
@@ -240,7 +244,7 @@ def run(
         recipe if isinstance(recipe, Mapping) else Path(recipe).expanduser(),
         seed=seed, row=rows, column=columns, protocol=protocol, checkpoint=checkpoint or {}, smoke=smoke,
     )  # fmt: skip
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, caching_texts(keep=out is not None):
         folder = Path(out or Path(scratch, "table")).expanduser()
         kept = Path(work or work_folder(folder)).expanduser()
         results = runner.run(

@@ -5,9 +5,18 @@ import pytest
 from support import corpora
 from support.loading import load, table, texts
 
+from nativelang.core.storage.cache import caching_texts
 from nativelang.core.text import countries
 from nativelang.dataset_scripts import cache
 from nativelang.dataset_scripts.prepare import steps
+
+
+@pytest.fixture(autouse=True)
+def kept(tmp_path, monkeypatch):
+    """As in a run that saves its result."""
+    monkeypatch.setenv("NATIVELANG_CACHE", str(tmp_path / "cache"))
+    with caching_texts(keep=True):
+        yield tmp_path / "cache"
 
 
 @pytest.fixture
@@ -18,7 +27,9 @@ def gappy(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["reader.py", "languages.txt"])
-def test_cached_rows_are_built_again_when_code_in_any_subfolder_changes(name, gappy, tmp_path, monkeypatch):
+def test_cached_rows_are_built_again_when_code_in_any_subfolder_changes(
+    name, gappy, kept, tmp_path, monkeypatch
+):
     assert Path(countries.__file__).parents[1] in cache.CODE_FOLDERS
     module = tmp_path / "code" / "corpora" / name
     module.parent.mkdir(parents=True)
@@ -27,7 +38,8 @@ def test_cached_rows_are_built_again_when_code_in_any_subfolder_changes(name, ga
 
     def cached_in(code):
         module.write_text(code)
-        return load(gappy).cache_files
+        load(gappy)
+        return set(kept.rglob("*.arrow"))
 
     assert cached_in("a = 1") == cached_in("a = 1") != cached_in("a = 2")
 
@@ -57,8 +69,7 @@ def test_steps_are_cached_until_their_options_or_code_change(tmp_path, monkeypat
     assert texts(source) == ["IT'S"]
 
 
-def test_damaged_rows_are_built_again(tmp_path, monkeypatch):
-    monkeypatch.setenv("NATIVELANG_CACHE", str(tmp_path / "cache"))
+def test_damaged_rows_are_built_again(tmp_path):
     source = table(tmp_path, ("a", "de", "the essay"))
     assert texts(source) == ["the essay"]
     for path in tmp_path.rglob("*.arrow"):

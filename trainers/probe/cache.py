@@ -1,6 +1,7 @@
 """A folder of tensors, found by a digest of what they were made from, and kept under a size."""
 
 import os
+import tempfile
 import time
 import zlib
 from contextlib import suppress
@@ -88,3 +89,27 @@ class TensorCache:
         # Counting again after each hundredth of the limit notices what other processes have written.
         self._room = min(free, step)
         return free >= needed
+
+
+class UnnamedCache:
+    """Serves as a TensorCache does, from a file that has no name, and so is never left behind."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit, self.writable = limit, True
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the cache does)
+        self._places: dict[str, tuple[int, int]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return UnnamedCache, (self.limit,)  # a copy starts empty
+
+    def get(self, key: str) -> Tensors | None:
+        start, size = self._places.get(key, (0, 0))
+        self._file.seek(start)
+        return load(self._file.read(size)) if size else None
+
+    def put(self, key: str, tensors: Tensors) -> None:
+        if self.writable and (start := self._file.seek(0, os.SEEK_END)) < self.limit:
+            self._places[key] = start, self._file.write(save(tensors))
+
+
+Cache = TensorCache | UnnamedCache

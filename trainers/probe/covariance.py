@@ -18,7 +18,7 @@ from nativelang.core.errors import InputError
 from nativelang.trainers.common.language_model import fuse_activations
 from nativelang.trainers.common.options import CheckpointOptions
 from nativelang.trainers.common.pretrained import load_config, load_model
-from nativelang.trainers.probe.cache import TensorCache, Tensors
+from nativelang.trainers.probe.cache import Cache, Tensors
 from nativelang.trainers.probe.features import Extractor, whitening
 from nativelang.trainers.probe.frozen_model import FrozenModel, halved
 
@@ -75,7 +75,7 @@ class StateReader(FrozenModel):
         self,
         checkpoint: str | Path,
         options: CheckpointOptions,
-        cache: TensorCache | None,
+        cache: Cache | None,
         layers: int | None,
     ) -> None:
         config = load_config(checkpoint)

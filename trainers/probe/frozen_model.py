@@ -14,7 +14,7 @@ from nativelang.trainers.common.language_model import is_masked
 from nativelang.trainers.common.options import CheckpointOptions
 from nativelang.trainers.common.scoring import batches_by_length
 from nativelang.trainers.common.splitter import TextSplitter
-from nativelang.trainers.probe.cache import TensorCache, Tensors
+from nativelang.trainers.probe.cache import Cache, Tensors
 from nativelang.trainers.probe.features import Extractor
 
 # Part of every cache key, so a change to what an entry holds must raise it.
@@ -40,7 +40,7 @@ class FrozenModel(ABC):
         model: PreTrainedModel,
         checkpoint: str | Path,
         options: CheckpointOptions,
-        cache: TensorCache | None,
+        cache: Cache | None,
     ) -> None:
         self.masked = is_masked(checkpoint)
         self.splitter = TextSplitter(checkpoint, options.max_tokens, causal=not self.masked)

@@ -20,11 +20,10 @@ from nativelang.core.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
 from nativelang.core.storage.cache import cache_folder
 from nativelang.core.storage.files import read_json, write_json
 from nativelang.core.storage.migrations import migrate_probe
-from nativelang.trainers.common.checkpoints import temporary_folder
 from nativelang.trainers.common.options import CheckpointOptions
 
 if TYPE_CHECKING:
-    from nativelang.trainers.probe.cache import Tensors
+    from nativelang.trainers.probe.cache import Cache, Tensors
     from nativelang.trainers.probe.features import Extractor
     from nativelang.trainers.probe.frozen_model import FrozenModel
 
@@ -84,10 +83,8 @@ class Probe(Method[ProbeOptions]):
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from nativelang.trainers.probe.solver import dense_kernel, iterative_dual, primal_weights
 
-        # The cache holds the texts' tokens, and a fit without a work folder is to leave nothing behind.
-        cache = cache_folder("probe") if self.context.work_dir else temporary_folder(self)
         reads = self.options.reads
-        self._open(self.options.model, cache, reads, self.options.layers)
+        self._open(self.options.model, self._new_cache(), reads, self.options.layers)
         self._texts, self._groups = column(train, "text"), author_groups(train)
         self.extractor = self._fit_extractor(self._texts)
         self._matrix, self._tokens = self._features_on_disk(self._texts + self.context.background_texts())
@@ -106,6 +103,8 @@ class Probe(Method[ProbeOptions]):
         self.weights, self.bias = primal_weights(self._matrix, dual), dual.sum(axis=0)
 
     def score(self, texts: Sequence[str]) -> PieceScores:
+        if self.frozen.cache:
+            self.frozen.cache.writable = False  # only training texts are kept
         scores, tokens = np.zeros((len(texts), len(self.labels))), np.zeros(len(texts), dtype=np.int64)
         for rows, vectors, counts in self._feature_chunks(texts):
             scores[rows], tokens[rows] = vectors @ self.weights + self.bias, counts
@@ -152,17 +151,23 @@ class Probe(Method[ProbeOptions]):
         self.weights, self.bias = tensors.pop("weights").numpy(), tensors.pop("bias").numpy()
         self.extractor = self.frozen.saved_extractor(tensors)
 
-    def _open(self, checkpoint: str | Path, cache: Path | None, reads: str, layers: int | None) -> None:
-        from nativelang.trainers.probe.cache import TensorCache
+    def _new_cache(self) -> Cache | None:
+        """Texts can be recovered from their readings, so a fit that saves nothing leaves none behind."""
+        from nativelang.trainers.probe.cache import TensorCache, UnnamedCache
+
+        if not (limit := int(self.options.cache_gb * 1e9)):
+            return None
+        return TensorCache(cache_folder("probe"), limit) if self.context.work_dir else UnnamedCache(limit)
+
+    def _open(self, checkpoint: str | Path, cache: Cache | None, reads: str, layers: int | None) -> None:
         from nativelang.trainers.probe.covariance import StateReader
         from nativelang.trainers.probe.surprises import SurpriseReader
 
         options = self.options
-        store = TensorCache(cache, int(options.cache_gb * 1e9)) if cache and options.cache_gb else None
         if reads == "surprises":
-            self.frozen = SurpriseReader(checkpoint, options, store)
+            self.frozen = SurpriseReader(checkpoint, options, cache)
         else:
-            self.frozen = reader = StateReader(checkpoint, options, store, layers)
+            self.frozen = reader = StateReader(checkpoint, options, cache, layers)
             layers = reader.layers
         self._reading = {"reads": reads, "layers": layers}
         # Any machine can fetch a Hub checkpoint, which is many times the size of the rest.

@@ -17,7 +17,7 @@ from torch.nn.functional import embedding_bag, linear, normalize
 
 from nativelang.trainers.common.language_model import load_body, output_weights
 from nativelang.trainers.common.options import CheckpointOptions
-from nativelang.trainers.probe.cache import TensorCache, Tensors
+from nativelang.trainers.probe.cache import Cache, Tensors
 from nativelang.trainers.probe.features import Extractor, whitening
 from nativelang.trainers.probe.frozen_model import FrozenModel, halved
 
@@ -98,7 +98,7 @@ class SurpriseReader(FrozenModel):
     - `context`: the final state, from which it guessed.
     """
 
-    def __init__(self, checkpoint: str | Path, options: CheckpointOptions, cache: TensorCache | None) -> None:
+    def __init__(self, checkpoint: str | Path, options: CheckpointOptions, cache: Cache | None) -> None:
         super().__init__(load_body(checkpoint), checkpoint, options, cache)
         self._output_weight, self._output_bias = output_weights(self.model)
         self.embeddings = self._output_weight.cpu()

@@ -14,6 +14,7 @@ from nativelang.core.display.printable import printable, printable_lines
 from nativelang.core.display.progress import log, print_note
 from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
 from nativelang.core.processes import is_main_process, world_size
+from nativelang.core.storage.cache import remove_expired
 from nativelang.core.version import VERSION
 
 # Each has a module of its name in commands/, with `add_arguments(parser)` and `run(args)`.
@@ -59,6 +60,7 @@ def guarded(action: Callable[[], int | None]) -> int:
     log.setLevel(logging.INFO)
     warnings.simplefilter("ignore", ModelCaution)
     try:
+        remove_expired()
         return action() or 0
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -19,7 +19,7 @@ from nativelang.core.options import all_options, build_options, option
 from nativelang.core.pieces import PieceScores
 from nativelang.llm.prompts import follow_up, question
 from nativelang.llm.replies import ANY_L1, Reader, without_thoughts
-from nativelang.llm.server import Messages, Reply, server_of
+from nativelang.llm.server import server_of
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -88,11 +88,11 @@ class Llm(Method[LlmOptions]):
         starts = (number * len(self.labels) // count for number in range(count))
         return [self.labels[start:] + self.labels[:start] for start in starts]
 
-    def _ask(self, text: str, messages: Messages, reply_tokens: int) -> Reply | None:
-        """None if the text must be cut."""
+    def _ask(self, text: str, request: Callable[[], R | None]) -> R | None:
+        """What `request` gives, or None if the text must be cut."""
         if len(text) > self.options.max_characters:
             return None
-        reply = self.server.ask(messages, reply_tokens)
+        reply = request()
         if reply is None and len(text) < _SHORTEST_PIECE:
             raise InputError(
                 f"Even a short text is past the context length of {self.options.name}. "
@@ -102,16 +102,17 @@ class Llm(Method[LlmOptions]):
 
     def _weights(self, text: str, order: list[str]) -> np.ndarray:
         """Each L1's share of the text's characters, where the pieces of a long text are asked one by one."""
-        reply = self._ask(text, question(text, order, self._examples), self.options.reply_tokens)
-        if reply is None:
+        messages, tokens = question(text, order, self._examples), self.options.reply_tokens
+        answer = self._ask(text, lambda: self.server.ask_once(messages, tokens, self._reader.answer))
+        if answer is None:
             return np.sum([self._weights(half, order) for half in _halves(text)], axis=0)
-        shares, name = self._reader.shares(reply), self.options.name
-        if shares.any() and not any(alternatives for _, alternatives in reply.tokens):
+        shares, name = np.array(answer.shares), self.options.name
+        if shares.any() and not answer.has_probabilities:
             self.server.say_once(
                 f"{name} gives no log-probabilities. Its scores are only shares of its replies, and are "
                 "uncalibrated unless --method llm was trained on this server."
             )
-        if reply.cut_off and not shares.any():
+        if answer.cut_off and not shares.any():
             self.server.say_once(f"A reply of {name} was cut off with no L1 in it. Try more reply_tokens.")
         return shares * len(text)
 
@@ -147,7 +148,9 @@ class Llm(Method[LlmOptions]):
         def ask(answer: tuple[str, str]) -> str:
             text, label = answer
             messages = follow_up(question(text, self._orders()[0], self._examples), label)
-            reply = self._ask(text, messages, self.options.reply_tokens + _REASON_TOKENS)
+            reply = self._ask(
+                text, lambda: self.server.ask(messages, self.options.reply_tokens + _REASON_TOKENS)
+            )
             return without_thoughts(reply.text).strip() if reply else ask((_halves(text)[0], label))
 
         return self._each(ask, answers)

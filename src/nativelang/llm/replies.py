@@ -8,7 +8,7 @@ import numpy as np
 
 from nativelang.core.label_meanings import LANGUAGE_OF
 from nativelang.core.labels import SPELLINGS
-from nativelang.llm.server import Reply
+from nativelang.llm.server import Answer, Reply
 
 ANY_L1 = sorted({*LANGUAGE_OF.values()})
 
@@ -50,6 +50,10 @@ class Reader:
             return [self._numbers[start]]
         fitting = {number for name, number in self._numbers.items() if name.startswith(start)}
         return [] if start in _WORDS else sorted(fitting)
+
+    def answer(self, reply: Reply) -> Answer:
+        has_probabilities = any(alternatives for _, alternatives in reply.tokens)
+        return Answer(self.shares(reply).tolist(), has_probabilities, reply.cut_off)
 
     def shares(self, reply: Reply) -> np.ndarray:
         """They add up to 1, or are all 0 if no L1 is named. In plain text, the named L1 has it all.

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from threading import Lock
@@ -13,9 +14,10 @@ from urllib.parse import urlsplit
 
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.storage.cache import cache_folder
+from nativelang.core.storage.cache import cache_folder, remove_expired
 from nativelang.core.storage.files import new_file
 from nativelang.core.storage.resuming import digest
+from nativelang.core.version import VERSION
 
 Messages = list[dict[str, str]]
 
@@ -30,6 +32,14 @@ class Reply(NamedTuple):
     text: str
     # Each token with the log-probabilities of those that could have stood there. Empty for plain text.
     tokens: list[tuple[str, list[tuple[str, float]]]]
+    cut_off: bool
+
+
+class Answer(NamedTuple):
+    """What a reply says of the L1s, with none of its words."""
+
+    shares: list[float]
+    has_probabilities: bool
     cut_off: bool
 
 
@@ -66,6 +76,7 @@ class Server:
         self._client = openai.OpenAI(
             base_url=address, api_key=key or "none", max_retries=_RETRIES, http_client=transport
         )
+        remove_expired()
         self._refused: set[str] = set()
         self._used, self._lock, self._said = Counter[str](), Lock(), set[str]()
 
@@ -89,19 +100,24 @@ class Server:
         sentence = "{requests:,} request(s), with " + tokens + ". {cached:,} more came from the cache."
         return f"{self.name} so far: {sentence.format_map(self._used)}"
 
-    def ask(self, messages: Messages, reply_tokens: int) -> Reply | None:
-        """None if the messages are past the model's context length. No request is made twice."""
-        path = cache_folder("replies") / f"{digest([self.address, self.name, messages, reply_tokens])}.json"
+    def ask_once(
+        self, messages: Messages, reply_tokens: int, read: Callable[[Reply], Answer]
+    ) -> Answer | None:
+        """As `ask`, but no request is made twice. Only `read` of the reply is cached, as it may quote the text."""
+        key = digest([VERSION, self.address, self.name, messages, reply_tokens])
+        path = cache_folder("replies") / f"{key}.json"
         with suppress(FileNotFoundError, ValueError):
             stored = json.loads(path.read_bytes())
             self._count(cached=1)
-            return stored and Reply(*stored)
-        reply = self._request(messages, reply_tokens)
+            return stored and Answer(*stored)
+        reply = self.ask(messages, reply_tokens)
+        answer = reply and read(reply)
         with new_file(path) as partial:
-            partial.write_text(json.dumps(reply), encoding="ascii")
-        return reply
+            partial.write_text(json.dumps(answer), encoding="ascii")
+        return answer
 
-    def _request(self, messages: Messages, reply_tokens: int) -> Reply | None:
+    def ask(self, messages: Messages, reply_tokens: int) -> Reply | None:
+        """None if the messages are past the model's context length."""
         import openai
 
         # Some models refuse these parameters by name, and older servers know only max_tokens.
@@ -123,7 +139,7 @@ class Server:
                 return None
             if refused := {name for name in wishes if name in said}:
                 self._refused.update(refused)
-                return self._request(messages, reply_tokens)
+                return self.ask(messages, reply_tokens)
             # The client's own error is left out, since a server may quote the key in it.
             raise InputError(self._explain(error.status_code, error.message)) from None
         except openai.APIConnectionError:

@@ -9,7 +9,8 @@ from nativelang.core.author_splits import author_groups
 from nativelang.core.display.progress import log
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.core.storage.cache import cache_folder
+from nativelang.core.storage.cache import cache_folder, record_made
+from nativelang.core.storage.files import work_folder
 from nativelang.core.storage.manifest import MANIFEST
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
@@ -69,3 +70,5 @@ def build(name: str, path: str, out: Path, again: bool) -> None:
         source = f"{name}:{path or _downloaded(name)}"
         model = _shipped(source) if name == SHIPPED else _of_learners(name, source)
         model.save_pretrained(out, overwrite=again)
+        if out.parent == cache_folder("models"):
+            record_made(out, filter(Path.is_file, [*out.rglob("*"), *work_folder(out).glob("*")]))

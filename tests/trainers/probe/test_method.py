@@ -99,7 +99,7 @@ def test_the_solver_for_large_data_finds_the_same_model(gpt2, monkeypatch):
 
 def test_the_cache_goes_by_content_and_changes_no_score(gpt2, cache, tmp_path):
     def scores(checkpoint, **options):
-        return new_scores(trained(checkpoint, work_dir=tmp_path / "work", **options))
+        return trained(checkpoint, work_dir=tmp_path / "work", **options).weights
 
     first = scores(gpt2)
     moved = shutil.copytree(gpt2, tmp_path / "moved")
@@ -112,6 +112,17 @@ def test_the_cache_goes_by_content_and_changes_no_score(gpt2, cache, tmp_path):
     # Other weights under the same name, with the same tokenizer.
     tiny_gpt2(moved, column(few_learners(), "text"), width=16)
     np.testing.assert_allclose(scores(moved), scores(moved, cache_gb=0), atol=1e-3)
+
+
+@pytest.mark.parametrize("saves", [False, True])
+def test_a_training_text_is_read_once_and_a_new_one_is_not_kept(saves, gpt2, tmp_path):
+    method = trained(gpt2, work_dir=tmp_path / "work" if saves else None)
+    with counting_passes() as passes:
+        method.score(column(few_learners(), "text"))
+        assert not passes.called
+        method.score(TEXTS[:1])
+        method.score(TEXTS[:1])
+        assert passes.call_count == 2
 
 
 def test_a_full_cache_drops_what_earlier_runs_used_longest_ago_and_keeps_this_runs(tmp_path, caplog):

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from nativelang.cli.flags.common import add_devices_flag, add_licence_flag, keywords, user_path
+from nativelang.core.storage.cache import caching_texts
 
 _EXAMPLE = """example:
   nativelang run recipes/fce/best.yaml fce:~/data/fce
@@ -41,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLE
 
 
+@caching_texts(keep=True)
 def run(args: argparse.Namespace) -> None:
     from nativelang.core.processes import is_main_process
     from nativelang.core.storage.files import work_folder

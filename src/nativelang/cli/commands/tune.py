@@ -9,6 +9,7 @@ from nativelang.cli.flags.data import data_options
 from nativelang.cli.flags.method import add_training_arguments, plan_of
 from nativelang.core.display.text_table import text_table
 from nativelang.core.processes import is_main_process
+from nativelang.core.storage.cache import caching_texts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +43,7 @@ def _report(result: dict[str, Any]) -> str:
     )
 
 
+@caching_texts(keep=True)
 def run(args: argparse.Namespace) -> None:
     from nativelang.core.storage.resuming import check_run
     from nativelang.dataset_scripts.load import load_documents

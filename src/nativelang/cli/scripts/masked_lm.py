@@ -15,10 +15,12 @@ from nativelang.core.errors import InputError
 from nativelang.core.method import Context, check_seed
 from nativelang.core.options import build_options
 from nativelang.core.processes import is_main_process
+from nativelang.core.storage.cache import caching_texts
 from nativelang.core.storage.resuming import check_run
 from nativelang.trainers.masked_lm.training import MaskedLMOptions
 
 
+@caching_texts(keep=True)
 def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     from nativelang.core.documents import joined
     from nativelang.dataset_scripts.load import load_documents

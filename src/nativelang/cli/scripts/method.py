@@ -18,6 +18,7 @@ from nativelang.cli.scripts.push import ScriptPush
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.processes import is_main_process
 from nativelang.core.registry import method_class
+from nativelang.core.storage.cache import caching_texts
 from nativelang.core.storage.files import work_folder
 from nativelang.core.storage.resuming import check_run
 
@@ -79,6 +80,7 @@ def training_flags(args: argparse.Namespace, words: Sequence[str]) -> dict[str, 
     return flags
 
 
+@caching_texts(keep=True)
 def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     from nativelang.core.folds import read_folds
     from nativelang.core.storage.manifest import MANIFEST

@@ -20,7 +20,9 @@ _GREETING = re.compile(r"(?i)(?:dear|hi|hello)\b")
 _SENTENCE_END = re.compile(r"(?:[?!,]|[^\W\d]{5}\.)[\"') ]*$")  # a shorter word may be an abbreviation
 _WORD = re.compile(r"[^\W\d_]{2,}|\bI\b(?!\.)")  # any other single letter may be an initial
 # These are in names and dates too, so they do not show a line to be a sentence.
-_NEUTRAL_WORDS = frozenset(f"of|van|von|de|da|del|bin|al|an|do|he|so|will|may|st|nd|rd|th|{MONTHS}".split("|"))
+_NEUTRAL_WORDS = frozenset(
+    f"of|van|von|de|da|del|bin|al|an|do|he|so|will|may|st|nd|rd|th|{MONTHS}".split("|")
+)
 _COMMON_ANYWHERE = frozenset().union(*COMMON_WORDS.values())
 
 

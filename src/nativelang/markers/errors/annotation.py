@@ -15,6 +15,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.streams import plain_suffix, read_lines
 from nativelang.core.readers.tables import TABLE_SUFFIXES, open_table
+from nativelang.core.storage.cache import caching_texts
 from nativelang.dataset_scripts.builder import CorpusBuilder, read_xml, text_without
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.dataset_scripts.locations import InMemory, locate
@@ -77,6 +78,7 @@ def _bea_answers(file: Path) -> Iterator[tuple[str, list[Edit]]]:
             raise InputError(f"{file}: answer {number} has no coded edits. Get the release again.") from None
 
 
+@caching_texts()
 def _read_fce(source: str, options: DataOptions) -> Annotated:
     documents = load_documents([source], options, "cv")
     builder = builder_for(source, options, labelled=True, strict=True, mixed=False)
