@@ -103,7 +103,7 @@ class Server:
     def ask_once(
         self, messages: Messages, reply_tokens: int, read: Callable[[Reply], Answer]
     ) -> Answer | None:
-        """As `ask`, but no request is made twice. Only `read` of the reply is cached, as it may quote the text."""
+        """As `ask`, but cached. A reply may quote the text, so only what `read` makes of it is kept."""
         key = digest([VERSION, self.address, self.name, messages, reply_tokens])
         path = cache_folder("replies") / f"{key}.json"
         with suppress(FileNotFoundError, ValueError):
