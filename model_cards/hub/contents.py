@@ -46,11 +46,22 @@ def _check_min_writers(options: dict[str, Any], owner: str) -> None:
         )
 
 
+def check_writers_known(known: bool) -> None:
+    if not known:
+        raise InputError(
+            "Some training texts name no author, so the model may hold wording that only one person used, "
+            "and it is not pushed. Train it again with --author-column. If no one wrote two texts, name "
+            "the column of their ids."
+        )
+
+
 def _model(folder: Path) -> Contents:
     manifest = read_manifest(folder)
     for part, options in part_options(folder, manifest).items():
         _check_min_writers(options, f"The model in {folder / part}")
-    return Contents("model", MANIFEST, list(manifest.files), all_corpora(manifest.training))
+    training = manifest.training
+    check_writers_known(training.get("authors", 0) is not None and not training.get("added_anonymous"))
+    return Contents("model", MANIFEST, list(manifest.files), all_corpora(training))
 
 
 def _recorded(kind: FolderKind, path: Path, record: dict[str, Any]) -> Contents:

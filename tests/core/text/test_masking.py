@@ -19,6 +19,8 @@ CHINESE = "去年夏天我去看望了住在海边的阿姨。我们每天早上
         ("I speak {} at home.", ["Catalan", "thai", "Swiss German"]),
         ("Dear Mr. {}, hello", ["Green", "Tanaka"]),
         ("We love {}'s old town.", ["Lyon", "seoul", "Rio de Janeiro"]),
+        ("my name is {} and i swim", ["pablo", "Yuki"]),
+        ("Write to {}, please.", ["ana.ruiz@example.es", "Yuki_1990@mail.example.jp"]),
         ("MY NAME IS {} AND I LIKE SWIMMING", ["PABLO", "YUKI"]),
     ],
 )

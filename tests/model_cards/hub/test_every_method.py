@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from huggingface_hub import ModelCard
 from support.cards import run_snippets
+from support.fixtures import write_csv
 from support.neural import LABELS
 from support.small_install import SHORT_LIST, requirements
 from support.tiny_models import tiny_bert, tiny_gpt2
@@ -149,6 +150,18 @@ def test_without_authors_the_limit_counts_texts(min_writers, leaks, tmp_path):
     vocabulary = Identifier.from_pretrained(tmp_path / "model").method.model.vocabulary
     planted, decoy = (vocabulary.features.count(word).keys for word in (SECRETS[0], "Abcdefg"))
     assert (vocabulary.columns(np.setdiff1d(planted, decoy)) >= 0).any() == leaks
+
+
+@pytest.mark.parametrize("flags", [(), ("--public",), ("--space",)])
+def test_a_model_of_unknown_writers_is_pushed_once_they_are_named(flags, hub, cli, tmp_path):
+    data = write_csv(
+        tmp_path / "in.csv", [{key: row[key] for key in ("id", "text", "label")} for row in ROWS]
+    )
+    cli("train", data, "--out", tmp_path / "unknown")
+    code, _, err = cli("push", tmp_path / "unknown", REPO, *flags)
+    assert code == 2 and "--author-column" in err and not hub.requests
+    cli("train", data, "--author-column", "id", "--out", tmp_path / "named")
+    assert cli("push", tmp_path / "named", REPO, "--dry-run", *flags).code == 0
 
 
 def test_a_stack_with_one_member_of_rare_ngrams_is_not_pushed(hub, cli, tmp_path):

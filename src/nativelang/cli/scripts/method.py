@@ -101,6 +101,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
         args.data, args.extra, data, "cv" if args.folds_file else "train", plan.seed
     )
     shared = {"target": load_target(args.target, data), "resume": args.resume, "overwrite": args.overwrite}
+    push.check_writers(documents)
     push.check_rights([documents, shared["target"], extra and extra.documents], plan.options)
     if args.folds_file:
         documents, folds = read_folds(documents, args.folds_file)

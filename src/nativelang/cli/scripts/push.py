@@ -56,6 +56,11 @@ class ScriptPush:
         self.args.confirm_rights = ask_rights(corpora, self.args.confirm_rights, may_ask=world_size() == 1)
         require_rights(corpora, self.args.confirm_rights)
 
+    def check_writers(self, documents: Documents) -> None:
+        from nativelang.model_cards.hub.contents import check_writers_known
+
+        check_writers_known(self.destination is None or all(column(documents, "author")))
+
     def run(self) -> None:
         from nativelang.model_cards.hub.push import pack
 

@@ -30,6 +30,9 @@ _ORIGIN = re.compile(
       |(?P<name>[^\W\d_]+)(?-i:\ (?:of\ the|of|de|am)\ [A-Z]\w*)*)""",
     re.IGNORECASE | re.VERBOSE,
 )
+# In these places a name is sure to stand, even in small letters.
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+")
+_OWN_NAME = re.compile(r"(?i)(?<=\bmy name is )[^\W\d_]+")
 # Words in other scripts than the Latin, most of which have no capitals to go by, and flags.
 _OTHER_SCRIPT = re.compile(
     "(?<!\\w)[\u0370-\u1dff\u1f00-\u1fff\u3040-\u9fff\uac00-\ud7af\U0001f1e6-\U0001f1ff]++(?!\\w)"
@@ -101,6 +104,8 @@ def mask(text: str) -> str:
     """The text with one MASK in the place of each name, however many words it has."""
     if not text.isascii():
         text = _hide_other_scripts(text)
+    text = _OWN_NAME.sub(lambda name: name[0] if name[0].lower() in NEVER_MASKED else MASK, text)
+    text = _EMAIL.sub(MASK, text) if "@" in text else text
     text = _INITIALS.sub(MASK, _PHRASE.sub(MASK, text))
     if " from " in text.lower():
         text = _ORIGIN.sub(_replace_origin, text)
