@@ -85,23 +85,23 @@ def warn_of_varieties(labels: Iterable[str]) -> None:
         )
 
 
-def _native_or_not(rows: Dataset, language: str) -> Dataset:
-    """Whoever has the language among their L1s, in any variety, is native."""
+def _native_sides(labels: Iterable[str], language: str) -> dict[str, str]:
+    """Whoever has the language among their L1s, in any variety, is native.
+
+    A label that names neither it nor exactly one other language, such as "Other", gets no side.
+    """
     if len(own := languages_in(language)) != 1:
         raise InputError(f"--native cannot be {language!r}. {suggest(language, LANGUAGE_OF.values())}")
-    named = {label: languages_in(label) for label in codes(rows, "label")[1]}
-    given = {side.casefold(): side for side in (NATIVE, NON_NATIVE)}
-    sides = {
-        label: given.get(label.casefold(), NATIVE if own[0] in found else NON_NATIVE)
-        for label, found in named.items()
-    }
-    if unknown := [label for label, found in named.items() if not found and label.casefold() not in given]:
-        log.warning(
-            "These labels name no language, and count as non-native: %s. See --merge-labels.", listed(unknown)
-        )
+    sides = {}
+    for label in labels:
+        found = languages_in(label)
+        if own[0] in found or label.casefold() == NATIVE.casefold():
+            sides[label] = NATIVE
+        elif len(found) == 1 or label.casefold() == NON_NATIVE.casefold():
+            sides[label] = NON_NATIVE
     natives = listed(label for label in sides if sides[label] == NATIVE) or "none"
     log.info("The labels that count as native: %s.", natives)
-    return respelt(rows, "label", sides)
+    return sides
 
 
 def choose_labels(
@@ -127,4 +127,11 @@ def choose_labels(
         mask = holds(rows, "label", lambda label: counts[label] >= options.min_authors)
         reason = f"of L1s with fewer than {options.min_authors:,} writers" + (f" ({rare})" if rare else "")
         rows, origin = narrow(mask, reason)
-    return _native_or_not(rows, options.native) if options.native else rows, origin
+    if options.native:
+        present = codes(rows, "label")[1]
+        sides = _native_sides(present, options.native)
+        if labelled and (unclear := [label for label in present if label not in sides]):
+            reason = f"whose label is not one language ({listed(unclear)}); --merge-labels can give it a side"
+            rows, origin = narrow(holds(rows, "label", lambda label: label in sides), reason)
+        rows = respelt(rows, "label", sides)
+    return rows, origin

@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: From FCE's exam scripts to other people's English
 notes:
   - Each model learns the FCE scripts of its column's L1s, or all 14 L1s where its row says so.

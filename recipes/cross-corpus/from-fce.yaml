@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: From FCE's exam scripts to speech and to coursework
 notes:
   - Training and testing are on the L1s that each column lists.

@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: Steinbakken's line of systems on Europarl-13, sized for two cores
 notes:
   - Every system learns 100 speeches a language, and is tested on 75 a language by other speakers. Raise max_per_label on a larger machine.

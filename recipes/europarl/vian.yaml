@@ -1,5 +1,5 @@
 # Give the corpora as europarl:PATH members=europarl:PATH fce:PATH.
-format_version: 2
+format_version: 3
 title: Vian's line of systems, from translated speeches to people's own English, sized for two cores
 notes:
   - Every system learns the first 200 words of 150 translated speeches in each of six languages. Raise both limits on a larger machine.

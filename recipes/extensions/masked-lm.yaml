@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: BERT after continued masked-LM training on learner text
 notes:
   - Steinbakken (2019) proposes this, and has no figure for it.

@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: From Reddit-L2 to TOEFL11
 notes:
   - Steinbakken (2019) proposes this test, and has no figure for it.

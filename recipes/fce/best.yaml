@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: FCE-14, our best beside the thesis's stack and the character SVM
 notes:
   - Whole FCE scripts of the 14 L1s with at least 60 writers, on the five folds of nativelang cv.

@@ -1,5 +1,5 @@
 # Set OPENAI_BASE_URL, and name the server's model with --checkpoint MODEL=NAME.
-format_version: 2
+format_version: 3
 title: A large language model against n-grams
 notes:
   - Zhang and Salle (2023) published .917 for GPT-4 with no training, on TOEFL11's 2013 test set and with a prompt of their own.

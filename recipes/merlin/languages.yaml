@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: MERLIN, learners of German, Italian and Czech
 notes:
   - Each language has the L1s with at least 20 writers, on five folds.

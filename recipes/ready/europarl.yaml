@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: The ready model europarl, on translated speeches and on learners
 notes:
   - The first cell's settings are those of the shipped model, which nativelang models --build europarl:PATH --out DIR rebuilds.

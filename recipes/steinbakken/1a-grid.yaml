@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: Steinbakken, experiment 1a, BERT on TOEFL11 by epochs and learning rate
 source: Steinbakken (2019)
 notes:

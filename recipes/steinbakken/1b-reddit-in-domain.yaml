@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: Steinbakken, experiment 1b, BERT within Reddit's European forums
 source: Steinbakken (2019)
 notes:

@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: Steinbakken, experiment 2, BERT from Reddit's European forums to the others
 source: Steinbakken (2019)
 notes:

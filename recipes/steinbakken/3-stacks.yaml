@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: Steinbakken, experiment 3, the stacks on TOEFL11
 source: Steinbakken (2019)
 notes:

@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: Steinbakken's baselines on TF-IDF word unigrams
 source: Steinbakken (2019)
 notes:

@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: Vian, experiment 0, the search for BERT's settings
 notes:
   - Training takes 91 TOEFL11 essays per L1, about 1,000 in all, and the test is the development set.

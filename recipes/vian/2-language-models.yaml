@@ -1,4 +1,4 @@
-format_version: 2
+format_version: 3
 title: Vian, experiment II, a language model per L1
 source: Vian (2023)
 notes:

@@ -33,7 +33,7 @@ class MetaOptions:
     input: Input = option("calibrated", "members' scores as calibrated, probability or raw")  # noqa: RUF009
     bags: int = option(1, "meta-classifiers to average, each on its own draw of rows", low=1)
     bag_share: float = option(0.8, "the size of a draw, as a share of the rows", low=0.01, high=1)
-    balanced: bool = option(True, "give every L1 the same total weight in the meta-classifier")
+    balanced: bool = option(False, "give every L1 the same total weight, and not each text")
     cost: float = option(1.0, "the meta-classifier's C: lower is more cautious", low=1e-6)
 
     def __post_init__(self) -> None:

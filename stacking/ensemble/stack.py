@@ -31,7 +31,7 @@ MEMBER = "member.json"  # its method and options, for readers of the folder
 
 @dataclass(frozen=True)
 class StackOptions(MetaOptions, MethodOptions):
-    # The meta-classifier already weighs the L1s equally.
+    # The meta-classifier already learns how far to lean toward each L1.
     offsets: bool = False
     members: tuple[Member, ...] = option(
         ("linear",),  # type: ignore[arg-type] # parsed below
@@ -178,7 +178,6 @@ class Stack(Method[StackOptions]):
 @dataclass(frozen=True)
 class BestOptions(StackOptions):
     members: tuple[Member, ...] = ("linear", "probes")  # type: ignore[assignment] # parsed as a stack's are
-    balanced: bool = False
 
 
 class Best(Stack):

@@ -15,7 +15,7 @@ _PASSAGE_TOKENS = 512
 
 @dataclass(frozen=True)
 class DistilledOptions(SequenceOptions):
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    model: str = "google/bert_uncased_L-2_H-128_A-2"  # BERT-tiny; larger students learnt no more
     teacher: str = option("ngram", "a method with its options ('svm cost=2'), or a saved model")
     max_tokens: int = option(26, "the window that the teacher scores and the student reads, in tokens", low=8)
     epochs: float = 8

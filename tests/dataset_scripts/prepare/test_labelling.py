@@ -52,11 +52,17 @@ def test_shared_labels_names_what_it_drops(essays, tmp_path, notes):
 
 
 def test_native_or_not_follows_the_rules_and_the_choice_of_l1s(essays, notes):
-    assert labels(essays, native="en") == ["Native"] * 2 + ["Non-native"] * 4 + [None]
-    assert "count as non-native: Other" in notes.text
+    assert load(essays, native="en")["label"][:] == ["Native"] * 2 + ["Non-native"] * 3
+    assert "whose label is not one language (Other)" in notes.text
     assert labels(essays, native="Chinese", labels="Mandarin,German") == ["Native", "Non-native"]
     with pytest.raises(InputError, match="Did you mean 'English'"):
         labels(essays, native="Englsh")
+
+
+def test_a_label_that_is_unknown_or_mixed_is_on_neither_side(tmp_path):
+    given = ["English", "Thai", "non-native", "Unknown", "Mixed", "n/a", "de/fr", "Spanish, other"]
+    essays = table(tmp_path, *((f"w{n}", label, f"Text {n}") for n, label in enumerate(given)))
+    assert load(essays, native="English")["label"][:] == ["Native", "Non-native", "Non-native"]
 
 
 def test_native_or_not_is_measured_with_its_roc_area(learners):

@@ -45,7 +45,7 @@ def run(cli, tmp_path, monkeypatch, few_resamples):
     write_csv(tmp_path / "essays.csv", rows())
 
     def go(table_rows, *flags, columns=(FOLDS,), **top):
-        content = {"format_version": 2, "title": "T", "columns": [*columns], "rows": table_rows, **top}
+        content = {"format_version": 3, "title": "T", "columns": [*columns], "rows": table_rows, **top}
         (tmp_path / "r.yaml").write_text(yaml.safe_dump(content, sort_keys=False))
         return cli("run", "r.yaml", "essays=essays.csv", *flags, "--out", "out")
 

@@ -47,14 +47,22 @@ def test_the_blend_ignores_a_member_that_knows_nothing():
     assert good > weak > 4 * noise
 
 
+def skewed(times, seed):
+    truth = np.repeat([0, 1, 2], np.array([180, 20, 20]) * times)
+    noise = np.random.default_rng(seed).normal(size=(len(truth), 1, 3))
+    return noise + 2 * np.eye(3)[truth][:, None], truth
+
+
+def test_by_default_the_stack_beats_its_member_where_one_l1_leads():
+    meta = fit_meta(*skewed(1, 0), ["calibrated"], MetaOptions(), 0)
+    raw, truth = skewed(20, 1)
+    stacked, alone = (np.mean(scores.argmax(axis=1) == truth) for scores in (meta.scores(raw), raw[:, 0]))
+    assert stacked > alone + 0.03
+
+
 @pytest.mark.parametrize("kind", ["average", "vote", "blend"])
 def test_calibrating_a_member_does_not_cost_a_very_large_l1_its_recall(kind):
-    def skewed(times, seed):
-        truth = np.repeat([0, 1, 2], np.array([180, 20, 20]) * times)
-        noise = np.random.default_rng(seed).normal(size=(len(truth), 1, 3))
-        return noise + 2 * np.eye(3)[truth][:, None], truth
-
-    meta = fit_meta(*skewed(1, 0), ["calibrated"], MetaOptions(meta=kind), 0)
+    meta = fit_meta(*skewed(1, 0), ["calibrated"], MetaOptions(meta=kind, balanced=True), 0)
     raw, truth = skewed(20, 1)
     right = meta.scores(raw).argmax(axis=1) == truth
     # The member's own top score is right for 87% of each L1.

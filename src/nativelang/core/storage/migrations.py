@@ -9,6 +9,11 @@ from typing import Any
 
 # These options once took "none" for their default.
 _ONCE_OPTIONAL = ("paced", "reads", "width", "four_bit")
+# The defaults that these methods had up to format 2 of recipes.
+_FORMER_OPTIONS = {
+    "stack": {"balanced": "true"},
+    "distilled": {"model": "sentence-transformers/all-MiniLM-L6-v2"},
+}
 
 
 def migrate_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -31,6 +36,32 @@ def migrate_recipe(recipe: dict[str, Any], version: int) -> dict[str, Any]:
     if isinstance(defaults, dict):  # anything else is refused later, with the cause
         recipe["defaults"] = {"typography": "kept", "pool_corpora": "true", "adapt": "none"} | defaults
     return recipe
+
+
+def migrate_cell(cell: dict[str, Any], version: int) -> dict[str, Any]:
+    """A recipe's cell, with its layers merged. Up to format 2, `native` did not mask."""
+    return cell if version > 2 else {"mask": "false"} | _with_former_options(cell)
+
+
+def _with_former_options(system: Any, has_checkpoint: bool = False) -> Any:
+    """A cell, a member or a teacher, which is a mapping or a string such as "stack cost=2".
+
+    `has_checkpoint` says that its stack hands a checkpoint down, which then wins over the former one.
+    """
+    name = str(system.get("method") if isinstance(system, dict) else system).strip().partition(" ")[0]
+    former = {} if name == "distilled" and has_checkpoint else _FORMER_OPTIONS.get(name, {})
+    if isinstance(system, str):  # of two values for one option, the later holds
+        return system.replace(name, " ".join([name, *map("=".join, former.items())]), 1)
+    if not isinstance(system, dict) or not isinstance(system.get("options", {}), dict):
+        return system  # it is refused later, with the cause
+    options: dict[str, Any] = former | system.get("options", {})
+    if "teacher" in options:
+        options["teacher"] = _with_former_options(options["teacher"])
+    if isinstance(members := options.get("members"), str):
+        members = [member for member in members.split(",") if member.strip()]
+    if isinstance(members, list):
+        options["members"] = [_with_former_options(member, "model" in options) for member in members]
+    return system | {"options": options}
 
 
 def _each_mapping(value: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:

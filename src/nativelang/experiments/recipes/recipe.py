@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.storage.migrations import migrate_recipe
+from nativelang.core.storage.migrations import migrate_cell, migrate_recipe
 from nativelang.core.version import check_format
 from nativelang.evaluation.near_misses import TOP_K
 from nativelang.experiments.recipes.settings import KEYS, Data, System, build, known_leaks, merge
@@ -26,7 +26,7 @@ from nativelang.experiments.recipes.yaml_values import (
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METRICS = {
     "accuracy": "Accuracy",
     "macro_f1": "Macro F1",
@@ -166,7 +166,7 @@ def _known(name: str, names: Sequence[str], kind: str) -> str:
     return name
 
 
-def _forms(defaults: Layer, column: Layer, row: Layer, last: Layer) -> Iterator[Cell]:
+def _forms(defaults: Layer, column: Layer, row: Layer, last: Layer, version: int) -> Iterator[Cell]:
     """The cell as it is written, and then without its leaks if the recipe says how. `last` wins over all."""
     layers = [defaults, column, row, {"options": row["grid"]}]
     mends = [mapping(layer.get("leak_free"), "leak_free", KEYS) for layer in layers]
@@ -175,7 +175,7 @@ def _forms(defaults: Layer, column: Layer, row: Layer, last: Layer) -> Iterator[
         declared = [leak for layer in declaring for leak in texts(layer.get("leak"), "leak")]
         return tuple(dict.fromkeys(declared + known_leaks(system, data)))
 
-    system, data = build(merge([*layers, last]))
+    system, data = build(migrate_cell(merge([*layers, last]), version))
     found, figures = leaks(system, data, layers), row["published"].get(column["name"], {})
     protocol = PUBLISHED if found else BOTH
     cell = Cell(
@@ -194,13 +194,13 @@ def _forms(defaults: Layer, column: Layer, row: Layer, last: Layer) -> Iterator[
         return
     if not found:
         raise InputError("leak_free has no leak to mend. Say what is wrong under leak, or drop it.")
-    system, data = build(merge([*layers, *mends, last]))
+    system, data = build(migrate_cell(merge([*layers, *mends, last]), version))
     if left := leaks(system, data, [layer for layer, mend in zip(layers, mends, strict=True) if not mend]):
         raise InputError(f"The leak-free form still leaks: {left[0]}. Mend that too, under leak_free.")
     yield replace(cell, protocol=LEAK_FREE, system=system, data=data, leaks=(), published={})
 
 
-def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
+def _cells(top: Layer, seed: int | None, version: int) -> Iterator[Cell]:
     top, labels = as_matrix(top) if "matrix" in top else (top, ())
     defaults = mapping(top.get("defaults"), "defaults", _LAYER_KEYS)
     columns = _named(top.get("columns"), "column", (*_LAYER_KEYS, "name"))
@@ -221,7 +221,7 @@ def _cells(top: Layer, seed: int | None) -> Iterator[Cell]:
             if column["name"] in (wanted or column_names):
                 last = ({} if seed is None else {"seed": seed}) | (in_matrix(row, column) if labels else {})
                 with located(f"row {point['name']!r}, column {column['name']!r}"):
-                    for cell in _forms(defaults, column, point, last):
+                    for cell in _forms(defaults, column, point, last, version):
                         yield replace(cell, data=replace(cell.data, matrix_labels=labels))
 
 
@@ -238,7 +238,7 @@ def read_recipe(source: Path | Mapping[str, Any], seed: int | None = None) -> Re
     with located(path):
         top = migrate_recipe(mapping(content, "A recipe", _TOP_KEYS), int(version))
         metrics = [_known(name, [*METRICS], "metric") for name in texts(top.get("metrics"), "metrics")]
-        cells = tuple(_limited(_cells(top, seed)))
+        cells = tuple(_limited(_cells(top, seed, int(version))))
         published = [metric for cell in cells for metric in cell.published]
         if published and is_none(top.get("source")):
             raise InputError("The published figures have no source. Name it under source.")

@@ -182,7 +182,9 @@ def _data(values: Mapping[str, Any], own_keys: _Own, seed: int) -> Data:
 def _system(values: Mapping[str, Any], plan: Plan, trials: int, data: Data) -> System:
     if (plan.target_mix or plan.adapt not in (None, "none")) and data.target is None:
         raise InputError(f"There is nothing to adapt to. Add target: {TEST}, or name a corpus as the target.")
-    system = System(replace(plan, cleaning=data.train[0].options.cleaning))
+    reading = data.train[0].options
+    mask = plan.mask if "mask" in values else bool(reading.native)
+    system = System(replace(plan, cleaning=reading.cleaning, mask=mask))
     if any(isinstance(part, FileOptions) for part in system.parts()):
         raise InputError("A recipe trains all its members. Combine score files with nativelang stack.")
     if not is_none(values.get("pretrain")):
