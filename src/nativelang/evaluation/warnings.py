@@ -1,36 +1,44 @@
 """What a reader of some results must know before trusting them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
 from nativelang.core.scores.table import ScoreTable
 
-COLLAPSE_SHARE = 0.95
-_FEWEST_FOR_COLLAPSE = 10
+_LEAST_LEAD = 0.05  # over guessing, as a share of the lead that a perfect model has
+_COLLAPSE_SHARE = 0.95
 _FEWEST_FOR_INTERVALS = 20  # a bootstrap over fewer writers is too narrow, and over one it has no width
 
 
-def collapse_warning(predicted: Sequence[str | None], truth: Sequence[str]) -> str | None:
-    """A warning if nearly all of the answers are one L1, though the writers are not."""
-    if len(predicted) < _FEWEST_FOR_COLLAPSE:
+def chance_warning(predicted: Sequence[str | None], truth: Sequence[str]) -> str | None:
+    """A warning if the answers are not clearly better than the same answers in a random order."""
+    answers, labels, count = Counter(predicted), Counter(truth), len(truth)
+    if len(labels) < 2:  # every order is then as good as any other
         return None
-    label, count = Counter(predicted).most_common(1)[0]
-    share = count / len(predicted)
-    if (
-        label is None
-        or share < COLLAPSE_SHARE
-        or share - truth.count(label) / len(truth) < 1 - COLLAPSE_SHARE
-    ):
+    accuracy = sum(answer == label for answer, label in zip(predicted, truth, strict=True)) / count
+    chance = sum(answers[label] * labels[label] for label in labels) / count**2
+    noise = 2 * math.sqrt(chance * (1 - chance) / count)
+    if accuracy > chance + max(noise, _LEAST_LEAD * (1 - chance)):
         return None
+    found = (
+        f"The model is near or below chance: it is right for {accuracy:.0%} of {count:,} held-out "
+        f"texts, where guessing gets {chance:.0%}."
+    )
+    commonest, times = answers.most_common(1)[0]
+    if commonest and times >= _COLLAPSE_SHARE * count:
+        found += f" Its answers have collapsed to {commonest}, which --set offsets=true may mend."
     return (
-        f"Predictions have collapsed to one L1: {share:.0%} are {label}. "
-        "Try more data or epochs, another learning rate, or --set offsets=true."
+        f"{found} Train on more writers, with texts like these. To fine-tune a transformer, "
+        "try more epochs, another learning_rate, or --method distilled."
     )
 
 
 def result_warnings(table: ScoreTable) -> list[str]:
     truth, answers = table.column("label"), table.top_labels()
-    warnings = [table.details.get("caution"), collapse_warning(answers, truth)]
+    known = [row for row, label in enumerate(truth) if label in table.labels]
+    near_chance = chance_warning([answers[row] for row in known], [truth[row] for row in known])
+    warnings = [table.details.get("caution"), near_chance]
     if blank := answers.count(None):
         warnings.append(
             f"No L1 was named for {blank:,} document(s). They count as wrong, outside the confusion matrix."
@@ -40,8 +48,8 @@ def result_warnings(table: ScoreTable) -> list[str]:
             f"{anonymous:,} document(s) have no author id, so one writer may be on both sides, "
             "and the intervals treat each text as a writer. Name the column with --author-column."
         )
-    rows = enumerate(zip(table.column("author"), truth, strict=True))
-    writers = len({author or row for row, (author, label) in rows if label in table.labels})
+    authors = table.column("author")
+    writers = len({authors[row] or row for row in known})
     if writers < _FEWEST_FOR_INTERVALS:
         warnings.append(
             f"The figures rest on {writers} writer(s), so they are less sure than their intervals say."

@@ -21,7 +21,7 @@ from nativelang.core.documents import Documents, column
 from nativelang.core.pieces import PieceScores, join_pieces
 from nativelang.core.text.language_check import main_languages
 from nativelang.core.text.preprocessing import Preprocessing
-from nativelang.evaluation.warnings import collapse_warning
+from nativelang.evaluation.warnings import chance_warning
 from nativelang.identifier import Identifier
 
 # Scores texts as if the author of the row beside each were unknown to the method.
@@ -80,7 +80,7 @@ def calibrate(
 
     names = np.array(identifier.labels)
     predicted = calibration.corrected(scores).argmax(axis=1)
-    if warning := collapse_warning(names[predicted].tolist(), names[truth].tolist()):
+    if warning := chance_warning(names[predicted].tolist(), names[truth].tolist()):
         log.warning(warning)
 
     if untested := np.delete(names, np.unique(truth)).tolist():
