@@ -146,6 +146,24 @@ def test_adapting_removes_a_domains_bias(method, options, mode, learners, other_
     assert set(column(adapted.held_out[0], "id")) <= set(column(learners, "id"))
 
 
+@pytest.mark.parametrize("leader", ["German", "Japanese"])
+def test_self_training_does_no_harm_on_a_target_that_one_l1_leads(leader, learners):
+    rows = [*synthetic_rows(writers=40, texts=1, seed=3)]
+    others = [row for row in rows if row["label"] != leader]
+    target = from_rows([row for row in rows if row["label"] == leader] + others[::16])
+    plain, adapted = (
+        fit(learners, Plan("ridge", adapt=mode), target).identifier for mode in ("none", "self-train")
+    )
+    assert adapted.training["adaptation"]["mix_estimated"]
+    assert accuracy(adapted, target) > accuracy(plain, target) - 0.05
+
+
+def test_a_model_that_cannot_estimate_the_mix_does_not_take_it_to_be_even(learners, other_domain, caplog):
+    plan = Plan("naive-bayes", {"validation_share": 0})
+    assert fit(learners, plan, other_domain).identifier.calibration.shift is None
+    assert "Give --target-mix" in caplog.text
+
+
 def test_the_targets_labels_are_never_read(learners, other_domain):
     mislabelled = from_rows(row | {"label": "Thai"} for row in other_domain.to_list())
     plan, texts = Plan("ridge", adapt="self-train"), column(other_domain, "text")

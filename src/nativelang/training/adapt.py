@@ -7,7 +7,7 @@ import numpy as np
 
 from nativelang.core.answers.decisions import MIN_WORDS
 from nativelang.core.answers.screening import screen
-from nativelang.core.answers.shift import Adaptation, fit_shift, match_shares, pseudo_labels
+from nativelang.core.answers.shift import Adaptation, copy_leanings, fit_shift, match_shares, pseudo_labels
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, batches, column, from_rows, text_keys
 from nativelang.core.errors import InputError
@@ -46,27 +46,25 @@ def _usable(identifier: Identifier, target: Documents, known: Documents | None, 
     return target.select(rows)
 
 
+def _unshifted_scores(identifier: Identifier, target: Documents) -> np.ndarray:
+    calibration = replace(identifier.calibration, shift=None)
+    return calibration.corrected(identifier.pooled(score_pieces(identifier, target)))
+
+
 def _shift(
     identifier: Identifier, target: Documents, adaptation: Adaptation
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Set the identifier's shift. Returns the target's log-probabilities under it, and the mix assumed."""
-    calibration, steps = replace(identifier.calibration, shift=None), identifier.preprocessing
-    scores = identifier.pooled(score_pieces(identifier, target))
+    """Set the identifier's shift. Returns the target's logits under it, and the given or estimated mix."""
+    calibration, steps = identifier.calibration, identifier.preprocessing
+    scores, shares = _unshifted_scores(identifier, target), adaptation.shares(identifier.labels)
     words = np.concatenate([steps.words(steps.cleaned(texts)) for texts in batches(target)])
-    corrected, temperature = calibration.corrected(scores), float(np.median(calibration.temperatures(words)))
-    shares = adaptation.shares(identifier.labels)
-    if _can_estimate(identifier, adaptation):
-        assumed = adaptation.mix or adaptation.mode == "self-train"
-        shift, shares = fit_shift(corrected, calibration, temperature, shares if assumed else None)
+    temperature = float(np.median(calibration.temperatures(words)))
+    if adaptation.mode == "match" or not calibration.means:
+        shift = match_shares(scores, shares, temperature)
     else:
-        shift = match_shares(corrected, shares, temperature)
+        shift, shares = fit_shift(scores, calibration, temperature, shares if adaptation.mix else None)
     identifier.calibration = replace(calibration, shift=shift)
-    return identifier.calibration.log_probabilities(scores, words), shares
-
-
-def _can_estimate(identifier: Identifier, adaptation: Adaptation) -> bool:
-    """The estimate needs the L1s' held-out means, which only a calibrated model has."""
-    return adaptation.mode != "match" and bool(identifier.calibration.means)
+    return shift(scores) / temperature, shares
 
 
 def _self_train(
@@ -77,9 +75,8 @@ def _self_train(
     refit: Callable[[Documents], None],
 ) -> int:
     """Train again with the surest target texts under the model's own labels. Returns their count."""
-    # An estimated mix may keep some of the corpus's bias, which learning from it would then deepen.
-    matched, shares = _shift(identifier, target, replace(adaptation, mode="match"))
-    rows, labels = pseudo_labels(matched, shares)
+    logits, shares = _shift(identifier, target, adaptation)
+    rows, labels = pseudo_labels(logits, shares)
     # A writer who is in the training data too could be held out there, and must not be learnt here.
     authors = set(column(known, "author")) - {None}
     chosen = [
@@ -93,7 +90,13 @@ def _self_train(
     log.info("Self-training with %s target texts under the model's own labels.", f"{len(chosen):,}")
     refit(from_rows(chosen))
     # The learnt texts now score unlike new ones, so the shift comes from the others.
-    _shift(identifier, target.select(np.setdiff1d(np.arange(len(target)), rows)), adaptation)
+    others = np.setdiff1d(np.arange(len(target)), rows)
+    if adaptation.mix:
+        _shift(identifier, target.select(others), adaptation)
+    else:
+        # The new model has learnt the estimated mix, so a second estimate would only deepen its errors.
+        shift = copy_leanings(_unshifted_scores(identifier, target.select(others)), logits[others])
+        identifier.calibration = replace(identifier.calibration, shift=shift)
     return len(chosen)
 
 
@@ -123,12 +126,10 @@ def adapt(
             *(fewest, len(target)),
         )
         return
-    estimated = adaptation.mix is None and mode == "shift" and _can_estimate(identifier, adaptation)
-    if adaptation.mix is None and not estimated:
-        log.info(
-            "Adapting as if the model's %d L1s were equally common in the target. If not, give --target-mix.",
-            len(shares),
-        )
+    estimated = adaptation.mix is None and mode != "match"
+    if estimated and not identifier.calibration.means:
+        log.warning("An uncalibrated model cannot estimate the mix, so it is not adapted. Give --target-mix.")
+        return
     learnt = 0
     if mode == "self-train" and refit is not None and known is not None:
         learnt = _self_train(identifier, target, adaptation, known, refit)

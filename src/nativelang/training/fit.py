@@ -86,7 +86,8 @@ def fit(
     def refit(guessed: Documents) -> None:
         nonlocal held_out
         again = replace(context, work_dir=work_dir and work_dir / "self-trained")
-        again = replace(again, target_shares=plan.adaptation.shares(method.labels))
+        if plan.target_mix:  # without it, what looks like the target's genre may be its leading L1
+            again = replace(again, target_shares=plan.adaptation.shares(method.labels))
         identifier.method = _new_method(documents, plan, again)
         held_out = _fit_method(identifier, documents, plan, target, extra, guessed)
 

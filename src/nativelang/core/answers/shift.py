@@ -143,12 +143,18 @@ def match_shares(scores: np.ndarray, shares: np.ndarray, temperature: float) -> 
     return Affine((believed * centre).tolist(), spread.tolist())
 
 
-def pseudo_labels(
-    log_probabilities: np.ndarray, shares: np.ndarray, part: float = 0.1
-) -> tuple[np.ndarray, np.ndarray]:
+def copy_leanings(scores: np.ndarray, example: np.ndarray) -> Affine:
+    """The correction under which `scores` name each L1 about as often as those in `example` do."""
+    scores, example = relative(scores), relative(example)
+    spread = (scores.std(axis=0) + 1e-12) / (example.std(axis=0) + 1e-12)
+    centre = scores.mean(axis=0) - example.mean(axis=0) * spread
+    return Affine(centre.tolist(), (spread / spread.mean()).tolist())
+
+
+def pseudo_labels(logits: np.ndarray, shares: np.ndarray, part: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
     """The `part` of the rows that are surest of their L1, and those L1s. Each has a quota by its share."""
     with np.errstate(divide="ignore"):
-        posterior = log_probabilities + np.log(shares)
+        posterior = logits + np.log(shares)
     best = posterior.argmax(axis=1)
     sureness = posterior.max(axis=1) - np.logaddexp.reduce(posterior, axis=1)
     order = np.argsort(-sureness, kind="stable")
