@@ -19,17 +19,20 @@ from nativelang.core.text.word_hashes import MULTIPLIER, middles, slots, word_ha
 
 FILE = "familiarity.safetensors"
 
-_CHARACTERS = 2000  # of each text
+_CHARACTERS = 2000  # that are learnt from each training text
 _BITS = 22
 _MOST_TEXTS, _MOST_PAIRS = 10_000, 50_000
 _FEWEST_WRITERS = 3  # so that the table gives away no one's own wording
 _WINDOWS = (16, 32, 64, 128)  # pairs
 _FLAGGED = 0.03  # of the training texts, each judged without its own writer
+# A long text is judged in parts of at least this many pairs, which is about what training judged. They
+# are few, since one of many parts would be strange by chance.
+_PART, _MOST_PARTS = 300, 4
 
 
 def _pairs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The slot of each pair of neighbouring words, and the number of its text."""
-    hashes, firsts = word_hashes(middles(texts, _CHARACTERS))
+    hashes, firsts = word_hashes(texts)
     text = np.repeat(np.arange(len(texts)), np.diff(firsts))
     mixed = (hashes[:-1] ^ (hashes[:-1] >> np.uint64(29))) * MULTIPLIER + hashes[1:]
     within = text[:-1] == text[1:]
@@ -56,10 +59,20 @@ class Familiarity:
         return (self.mean * counts - known) / np.sqrt(self.between * counts**2 + self.within * counts + 1e-9)
 
     def strangeness(self, texts: Sequence[str]) -> np.ndarray:
-        """Of texts as the method sees them, in standard deviations."""
+        """Of texts as the method sees them, in standard deviations.
+
+        A text is as strange as its strangest part, so a familiar quotation cannot vouch for the rest.
+        """
         pairs, text = _pairs(texts)
-        known = np.bincount(text[self._table[pairs]], minlength=len(texts))
-        return self.deviations(known, np.bincount(text, minlength=len(texts)))
+        bounds = np.searchsorted(text, np.arange(len(texts) + 1))
+        first, counts = bounds[:-1, None], np.diff(bounds)[:, None]
+        parts = np.clip(counts // _PART, 1, _MOST_PARTS)
+        # A row per text and a column per part. A text with fewer parts repeats its last.
+        part = np.minimum(np.arange(_MOST_PARTS), parts - 1)
+        starts, ends = first + counts * part // parts, first + counts * (part + 1) // parts
+        known = np.flatnonzero(self._table[pairs])
+        in_part = np.searchsorted(known, ends) - np.searchsorted(known, starts)
+        return self.deviations(in_part, ends - starts).max(axis=1)
 
     def save(self, folder: Path) -> None:
         figures = np.array([self.mean, self.between, self.within, self.limit])
@@ -80,7 +93,7 @@ def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     """None if the writers have too few pairs in common to judge by."""
     random = np.random.default_rng(seed)
     sample = documents.select(np.sort(random.permutation(len(documents))[:_MOST_TEXTS]))
-    pairs, text = _pairs(column(sample, "text"))
+    pairs, text = _pairs(middles(column(sample, "text"), _CHARACTERS))
     # With counts asked for, NumPy sorts, which is many times quicker than its hashing.
     uses, _ = np.unique(pairs * _MOST_TEXTS + author_groups(sample)[text], return_counts=True)
     writers = np.bincount(uses // _MOST_TEXTS, minlength=2**_BITS)
