@@ -13,7 +13,14 @@ from typing import Any
 import numpy as np
 
 from nativelang.core.answers.calibration import Calibration
-from nativelang.core.answers.decisions import MIN_WORDS, Decider, Prediction, PredictSettings
+from nativelang.core.answers.decisions import (
+    MIN_CONFIDENCE,
+    MIN_WORDS,
+    Decider,
+    Doubt,
+    Prediction,
+    PredictSettings,
+)
 from nativelang.core.answers.explainer import Explainer
 from nativelang.core.answers.familiarity import FILE as FAMILIARITY
 from nativelang.core.answers.familiarity import Familiarity, strangeness_of
@@ -217,7 +224,7 @@ class Identifier:
         ids: Sequence[str] | None = None,
         authors: Sequence[str | None] | None = None,
         min_words: int = MIN_WORDS,
-        min_confidence: float = 0.0,
+        min_confidence: float = MIN_CONFIDENCE,
         any_language: bool = False,
         candidates: Sequence[str] | None = None,
         prior: Mapping[str, float] | None = None,
@@ -233,7 +240,9 @@ class Identifier:
         - `texts` may be a table: a DataFrame, a Dataset, a batch of one, or a list of dicts. Its texts and
           ids are found as a file's are, and `text_column` names the texts' column.
         - `authors`, one per text, answers each text from all the texts of its author.
-        - `min_words` and `min_confidence` are the limits for "too_short" and "uncertain".
+        - `min_words` is the limit for "too_short".
+        - `min_confidence` is the least probability of a label. A text is also "uncertain" if another L1
+          is close, or if it is unlike the training data, and `doubt` says which. 0 always names an L1.
         - `any_language` turns "wrong_language" off.
         - `candidates` narrows the L1s, and `prior` gives their shares among the writers.
         - `coverage`, such as 0.9, fills `label_set` with L1s that hold the truth that often.
@@ -241,7 +250,7 @@ class Identifier:
         - `explain` fills `explanation` with the spans that speak for and against the likeliest L1s.
           A large language model fills `claimed_reasons` instead.
         - `strangeness` fills the field of that name: how unlike the training data a text is.
-        - `family` fills the field of that name, also where only the family reaches `min_confidence`.
+        - `family` fills the field of that name for labelled texts. An uncertain text has it if it is sure.
         """
         settings = PredictSettings(
             min_words,
@@ -281,23 +290,33 @@ class Identifier:
             explainer(answers, given, screened, pooled, places)
         return answers
 
+    def judge(
+        self, ids: Sequence[str], texts: list[str], words: np.ndarray, scores: np.ndarray, decider: Decider
+    ) -> list[Prediction]:
+        """The answers for screened texts with these pooled scores. Predicting and measuring share this."""
+        strangeness = strangeness_of(self.familiarity, texts)
+        unfamiliar = strangeness > (self.familiarity.limit if self.familiarity else np.inf)
+        signs: dict[Doubt, np.ndarray] = {"unfamiliar": unfamiliar}
+        answers = decider.decide(ids, scores, words, strangeness, signs)
+        for row in np.flatnonzero(unanswered(scores, self.method.score_kind)):
+            answers[row] = Prediction(ids[row], "uncertain", doubt="no_answer")
+        if self.familiarity:
+            asked = decider.settings.strangeness
+            for answer, flagged, value in zip(
+                answers, unfamiliar.tolist(), strangeness.tolist(), strict=True
+            ):
+                answer.unfamiliar, answer.strangeness = flagged, value if asked else None
+        return answers
+
     def _answer(self, ids: list[str], screened: Screened, decider: Decider) -> list[Prediction]:
         texts, words, refused = screened.texts, screened.words, screened.refused
         scored = ids
         if refused:
             rows = [row for row in range(len(ids)) if row not in refused]
             scored, texts, words = [ids[row] for row in rows], [texts[row] for row in rows], words[rows]
-        strangeness = strangeness_of(self.familiarity, texts)
         answers = []
         if texts:
-            scores = self.pooled(self.method.score(texts))
-            answers = decider.decide(scored, scores, words, strangeness)
-            for row in np.flatnonzero(unanswered(scores, self.method.score_kind)):
-                answers[row] = Prediction(scored[row], "uncertain")
-        if self.familiarity:
-            limit, asked = self.familiarity.limit, decider.settings.strangeness
-            for answer, value in zip(answers, strangeness.tolist(), strict=True):
-                answer.unfamiliar, answer.strangeness = value > limit, value if asked else None
+            answers = self.judge(scored, texts, words, self.pooled(self.method.score(texts)), decider)
         if not refused:
             return answers
         following = iter(answers)

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nativelang.core.answers.decisions import Prediction
+from nativelang.core.answers.wording import doubt_sentence, ratio_in_words
 from nativelang.core.display.printable import printable
 from nativelang.core.explain.explanation import CLAIMS, MEANINGS, Evidence, Span
 from nativelang.prediction.stream import Result
@@ -34,14 +35,12 @@ def _listed(spans: Sequence[Span], style: str) -> Text:
 
 def _heading(prediction: Prediction) -> Text:
     parts = [f"{prediction.id}: {prediction.label or prediction.status}"]
-    if prediction.unfamiliar:
-        parts.append("unfamiliar")
-    if prediction.family:
+    if prediction.label and prediction.family:
         parts.append(f"family {prediction.family}")
     if prediction.label_set:
         parts.append(f"label_set {', '.join(prediction.label_set)}")
     if prediction.likelihood_ratio:
-        parts.append(f"likelihood_ratio {prediction.likelihood_ratio:.3g}")
+        parts.append(f"likelihood_ratio {ratio_in_words(prediction)}")
     return Text(printable("; ".join(parts)), "bold")
 
 
@@ -50,6 +49,8 @@ def print_explanations(results: Iterable[Result]) -> None:
     console.width = min(console.width, _WIDEST)
     for record, prediction in results:
         console.print(_heading(prediction))
+        if doubt := doubt_sentence(prediction):
+            console.print(Text(printable(doubt)))
         if prediction.explanation and prediction.probabilities:
             kind, evidence = prediction.explanation.kind, prediction.explanation.evidence
             console.print(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.answers.decisions import Prediction
+from nativelang.core.answers.wording import doubt_sentence, ratio_in_words
 from nativelang.core.display.printable import printable
 from nativelang.core.readers import Record
 from nativelang.evaluation.text_report import text_report
@@ -18,19 +19,18 @@ _EXTRAS = ("family", "likelihood_ratio", "strangeness", "label_set")
 
 
 def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> list[str]:
-    status = prediction.status + (", unfamiliar" if prediction.unfamiliar else "")
     own = (" ".join(record.cells.get(name, "")[:200].split()) for name in columns.own or ())
     cells = [cell[:_OWN_WIDTH] + "…" * (len(cell) > _OWN_WIDTH) for cell in own]
-    cells += [prediction.id, status, prediction.label or "-", likeliest(prediction, columns.top)]
+    cells += [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction, columns.top)]
     if "family" in columns.fields:
         cells.append(prediction.family or "-")
     if "likelihood_ratio" in columns.fields:
-        cells.append(f"{prediction.likelihood_ratio:.3g}" if prediction.likelihood_ratio else "")
+        cells.append(ratio_in_words(prediction))
     if "strangeness" in columns.fields:
         cells.append("" if prediction.strangeness is None else f"{prediction.strangeness:.1f}")
     if "label_set" in columns.fields:
         cells.append(", ".join(prediction.label_set or []))
-    return cells
+    return [*cells, doubt_sentence(prediction, leading=False)]
 
 
 def print_table(results: Iterable[Result], columns: OutputColumns) -> None:
@@ -38,7 +38,7 @@ def print_table(results: Iterable[Result], columns: OutputColumns) -> None:
     extras = [name for name in _EXTRAS if name in columns.fields]
     rows = (_cells(*result, columns) for result in results)
     head = [
-        [*(columns.own or {}).values(), "id", "status", "label", "likeliest L1s", *extras],
+        [*(columns.own or {}).values(), "id", "status", "label", "likeliest L1s", *extras, "doubt"],
         *islice(rows, _ROWS_FOR_WIDTH),
     ]
     widths = [max(map(len, cells)) for cells in zip(*head, strict=True)]

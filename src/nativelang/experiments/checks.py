@@ -3,14 +3,16 @@
 They travel in a score table's details, as counts that add up over folds.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from operator import eq, ne
 from typing import Any
 
 import numpy as np
 
-from nativelang.core.answers.decisions import MIN_WORDS
+from nativelang.core.answers.decisions import MIN_CONFIDENCE, MIN_WORDS, find_doubts
 from nativelang.core.documents import Documents, column, from_rows
+from nativelang.core.pieces import higher_is_better, log_softmax
 from nativelang.core.registry import DEFAULT_METHOD
 from nativelang.core.scores.table import ScoreTable
 from nativelang.core.text.masking import can_mask
@@ -32,6 +34,14 @@ def _masking_counts(masked: ScoreTable, plain: ScoreTable) -> dict[str, int]:
     return {"n": len(plain), "masked": _right(masked), "plain": _right(plain)}
 
 
+def _label_counts(table: ScoreTable, labelled: Sequence[bool]) -> dict[str, Counter[str]]:
+    """By true L1: its documents, those that get a label, and those whose label is right."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for truth, top, given in zip(table.column("label"), table.top_labels(), labelled, strict=True):
+        counts[str(truth)].update(n=1, labelled=int(given), right=int(given and top == truth))
+    return dict(counts)
+
+
 def with_checks(
     scored: Scored, identifier: Identifier, documents: Documents, masking: bool | None = None
 ) -> ScoreTable:
@@ -41,9 +51,12 @@ def with_checks(
     for a model that masks, and for the default method, where it costs little, if its texts are English.
     """
     table = scored.table
-    checks: dict[str, Any] = {"statuses": dict(scored.statuses)}
-    if familiar := identifier.familiarity:
-        checks["unfamiliar"] = {"n": len(table), "flagged": int(np.sum(scored.strangeness > familiar.limit))}
+    checks: dict[str, Any] = {
+        "statuses": dict(Counter(scored.statuses)),
+        "labelled": _label_counts(table, [status == "ok" for status in scored.statuses]),
+    }
+    if identifier.familiarity:
+        checks["unfamiliar"] = {"n": len(table), "flagged": scored.unfamiliar}
 
     known = np.flatnonzero([label in table.labels for label in table.column("label")])
     if len(known) and identifier.calibration.bands:
@@ -114,15 +127,31 @@ def add_up(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return total
 
 
+def _labelled_by_scores(table: ScoreTable) -> list[bool]:
+    """The verdict as far as a score file shows it: it knows neither the texts' language nor strangeness."""
+    probabilities = np.exp(log_softmax(higher_is_better(table.scores, table.kind)))
+    rows = zip(find_doubts(probabilities, MIN_CONFIDENCE, {}), table.column("words"), strict=True)
+    return [not doubt and (words is None or words >= MIN_WORDS) for doubt, words in rows]
+
+
+def _label_figures(table: ScoreTable, counts: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
+    """How often `predict` would give a label, to the L1s that the model knows and to those that it lacks."""
+    known = add_up([counts[label] for label in counts if label in table.labels])
+    unknown = add_up([counts[label] for label in counts if label not in table.labels])
+    return {
+        "coverage": known["labelled"] / known["n"],
+        "labelled_accuracy": known["right"] / known["labelled"] if known["labelled"] else None,
+        "unknown_coverage": unknown["labelled"] / unknown["n"] if unknown else None,
+        "labelled": dict(sorted(counts.items())),
+    }
+
+
 def checked_figures(table: ScoreTable) -> dict[str, Any]:
-    """The counts as figures for metrics.json. Without them, coverage can only go by length."""
+    """The counts as figures for metrics.json."""
     checks = table.details.get("checks", {})
     statuses, masking, unfamiliar = map(checks.get, ("statuses", "masking", "unfamiliar"))
-    words = table.column("words")
-    long_enough = None if None in words else float(np.mean(np.array(words) >= MIN_WORDS))
     return {
-        # The share of documents that `predict` would have labelled.
-        "coverage": statuses.get("ok", 0) / sum(statuses.values()) if statuses else long_enough,
+        **_label_figures(table, checks.get("labelled") or _label_counts(table, _labelled_by_scores(table))),
         "statuses": statuses,
         "unfamiliar": unfamiliar and unfamiliar["flagged"] / unfamiliar["n"],
         "label_sets": {

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from nativelang.core.answers.decisions import FIELDS, Prediction, PredictSettings
+from nativelang.core.answers.wording import doubt_sentence, ranked
 from nativelang.core.display.progress import log
 from nativelang.core.explain.explanation import CLAIMS
 from nativelang.core.labels import normalise_label, tidy
@@ -15,6 +16,7 @@ from nativelang.llm.replies import ANY_L1
 from nativelang.prediction.stream import Result
 
 _HEAD_ROWS = 20_000
+IN_WORDS = "in_words"  # a flat table's column for the doubt as a sentence
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,10 @@ class OutputColumns:
         return [*own, *self._flat_fields, *self.probability_header, *["problem"] * self.problem]
 
     def flat_row(self, prediction: Prediction, record: Record) -> list[Any]:
-        row = {name: getattr(prediction, name) for name in self._flat_fields}
+        row = {
+            name: doubt_sentence(prediction) if name == IN_WORDS else getattr(prediction, name)
+            for name in self._flat_fields
+        }
         if row.get("label_set"):
             row["label_set"] = ", ".join(row["label_set"])
         if prediction.explanation:
@@ -108,12 +113,6 @@ def fit_columns(results: Iterable[Result], columns: OutputColumns) -> tuple[Iter
     return _noting_late_columns(results, columns.own or {}) if columns.keep else results, columns
 
 
-def ranked(prediction: Prediction) -> list[tuple[str, float]]:
-    """The L1s with their probabilities, likeliest first, without those that the user ruled out."""
-    possible = [pair for pair in (prediction.probabilities or {}).items() if pair[1]]
-    return sorted(possible, key=lambda pair: -pair[1])
-
-
 def likeliest(prediction: Prediction, count: int | None = None) -> str:
     """The first few of them, for one cell of a table."""
     return ", ".join(f"{label} {probability:.2f}" for label, probability in ranked(prediction)[: count or 3])
@@ -128,7 +127,7 @@ def output_columns(
 ) -> OutputColumns:
     identifier, fields = identifier.among(settings.candidates), settings.fields()
     known = ", ".join(identifier.labels)
-    notes = [f"The model knows only these L1s, and will give one of them to a writer of any other: {known}."]
+    notes = [f"The model knows only these L1s, and may give one of them to a writer of any other: {known}."]
     if identifier.labels == ANY_L1:
         notes = [
             f"The model may name any of {len(ANY_L1)} L1s, and calls a native speaker's by its name too."
@@ -149,7 +148,10 @@ def output_columns(
     if by_author:
         notes.append("Each row's answer comes from all of its author's texts.")
     if settings.min_confidence:
-        notes.append(f"An answer with a probability under {settings.min_confidence:g} is uncertain.")
+        notes.append(
+            f"A text gets a label only if one L1 has a probability of {settings.min_confidence:g} or more, "
+            "no other is close, and the text is like those that the model learnt from."
+        )
     if settings.coverage:
         notes.append(
             f"label_set holds the true L1 for {100 * settings.coverage:g}% of texts like the training data."
@@ -160,7 +162,7 @@ def output_columns(
     if settings.strangeness and identifier.familiarity:
         notes.append(
             "strangeness says how unlike the training data a text is, in standard deviations. "
-            f"Above {identifier.familiarity.limit:.1f} it is unfamiliar: trust the answer less."
+            f"Above {identifier.familiarity.limit:.1f} it is unfamiliar."
         )
     elif settings.strangeness:
         notes.append("The model cannot tell which texts are unlike its training data. Train it again.")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
+from nativelang.core.answers import wording
 from nativelang.core.display.templating import render
 from nativelang.core.errors import InputError
 from nativelang.core.explain.explanation import MEANINGS
@@ -22,5 +23,5 @@ def write_page(results: Iterable[Result], columns: OutputColumns, path: Path) ->
             "Give fewer, or end --out in .jsonl or .xlsx."
         )
     values = {"results": results, "columns": columns, "meanings": MEANINGS, "likeliest": likeliest}
-    page = render("prediction", "predictions.html.jinja", **values)
+    page = render("prediction", "predictions.html.jinja", wording=wording, **values)
     path.write_text(page, encoding="utf-8", errors="replace")

@@ -13,7 +13,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.readers.columns import peek
 from nativelang.core.storage.files import JOB_FILE, check_new_file, new_file, work_folder
 from nativelang.core.storage.resuming import was_to_replace
-from nativelang.prediction.columns import OutputColumns, fit_columns
+from nativelang.prediction.columns import IN_WORDS, OutputColumns, fit_columns
 from nativelang.prediction.stream import Result
 
 Writer = Callable[[Iterable[Result], OutputColumns, Path], None]
@@ -70,6 +70,7 @@ def _parquet(results: Iterable[Result], columns: OutputColumns, path: Path) -> N
         "explanation": pa.struct({"kind": text, "evidence": pa.list_(evidence)}),
         "probabilities": pa.struct([(label, pa.float64()) for label in columns.labels]),
         "unfamiliar": pa.bool_(),
+        "ratio_capped": pa.bool_(),
         "strangeness": number,
         "label_set": pa.list_(pa.string()),
         "likelihood_ratio": pa.float64(),
@@ -123,7 +124,7 @@ def check_output(path: Path, overwrite: bool, source: Path | None = None) -> Non
 def write_predictions(results: Iterable[Result], columns: OutputColumns, path: Path, overwrite: bool) -> None:
     check_output(path, overwrite)
     suffix = path.suffix.lower()
+    if suffix == ".xlsx":  # a workbook is read by people
+        columns = replace(columns, keep=True, fields=[*columns.fields, IN_WORDS])
     with new_file(path, overwrite) as partial:
-        _WRITERS[suffix](
-            *fit_columns(results, replace(columns, keep=columns.keep or suffix == ".xlsx")), partial
-        )
+        _WRITERS[suffix](*fit_columns(results, columns), partial)

@@ -18,7 +18,7 @@ from xlsxwriter.exceptions import FileCreateError
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.readers.columns import peek
-from nativelang.prediction.columns import OutputColumns
+from nativelang.prediction.columns import IN_WORDS, OutputColumns
 from nativelang.prediction.stream import Result
 
 MAX_SHEET_ROWS = 1_048_576
@@ -36,6 +36,8 @@ _LINE_END = re.compile("\r\n?")
 _WIDTHS = {
     "status": 16,
     "label": 14,
+    "doubt": 16,
+    IN_WORDS: 100,
     "label_set": 40,
     "explanation": 80,
     "claimed_reasons": 80,
@@ -45,7 +47,9 @@ _ADDED = {"bold": True, "bg_color": "#DDEBF7"}
 
 _MEANINGS = (
     "label: the likeliest L1. It is blank unless the status is ok.",
-    "status: ok, empty, too_short, too_long, wrong_language, or uncertain (no L1 is likely enough).",
+    "status: ok, empty, too_short, too_long, wrong_language, or uncertain.",
+    f"doubt: why a text is uncertain. {IN_WORDS} says the same as a sentence.",
+    "unfamiliar: whether the text is unlike those that the model learnt from.",
     "The numbers are each L1's probability, assuming that the writer's L1 is one that the model knows.",
     "These are guesses from the writing alone. Do not use them to decide anything about a person.",
 )

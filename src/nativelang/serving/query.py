@@ -24,7 +24,7 @@ class Query(BaseModel):
     ids: Many[str | int] | None = Field(None, description="One per text. The default counts from 1.")
     authors: Many[str | int | None] | None = Field(None, description="One per text, to pool each one's.")
     min_words: int | None = Field(None, description="Shorter texts get no label.")
-    min_confidence: float | None = Field(None, description="Less likely answers are uncertain.")
+    min_confidence: float | None = Field(None, description="A label's least probability. 0 always gives one.")
     any_language: bool | None = Field(None, description="Label texts in other languages too.")
     candidates: Many[str] | None = Field(None, description="Choose among these L1s only.")
     prior: dict[str, float] | None = Field(None, description="The L1s' shares among your writers.")

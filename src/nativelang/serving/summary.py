@@ -1,33 +1,9 @@
-"""Answers as a teacher reads them: how clear each one is, and what they add up to in a class."""
+"""Answers as a teacher reads them: what they add up to in a class."""
 
 from collections import Counter
 from dataclasses import dataclass
 
-from nativelang.core.answers.decisions import Prediction
-from nativelang.prediction.columns import ranked
 from nativelang.serving.answers import Labelled
-
-_NEAR = 0.75  # of the likeliest L1's probability
-_CLEAR = 0.5
-_MOST_NAMED = 3
-
-
-def leaders(prediction: Prediction) -> list[str]:
-    """The answer, and any L1s that are nearly as likely. Empty if there is no answer."""
-    order = ranked(prediction) if prediction.label else []
-    return [label for label, probability in order if probability >= _NEAR * order[0][1]]
-
-
-def is_clear(prediction: Prediction) -> bool:
-    return len(leaders(prediction)) == 1 and ranked(prediction)[0][1] >= _CLEAR
-
-
-def verdict(prediction: Prediction) -> str:
-    if len(close := leaders(prediction)) > 1:
-        return "Too close to call" + (
-            f": {', '.join(close[:-1])} or {close[-1]}" if len(close) <= _MOST_NAMED else ""
-        )
-    return close[0] if is_clear(prediction) else f"Perhaps {close[0]}"
 
 
 @dataclass(frozen=True)
@@ -36,7 +12,6 @@ class Summary:
 
     unit: str
     guessed: Counter[str]
-    ties: int
     # By the L1 that the sheet gives.
     stated: Counter[str]
     right: Counter[str]
@@ -57,7 +32,6 @@ def summarise(labelled: Labelled) -> Summary:
     return Summary(
         "student" if pooled else "essay",
         guessed=Counter(str(answer.label) for answer in answers.values()),
-        ties=sum(len(leaders(answer)) > 1 for answer in answers.values()),
         stated=Counter(truth for truth, _ in pairs if truth in known),
         right=Counter(truth for truth, label in pairs if truth == label),
         unknown=Counter(truth for truth, _ in pairs if truth not in known),

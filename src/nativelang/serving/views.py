@@ -3,21 +3,21 @@
 from collections import Counter
 from functools import partial
 
+from nativelang.core.answers.wording import doubt_sentence, percent, ranked, ratio_in_words
 from nativelang.core.display.templating import render
 from nativelang.core.readers.preview import Preview
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
-from nativelang.prediction.columns import ranked
 from nativelang.ready.catalog import MODELS
 from nativelang.ready.folders import is_built
 from nativelang.serving.answers import Labelled, Served
-from nativelang.serving.summary import is_clear, summarise, verdict
+from nativelang.serving.summary import summarise
 
 SHOWN_ROWS = 200
 SHOWN_NOTES = 20
 
 # Why a text has no answer: in a word or two, and in full.
 REASONS = {
-    "uncertain": ("Not sure enough", "No first language is likely enough to be named."),
+    "uncertain": ("Uncertain", "No first language is named."),
     "empty": ("No text", "There is no text to read."),
     "too_short": ("Too short", "The text is too short to tell. It needs a few more sentences."),
     "too_long": ("Too long", "The text is too long. Give a part of it."),
@@ -25,17 +25,12 @@ REASONS = {
 }
 
 
-def percent(probability: float) -> str:
-    """Rounding never makes an estimate look certain or impossible."""
-    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
-
-
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
-_HELPERS = {"ranked": ranked, "chance": percent, "counted": counted, "verdict": verdict, "is_clear": is_clear}
-_render = partial(render, "serving", reasons=REASONS, **_HELPERS)
+_HELPERS = {"ranked": ranked, "chance": percent, "counted": counted, "ratio_in_words": ratio_in_words}
+_render = partial(render, "serving", reasons=REASONS, doubt_sentence=doubt_sentence, **_HELPERS)
 
 
 def style() -> str:

@@ -1,15 +1,13 @@
 """Score whole data sets with an Identifier, a batch at a time."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from nativelang.core.answers.decisions import MIN_WORDS
-from nativelang.core.answers.familiarity import strangeness_of
+from nativelang.core.answers.decisions import MIN_WORDS, Decider, PredictSettings, Status
 from nativelang.core.answers.screening import screen_strings, too_long
 from nativelang.core.display.progress import track
 from nativelang.core.documents import Documents, batches, column
@@ -26,8 +24,8 @@ class Scored(NamedTuple):
     table: ScoreTable  # calibrated
     raw: ScoreTable  # as the method gave them, such as a classifier's logits
     words: np.ndarray  # of the texts as the method saw them
-    strangeness: np.ndarray
-    statuses: Counter[str]  # that `predict` would give
+    unfamiliar: int  # how many are unlike the training data
+    statuses: list[Status]  # that `predict` would give, by default
 
 
 def _batches(documents: Documents) -> Iterable[list[str]]:
@@ -48,16 +46,21 @@ def score_documents(
 ) -> Scored:
     """Every document's scores, with no abstention. `pieces` are the method's scores, if they are known."""
     languages = identifier.languages if check_language else []
-    parts, measured, refusals = [], [], list[str | None]()
+    decider = Decider(PredictSettings(strangeness=True), identifier.labels, identifier.calibration)
+    known = None if pieces is None else identifier.pooled(pieces)
+    parts, measured, unfamiliar, statuses = [], [], 0, list[Status]()
     for texts in _batches(documents):
         screened = screen_strings(texts, identifier.preprocessing, languages, MIN_WORDS)
-        refused = screened.refused | too_long(texts)
-        refusals += map(refused.get, range(len(texts)))
-        measured.append((screened.words, strangeness_of(identifier.familiarity, screened.texts)))
-        if pieces is None:
+        if known is None:
             parts.append(identifier.method.score(screened.texts))
+        pooled = identifier.pooled(parts[-1]) if known is None else known[len(statuses) :][: len(texts)]
+        answers = identifier.judge([""] * len(texts), screened.texts, screened.words, pooled, decider)
+        refused = screened.refused | too_long(texts)
+        statuses += [refused.get(row, answer.status) for row, answer in enumerate(answers)]
+        unfamiliar += sum(bool(answer.unfamiliar) for answer in answers)
+        measured.append((pooled, screened.words, [answer.strangeness or 0.0 for answer in answers]))
     pieces, kind = join_pieces(parts) if pieces is None else pieces, identifier.method.score_kind
-    words, strangeness = map(np.concatenate, zip(*measured, strict=True))
+    pooled, words, strangeness = map(np.concatenate, zip(*measured, strict=True))
     each_piece = identifier.calibration.corrected(higher_is_better(pieces.scores, kind))
     truth = np.array(column(documents, "label"), dtype=object)
     right = np.array(identifier.labels, dtype=object)[each_piece.argmax(axis=1)] == truth[pieces.document]
@@ -67,14 +70,11 @@ def score_documents(
         pieces=np.bincount(pieces.document),
         pieces_correct=np.bincount(pieces.document[right], minlength=len(documents)),
     )
-    scores = identifier.calibration.log_probabilities(pooled := identifier.pooled(pieces), words, strangeness)
-    scores[blank := unanswered(pooled, kind)] = 0
-    statuses = Counter(
-        given or ("uncertain" if none else "ok") for given, none in zip(refusals, blank, strict=True)
-    )
+    scores = identifier.calibration.log_probabilities(pooled, words, strangeness)
+    scores[unanswered(pooled, kind)] = 0
     details = {"method": identifier.method_name, "adapted": identifier.training.get("adaptation")}
     table = ScoreTable(rows, identifier.labels, scores, "log-probability", origin, details=details)
-    return Scored(table, replace(table, scores=pool(pieces, kind), kind=kind), words, strangeness, statuses)
+    return Scored(table, replace(table, scores=pool(pieces, kind), kind=kind), words, unfamiliar, statuses)
 
 
 def score_table(

@@ -86,6 +86,7 @@ def _show_shipped_model() -> None:
 def _demonstrate(folder: Path, transformers: bool) -> None:
     from pandas import DataFrame
 
+    from nativelang.core.answers.wording import doubt_sentence
     from nativelang.evaluation.text_report import headline
 
     _show_shipped_model()
@@ -106,7 +107,7 @@ def _demonstrate(folder: Path, transformers: bool) -> None:
     print(_indented(new["text"]))
     for name, answer in answers.items():
         chance = f" (probability {max(answer.probabilities.values()):.2f})" if answer.probabilities else ""
-        print(f"{name} says: {answer.label or answer.status}{chance}")
+        print(f"{name} says: {answer.label + chance if answer.label else doubt_sentence(answer)}")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -65,10 +65,9 @@ def _report(statuses: Counter[str], out: Path | None) -> None:
         tally = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", out, tally or "no rows")
     if unfamiliar:
-        log.warning(
-            f"{unfamiliar:,} of {statuses.total():,} text(s) are unlike the training data, so their answers "
-            "are given as less sure. --strangeness marks them in the results."
-        )
+        log.warning(f"{unfamiliar:,} of {statuses.total():,} text(s) are unlike the training data.")
+    if statuses["uncertain"]:
+        log.info("To have the likeliest L1 of an uncertain text as its label, add --min-confidence 0.")
 
 
 def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> OutputColumns:

@@ -23,7 +23,8 @@ def add_answer_flags(parser: argparse.ArgumentParser) -> None:
     flag("--likelihood-ratio", type=names, metavar="A,B", help="add how much the text favours A over B")
     flag("--explain", action="store_true", help="show the spans that speak for and against the top L1s")
     flag("--strangeness", action="store_true", help="add how unlike the training data each text is")
-    flag("--min-confidence", type=share, default=0.0, metavar="P", help="less likely answers are uncertain")
+    help = "the least probability of a label (default: 0.5); 0 always names the likeliest L1"
+    flag("--min-confidence", type=share, metavar="P", help=help)
     flag("--family", action="store_true", help="add the language family, also where only it is sure")
     flag("--min-words", type=positive, metavar="N", help="shorter texts get no label (default: 10)")
     flag("--any-language", action="store_true", help="label texts that are not in the model's language too")

@@ -99,16 +99,20 @@ class Calibration:
         return is_top | (np.exp(log_probabilities) >= least[:, None])
 
     def likelihood_ratios(self, log_probabilities: np.ndarray, first: int, second: int) -> np.ndarray:
-        """How much each text favours the first L1 over the second, as far as the held-out writers vouch.
-
-        A ratio of k claims that at most 1 in k writers of the other L1 would get so high a ratio, and
-        n writers cannot show a rate below 1 in n + 1.
-        """
+        """How much each text favours the first L1 over the second, as far as the held-out writers vouch."""
         if first < second:
             return 1 / self.likelihood_ratios(log_probabilities, second, first)
         slope, intercept = self.pairs[first][second] if self.pairs else (1.0, 0.0)
         logs = slope * (log_probabilities[:, first] - log_probabilities[:, second]) + intercept
-        return np.clip(np.exp(logs.clip(-99, 99)), 1 / (self.writers[first] + 1), self.writers[second] + 1)
+        return np.clip(np.exp(logs.clip(-99, 99)), *self.ratio_caps(first, second))
+
+    def ratio_caps(self, first: int, second: int) -> tuple[float, float]:
+        """The least and the greatest likelihood ratio.
+
+        A ratio of k claims that at most 1 in k writers of the other L1 would get so high a ratio, and
+        n writers cannot show a rate below 1 in n + 1.
+        """
+        return 1 / (self.writers[first] + 1), self.writers[second] + 1
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,4 +1,4 @@
-"""From calibrated probabilities to answers: the user's prior, the candidates, sets and likelihood ratios."""
+"""From calibrated probabilities to answers: the verdict, the user's prior, sets and likelihood ratios."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,13 +11,17 @@ from nativelang.core.answers.calibration import Calibration
 from nativelang.core.answers.shares import label_weights, positions
 from nativelang.core.errors import InputError
 from nativelang.core.explain.explanation import Explanation
-from nativelang.core.families import number_families
+from nativelang.core.families import family_of, number_families
 from nativelang.core.pieces import log_softmax
 
 Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
+# Why a text is uncertain. wording.py has the sentence for each.
+Doubt = Literal["no_answer", "unfamiliar", "too_close", "low_confidence"]
 
 MIN_WORDS = 10
-FIELDS = ("id", "status", "label", "probabilities")
+MIN_CONFIDENCE = 0.5  # likelier than not
+FIELDS = ("id", "status", "label", "doubt", "unfamiliar", "probabilities")
+_CLOSE = 0.75  # a rival with this share of the leader's probability is too close
 _OK: Status = "ok"
 
 
@@ -32,11 +36,13 @@ class Prediction:
     # These are filled on request, for the texts that have probabilities.
     label_set: list[str] | None = None
     likelihood_ratio: float | None = None
+    ratio_capped: bool | None = None  # whether the held-out writers were too few to vouch for more
     explanation: Explanation | None = field(default=None, init=False)
+    doubt: Doubt | None = None  # set if and only if the status is "uncertain"
     # Whether the text is unlike the training data. None if it was not scored, or the model cannot tell.
     unfamiliar: bool | None = None
     strangeness: float | None = None  # on request: by how many standard deviations
-    family: str | None = None  # on request: the label's, or for an uncertain text one that is likely enough
+    family: str | None = None  # for an uncertain text, one that is sure enough; on request, the label's
     claimed_reasons: str | None = None  # a large language model's own words, in place of an explanation
 
 
@@ -45,7 +51,7 @@ class PredictSettings:
     """What a user can ask of a prediction. The fields are the keywords of `Identifier.predict`."""
 
     min_words: int = MIN_WORDS
-    min_confidence: float = 0.0
+    min_confidence: float = MIN_CONFIDENCE
     any_language: bool = False
     candidates: Sequence[str] | None = None
     prior: Mapping[str, float] | None = None
@@ -65,12 +71,36 @@ class PredictSettings:
 
     def fields(self) -> tuple[str, ...]:
         """The fields of a Prediction that these settings fill."""
-        asked = {"label_set": self.coverage, "likelihood_ratio": self.likelihood_ratio}
-        extras = ["family"] * bool(self.family) + [
-            name for name, setting in asked.items() if setting is not None
-        ]
-        extras += ["unfamiliar", "strangeness"] * bool(self.strangeness)
-        return (*FIELDS, *extras, *["explanation"] * bool(self.explain))
+        asked = {
+            "family": self.family,
+            "label_set": self.coverage is not None,
+            "likelihood_ratio": self.likelihood_ratio is not None,
+            "ratio_capped": self.likelihood_ratio is not None,
+            "strangeness": self.strangeness,
+            "explanation": self.explain,
+        }
+        return (*FIELDS, *(name for name, wanted in asked.items() if wanted))
+
+
+def find_doubts(
+    probabilities: np.ndarray, min_confidence: float, signs: Mapping[Doubt, np.ndarray]
+) -> list[Doubt | None]:
+    """The verdict: for each row of probabilities, why its likeliest is not named, or None if it is.
+
+    `signs` are the doubts that the texts themselves raise, each with a mask of the rows. No probability
+    outweighs them, so neither do candidates or a prior. The first cause that holds is given.
+    """
+    if not min_confidence:
+        return [None] * len(probabilities)
+    leader = probabilities.max(axis=1)
+    causes: dict[Doubt, np.ndarray] = {
+        **signs,
+        "too_close": np.count_nonzero(probabilities >= _CLOSE * leader[:, None], axis=1) > 1,
+        "low_confidence": leader < min_confidence,
+    }
+    names = [*causes, None]
+    first = np.select([*causes.values()], range(len(causes)), default=len(causes))
+    return [names[number] for number in first.tolist()]
 
 
 def _prior(given: Mapping[str, float], allowed: np.ndarray, labels: Sequence[str]) -> np.ndarray:
@@ -115,9 +145,14 @@ class Decider:
         return self._prior > 0
 
     def decide(
-        self, ids: Sequence[str], scores: np.ndarray, words: np.ndarray, strangeness: np.ndarray
+        self,
+        ids: Sequence[str],
+        scores: np.ndarray,
+        words: np.ndarray,
+        strangeness: np.ndarray,
+        signs: Mapping[Doubt, np.ndarray],
     ) -> list[Prediction]:
-        """The answers for texts with these pooled scores and lengths."""
+        """The answers for texts with these pooled scores and lengths. `find_doubts` describes `signs`."""
         evidence = posterior = self.calibration.log_probabilities(scores, words, strangeness)
         if np.ptp(self._prior):
             with np.errstate(divide="ignore"):
@@ -127,8 +162,14 @@ class Decider:
         values = iter(probabilities.ravel().tolist())
         named = map(dict, map(zip, repeat(labels), repeat(values)))
         predictions = [*map(Prediction, ids, repeat(_OK), map(labels.__getitem__, best.tolist()), named)]
-        for row in np.flatnonzero(probabilities.max(axis=1) < self.settings.min_confidence):
-            predictions[row].status, predictions[row].label = "uncertain", None
+        doubts = find_doubts(probabilities, self.settings.min_confidence, signs)
+        families = self._sure_families(probabilities, signs)
+        for prediction, doubt, family in zip(predictions, doubts, families, strict=True):
+            if doubt:
+                prediction.status, prediction.label = "uncertain", None
+                prediction.doubt, prediction.family = doubt, family
+            elif self.settings.family:
+                prediction.family = family_of(str(prediction.label))
         if self.settings.coverage is not None:
             # The limits were found under a uniform prior, so they are applied under one.
             inside = self.calibration.label_sets(evidence, words, self.settings.coverage) & (self._prior > 0)
@@ -138,12 +179,18 @@ class Decider:
                 prediction.label_set = [labels[number] for number in ranked[members[ranked]]]
         if self.settings.likelihood_ratio is not None:
             ratios = self.calibration.likelihood_ratios(evidence, *self._pair)
-            for prediction, ratio in zip(predictions, ratios.tolist(), strict=True):
-                prediction.likelihood_ratio = ratio
-        if self.settings.family:
-            names, places = number_families(labels)
-            totals = probabilities @ np.eye(len(names))[places]
-            for prediction, own, total in zip(predictions, places[best], totals, strict=True):
-                if total.max() >= self.settings.min_confidence:
-                    prediction.family = names[own if prediction.label else total.argmax()]
+            caps = self.calibration.ratio_caps(*self._pair)
+            capped = np.isclose(ratios[:, None], caps).any(axis=1)
+            for prediction, ratio, at_cap in zip(predictions, ratios.tolist(), capped.tolist(), strict=True):
+                prediction.likelihood_ratio, prediction.ratio_capped = ratio, at_cap
         return predictions
+
+    def _sure_families(
+        self, probabilities: np.ndarray, signs: Mapping[Doubt, np.ndarray]
+    ) -> list[str | None]:
+        """Each text's likeliest family, if it passes the test that a label must pass."""
+        names, places = number_families(self.labels)
+        totals = probabilities @ np.eye(len(names))[places]
+        doubts = find_doubts(totals, self.settings.min_confidence, signs)
+        likeliest = totals.argmax(axis=1).tolist()
+        return [None if doubt else names[place] for doubt, place in zip(doubts, likeliest, strict=True)]
