@@ -77,7 +77,9 @@ def main() -> None:
         identifier = fit(train, Plan(seed=args.seed)).identifier
         texts, truth = column(test, "text"), column(test, "label")
         for words in LENGTHS:
-            answers = identifier.predict([opening(text, words) for text in texts], coverage=0.9)
+            answers = identifier.predict(
+                [opening(text, words) for text in texts], coverage=0.9, min_confidence=0
+            )
             by_length[words] += zip(truth, answers, strict=True)
         for pair in PAIRS:
             rows = [row for row, label in enumerate(truth) if label in pair]

@@ -36,7 +36,7 @@ def main() -> None:
     ):
         model = nativelang.train(data, pool_corpora=pooled)
         for corpus, test in tests.items():
-            answers = model.predict(test, min_words=1, any_language=True)
+            answers = model.predict(test, min_words=1, any_language=True, min_confidence=0)
             given = np.array([answer.label for answer in answers])
             accuracy, arabic = np.mean(given == [row["label"] for row in test]), np.mean(given == "Arabic")
             print(

@@ -37,7 +37,8 @@ def main() -> None:
         unknown = np.isin(truth, left_out)
         train = documents.select(np.flatnonzero(~unknown & (folds != fold)))
         rows = np.flatnonzero(unknown | (folds == fold))
-        answers = fit(train, Plan(seed=args.seed)).identifier.predict(column(documents.select(rows), "text"))
+        model = fit(train, Plan(seed=args.seed)).identifier
+        answers = model.predict(column(documents.select(rows), "text"), min_confidence=0)
         for row, answer in zip(rows, answers, strict=True):
             confidences[bool(unknown[row])].append(max((answer.probabilities or {"": 0.0}).values()))
             if unknown[row]:

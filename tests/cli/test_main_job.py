@@ -40,7 +40,10 @@ def test_train_then_evaluate_then_predict(cli, learners_csv, new_learners_csv, n
     assert "synthetic" in evaluated.out and "overlaps" not in evaluated.out
     assert (results / "confusion.png").read_bytes().startswith(b"\x89PNG")
 
-    answers = [json.loads(line) for line in cli("predict", model, new_learners_csv).out.splitlines()]
+    answers = [
+        json.loads(line)
+        for line in cli("predict", model, new_learners_csv, "--min-confidence", 0).out.splitlines()
+    ]
     assert [answer["id"] for answer in answers] == column(new_learners, "id")
     assert [answer["label"] for answer in answers] == read_scores(results / "scores.parquet").top_labels()
     assert sum(answers[0]["probabilities"].values()) == pytest.approx(1)

@@ -48,7 +48,7 @@ def test_every_method_has_a_stored_model():
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: f"{model.parents[1].name}-{model.name}")
 def test_a_stored_model_gives_the_answers_that_it_gave(cli, chat, model):
     release = model.parents[1]
-    outcome = cli("predict", model, release / "texts.jsonl", *ASKED)
+    outcome = cli("predict", model, release / "texts.jsonl", *ASKED, "--min-confidence", 0)
     assert_holds(rows(outcome.out), rows((release / f"answers/{model.name}.jsonl").read_text()))
 
 

@@ -1,6 +1,7 @@
 """The results folder of evaluate and cv."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 from html.parser import HTMLParser
 from unittest import mock
@@ -71,13 +72,29 @@ def test_the_page_has_every_part(evaluated):
 
 
 def test_coverage_and_sets_are_those_of_predict(evaluated):
-    model, rows, metrics, _ = evaluated
-    assert (metrics["n"], metrics["coverage"]) == (100, 0.98)
-    assert metrics["statuses"] == {"ok": 98, "too_short": 1, "wrong_language": 1}
+    model, rows, metrics, page = evaluated
+    given = model.predict([row["text"] for row in rows])
+    right = [one.label == row["label"] for one, row in zip(given, rows, strict=True) if one.label]
+    assert metrics["statuses"] == Counter(one.status for one in given) and len(metrics["statuses"]) == 4
+    assert (metrics["coverage"], metrics["labelled_accuracy"]) == (len(right) / 100, np.mean(right))
+    assert f"{np.mean(right):.1%} of those labels are right" in page.text
     answers = model.predict([row["text"] for row in rows], coverage=0.9, min_words=1, any_language=True)
     covered = [row["label"] in answer.label_set for row, answer in zip(rows, answers, strict=True)]
     size = np.mean([len(answer.label_set) for answer in answers])
     assert metrics["label_sets"]["0.9"] == pytest.approx({"coverage": np.mean(covered), "size": size})
+
+
+def test_labels_for_an_l1_that_the_model_lacks_are_counted_apart(cli, ngram_model, new_learners, tmp_path):
+    rows = [row | {"label": row["label"].replace("French", "Thai")} for row in new_learners]
+    given = Identifier.from_pretrained(ngram_model).predict([row for row in rows if row["label"] == "Thai"])
+    count = sum(bool(one.label) for one in given)
+    printed = cli(
+        "evaluate", ngram_model, write_csv(tmp_path / "in.csv", rows), "--out", tmp_path / "out"
+    ).out
+    assert json.loads((tmp_path / "out/metrics.json").read_text())["unknown_coverage"] == count / 16 > 0
+    assert (
+        f"Thai {count} of 16" in printed and f"Thai {count} of 16" in Page(tmp_path / "out/report.html").text
+    )
 
 
 def test_a_test_text_is_cleaned_and_measured_once(evaluated, new_learners):
@@ -118,7 +135,11 @@ def test_cv_shows_that_a_model_only_reads_the_country(cli, tmp_path, flags):
     metrics = json.loads((out / "metrics.json").read_text())
     masking = metrics["masking"]
     assert masking["accuracy_masked"] < 0.75 and masking["accuracy_unmasked"] > 0.95
-    assert (masking["n"], masking["retrained"], metrics["statuses"]) == (40, bool(flags), {"ok": 40})
+    assert (masking["n"], masking["retrained"], metrics["statuses"]) == (
+        40,
+        bool(flags),
+        {"uncertain" if flags else "ok": 40},
+    )
     assert metrics["accuracy"] == masking["accuracy_masked" if flags else "accuracy_unmasked"]
     sentence = f"Accuracy is {masking['accuracy_masked']:.3f} with names"
     assert sentence in printed and sentence in Page(out / "report.html").text

@@ -55,7 +55,7 @@ def test_the_card_states_the_limits_and_gives_no_licence(ngram_model):
 
 def test_the_snippet_of_an_unpublished_model_runs_in_its_folder(ngram_model, monkeypatch):
     monkeypatch.chdir(ngram_model)
-    assert run_snippets((ngram_model / "README.md").read_text())[0]["answer"].status == "ok"
+    assert run_snippets((ngram_model / "README.md").read_text())[0]["answer"].probabilities
 
 
 def test_a_model_with_no_held_out_author_claims_no_result(tmp_path):

@@ -15,6 +15,7 @@ import pytest
 from support.locks import held_elsewhere
 
 from nativelang import Identifier
+from nativelang.core.answers.decisions import FIELDS
 from nativelang.core.readers import Record
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.prediction import shard_writing
@@ -34,7 +35,7 @@ def texts(tmp_path):
 def expected(ngram_model):
     answers = Identifier.from_pretrained(ngram_model).predict([row["text"] for row in ROWS])
     return [
-        {"id": row["id"], "status": "ok", "label": answer.label, "probabilities": answer.probabilities}
+        {name: getattr(answer, name) for name in FIELDS} | {"id": row["id"]}
         for row, answer in zip(ROWS, answers, strict=True)
     ]
 

@@ -24,7 +24,7 @@ def table(tmp_path):
 def test_json_and_parquet_hold_the_same_spans(cli, ngram_model, table, tmp_path):
     rows = [*map(json.loads, cli("predict", ngram_model, table, "--explain").out.splitlines())]
     evidence = rows[0]["explanation"]["evidence"]
-    assert len(evidence) == 3 and evidence[0]["label"] == rows[0]["label"] == "Spanish"
+    assert len(evidence) == 3 and evidence[0]["label"] == "Spanish"
     assert all(TEXT[span["start"] : span["end"]] == span["text"] for span in evidence[0]["spans"])
     assert rows[1]["explanation"] is None
     assert cli("predict", ngram_model, table, "--explain", "--out", tmp_path / "out.parquet").code == 0
@@ -68,4 +68,4 @@ def test_a_terminal_gets_highlights_and_none_of_the_texts_own_codes(cli, ngram_m
     assert "\x1b[1;" in out and "\x1b[4;" in out
     assert "\x1b[31m" not in out
     plain = re.sub("\x1b\\[[0-9;]*m", "", out)
-    assert "<i>Ana: Spanish" in plain and "[red]salary" in plain and "short: too_short" in plain
+    assert "<i>Ana: uncertain" in plain and "[red]salary" in plain and "short: too_short" in plain

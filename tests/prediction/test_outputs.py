@@ -19,6 +19,7 @@ from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.outputs import write_predictions
 
 TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."
+STRANGE = "When the valve has been closed, the pressure in the second chamber will rise to four bars."
 L1S = ["French", "German", "Japanese", "Russian", "Spanish"]
 COLUMNS = OutputColumns(["Čech", "German"], PredictSettings(coverage=0.9, likelihood_ratio="a,b").fields())
 RESULTS = [
@@ -60,7 +61,7 @@ def test_nested_formats_hold_every_field(tmp_path, suffix, read, results):
     assert read(written(tmp_path, suffix, results)) == [
         {name: getattr(one, name) for name in COLUMNS.fields} for _, one in results
     ]
-    assert len(COLUMNS.fields) == 6
+    assert len(COLUMNS.fields) == 9
 
 
 @pytest.mark.parametrize(("suffix", "separator"), [(".csv", ","), (".TSV", "\t")])
@@ -68,9 +69,20 @@ def test_delimited_files_suit_excel(tmp_path, suffix, separator):
     path = written(tmp_path, suffix)
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
     assert list(csv.reader(path.read_text("utf-8-sig").splitlines(), delimiter=separator)) == [
-        ["id", "status", "label", "label_set", "likelihood_ratio", "Čech", "German"],
-        ["'=1+1", "ok", "Čech", "Čech, German", "3.0", "0.75", "0.25"],
-        ["007", "empty", "", "", "", "", ""],
+        [
+            "id",
+            "status",
+            "label",
+            "doubt",
+            "unfamiliar",
+            "label_set",
+            "likelihood_ratio",
+            "ratio_capped",
+            "Čech",
+            "German",
+        ],
+        ["'=1+1", "ok", "Čech", "", "", "Čech, German", "3.0", "", "0.75", "0.25"],
+        ["007", "empty", *[""] * 8],
     ]
 
 
@@ -92,9 +104,18 @@ def test_a_workbook_keeps_the_sheets_own_columns(cli, ngram_model, tmp_path):
     source, out = write_sheet(tmp_path / "essays.xlsx", rows), tmp_path / "results.xlsx"
     assert cli("predict", ngram_model, source, "--out", out).code == 0
     header, first, second = read_sheet(out)
-    assert header == ["Student", "Mark", "Essay", "label (input)", "id", "status", "label", *L1S]
-    assert first[:7] == [*rows[1], "1", "ok", "German"] and sum(first[7:]) == pytest.approx(1)
-    assert second == [*rows[2], "2", "empty", *[None] * 6]
+    assert header == [
+        "Student",
+        "Mark",
+        "Essay",
+        "label (input)",
+        *["id", "status", "label", "doubt", "unfamiliar", "in_words"],
+        *L1S,
+    ]
+    assert first[:10] == [*rows[1], "1", "ok", "German", None, False, None] and sum(
+        first[10:]
+    ) == pytest.approx(1)
+    assert second == [*rows[2], "2", "empty", *[None] * 9]
     assert ", ".join(L1S) in read_sheet(out, "About")[0][0]
 
 
@@ -157,9 +178,11 @@ def test_neither_the_input_nor_an_earlier_result_is_overwritten(cli, ngram_model
     assert source.read_bytes() == before
 
 
-def test_a_pipe_gets_the_four_fields_and_a_note_of_the_known_l1s(cli, ngram_model):
+def test_a_pipe_gets_the_standard_fields_and_a_note_of_the_known_l1s(cli, ngram_model):
     outcome = cli("predict", ngram_model, "--text", "Too short")
-    assert json.loads(outcome.out) == {"id": "1", "status": "too_short", "label": None, "probabilities": None}
+    assert json.loads(outcome.out) == {"id": "1", "status": "too_short"} | dict.fromkeys(
+        ["label", "doubt", "unfamiliar", "probabilities"]
+    )
     assert ", ".join(L1S) in outcome.err
 
 
@@ -232,6 +255,24 @@ def test_every_format_can_keep_the_inputs_columns_and_says_why_a_row_is_unread(
     assert not ann.get("problem") and ben["status"] == "empty" and "line 3: it has 4 cells" in ben["problem"]
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".jsonl", ".parquet"])
+def test_every_format_says_by_default_why_a_text_has_no_label(cli, ngram_model, tmp_path, suffix):
+    cli("predict", ngram_model, "--text", STRANGE, "--out", tmp_path / f"out{suffix}")
+    [row] = rows_of(tmp_path / f"out{suffix}")
+    assert (row["status"], row["doubt"], str(row["unfamiliar"])) == ("uncertain", "unfamiliar", "True")
+    assert not row["label"] and row.get("probabilities", row)["German"]
+
+
+def test_people_are_told_the_doubt_in_the_same_words(cli, ngram_model, tmp_path, monkeypatch):
+    for name in ("out.xlsx", "out.html"):
+        cli("predict", ngram_model, "--text", STRANGE, "--out", tmp_path / name)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    shown = [rows_of(tmp_path / "out.xlsx")[0]["in_words"], (tmp_path / "out.html").read_text()]
+    shown += [cli("predict", ngram_model, "--text", STRANGE, *flags).out for flags in ([], ["--explain"])]
+    assert all("Unlike the texts that the model learnt from." in one and "German" in one for one in shown[1:])
+    assert shown[0].startswith("Unlike the texts that the model learnt from. Likeliest: ")
+
+
 def test_a_page_keeps_the_inputs_columns_as_text(cli, ngram_model, tmp_path):
     (tmp_path / "a.csv").write_text("Name,text\n<b>Ann,yes, I do\n")
     cli("predict", ngram_model, tmp_path / "a.csv", "--keep-columns", "--out", tmp_path / "a.html")
@@ -246,7 +287,7 @@ def test_top_gives_the_likeliest_l1s_in_order(cli, ngram_model, tmp_path):
         *json.loads(cli("predict", ngram_model, "--text", TEXT, "--top", 2).out)["probabilities"].items()
     ] == best
     cli("predict", ngram_model, "--text", TEXT, "--top", 2, "--out", tmp_path / "a.csv")
-    assert [*rows_of(tmp_path / "a.csv")[0].items()][3:] == [
+    assert [*rows_of(tmp_path / "a.csv")[0].items()][5:] == [
         (f"{name}_{place}", str(cell))
         for place, pair in enumerate(best, 1)
         for name, cell in zip(("label", "probability"), pair, strict=True)
@@ -263,7 +304,7 @@ def test_a_dash_reads_standard_input(cli, ngram_model, monkeypatch, content):
 
 
 def test_an_l1_named_like_a_field_gets_a_header_of_its_own():
-    assert OutputColumns(["label", "status", "x"]).flat_header()[3:] == ["label (L1)", "status (L1)", "x"]
+    assert OutputColumns(["label", "status", "x"]).flat_header()[5:] == ["label (L1)", "status (L1)", "x"]
 
 
 def test_a_workbook_keeps_within_excels_limits(tmp_path):

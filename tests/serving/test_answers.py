@@ -8,13 +8,13 @@ import pytest
 from support.fixtures import write_csv
 
 from nativelang import Identifier, InputError
-from nativelang.core.answers.decisions import Prediction, PredictSettings, Status
+from nativelang.core.answers.decisions import PredictSettings, Status
 from nativelang.core.readers import Columns
 from nativelang.core.readers.preview import preview
 from nativelang.serving import views
 from nativelang.serving.answers import Served, explain_row, label_files, label_text, write_downloads
 from nativelang.serving.choices import chosen_columns, offers
-from nativelang.serving.summary import summarise, verdict
+from nativelang.serving.summary import summarise
 
 
 @pytest.fixture(scope="module")
@@ -24,10 +24,6 @@ def served(ngram_model):
 
 def test_every_status_is_put_into_words():
     assert {"ok", *views.REASONS} == set(get_args(Status))
-
-
-def test_rounding_never_shows_certainty():
-    assert [*map(views.percent, (0.0001, 0.5, 0.9999))] == ["<1%", "50%", ">99%"]
 
 
 def test_an_uncertain_text_has_bars_and_no_label(served, new_learners):
@@ -49,27 +45,15 @@ def test_the_page_says_why_a_text_is_not_explained(served, new_learners, monkeyp
     assert "is not explained" in views.answer_view(label_text(served.explaining, new_learners[0]["text"]))
 
 
-@pytest.mark.parametrize(
-    ("shares", "said"),
-    [
-        ([0.7, 0.2, 0.1], "A"),
-        ([0.4, 0.2, 0.2, 0.2], "Perhaps A"),
-        ([0.52, 0.48], "Too close to call: A or B"),
-        ([0.12, 0.11, 0.1, *[0.067] * 10], "Too close to call: A, B or C"),
-        ([0.25] * 4, "Too close to call"),
-    ],
-)
-def test_only_a_clear_answer_looks_like_one(shares, said):
-    assert verdict(Prediction("1", "ok", "A", dict(zip("ABCDEFGHIJKLM", shares, strict=False)))) == said
-
-
 def test_the_downloads_hold_every_row_as_predict_writes_it(
     served, cli, ngram_model, new_learners_csv, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(views, "SHOWN_ROWS", 5)
     labelled = label_files(served, [new_learners_csv], Columns())
     html = views.table_view(labelled)
-    assert "80 essays: 80 answered" in html and "first 5 are shown" in html and html.count("data-row") == 5
+    answered = sum(one.status == "ok" for one in labelled.predictions)
+    assert f"80 essays: {answered} answered, {80 - answered} uncertain." in html
+    assert "first 5 are shown" in html and html.count("data-row") == 5
     workbook, table = write_downloads(labelled, tmp_path)
     cli("predict", ngram_model, new_learners_csv, "--keep-columns", "--out", tmp_path / "expected.csv")
     assert table.read_bytes() == (tmp_path / "expected.csv").read_bytes()

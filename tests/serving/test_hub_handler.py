@@ -29,7 +29,14 @@ def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model
     expected = json.loads(cli("predict", ngram_model, "--text", text, "--coverage", 0.9).out)
     assert answer_request(identifier, {"inputs": text, "parameters": {"coverage": 0.9}}) == [expected]
     [row] = answer_request(identifier, {"inputs": [None], "parameters": {"ids": ["a"]}})
-    assert row == {"id": "a", "status": "empty", "label": None, "probabilities": None}
+    assert row == {
+        "id": "a",
+        "status": "empty",
+        "label": None,
+        "doubt": None,
+        "unfamiliar": None,
+        "probabilities": None,
+    }
 
 
 def test_a_request_takes_every_keyword_of_predict_and_null_for_its_default(ngram_model, new_learners):

@@ -18,7 +18,9 @@ def corpus(name, labels, seed, writers=15, genre=None, sentences=8):
 
 
 def answers(model, rows):
-    predictions = model.predict([row["text"] for row in rows], min_words=1, any_language=True)
+    predictions = model.predict(
+        [row["text"] for row in rows], min_words=1, any_language=True, min_confidence=0
+    )
     return np.array([prediction.label for prediction in predictions])
 
 

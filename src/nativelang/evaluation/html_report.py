@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from nativelang.core.display.templating import render
 from nativelang.evaluation.plots import coverage_figure, reliability_figure
-from nativelang.evaluation.text_report import hint_sentences, masking_sentence
+from nativelang.evaluation.text_report import hint_sentences, label_sentences, masking_sentence
 
 
 def _embedded(figure: Figure) -> str:
@@ -28,6 +28,7 @@ def html_report(metrics: Mapping[str, Any], tree_png: bytes) -> str:
         "report.html.jinja",
         **metrics,
         hint_sentences=hint_sentences(metrics),
+        label_sentences=label_sentences(metrics),
         masking_sentence=masking_sentence(metrics),
         tree_picture=f"data:image/png;base64,{base64.b64encode(tree_png).decode()}",
         reliability_picture=_embedded(reliability_figure(metrics["reliability"])),

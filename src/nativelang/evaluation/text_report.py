@@ -6,6 +6,8 @@ from typing import Any
 from nativelang.core.display.printable import printable
 from nativelang.core.display.text_table import text_table
 
+_MOST_LISTED = 3
+
 
 def with_interval(metrics: Mapping[str, Any], name: str) -> str:
     low, high = metrics[f"{name}_interval"]
@@ -32,6 +34,21 @@ def hint_sentences(metrics: Mapping[str, Any]) -> list[str]:
     return [sentence.format(ways[way], **counts) for way, counts in (metrics.get("hints") or {}).items()]
 
 
+def label_sentences(metrics: Mapping[str, Any]) -> list[str]:
+    """How many texts `predict` would label, and how well."""
+    right = metrics["labelled_accuracy"]
+    how_well = "" if right is None else f", and {right:.1%} of those labels are right"
+    sentences = [f"{metrics['coverage']:.1%} of the texts get a label from predict{how_well}."]
+    if lacking := [(l1, row) for l1, row in metrics["labelled"].items() if l1 not in metrics["labels"]]:
+        commonest = sorted(lacking, key=lambda pair: -pair[1]["n"])[:_MOST_LISTED]
+        listed = ", ".join(f"{l1} {row['labelled']:,} of {row['n']:,}" for l1, row in commonest)
+        sentences.append(
+            f"{metrics['unknown_coverage']:.1%} of the texts whose L1 the model lacks get a label, "
+            f"which cannot be right ({listed}{', ...' if len(lacking) > _MOST_LISTED else ''})."
+        )
+    return sentences
+
+
 def text_report(metrics: Mapping[str, Any]) -> str:
     rows = []
     for label, row in metrics["per_label"].items():
@@ -50,9 +67,8 @@ def text_report(metrics: Mapping[str, Any]) -> str:
         lines.append(", ".join(shown))
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
         lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
-    coverage = "" if metrics["coverage"] is None else f", coverage {metrics['coverage']:.1%}"
     calibration = "mean confidence {confidence:.3f}, calibration error {calibration_error:.3f}"
-    lines.append(calibration.format(**metrics) + coverage)
+    lines += [calibration.format(**metrics), *label_sentences(metrics)]
     if metrics["unfamiliar"] is not None:
         lines.append(f"{metrics['unfamiliar']:.0%} of the texts are unlike the training data.")
     if sentence := masking_sentence(metrics):

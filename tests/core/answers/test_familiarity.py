@@ -1,4 +1,4 @@
-"""A text unlike the training data is marked, and gets a less sure answer."""
+"""A text unlike the training data is marked, and gets no label."""
 
 import json
 from dataclasses import replace
@@ -34,10 +34,20 @@ def test_new_writers_of_the_training_corpus_are_seldom_marked_at_any_length(mode
         assert np.mean([answer.unfamiliar for answer in answers]) < 0.1
 
 
-def test_another_genre_is_marked_and_keeps_its_label_with_less_confidence(model):
+def test_another_genre_is_marked_and_gets_no_label_whatever_the_candidates(model):
     (told,), (untold,) = (one.predict(STRANGE) for one in (model, replace(model, familiarity=None)))
-    assert (told.unfamiliar, untold.unfamiliar, told.label) == (True, None, untold.label)
+    assert (told.unfamiliar, untold.unfamiliar, told.doubt) == (True, None, "unfamiliar")
+    assert untold.label and model.predict(STRANGE, candidates=[untold.label, "fr"])[0].label is None
+    assert model.predict(STRANGE, min_confidence=0)[0].label == untold.label
     assert max(told.probabilities.values()) < max(untold.probabilities.values()) - 0.02
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_long_familiar_quotation_does_not_vouch_for_the_rest(model, place):
+    (quoted,) = synthetic_rows(writers=1, texts=1, sentences=70, labels=["German"], seed=7)
+    own = [" ".join(np.random.default_rng(seed).choice(STRANGE.split(), 200)) for seed in range(2)]
+    texts = [quoted["text"], " ".join([*own[:place], quoted["text"], *own[place:]])]
+    assert (model.familiarity.strangeness(texts) > model.familiarity.limit).tolist() == [False, True]
 
 
 @given(st.lists(st.text(), max_size=5))
@@ -53,7 +63,7 @@ def test_the_wording_of_two_writers_is_not_stored(learners):
     assert len(more.known) - len(plain.known) <= 2  # the commonest pairs may gain their third writer
 
 
-def test_predict_counts_them_and_marks_them_on_request(cli, ngram_model, new_learners, tmp_path):
+def test_predict_counts_them_and_measures_them_on_request(cli, ngram_model, new_learners, tmp_path):
     texts = write_csv(
         tmp_path / "texts.csv", [{"text": text} for text in (STRANGE, column(new_learners, "text")[0])]
     )
@@ -68,7 +78,7 @@ def test_predict_counts_them_and_marks_them_on_request(cli, ngram_model, new_lea
 def test_the_page_says_so(model, new_learners):
     far, near = (label_text(Served(model), text) for text in (STRANGE, column(new_learners, "text")[0]))
     for view in (answer_view, table_view):
-        assert "unlike" in view(far) and "unlike" not in view(near)
+        assert "Unlike" in view(far) and "Unlike" not in view(near)
 
 
 def test_a_result_gives_their_share_and_the_confidence_of_predict(model, new_learners, tmp_path):

@@ -35,8 +35,8 @@ def test_a_saved_model_predicts_the_same_and_finds_the_planted_errors(
     method, learners, new_learners, tmp_path
 ):
     texts = column(new_learners, "text")
-    before = train(learners, Plan(method), tmp_path / "model").predict(texts)
-    assert Identifier.from_pretrained(tmp_path / "model").predict(texts) == before
+    before = train(learners, Plan(method), tmp_path / "model").predict(texts, min_confidence=0)
+    assert Identifier.from_pretrained(tmp_path / "model").predict(texts, min_confidence=0) == before
     right = [answer.label == label for answer, label in zip(before, new_learners["label"], strict=True)]
     assert np.mean(right) > 0.4  # twice chance
 
@@ -44,7 +44,7 @@ def test_a_saved_model_predicts_the_same_and_finds_the_planted_errors(
 def beside_peer(method, peer, labels, texts):
     """Our labels for the texts, and scikit-learn's pipeline fitted on the same data."""
     training = from_rows(synthetic_rows(writers=8, labels=labels))
-    ours = fit(training, Plan(method, {"min_writers": 1})).identifier.predict(texts)
+    ours = fit(training, Plan(method, {"min_writers": 1})).identifier.predict(texts, min_confidence=0)
     theirs = make_pipeline(TfidfVectorizer(), peer).fit(column(training, "text"), column(training, "label"))
     return np.array([answer.label for answer in ours]), theirs
 

@@ -26,7 +26,7 @@ def saved(bert, learners, tmp_path_factory):
 
 
 def test_it_learns_the_planted_errors(saved, new_learners):
-    predictions = saved[1].predict(column(new_learners, "text"))
+    predictions = saved[1].predict(column(new_learners, "text"), min_confidence=0)
     assert (
         np.mean(np.array([p.label for p in predictions]) == column(new_learners, "label")) > 0.4
     )  # chance is 0.2
@@ -49,7 +49,9 @@ def test_plain_pipeline_gives_the_same_top_label(saved):
     texts = [text for text in column(few_learners(), "text") if len(text.split()) < 30]
     theirs = [answer["label"] for answer in pipeline("text-classification", str(saved[0]))(texts)]
     assert len(set(theirs)) > 1
-    assert theirs == [prediction.label for prediction in saved[1].predict(texts, min_words=1)]
+    assert theirs == [
+        prediction.label for prediction in saved[1].predict(texts, min_words=1, min_confidence=0)
+    ]
 
 
 @pytest.mark.parametrize(("checkpoint", "rank"), [("bert", 4), ("gpt2", 0), ("gpt2", 4)])
