@@ -93,13 +93,11 @@ def test_a_ratio_stops_at_what_twelve_writers_can_show(model, new_learners):
     assert np.median(ratios[:16]) > 5 and np.median(ratios[16:32]) < 1 / 5
 
 
-def test_an_uncertain_answer_keeps_its_probabilities(model):
-    (plain,) = model.predict(TEXT)
-    (unsure,) = model.predict(TEXT, min_confidence=chances(plain).max() + 1e-6)
-    assert unsure == replace(
-        plain, status="uncertain", label=None, doubt="low_confidence", family=unsure.family
-    )
-    assert model.predict(TEXT, min_confidence=chances(plain).max()) == [plain]
+def test_an_uncertain_answer_keeps_its_probabilities(model, new_learners):
+    text = new_learners[0]["text"]
+    (plain,), (unsure,) = model.predict(text), model.predict(text, min_confidence=1)
+    assert unsure == replace(plain, status="uncertain", label=None, doubt="low_confidence")
+    assert model.predict(text, min_confidence=chances(plain).max()) == [plain]
 
 
 def test_another_language_gets_no_label_unless_the_check_is_off(model):

@@ -50,7 +50,7 @@ def test_a_liking_for_the_first_option_is_undone(chat):
 
     chat.answer, candidates = biased, ["fr", "Klingon", "german"]
     (once,) = Identifier.from_pretrained("llm:m orders=1").predict(TEXT, candidates=candidates)
-    (answer,) = Identifier.from_pretrained("llm:m").predict(TEXT, candidates=candidates)
+    (answer,) = Identifier.from_pretrained("llm:m").predict(TEXT, candidates=candidates, min_confidence=0)
     assert (once.label, answer.label) == ("French", "Klingon")
     assert answer.probabilities["French"] == pytest.approx(answer.probabilities["German"])
     chat.answer = lambda request: request.choices[0]
@@ -66,8 +66,8 @@ def test_predict_writes_candidates_uncertain_rows_and_the_models_claims(cli, cha
         )
         assert code == 0 and "own claims" in err and "uncalibrated" in err
     assert list(csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))[:2] == [
-        ["id", "status", "label", "claimed_reasons", "French", "German"],
-        ["1", "uncertain", "", "", "", ""],
+        ["id", "status", "label", "doubt", "unfamiliar", "claimed_reasons", "French", "German"],
+        ["1", "uncertain", "", "no_answer", "", "", "", ""],
     ]
     assert "&lt;b&gt;It says so" in (tmp_path / "out.html").read_text()
 

@@ -72,7 +72,7 @@ def test_workers_and_shard_size_change_no_row(
         "--shard-rows",
         shard_rows,
     )
-    assert "120 ok" in outcome.err
+    assert f"{sum(row['status'] == 'ok' for row in expected)} ok" in outcome.err
     assert read(tmp_path / "out") == expected
     assert (tmp_path / "out/_SUCCESS").exists()
 
@@ -91,7 +91,9 @@ def test_shards_join_into_one_file_and_leave_nothing_else(
         rows = csv.DictReader(
             out.read_text("utf-8-sig").splitlines(), delimiter="," if suffix == "csv" else "\t"
         )
-    assert [(row["id"], row["label"]) for row in rows] == [(row["id"], row["label"]) for row in expected]
+    assert [(row["id"], row["label"] or None) for row in rows] == [
+        (row["id"], row["label"]) for row in expected
+    ]
     assert set(tmp_path.iterdir()) == {texts, out}
     assert "already exists" in cli("predict", ngram_model, texts, "--out", out, "--resume").err
 

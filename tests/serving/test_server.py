@@ -147,7 +147,7 @@ def labels_her_class(tab, french, german, folder):
     tab.get_by_label("Essay column").press("Enter")
     expect(names).to_have_text([MARKUP, MARKUP, "Bo"])
     expect(results).to_contain_text("sheet 'Autumn'; header in row 3; text from 'Draft'")
-    expect(results.locator(".accuracy")).to_contain_text("right for 2 of 3 essays (67%)")
+    expect(results.locator(".accuracy")).to_contain_text("right for 2 of 3 essays with an answer (67%)")
     tab.get_by_label("Sheet", exact=True).click()  # and left as it is, which must undo nothing
     tab.get_by_role("heading", name="Your class").click()
     names.nth(1).click()
@@ -198,7 +198,8 @@ def swaps_a_file_during_a_run(tab, text, folder, monkeypatch):
 
 def test_a_teachers_visit_on_a_narrow_phone(tab, served, new_learners, tmp_path, monkeypatch):
     french, german = (
-        [row["text"] for row in new_learners if row["label"] == l1] for l1 in ("French", "German")
+        [text for text in new_learners["text"] if served.identifier.predict(text)[0].label == l1]
+        for l1 in ("French", "German")
     )
     with serving(served) as address:
         tab.goto(address)

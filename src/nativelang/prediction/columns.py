@@ -150,7 +150,7 @@ def output_columns(
     if settings.min_confidence:
         notes.append(
             f"A text gets a label only if one L1 has a probability of {settings.min_confidence:g} or more, "
-            "no other is close, and the text is like those that the model learnt from."
+            "no other is close, and the text is not found to be unlike those that the model learnt from."
         )
     if settings.coverage:
         notes.append(

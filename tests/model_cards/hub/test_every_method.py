@@ -93,7 +93,9 @@ def test_a_pushed_model_answers_as_before_by_id_by_its_cards_snippets_and_by_its
     assert str(folder.parent) not in str(card)
     snippet = run_snippets(card.text)[0]
     assert snippet["model"] == REPO
-    assert snippet["answer"].label == original.predict(snippet["text"])[0].label is not None
+    assert snippet["answer"].probabilities == pytest.approx(
+        original.predict(snippet["text"])[0].probabilities, abs=1e-4
+    )
 
     hosted = hub.repositories["model", REPO].unpack(tmp_path / "repository")
     # The host's own server must survive this list.
@@ -117,7 +119,7 @@ def test_plain_pipeline_loads_a_pushed_classifier_and_gives_the_widgets_outputs(
         [answer] = classify([example["text"]], truncation=True)
         assert example["output"] == [row | {"score": pytest.approx(row["score"], abs=1e-5)} for row in answer]
     short = "I think that the museum is very good, and it depends of the park."
-    assert classify([short])[0][0]["label"] == original.predict(short)[0].label
+    assert classify([short])[0][0]["label"] == original.predict(short, min_confidence=0)[0].label
 
 
 @pytest.mark.parametrize("method", METHODS)
