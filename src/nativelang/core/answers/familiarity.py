@@ -30,12 +30,15 @@ _FLAGGED = 0.03  # of the training texts, each judged without its own writer
 _PART, _MOST_PARTS = 300, 4
 
 
-def _pairs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The slot of each pair of neighbouring words, and the number of its text."""
+def _pairs(texts: Sequence[str], holding: str = "") -> tuple[np.ndarray, np.ndarray]:
+    """The slot of each pair of neighbouring words, or of those `holding` a word, and its text's number."""
     hashes, firsts = word_hashes(texts)
     text = np.repeat(np.arange(len(texts)), np.diff(firsts))
     mixed = (hashes[:-1] ^ (hashes[:-1] >> np.uint64(29))) * MULTIPLIER + hashes[1:]
     within = text[:-1] == text[1:]
+    if holding:
+        is_word = hashes == word_hashes([holding])[0]
+        within &= is_word[:-1] | is_word[1:]
     return slots((mixed ^ (mixed >> np.uint64(32))) * MULTIPLIER, _BITS)[within], text[1:][within]
 
 
@@ -91,12 +94,17 @@ def strangeness_of(familiarity: Familiarity | None, texts: Sequence[str]) -> np.
 
 def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     """None if the writers have too few pairs in common to judge by."""
+    from nativelang.core.text.masking import MASK
+
     random = np.random.default_rng(seed)
     sample = documents.select(np.sort(random.permutation(len(documents))[:_MOST_TEXTS]))
-    pairs, text = _pairs(middles(column(sample, "text"), _CHARACTERS))
+    texts = middles(column(sample, "text"), _CHARACTERS)
+    pairs, text = _pairs(texts)
     # With counts asked for, NumPy sorts, which is many times quicker than its hashing.
     uses, _ = np.unique(pairs * _MOST_TEXTS + author_groups(sample)[text], return_counts=True)
     writers = np.bincount(uses // _MOST_TEXTS, minlength=2**_BITS)
+    # A hidden name is no known wording. Otherwise the more names a text had, the more familiar it would be.
+    writers[_pairs(texts, holding=MASK)[0]] = 0
     ranked = np.sort(writers[writers >= _FEWEST_WRITERS])
     fewest = ranked[-_MOST_PAIRS - 1] + 1 if len(ranked) > _MOST_PAIRS else _FEWEST_WRITERS
     # Without its own writer, a pair is still known only if it has a writer to spare.
