@@ -71,7 +71,7 @@ def other_domain():
 
 
 def accuracy(identifier, documents):
-    answers = identifier.predict(column(documents, "text"))
+    answers = identifier.predict(column(documents, "text"), min_confidence=0)
     return np.mean(
         [answer.label == label for answer, label in zip(answers, column(documents, "label"), strict=True)]
     )

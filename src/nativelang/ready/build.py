@@ -46,7 +46,7 @@ def _of_learners(name: str, source: str) -> Identifier:
     else:
         common = steps.holds(documents, "label", lambda label: writers[label] >= least)
         documents = steps.keep(documents, common, f"of L1s with fewer than {least} writers")
-    model = train(documents, Plan())
+    model = train(documents, Plan(mask=True))
     if model.history.scores is not None:
         model.training["held_out_accuracy"] = round(measure_accuracy(model.history.scores)["accuracy"], 4)
     return model
