@@ -2,13 +2,16 @@
 
 import csv
 import errno
+import io
 import json
 import os
 import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
+import pandas as pd
 import psutil
 import pyarrow.parquet as pq
 import pytest
@@ -279,3 +282,23 @@ def test_two_machines_share_the_shards(ngram_model, texts, expected, tmp_path):
         for machine in machines:
             machine.terminate()
     assert read(tmp_path / "out.parquet") == expected
+
+
+@pytest.mark.parametrize(
+    "out", ["out.csv", "out.parquet", "out.jsonl", "out.xlsx", "out.json", "shards", None]
+)
+def test_a_column_or_a_problem_that_first_appears_late_is_kept(out, cli, ngram_model, tmp_path, monkeypatch):
+    monkeypatch.setattr("nativelang.prediction.columns._HEAD_ROWS", 100)
+    lines = [json.dumps({"text": "Too short.", "problem": "mine"})] * 250
+    lines += [json.dumps({"text": "Too short.", "remark": "late"}), "{broken"]
+    (data := tmp_path / "in.jsonl").write_text("\n".join(lines))
+    monkeypatch.setattr("nativelang.prediction.batch.usable_cores", lambda: 1)
+    flags = ("--out", tmp_path / out, "--shard-rows", 100) if out else ()
+    outcome = cli("predict", ngram_model, data, "--keep-columns", *flags)
+    readers = {".csv": pd.read_csv, ".xlsx": partial(pd.read_excel, engine="calamine"), ".json": pd.read_json}
+    if out in (None, "out.jsonl"):
+        table = pd.read_json(tmp_path / out if out else io.StringIO(outcome.out), lines=True)
+    else:
+        table = readers.get((tmp_path / out).suffix, pd.read_parquet)(tmp_path / out)
+    assert len(table) == 252 and table["problem (input)"][0] == "mine"
+    assert table["remark"][250] == "late" and "line 252" in table["problem"][251]

@@ -36,7 +36,7 @@ from nativelang.prediction.stream import in_batches
 from nativelang.prediction.worker_pool import worker_pool
 
 _SHARD_CHARACTERS = 16_000_000
-_FEWEST_HEAD_ROWS = 200  # that settle the columns; otherwise the first shard does
+_FEWEST_HEAD_ROWS = 200  # that name the columns; otherwise the first shard does
 # One process reads for its workers, and cannot keep more than about this many busy.
 _MOST_WORKERS_BY_DEFAULT = 16
 
@@ -149,9 +149,8 @@ def _run(batch: Batch, records: Iterable[Record]) -> tuple[OutputColumns, Counte
         if is_main_process():
             # Finished shards that were never joined are an interrupted run too.
             resume = batch.resume or (batch.joined and not batch.overwrite)
-            folder.open(_job(batch), resume, batch.overwrite, columns.problem)
+            folder.open(_job(batch), resume, batch.overwrite)
         wait_for_everyone()
-        columns = replace(columns, problem=folder.has_problem_column)
         if batch.cluster:
             numbers = batch.cluster(batch, columns)
         else:

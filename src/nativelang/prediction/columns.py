@@ -1,9 +1,10 @@
 """The shape of written predictions: which fields they have, and how they lie in a flat table."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import pickle
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import IO, Any
 
 from nativelang.core.answers.decisions import FIELDS, Prediction, PredictSettings
 from nativelang.core.answers.wording import doubt_sentence, ranked
@@ -27,19 +28,19 @@ class OutputColumns:
     notes: Sequence[str] = ()
     keep: bool = False  # whether the input's own columns are written too
     top: int | None = None  # how many L1s are given, if not all
-    # `fitted` sets these two from the first rows of the input.
+    # `fitted` sets these two from the rows of the input.
     own: Mapping[str, str] | None = None  # the header that each of the input's columns is written under
     problem: bool = False  # whether a last column says why a row could not be read
 
-    def fitted(self, head: Sequence[Record]) -> "OutputColumns":
-        problem = any(record.problem for record in head)
-        names = list(dict.fromkeys(name for record in head for name in record.cells)) if self.keep else []
-        ours = {*self.fields, *replace(self, own=None, problem=problem).flat_header()}
+    def fitted(self, records: Sequence[Record]) -> "OutputColumns":
+        """These columns, and any more that the records need."""
+        own, problem = dict(self.own or {}), self.problem or any(record.problem for record in records)
+        given = dict.fromkeys(name for record in records for name in record.cells) if self.keep else {}
+        ours = {*self.fields, *replace(self, own=None, problem=True).flat_header(), *own.values()}
         # The input's own id column is not written twice.
-        if all(tidy(record.cells.get("id", "")) in (record.document.get("id"), "") for record in head):
+        if all(tidy(record.cells.get("id", "")) in (record.document.get("id"), "") for record in records):
             ours.remove("id")
-        own, given = {}, set(names)
-        for name in names:
+        for name in [name for name in given if name not in own]:
             shown = " ".join(name.splitlines())
             while shown in ours or (shown != name and shown in given):
                 shown += " (input)"
@@ -96,21 +97,23 @@ class OutputColumns:
         return [*self._cells(record).values(), *row.values(), *numbers, *[record.problem] * self.problem]
 
 
-def _noting_late_columns(results: Iterable[Result], own: Mapping[str, str]) -> Iterator[Result]:
-    late: set[str] = set()
-    for result in results:
-        late |= result[0].cells.keys() - own.keys()
-        yield result
-    if late:
-        log.warning("Left out columns that the first rows of the input lack: %s.", ", ".join(sorted(late)))
-
-
 def fit_columns(results: Iterable[Result], columns: OutputColumns) -> tuple[Iterable[Result], OutputColumns]:
     """The results again, with columns that suit their first rows."""
-    if columns.own is None:
-        head, results = peek(results, _HEAD_ROWS, lambda result: result[0].cells)
-        columns = columns.fitted([record for record, _ in head])
-    return _noting_late_columns(results, columns.own or {}) if columns.keep else results, columns
+    head, results = peek(results, _HEAD_ROWS, lambda result: result[0].cells)
+    return results, columns.fitted([record for record, _ in head])
+
+
+def fit_all_columns(
+    results: Iterable[Result], columns: OutputColumns, spool: IO[bytes]
+) -> tuple[Iterable[Result], OutputColumns]:
+    """The results again, with columns that suit every row. They wait in `spool` until the last is known."""
+    rest, count, columns = iter(results), 0, replace(columns, own={})
+    while batch := peek(rest, _HEAD_ROWS, lambda result: result[0].cells)[0]:
+        columns = columns.fitted([record for record, _ in batch])
+        pickle.dump(batch, spool)
+        count += 1
+    spool.seek(0)
+    return (result for _ in range(count) for result in pickle.load(spool)), columns
 
 
 def likeliest(prediction: Prediction, count: int | None = None) -> str:

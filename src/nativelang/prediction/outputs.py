@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TextIO
 
 from nativelang.core.errors import InputError
 from nativelang.core.readers.columns import peek
 from nativelang.core.storage.files import JOB_FILE, check_new_file, new_file, work_folder
 from nativelang.core.storage.resuming import was_to_replace
-from nativelang.prediction.columns import IN_WORDS, OutputColumns, fit_columns
+from nativelang.prediction.columns import IN_WORDS, OutputColumns, fit_all_columns
 from nativelang.prediction.stream import Result
 
 Writer = Callable[[Iterable[Result], OutputColumns, Path], None]
@@ -24,6 +25,8 @@ _FORMULA = re.compile(r"(?!-[0-9.]+\Z)[-=+@\t\r]")
 
 def write_json_lines(results: Iterable[Result], columns: OutputColumns, stream: TextIO) -> None:
     for record, prediction in results:
+        if columns.keep and record.cells.keys() - (columns.own or {}).keys():
+            columns = columns.fitted([record])
         stream.write(json.dumps(columns.row(prediction, record)) + "\n")
 
 
@@ -126,5 +129,7 @@ def write_predictions(results: Iterable[Result], columns: OutputColumns, path: P
     suffix = path.suffix.lower()
     if suffix == ".xlsx":  # a workbook is read by people
         columns = replace(columns, keep=True, fields=[*columns.fields, IN_WORDS])
-    with new_file(path, overwrite) as partial:
-        _WRITERS[suffix](*fit_columns(results, columns), partial)
+    with new_file(path, overwrite) as partial, TemporaryFile(dir=partial.parent) as spool:
+        if columns.own is None:
+            results, columns = fit_all_columns(results, columns, spool)
+        _WRITERS[suffix](results, columns, partial)

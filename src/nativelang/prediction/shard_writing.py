@@ -55,8 +55,8 @@ def write_shard(
     documents: Iterator[dict[str, str | None]] = (
         {"id": id, "text": text} for id, text in zip(shard.ids, shard.texts, strict=True)
     )
-    records = map(Record, documents, shard.cells or repeat({}), shard.problems)
+    records = list(map(Record, documents, shard.cells or repeat({}), shard.problems))
     statuses: Counter[str] = Counter()
     results = counting_statuses(predict_records(identifier, records, settings), statuses)
-    write_predictions(results, columns, folder.shard(shard.number), overwrite=True)
+    write_predictions(results, columns.fitted(records), folder.shard(shard.number), overwrite=True)
     folder.record(shard.number, shard.digest, statuses)

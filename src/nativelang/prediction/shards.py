@@ -1,5 +1,6 @@
 """A folder of prediction shards: which are finished, and how they join into one file."""
 
+import csv
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,20 +11,52 @@ from typing import Any
 
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
+from nativelang.core.limits import MAX_ROW_CHARACTERS
 from nativelang.core.storage.files import (
     JOB_FILE,
     check_new_folder,
     checksum,
     locked,
+    new_file,
     read_json,
     remove_partials,
     write_json,
 )
 from nativelang.core.storage.resuming import check_same
+from nativelang.prediction.outputs import write_delimited
 
 FORMAT_VERSION = 1
 _RECEIPTS, _FINISHED = ".receipts", "_SUCCESS"
-_PROBLEM = "problem column"
+
+
+def _lines(shard: Path) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
+    with shard.open(encoding="utf-8-sig", newline="") as stream:
+        yield from csv.reader(stream, delimiter="\t" if shard.suffix == ".tsv" else ",")
+
+
+def _header(shard: Path) -> list[str]:
+    if shard.suffix != ".parquet":
+        return next(_lines(shard))
+    import pyarrow.parquet as pq
+
+    return pq.read_schema(shard).names
+
+
+def _copy_with_columns(shard: Path, names: list[str], target: Path) -> None:
+    """The columns that the shard lacks are left empty."""
+    if shard.suffix == ".parquet":
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        table = pq.ParquetFile(shard).read()
+        blank = pa.nulls(len(table), pa.string())
+        columns = {name: table[name] if name in table.column_names else blank for name in names}
+        pq.write_table(pa.table(columns), target, write_page_checksum=True)
+    else:
+        header, *lines = _lines(shard)
+        rows = (dict(zip(header, line, strict=True)) for line in lines)
+        write_delimited([names, *(map(row.get, names) for row in rows)], target)
 
 
 @dataclass(frozen=True)
@@ -61,13 +94,13 @@ class ShardFolder:
                 with suppress(OSError):
                     self.path.rmdir()  # if the run never began
 
-    def open(self, job: Mapping[str, Any], resume: bool, overwrite: bool, problem: bool) -> None:
+    def open(self, job: Mapping[str, Any], resume: bool, overwrite: bool) -> None:
         """Start the job, or go on with it. An unfinished job with the same settings always goes on."""
         remove_partials(self.path)
         remove_partials(self.path / _RECEIPTS)
         check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE, in_place=True)
         if self.started and (resume or not overwrite):
-            check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION) | {_PROBLEM: None}, job, self.path)
+            check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION), job, self.path)
             log.info("Going on with the run in %s.", self.path)
             return
         # In this order, a kill never leaves an old shard looking like part of the new job.
@@ -75,12 +108,7 @@ class ShardFolder:
         shutil.rmtree(self.path / _RECEIPTS, ignore_errors=True)
         for shard in self.path.glob("part-[0-9]*"):
             shard.unlink()
-        write_json(self.path / JOB_FILE, {**job, _PROBLEM: problem}, FORMAT_VERSION)
-
-    @property
-    def has_problem_column(self) -> bool:
-        """As the job began, so that the shards of a resumed run all have the same columns."""
-        return bool(read_json(self.path / JOB_FILE, FORMAT_VERSION).get(_PROBLEM))
+        write_json(self.path / JOB_FILE, job, FORMAT_VERSION)
 
     def _changed_input(self) -> InputError:
         return InputError(
@@ -115,8 +143,24 @@ class ShardFolder:
                     f"{self.shard(number)} is missing. Give a folder that all the machines share."
                 )
             statuses.update(read_json(self._receipt(number), FORMAT_VERSION)["statuses"])
+        if self.suffix != ".jsonl":
+            self._share_columns(numbers)
         (self.path / _FINISHED).touch()
         return statuses
+
+    def _share_columns(self, numbers: Sequence[int]) -> None:
+        """Give every shard the columns that only some have, since a column can first appear in any row."""
+        headers = {number: _header(self.shard(number)) for number in numbers}
+        names: list[str] = []
+        for header in headers.values():
+            for place, name in enumerate(header):
+                if name not in names:
+                    names.insert(names.index(header[place - 1]) + 1 if place else 0, name)
+        for number in (number for number, header in headers.items() if header != names):
+            with new_file(self.shard(number)) as partial:
+                _copy_with_columns(self.shard(number), names, partial)
+            receipt = read_json(self._receipt(number), FORMAT_VERSION)
+            self.record(number, receipt["digest"], receipt["statuses"])
 
     def join(self, numbers: Sequence[int], target: Path) -> None:
         """Copy the shards into one file, holding a small part of one at a time."""
