@@ -40,7 +40,7 @@ from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
 from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.core.version import library_versions
-from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names
+from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names, must_mask
 from nativelang.llm.server import server_of
 from nativelang.model_cards.history import History
 
@@ -81,6 +81,10 @@ class Identifier:
     familiarity: Familiarity | None = field(default=None, kw_only=True)
     history: History = field(default_factory=History, kw_only=True)
 
+    def __post_init__(self) -> None:
+        if must_mask(self.method.options):
+            self.preprocessing = replace(self.preprocessing, mask=True)
+
     def __repr__(self) -> str:
         more = len(self.labels) - _LABELS_SHOWN
         labels = ", ".join(self.labels[:_LABELS_SHOWN]) + (f" and {more} more" if more > 0 else "")
@@ -104,7 +108,8 @@ class Identifier:
     @property
     def destinations(self) -> list[str]:
         """A sentence for each large language model that the texts are sent to."""
-        return [server_of(name).destination for name in llm_names(self.method.options)]
+        masked = " Their names and places are masked." if self.preprocessing.mask else ""
+        return [server_of(name).destination + masked for name in llm_names(self.method.options)]
 
     def among(self, labels: Iterable[str] | None) -> Identifier:
         """For `llm:NAME` and two or more L1s, a model that is offered just those. Any other is unchanged."""

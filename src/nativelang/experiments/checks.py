@@ -64,7 +64,7 @@ def with_checks(
     masks = identifier.preprocessing.mask
     if masking is None:
         masking = masks or (identifier.method_name == DEFAULT_METHOD and can_mask(identifier.languages))
-    if len(known) and masking:
+    if len(known) and masking and not identifier.destinations:  # a masked model sends no server a name
         rows = np.sort(np.random.default_rng(0).permutation(known)[:_MOST_FOR_MASKING])
         turned = identifier.masking(not masks)
         usual, other = table.select(rows), score_table(turned, documents.select(rows), table.origin)

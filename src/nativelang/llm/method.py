@@ -1,6 +1,7 @@
 """`llm`: ask a large language model. Training only picks any examples, and calibrates."""
 
 import logging
+import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,9 +18,10 @@ from nativelang.core.errors import InputError
 from nativelang.core.method import Context, HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import all_options, build_options, option
 from nativelang.core.pieces import PieceScores
+from nativelang.core.text.masking import MASK, mask
 from nativelang.llm.prompts import follow_up, question
 from nativelang.llm.replies import ANY_L1, Reader, without_thoughts
-from nativelang.llm.server import server_of
+from nativelang.llm.server import Messages, is_elsewhere, server_of
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,6 +41,7 @@ class LlmOptions(MethodOptions):
     example_words: int = option(150, "the words shown of each example", low=1)
     max_characters: int = option(8000, "a longer text is asked about in pieces", low=_SHORTEST_PIECE)
     reply_tokens: int = option(32, "the longest reply; a reasoning model needs thousands", low=1)
+    send_names: bool = option(False, "send names unmasked to a server that is not on this machine")
     parallel: int = option(4, "requests at once", low=1, high=256)
 
 
@@ -88,6 +91,13 @@ class Llm(Method[LlmOptions]):
         starts = (number * len(self.labels) // count for number in range(count))
         return [self.labels[start:] + self.labels[:start] for start in starts]
 
+    def _question(self, text: str, order: list[str]) -> Messages:
+        """A model can be masked after it has picked its examples. A masked text gets masked examples."""
+        examples = self._examples
+        if examples and (MASK in re.findall(r"\w+", text) or mask(text) == text):
+            examples = [(mask(example), label) for example, label in examples]
+        return question(text, order, examples)
+
     def _ask(self, text: str, request: Callable[[], R | None]) -> R | None:
         """What `request` gives, or None if the text must be cut."""
         if len(text) > self.options.max_characters:
@@ -102,7 +112,7 @@ class Llm(Method[LlmOptions]):
 
     def _weights(self, text: str, order: list[str]) -> np.ndarray:
         """Each L1's share of the text's characters, where the pieces of a long text are asked one by one."""
-        messages, tokens = question(text, order, self._examples), self.options.reply_tokens
+        messages, tokens = self._question(text, order), self.options.reply_tokens
         answer = self._ask(text, lambda: self.server.ask_once(messages, tokens, self._reader.answer))
         if answer is None:
             return np.sum([self._weights(half, order) for half in _halves(text)], axis=0)
@@ -147,7 +157,7 @@ class Llm(Method[LlmOptions]):
 
         def ask(answer: tuple[str, str]) -> str:
             text, label = answer
-            messages = follow_up(question(text, self._orders()[0], self._examples), label)
+            messages = follow_up(self._question(text, self._orders()[0]), label)
             reply = self._ask(
                 text, lambda: self.server.ask(messages, self.options.reply_tokens + _REASON_TOKENS)
             )
@@ -193,6 +203,11 @@ def _parts(options: Any) -> list[LlmOptions]:
 def llm_names(options: Any) -> list[str]:
     """The models that a method with these options asks, itself or through a stack's members."""
     return [*dict.fromkeys(part.name for part in _parts(options))]
+
+
+def must_mask(options: Any) -> bool:
+    """Whether a method with these options would otherwise send names to another host unasked."""
+    return any(not part.send_names for part in _parts(options)) and is_elsewhere()
 
 
 def check_no_examples(options: Any) -> None:

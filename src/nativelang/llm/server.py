@@ -169,3 +169,11 @@ _shared = cache(Server)
 def server_of(name: str) -> Server:
     """All the folds and members of a run share one, so its count of tokens is the run's."""
     return _shared(name, *(os.environ.get(f"OPENAI_{part}", "").strip() for part in ("BASE_URL", "API_KEY")))
+
+
+def is_elsewhere() -> bool:
+    """Whether the server is on another host."""
+    try:
+        return urlsplit(os.environ.get("OPENAI_BASE_URL", "").strip()).hostname not in (None, *_THIS_MACHINE)
+    except ValueError:  # no text is sent to such an address
+        return False

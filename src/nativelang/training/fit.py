@@ -135,6 +135,9 @@ def _fit_method(
 
     method: Method = identifier.method
     everything = joined(documents, guessed)
+    added = (part for part in (guessed, extra and extra.labelled) if part)
+    if not all(author for part in added for author in column(part, "author")):
+        identifier.training["added_anonymous"] = True  # which `push` must know
     how = method.held_out_plan(everything)
     identifier.training["held_out"] = how
     if how == "own":
