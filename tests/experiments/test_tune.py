@@ -73,6 +73,12 @@ def test_the_best_of_a_stacks_members_is_printed_as_set_takes_it(cli, learners_c
     assert shlex.split(outcome.out.splitlines()[-2])[-2:] == ["--set", "members=ridge"]
 
 
+def test_no_transformer_is_fine_tuned_unasked(cli, learners_csv, tmp_path):
+    refused = cli("tune", learners_csv, "--method", "classifier", "--out", tmp_path / "study")
+    assert refused.code == 2 and "Choose a checkpoint with --model" in refused.err
+    assert "--method ngram" in cli("tune", learners_csv, "--trials", 1, "--out", tmp_path / "study").out
+
+
 def test_a_mistyped_checkpoint_leaves_no_study_in_the_way(tune, tmp_path):
     (tmp_path / "empty").mkdir()
     assert tune("study", "--model", tmp_path / "empty")[0].code == 2

@@ -6,15 +6,21 @@ from typing import Any
 
 from nativelang.cli.flags.common import positive
 from nativelang.cli.flags.data import data_options
-from nativelang.cli.flags.method import add_training_arguments, plan_of
+from nativelang.cli.flags.method import add_training_arguments, plan_of, set_values
 from nativelang.core.display.text_table import text_table
+from nativelang.core.errors import InputError
 from nativelang.core.processes import is_main_process
+from nativelang.core.registry import DEFAULT_METHOD
 from nativelang.core.storage.cache import caching_texts
+from nativelang.trainers.common.options import NeuralOptions
+
+_TRIALS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_training_arguments(parser, "the folder for the result", default="classifier")
-    parser.add_argument("--trials", type=positive, default=20, metavar="N", help="how many (default: 20)")
+    add_training_arguments(parser, "the folder for the result")
+    parser.set_defaults(method=None)
+    parser.add_argument("--trials", type=positive, metavar="N", help=f"how many (default: {_TRIALS})")
     parser.add_argument(
         "--range",
         action="append",
@@ -52,13 +58,19 @@ def run(args: argparse.Namespace) -> None:
     from nativelang.training.adapt import load_target
 
     data = data_options(args)
-    plan = plan_of(args, data)
+    args.method = args.method or ("classifier" if "model" in set_values(args) else DEFAULT_METHOD)
+    plan, trials = plan_of(args, data), args.trials or _TRIALS
+    if isinstance(plan.method_options, NeuralOptions) and not (args.trials or "model" in plan.options):
+        raise InputError(
+            f"Each of {trials} trials would fine-tune {plan.method_options.model}, which can take hours. "
+            "Choose a checkpoint with --model, or the number of trials with --trials."
+        )
     space = search_space(plan, args.range)
     args.overwrite = check_run(args.out, RESULT, args.resume, args.overwrite)
     documents = load_documents(args.data, data, "train")
     target = load_target(args.target, data)
     result = tune(
-        documents, plan, space, args.trials, args.out, target, resume=args.resume, overwrite=args.overwrite
+        documents, plan, space, trials, args.out, target, resume=args.resume, overwrite=args.overwrite
     )
     if is_main_process():
         print(_report(result))
