@@ -15,6 +15,8 @@ from nativelang.core.options import build_options, option_values
 from nativelang.core.registry import DEFAULT_METHOD, METHODS, chosen_method_class
 from nativelang.core.storage.resuming import digest
 from nativelang.core.text.preprocessing import Preprocessing, Typography
+from nativelang.llm.method import must_mask
+from nativelang.training.asking import asking_options
 
 # The fields that users give by these names. Cleaning is among the options of the data.
 PLAN_KEYS = ("method", "options", "seed", "mask", "typography", "pool_corpora", "adapt", "target_mix")
@@ -51,9 +53,15 @@ class Plan:
     def method_name(self) -> str:
         return self.method if isinstance(self.method, str) else self.method_class.__name__
 
+    @cached_property
+    def asking_options(self) -> list[Any]:
+        """Empty unless the run sends its texts to a large language model."""
+        return asking_options(self.method_options)
+
     @property
     def preprocessing(self) -> Preprocessing:
-        return Preprocessing(self.cleaning, self.mask, self.typography)
+        mask = self.mask or any(map(must_mask, self.asking_options))
+        return Preprocessing(self.cleaning, mask, self.typography)
 
     @property
     def adaptation(self) -> Adaptation:
