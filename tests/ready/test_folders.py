@@ -54,6 +54,18 @@ def test_without_the_licence_one_line_gives_the_terms_and_the_ways_forward(words
     assert all(part in refused.err for part in ("non-commercial", "--accept-licence", "--build fce:PATH"))
 
 
+def test_a_ready_model_masks_even_if_it_was_built_without(asked):
+    model = Identifier.from_pretrained("fce", accept_licence=True)
+    assert json.loads((place_of("fce") / "nativelang.json").read_text())["preprocessing"]["mask"]
+    model.masking(False).save_pretrained(place_of("fce"), overwrite=True)
+    tokyo, madrid = Identifier.from_pretrained("fce").predict(
+        [f"{TEXT} I like {city}." for city in ("Tokyo", "Madrid")]
+    )
+    assert (
+        tokyo.probabilities == madrid.probabilities and Identifier.from_pretrained("fce").preprocessing.mask
+    )
+
+
 def test_the_first_use_builds_it_and_later_ones_need_no_flag(cli, asked):
     first = cli("predict", "fce", "--accept-licence", "--text", TEXT)
     assert json.loads(first.out)["status"] == "ok"

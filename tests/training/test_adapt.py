@@ -77,6 +77,12 @@ def accuracy(identifier, documents):
     )
 
 
+def test_a_target_is_familiar_once_the_model_is_adapted_to_it(learners, other_domain):
+    models = (fit(learners, Plan(), target).identifier for target in (None, other_domain))
+    plain, adapted = (np.mean([one.unfamiliar for one in model.predict(other_domain)]) for model in models)
+    assert adapted < 0.05 < 0.5 < plain
+
+
 @pytest.mark.parametrize("counts", [(900, 900, 900), (2100, 400, 200), (1400, 1300, 0)])
 def test_with_the_right_mix_the_shift_finds_the_bias(counts):
     scores, _ = scores_of(counts, bias=(-3, 0, 3))

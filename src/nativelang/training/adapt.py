@@ -16,6 +16,7 @@ from nativelang.identifier import Identifier
 from nativelang.training.scoring import score_pieces
 
 _MOST_TEXTS = 20_000
+_SAMPLE = 1000  # texts, that show how strange the target is
 _FEWEST_TEXTS, _FEWEST_PER_L1 = 10, 2
 
 
@@ -135,6 +136,9 @@ def adapt(
         learnt = _self_train(identifier, target, adaptation, known, refit)
     else:
         _shift(identifier, target, adaptation)
+    if identifier.familiarity:
+        steps, sample = identifier.preprocessing, column(target, "text")[:: len(target) // _SAMPLE + 1]
+        identifier.familiarity = identifier.familiarity.expecting(steps.masked(steps.cleaned(sample)))
     identifier.training["adaptation"] = {
         "mode": mode,
         "mix": adaptation.mix and dict(zip(identifier.labels, shares.tolist(), strict=True)),

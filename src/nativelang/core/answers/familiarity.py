@@ -77,6 +77,10 @@ class Familiarity:
         in_part = np.searchsorted(known, ends) - np.searchsorted(known, starts)
         return self.deviations(in_part, ends - starts).max(axis=1)
 
+    def expecting(self, texts: Sequence[str]) -> Familiarity:
+        """For a model that is adapted to these texts: as few of them are flagged as of the training texts."""
+        return replace(self, limit=max(self.limit, float(np.quantile(self.strangeness(texts), 1 - _FLAGGED))))
+
     def save(self, folder: Path) -> None:
         figures = np.array([self.mean, self.between, self.within, self.limit])
         save_file({"known": self.known.astype(np.int32), "figures": figures}, folder / FILE)

@@ -18,7 +18,11 @@ _FORMER_OPTIONS = {
 
 def migrate_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     """A saved model's manifest. Formats 1 and 2 did not record that a model kept the typography."""
-    return manifest | {"preprocessing": {"typography": "kept"} | manifest["preprocessing"]}
+    preprocessing = {"typography": "kept"} | manifest["preprocessing"]
+    # Only a ready model for learners has this figure, and those were once built without masking.
+    if "held_out_accuracy" in manifest.get("training", {}):
+        preprocessing["mask"] = True
+    return manifest | {"preprocessing": preprocessing}
 
 
 def migrate_probe(description: dict[str, Any]) -> dict[str, Any]:
