@@ -54,7 +54,7 @@ def main() -> None:
     area = roc_auc_score(is_known, np.concatenate([known, strangers]))
     print(f"{len(known)} texts of known L1s, {len(strangers)} of unknown ones.")
     print(f"Area under the ROC curve: {area:.3f} ({low:.3f} to {high:.3f})")
-    print("\n| --min-confidence | Unknown L1s marked uncertain | Known L1s marked uncertain |")
+    print("\n| Top probability under | Unknown L1s | Known L1s |")
     for limit in LIMITS:
         print(f"| {limit} | {np.mean(strangers < limit):.0%} | {np.mean(known < limit):.0%} |")
     print("\n| Unknown L1 | Most often taken for |")

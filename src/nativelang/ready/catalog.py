@@ -22,16 +22,16 @@ class ReadyModel:
 MODELS = {
     SHIPPED: ReadyModel(
         "the source language of parliamentary speeches that were translated into English",
-        "learners' essays: it is right for .04 of FCE's writers of its languages, where a guess gets .08",
-        ".79 on the 1,950 test speeches of Europarl-13, by unseen speakers",
+        "learners' essays: it is right for .05 of FCE's writers of its languages, where a guess gets .08",
+        ".80 on the 1,950 test speeches of Europarl-13, by unseen speakers",
         caution="This model tells the source language of translated parliamentary English, and not a "
-        "learner's L1. On FCE's exam scripts by speakers of its languages its accuracy is .04, where "
+        "learner's L1. On FCE's exam scripts by speakers of its languages its accuracy is .05, where "
         "a guess gets .08. For essays, use the model fce or pelic.",
     ),
     "fce": ReadyModel(
         "the L1 of upper-intermediate learners, from exam letters and essays of about 400 words",
         "short texts, other genres, edited text, or writers of other L1s",
-        ".53 in five-fold cross-validation on FCE-14",
+        ".50 in five-fold cross-validation on FCE-14; it labels 39% of the scripts, and 73% of those rightly",
         "Catalan, Chinese, French, German, Greek, Italian, Japanese, Korean, Polish, Portuguese, Russian, "
         "Spanish, Thai, Turkish",
         min_authors=60,

@@ -50,6 +50,14 @@ def test_a_long_familiar_quotation_does_not_vouch_for_the_rest(model, place):
     assert (model.familiarity.strangeness(texts) > model.familiarity.limit).tolist() == [False, True]
 
 
+def test_masked_names_do_not_make_a_text_familiar(learners):
+    trip = "We went to X and to X and to X."
+    rows = [row | {"text": f"{row['text']} {trip}"} for row in learners]
+    familiar = fit_familiarity(from_rows(rows), 0)
+    usual, all_names = familiar.strangeness([rows[0]["text"], 6 * f"{trip} "])
+    assert usual < familiar.limit < all_names
+
+
 @given(st.lists(st.text(), max_size=5))
 def test_a_text_is_as_strange_alone_as_in_a_batch(model, texts):
     together = model.familiarity.strangeness(texts)

@@ -15,7 +15,7 @@ from safetensors.numpy import load_file, save_file
 
 from nativelang.core.author_splits import author_groups
 from nativelang.core.documents import Documents, column
-from nativelang.core.text.word_hashes import MULTIPLIER, middles, slots, word_hashes
+from nativelang.core.text.word_hashes import MASK, MULTIPLIER, middles, slots, word_hashes
 
 FILE = "familiarity.safetensors"
 
@@ -28,18 +28,24 @@ _FLAGGED = 0.03  # of the training texts, each judged without its own writer
 # A long text is judged in parts of at least this many pairs, which is about what training judged. They
 # are few, since one of many parts would be strange by chance.
 _PART, _MOST_PARTS = 300, 4
+_MASK_HASH = word_hashes([MASK])[0]
 
 
-def _pairs(texts: Sequence[str], holding: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """The slot of each pair of neighbouring words, or of those `holding` a word, and its text's number."""
+def _pairs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each word and the next: their slot, and whether one is a mask. Then each text's first word.
+
+    The pair at a text's last word reaches into the next text, and is not to be counted.
+    """
     hashes, firsts = word_hashes(texts)
-    text = np.repeat(np.arange(len(texts)), np.diff(firsts))
     mixed = (hashes[:-1] ^ (hashes[:-1] >> np.uint64(29))) * MULTIPLIER + hashes[1:]
-    within = text[:-1] == text[1:]
-    if holding:
-        is_word = hashes == word_hashes([holding])[0]
-        within &= is_word[:-1] | is_word[1:]
-    return slots((mixed ^ (mixed >> np.uint64(32))) * MULTIPLIER, _BITS)[within], text[1:][within]
+    is_mask = hashes == _MASK_HASH
+    return slots((mixed ^ (mixed >> np.uint64(32))) * MULTIPLIER, _BITS), is_mask[:-1] | is_mask[1:], firsts
+
+
+def _count(flags: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """How many flags are set in each stretch."""
+    places = np.flatnonzero(flags)
+    return np.searchsorted(places, ends) - np.searchsorted(places, starts)
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,8 @@ class Familiarity:
     between: float
     within: float
     limit: float  # a text whose strangeness is above this is flagged
+    # Past this share of a text's pairs, those with a mask are not known. Or names would make a text familiar.
+    usual_masks: float = 1.0
 
     @cached_property
     def _table(self) -> np.ndarray:
@@ -66,23 +74,23 @@ class Familiarity:
 
         A text is as strange as its strangest part, so a familiar quotation cannot vouch for the rest.
         """
-        pairs, text = _pairs(texts)
-        bounds = np.searchsorted(text, np.arange(len(texts) + 1))
-        first, counts = bounds[:-1, None], np.diff(bounds)[:, None]
+        if not texts:
+            return np.zeros(0)
+        pairs, masked, firsts = _pairs(texts)
+        first, counts = firsts[:-1, None], np.maximum(np.diff(firsts) - 1, 0)[:, None]
         parts = np.clip(counts // _PART, 1, _MOST_PARTS)
         # A row per text and a column per part. A text with fewer parts repeats its last.
         part = np.minimum(np.arange(_MOST_PARTS), parts - 1)
         starts, ends = first + counts * part // parts, first + counts * (part + 1) // parts
-        known = np.flatnonzero(self._table[pairs])
-        in_part = np.searchsorted(known, ends) - np.searchsorted(known, starts)
-        return self.deviations(in_part, ends - starts).max(axis=1)
+        surplus = np.maximum(_count(masked, starts, ends) - self.usual_masks * (ends - starts), 0)
+        return self.deviations(_count(self._table[pairs], starts, ends) - surplus, ends - starts).max(axis=1)
 
     def expecting(self, texts: Sequence[str]) -> Familiarity:
         """For a model that is adapted to these texts: as few of them are flagged as of the training texts."""
         return replace(self, limit=max(self.limit, float(np.quantile(self.strangeness(texts), 1 - _FLAGGED))))
 
     def save(self, folder: Path) -> None:
-        figures = np.array([self.mean, self.between, self.within, self.limit])
+        figures = np.array([self.mean, self.between, self.within, self.limit, self.usual_masks])
         save_file({"known": self.known.astype(np.int32), "figures": figures}, folder / FILE)
 
     @classmethod
@@ -98,17 +106,15 @@ def strangeness_of(familiarity: Familiarity | None, texts: Sequence[str]) -> np.
 
 def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     """None if the writers have too few pairs in common to judge by."""
-    from nativelang.core.text.masking import MASK
-
     random = np.random.default_rng(seed)
     sample = documents.select(np.sort(random.permutation(len(documents))[:_MOST_TEXTS]))
-    texts = middles(column(sample, "text"), _CHARACTERS)
-    pairs, text = _pairs(texts)
+    pairs, masked, firsts = _pairs(middles(column(sample, "text"), _CHARACTERS))
+    text = np.repeat(np.arange(len(sample)), np.diff(firsts))
+    inside = text[:-1] == text[1:]
+    pairs, masked, text = pairs[inside], masked[inside], text[1:][inside]
     # With counts asked for, NumPy sorts, which is many times quicker than its hashing.
     uses, _ = np.unique(pairs * _MOST_TEXTS + author_groups(sample)[text], return_counts=True)
     writers = np.bincount(uses // _MOST_TEXTS, minlength=2**_BITS)
-    # A hidden name is no known wording. Otherwise the more names a text had, the more familiar it would be.
-    writers[_pairs(texts, holding=MASK)[0]] = 0
     ranked = np.sort(writers[writers >= _FEWEST_WRITERS])
     fewest = ranked[-_MOST_PAIRS - 1] + 1 if len(ranked) > _MOST_PAIRS else _FEWEST_WRITERS
     # Without its own writer, a pair is still known only if it has a writer to spare.
@@ -129,4 +135,5 @@ def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     # Texts of about one length cannot tell the two parts apart, and either may come out below 0.
     fitted = Familiarity(np.flatnonzero(writers >= fewest), mean, max(between, 1e-4), max(within, 0.0), 0.0)
     limit = np.quantile(fitted.deviations(known, counts)[: len(whole)], 1 - _FLAGGED)
-    return replace(fitted, limit=max(float(limit), 2.0))
+    masks = np.quantile(np.bincount(text, masked) / np.maximum(np.bincount(text), 1), 0.75)
+    return replace(fitted, limit=max(float(limit), 2.0), usual_masks=float(masks))

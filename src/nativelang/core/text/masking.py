@@ -11,8 +11,7 @@ from operator import itemgetter
 
 from nativelang.core.text.english import dictionary
 from nativelang.core.text.masking_words import ALWAYS_MASKED, MASKED_PHRASES, NEVER_MASKED
-
-MASK = "X"
+from nativelang.core.text.word_hashes import MASK
 
 # The phrases are grouped by their first letter, so that most words are tried against few of them.
 _BY_LETTER = (

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+MASK = "X"  # the word that masking puts in the place of a name
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _LOWER = np.uint64(0x2020202020202020)  # the bit that makes an ASCII letter small, in each of eight bytes
 _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], dtype=np.uint64)
