@@ -2,10 +2,12 @@ format_version: 3
 title: From FCE's exam scripts to speech and to coursework
 notes:
   - Training and testing are on the L1s that each column lists.
+  - The shift takes the target's L1s to be equally common.
 metrics: [macro_f1, accuracy]
 
 defaults:
   train: fce
+  typography: kept
 
 columns:
   - name: VOICE
@@ -24,7 +26,7 @@ rows:
     method: svm
     options: *characters
     target: test
-    adapt: shift
+    adapt: match
 
   - name: default stack
     method: stack
@@ -32,4 +34,4 @@ rows:
   - name: default stack, shifted
     method: stack
     target: test
-    adapt: shift
+    adapt: match

@@ -164,6 +164,14 @@ def test_self_training_does_no_harm_on_a_target_that_one_l1_leads(leader, learne
     assert accuracy(adapted, target) > accuracy(plain, target) - 0.05
 
 
+def test_self_training_without_a_mix_is_no_surer_than_a_shift(learners, other_domain):
+    def confidence(mode):
+        model = fit(learners, Plan("ridge", adapt=mode), other_domain).identifier
+        return np.mean([max(one.probabilities.values()) for one in model.predict(other_domain["text"][:])])
+
+    assert confidence("self-train") < confidence("shift") + 0.03
+
+
 def test_a_model_that_cannot_estimate_the_mix_does_not_take_it_to_be_even(learners, other_domain, caplog):
     plan = Plan("naive-bayes", {"validation_share": 0})
     assert fit(learners, plan, other_domain).identifier.calibration.shift is None

@@ -52,14 +52,18 @@ def _unshifted_scores(identifier: Identifier, target: Documents) -> np.ndarray:
     return calibration.corrected(identifier.pooled(score_pieces(identifier, target)))
 
 
+def _usual_temperature(identifier: Identifier, target: Documents) -> float:
+    steps = identifier.preprocessing
+    words = np.concatenate([steps.words(steps.cleaned(texts)) for texts in batches(target)])
+    return float(np.median(identifier.calibration.temperatures(words)))
+
+
 def _shift(
     identifier: Identifier, target: Documents, adaptation: Adaptation
 ) -> tuple[np.ndarray, np.ndarray]:
     """Set the identifier's shift. Returns the target's logits under it, and the given or estimated mix."""
-    calibration, steps = identifier.calibration, identifier.preprocessing
+    calibration, temperature = identifier.calibration, _usual_temperature(identifier, target)
     scores, shares = _unshifted_scores(identifier, target), adaptation.shares(identifier.labels)
-    words = np.concatenate([steps.words(steps.cleaned(texts)) for texts in batches(target)])
-    temperature = float(np.median(calibration.temperatures(words)))
     if adaptation.mode == "match" or not calibration.means:
         shift = match_shares(scores, shares, temperature)
     else:
@@ -96,7 +100,8 @@ def _self_train(
         _shift(identifier, target.select(others), adaptation)
     else:
         # The new model has learnt the estimated mix, so a second estimate would only deepen its errors.
-        shift = copy_leanings(_unshifted_scores(identifier, target.select(others)), logits[others])
+        earlier = logits[others] * _usual_temperature(identifier, target)
+        shift = copy_leanings(_unshifted_scores(identifier, target.select(others)), earlier)
         identifier.calibration = replace(identifier.calibration, shift=shift)
     return len(chosen)
 

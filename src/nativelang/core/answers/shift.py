@@ -144,11 +144,11 @@ def match_shares(scores: np.ndarray, shares: np.ndarray, temperature: float) -> 
 
 
 def copy_leanings(scores: np.ndarray, example: np.ndarray) -> Affine:
-    """The correction under which `scores` name each L1 about as often as those in `example` do."""
+    """The correction under which `scores` name each L1 as often and as surely as those in `example`."""
     scores, example = relative(scores), relative(example)
     spread = (scores.std(axis=0) + 1e-12) / (example.std(axis=0) + 1e-12)
     centre = scores.mean(axis=0) - example.mean(axis=0) * spread
-    return Affine(centre.tolist(), (spread / spread.mean()).tolist())
+    return Affine(centre.tolist(), spread.tolist())
 
 
 def pseudo_labels(logits: np.ndarray, shares: np.ndarray, part: float = 0.1) -> tuple[np.ndarray, np.ndarray]:
