@@ -1,0 +1,45 @@
+"""Imitated learners: synthetic English that a language model wrote, shipped with the package."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from nativelang.core.errors import InputError
+from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+
+NATIVE = "English"
+_HEADING = re.compile(r"^(#{1,2}) +(.+)$", re.MULTILINE)
+
+
+def read_batch(path: Path) -> Iterator[Row]:
+    """The texts of one file, in which "# task" begins a task and "## L1" a text."""
+    before, *parts = _HEADING.split(path.read_text(encoding="utf-8-sig"))
+    task, number = None, 0
+    for marks, title, text in zip(parts[0::3], parts[1::3], parts[2::3], strict=True):
+        if before.strip() or (marks == "#" and text.strip()):
+            raise InputError(
+                f"{path} has text with no L1 near {title!r}. Put a line such as ## Thai above it."
+            )
+        if marks == "#":
+            task = title.strip()
+        else:
+            number += 1
+            fields = {"label": title.strip(), "prompt": task, "domain": path.stem}
+            yield {"id": f"{path.stem}-{number}", "text": text.strip(), **fields}
+
+
+class Imitated(CorpusBuilder):
+    corpus = "imitated"
+    layouts: ClassVar = {"batches": r"[^/]+\.txt"}
+    variants = ("learners", "natives")
+    expected = 'text files in which "# task" begins a task and "## L1" a text'
+
+    def documents(self) -> Iterator[Row]:
+        # As one more L1, native English would come to mean "fluent and casual", and take real learners.
+        wanted = self.chosen.intersection(self.variants) or {"learners"}
+        for path in self.files:
+            for row in read_batch(path):
+                if ("natives" if row["label"] == NATIVE else "learners") in wanted:
+                    row["author"] = row["id"]  # each text imitates another writer
+                    yield row
