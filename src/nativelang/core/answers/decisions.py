@@ -179,8 +179,8 @@ class Decider:
                 prediction.label_set = [labels[number] for number in ranked[members[ranked]]]
         if self.settings.likelihood_ratio is not None:
             ratios = self.calibration.likelihood_ratios(evidence, *self._pair)
-            caps = self.calibration.ratio_caps(*self._pair)
-            capped = np.isclose(ratios[:, None], caps).any(axis=1)
+            least, most = self.calibration.ratio_caps(*self._pair)
+            capped = np.isclose(ratios, least) | np.isclose(ratios, most)
             for prediction, ratio, at_cap in zip(predictions, ratios.tolist(), capped.tolist(), strict=True):
                 prediction.likelihood_ratio, prediction.ratio_capped = ratio, at_cap
         return predictions
