@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
@@ -14,6 +14,7 @@ from nativelang.core.display.progress import log
 from nativelang.core.documents import without_labels
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import build_options
+from nativelang.core.readers import Columns
 from nativelang.dataset_scripts.locations import Source, as_sources, locate, split_name
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.protocols.named import SIDES, UNUSED, WHOLE
@@ -82,9 +83,24 @@ def load_documents(data: Data, options: DataOptions, purpose: Purpose) -> Datase
     return load_with_rest(data, options, purpose)[0]
 
 
-def load_alongside(data: Any, reading: DataOptions, purpose: Purpose) -> Dataset:
-    """A target or extra data. The columns named for the training data serve here too, if they fit."""
-    plain = DataOptions(cleaning=reading.cleaning, accept_licence=reading.accept_licence)
+@dataclass(frozen=True)
+class _Alongside(DataOptions):
+    writers: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> Columns:
+        return replace(super().columns, writers=self.writers)
+
+
+def load_alongside(
+    data: Any, reading: DataOptions, purpose: Purpose, writers: Iterable[str | None] = ()
+) -> Dataset:
+    """A target or extra data. The columns named for the training data serve here too, if they fit.
+
+    A column that holds some of the training data's `writers` is that of the authors, whatever its header.
+    """
+    known = tuple(sorted({name.casefold() for name in writers if name}))
+    plain = _Alongside(cleaning=reading.cleaning, accept_licence=reading.accept_licence, writers=known)
     if purpose == "extra":
         plain = replace(plain, merge_labels=reading.merge_labels, native=reading.native)
     parts = (replace(plain, sheet=reading.sheet, data_config=reading.data_config), plain)
@@ -101,8 +117,8 @@ def load_alongside(data: Any, reading: DataOptions, purpose: Purpose) -> Dataset
     return load_documents(data, plain, purpose)
 
 
-def load_with_rest(data: Data, options: DataOptions, purpose: Purpose) -> tuple[Dataset, Dataset]:
-    """What `load_documents` gives, and then the rows of all the splits."""
+def load_with_rest(data: Data, options: DataOptions, purpose: Purpose) -> tuple[Dataset, Prepared]:
+    """What `load_documents` gives, and then all the rows with their splits."""
     from nativelang.dataset_scripts.prepare.pipeline import prepare
 
     sources, asked = as_sources(data), asked_splits(options)
@@ -117,8 +133,9 @@ def load_with_rest(data: Data, options: DataOptions, purpose: Purpose) -> tuple[
     usual = _HELD_OUT if purpose == "predict" and options.protocol else _USUAL[purpose]
     if purpose == "extra" and not {WHOLE, SIDES["train"]} & set(prepared.sides.tolist()):
         raise InputError(f"{sources[0]} has no train split, so it cannot be extra data. Give one that has.")
-    documents = prepared.take(_choose(prepared, sources, asked, usual))
-    return without_labels(documents) if purpose == "target" else documents, prepared.documents
+    taken = _choose(prepared, sources, asked, usual)
+    documents = prepared.take(prepared.without_leaks(taken) if purpose in ("train", "evaluate") else taken)
+    return without_labels(documents) if purpose == "target" else documents, prepared
 
 
 def asked_splits(options: DataOptions) -> list[str]:

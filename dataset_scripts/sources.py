@@ -17,13 +17,12 @@ from nativelang.dataset_scripts.user_data import UserFiles, UserTables, card_par
 
 
 def _warn_if_published(path: Path) -> None:
-    """A corpus's writers get a prefix, so no check of leaks would know them in a plain table."""
+    """A plain table is taken for the user's own data."""
     names = [file.name for file in (table_files(path) if path.is_dir() else [path])]
     for corpus in CORPORA.values():
         if corpus.table and any(re.match(corpus.table, name) for name in names):
             log.warning(
-                "If %s holds %s, give it as %s:PATH. Read as a plain table, its writers are not recognised "
-                "as that corpus's, so one could be on both sides of a split, and its terms are not checked.",
+                "If %s holds %s, give it as %s:PATH. As a plain table, its terms are not checked.",
                 path, corpus.title, corpus.name,
             )  # fmt: skip
 

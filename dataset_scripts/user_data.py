@@ -10,9 +10,10 @@ import yaml
 
 from nativelang.core.display.progress import log, progress_bars
 from nativelang.core.errors import InputError, first_line, suggest
+from nativelang.core.labels import tidy
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.readers import Columns, Record, read_records
-from nativelang.core.readers.columns import header_key
+from nativelang.core.readers.columns import header_key, peek
 from nativelang.core.readers.folders import walk
 from nativelang.core.readers.memory import memory_table
 from nativelang.core.readers.records import corpus_name, table_records
@@ -25,9 +26,12 @@ from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, InMemory, Parts, split_name
 from nativelang.dataset_scripts.synthetic import CORPUS as SYNTHETIC
+from nativelang.dataset_scripts.writer_column import find_writer_column
+
+_ROWS_SEARCHED = 50_000
 
 
-def _own_name(path: Path) -> str:
+def own_name(path: Path) -> str:
     """What a user's rows are called. A file named voice.csv must not take on VOICE's terms and credit."""
     name = corpus_name(path)
     return f"{name} (own data)" if find_corpus(name) or name == SYNTHETIC else name
@@ -54,6 +58,7 @@ class _TableBuilder(DocumentBuilder):
 
     def __init__(self, source: str, columns: Columns, labelled: bool, strict: bool, *inputs: object) -> None:
         self.columns, self.labelled, self.strict = columns, labelled, strict
+        self._writer_column: str | None = None
         super().__init__(source, source, columns, labelled, strict, *inputs)
 
     def load(self) -> datasets.Dataset:
@@ -61,6 +66,21 @@ class _TableBuilder(DocumentBuilder):
         if not self.was_built:
             next(self.rows())  # the reader says once more which columns it took
         return documents
+
+    def _with_writers(self, records: Iterator[Record]) -> Iterator[Record]:
+        """The records, with their writers if no header names a column of them but its cells show one."""
+        if self.strict and self.columns.author is None and not self._writer_column:
+            head, records = peek(records, _ROWS_SEARCHED, lambda record: record.cells)
+            self._writer_column = find_writer_column(head, set(self.columns.writers))
+            if self._writer_column:
+                log.info(
+                    "%s: reading author from %r, going by its cells. If that is wrong, pass --author-column ''.",
+                    self.source, self._writer_column,
+                )  # fmt: skip
+        for record in records:
+            if self._writer_column and not record.document["author"]:
+                record.document["author"] = tidy(record.cells.get(self._writer_column, "")) or None
+            yield record
 
     def _row(self, record: Record, split: str | None, id_prefix: str = "") -> Row:
         document = record.document
@@ -92,8 +112,8 @@ class UserFiles(_TableBuilder):
             # Row numbers and file names start again in each part.
             prefix = f"{path.relative_to(root).as_posix()}/" if len(self.parts) > 1 else ""
             by_file_name = path.is_dir() and not table_files(path)
-            records = read_records(path, self.columns, self.labelled, _own_name(root))
-            for record, own in _with_splits(records, split, path):
+            records = read_records(path, self.columns, self.labelled, own_name(root))
+            for record, own in _with_splits(self._with_writers(records), split, path):
                 yield self._row(record, own, prefix if record.numbered or by_file_name else "")
 
 
@@ -177,5 +197,5 @@ class UserTables(_TableBuilder):
                 table.rows = (r for r in table.rows if r.problem or any(map(str.strip, r.cells.values())))
             prefix = f"{split}/" if len(self.parts) > 1 else ""
             records = table_records(table, self.columns, self.labelled, source, self.corpus, prefix, said)
-            for record, own in _with_splits(records, split, source):
+            for record, own in _with_splits(self._with_writers(records), split, source):
                 yield self._row(record, own)

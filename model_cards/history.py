@@ -2,37 +2,80 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from nativelang.core.storage.files import work_folder
-from nativelang.core.storage.overlap import SEEN, read_seen, write_seen
+from nativelang.core.documents import Documents
+from nativelang.core.overlap import Record, private_record, public_record
+from nativelang.core.storage.files import read_json, work_folder, write_json
+from nativelang.core.storage.manifest import damaged
+from nativelang.core.storage.migrations import migrate_seen
 
 if TYPE_CHECKING:
     from nativelang.core.scores.table import ScoreTable
 
+SEEN_FORMAT = 2
+SEEN = "seen.json"  # in a model, the public records of what it has seen; in its work folder, the private ones
 _CARD, _RAW_SCORES = "README.md", "validation.parquet"
 
 
 @dataclass(frozen=True)
 class History:
-    # Of a model trained in this process: the hashes of its authors and texts, and the
+    data_digest: str = ""
+    # Of a model trained in this process: the records of all that it has learnt from, and the
     # calibrated and raw scores of the authors who calibrated it.
-    seen: dict[str, Any] | None = None
+    private: Sequence[Record] = ()
+    public: Sequence[Record] = ()
     scores: ScoreTable | None = None
     raw_scores: ScoreTable | None = None
-    # Of a loaded model: its card as its owner left it, and its work folder, which need not exist.
+    # Of a loaded model: its card as its owner left it, and its folder.
     card: bytes | None = None
-    work_dir: Path | None = None
+    folder: Path | None = None
 
     @classmethod
-    def of_folder(cls, folder: Path) -> History:
-        card = (folder / _CARD).read_bytes() if (folder / _CARD).is_file() else None
-        return cls(card=card, work_dir=work_folder(folder))
+    def of_training(cls, documents: Documents, data_digest: str, sources: Sequence[History]) -> History:
+        """`sources` are those of the teachers and checkpoints. What they have seen, the model has too."""
+        private, public = [private_record(documents)], [public_record(documents, salt=data_digest)]
+        for source in sources:
+            private += source.seen()
+            public += source.public_records()
+        return cls(data_digest, private, public)
 
-    def seen_hashes(self, data_digest: str) -> dict[str, Any] | None:
-        return self.seen or (read_seen(self.work_dir, data_digest) if self.work_dir else None)
+    @classmethod
+    def of_folder(cls, folder: Path, data_digest: str) -> History:
+        card = (folder / _CARD).read_bytes() if (folder / _CARD).is_file() else None
+        return cls(data_digest, card=card, folder=folder.resolve())
+
+    def _read(self, folder: Path | None) -> list[Record]:
+        """No records if there is no file, or if it is that of another model."""
+        if folder is None or not (folder / SEEN).is_file():
+            return []
+        try:
+            stored = migrate_seen(read_json(folder / SEEN, SEEN_FORMAT))
+            is_own = stored["data_digest"] == self.data_digest
+            return [Record(**record) for record in stored["records"]] if is_own else []
+        except (KeyError, TypeError):
+            raise damaged(folder, f"{SEEN} has missing or unknown fields") from None
+
+    def _write(self, records: Sequence[Record], folder: Path) -> None:
+        if records:
+            stored = {"data_digest": self.data_digest, "records": [*map(vars, records)]}
+            write_json(folder / SEEN, stored, SEEN_FORMAT)
+
+    def public_records(self) -> Sequence[Record]:
+        return self.public or self._read(self.folder)
+
+    def private_records(self) -> Sequence[Record]:
+        return self.private or self._read(self.folder and work_folder(self.folder))
+
+    def seen(self) -> Sequence[Record]:
+        """The best that is known of what the model has learnt from."""
+        return self.private_records() or self.public_records() or [Record()]
+
+    def write_public(self, folder: Path) -> None:
+        self._write(self.public_records(), folder)
 
     def write_card(self, folder: Path) -> None:
         from nativelang.model_cards.card import write_card
@@ -42,16 +85,15 @@ class History:
         else:
             (folder / _CARD).write_bytes(self.card)
 
-    def write_private(self, work_dir: Path, data_digest: str) -> None:
-        """Write what is never published, in place of what an earlier model left there."""
+    def write_private(self, out: Path) -> None:
+        """Write what is never published beside `out`, in place of what an earlier model left there."""
         from nativelang.core.scores.table import write_scores
 
-        seen = self.seen_hashes(data_digest)
-        if work_dir == self.work_dir and seen:
+        records, work_dir = self.private_records(), work_folder(out)
+        if out.resolve() == self.folder and records:
             return
         for name in (SEEN, _RAW_SCORES):
             (work_dir / name).unlink(missing_ok=True)
-        if seen:
-            write_seen(seen, work_dir)
+        self._write(records, work_dir)
         if self.raw_scores is not None:
             write_scores(self.raw_scores, work_dir / _RAW_SCORES)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
+from nativelang.core.author_splits import assign_folds, author_groups
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.method import HeldOutPlan, Method, MethodOptions
@@ -16,6 +17,7 @@ from nativelang.stacking.linear.method import whole_texts
 
 # A forest gives some L1s no chance at all, and a temperature cannot be fitted to minus infinity.
 _LEAST_PROBABILITY = 1e-6
+_USUAL_FOLDS = 5  # as in scikit-learn
 _QUOTED = 100  # characters of an estimator's error, which may go on with a whole text
 
 
@@ -34,7 +36,13 @@ class Estimator(Method[EstimatorOptions]):
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         self.estimator = clone(type(self).prototype)
         settings: dict[str, Any] = {}
-        for key, value in self.estimator.get_params().items():
+        parameters = self.estimator.get_params()
+        # The parts that cross-validate. One within another is given only some rows, so it keeps its own folds.
+        searches = [key.removesuffix("cv") for key in parameters if key.rpartition("__")[2] == "cv"]
+        for prefix in searches:
+            if sum(map(prefix.startswith, searches)) == 1:
+                settings[f"{prefix}cv"] = self._author_folds(train, parameters[f"{prefix}cv"])
+        for key, value in parameters.items():
             if key.rpartition("__")[2] == "random_state" and value is None:
                 settings[key] = self.context.seed
             elif key.endswith("decision_function_shape"):  # with "ovo" its columns would be pairs of L1s
@@ -46,6 +54,12 @@ class Estimator(Method[EstimatorOptions]):
                 f"The estimator could not learn from the texts ({first_line(error)[:_QUOTED]}). "
                 "Check its settings, and that its first step takes strings, as TfidfVectorizer does."
             ) from error
+
+    def _author_folds(self, train: Documents, given: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+        """As many folds as the user's `cv` asks for, with each writer in one."""
+        count = given if isinstance(given, int) else getattr(given, "n_splits", _USUAL_FOLDS)
+        folds = assign_folds(column(train, "label"), author_groups(train), count, self.context.seed)
+        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         estimator, texts = self.estimator, list(texts)

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -41,23 +41,25 @@ def pseudonym(key: bytes, kind: str, name: str) -> str:
     return kind + hmac.digest(key, f"{kind}\0{name}".encode(), "sha256").hex()[:20]
 
 
-def _public(table: pa.Table, key: bytes, labels: list[str]) -> dict[str, list]:
+def _public(table: pa.Table, key: bytes, labels: list[str], file_names: Collection[str]) -> dict[str, list]:
     cells = table.to_pydict()
-    # A file name or a path can hold a user's name as well as the author column can.
+    # An id may be a student's number, or a path that holds a name.
     cells["id"] = [
-        name
-        if corpus in _PUBLIC_IDS or (name.isdigit() and name != (author or "").rpartition(":")[2])
-        else pseudonym(key, "d", name)
-        for name, author, corpus in zip(cells["id"], cells["author"], cells["corpus"], strict=True)
+        name if corpus in _PUBLIC_IDS else pseudonym(key, "d", name)
+        for name, corpus in zip(cells["id"], cells["corpus"], strict=True)
     ]
+    cells["corpus"] = [pseudonym(key, "c", name)[:9] if name in file_names else name for name in cells["corpus"]]
     cells["author"] = [author and pseudonym(key, "a", author) for author in cells["author"]]
     position = {label: number for number, label in enumerate(labels)}
     cells["label"] = [position.get(label, -1) for label in cells["label"]]
     return cells
 
 
-def write_config(folder: Path, config: Config, splits: Mapping[str, Dataset], key: bytes) -> None:
-    """Write the splits under `folder`, and fill in the rest of `config`."""
+def write_config(folder: Path, config: Config, splits: Mapping[str, Dataset], key: bytes, file_names: Collection[str]) -> None:
+    """Write the splits under `folder`, and fill in the rest of `config`.
+
+    `file_names` are the corpora that are named after the user's own files.
+    """
     config.labels = sorted({label for documents in splits.values() for label in codes(documents, "label")[1]})
     features = document_features()
     features["label"] = ClassLabel(names=config.labels)
@@ -74,8 +76,8 @@ def write_config(folder: Path, config: Config, splits: Mapping[str, Dataset], ke
                 size = 0
                 for table in chain([first], tables):
                     counts.update(table["label"].to_pylist())
-                    config.corpora.update(table["corpus"].to_pylist())
-                    public = pa.Table.from_pydict(_public(table, key, config.labels), schema)
+                    public = pa.Table.from_pydict(_public(table, key, config.labels, file_names), schema)
+                    config.corpora.update(public["corpus"].to_pylist())
                     writer.write_table(public)
                     if (size := size + public.nbytes) > SHARD_BYTES:
                         break

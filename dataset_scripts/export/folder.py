@@ -17,6 +17,7 @@ from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST,
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.pipeline import prepare
 from nativelang.dataset_scripts.protocols.named import PROTOCOLS, find_protocol
+from nativelang.dataset_scripts.user_data import own_name
 
 _DEFAULT = "default"
 _KEY_LENGTH = 16
@@ -27,6 +28,7 @@ _UNRECORDED = (
     "protocol",
     "protocol_fold",
     "save_splits",
+    "merge_labels",
     "sheet",
     "header_row",
     "encoding",
@@ -71,7 +73,8 @@ def _write(folder: Path, config: Config, sources: Sequence[str], options: DataOp
     name = config.protocol.name if config.protocol else None
     options = replace(options, protocol=name, protocol_fold=config.fold)
     splits = select_splits(prepare(sources, options, labelled=False).splits(), options)
-    write_config(folder, config, splits, key)
+    paths = [place.path for place in map(locate, sources) if place.path]
+    write_config(folder, config, splits, key, {*map(own_name, paths)})
     if not config.labels:
         raise InputError(f"{', '.join(sources)} has no L1s. Name their column with --label-column.")
     return config

@@ -7,10 +7,11 @@ from importlib import import_module
 import numpy as np
 from datasets import Dataset
 
-from nativelang.core.author_splits import author_groups, drop_shared_texts
+from nativelang.core.author_splits import author_groups
 from nativelang.core.display.progress import log
 from nativelang.core.documents import joined
 from nativelang.core.errors import InputError
+from nativelang.core.overlap import count_overlap, join_writers, overlap_with
 from nativelang.dataset_scripts.prepare.sampling import of_shared_labels, ranks, shuffle_keys
 from nativelang.dataset_scripts.prepare.steps import codes, holds, numbers, writers
 from nativelang.dataset_scripts.protocols.named import SIDES, TEST, TRAIN, UNUSED, VALIDATION, WHOLE, Protocol
@@ -66,15 +67,9 @@ def by_author(request: SplitRequest) -> np.ndarray:
     sides = np.select(
         [places == total - 1, places < tenth, places < 2 * tenth], [TRAIN, TEST, VALIDATION], TRAIN
     )
-    return sides[authors]
-
-
-def _test_on(authors: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """Test on the rows of the mask, and train on the rest, without the test authors' other texts."""
-    shared = ~test & np.isin(authors, authors[test])
-    if shared.any():
-        log.info("Removed %s training texts whose authors are on the test side.", f"{shared.sum():,}")
-    return np.select([test, shared], [TEST, UNUSED], TRAIN)
+    groups = author_groups(join_writers(request.documents))
+    first_rows = np.unique(groups, return_index=True)[1]
+    return sides[authors[first_rows[groups]]]
 
 
 def cross_prompt(request: SplitRequest) -> np.ndarray:
@@ -85,7 +80,7 @@ def cross_prompt(request: SplitRequest) -> np.ndarray:
             "Pass --prompt-column, or choose an earlier fold."
         )
     held_out = set(prompts[request.fold :: 8])
-    return _test_on(writers(request.documents), holds(request.documents, "prompt", held_out.__contains__))
+    return np.where(holds(request.documents, "prompt", held_out.__contains__), TEST, TRAIN)
 
 
 def _of_shared_labels(documents: Dataset, test: np.ndarray) -> np.ndarray:
@@ -104,7 +99,7 @@ def cross_corpus(request: SplitRequest) -> np.ndarray:
     if test.all():
         raise InputError("cross-corpus needs several DATA. Give the training corpora, then the test corpus.")
     shared = _of_shared_labels(request.documents, test)
-    return np.where(shared, _test_on(writers(request.documents), test), UNUSED)
+    return np.where(shared, np.where(test, TEST, TRAIN), UNUSED)
 
 
 def split_across_corpora(train: Dataset, test: Dataset, all_labels: bool = False) -> tuple[Dataset, Dataset]:
@@ -113,10 +108,16 @@ def split_across_corpora(train: Dataset, test: Dataset, all_labels: bool = False
     With `all_labels`, training keeps the L1s that the test side lacks.
     """
     both, is_test = joined(train, test), np.arange(len(train) + len(test)) >= len(train)
-    rows = np.flatnonzero(_of_shared_labels(both, is_test) | (all_labels & ~is_test))
-    sides = _test_on(author_groups(both)[rows], is_test[rows])
-    train, test = both.select(rows[sides == TRAIN]), both.select(rows[sides == TEST])
-    return drop_shared_texts(train, test)[0], test
+    kept = _of_shared_labels(both, is_test) | (all_labels & ~is_test)
+    train, test = (both.select(np.flatnonzero(kept & side)) for side in (~is_test, is_test))
+    return without_test_writers(train, test), test
+
+
+def without_test_writers(train: Dataset, test: Dataset) -> Dataset:
+    """The training side, for two sides that were loaded apart."""
+    leaking = overlap_with(train, test).rows
+    report_leaks(leaking)
+    return train.select(np.flatnonzero(~leaking))
 
 
 def fce_paper(request: SplitRequest) -> np.ndarray:
@@ -150,24 +151,34 @@ def apply_protocol(protocol: Protocol, request: SplitRequest) -> np.ndarray:
     return sides
 
 
-def settle_overlap(documents: Dataset, sides: np.ndarray, keep_as_is: bool) -> np.ndarray:
-    """Take texts that are also held out off the training side, or only warn if the splits are official."""
-    if not ((sides == VALIDATION) | (sides == TEST)).any():
-        return sides
-    keys, authors = numbers(documents, "key"), codes(documents, "author")[0]
-    texts = np.zeros(len(sides), bool)
-    people: set[int] = set()
-    for side, later in ((TRAIN, (VALIDATION, TEST)), (VALIDATION, (TEST,))):
-        held_out = np.isin(sides, later)
-        texts |= (sides == side) & np.isin(keys, keys[held_out])
-        people.update(np.intersect1d(authors[sides == side], authors[held_out & (authors >= 0)]).tolist())
-    if keep_as_is and (texts.any() or people):
-        log.warning(
-            "The splits share %s author(s) and %s text(s), which flatters results. They stay as they are.",
-            f"{len(people):,}",
-            f"{texts.sum():,}",
+def find_leaks(rows: Dataset, held_out: Dataset, from_elsewhere: Dataset, is_published: bool) -> np.ndarray:
+    """A mask of one source's rows that would give away its own held-out rows, or those of other sources."""
+    leaking = np.zeros(len(rows), bool)
+    if len(from_elsewhere):
+        leaking |= overlap_with(rows, from_elsewhere).rows
+    if len(held_out):
+        # Within a source two names are two people, even if one has copied a text of the other's.
+        own = overlap_with(rows, held_out)
+        if not is_published:
+            leaking |= own.by_text | own.by_name
+        elif any((counts := count_overlap(rows, own.by_text, own.by_name)).values()):
+            log.warning(
+                "The published splits share {authors:,} author(s) and {texts:,} text(s), which flatters "
+                "results. They stay as they are.".format(**counts)
+            )
+    return leaking
+
+
+def report_leaks(leaking: np.ndarray) -> None:
+    """Count the training rows that have to go, and refuse if that is all of them."""
+    if leaking.all():
+        raise InputError(
+            "Every training text, or its writer, is on the held-out side too. "
+            "Split the data by writer with --protocol by-author, or give other test data."
         )
-    elif texts.any():
-        log.info("Removed %s training text(s) that are also on the held-out side.", f"{texts.sum():,}")
-        return np.where(texts, UNUSED, sides)
-    return sides
+    if leaking.any():
+        log.warning(
+            "Left out %s of %s training texts, as they or their writers are on the held-out side too.",
+            f"{leaking.sum():,}",
+            f"{len(leaking):,}",
+        )

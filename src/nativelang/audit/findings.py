@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nativelang.audit.confounds import confounding
-from nativelang.audit.duplicates import near_pairs
 from nativelang.audit.labels import FAULTS, Verdict, judge_labels
 from nativelang.core.display.progress import track
 from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
 from nativelang.core.labels import LANGUAGES
+from nativelang.core.text.copies import FINE, find_copies
 from nativelang.core.text.countries import COUNTRIES
 from nativelang.dataset_scripts.prepare.labelling import DROP
 from nativelang.dataset_scripts.prepare.steps import listed
@@ -106,7 +106,7 @@ def _copies(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
     yield from _found(
         "exact_duplicates",
         (f"{group[0].name} = {copy.name}" for group in groups for copy in group[1:]),
-        "text(s) repeat another, apart from case and spacing. See --drop-duplicates.",
+        "text(s) repeat another, apart from case and spacing.",
     )
     yield from _found(
         "conflicting_duplicates",
@@ -129,12 +129,13 @@ def _copies(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
         yield from _found("shared_texts_respaced", alike, message)
 
 
-def _near_copies(rows: list[_Row], texts: Iterable[str]) -> Iterator[Finding]:
-    firsts = {row.key: number for number, row in reversed(list(enumerate(rows)))}
-    distinct = ((number, text) for number, text in enumerate(texts) if firsts[rows[number].key] == number)
-    pairs = [(rows[first], rows[second]) for first, second in near_pairs(distinct)]
+def _near_copies(rows: list[_Row], traces: list[str]) -> Iterator[Finding]:
+    distinct = sorted({row.key: number for number, row in reversed(list(enumerate(rows)))}.values())
+    copies = sorted(find_copies([traces[number] for number in distinct]), reverse=True)
+    originals = {distinct[later]: distinct[earlier] for earlier, later in copies}
+    pairs = [(rows[earlier], rows[later]) for later, earlier in sorted(originals.items())]
     across = sum(first.part != second.part for first, second in pairs)
-    message = "text(s) nearly repeat another, as a second draft does."
+    message = "text(s) nearly repeat another, as a second draft or an excerpt does."
     message += f" {across:,} of them are in another split or file than their twin." if across else ""
     yield from _found("near_duplicates", (f"{a.name} ~ {b.name}" for a, b in pairs), message)
 
@@ -219,7 +220,7 @@ def audit(parts: Mapping[str, Documents], files: Mapping[str, Counter[str]] | No
     )
     findings = [
         *_copies(rows, list(parts)),
-        *_near_copies(rows, texts("Finding near duplicates")),
+        *_near_copies(rows, [trace for documents in parts.values() for trace in FINE.traces(documents)]),
         *_authors(rows, list(parts)),
         *_odd_labels(verdicts),
         *(found for field in CONTEXT_FIELDS for found in _confound(rows, field, cells(field))),

@@ -7,6 +7,7 @@ import numpy as np
 
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column, text_keys
+from nativelang.core.overlap import overlap_with
 
 
 def number_groups(keys: Iterable[object]) -> np.ndarray:
@@ -23,8 +24,7 @@ def rows_by_group(groups: np.ndarray) -> list[np.ndarray]:
 def author_groups(documents: Documents) -> np.ndarray:
     """The unit that a split may not cut, per row: the author, or the text where there is none.
 
-    The corpus is no part of the key. Two files may hold the same writer, and joining two
-    strangers who share an id is harmless.
+    Drafts of a text are one unit only after `overlap.join_writers`, which a fit does once.
     """
     authors = column(documents, "author")
     if all(authors):
@@ -79,22 +79,14 @@ def choose_held_out(labels: Sequence[str], groups: np.ndarray, share: float, see
     return np.isin(groups, chosen)
 
 
-def drop_shared_texts(train: Documents, test: Documents) -> tuple[Documents, int]:
-    """The training side without the texts that are also on the test side, and how many went."""
-    taken = set(text_keys(test))
-    kept = [row for row, key in enumerate(text_keys(train)) if key not in taken]
-    dropped = len(train) - len(kept)
-    if not dropped:
-        return train, 0
-    log.info("Dropped %d training text(s) that are also on the held-out side.", dropped)
-    return train.select(kept), dropped
-
-
 def split_by_mask(documents: Documents, held_out: np.ndarray) -> tuple[Documents, Documents, int]:
-    """The training side, the held-out side, and the count of shared texts dropped from the first."""
-    test = documents.select(np.flatnonzero(held_out))
-    train, dropped = drop_shared_texts(documents.select(np.flatnonzero(~held_out)), test)
-    return train, test, dropped
+    """The training side, the held-out side, and the count of its copies that were dropped from the first."""
+    train, test = (documents.select(np.flatnonzero(side)) for side in (~held_out, held_out))
+    copies = overlap_with(train, test).by_text
+    if not copies.any():
+        return train, test, 0
+    log.info("Dropped %d training text(s) that have a copy on the held-out side.", copies.sum())
+    return train.select(np.flatnonzero(~copies)), test, int(copies.sum())
 
 
 def hold_out_authors(documents: Documents, share: float, seed: int) -> tuple[Documents, Documents]:

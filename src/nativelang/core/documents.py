@@ -9,7 +9,7 @@ import hashlib
 import mmap
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from nativelang.core.display.progress import track
@@ -61,12 +61,17 @@ def document_keys(documents: Documents) -> list[tuple[str, str]]:
     return list(zip(column(documents, "corpus"), column(documents, "id"), strict=True))
 
 
-def without_labels(documents: Documents) -> Documents:
-    """The same documents with every label blank. This is how a target reaches a method."""
+def with_column(documents: Documents, name: str, cells: Sequence[str | None]) -> Documents:
+    """The same documents with other cells in one column."""
     import pyarrow as pa
 
-    blank = pa.nulls(len(documents), pa.string())
-    return documents.remove_columns("label").add_column("label", blank).select_columns(list(FIELDS))
+    changed = documents.remove_columns(name).add_column(name, pa.array(cells, pa.string()))
+    return changed.select_columns(documents.column_names)
+
+
+def without_labels(documents: Documents) -> Documents:
+    """The same documents with every label blank. This is how a target reaches a method."""
+    return with_column(documents, "label", [None] * len(documents)).select_columns(list(FIELDS))
 
 
 def map_texts(

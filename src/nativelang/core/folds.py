@@ -19,6 +19,7 @@ from nativelang.core.author_splits import (
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column, document_keys
 from nativelang.core.errors import InputError
+from nativelang.core.overlap import join_writers
 from nativelang.core.storage.files import read_json, write_json
 
 FORMAT_VERSION = 1
@@ -33,7 +34,7 @@ def make_folds(documents: Documents, count: int, seed: int) -> tuple[Documents, 
     """
     if not isinstance(count, Integral) or count < 2:
         raise InputError(f"Cross-validation needs at least 2 folds, not {count!r}. Give --folds 2 or more.")
-    labels, groups = column(documents, "label"), author_groups(documents)
+    labels, groups = column(documents, "label"), author_groups(join_writers(documents))
     members = groups_by_label(labels, groups)
     writers = {label: len(members.get(label, ())) for label in sorted(set(labels))}
     dropped = [label for label, number in writers.items() if number < 2]

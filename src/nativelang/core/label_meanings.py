@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.text.lists import read_sections
@@ -36,6 +36,12 @@ def languages_in(label: str) -> list[str]:
     parts = [locale[1]] if locale else _SEPARATOR.split(label.replace("_", " "))
     names = (name for part in parts for name in _NAME.findall(normalise_label(part).casefold()))
     return list(dict.fromkeys(LANGUAGE_OF[name] for name in names))
+
+
+def as_known(label: str | None, known: Collection[str]) -> str | None:
+    """The label as a model of the `known` L1s has it: Mandarin is Chinese, unless Mandarin is known too."""
+    found = languages_in(label) if label and label not in known else []
+    return found[0] if len(found) == 1 and found[0] in known else label
 
 
 def varieties(labels: Iterable[str]) -> dict[str, list[str]]:

@@ -1,35 +1,82 @@
-"""Measure a model on labelled documents."""
+"""Measure a model on labelled documents that it has not seen."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from nativelang.audit.findings import audit_warnings
 from nativelang.core.display.progress import log
-from nativelang.core.documents import Documents
+from nativelang.core.documents import Documents, column, document_keys, with_column
+from nativelang.core.errors import InputError
+from nativelang.core.label_meanings import as_known
+from nativelang.core.overlap import count_overlap, find_seen
 from nativelang.core.scores.table import Origin
-from nativelang.core.storage.overlap import count_seen
+from nativelang.dataset_scripts.prepare.pipeline import Prepared
+from nativelang.evaluation.summary import rows_of_labels
 from nativelang.experiments.checks import with_checks, with_hints
 from nativelang.experiments.results import Result
 from nativelang.identifier import Identifier
 from nativelang.training.scoring import score_documents
 
 
-def evaluate(
-    identifier: Identifier, documents: Documents, mask: bool = False, splits: Mapping[str, Any] | None = None
-) -> Result:
-    """`mask` asks for the accuracy with and without masking, whatever the method.
+def unseen_rows(seen: np.ndarray, learner: str) -> np.ndarray:
+    """The rows outside the mask. The others are counted aloud, and at least one row must be left."""
+    if seen.all():
+        raise InputError(
+            f"All {len(seen):,} texts, or their writers, are in the training data of {learner}, so nothing "
+            "can be measured. Give texts by other writers. If other people have the same ids, change the ids."
+        )
+    if seen.any():
+        log.info("Left out %s text(s) that %s has seen, or whose writers it has.", f"{seen.sum():,}", learner)
+    return np.flatnonzero(~seen)
 
-    `splits` is the protocol that chose the documents, with its leak if it has one.
+
+def leave_out_seen(
+    identifier: Identifier, documents: Documents, prepared: Prepared
+) -> tuple[Documents, dict[str, Any]]:
+    """The documents that are new to the model, and the details of the others.
+
+    All the `prepared` rows are checked, since a writer may be recognised through a text of another split.
     """
-    seen = identifier.history.seen_hashes(identifier.training.get("data_digest", ""))
-    overlap = count_seen(documents, seen) if seen else None
-    if overlap is None and "data_digest" in identifier.training:
-        log.info("The model's .work folder is not beside it, so overlap with its training data is unchecked.")
-    origin: Origin = "in-sample" if overlap and overlap["texts"] else "held-out"
+    overlap = find_seen(prepared.documents, identifier.history.seen())
+    row_of = {key: row for row, key in enumerate(document_keys(prepared.documents))}
+    taken = [row_of[key] for key in document_keys(documents)]
+    seen_text, seen_writer = overlap.by_text[taken], overlap.by_writer[taken]
+    stays = seen_writer & ~seen_text & prepared.shared_as_published()[taken]
+    rows = unseen_rows((seen_text | seen_writer) & ~stays, "the model")
+    details = {
+        "left_out": len(documents) - len(rows),
+        "overlap": count_overlap(documents, seen_text & stays, stays),
+        "unchecked": not overlap.is_checked,
+    }
+    return documents.select(rows), details
+
+
+def _of_known_l1s(documents: Documents, known: list[str]) -> tuple[Documents, Counter[str]]:
+    """The documents that the model could get right, with its names for their L1s, and the other L1s."""
+    given = column(documents, "label")
+    renamed = {label: as_known(label, known) or label for label in sorted(set(given))}
+    labels = [renamed[label] for label in given]
+    if varieties := [f"{label} as {name}" for label, name in renamed.items() if name != label]:
+        log.info("Counting %s.", ", ".join(varieties))
+        documents = with_column(documents, "label", labels)
+    unknown = Counter(label for label in labels if label not in known)
+    return documents.select(rows_of_labels(labels, known)), unknown
+
+
+def evaluate(identifier: Identifier, documents: Documents, details: Mapping[str, Any], mask: bool) -> Result:
+    """`details` are those of `leave_out_seen`, with the protocol's under "splits".
+
+    `mask` asks for the accuracy with and without masking, whatever the method.
+    """
+    documents, unknown = _of_known_l1s(documents, identifier.labels)
+    origin: Origin = "unchecked" if details["unchecked"] else "held-out"
     scored = score_documents(identifier, documents, origin, check_language=True)
     table = with_checks(scored, identifier, documents, mask or None)
     if identifier.destinations:
         table = with_hints(table, identifier, documents, mask)
     if identifier.caution:
         table = table.with_details(caution=identifier.caution)
-    return Result(table.with_details(overlap=overlap, splits=splits, audit=audit_warnings(documents)))
+    return Result(table.with_details(**details, unknown_labels=unknown, audit=audit_warnings(documents)))

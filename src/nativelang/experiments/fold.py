@@ -10,13 +10,16 @@ import numpy as np
 
 from nativelang.core.documents import Documents, column
 from nativelang.core.folds import folds_digest, split_fold
+from nativelang.core.overlap import find_seen
 from nativelang.core.processes import is_main_process
 from nativelang.core.scores.table import ScoreTable, join_tables, write_scores
 from nativelang.core.storage.files import work_folder
+from nativelang.experiments.evaluate import unseen_rows
 from nativelang.experiments.results import Result
 from nativelang.identifier import Identifier
 from nativelang.training.plan import Plan
 from nativelang.training.scoring import Scored, score_documents
+from nativelang.training.teacher import inherited_records
 from nativelang.training.train import train
 
 FOLD_SCORES = "fold.parquet"
@@ -46,6 +49,18 @@ def join_folds(tables: Sequence[ScoreTable], numbers: Sequence[int], digest: str
     return replace(joined.with_columns(fold=fold_of.tolist()), origin="out-of-fold", folds_digest=digest)
 
 
+def without_inherited(
+    documents: Documents, folds: np.ndarray, plan: Plan
+) -> tuple[Documents, np.ndarray, dict[str, Any]]:
+    """The documents that the plan's saved teacher or checkpoint has not seen, their folds, and the details."""
+    if not (records := inherited_records(plan.method_options)):
+        return documents, folds, {}
+    overlap = find_seen(documents, records)
+    rows = unseen_rows(overlap.rows, "the teacher or checkpoint")
+    details = {"left_out": len(documents) - len(rows), "unchecked": not overlap.is_checked}
+    return documents.select(rows), folds[rows], details
+
+
 def train_on_fold(
     documents: Documents, folds: np.ndarray, fold: int, plan: Plan, out: Path, **settings: Any
 ) -> Result:
@@ -53,9 +68,11 @@ def train_on_fold(
 
     The fold's scores go to `out.work` twice: calibrated, as `cv` writes them, and raw.
     """
+    documents, folds, seen = without_inherited(documents, folds, plan)
     side, test, _ = split_fold(documents, folds, fold)
     (scored,) = fit_and_score(lambda: train(side, plan, out, **settings), [test])
-    digest, details = folds_digest(column(documents, "id"), folds), plan.settings() | {"folds_run": [fold]}
+    digest = folds_digest(column(documents, "id"), folds)
+    details = plan.settings() | seen | {"folds_run": [fold]}
     table, raw = (
         replace(join_folds([one], [fold], digest), details=details) for one in (scored.table, scored.raw)
     )

@@ -5,7 +5,7 @@ Its texts of the model's L1s train a second model, and the rest are background f
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
@@ -14,9 +14,11 @@ import numpy as np
 
 from nativelang.core.author_splits import author_groups, number_groups, rows_by_group
 from nativelang.core.display.progress import log
-from nativelang.core.documents import Documents, column, data_digest, joined, text_keys, text_lengths
+from nativelang.core.documents import Documents, column, data_digest, joined, text_lengths, with_column
 from nativelang.core.errors import InputError
+from nativelang.core.label_meanings import as_known
 from nativelang.core.method import Context
+from nativelang.core.overlap import overlap_with
 from nativelang.core.storage.resuming import digest
 from nativelang.dataset_scripts.load import Data, DataOptions, load_alongside, load_with_rest
 from nativelang.dataset_scripts.locations import as_sources
@@ -97,18 +99,6 @@ def _sample(documents: Documents, rows: np.ndarray, limits: tuple[int, int], see
     return part.select(np.sort(order[:fitting]))
 
 
-def _unshared(extra: Documents, others: Iterable[Documents]) -> Documents:
-    def marks(documents: Documents) -> Iterable[tuple[Any, bytes]]:
-        authors = (author and author.casefold() for author in column(documents, "author"))
-        return zip(authors, text_keys(documents), strict=True)
-
-    taken = {mark for other in others for pair in marks(other) for mark in pair if mark}
-    rows = [row for row, pair in enumerate(marks(extra)) if taken.isdisjoint(pair)]
-    if dropped := len(extra) - len(rows):
-        log.warning("Dropped %s extra text(s) whose author or text the data has too.", f"{dropped:,}")
-    return extra.select(rows)
-
-
 def _of_other_genres(background: Documents, documents: Documents, seed: int) -> Documents:
     """Background of the data's own kind would only blur its L1s."""
     if not len(background):
@@ -123,13 +113,17 @@ def _of_other_genres(background: Documents, documents: Documents, seed: int) -> 
     return background.select(sorted(kept))
 
 
-def choose_extra(extra: Documents, documents: Documents, others: Iterable[Documents], seed: int) -> Extra:
+def choose_extra(extra: Documents, documents: Documents, others: Documents, seed: int) -> Extra:
     """The rows that can help a model of `documents`. None has an author or a text of the `others`."""
     from nativelang.dataset_scripts.prepare.labelling import warn_of_varieties
 
     corpora, own = sorted(set(column(extra, "corpus"))), set(column(documents, "label"))
-    extra = _unshared(extra, others)
-    labels = column(extra, "label")
+    if (shared_rows := overlap_with(extra, others).rows).any():
+        log.warning("Dropped %s extra text(s) whose author or text the data has too.", f"{shared_rows.sum():,}")
+    extra = extra.select(np.flatnonzero(~shared_rows))
+    labels = [as_known(label, own) for label in column(extra, "label")]
+    if labels != column(extra, "label"):
+        extra = with_column(extra, "label", labels)
     warn_of_varieties(own.union(filter(None, labels)))
     known = np.array([label in own for label in labels], dtype=bool)
     labelled = _sample(extra, np.flatnonzero(known), _LABELLED, seed)
@@ -149,11 +143,12 @@ def load_with_extra(
     data: Data, extra: Data | None, reading: DataOptions, purpose: Purpose, seed: int
 ) -> tuple[Documents, Extra | None]:
     """The documents of `data`, and the extra rows that meet none of its splits."""
-    documents, everything = load_with_rest(data, reading, purpose)
+    documents, prepared = load_with_rest(data, reading, purpose)
     if extra is None or (isinstance(extra, Sequence) and not isinstance(extra, str) and not extra):
         return documents, None
-    rows = reduce(joined, (load_alongside(source, reading, "extra") for source in as_sources(extra)))
-    return documents, choose_extra(rows, documents, [everything], seed)
+    writers = set(column(prepared.documents, "author"))
+    rows = reduce(joined, (load_alongside(source, reading, "extra", writers) for source in as_sources(extra)))
+    return documents, choose_extra(rows, documents, prepared.documents, seed)
 
 
 def add_second_model(

@@ -7,15 +7,18 @@ from nativelang.core.author_splits import author_groups, choose_held_out, split_
 from nativelang.core.documents import Documents, column, data_digest, data_digests, without_labels
 from nativelang.core.method import Context
 from nativelang.core.options import publishable_values
+from nativelang.core.overlap import join_writers
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.storage.files import new_folder, write_json
 from nativelang.core.storage.manifest import CHECKPOINT_RECORD, checksums_of
 from nativelang.core.storage.resuming import start_run
 from nativelang.core.version import library_versions
 from nativelang.model_cards.card import write_checkpoint_card
+from nativelang.model_cards.history import History
 from nativelang.model_cards.provenance import checkpoint_corpora
 from nativelang.trainers.common.pretrained import save_checkpoint
 from nativelang.trainers.masked_lm.training import ContinuedModel, MaskedLMOptions, continue_training
+from nativelang.training.teacher import inherited_histories
 
 FORMAT_VERSION = 1
 RECORD = CHECKPOINT_RECORD
@@ -33,7 +36,8 @@ def train_masked_lm(
     documents = without_labels(documents)
     train, validation = documents, None
     if share := options.validation_share:
-        held_out = choose_held_out([""] * len(documents), author_groups(documents), share, context.seed)
+        groups = author_groups(join_writers(documents))
+        held_out = choose_held_out([""] * len(documents), groups, share, context.seed)
         train, validation, _ = split_by_mask(documents, held_out)
     settings = {"options": asdict(options), "seed": context.seed, "flags": dict(context.training_arguments)}
     with start_run(out, RECORD, settings | {"data": data_digests(documents)}, resume, overwrite) as scratch:
@@ -50,11 +54,14 @@ def train_masked_lm(
             "versions": library_versions(),
         }
         if is_main_process():
+            history = History.of_training(documents, data_digest(documents), inherited_histories(options))
             with new_folder(out, overwrite, RECORD) as folder:
                 save_checkpoint(result.model, result.tokenizer, folder)
+                history.write_public(folder)
                 record["files"] = sorted(path.name for path in folder.iterdir())
                 record["checksums"] = checksums_of(folder)
                 write_json(folder / RECORD, record, FORMAT_VERSION)
                 write_checkpoint_card(folder)
+                history.write_private(out)
         wait_for_everyone()
     return result

@@ -9,7 +9,6 @@ from nativelang.core.pieces import pool
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.registry import check_savable
 from nativelang.core.storage.manifest import MANIFEST
-from nativelang.core.storage.overlap import hash_seen
 from nativelang.core.storage.resuming import start_run
 from nativelang.identifier import Identifier
 from nativelang.model_cards.history import History
@@ -18,6 +17,7 @@ from nativelang.training.extra import Extra, extra_settings
 from nativelang.training.fit import Fitted, check_corpora, fit
 from nativelang.training.plan import Plan
 from nativelang.training.scoring import score_table
+from nativelang.training.teacher import inherited_histories
 
 
 def _with_history(fitted: Fitted, documents: Documents, extra: Extra | None) -> Identifier:
@@ -28,7 +28,7 @@ def _with_history(fitted: Fitted, documents: Documents, extra: Extra | None) -> 
             {*inherited, *identifier.training.get("checkpoint_corpora", [])}
         )
     seen = joined(documents, extra and extra.documents)
-    identifier.history = History(hash_seen(seen, identifier.training["data_digest"]))
+    identifier.history = History.of_training(seen, identifier.training["data_digest"], inherited_histories(method.options))
     if fitted.held_out is not None:
         held_out, pieces = fitted.held_out
         # A shift to a target is right only there, and these authors are of the training corpus.

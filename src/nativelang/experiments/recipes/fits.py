@@ -1,8 +1,8 @@
 """The unit of work: one system, trained once on one training side, and scored on its test sides.
 
 A fit's scores are kept under a digest of everything that decides them. So a restart skips what is
-finished, cells that train the same model share it, and changed data or settings are never mistaken
-for finished ones.
+finished, cells that train the same model share it, and changed data, settings or code are never
+mistaken for finished ones.
 """
 
 import shutil
@@ -20,7 +20,8 @@ from nativelang.core.processes import is_main_process, wait_for_everyone, world_
 from nativelang.core.scores.table import write_scores
 from nativelang.core.storage.files import read_json
 from nativelang.core.storage.resuming import digest
-from nativelang.core.version import VERSION, library_versions
+from nativelang.core.version import library_versions
+from nativelang.dataset_scripts.cache import package_digest
 from nativelang.experiments.fold import fit_and_score
 from nativelang.experiments.recipes.member_store import MemberStore, checkpoint_digests
 from nativelang.experiments.recipes.settings import System
@@ -52,7 +53,7 @@ class Fit:
         sides = [self.train.digest, self.target and self.target.digest]
         sides += [self.extra.digest] if self.extra else []
         checkpoints = checkpoint_digests(self.system.options)
-        return digest([VERSION, self.system.describe(), checkpoints, sides])
+        return digest([package_digest(), self.system.describe(), checkpoints, sides])
 
     def path(self, side: Subset) -> Path:
         return self.work / "scores" / f"{self.key}-{side.digest[:16]}.parquet"
@@ -108,7 +109,7 @@ class Fit:
         options, seed = self.system.pretrain, self.system.plan.seed
         assert options is not None
         sides = [side for side in (self.train, self.target) if side]
-        inputs = [VERSION, asdict(options), checkpoint_digests(options), seed, [one.digest for one in sides]]
+        inputs = [package_digest(), asdict(options), checkpoint_digests(options), seed, [one.digest for one in sides]]
         out = self.work / "checkpoints" / digest(inputs)
         if not agreed((out / RECORD).exists()):
             documents = concatenate_datasets([side.documents for side in sides])

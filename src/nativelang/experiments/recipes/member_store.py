@@ -21,8 +21,8 @@ from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.storage.files import new_file
 from nativelang.core.storage.resuming import digest
 from nativelang.core.text.preprocessing import Preprocessing
-from nativelang.core.version import VERSION, library_versions
-from nativelang.dataset_scripts.cache import files_digest
+from nativelang.core.version import library_versions
+from nativelang.dataset_scripts.cache import files_digest, package_digest
 from nativelang.stacking.ensemble.held_out import NEVER, MemberJob, Trained, train_member
 from nativelang.training.calibrate import calibration_sample
 
@@ -106,7 +106,7 @@ class MemberStore:
         member = [str(replace(job.member, input="raw")), checkpoint_digests(job.member.options)]
         context = [job.context.genres, job.context.background and data_digest(job.context.background)]
         data = [data_digest(job.train), job.folds.tolist(), *context]
-        name = digest([VERSION, member, seed, self.steps.typography, *data])
+        name = digest([package_digest(), member, seed, self.steps.typography, *data])
         stored = StoredMember(job, self.folder / f"{name}.safetensors")
         if len(job.rows):
             stored.held_out(column(job.train.select(job.rows), "text"), job.rows)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from math import inf
@@ -23,11 +23,11 @@ from nativelang.core.documents import (
     data_digest,
     document_keys,
     map_texts,
-    text_keys,
     without_labels,
 )
 from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds, split_fold
+from nativelang.core.overlap import Overlap, overlap_with
 from nativelang.core.text.retyping import FORMS
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
@@ -35,7 +35,7 @@ from nativelang.dataset_scripts.locations import Source, as_sources, locate
 from nativelang.dataset_scripts.prepare.joining import cut_texts
 from nativelang.dataset_scripts.prepare.sampling import shuffle_keys
 from nativelang.dataset_scripts.prepare.steps import holds
-from nativelang.dataset_scripts.protocols.splitting import split_across_corpora
+from nativelang.dataset_scripts.protocols.splitting import split_across_corpora, without_test_writers
 from nativelang.experiments.recipes.recipe import Cell
 from nativelang.experiments.recipes.settings import TEST, CorpusChoice, Data
 from nativelang.training.extra import Extra, choose_extra
@@ -45,6 +45,7 @@ from nativelang.training.extra import Extra, choose_extra
 class Subset:
     documents: Dataset
     retyped_from: str | None = None  # the digest of the same documents as they were written
+    _overlaps: dict[str, Overlap] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def digest(self) -> str:
@@ -59,17 +60,15 @@ class Subset:
         total = sum(self.words) if unit == "words" else len(set(author_groups(self.documents)))
         return total / len(set(column(self.documents, "label")))
 
-    def authors(self) -> set[str]:
-        return set(column(self.documents, "author")) - {None}
-
-    def texts_in(self, other: Subset) -> int:
-        """How many of these texts the other side has too."""
-        theirs = set(text_keys(other.documents))
-        return sum(key in theirs for key in text_keys(self.documents))
+    def seen_in(self, other: Subset) -> Overlap:
+        """What the other side has of these documents. Many cells ask this of the same two sides."""
+        if other.digest not in self._overlaps:
+            self._overlaps[other.digest] = overlap_with(self.documents, other.documents)
+        return self._overlaps[other.digest]
 
     def meets(self, other: Subset) -> bool:
         """Whether the two have a document or a text in common."""
-        return _share_documents(self.documents, other.documents) or self.texts_in(other) > 0
+        return _share_documents(self.documents, other.documents) or bool(self.seen_in(other).by_text.any())
 
 
 @dataclass(frozen=True)
@@ -142,9 +141,11 @@ class Corpora:
     def _extra(self, data: Data, train: Subset) -> Extra:
         """One choice serves all the draws, and so does the model that is trained on it."""
         if data not in self._extras:
+            sides = concatenate_datasets([side for pair in self._split(data) for side in pair])
+            # Each document once, since a text that many draws repeat would be taken for a formula.
+            sides = sides.select(sorted({key: row for row, key in enumerate(document_keys(sides))}.values()))
             rows = concatenate_datasets([self._load(source, "extra") for source in data.extra])
             rows = self._shrink(rows) if self._shrink else rows
-            sides = [side for pair in self._split(data) for side in pair]
             new = choose_extra(rows, train.documents, sides, data.seed)
             self._extras[data] = next((old for old in self._extras.values() if old.digest == new.digest), new)
         return self._extras[data]
@@ -178,6 +179,8 @@ class Corpora:
                     f"The same documents of {', '.join(source.corpora)} would train and test. "
                     "Add folds, or a protocol under data."
                 )
+            if any(part.options.data_config != source.options.data_config for part in data.train):
+                train = without_test_writers(train, test)
             pairs.append((train, test))
         return pairs
 
