@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import nativelang.core
@@ -35,11 +36,22 @@ def files_digest(files: Iterable[Path]) -> str:
     return digest.hexdigest()[:32]
 
 
+def _source_digest(folders: Iterable[Path]) -> str:
+    paths = {path for folder in folders for path in folder.rglob("*")}
+    return files_digest(sorted(path for path in paths if path.suffix in (".py", ".txt")))
+
+
 @cache
 def code_digest() -> str:
     """Covers all the code and lists that shape rows. `datasets` does not notice changes in imports."""
-    paths = (path for folder in CODE_FOLDERS for path in folder.rglob("*"))
-    return files_digest(sorted(path for path in paths if path.suffix in (".py", ".txt")))
+    return _source_digest(CODE_FOLDERS)
+
+
+@cache
+def package_digest() -> str:
+    """Covers all the code that shapes scores. In a clone, some packages lie outside src/nativelang."""
+    names = ("", ".dataset_scripts", ".stacking", ".trainers")
+    return _source_digest(Path(import_module(f"nativelang{name}").__path__[0]) for name in names)
 
 
 def fingerprint(*parts: object) -> str:

@@ -12,17 +12,19 @@ from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError
 from nativelang.core.storage.cache import caching_texts
 from nativelang.core.text.cleaning import clean
+from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.locations import Source
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare import labelling, sampling, steps
 from nativelang.dataset_scripts.prepare.joining import join_texts
-from nativelang.dataset_scripts.protocols.named import SIDES, TRAIN, WHOLE, find_protocol
+from nativelang.dataset_scripts.protocols.named import SIDES, TEST, TRAIN, VALIDATION, WHOLE, find_protocol
 from nativelang.dataset_scripts.protocols.split_lists import protocol_leak, save_split_list
 from nativelang.dataset_scripts.protocols.splitting import (
     SplitRequest,
     apply_protocol,
+    find_leaks,
     own_sides,
-    settle_overlap,
+    report_leaks,
 )
 from nativelang.dataset_scripts.sources import builder_for
 
@@ -33,6 +35,27 @@ class Prepared:
     origin: np.ndarray  # the number of each row's source
     sides: np.ndarray
     options: DataOptions
+    is_published: np.ndarray  # whether a row's side is that of a published corpus's own split
+
+    def without_leaks(self, taken: np.ndarray) -> np.ndarray:
+        """The mask less its rows that would give away a later split: training gives way to test."""
+        last = self.sides[taken & (self.sides != WHOLE)].max(initial=TRAIN)
+        later = np.isin(self.sides, (VALIDATION, TEST)) & (self.sides > last)
+        if not later.any():
+            return taken
+        leaking = np.zeros(len(taken), bool)
+        for source in np.unique(self.origin[taken]):
+            own = self.origin == source
+            masks = (taken & own, later & own, later & ~own)
+            parts = (self.documents.select(np.flatnonzero(mask)) for mask in masks)
+            leaking[taken & own] = find_leaks(*parts, is_published=self.is_published[own].all())
+        report_leaks(leaking[taken])
+        return taken & ~leaking
+
+    def shared_as_published(self) -> np.ndarray:
+        """A mask of the rows whose writers a published split has on its training side."""
+        authors = steps.codes(self.documents, "author")[0]
+        return self.is_published & np.isin(authors, authors[self.is_published & (self.sides == TRAIN)])
 
     def take(self, mask: np.ndarray) -> Dataset:
         """These rows as documents, within the caps."""
@@ -47,7 +70,8 @@ class Prepared:
     def splits(self) -> dict[str, Dataset]:
         """Every split that has rows. Data with no splits is all in "train"."""
         sides = np.where(self.sides == WHOLE, TRAIN, self.sides)
-        return {name: self.take(sides == side) for name, side in SIDES.items() if (sides == side).any()}
+        masks = {name: sides == side for name, side in SIDES.items()}
+        return {name: self.take(self.without_leaks(mask)) for name, mask in masks.items() if mask.any()}
 
 
 def _join(rows: Dataset, options: DataOptions, usual: tuple[str, int] | None) -> Dataset:
@@ -127,8 +151,9 @@ def prepare(
         sides = apply_protocol(protocol, SplitRequest(rows, origin, options.protocol_fold, options.data_seed))
     else:
         sides = own_sides(rows, origin)
-    sides = settle_overlap(rows, sides, keep_as_is=protocol is None or protocol.official)
-    prepared = Prepared(steps.without_files(rows), origin, sides, options)
+    is_published = steps.holds(rows, "corpus", lambda name: find_corpus(name) is not None)
+    is_published &= protocol is None or protocol.official
+    prepared = Prepared(steps.without_files(rows), origin, sides, options, is_published)
     if options.save_splits:
         save_split_list(Path(options.save_splits).expanduser(), prepared.splits(), about_protocol(options))
     return prepared

@@ -217,10 +217,7 @@ def unique_ids(documents: Dataset) -> Dataset:
     if not copies.any():
         return documents
     suffixes = dict(sorted(zip(order[copies > 0].tolist(), (copies[copies > 0] + 1).tolist(), strict=True)))
-    log.warning(
-        "%s texts repeat an id, and got a suffix such as #2. If the ids name writers, pass --author-column.",
-        f"{len(suffixes):,}",
-    )
+    log.warning("%s texts repeat an id, and got a suffix such as #2.", f"{len(suffixes):,}")
     return run_map(documents, _renaming, 1, with_indices=True, suffixes=suffixes)
 
 

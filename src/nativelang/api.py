@@ -22,7 +22,7 @@ from nativelang.core.storage.files import work_folder
 from nativelang.core.storage.manifest import MANIFEST
 from nativelang.core.storage.resuming import check_run
 from nativelang.core.text.preprocessing import Typography
-from nativelang.dataset_scripts.load import Data, DataOptions, load_documents
+from nativelang.dataset_scripts.load import Data, DataOptions, load_with_rest
 from nativelang.evaluation import comparison
 from nativelang.experiments import cross_validate as folded
 from nativelang.experiments import evaluate as held_out
@@ -163,6 +163,7 @@ def evaluate(
 ) -> Result:
     """Measure a model, or one that `Identifier.from_pretrained` can load, on labelled data.
 
+    Texts and writers that the model has seen are left out and counted.
     `mask` also measures with names and places hidden. `target`, `adapt` and `target_mix` adapt a copy
     of the model first: to `target`, or else to the texts of `data` without their labels.
     """
@@ -181,13 +182,14 @@ def evaluate(
     adaptation = Adaptation(adapt or "shift", None if target_mix is None else dict(target_mix))
     folder, _ = _new_folder(out, METRICS, overwrite)
     with caching_texts(keep=folder is not None):
-        documents = load_documents(data, reading, "evaluate")
+        documents, prepared = load_with_rest(data, reading, "evaluate")
+    documents, details = held_out.leave_out_seen(identifier, documents, prepared)
     identifier = identifier.among(column(documents, "label"))
     if target is not None or adapt or adaptation.mix:
         identifier = replace(identifier, training=dict(identifier.training))
         adapting.adapt(identifier, adapting.load_target(target, reading) or documents, adaptation)
-    splits = about_protocol(reading) if reading.protocol else None
-    result = held_out.evaluate(identifier, documents, mask, splits)
+    details["splits"] = about_protocol(reading) if reading.protocol else None
+    result = held_out.evaluate(identifier, documents, details, mask)
     if folder:
         result.save(folder, overwrite=overwrite)
     return result

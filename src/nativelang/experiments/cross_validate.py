@@ -14,8 +14,9 @@ from nativelang.core.folds import folds_digest, split_fold
 from nativelang.core.processes import is_main_process, wait_for_everyone
 from nativelang.core.scores.table import ScoreTable, read_scores, write_scores
 from nativelang.core.storage.resuming import start_run
+from nativelang.dataset_scripts.cache import package_digest
 from nativelang.experiments.checks import add_up, with_checks, with_retrained
-from nativelang.experiments.fold import Check, fit_and_score, join_folds
+from nativelang.experiments.fold import Check, fit_and_score, join_folds, without_inherited
 from nativelang.experiments.results import METRICS, Result
 from nativelang.experiments.stack_scores import has_file_members, out_of_fold_with_files
 from nativelang.training.extra import Extra, extra_settings
@@ -97,14 +98,15 @@ def cross_validate(
             plain, place = replace(plan, mask=False), scratch and scratch / "unmasked"
             unmasked = out_of_fold(documents, folds, plain, place, target, only, resume, extra=extra)
             table = with_retrained(table, unmasked)
-        return Result(table.with_details(audit=audit_warnings(documents)), (documents, folds))
+        return Result(table.with_details(**seen, audit=audit_warnings(documents)), (documents, folds))
 
+    documents, folds, seen = without_inherited(documents, folds, plan)
     if not has_file_members(plan):
         check_corpora(documents, plan)
     if out is None:
         return measure(None)
     data = {"folds": folds_digest(column(documents, "id"), folds), "data": data_digests(documents, target)}
-    settings = plan.settings() | data | extra_settings(extra)
+    settings = plan.settings() | data | extra_settings(extra) | {"source_code": package_digest()}
     with start_run(out, METRICS, settings, resume, overwrite) as scratch:
         result = measure(scratch)
         if is_main_process():

@@ -44,7 +44,8 @@ def _learn_and_score(
 def _combined(tables: Sequence[ScoreTable], scores: np.ndarray) -> ScoreTable:
     """The members' documents with the stack's scores. Scores that leak still do when they are combined."""
     table = tables[0].with_columns(**dict.fromkeys(("pieces", "pieces_correct"), [None] * len(scores)))
-    return replace(table, scores=scores, kind="log-probability", details=recorded_leaks(tables))
+    origin = "unchecked" if any(one.origin == "unchecked" for one in tables) else table.origin
+    return replace(table, scores=scores, kind="log-probability", origin=origin, details=recorded_leaks(tables))
 
 
 def _refuse_in_sample(tables: Sequence[ScoreTable], names: Sequence[str]) -> None:
@@ -80,8 +81,8 @@ def cross_validate_scores(
         train = [table.select(np.flatnonzero(fold_of != fold)) for table in tables]
         scores[fold_of == fold] = _learn_and_score(train, raw[fold_of == fold], forms, options, seed)
     # The members' own folds stay in the table, so that it can be compared with theirs.
-    has_folds = not first.rows["fold"].null_count
-    return replace(_combined(tables, scores), origin="out-of-fold" if has_folds else "held-out")
+    table = _combined(tables, scores)
+    return table if first.rows["fold"].null_count else replace(table, origin="out-of-fold")
 
 
 def apply_to_test(

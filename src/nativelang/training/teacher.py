@@ -1,8 +1,10 @@
-"""The teacher of a `distilled` student: a method that is trained for the purpose, or a saved model."""
+"""The teacher of a `distilled` student, and what a model inherits from a saved teacher or checkpoint."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +12,13 @@ from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
 from nativelang.core.method import Method
+from nativelang.core.options import all_options, checkpoints
+from nativelang.core.overlap import Record, find_seen
 from nativelang.core.registry import is_registered, method_class
-from nativelang.core.storage.overlap import count_seen
+from nativelang.core.storage.manifest import CHECKPOINT_RECORD, MANIFEST, read_manifest
 from nativelang.identifier import Identifier
-from nativelang.model_cards.provenance import all_corpora
+from nativelang.model_cards.history import History
+from nativelang.model_cards.provenance import all_corpora, read_record
 from nativelang.stacking.ensemble.held_out import score_texts
 from nativelang.stacking.ensemble.members import parse_members
 
@@ -29,17 +34,35 @@ def _trained(name: str, student: Method, train: Documents) -> Teacher:
     return partial(score_texts, method)
 
 
+def inherited_histories(options: Any) -> list[History]:
+    """Those of the saved teachers, and of the checkpoints of ours, that a method with these options uses."""
+    histories = []
+    for folder in (Path(name).expanduser() for name in checkpoints(options)):
+        if (folder / MANIFEST).is_file():
+            histories.append(History.of_folder(folder, read_manifest(folder).training["data_digest"]))
+        elif (folder / CHECKPOINT_RECORD).is_file():
+            histories.append(History.of_folder(folder, read_record(folder / CHECKPOINT_RECORD)["data_digest"]))
+    for name in filter(None, (getattr(part, "teacher", None) for part in all_options(options))):
+        if is_registered(name.partition(" ")[0]):
+            histories += inherited_histories(parse_members([name])[0].options)
+        else:
+            histories.append(Identifier.from_pretrained(name).history)
+    return histories
+
+
+def inherited_records(options: Any) -> list[Record]:
+    return [record for history in inherited_histories(options) for record in history.seen()]
+
+
 def _check_unseen(name: str, model: Identifier, held_out: Documents) -> None:
-    seen = model.history.seen_hashes(model.training.get("data_digest", ""))
-    if seen is None:
-        log.warning(
-            "Teacher %s has no record of its writers. If it learnt these, the figures are too high.", name
-        )
-    elif any(count_seen(held_out, seen).values()):
+    overlap = find_seen(held_out, model.history.seen())
+    if overlap.rows.any():
         raise InputError(
             f"Teacher {name} has learnt from writers who are to calibrate the student. Name its method "
             f"instead, as in --set teacher={model.method_name}, or add --set validation_share=0."
         )
+    if not overlap.is_checked:
+        log.warning("Teacher %s has no record of its writers. If it learnt these, the figures are too high.", name)
 
 
 def find_teacher(student: Method, train: Documents, held_out: Documents | None, corpora: set[str]) -> Teacher:

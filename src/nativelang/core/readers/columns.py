@@ -66,6 +66,7 @@ class Columns:
     proficiency: str | None = None
     domain: tuple[str, ...] = ()
     header_row: int | None = None  # from 1, as a spreadsheet or an editor counts
+    writers: tuple[str, ...] = ()  # names, in small letters, by which the authors' column may be found
 
     def __post_init__(self) -> None:
         try:

@@ -173,5 +173,5 @@ def _foreign(table: Table, source: str, answers: bool) -> ScoreTable:
         given = [normalise_label(row.cells.get(plain, "")) for row in rows]
         described = described.append_column(PREDICTION, pa.array(given, pa.string()))
     scores, kind = _scores(rows, [*columns.values()], source, answers)
-    origin: Origin = "out-of-fold" if None not in cells["fold"] else "held-out"
+    origin: Origin = "out-of-fold" if None not in cells["fold"] else "unchecked"
     return ScoreTable(described, list(columns), scores, kind, origin, details={"made_elsewhere": True})

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby, product
+from itertools import compress, groupby, product
 from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
 
+from nativelang.core.documents import column
+from nativelang.core.overlap import find_seen
 from nativelang.core.scores.table import ScoreTable, join_tables, read_scores, recorded_leaks
 from nativelang.evaluation.comparison import TITLES, compare, correct
 from nativelang.evaluation.metrics import majority
@@ -21,6 +23,7 @@ from nativelang.experiments.fold import join_folds
 from nativelang.experiments.recipes.fits import Fit
 from nativelang.experiments.recipes.recipe import Cell, Recipe
 from nativelang.experiments.recipes.splits import Subset
+from nativelang.training.teacher import inherited_records
 
 Draws = tuple[tuple[Fit, Subset], ...]
 
@@ -94,9 +97,14 @@ def panels(recipe: Recipe, results: Sequence[Result]) -> list[tuple[str, str]]:
 
 
 def _overlap(draws: Draws) -> dict[str, int]:
-    """Official splits and leaking protocols stay as they are, so the table must say what they share."""
-    authors = {author for fit, test in draws for author in fit.train.authors() & test.authors()}
-    return {"authors": len(authors), "texts": sum(test.texts_in(fit.train) for fit, test in draws)}
+    """Published splits, leaking protocols and saved checkpoints stay as they are, so the table must say so."""
+    authors, texts = set[str](), 0
+    for fit, test in draws:
+        inherited = inherited_records(fit.system.options)
+        for seen in [test.seen_in(fit.train), *([find_seen(test.documents, inherited)] if inherited else [])]:
+            authors.update(compress(column(test.documents, "author"), seen.by_name))
+            texts += int(seen.by_text.sum())
+    return {"authors": len(authors), "texts": texts}
 
 
 def _pooled(cell: Cell, draws: Draws) -> ScoreTable:
