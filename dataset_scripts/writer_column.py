@@ -27,7 +27,9 @@ def _writers_shown(name: str, records: Sequence[Record], known: Collection[str])
     l1s = len({record.document["label"] for record in records})
     if _is_read_as("id", name, records):
         return len(labels_of) if repeats and l1s > 1 else 0
-    is_likely = l1s > 1 and len(labels_of) >= _FEWEST_PER_L1 * l1s and repeats >= _LEAST_REPEATING * len(records)
+    is_likely = (
+        l1s > 1 and len(labels_of) >= _FEWEST_PER_L1 * l1s and repeats >= _LEAST_REPEATING * len(records)
+    )
     return len(labels_of) if is_likely else 0
 
 
@@ -42,6 +44,8 @@ def find_writer_column(records: Sequence[Record], known: Collection[str]) -> str
     # A row that was pasted twice repeats all its cells, and shows nothing.
     distinct = [*{record.document["text"]: record for record in records if not record.problem}.values()]
     headers = dict.fromkeys(name for record in distinct for name in record.cells)
-    free = [name for name in headers if not any(_is_read_as(field, name, distinct) for field in CONTEXT_FIELDS)]
+    free = [
+        name for name in headers if not any(_is_read_as(field, name, distinct) for field in CONTEXT_FIELDS)
+    ]
     shown = {name: _writers_shown(name, distinct, known) for name in free}
     return max(shown, key=shown.__getitem__) if any(shown.values()) else None

@@ -48,14 +48,18 @@ def _public(table: pa.Table, key: bytes, labels: list[str], file_names: Collecti
         name if corpus in _PUBLIC_IDS else pseudonym(key, "d", name)
         for name, corpus in zip(cells["id"], cells["corpus"], strict=True)
     ]
-    cells["corpus"] = [pseudonym(key, "c", name)[:9] if name in file_names else name for name in cells["corpus"]]
+    cells["corpus"] = [
+        pseudonym(key, "c", name)[:9] if name in file_names else name for name in cells["corpus"]
+    ]
     cells["author"] = [author and pseudonym(key, "a", author) for author in cells["author"]]
     position = {label: number for number, label in enumerate(labels)}
     cells["label"] = [position.get(label, -1) for label in cells["label"]]
     return cells
 
 
-def write_config(folder: Path, config: Config, splits: Mapping[str, Dataset], key: bytes, file_names: Collection[str]) -> None:
+def write_config(
+    folder: Path, config: Config, splits: Mapping[str, Dataset], key: bytes, file_names: Collection[str]
+) -> None:
     """Write the splits under `folder`, and fill in the rest of `config`.
 
     `file_names` are the corpora that are named after the user's own files.

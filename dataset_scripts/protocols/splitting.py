@@ -151,7 +151,9 @@ def apply_protocol(protocol: Protocol, request: SplitRequest) -> np.ndarray:
     return sides
 
 
-def find_leaks(rows: Dataset, held_out: Dataset, from_elsewhere: Dataset, *, is_published: bool) -> np.ndarray:
+def find_leaks(
+    rows: Dataset, held_out: Dataset, from_elsewhere: Dataset, *, is_published: bool
+) -> np.ndarray:
     """A mask of one source's rows that would give away its own held-out rows, or those of other sources."""
     leaking = np.zeros(len(rows), bool)
     if len(from_elsewhere):

@@ -18,7 +18,7 @@ def noise_rows(writers=90, texts=2, seed=0):
     for writer in range(writers):
         favourites = draw.sample(_WORDS[300:], 6)
         for _ in range(texts):
-            text = " ".join(draw.sample(words(90, draw) + favourites * 3, 108))
+            text = " ".join(draw.sample(words(90, draw) + favourites * 5, 120))
             rows.append({"author": f"w{seed}-{writer}", "label": L1S[writer % 3], "text": text})
     return rows
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column, text_keys
-from nativelang.core.overlap import overlap_with
+from nativelang.core.overlap import copies_of_held_out
 
 
 def number_groups(keys: Iterable[object]) -> np.ndarray:
@@ -81,12 +81,11 @@ def choose_held_out(labels: Sequence[str], groups: np.ndarray, share: float, see
 
 def split_by_mask(documents: Documents, held_out: np.ndarray) -> tuple[Documents, Documents, int]:
     """The training side, the held-out side, and the count of its copies that were dropped from the first."""
-    train, test = (documents.select(np.flatnonzero(side)) for side in (~held_out, held_out))
-    copies = overlap_with(train, test).by_text
-    if not copies.any():
-        return train, test, 0
-    log.info("Dropped %d training text(s) that have a copy on the held-out side.", copies.sum())
-    return train.select(np.flatnonzero(~copies)), test, int(copies.sum())
+    copies = copies_of_held_out(documents, held_out)
+    if dropped := int(copies.sum()):
+        log.info("Dropped %d training text(s) that have a copy on the held-out side.", dropped)
+    train, test = (documents.select(np.flatnonzero(side)) for side in (~held_out & ~copies, held_out))
+    return train, test, dropped
 
 
 def hold_out_authors(documents: Documents, share: float, seed: int) -> tuple[Documents, Documents]:

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,7 @@ Naming = Literal["names", "pseudonyms"]
 _PSEUDONYM = re.compile(r"a[0-9a-f]{20}")  # as `export` makes them
 # Writers who copy from each other would otherwise be chained into one group, which no split could cut.
 _MOST_JOINED = 12
+_found_copies: WeakKeyDictionary[Documents, list[tuple[int, int]]] = WeakKeyDictionary()
 
 
 def _plain_names(documents: Documents) -> list[str | None]:
@@ -100,7 +102,9 @@ def find_seen(documents: Documents, records: Iterable[Record]) -> Overlap:
     for record in records:
         namings.add(record.naming)
         known_authors, known_texts, salt = set(record.authors), set(record.texts), record.salt
-        known = {name for name in {*authors, *names} if name and _hashed(name.encode(), salt) in known_authors}
+        known = {
+            name for name in {*authors, *names} if name and _hashed(name.encode(), salt) in known_authors
+        }
         by_name |= np.array([not known.isdisjoint(pair) for pair in zip(authors, names, strict=True)], bool)
         same |= np.array([_hashed(key, salt) in known_texts for key in keys], bool)
         if count := len(record.traces):
@@ -125,6 +129,22 @@ def count_overlap(documents: Documents, texts: np.ndarray, writers: np.ndarray) 
     return {"authors": len({authors[row] for row in np.flatnonzero(writers)}), "texts": int(texts.sum())}
 
 
+def _copies_within(documents: Documents) -> list[tuple[int, int]]:
+    """Kept while the documents last, since each fold asks again."""
+    if documents not in _found_copies:
+        _found_copies[documents] = find_copies(FINE.traces(documents))
+    return _found_copies[documents]
+
+
+def copies_of_held_out(documents: Documents, held_out: np.ndarray) -> np.ndarray:
+    """A mask of the other rows whose text is on the held-out side too, or has a copy there."""
+    keys = text_keys(documents)
+    taken = {keys[row] for row in np.flatnonzero(held_out)}
+    copied = np.array([key in taken for key in keys], bool)
+    copied[[row for pair in _copies_within(documents) if held_out[[*pair]].any() for row in pair]] = True
+    return copied & ~held_out
+
+
 def join_writers(documents: Documents) -> Documents:
     """The documents with one `author` for each person, so that a split by author keeps copies together."""
     authors, labels, ids = (column(documents, name) for name in ("author", "label", "id"))
@@ -133,12 +153,14 @@ def join_writers(documents: Documents) -> Documents:
     named = enumerate(zip(_plain_names(documents), text_keys(documents), strict=True))
     writers = [first_rows.setdefault(name or key, row) for row, (name, key) in named]
     groups: dict[int, set[int]] = {}
-    for one, other in find_copies(FINE.traces(documents)):
+    for one, other in _copies_within(documents):
         if authors[one] and authors[other] and labels[one] != labels[other]:
             continue  # two people, of whom one copied: a split drops that text from its training side
         both = set().union(*(groups.get(writers[row], {writers[row]}) for row in (one, other)))
         if len(both) <= _MOST_JOINED:
             groups |= dict.fromkeys(both, both)
-    names = {writer: authors[min(rows)] or f"the writer of {ids[min(rows)]}" for writer, rows in groups.items()}
+    names = {
+        writer: authors[min(rows)] or f"the writer of {ids[min(rows)]}" for writer, rows in groups.items()
+    }
     joined = [names.get(writer, authors[writer]) for writer in writers]
     return documents if joined == authors else with_column(documents, "author", joined)

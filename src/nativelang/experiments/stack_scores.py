@@ -45,7 +45,9 @@ def _combined(tables: Sequence[ScoreTable], scores: np.ndarray) -> ScoreTable:
     """The members' documents with the stack's scores. Scores that leak still do when they are combined."""
     table = tables[0].with_columns(**dict.fromkeys(("pieces", "pieces_correct"), [None] * len(scores)))
     origin = "unchecked" if any(one.origin == "unchecked" for one in tables) else table.origin
-    return replace(table, scores=scores, kind="log-probability", origin=origin, details=recorded_leaks(tables))
+    return replace(
+        table, scores=scores, kind="log-probability", origin=origin, details=recorded_leaks(tables)
+    )
 
 
 def _refuse_in_sample(tables: Sequence[ScoreTable], names: Sequence[str]) -> None:

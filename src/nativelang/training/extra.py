@@ -119,7 +119,9 @@ def choose_extra(extra: Documents, documents: Documents, others: Documents, seed
 
     corpora, own = sorted(set(column(extra, "corpus"))), set(column(documents, "label"))
     if (shared_rows := overlap_with(extra, others).rows).any():
-        log.warning("Dropped %s extra text(s) whose author or text the data has too.", f"{shared_rows.sum():,}")
+        log.warning(
+            "Dropped %s extra text(s) whose author or text the data has too.", f"{shared_rows.sum():,}"
+        )
     extra = extra.select(np.flatnonzero(~shared_rows))
     labels = [as_known(label, own) for label in column(extra, "label")]
     if labels != column(extra, "label"):

@@ -41,7 +41,9 @@ def inherited_histories(options: Any) -> list[History]:
         if (folder / MANIFEST).is_file():
             histories.append(History.of_folder(folder, read_manifest(folder).training["data_digest"]))
         elif (folder / CHECKPOINT_RECORD).is_file():
-            histories.append(History.of_folder(folder, read_record(folder / CHECKPOINT_RECORD)["data_digest"]))
+            histories.append(
+                History.of_folder(folder, read_record(folder / CHECKPOINT_RECORD)["data_digest"])
+            )
     for name in filter(None, (getattr(part, "teacher", None) for part in all_options(options))):
         if is_registered(name.partition(" ")[0]):
             histories += inherited_histories(parse_members([name])[0].options)
@@ -62,7 +64,9 @@ def _check_unseen(name: str, model: Identifier, held_out: Documents) -> None:
             f"instead, as in --set teacher={model.method_name}, or add --set validation_share=0."
         )
     if not overlap.is_checked:
-        log.warning("Teacher %s has no record of its writers. If it learnt these, the figures are too high.", name)
+        log.warning(
+            "Teacher %s has no record of its writers. If it learnt these, the figures are too high.", name
+        )
 
 
 def find_teacher(student: Method, train: Documents, held_out: Documents | None, corpora: set[str]) -> Teacher:

@@ -28,7 +28,9 @@ def _with_history(fitted: Fitted, documents: Documents, extra: Extra | None) -> 
             {*inherited, *identifier.training.get("checkpoint_corpora", [])}
         )
     seen = joined(documents, extra and extra.documents)
-    identifier.history = History.of_training(seen, identifier.training["data_digest"], inherited_histories(method.options))
+    identifier.history = History.of_training(
+        seen, identifier.training["data_digest"], inherited_histories(method.options)
+    )
     if fitted.held_out is not None:
         held_out, pieces = fitted.held_out
         # A shift to a target is right only there, and these authors are of the training corpus.

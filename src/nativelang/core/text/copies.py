@@ -67,8 +67,8 @@ def _run_hashes(trace: str, length: int) -> np.ndarray:
     return hashes >> _ROW_BITS << _ROW_BITS
 
 
-def _index_runs(traces: Sequence[str], lengths: Sequence[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted hashes of the runs, how many traces have each, and the rows of those, run after run."""
+def _index_runs(traces: Sequence[str], lengths: Sequence[int]) -> tuple[set[int], np.ndarray, np.ndarray]:
+    """The hashes of the formulas, how many traces have each run, and the rows of those, run after run."""
     sampled = _MOST_RUNS / max(len(lengths) * sum(map(len, traces)), 1)
     found = []
     for first in range(0, len(traces), _BATCH):
@@ -78,10 +78,15 @@ def _index_runs(traces: Sequence[str], lengths: Sequence[int]) -> tuple[np.ndarr
             hashes, last_rows = _run_hashes("".join(batch), length), rows[length - 1 :]
             kept = (last_rows == rows[: len(hashes)]) & (hashes < sampled * 2**64)
             found.append(hashes[kept] | last_rows[kept])  # one number sorts much faster than a pair
-    packed = np.sort(np.concatenate(found))
+    packed = np.concatenate(found)
+    found.clear()
+    packed.sort()
     packed = np.delete(packed, np.flatnonzero(packed[1:] == packed[:-1]))
-    hashes, users = np.unique(packed >> _ROW_BITS << _ROW_BITS, return_counts=True)
-    return hashes, users, (packed % 2**_ROW_BITS).astype(np.int32)
+    owners = (packed % 2**_ROW_BITS).astype(np.int32)
+    packed -= owners.view(np.uint32)
+    starts = np.flatnonzero(np.append(len(packed) > 0, packed[1:] != packed[:-1]))
+    users = np.diff(starts, append=len(packed))
+    return set(packed[starts[users > _MOST_USERS]].tolist()), users, owners
 
 
 def _candidates(users: np.ndarray, rows: np.ndarray, count: int) -> Iterator[tuple[int, int]]:
@@ -116,8 +121,7 @@ def find_copies(traces: Sequence[str], tracing: Tracing = FINE) -> list[tuple[in
 
     if len(traces) < 2:
         return []
-    hashes, users, rows = _index_runs(traces, tracing.run_lengths)
-    formulas = set(hashes[users > _MOST_USERS].tolist())
+    formulas, users, rows = _index_runs(traces, tracing.run_lengths)
     own_words = cache(lambda row: _without_formulas(traces[row], formulas, max(tracing.run_lengths)))
     # Unrelated texts agree in more words where a corpus is formulaic, or the traces are coarse.
     unrelated = np.random.default_rng(0).integers(len(traces), size=(101, 2)).tolist()

@@ -109,7 +109,13 @@ class Fit:
         options, seed = self.system.pretrain, self.system.plan.seed
         assert options is not None
         sides = [side for side in (self.train, self.target) if side]
-        inputs = [package_digest(), asdict(options), checkpoint_digests(options), seed, [one.digest for one in sides]]
+        inputs = [
+            package_digest(),
+            asdict(options),
+            checkpoint_digests(options),
+            seed,
+            [one.digest for one in sides],
+        ]
         out = self.work / "checkpoints" / digest(inputs)
         if not agreed((out / RECORD).exists()):
             documents = concatenate_datasets([side.documents for side in sides])
