@@ -39,7 +39,7 @@ def planted_corpus(real: list[str], size: int) -> list[str]:
         word = draw.choice(words)
         texts.append(" ".join(word := draw.choice(following[word]) for _ in range(200)))
     copies = (changed(texts[row].split(), CHANGES[row % 3], words, draw) for row in range(size // 10))
-    return texts + [*map(" ".join, copies)]
+    return [*texts, *map(" ".join, copies)]
 
 
 def measure(real: list[str], size: int) -> str:

@@ -74,7 +74,7 @@ class _TableBuilder(DocumentBuilder):
             self._writer_column = find_writer_column(head, set(self.columns.writers))
             if self._writer_column:
                 log.info(
-                    "%s: reading author from %r, going by its cells. If that is wrong, pass --author-column ''.",
+                    "%s: reading author from %r, going by its cells. To undo that, pass --author-column ''.",
                     self.source, self._writer_column,
                 )  # fmt: skip
         for record in records:

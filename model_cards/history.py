@@ -21,6 +21,17 @@ SEEN = "seen.json"  # in a model, the public records of what it has seen; in its
 _CARD, _RAW_SCORES = "README.md", "validation.parquet"
 
 
+def _read_records(folder: Path, data_digest: str) -> list[Record]:
+    """No records if there is no file, or if it is that of another model."""
+    if not (folder / SEEN).is_file():
+        return []
+    try:
+        stored = migrate_seen(read_json(folder / SEEN, SEEN_FORMAT))
+        return [Record(**record) for record in stored["records"] if stored["data_digest"] == data_digest]
+    except (KeyError, TypeError):
+        raise damaged(folder, f"{SEEN} has missing or unknown fields") from None
+
+
 @dataclass(frozen=True)
 class History:
     data_digest: str = ""
@@ -30,7 +41,7 @@ class History:
     public: Sequence[Record] = ()
     scores: ScoreTable | None = None
     raw_scores: ScoreTable | None = None
-    # Of a loaded model: its card as its owner left it, and its folder.
+    # Of a loaded model, which has its public records too: its card as its owner left it, and its folder.
     card: bytes | None = None
     folder: Path | None = None
 
@@ -40,42 +51,28 @@ class History:
         private, public = [private_record(documents)], [public_record(documents, salt=data_digest)]
         for source in sources:
             private += source.seen()
-            public += source.public_records()
+            public += source.public
         return cls(data_digest, private, public)
 
     @classmethod
     def of_folder(cls, folder: Path, data_digest: str) -> History:
         card = (folder / _CARD).read_bytes() if (folder / _CARD).is_file() else None
-        return cls(data_digest, card=card, folder=folder.resolve())
-
-    def _read(self, folder: Path | None) -> list[Record]:
-        """No records if there is no file, or if it is that of another model."""
-        if folder is None or not (folder / SEEN).is_file():
-            return []
-        try:
-            stored = migrate_seen(read_json(folder / SEEN, SEEN_FORMAT))
-            is_own = stored["data_digest"] == self.data_digest
-            return [Record(**record) for record in stored["records"]] if is_own else []
-        except (KeyError, TypeError):
-            raise damaged(folder, f"{SEEN} has missing or unknown fields") from None
+        return cls(data_digest, public=_read_records(folder, data_digest), card=card, folder=folder.resolve())
 
     def _write(self, records: Sequence[Record], folder: Path) -> None:
         if records:
             stored = {"data_digest": self.data_digest, "records": [*map(vars, records)]}
             write_json(folder / SEEN, stored, SEEN_FORMAT)
 
-    def public_records(self) -> Sequence[Record]:
-        return self.public or self._read(self.folder)
-
     def private_records(self) -> Sequence[Record]:
-        return self.private or self._read(self.folder and work_folder(self.folder))
+        return _read_records(work_folder(self.folder), self.data_digest) if self.folder else self.private
 
     def seen(self) -> Sequence[Record]:
         """The best that is known of what the model has learnt from."""
-        return self.private_records() or self.public_records() or [Record()]
+        return self.private_records() or self.public or [Record()]
 
     def write_public(self, folder: Path) -> None:
-        self._write(self.public_records(), folder)
+        self._write(self.public, folder)
 
     def write_card(self, folder: Path) -> None:
         from nativelang.model_cards.card import write_card

@@ -37,7 +37,7 @@ class Estimator(Method[EstimatorOptions]):
         self.estimator = clone(type(self).prototype)
         settings: dict[str, Any] = {}
         parameters = self.estimator.get_params()
-        # The parts that cross-validate. One within another is given only some rows, so it keeps its own folds.
+        # The parts that cross-validate. One within another gets only some rows, so it keeps its own folds.
         searches = [key.removesuffix("cv") for key in parameters if key.rpartition("__")[2] == "cv"]
         for prefix in searches:
             if sum(map(prefix.startswith, searches)) == 1:

@@ -52,7 +52,7 @@ def join_folds(tables: Sequence[ScoreTable], numbers: Sequence[int], digest: str
 def without_inherited(
     documents: Documents, folds: np.ndarray, plan: Plan
 ) -> tuple[Documents, np.ndarray, dict[str, Any]]:
-    """The documents that the plan's saved teacher or checkpoint has not seen, their folds, and the details."""
+    """The documents that are new to the plan's saved teacher or checkpoint, their folds, and the details."""
     if not (records := inherited_records(plan.method_options)):
         return documents, folds, {}
     overlap = find_seen(documents, records)

@@ -18,8 +18,9 @@ from nativelang.core.documents import Documents, batches
 from nativelang.core.text.word_hashes import MULTIPLIER
 
 FEWEST_WORDS, MOST_WORDS = 30, 3000  # the bounds of a trace's length, where it has to be cut
-# Beyond what chance gives, a copy has this share of the shorter text's words in order, and a few more.
-_SHARE, _MORE_WORDS = 0.4, 7
+_SHARE = 0.38  # of the shorter text's words, in order, beyond those that agree by chance
+_FEWEST_LUCKY = 6  # words
+_SURE_WORDS = 24  # so many, word for word, are a copy in any corpus
 _MOST_USERS = 10  # a run of words that more texts have is a formula
 _LEAST_SHARED = 0.02  # of a text's uncommon runs, for another text to be worth aligning
 _MOST_RUNS = 12_000_000  # to bound the memory, a larger corpus is searched by a sample of its runs
@@ -38,6 +39,7 @@ class Tracing:
     first_character: int
     run_lengths: tuple[int, ...]
     most_chance: float  # no more than this share of two traces is taken to agree by chance
+    luck: int  # how fast the allowance for short texts grows with that share
     most_words: int  # of a corpus; in a larger one, only the texts' openings are traced
 
     def trace(self, text: str, words: int, salt: int) -> str:
@@ -53,9 +55,9 @@ class Tracing:
         return [self.trace(text, int(words), salt) for batch in batches(documents) for text in batch]
 
 
-FINE = Tracing(14, 0x4E00, (2, 4, 16), 0.45, 30_000_000)
+FINE = Tracing(14, 0x4E00, (2, 4, 16), 0.4, 80, 30_000_000)
 # Fit to publish: a quarter of all words share each character, so no word or name can be read or confirmed.
-COARSE = Tracing(2, ord("0"), (20,), 0.8, 400_000)
+COARSE = Tracing(2, ord("0"), (20,), 0.8, 0, 400_000)
 
 
 def _run_hashes(trace: str, length: int) -> np.ndarray:
@@ -128,9 +130,14 @@ def find_copies(traces: Sequence[str], tracing: Tracing = FINE) -> list[tuple[in
     agreements = [partial_ratio(own_words(one)[:300], own_words(other)[:300]) for one, other in unrelated]
     chance = min(np.median(agreements) / 100, tracing.most_chance)
 
+    # A short text can agree by luck, and the more so the more formulaic the corpus is.
+    lucky_words = max(_FEWEST_LUCKY, tracing.luck * chance**2)
+
     def are_copies(one: str, other: str) -> bool:
         words = max(min(len(one), len(other)), 1)
-        needed = 100 * (chance + (1 - chance) * (_SHARE + _MORE_WORDS / words))
-        return needed <= 100 and partial_ratio(one, other, score_cutoff=needed) > 0
+        needed = chance + (1 - chance) * _SHARE + lucky_words / words
+        if needed > 1 and words < _SURE_WORDS:
+            return False
+        return partial_ratio(one, other, score_cutoff=100 * min(needed, 1)) > 0
 
     return [pair for pair in _candidates(users, rows, len(traces)) if are_copies(*map(own_words, pair))]

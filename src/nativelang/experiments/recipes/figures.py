@@ -97,7 +97,7 @@ def panels(recipe: Recipe, results: Sequence[Result]) -> list[tuple[str, str]]:
 
 
 def _overlap(draws: Draws) -> dict[str, int]:
-    """Published splits, leaking protocols and saved checkpoints stay as they are, so the table must say so."""
+    """Published splits, leaking protocols and saved checkpoints stay as they are, so the table says so."""
     authors, texts = set[str](), 0
     for fit, test in draws:
         inherited = inherited_records(fit.system.options)
