@@ -81,7 +81,7 @@ def test_evaluate_gives_the_commands_figures_for_a_model_or_its_folder(model, cl
 
 
 def test_a_model_that_was_never_saved_knows_its_training_authors(model):
-    assert nativelang.evaluate(model, ROWS).metrics["details"]["overlap"] == {"authors": 18, "texts": 36}
+    assert nativelang.evaluate(model, ROWS + NEW).metrics["details"]["left_out"] == 36
 
 
 def test_adapting_for_an_evaluation_leaves_the_model_as_it_was(model):
@@ -98,7 +98,7 @@ def test_a_loaded_model_saves_again_with_its_owners_card_and_its_record_of_autho
     shutil.rmtree(tmp_path / "first")
     loaded.save_pretrained(tmp_path / "second")
     assert contents(tmp_path / "second") == expected
-    assert nativelang.evaluate(tmp_path / "second", ROWS).metrics["details"]["overlap"]["authors"] == 18
+    assert nativelang.evaluate(tmp_path / "second", ROWS + NEW).metrics["origin"] == "held-out"
     with pytest.raises(InputError, match="overwrite"):
         loaded.save_pretrained(tmp_path / "second")
 

@@ -109,9 +109,10 @@ def test_another_language_gets_no_label_unless_the_check_is_off(model):
 
 
 def test_a_model_of_german_texts_refuses_english():
+    orders = (np.random.default_rng(seed).permutation(GERMAN.split()) for seed in range(8))
     rows = [
-        {"id": str(number), "label": "AB"[number % 2], "corpus": "made", "text": f"{GERMAN} Nummer {number}."}
-        for number in range(8)
+        {"id": str(number), "label": "AB"[number % 2], "corpus": "made", "text": " ".join(words)}
+        for number, words in enumerate(orders)
     ]
     answers = fit(from_rows(rows), Plan()).identifier.predict([GERMAN, TEXT], min_confidence=0)
     assert [answer.status for answer in answers] == ["ok", "wrong_language"]

@@ -49,10 +49,9 @@ def test_train_then_evaluate_then_predict(cli, learners_csv, new_learners_csv, n
     assert sum(answers[0]["probabilities"].values()) == pytest.approx(1)
 
 
-def test_evaluating_on_training_data_warns(cli, ngram_model, learners_csv, learners, tmp_path):
+def test_evaluating_on_training_data_is_refused(cli, ngram_model, learners_csv, learners, tmp_path):
     outcome = cli("evaluate", ngram_model, learners_csv, "--out", tmp_path / "out")
-    assert "in 60 author(s) and 180 text(s)" in outcome.out
-    assert read_scores(tmp_path / "out/scores.parquet").origin == "in-sample"
+    assert outcome.code == 2 and "All 180 texts, or their writers" in outcome.err
     assert learners[0]["author"] not in (ngram_model.parent / "ngram.work/seen.json").read_text()
 
 

@@ -71,10 +71,8 @@ def test_a_stored_model_measures_as_it_did_and_knows_its_training_authors(cli, r
     shutil.copy(release / "seen.json", tmp_path / "model.work")
     cli("evaluate", model, release / "test.csv", "--out", tmp_path / "test")
     assert_holds(figures(tmp_path / "test"), figures(release / "scores/held-out"))
-    assert (
-        "30 author(s) and 60 text(s)"
-        in cli("evaluate", model, release / "train.csv", "--out", tmp_path / "in").out
-    )
+    assert read(tmp_path / "test/metrics.json")["origin"] == "held-out"
+    assert "All 60 texts" in cli("evaluate", model, release / "train.csv", "--out", tmp_path / "in").err
 
 
 @every_release

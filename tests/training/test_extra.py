@@ -67,7 +67,7 @@ def test_it_is_saved_loaded_and_credited(model, tmp_path):
     assert loaded.predict(texts, explain=False) == model.predict(texts)
     assert read_contents(tmp_path / "model").corpora == ["essays", "speeches"]
     assert "Extra training data: speeches" in (tmp_path / "model" / "README.md").read_text()
-    assert nativelang.evaluate(loaded, SPEECHES[:5]).table.details["overlap"] == {"authors": 5, "texts": 5}
+    assert nativelang.evaluate(loaded, SPEECHES[:5] + NEW[::10]).table.details["left_out"] == 5
 
 
 def test_the_explanation_adds_up_to_the_scores(model):

@@ -54,7 +54,7 @@ def result_warnings(table: ScoreTable) -> list[str]:
         warnings.append(
             f"The figures rest on {writers} writer(s), so they are less sure than their intervals say."
         )
-    if unknown := Counter(label for label in truth if label not in table.labels):
+    if unknown := table.unknown_labels():
         listed = ", ".join(f"{label} ({count:,})" for label, count in unknown.most_common())
         warnings.append(
             f"Documents of L1s that the model does not know are left out of the figures: {listed}."
@@ -68,6 +68,13 @@ def result_warnings(table: ScoreTable) -> list[str]:
         warnings.append(
             f"The data overlaps the model's training data in {overlap['authors']:,} author(s) and "
             f"{overlap['texts']:,} text(s), so these figures are too high."
+        )
+    if left_out := table.details.get("left_out"):
+        warnings.append(f"{left_out:,} text(s) are left out, as they or their writers were seen in training.")
+    if table.details.get("unchecked"):
+        warnings.append(
+            "Whether the model has seen these writers is unchecked. That takes its .work folder, "
+            "and authors who are named alike here and in its training data."
         )
     if dropped := table.details.get("dropped_from_training"):
         warnings.append(f"{dropped:,} text(s) on both sides of a split were dropped from the training side.")

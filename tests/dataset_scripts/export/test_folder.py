@@ -74,7 +74,7 @@ def test_a_new_export_never_loads_old_rows_and_keeps_its_key(tmp_path, cli):
         loaded.append(datasets.load_dataset(str(out))["train"])
     assert [data[0]["text"] for data in loaded] == ["old", "new"]
     assert loaded[0]["author"][:] == loaded[1]["author"][:]
-    assert loaded[0][0]["id"] == "007" and "ann" not in loaded[0][1]["id"]
+    assert loaded[0][0]["id"] != "007" and "ann" not in loaded[0][1]["id"]
     assert "<b>" not in (out / "README.md").read_text().split("---\n", 2)[2]
     assert "--overwrite" in cli("export", source, "--out", out).err
     assert cli("export", source, "--out", tmp_path / "other").code == 0

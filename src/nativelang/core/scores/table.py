@@ -100,7 +100,7 @@ def join_tables(tables: Sequence[ScoreTable]) -> ScoreTable:
 def recorded_leaks(tables: Sequence[ScoreTable]) -> dict[str, Any]:
     """The details that say that some of these scores are too high. They hold for what is made of them.
 
-    `splits` has a protocol and its leak, and `overlap` counts the authors and texts seen in training.
+    `splits` has a protocol and its leak, and `overlap` counts the scored authors and texts that were seen.
     """
     found = {}
     for table in reversed(tables):
