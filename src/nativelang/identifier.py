@@ -35,7 +35,7 @@ from nativelang.core.readers import Columns
 from nativelang.core.readers.memory import as_row, is_names, is_table, memory_table, table_name
 from nativelang.core.readers.records import table_records
 from nativelang.core.registry import check_savable, method_class, method_options
-from nativelang.core.storage.files import new_folder, work_folder
+from nativelang.core.storage.files import new_folder
 from nativelang.core.storage.hub import model_folder
 from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
 from nativelang.core.text.preprocessing import Preprocessing
@@ -167,7 +167,8 @@ class Identifier:
         if caution := manifest.training.get("caution"):
             warnings.warn(caution, ModelCaution, stacklevel=2)
         parts = (manifest.method, method, preprocessing, calibration, manifest.training)
-        return cls(*parts, familiarity=familiar, history=History.of_folder(folder))
+        history = History.of_folder(folder, manifest.training.get("data_digest", ""))
+        return cls(*parts, familiarity=familiar, history=history)
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model and its card, whole or not at all. What stays private goes to `folder.work`."""
@@ -176,7 +177,7 @@ class Identifier:
         with new_folder(out, overwrite, MANIFEST) as partial:
             self.write(partial)
             self.history.write_card(partial)
-        self.history.write_private(work_folder(out), self.training.get("data_digest", ""))
+            self.history.write_private(out)  # first, so that the model is never there without it
 
     def push_to_hub(
         self,
@@ -205,6 +206,7 @@ class Identifier:
     def write(self, folder: Path) -> None:
         """Put the weights and the manifest into an empty folder."""
         self.method.save(folder)
+        self.history.write_public(folder)
         if self.familiarity:
             self.familiarity.save(folder)
         manifest = Manifest(

@@ -48,7 +48,7 @@ def leave_out_seen(
     rows = unseen_rows((seen_text | seen_writer) & ~stays, "the model")
     details = {
         "left_out": len(documents) - len(rows),
-        "overlap": count_overlap(documents, seen_text & stays, stays),
+        "overlap": count_overlap(documents.select(rows), seen_text[rows], seen_writer[rows]),
         "unchecked": not overlap.is_checked,
     }
     return documents.select(rows), details

@@ -15,6 +15,7 @@ from nativelang.core.documents import Documents, column, data_digest, joined, wi
 from nativelang.core.errors import InputError
 from nativelang.core.label_meanings import NATIVE_CAUTION, NON_NATIVE
 from nativelang.core.method import Context, Method
+from nativelang.core.overlap import join_writers
 from nativelang.core.pieces import PieceScores
 from nativelang.core.text.masking import can_mask
 from nativelang.evaluation.summary import quick_metrics
@@ -79,7 +80,7 @@ def fit(
         identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
     if plan.mask and not can_mask(identifier.languages):
         log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
-    documents = plan.preprocessing.for_training(documents)
+    documents = plan.preprocessing.for_training(join_writers(documents))
     target = None if target is None else plan.preprocessing.for_training(target)
     held_out = _fit_method(identifier, documents, plan, target, extra)
 

@@ -76,7 +76,7 @@ def test_a_native_or_not_model_says_what_it_is_not_for(learners, tmp_path):
     assert "decide anything about a person" in (tmp_path / "model/README.md").read_text("utf-8")
 
 
-def test_a_variety_in_the_extra_data_is_named_too(essays, tmp_path, notes):
-    extra = load(table(tmp_path, ("a", "Swiss German", "Other words"), name="extra.csv"))
-    choose_extra(extra, load(essays), [], 0)
-    assert "'German' and 'Swiss German' are varieties" in notes.text
+def test_a_variety_in_the_extra_data_counts_as_the_datas_language(essays, tmp_path):
+    rows = ("x", "Swiss German", "Other words"), ("y", "Mandarin", "More words")
+    extra = choose_extra(load(table(tmp_path, *rows, name="extra.csv")), load(essays), load(essays), 0)
+    assert extra.labelled["label"][:] == ["German", "Mandarin"]

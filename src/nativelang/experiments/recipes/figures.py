@@ -111,6 +111,8 @@ def _pooled(cell: Cell, draws: Draws) -> ScoreTable:
     parts = [read_scores(fit.path(test)) for fit, test in draws]
     details = cell.system.describe() | {"draws": [part.details for part in parts], "overlap": _overlap(draws)}
     table = replace(join_tables(parts), details=details)
+    if not all(test.seen_in(fit.train).is_checked for fit, test in draws):
+        table = replace(table, origin="unchecked")
     if len(parts) == 1 and not cell.data.folds:
         return table
     ids, numbers = table.column("id"), np.repeat(np.arange(len(parts)), [*map(len, parts)]).tolist()
