@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nativelang.core.documents import Documents
 from nativelang.core.overlap import Record, private_record, public_record
 from nativelang.core.storage.files import read_json, work_folder, write_json
 from nativelang.core.storage.manifest import damaged
+from nativelang.core.storage.migrations import migrate_seen
 
 if TYPE_CHECKING:
     from nativelang.core.scores.table import ScoreTable
@@ -18,14 +19,6 @@ if TYPE_CHECKING:
 SEEN_FORMAT = 2
 SEEN = "seen.json"  # in a model, the public records of what it has seen; in its work folder, the private ones
 _CARD, _RAW_SCORES = "README.md", "validation.parquet"
-
-
-def migrate_seen(seen: dict[str, Any]) -> dict[str, Any]:
-    """What a model has seen. Format 1 had one record, of names and whole texts alone."""
-    if "records" in seen:
-        return seen
-    record = {key: seen[key] for key in ("salt", "authors", "texts")}
-    return seen | {"records": [record | {"naming": "names" if seen["authors"] else None}]}
 
 
 def _read_records(folder: Path, data_digest: str) -> list[Record]:

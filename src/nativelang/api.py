@@ -189,7 +189,7 @@ def evaluate(
         identifier = replace(identifier, training=dict(identifier.training))
         adapting.adapt(identifier, adapting.load_target(target, reading) or documents, adaptation)
     details["splits"] = about_protocol(reading) if reading.protocol else None
-    result = held_out.evaluate(identifier, documents, details, mask)
+    result = held_out.evaluate(identifier, documents, mask, **details)
     if folder:
         result.save(folder, overwrite=overwrite)
     return result

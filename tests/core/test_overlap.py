@@ -18,7 +18,7 @@ ROWS = noise_rows(60, 1)
 CHANGES = {
     "a tenth edited": lambda text: redrafted(text, 0.1),
     "a third edited": lambda text: redrafted(text, 1 / 3),
-    "every third word": lambda text: re.sub(r"(\w+ \w+) \w+", r"\1 x", text),
+    "every third word": lambda text: re.sub(r"(\w+ \w+) (\w+)", r"\1 \2x", text),
     "the opening": lambda text: " ".join(text.split()[:25]),
     "an excerpt": lambda text: " ".join(text.split()[40:70]),
     "retyped": lambda text: text.upper().replace(" ", ", “"),

@@ -80,7 +80,8 @@ def test_the_first_use_builds_it_and_later_ones_need_no_flag(cli, asked):
 def test_python_accepts_the_licence_with_a_keyword():
     with pytest.raises(InputError, match="accept_licence=True"):
         Identifier.from_pretrained("fce")
-    assert nativelang.evaluate("fce", "fce:release", accept_licence=True).metrics["n"] == 3
+    with pytest.raises(InputError, match="All 3 texts"):  # the model is built, from these very texts
+        nativelang.evaluate("fce", "fce:release", accept_licence=True)
     assert Identifier.from_pretrained("fce").labels == ["French", "German", "Spanish"]
 
 

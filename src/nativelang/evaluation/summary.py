@@ -1,6 +1,6 @@
 """The figures of metrics.json, from a score table."""
 
-from collections.abc import Sequence
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,21 +14,17 @@ from nativelang.evaluation import near_misses, reliability
 from nativelang.evaluation.breakdowns import breakdowns
 
 
-def rows_of_labels(truth: Sequence[str | None], labels: Sequence[str]) -> np.ndarray:
-    """The rows whose true L1 is among the model's `labels`. There must be one."""
-    known = np.flatnonzero([label in labels for label in truth])
+def known_rows(table: ScoreTable) -> ScoreTable:
+    """The documents whose true L1 is one that the model could have answered."""
+    truth = table.column("label")
+    known = np.flatnonzero([label in table.labels for label in truth])
     if not len(known):
         found = ", ".join(sorted({str(label) for label in truth})[:20])
         raise InputError(
-            f"The data's L1s ({found}) include none that the model knows ({', '.join(labels)}). "
+            f"The data's L1s ({found}) include none that the model knows ({', '.join(table.labels)}). "
             "Check the label column, and give the same --merge-labels or --native as in training."
         )
-    return known
-
-
-def known_rows(table: ScoreTable) -> ScoreTable:
-    """The documents whose true L1 is one that the model could have answered."""
-    return table.select(rows_of_labels(table.column("label"), table.labels))
+    return table.select(known)
 
 
 def outcomes(table: ScoreTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -116,7 +112,9 @@ def summarise(table: ScoreTable) -> dict[str, Any]:
         "accuracy_by": breakdowns(known, right, confidence, groups),
         "per_piece": _per_piece(known),
         "unanswered": int(np.sum(predicted == figures.NO_ANSWER)),
-        "unknown_labels": dict(table.unknown_labels()),
+        "unknown_labels": dict(
+            Counter(label for label in table.column("label") if label not in table.labels)
+        ),
         "origin": table.origin,
     }
 

@@ -54,7 +54,7 @@ def result_warnings(table: ScoreTable) -> list[str]:
         warnings.append(
             f"The figures rest on {writers} writer(s), so they are less sure than their intervals say."
         )
-    if unknown := table.unknown_labels():
+    if unknown := Counter(label for label in truth if label not in table.labels):
         listed = ", ".join(f"{label} ({count:,})" for label, count in unknown.most_common())
         warnings.append(
             f"Documents of L1s that the model does not know are left out of the figures: {listed}."

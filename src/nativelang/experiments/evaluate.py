@@ -1,7 +1,5 @@
 """Measure a model on labelled documents that it has not seen."""
 
-from collections import Counter
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,6 @@ from nativelang.core.label_meanings import as_known
 from nativelang.core.overlap import count_overlap, find_seen
 from nativelang.core.scores.table import Origin
 from nativelang.dataset_scripts.prepare.pipeline import Prepared
-from nativelang.evaluation.summary import rows_of_labels
 from nativelang.experiments.checks import with_checks, with_hints
 from nativelang.experiments.results import Result
 from nativelang.identifier import Identifier
@@ -54,29 +51,27 @@ def leave_out_seen(
     return documents.select(rows), details
 
 
-def _of_known_l1s(documents: Documents, known: list[str]) -> tuple[Documents, Counter[str]]:
-    """The documents that the model could get right, with its names for their L1s, and the other L1s."""
+def _with_known_labels(documents: Documents, known: list[str]) -> Documents:
+    """The documents with each variety, such as Mandarin, under the model's name for its language."""
     given = column(documents, "label")
-    renamed = {label: as_known(label, known) or label for label in sorted(set(given))}
-    labels = [renamed[label] for label in given]
-    if varieties := [f"{label} as {name}" for label, name in renamed.items() if name != label]:
-        log.info("Counting %s.", ", ".join(varieties))
-        documents = with_column(documents, "label", labels)
-    unknown = Counter(label for label in labels if label not in known)
-    return documents.select(rows_of_labels(labels, known)), unknown
+    renamed = {label: name for label in sorted(set(given)) if (name := as_known(label, known)) != label}
+    if not renamed:
+        return documents
+    log.info("Counting %s.", ", ".join(f"{label} as {name}" for label, name in renamed.items()))
+    return with_column(documents, "label", [renamed.get(label, label) for label in given])
 
 
-def evaluate(identifier: Identifier, documents: Documents, details: Mapping[str, Any], mask: bool) -> Result:
-    """`details` are those of `leave_out_seen`, with the protocol's under "splits".
+def evaluate(identifier: Identifier, documents: Documents, mask: bool = False, **details: Any) -> Result:
+    """`mask` asks for the accuracy with and without masking, whatever the method.
 
-    `mask` asks for the accuracy with and without masking, whatever the method.
+    `details` are those of `leave_out_seen`, and the protocol's under `splits`.
     """
-    documents, unknown = _of_known_l1s(documents, identifier.labels)
-    origin: Origin = "unchecked" if details["unchecked"] else "held-out"
+    documents = _with_known_labels(documents, identifier.labels)
+    origin: Origin = "unchecked" if details.get("unchecked", True) else "held-out"
     scored = score_documents(identifier, documents, origin, check_language=True)
     table = with_checks(scored, identifier, documents, mask or None)
     if identifier.destinations:
         table = with_hints(table, identifier, documents, mask)
     if identifier.caution:
         table = table.with_details(caution=identifier.caution)
-    return Result(table.with_details(**details, unknown_labels=unknown, audit=audit_warnings(documents)))
+    return Result(table.with_details(**details, audit=audit_warnings(documents)))

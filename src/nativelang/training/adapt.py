@@ -8,9 +8,11 @@ import numpy as np
 from nativelang.core.answers.decisions import MIN_WORDS
 from nativelang.core.answers.screening import screen
 from nativelang.core.answers.shift import Adaptation, copy_leanings, fit_shift, match_shares, pseudo_labels
+from nativelang.core.author_splits import number_groups
 from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, batches, column, from_rows, text_keys
 from nativelang.core.errors import InputError
+from nativelang.core.overlap import overlap_with
 from nativelang.dataset_scripts.load import Data, DataOptions, load_alongside
 from nativelang.identifier import Identifier
 from nativelang.training.scoring import score_pieces
@@ -34,11 +36,9 @@ def _usable(identifier: Identifier, target: Documents, known: Documents | None, 
     for texts in batches(target):
         screened = screen(texts, identifier.preprocessing, identifier.languages, MIN_WORDS)
         refused += [row in screened.refused for row in range(len(texts))]
-    seen, rows = set(text_keys(known)) if known is not None else set(), []
-    for row, key in enumerate(text_keys(target)):
-        if key not in seen and not refused[row]:
-            rows.append(row)
-        seen.add(key)
+    learnt = np.zeros(len(target), bool) if known is None else overlap_with(target, known).by_text
+    first_copies = np.unique(number_groups(text_keys(target)), return_index=True)[1]
+    rows = [row for row in first_copies.tolist() if not (learnt[row] or refused[row])]
     if dropped := len(target) - len(rows):
         log.info(
             "Left out %s target text(s): too short, in another language, repeated or in the training data.",
@@ -83,11 +83,11 @@ def _self_train(
     logits, shares = _shift(identifier, target, adaptation)
     rows, labels = pseudo_labels(logits, shares)
     # A writer who is in the training data too could be held out there, and must not be learnt here.
-    authors = set(column(known, "author")) - {None}
+    is_new = ~overlap_with(target.select(rows), known).rows
     chosen = [
         row | {"label": identifier.labels[label]}
-        for row, label in zip(target.select(rows).to_list(), labels, strict=True)
-        if row["author"] not in authors
+        for row, label, new in zip(target.select(rows).to_list(), labels, is_new, strict=True)
+        if new
     ]
     if not chosen:
         log.warning("No target text by a new writer could be labelled, so there is no self-training.")

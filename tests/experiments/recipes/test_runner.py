@@ -318,7 +318,8 @@ def test_a_cells_score_file_carries_its_own_leak(run, cli, cells, tmp_path):
 
 def test_the_table_says_when_a_text_is_on_both_sides_of_an_official_split(run, tmp_path):
     train, test = (
-        [row | {"split": name} for row in rows(seed)] for seed, name in enumerate(("train", "test"))
+        [row | {"split": name, "corpus": "italki"} for row in rows(seed)]
+        for seed, name in enumerate(("train", "test"))
     )
     write_csv(tmp_path / "essays.csv", [*train, test[0] | {"text": train[0]["text"]}, *test[1:]])
     assert "in 0 author(s) and 1 text(s)" in run([BAYES], columns=[FOLDS | {"folds": None}]).out

@@ -97,7 +97,7 @@ def test_the_benchmark_never_trains_on_a_member_of_parliament_whom_it_tests(data
     (cell,) = select(recipe, ["Europarl as extra data"], ["Europarl"], "both").cells
     cell_data = smoke.shrink_cell(cell).data
     (split,) = Corpora(corpus_paths(data, [cell]), False, None).draws(cell_data)
-    tested = {author.rpartition("mep:")[2] for author in split.test.authors()}
+    tested = {author.rpartition("mep:")[2] for author in split.test.documents["author"]}
     trained = {author.rpartition("mep:")[2] for author in split.extra.documents["author"]}
     assert tested and trained and tested.isdisjoint(trained)
 

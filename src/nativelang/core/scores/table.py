@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -55,11 +54,6 @@ class ScoreTable:
             blank = np.ptp(self.scores, axis=1) == 0
         best = higher_is_better(self.scores, self.kind).argmax(axis=1)
         return [None if none else self.labels[top] for top, none in zip(best, blank, strict=True)]
-
-    def unknown_labels(self) -> Counter[str]:
-        """The documents of each L1 that the model lacks, whether they were scored or left out before."""
-        scored = Counter(label for label in self.column("label") if label not in self.labels)
-        return scored + Counter(self.details.get("unknown_labels"))
 
     def to_arrow(self) -> pa.Table:
         """The rows, with a column of scores per L1."""

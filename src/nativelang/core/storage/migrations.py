@@ -30,6 +30,14 @@ def migrate_probe(description: dict[str, Any]) -> dict[str, Any]:
     return {"reads": "surprises", "layers": None} | description
 
 
+def migrate_seen(seen: dict[str, Any]) -> dict[str, Any]:
+    """What a model has seen. Format 1 had one record, of names and whole texts alone."""
+    if "records" in seen:
+        return seen
+    record = {key: seen[key] for key in ("salt", "authors", "texts")}
+    return seen | {"records": [record | {"naming": "names" if seen["authors"] else None}]}
+
+
 def migrate_recipe(recipe: dict[str, Any], version: int) -> dict[str, Any]:
     """A recipe's keys, as YAML gives them. Format 1 had other defaults, which are now spelt out."""
     recipe = _each_mapping(recipe, _without_none_options)

@@ -18,7 +18,7 @@ from nativelang.core.documents import Documents, batches
 from nativelang.core.text.word_hashes import MULTIPLIER
 
 FEWEST_WORDS, MOST_WORDS = 30, 3000  # the bounds of a trace's length, where it has to be cut
-_SHARE = 0.38  # of the shorter text's words, in order, beyond those that agree by chance
+_SHARE = 0.4  # of the shorter text's words, in order, beyond those that agree by chance
 _FEWEST_LUCKY = 6  # words
 _SURE_WORDS = 24  # so many, word for word, are a copy in any corpus
 _MOST_USERS = 10  # a run of words that more texts have is a formula
@@ -55,7 +55,7 @@ class Tracing:
         return [self.trace(text, int(words), salt) for batch in batches(documents) for text in batch]
 
 
-FINE = Tracing(14, 0x4E00, (2, 4, 16), 0.4, 80, 30_000_000)
+FINE = Tracing(14, 0x4E00, (2, 4, 16), 0.4, 130, 30_000_000)
 # Fit to publish: a quarter of all words share each character, so no word or name can be read or confirmed.
 COARSE = Tracing(2, ord("0"), (20,), 0.8, 0, 400_000)
 
