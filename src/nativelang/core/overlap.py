@@ -68,8 +68,7 @@ def private_record(documents: Documents) -> Record:
     salt = secrets.token_hex(16)
     authors = {_hashed(name.encode(), salt) for name in set(_plain_names(documents)) if name}
     texts = {_hashed(key, salt) for key in text_keys(documents)}
-    traces = FINE.traces(documents, zlib.crc32(salt.encode()))
-    return Record(salt, sorted(authors), sorted(texts), traces, naming=_naming(documents))
+    return Record(salt, sorted(authors), sorted(texts), FINE.traces(documents), naming=_naming(documents))
 
 
 def public_record(documents: Documents, salt: str) -> Record:
@@ -108,8 +107,8 @@ def find_seen(documents: Documents, records: Iterable[Record]) -> Overlap:
         by_name |= np.array([not known.isdisjoint(pair) for pair in zip(authors, names, strict=True)], bool)
         same |= np.array([_hashed(key, salt) in known_texts for key in keys], bool)
         if count := len(record.traces):
-            tracing = COARSE if record.is_coarse else FINE
-            traces = tracing.traces(documents, zlib.crc32(salt.encode()), FINE.most_words)
+            tracing, word_salt = (COARSE, zlib.crc32(salt.encode())) if record.is_coarse else (FINE, 0)
+            traces = tracing.traces(documents, word_salt, FINE.most_words)
             pairs = find_copies([*record.traces, *traces], tracing)
             copied[[later - count for earlier, later in pairs if earlier < count <= later]] = True
     # Only a copy shows who wrote a text. Anyone may write the same "Thank you".

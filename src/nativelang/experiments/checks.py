@@ -51,14 +51,15 @@ def with_checks(
     for a model that masks, and for the default method, where it costs little, if its texts are English.
     """
     table = scored.table
+    # The counts are of the same documents as the accuracy. Only "labelled" has the other L1s too.
+    known = np.flatnonzero([label in table.labels for label in table.column("label")])
     checks: dict[str, Any] = {
-        "statuses": dict(Counter(scored.statuses)),
+        "statuses": dict(Counter(scored.statuses[row] for row in known)),
         "labelled": _label_counts(table, [status == "ok" for status in scored.statuses]),
     }
     if identifier.familiarity:
-        checks["unfamiliar"] = {"n": len(table), "flagged": scored.unfamiliar}
+        checks["unfamiliar"] = {"n": len(known), "flagged": sum(scored.unfamiliar[row] for row in known)}
 
-    known = np.flatnonzero([label in table.labels for label in table.column("label")])
     if len(known) and identifier.calibration.bands:
         checks["sets"] = _set_counts(table.select(known), identifier, scored.words[known])
     masks = identifier.preprocessing.mask

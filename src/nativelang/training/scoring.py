@@ -24,7 +24,7 @@ class Scored(NamedTuple):
     table: ScoreTable  # calibrated
     raw: ScoreTable  # as the method gave them, such as a classifier's logits
     words: np.ndarray  # of the texts as the method saw them
-    unfamiliar: int  # how many are unlike the training data
+    unfamiliar: list[bool]  # whether each is unlike the training data
     statuses: list[Status]  # that `predict` would give, by default
 
 
@@ -48,7 +48,7 @@ def score_documents(
     languages = identifier.languages if check_language else []
     decider = Decider(PredictSettings(strangeness=True), identifier.labels, identifier.calibration)
     known = None if pieces is None else identifier.pooled(pieces)
-    parts, measured, unfamiliar, statuses = [], [], 0, list[Status]()
+    parts, measured, unfamiliar, statuses = [], [], list[bool](), list[Status]()
     for texts in _batches(documents):
         screened = screen_strings(texts, identifier.preprocessing, languages, MIN_WORDS)
         if known is None:
@@ -57,7 +57,7 @@ def score_documents(
         answers = identifier.judge([""] * len(texts), screened.texts, screened.words, pooled, decider)
         refused = screened.refused | too_long(texts)
         statuses += [refused.get(row, answer.status) for row, answer in enumerate(answers)]
-        unfamiliar += sum(bool(answer.unfamiliar) for answer in answers)
+        unfamiliar += [bool(answer.unfamiliar) for answer in answers]
         measured.append((pooled, screened.words, [answer.strangeness or 0.0 for answer in answers]))
     pieces, kind = join_pieces(parts) if pieces is None else pieces, identifier.method.score_kind
     pooled, words, strangeness = map(np.concatenate, zip(*measured, strict=True))

@@ -19,7 +19,7 @@ from nativelang.core.text.word_hashes import MULTIPLIER
 
 FEWEST_WORDS, MOST_WORDS = 30, 3000  # the bounds of a trace's length, where it has to be cut
 _SHARE = 0.4  # of the shorter text's words, in order, beyond those that agree by chance
-_FEWEST_LUCKY = 6  # words
+_FEWEST_LUCKY = 10  # so many words can agree by luck in any corpus
 _SURE_WORDS = 24  # so many, word for word, are a copy in any corpus
 _MOST_USERS = 10  # a run of words that more texts have is a formula
 _LEAST_SHARED = 0.02  # of a text's uncommon runs, for another text to be worth aligning
@@ -55,9 +55,9 @@ class Tracing:
         return [self.trace(text, int(words), salt) for batch in batches(documents) for text in batch]
 
 
-FINE = Tracing(14, 0x4E00, (2, 4, 16), 0.4, 130, 30_000_000)
+FINE = Tracing(14, 0x4E00, (2, 4, 16), 0.4, 38, 30_000_000)
 # Fit to publish: a quarter of all words share each character, so no word or name can be read or confirmed.
-COARSE = Tracing(2, ord("0"), (20,), 0.8, 0, 400_000)
+COARSE = Tracing(2, ord("0"), (20,), 0.8, 5, 400_000)
 
 
 def _run_hashes(trace: str, length: int) -> np.ndarray:
@@ -131,11 +131,11 @@ def find_copies(traces: Sequence[str], tracing: Tracing = FINE) -> list[tuple[in
     chance = min(np.median(agreements) / 100, tracing.most_chance)
 
     # A short text can agree by luck, and the more so the more formulaic the corpus is.
-    lucky_words = max(_FEWEST_LUCKY, tracing.luck * chance**2)
+    lucky_words = _FEWEST_LUCKY + tracing.luck * chance
 
     def are_copies(one: str, other: str) -> bool:
         words = max(min(len(one), len(other)), 1)
-        needed = chance + (1 - chance) * _SHARE + lucky_words / words
+        needed = chance + (1 - chance) * _SHARE + (lucky_words / words) ** 2
         if needed > 1 and words < _SURE_WORDS:
             return False
         return partial_ratio(one, other, score_cutoff=100 * min(needed, 1)) > 0
