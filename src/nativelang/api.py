@@ -55,7 +55,7 @@ def train(
     *,
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
-    mask: bool = False,
+    mask: bool | None = None,
     typography: Typography = "neutral",
     pool_corpora: bool = False,
     extra: Data | None = None,
@@ -72,7 +72,7 @@ def train(
     - `data` is a path, `corpus:PATH`, a DataFrame, a Dataset or a list of dicts.
     - `method` is a method's name, `module:name`, or a scikit-learn estimator that takes texts.
     - `options` are the method's own, as `--set` gives them.
-    - `mask` hides names, places, nationalities and languages from the model.
+    - `mask` hides names, places, nationalities and languages from the model. By default only `native` does.
     - `typography="kept"` lets it learn from quotes, line breaks, markup and headings as they were typed.
     - `pool_corpora` trains on several corpora as if they were one, and so lets a genre stand for an L1.
     - `extra` is more training data, or a list of such, that is never tested on and may have other L1s.
@@ -81,7 +81,7 @@ def train(
     """
     reading = build_options(DataOptions, data_flags, "train")
     plan = make_plan(
-        reading.cleaning, target is not None,
+        reading, target is not None,
         method=method, options=options, seed=seed, mask=mask, typography=typography,
         pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
     )  # fmt: skip
@@ -104,7 +104,7 @@ def cross_validate(
     fold: int | Iterable[int] | None = None,
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
-    mask: bool = False,
+    mask: bool | None = None,
     typography: Typography = "neutral",
     pool_corpora: bool = False,
     extra: Data | None = None,
@@ -123,7 +123,7 @@ def cross_validate(
     """
     reading = build_options(DataOptions, data_flags, "cross_validate")
     plan = make_plan(
-        reading.cleaning, target is not None,
+        reading, target is not None,
         method=method, options=options, seed=seed, mask=mask, typography=typography,
         pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
     )  # fmt: skip

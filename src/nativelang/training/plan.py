@@ -15,6 +15,7 @@ from nativelang.core.options import build_options, option_values
 from nativelang.core.registry import DEFAULT_METHOD, METHODS, chosen_method_class
 from nativelang.core.storage.resuming import digest
 from nativelang.core.text.preprocessing import Preprocessing, Typography
+from nativelang.dataset_scripts.options import DataOptions
 from nativelang.llm.method import must_mask
 from nativelang.training.asking import asking_options
 
@@ -94,10 +95,11 @@ class Plan:
         return digest(parts)
 
 
-def make_plan(cleaning: str, has_target: bool, **given: Any) -> Plan:
+def make_plan(reading: DataOptions, has_target: bool, **given: Any) -> Plan:
     """The plan for what a user gave under PLAN_KEYS, where None leaves the default."""
     values = {key: value for key, value in given.items() if value is not None}
-    plan = build_options(Plan, values | {"cleaning": cleaning}, "the run")
+    values.setdefault("mask", bool(reading.native))  # writers name their own countries
+    plan = build_options(Plan, values | {"cleaning": reading.cleaning}, "the run")
     if not has_target and (plan.target_mix or plan.adapt not in (None, "none")):
         raise InputError("There is nothing to adapt to. Add --target DATA, or drop --adapt and --target-mix.")
     return plan

@@ -71,6 +71,13 @@ def test_native_or_not_is_measured_with_its_roc_area(learners):
     assert result.metrics["roc_auc"] is not None
 
 
+@pytest.mark.parametrize(("flags", "masked"), [([], True), (["--no-mask"], False)])
+def test_native_or_not_masks_unless_told_not_to(flags, masked, cli, learners_csv, tmp_path):
+    flags = ["--native", "German", "--max-per-author", 1, "--out", tmp_path / "model", *flags]
+    assert cli("train", learners_csv, *flags).code == 0
+    assert nativelang.Identifier.from_pretrained(tmp_path / "model").preprocessing.mask is masked
+
+
 def test_a_native_or_not_model_says_what_it_is_not_for(learners, tmp_path):
     nativelang.train(learners, native="German", max_per_author=1, out=tmp_path / "model")
     assert "decide anything about a person" in (tmp_path / "model/README.md").read_text("utf-8")

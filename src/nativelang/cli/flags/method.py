@@ -48,7 +48,8 @@ def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_MET
     group.add_argument("--method", default=default, metavar="M", help=help)
     group.add_argument("--model", metavar="CHECKPOINT", help="the pretrained model, or the name of an llm")
     add_set_flag(group)
-    group.add_argument("--mask", action="store_true", help="hide names, places, nationalities and languages")
+    help = "hide names, places, nationalities and languages (default: only with --native)"
+    group.add_argument("--mask", action=argparse.BooleanOptionalAction, help=help)
     help = "neutral reads curly quotes, line breaks, HTML, capitals and headings as plain text (the default)"
     group.add_argument("--typography", choices=("neutral", "kept"), help=help)
     help = "train on several corpora as on one, though a genre may then stand for an L1"
@@ -105,4 +106,4 @@ def plan_keywords(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def plan_of(args: argparse.Namespace, data: DataOptions) -> Plan:
-    return make_plan(data.cleaning, args.target is not None, **plan_keywords(args))
+    return make_plan(data, args.target is not None, **plan_keywords(args))
