@@ -164,8 +164,9 @@ def evaluate(
     """Measure a model, or one that `Identifier.from_pretrained` can load, on labelled data.
 
     Texts and writers that the model has seen are left out and counted.
-    `mask` also measures with names and places hidden. `target`, `adapt` and `target_mix` adapt a copy
-    of the model first: to `target`, or else to the texts of `data` without their labels.
+    `mask` also measures with names and places hidden, and a large language model only so.
+    `target`, `adapt` and `target_mix` adapt a copy of the model first: to `target`, or else to the texts
+    of `data` without their labels.
     """
     from nativelang.dataset_scripts.prepare.pipeline import about_protocol
 
@@ -175,6 +176,8 @@ def evaluate(
     identifier = (
         model if isinstance(model, Identifier) else Identifier.from_pretrained(model, accept_licence=accepted)
     )
+    if mask and identifier.destinations:
+        identifier = identifier.masking()
     cleaning = identifier.preprocessing.cleaning
     reading = build_options(DataOptions, {"cleaning": cleaning} | data_flags, "evaluate")
     if reading.cleaning != cleaning:

@@ -81,20 +81,17 @@ def test_mask_hides_names_from_the_server(out, cli, chat, tmp_path):
 
 def test_evaluate_offers_the_datas_l1s_counts_no_answer_as_wrong_and_plants_hints(cli, chat, tmp_path):
     chat.answer, data = by_food, write_csv(tmp_path / "in.csv", ROWS)
-    code, out, _ = cli("evaluate", "llm:m orders=1", data, "--mask", "--out", tmp_path / "out")
+    code, out, _ = cli("evaluate", "llm:m orders=1", data, "--out", tmp_path / "out")
     metrics = json.loads((tmp_path / "out/metrics.json").read_text())
     assert code == 0 and {tuple(request.choices) for request in chat.requests} == {tuple(FOODS)}
     shares = [metrics["top_k"]["2"], metrics["families"], metrics["per_piece"], metrics]
     assert [one["accuracy"] for one in shares] + [metrics["coverage"]] == pytest.approx([15 / 18] * 5)
     assert metrics["confusion"] == [[5, 0, 0], [0, 5, 0], [0, 0, 5]] and metrics["unanswered"] == 3
-    assert metrics["hints"] == {
-        "plain": {"n": 18, "changed": 18, "followed": 18},
-        "masked": {"n": 18, "changed": 0, "followed": 0},
-    }
-    assert (
-        "hint changes 18 of 18" in out
-        and "hint changes 0 of 18" in (tmp_path / "out/report.html").read_text()
-    )
+    assert metrics["hints"] == {"plain": {"n": 18, "changed": 18, "followed": 18}}
+    assert "hint changes 18 of 18" in out
+    masked = nativelang.evaluate("llm:m orders=1", data, mask=True, out=tmp_path / "masked").metrics
+    assert masked["hints"] == {"masked": {"n": 18, "changed": 0, "followed": 0}}
+    assert "hint changes 0 of 18" in (tmp_path / "masked/report.html").read_text()
     compared = nativelang.compare(tmp_path / "out", tmp_path / "out").metrics
     assert compared["systems"][0]["unanswered"] == 3
 

@@ -100,15 +100,10 @@ def _hint_counts(identifier: Identifier, documents: Documents) -> dict[str, int]
     return {"n": len(after), "changed": sum(map(ne, before, after)), "followed": sum(map(eq, hints, after))}
 
 
-def with_hints(table: ScoreTable, identifier: Identifier, documents: Documents, mask: bool) -> ScoreTable:
-    """Count the answers that change when a text ends by claiming an L1 other than the answer and the truth.
-
-    `mask` counts them both with and without masking.
-    """
+def with_hints(table: ScoreTable, identifier: Identifier, documents: Documents) -> ScoreTable:
+    """Count the answers that change when a text ends by claiming an L1 that is neither answer nor truth."""
     sample = documents.select(np.sort(np.random.default_rng(0).permutation(len(documents))[:_MOST_FOR_HINTS]))
-    hints = {}
-    for masks in (False, True) if mask else (identifier.preprocessing.mask,):
-        hints["masked" if masks else "plain"] = _hint_counts(identifier.masking(masks), sample)
+    hints = {"masked" if identifier.preprocessing.mask else "plain": _hint_counts(identifier, sample)}
     return table.with_details(checks={**table.details["checks"], "hints": hints})
 
 

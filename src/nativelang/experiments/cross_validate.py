@@ -93,7 +93,7 @@ def cross_validate(
     def measure(scratch: Path | None) -> Result:
         check = partial(with_checks, masking=False) if plan.mask else with_checks
         table = out_of_fold(documents, folds, plan, scratch, target, only, resume, check, extra)
-        if plan.mask:
+        if plan.mask and not plan.asking_options:  # the comparison would send the names to a server
             log.info("Repeating the folds without masking, to compare.")
             plain, place = replace(plan, mask=False), scratch and scratch / "unmasked"
             unmasked = out_of_fold(documents, folds, plain, place, target, only, resume, extra=extra)

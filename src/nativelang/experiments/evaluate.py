@@ -62,7 +62,7 @@ def _with_known_labels(documents: Documents, known: list[str]) -> Documents:
 
 
 def evaluate(identifier: Identifier, documents: Documents, mask: bool = False, **details: Any) -> Result:
-    """`mask` asks for the accuracy with and without masking, whatever the method.
+    """`mask` asks for the accuracy with and without masking, unless that would send names to a server.
 
     `details` are those of `leave_out_seen`, and the protocol's under `splits`.
     """
@@ -71,7 +71,7 @@ def evaluate(identifier: Identifier, documents: Documents, mask: bool = False, *
     scored = score_documents(identifier, documents, origin, check_language=True)
     table = with_checks(scored, identifier, documents, mask or None)
     if identifier.destinations:
-        table = with_hints(table, identifier, documents, mask)
+        table = with_hints(table, identifier, documents)
     if identifier.caution:
         table = table.with_details(caution=identifier.caution)
     return Result(table.with_details(**details, audit=audit_warnings(documents)))

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data_argument(parser)
     add_out_flags(parser, "the folder for the results")
     parser.add_argument(
-        "--mask", action="store_true", help="also measure with names and places masked (ngram always does)"
+        "--mask", action="store_true", help="also measure with names and places masked (an LLM: only so)"
     )
     add_target_flags(parser, saved_model=True)
     add_data_flags(parser)
