@@ -305,7 +305,7 @@ class Identifier:
         unfamiliar = strangeness > (self.familiarity.limit if self.familiarity else np.inf)
         signs: dict[Doubt, np.ndarray] = {"unfamiliar": unfamiliar}
         answers = decider.decide(ids, scores, words, strangeness, signs)
-        for row in np.flatnonzero(unanswered(scores, self.method.score_kind)):
+        for row in np.flatnonzero(unanswered(scores, self.method.score_kind)).tolist():
             answers[row] = Prediction(ids[row], "uncertain", doubt="no_answer")
         if self.familiarity:
             asked = decider.settings.strangeness

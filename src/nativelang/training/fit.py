@@ -25,6 +25,7 @@ from nativelang.training.calibrate import Scorer, calibrate, training_languages
 from nativelang.training.extra import Extra, add_second_model
 from nativelang.training.genres import find_genres, warn_of_pooling
 from nativelang.training.plan import Plan
+from nativelang.training.tasks import without_telling_tasks
 from nativelang.training.teacher import find_teacher
 
 _ENOUGH_TO_FINE_TUNE = 10_000
@@ -80,7 +81,10 @@ def fit(
         identifier.training["target_corpora"] = sorted(set(column(target, "corpus")))
     if plan.mask and not can_mask(identifier.languages):
         log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
-    documents = plan.preprocessing.for_training(join_writers(documents))
+    documents = join_writers(documents)
+    if not plan.pool_corpora:
+        documents = without_telling_tasks(documents)
+    documents = plan.preprocessing.for_training(documents)
     target = None if target is None else plan.preprocessing.for_training(target)
     held_out = _fit_method(identifier, documents, plan, target, extra)
 
