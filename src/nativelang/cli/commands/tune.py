@@ -31,6 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def chosen_method(args: argparse.Namespace) -> str:
+    """Naming a checkpoint asks for the classifier."""
+    return args.method or ("classifier" if "model" in set_values(args) else DEFAULT_METHOD)
+
+
 def _report(result: dict[str, Any]) -> str:
     from nativelang.experiments.search_space import describe_values
 
@@ -58,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
     from nativelang.training.adapt import load_target
 
     data = data_options(args)
-    args.method = args.method or ("classifier" if "model" in set_values(args) else DEFAULT_METHOD)
+    args.method = chosen_method(args)
     plan, trials = plan_of(args, data), args.trials or _TRIALS
     if isinstance(plan.method_options, NeuralOptions) and not (args.trials or "model" in plan.options):
         raise InputError(
