@@ -80,7 +80,9 @@ def test_stored_scores_compare_and_stack_as_they_did(cli, release, tmp_path, mon
     monkeypatch.chdir(release)
     compared = cli("compare", "scores/ngram", "scores/naive-bayes", "--json")
     assert_holds(json.loads(compared.out), read(release / "answers/compared.json"))
-    cli("stack", "scores/ngram", "scores/naive-bayes", "--out", tmp_path / "stacked")
+    cli(
+        "stack", "scores/ngram", "scores/naive-bayes", "--set", "balanced=true", "--out", tmp_path / "stacked"
+    )
     assert_holds(figures(tmp_path / "stacked"), figures(release / "scores/stacked"))
 
 
