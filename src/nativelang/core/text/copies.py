@@ -24,6 +24,7 @@ _SURE_WORDS = 24  # so many, word for word, are a copy in any corpus
 _MOST_USERS = 10  # a run of words that more texts have is a formula
 _LEAST_SHARED = 0.02  # of a text's uncommon runs, for another text to be worth aligning
 _MOST_RUNS = 12_000_000  # to bound the memory, a larger corpus is searched by a sample of its runs
+_CHARACTERS_PER_WORD = 12  # more than enough, so the rest of a long text need not be read
 _ROW_BITS = 26
 _BATCH = 2000
 
@@ -44,6 +45,7 @@ class Tracing:
 
     def trace(self, text: str, words: int, salt: int) -> str:
         """The trace of a text's first `words` words, whatever their case and punctuation."""
+        text = text[: words * _CHARACTERS_PER_WORD]
         plain = text.casefold() if text.isascii() else _OTHER_PUNCTUATION.sub(" ", text.casefold())
         found = plain.encode().translate(_PUNCTUATION).split(None, words)[:words]
         hashes = np.fromiter(map(zlib.crc32, found), np.uint64, len(found))
