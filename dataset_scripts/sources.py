@@ -45,7 +45,7 @@ def builder_for(
             raise InputError(
                 f"{corpus.title} has no column {named[0]!r}. Its fields are {', '.join(CONTEXT_FIELDS)}."
             )
-        path = place.path or download(corpus, options.accept_licence)
+        path = place.path or corpus.folder or download(corpus, options.accept_licence)
         if mixed and config:
             known = [*builder.layouts, *builder.variants]
             config = ",".join(word for word in config.lower().split(",") if word.strip() in known)

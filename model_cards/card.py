@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.display.templating import render
+from nativelang.core.documents import SYNTHETIC
 from nativelang.core.errors import InputError
 from nativelang.core.scores.table import ScoreTable
 from nativelang.core.storage.hub import parse_reference
@@ -67,18 +68,19 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     manifest = read_manifest(folder)
     corpora = manifest.training.get("corpora", [])
     tested = [name for name in corpora if name not in manifest.training.get("extra", {}).get("corpora", [])]
+    measured_on = manifest.training.get("calibrated_on", tested)
     stock = manifest.method in STOCK_METHODS and not manifest.training.get("extra", {}).get("weight")
     bases = list(filter(None, map(hub_checkpoint, checkpoints(folder, manifest))))
-    synthetic = "synthetic" in corpora
+    synthetic = not SYNTHETIC.isdisjoint(measured_on)
     results = None if held_out is None else measure_accuracy(held_out)
     metadata = {
         "pipeline_tag": "text-classification",
         "library_name": "transformers" if stock else "nativelang",
-        "tags": [*TAGS, manifest.method, *(["synthetic"] if synthetic else [])],
+        "tags": [*TAGS, manifest.method, *(["synthetic"] if SYNTHETIC.intersection(tested) else [])],
         "base_model": bases[0] if len(bases) == 1 else bases,
         "datasets": dataset_ids(corpora),
         "metrics": results and [kind for kind, _ in _METRICS.values()],
-        "model-index": results and _model_index(f"nativelang-{manifest.method}", tested, results),
+        "model-index": results and _model_index(f"nativelang-{manifest.method}", measured_on, results),
         "widget": stock and widget_examples(folder),
     }
     body = render(

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+
+IMITATED = "imitated"
 
 
 @dataclass(frozen=True)
@@ -18,9 +21,15 @@ class Corpus:
     url: str | None = None
     sha256: str | None = None
     table: str | None = None  # the pattern of a file of it that a user could also give as a plain table
+    folder: Path | None = None  # where it lies, if it ships with the package
 
 
 _CORPORA = (
+    Corpus(
+        IMITATED, "imitated:Imitated", "Imitated learners", "synthetic texts, written by a language model",
+        "Apache-2.0", False, "with `imitated:`, as it ships with nativelang", "apache-2.0",
+        folder=Path(__file__).parents[1] / "imitated",
+    ),
     Corpus(
         "fce", "fce:Fce", "FCE", "Yannakoudakis, Briscoe and Medlock (2011)",
         "non-commercial research and education only; no redistribution", True,

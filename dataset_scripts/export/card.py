@@ -7,7 +7,7 @@ from typing import Any
 from huggingface_hub import DatasetCardData
 
 from nativelang.core.documents import FIELDS
-from nativelang.dataset_scripts.corpora.catalog import find_corpus
+from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus, known_corpora
 from nativelang.dataset_scripts.export.configs import Config
 
 
@@ -30,7 +30,11 @@ def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> DatasetCardD
     return DatasetCardData(
         license=licences.pop() if len(licences) == 1 else "other",
         task_categories=["text-classification"],
-        tags=["native-language-identification", "nativelang"],
+        tags=[
+            "native-language-identification",
+            "nativelang",
+            *(["synthetic"] if IMITATED in corpora else []),
+        ],
         configs=[
             {
                 "config_name": config.name,
@@ -69,6 +73,13 @@ def _terms(name: str) -> str:
     return f"- {_plain(name)}: the exporter's own data. No licence is recorded."
 
 
+def _description(corpora: Sequence[str]) -> Iterator[str]:
+    """A corpus that ships with the package brings its own, which follows its title."""
+    for corpus in known_corpora(corpora):
+        if corpus.folder:
+            yield (corpus.folder / "README.md").read_text(encoding="utf-8").partition("\n\n")[2]
+
+
 def dataset_card(
     title: str, configs: Sequence[Config], corpora: Sequence[str], settings: Mapping[str, Any]
 ) -> str:
@@ -81,6 +92,7 @@ def dataset_card(
             f"---\n{_metadata(configs, corpora).to_yaml()}\n---\n",
             f"# {_plain(title)}\n",
             "Texts labelled with their writer's first language (L1). Exported by nativelang.\n",
+            *_description(corpora),
             "```python\nfrom datasets import load_dataset\n",
             f'data = load_dataset("REPO_ID_OR_FOLDER", "{configs[0].name}")  # or with streaming=True\n```\n',
             "## Fields\n",

@@ -59,6 +59,7 @@ def train(
     typography: Typography = "neutral",
     pool_corpora: bool = False,
     extra: Data | None = None,
+    calibrate_on: Data | None = None,
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -74,8 +75,9 @@ def train(
     - `options` are the method's own, as `--set` gives them.
     - `mask` hides names, places, nationalities and languages from the model. By default only `native` does.
     - `typography="kept"` lets it learn from quotes, line breaks, markup and headings as they were typed.
-    - `pool_corpora` trains on several corpora as if they were one, and so lets a genre stand for an L1.
+    - `pool_corpora` trains on several corpora as if they were one, so a genre or task may stand for an L1.
     - `extra` is more training data, or a list of such, that is never tested on and may have other L1s.
+    - `calibrate_on` is labelled real text by other writers, on which the probabilities are set.
     - `target` is unlabelled data to adapt to, by the way `adapt` and with the L1 shares `target_mix`.
     - `out` saves the model there, and keeps checkpoints for `resume`. Without it, nothing is saved.
     """
@@ -90,7 +92,7 @@ def train(
         check_savable(plan.method_name)
         check_no_examples(plan.method_options)
     with caching_texts(keep=folder is not None):
-        documents, more = load_with_extra(data, extra, reading, "train", plan.seed)
+        documents, more = load_with_extra(data, extra, calibrate_on, reading, "train", plan)
         unlabelled = adapting.load_target(target, reading)
     return training.train(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
 
@@ -108,6 +110,7 @@ def cross_validate(
     typography: Typography = "neutral",
     pool_corpora: bool = False,
     extra: Data | None = None,
+    calibrate_on: Data | None = None,
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -129,7 +132,7 @@ def cross_validate(
     )  # fmt: skip
     folder, overwrite = _new_folder(out, METRICS, overwrite, resume)
     with caching_texts(keep=folder is not None):
-        documents, more = load_with_extra(data, extra, reading, "cv", plan.seed)
+        documents, more = load_with_extra(data, extra, calibrate_on, reading, "cv", plan)
         unlabelled = adapting.load_target(target, reading)
     if folds_file is None:
         documents, fold_of = make_folds(documents, folds, plan.seed)

@@ -150,12 +150,12 @@ class Identifier:
             options = method_options(manifest.method, manifest.options)
             method = method_class(manifest.method)(manifest.labels, options)
             method.load(folder)
-            if manifest.training.get("extra", {}).get("weight"):
+            familiar = Familiarity.load(folder) if FAMILIARITY in manifest.files else None
+            if (extra := manifest.training.get("extra", {})).get("weight"):
                 from nativelang.stacking.ensemble.with_extra import WithExtra
 
-                method = WithExtra.around(method, folder)
+                method = WithExtra.around(method, folder, familiar if extra.get("grows") else None)
             preprocessing = Preprocessing(**manifest.preprocessing)
-            familiar = Familiarity.load(folder) if FAMILIARITY in manifest.files else None
             calibration = Calibration.from_json(manifest.calibration)
             calibration.log_probabilities(np.zeros((1, len(manifest.labels))), np.ones(1))
         except (InputError, ImportError, MemoryError):
@@ -303,7 +303,12 @@ class Identifier:
         """The answers for screened texts with these pooled scores. Predicting and measuring share this."""
         strangeness = strangeness_of(self.familiarity, texts)
         unfamiliar = strangeness > (self.familiarity.limit if self.familiarity else np.inf)
-        signs: dict[Doubt, np.ndarray] = {"unfamiliar": unfamiliar}
+        signs: dict[Doubt, np.ndarray] = {}
+        if self.calibration.gate is not None:
+            signs["no_sign"] = scores.sum(axis=1) < self.calibration.gate
+        if self.training.get("only_imitations"):
+            signs["uncalibrated"] = np.ones(len(texts), dtype=bool)
+        signs["unfamiliar"] = unfamiliar
         answers = decider.decide(ids, scores, words, strangeness, signs)
         for row in np.flatnonzero(unanswered(scores, self.method.score_kind)).tolist():
             answers[row] = Prediction(ids[row], "uncertain", doubt="no_answer")

@@ -184,3 +184,4 @@ class Best(Stack):
     """The stack that was the most accurate on learners' essays."""
 
     options_class = BestOptions
+    default_extra = "imitated:"

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 from nativelang.core.answers.calibration import fit_offsets, fit_temperature
 from nativelang.core.answers.explainer import attribute
+from nativelang.core.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.documents import Documents
 from nativelang.core.explain.attribution import Attribution, Kind
 from nativelang.core.explain.tokens import Tokens
@@ -24,22 +25,41 @@ _MIXING = "mixing.safetensors"
 _WEIGHTS = (0.0, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0, 1.5, 2.5, 4.0)
 # In log-likelihood, summed over the writers. A smaller gain is what chance gives a few of them.
 _LEAST_GAIN = 2.0
+# The weight is multiplied by the strangeness, up to this. More gained nothing on other learner corpora.
+_MOST_GROWTH = 4.0
 
 
 class WithExtra(Method):
-    """Each of `main`'s pieces gains `second`'s scores, times `matrix`, plus `shift`."""
+    """Each of `main`'s pieces gains `second`'s scores, times `matrix`, plus `shift`.
 
-    def __init__(self, main: Method, second: LinearModel, matrix: np.ndarray, shift: np.ndarray) -> None:
+    That weight suits texts like the training data. With `familiarity`, stranger texts get more of the
+    second model, since the main one knows less about them.
+    """
+
+    def __init__(
+        self,
+        main: Method,
+        second: LinearModel,
+        matrix: np.ndarray,
+        shift: np.ndarray,
+        familiarity: Familiarity | None,
+    ) -> None:
         super().__init__(main.labels, main.options, main.context)
         self.main, self.second, self.matrix, self.shift = main, second, matrix, shift
+        self.familiarity = familiarity
         vars(self).update(score_kind=main.score_kind, default_adaptation=main.default_adaptation)
         vars(self).update(occlusion_tokens=main.occlusion_tokens)
+
+    def _factors(self, texts: Sequence[str]) -> np.ndarray:
+        return np.clip(strangeness_of(self.familiarity, texts), 1, _MOST_GROWTH)[:, None]
 
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         self.main.fit(train, validation, target)
 
     def added(self, pieces: PieceScores, texts: Sequence[str]) -> PieceScores:
-        return _plus(self, pieces, self.second.scores(texts) @ self.matrix + self.shift)
+        return _plus(
+            self, pieces, (self.second.scores(texts) @ self.matrix + self.shift) * self._factors(texts)
+        )
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         return self.added(self.main.score(texts), texts)
@@ -47,7 +67,9 @@ class WithExtra(Method):
     def contributions(self, tokens: Tokens) -> Attribution | None:
         own, other = attribute(self.main, tokens), linear_contributions(self.second, str, tokens)
         kind: Kind = "mixed" if own.kind in ("occlusion", "mixed") else "linear"
-        return other and Attribution(own.values + other.values @ self.matrix, kind)
+        return other and Attribution(
+            own.values + other.values @ self.matrix * self._factors([tokens.text]), kind
+        )
 
     def use_int8(self) -> None:
         self.main.use_int8()
@@ -62,9 +84,10 @@ class WithExtra(Method):
         self.main.load(folder)
 
     @classmethod
-    def around(cls, main: Method, folder: Path) -> WithExtra:
+    def around(cls, main: Method, folder: Path, familiarity: Familiarity | None) -> WithExtra:
         """The saved second model, around a method that is loaded already."""
-        return cls(main, LinearModel.load(folder / FOLDER), **load_file(folder / FOLDER / _MIXING))
+        second, mixing = LinearModel.load(folder / FOLDER), load_file(folder / FOLDER / _MIXING)
+        return cls(main, second, mixing["matrix"], mixing["shift"], familiarity)
 
 
 def _plus(method: Method, pieces: PieceScores, by_text: np.ndarray) -> PieceScores:

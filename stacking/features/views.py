@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable
 
 from nativelang.core.errors import InputError
+from nativelang.core.pieces import window_bounds
 from nativelang.core.readers.streams import without_surrogates
 from nativelang.core.text import english
 
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|\S")
+_SPACED_WORD = re.compile(r"\S+\s*")
+PASSAGE_WORDS = 30
 
 
 def function_words(text: str) -> str:
@@ -44,6 +47,12 @@ def tags(text: str) -> str:
 def skeleton(text: str) -> str:
     """Function words and punctuation as they are, and every other word as its part of speech."""
     return _tagged(text, lambda word: word.lower().replace("'", "") in english.function_words())
+
+
+def passages(text: str) -> list[str]:
+    """The text in equal runs of at most PASSAGE_WORDS words. An empty text has one."""
+    words = _SPACED_WORD.findall(text)
+    return ["".join(words[start:end]).rstrip() for start, end in window_bounds(len(words), PASSAGE_WORDS)]
 
 
 def sentences(text: str, language: str) -> list[str]:

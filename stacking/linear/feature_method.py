@@ -70,7 +70,9 @@ class FeatureOptions(VocabularyOptions):
     cased: bool = option(False, "tell capitals from small letters")
     counting: Counting = option("raw", "a count's worth: raw, log or binary")  # noqa: RUF009
     idf_power: float = option(1.0, "how much rarity weighs; 0 turns IDF off", low=0, high=4)
-    unit: Literal["text", "sentence"] = option("text", "learn from and score each text, or each sentence")
+    unit: Literal["text", "passage", "sentence"] = option(
+        "text", f"learn from and score each text, passage of {views.PASSAGE_WORDS} words, or sentence"
+    )
     language: str = option("en", "the texts' language code, for lemmas and sentences")
 
     def __post_init__(self) -> None:
@@ -142,5 +144,8 @@ class FeatureMethod(LinearMethod[OptionsT]):
     def _pieces(self, texts: Sequence[str]) -> tuple[Sequence[str], np.ndarray]:
         if self.options.unit == "text":
             return texts, np.arange(len(texts))
-        cut = [views.sentences(text, self.options.language) for text in texts]
+        if self.options.unit == "passage":
+            cut = [views.passages(text) for text in texts]
+        else:
+            cut = [views.sentences(text, self.options.language) for text in texts]
         return [piece for text in cut for piece in text], np.repeat(np.arange(len(cut)), [*map(len, cut)])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nativelang.core.documents import Documents
+from nativelang.core.errors import InputError
 from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
 from nativelang.core.pieces import PieceScores
@@ -13,7 +14,6 @@ from nativelang.stacking.features.vocabulary import Counting
 from nativelang.stacking.linear.background import with_target, with_texts
 from nativelang.stacking.linear.feature_method import FeatureMethod, FeatureOptions
 from nativelang.stacking.linear.method import whole_texts
-from nativelang.stacking.linear.model import LinearModel
 from nativelang.stacking.linear.solvers import RidgeInMemory
 
 
@@ -23,6 +23,9 @@ class RidgeOptions(FeatureOptions):
     counting: Counting = "log"
     idf_power: float = 0.75
     penalty: float = option(0.2, "the ridge penalty", low=1e-6)
+    gate: bool = option(
+        False, "take extra texts of other L1s for fluent English, and give such texts no label"
+    )
 
 
 class Ridge(FeatureMethod[RidgeOptions]):
@@ -40,19 +43,14 @@ class Ridge(FeatureMethod[RidgeOptions]):
         matrix = with_texts(examples.matrix, examples.vocabulary, background)
         if self.options.unit == "text":
             matrix = with_target(matrix, examples.vocabulary, self, train, target)
-        targets = self.targets(train).select(examples.document).with_background(matrix.shape[0])
-        if self.held_out_plan(train) == "own":
-            data = examples.writers > self.options.min_writers, matrix, targets, examples.groups
-            self._ridge = RidgeInMemory(examples.vocabulary, *data, self.options.penalty, self.context.seed)
-            self.model = self._ridge.model
-        else:
-            from sklearn.linear_model import Ridge as Iterative
-
-            solver = Iterative(self.options.penalty, solver="lsqr", tol=1e-3)
-            solver.fit(matrix, targets.values, targets.weights if targets.weights.min() < 1 else None)
-            self.model = LinearModel(
-                examples.vocabulary, solver.coef_.T.astype(np.float32), solver.intercept_
-            )
+        targets = self.targets(train).select(examples.document)
+        if self.options.gate:
+            if not background:
+                raise InputError("A gate needs fluent texts to learn from. Give natives' texts as --extra.")
+            targets = targets.with_fluent(len(background))
+        data = examples.writers > self.options.min_writers, matrix, targets, examples.groups
+        self._ridge = RidgeInMemory(examples.vocabulary, *data, self.options.penalty, self.context.seed)
+        self.model = self._ridge.model
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
         return whole_texts(self._ridge.held_out(map(self.view, texts), rows), texts)

@@ -21,6 +21,7 @@ else:
     Documents = Any  # so that an annotation need not import `datasets`, which takes seconds
 
 FIELDS = ("id", "text", "label", "author", "corpus", "prompt", "proficiency", "domain")
+SYNTHETIC = frozenset({"synthetic", "imitated"})  # the corpora that no person wrote
 CONTEXT_FIELDS = ("prompt", "proficiency", "domain", "corpus")  # what a model may learn in place of the L1
 
 

@@ -78,6 +78,7 @@ class Method(ABC, Generic[OptionsT]):
     options_class: ClassVar[type[MethodOptions]]
     score_kind: ClassVar[ScoreKind] = "logit"
     default_adaptation: ClassVar[str] = "shift"
+    default_extra: ClassVar[str | None] = None  # the extra data that it learns from, unless it is given some
     # The longest passage within which an explanation deletes words. Its cost grows with this.
     occlusion_tokens: ClassVar[int] = 64
 

@@ -20,6 +20,11 @@ class Targets(NamedTuple):
     def select(self, rows: np.ndarray) -> Targets:
         return Targets(self.values[rows], self.weights[rows])
 
+    def with_fluent(self, rows: int) -> Targets:
+        """With this many more rows that score 0 for every L1, where a learner's scores add up to 1."""
+        more = (0, rows)
+        return Targets(np.pad(self.values, (more, (0, 0))), np.pad(self.weights, more, constant_values=1))
+
     def with_background(self, rows: int) -> Targets:
         """With more rows, up to this count, that favour no L1."""
         more, level = (0, rows - len(self.values)), 1 / self.values.shape[1]

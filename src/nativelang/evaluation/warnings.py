@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from nativelang.core.documents import SYNTHETIC
 from nativelang.core.scores.table import ScoreTable
 
 _LEAST_LEAD = 0.05  # over guessing, as a share of the lead that a perfect model has
@@ -88,6 +89,6 @@ def result_warnings(table: ScoreTable) -> list[str]:
             f"The model was adapted to {adapted['texts']:,} unlabelled target texts, {mix}. "
             "Its probabilities and sets were calibrated on the training corpus only."
         )
-    if "synthetic" in table.column("corpus"):
+    if SYNTHETIC.intersection(table.column("corpus")):
         warnings.append("The texts are synthetic. These figures say nothing about real learners.")
     return [warning for warning in warnings if warning]

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from tabulate import tabulate
 
-from nativelang.core.documents import Documents
+from nativelang.core.documents import SYNTHETIC, Documents
 from nativelang.core.folds import FOLDS, write_folds
 from nativelang.core.scores.loading import SCORES
 from nativelang.core.scores.table import ScoreTable, write_scores
@@ -79,7 +79,7 @@ class Result:
         from nativelang.evaluation.plots import confusion_figure, tree_figure
 
         metrics = self.metrics
-        caveat = "Synthetic texts: " if "synthetic" in self.table.column("corpus") else ""
+        caveat = "Synthetic texts: " if SYNTHETIC.intersection(self.table.column("corpus")) else ""
         with new_folder(Path(folder).expanduser(), overwrite, METRICS) as partial:
             if self.manifest:
                 write_manifest(self.manifest, partial)

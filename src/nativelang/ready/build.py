@@ -1,6 +1,8 @@
 """Train a ready model. Whoever calls this has the user's agreement to the corpus's licence."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,27 +15,29 @@ from nativelang.core.storage.cache import cache_folder, record_made
 from nativelang.core.storage.files import work_folder
 from nativelang.core.storage.manifest import MANIFEST
 from nativelang.dataset_scripts.archives import download
-from nativelang.dataset_scripts.corpora.catalog import CORPORA
+from nativelang.dataset_scripts.corpora.catalog import CORPORA, IMITATED
 from nativelang.dataset_scripts.load import DataOptions, load_documents
 from nativelang.dataset_scripts.prepare import steps
 from nativelang.evaluation.summary import measure_accuracy
 from nativelang.experiments.recipes.recipe import read_recipe
+from nativelang.experiments.recipes.splits import Corpora, corpus_paths
 from nativelang.identifier import Identifier
 from nativelang.ready.catalog import MODELS, SHIPPED
+from nativelang.training.extra import choose_extra
 from nativelang.training.plan import Plan
 from nativelang.training.train import train
 
-RECIPE = Path(__file__).parents[3] / "recipes" / "ready" / f"{SHIPPED}.yaml"
+RECIPES = Path(__file__).parents[3] / "recipes" / "ready"
 
 
-def _shipped(source: str) -> Identifier:
-    if not RECIPE.is_file():
-        raise InputError(
-            f"The recipe of {SHIPPED} is not installed. Run this in a clone, after make install."
-        )
-    cell = read_recipe(RECIPE).cells[0]
-    model = train(load_documents(source, cell.data.train[0].options, "train"), cell.system.plan)
-    model.training["caution"] = MODELS[SHIPPED].caution
+def _shipped(name: str, data: Sequence[str]) -> Identifier:
+    if not RECIPES.is_dir():
+        raise InputError(f"The recipe of {name} is not installed. Run this in a clone, after make install.")
+    cell = read_recipe(RECIPES / f"{name}.yaml").cells[0]
+    untested = replace(cell, data=replace(cell.data, test=None))
+    documents, extra = Corpora(corpus_paths(data, [untested]), False, None).for_training(cell.data)
+    model = train(documents, cell.system.plan, extra=extra)
+    model.training["caution"] = MODELS[name].caution
     return model
 
 
@@ -46,7 +50,8 @@ def _of_learners(name: str, source: str) -> Identifier:
     else:
         common = steps.holds(documents, "label", lambda label: writers[label] >= least)
         documents = steps.keep(documents, common, f"of L1s with fewer than {least} writers")
-    model = train(documents, Plan(mask=True))
+    imitations = load_documents(f"{IMITATED}:", DataOptions(), "extra")
+    model = train(documents, Plan(mask=True), extra=choose_extra([imitations], [], documents, documents, 0))
     if model.history.scores is not None:
         model.training["held_out_accuracy"] = round(measure_accuracy(model.history.scores)["accuracy"], 4)
     return model
@@ -61,14 +66,19 @@ def _downloaded(name: str) -> Path:
         ) from error
 
 
-def build(name: str, path: str, out: Path, again: bool) -> None:
-    """From the copy at `path`, or else from the download. Unless `again`, a model in `out` will do."""
+def build(name: str, data: Sequence[str], out: Path, again: bool) -> None:
+    """From the corpora in `data`, each as `corpus:PATH`, or else from the download.
+
+    Unless `again`, a model in `out` will do.
+    """
     with FileLock(cache_folder("models") / f"{name}.lock"):
         if not again and (out / MANIFEST).is_file():  # another process built it while this one waited
             return
         log.info("Building the model %s, which will be kept in %s.", name, out)
-        source = f"{name}:{path or _downloaded(name)}"
-        model = _shipped(source) if name == SHIPPED else _of_learners(name, source)
+        if name in SHIPPED:
+            model = _shipped(name, data)
+        else:
+            model = _of_learners(name, data[0] if data else f"{name}:{_downloaded(name)}")
         model.save_pretrained(out, overwrite=again)
         if out.parent == cache_folder("models"):
             record_made(out, filter(Path.is_file, [*out.rglob("*"), *work_folder(out).glob("*")]))

@@ -1,10 +1,13 @@
-"""What each ready model is. A model has the name and the terms of its corpus."""
+"""What each ready model is. A model that is built on first use has the name and the terms of its corpus."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-SHIPPED = "europarl"
+from nativelang.dataset_scripts.corpora.catalog import CORPORA, IMITATED, Corpus
+
+DEFAULT = "learner"
+SHIPPED = (DEFAULT, "europarl")  # each is made by its recipe in recipes/ready/
 
 
 @dataclass(frozen=True)
@@ -13,20 +16,24 @@ class ReadyModel:
     not_for: str
     accuracy: str
     labels: str = ""  # until it is built
-    # How its corpus is read. The shipped model's settings are in its recipe.
+    # How its corpus is read. A shipped model's settings are in its recipe.
     min_authors: int = 0
     data: Mapping[str, Any] = field(default_factory=dict)
     caution: str | None = None  # stored in the model, and said wherever it answers
 
 
+def corpus_of(name: str) -> Corpus:
+    """The corpus that a ready model learnt its L1s from."""
+    return CORPORA[IMITATED if name == DEFAULT else name]
+
+
 MODELS = {
-    SHIPPED: ReadyModel(
-        "the source language of parliamentary speeches that were translated into English",
-        "learners' essays: it is right for .05 of FCE's writers of its languages, where a guess gets .08",
-        ".80 on the 1,950 test speeches of Europarl-13, by unseen speakers",
-        caution="This model tells the source language of translated parliamentary English, and not a "
-        "learner's L1. On FCE's exam scripts by speakers of its languages its accuracy is .05, where "
-        "a guess gets .08. For essays, use the model fce or pelic.",
+    DEFAULT: ReadyModel(
+        "the L1 of learners of English, from essays, letters, journals or transcribed speech",
+        "fluent writers, on whom it is near chance, edited text, or writers of other L1s",
+        ".38 on FCE-14 among all its 20 L1s; it labels a fifth of learners' texts, and 75% of those rightly",
+        caution="This model is for learners' English, and is near chance on fluent writers. It learnt its "
+        "L1s from synthetic text. Its settings were chosen on FCE and PELIC, and it was calibrated on FCE.",
     ),
     "fce": ReadyModel(
         "the L1 of upper-intermediate learners, from exam letters and essays of about 400 words",
@@ -44,5 +51,13 @@ MODELS = {
         "those with at least 20 writers, among them Arabic, Chinese and Korean",
         min_authors=20,
         data={"min_words": 50, "drop_duplicates": True},
+    ),
+    "europarl": ReadyModel(
+        "the source language of parliamentary speeches that were translated into English",
+        "learners' essays: it is right for .05 of FCE's writers of its languages, where a guess gets .08",
+        ".80 on the 1,950 test speeches of Europarl-13, by unseen speakers",
+        caution="This model tells the source language of translated parliamentary English, and not a "
+        "learner's L1. On FCE's exam scripts by speakers of its languages its accuracy is .05, where "
+        "a guess gets .08. For essays, use the model learner.",
     ),
 }

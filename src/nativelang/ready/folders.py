@@ -23,7 +23,7 @@ class LicenceNeeded(InputError):
 
 
 def place_of(name: str) -> Path:
-    return Path(__file__).with_name(name) if name == SHIPPED else cache_folder("models") / name
+    return Path(__file__).with_name(name) if name in SHIPPED else cache_folder("models") / name
 
 
 def is_built(name: str) -> bool:
@@ -32,7 +32,7 @@ def is_built(name: str) -> bool:
 
 def ready_folder(name: str, accept_licence: bool = False) -> Path:
     folder = place_of(name)
-    if name == SHIPPED:
+    if name in SHIPPED:
         if not is_built(name):
             raise InputError(f"This copy of nativelang lacks the model {name}. Install it from a clone.")
     elif is_built(name):
@@ -44,7 +44,7 @@ def ready_folder(name: str, accept_licence: bool = False) -> Path:
     elif accept_licence:
         from nativelang.ready.build import build
 
-        build(name, "", folder, again=False)
+        build(name, [], folder, again=False)
     else:
         raise LicenceNeeded(name)
     return folder

@@ -178,7 +178,7 @@ def _chooser(models: ReadyModels) -> tuple[gr.Button, list[Any]]:
             gr.update(value=models.accept_licence, visible=not is_built(name)),
         ]
 
-    name = gr.Radio(NAMES, value=NAMES[0], label="Model", info="For learners' essays, choose fce or pelic.")
+    name = gr.Radio(NAMES, value=NAMES[0], label="Model", info="For learners' texts, start with learner.")
     about, accepted = _view(name="ready-model"), gr.Checkbox(label="I accept the licence")
     _on(None, describe, name, [about, accepted])
     return gr.Button("Use this model", variant="primary"), [name, accepted]

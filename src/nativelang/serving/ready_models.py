@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from nativelang.core.answers.decisions import PredictSettings
 from nativelang.core.errors import InputError
 from nativelang.identifier import Identifier
-from nativelang.ready.catalog import MODELS, SHIPPED
+from nativelang.ready.catalog import MODELS
 from nativelang.ready.folders import LicenceNeeded, ready_folder
 from nativelang.serving.answers import Served
 
-NAMES = sorted(MODELS, key=lambda name: name == SHIPPED)  # those for learners' essays first
+NAMES = list(MODELS)
 
 
 @dataclass

@@ -6,8 +6,7 @@ from functools import partial
 from nativelang.core.answers.wording import doubt_sentence, percent, ranked, ratio_in_words
 from nativelang.core.display.templating import render
 from nativelang.core.readers.preview import Preview
-from nativelang.dataset_scripts.corpora.catalog import CORPORA
-from nativelang.ready.catalog import MODELS
+from nativelang.ready.catalog import MODELS, corpus_of
 from nativelang.ready.folders import is_built
 from nativelang.serving.answers import Labelled, Served
 from nativelang.serving.summary import summarise
@@ -46,7 +45,7 @@ def heading_view() -> str:
 
 
 def ready_model_view(name: str) -> str:
-    return _render("ready_model.html", model=MODELS[name], corpus=CORPORA[name], built=is_built(name))
+    return _render("ready_model.html", model=MODELS[name], corpus=corpus_of(name), built=is_built(name))
 
 
 def model_view(served: Served) -> str:

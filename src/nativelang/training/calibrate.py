@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ Scorer = Callable[[Sequence[str], np.ndarray], PieceScores]
 _MOST_TEXTS = 20_000
 _BATCH = 2500
 _LANGUAGE_SAMPLE = 200
+_GATED = 0.05  # the share of learners who may be taken for fluent writers
 _EXCERPT_WORDS = (10, 25, 50, 100, 200, 400, 800)
 _JOINED_TEXTS = (4, 16, 64)
 _MOST_PER_LENGTH = 600
@@ -78,6 +80,8 @@ def calibrate(
     offsets = fit_offsets(scores, truth) if method.options.offsets and len(scores) > 1 else None
     calibration = Calibration(offsets, **describe_scores(offsets(scores) if offsets else scores, truth))
 
+    if getattr(method.options, "gate", False):
+        calibration = replace(calibration, gate=float(np.quantile(scores.sum(axis=1), _GATED)))
     names = np.array(identifier.labels)
     predicted = calibration.corrected(scores).argmax(axis=1)
     if warning := chance_warning(names[predicted].tolist(), names[truth].tolist()):

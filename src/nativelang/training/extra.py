@@ -1,12 +1,12 @@
-"""Extra data: trained on, never tested on, and of any L1s or none.
+"""Data beside the training data, which is never tested on: extra texts, and texts to calibrate on.
 
-Its texts of the model's L1s train a second model, and the rest are background for the ridge methods.
+Extra texts of the model's L1s train a second model, and the rest are background for the ridge methods.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +14,11 @@ import numpy as np
 
 from nativelang.core.author_splits import author_groups, number_groups, rows_by_group
 from nativelang.core.display.progress import log
-from nativelang.core.documents import Documents, column, data_digest, joined, text_lengths, with_column
+from nativelang.core.documents import Documents, column, data_digests, joined, text_lengths, with_column
 from nativelang.core.errors import InputError
 from nativelang.core.label_meanings import as_known
 from nativelang.core.method import Context
-from nativelang.core.overlap import overlap_with
+from nativelang.core.overlap import join_writers, overlap_with
 from nativelang.core.storage.resuming import digest
 from nativelang.dataset_scripts.load import Data, DataOptions, load_alongside, load_with_rest
 from nativelang.dataset_scripts.locations import as_sources
@@ -26,17 +26,19 @@ from nativelang.identifier import Identifier
 from nativelang.stacking.ensemble.with_extra import WithExtra, fit_mixing
 from nativelang.stacking.linear.method import VocabularyOptions
 from nativelang.stacking.linear.model import LinearModel
-from nativelang.stacking.linear.ngram import Ngram, NgramOptions
-from nativelang.training.calibrate import Scorer
+from nativelang.stacking.linear.ridge import Ridge, RidgeOptions
+from nativelang.training.calibrate import Scorer, training_languages
 from nativelang.training.genres import find_genres, read_alike
 from nativelang.training.plan import Plan
 
 if TYPE_CHECKING:
     from nativelang.dataset_scripts.load import Purpose
 
+NO_EXTRA = "none"  # in place of the data that a method takes by default
 # The most texts and characters of each part. More made the second model slower and no better.
-_LABELLED, _BACKGROUND = (8000, 15_000_000), (600, 2_000_000)
-_MOST_EXACT, _PASSES = 2500, 4
+_LABELLED, _BACKGROUND = (8000, 15_000_000), (1000, 2_000_000)
+# Rare wordings carry over to another kind of text better than the rates of common words do.
+_SECOND_MODEL = RidgeOptions(features="word1-3+char3-6+pair1-4", counting="binary", idf_power=2, penalty=0.5)
 _MOST_WEIGHED = 2500
 
 
@@ -45,6 +47,7 @@ class Extra:
     corpora: list[str]
     labelled: Documents
     background: Documents
+    calibration: Documents | None = None
     # All the folds of a run share the second model.
     _models: dict[Any, LinearModel | None] = field(default_factory=dict, repr=False, compare=False)
 
@@ -54,7 +57,7 @@ class Extra:
 
     @cached_property
     def digest(self) -> str:
-        return digest([self.corpora, data_digest(self.labelled), data_digest(self.background)])
+        return digest([self.corpora, *data_digests(self.labelled, self.background, self.calibration)])
 
     def model(self, plan: Plan) -> LinearModel | None:
         """It stores n-grams under the same limits as the main method, where that has any."""
@@ -70,8 +73,7 @@ class Extra:
         rows = plan.preprocessing.for_training(self.labelled)
         genres = {} if plan.pool_corpora else find_genres(rows, plan.seed)
         context = Context(plan.seed, genres=genres)
-        solver: dict[str, Any] = {"solver": "streamed", "passes": _PASSES} if len(rows) > _MOST_EXACT else {}
-        method = Ngram(sorted(set(column(rows, "label"))), NgramOptions(**limits, **solver), context)
+        method = Ridge(sorted(set(column(rows, "label"))), replace(_SECOND_MODEL, **limits), context)
         try:
             method.fit(rows, None, None)
         except InputError:
@@ -113,22 +115,53 @@ def _of_other_genres(background: Documents, documents: Documents, seed: int) -> 
     return background.select(sorted(kept))
 
 
-def choose_extra(extra: Documents, documents: Documents, others: Documents, seed: int) -> Extra:
+def _unseen(rows: Documents, others: Documents, labels: set[str], kind: str) -> Documents:
+    """The rows that share no author or text with the `others`, with varieties under the data's own labels."""
+    if (shared := overlap_with(rows, others).rows).any():
+        log.warning("Dropped %s %s text(s) whose author or text the data has too.", f"{shared.sum():,}", kind)
+    rows = rows.select(np.flatnonzero(~shared))
+    renamed = [as_known(label, labels) for label in column(rows, "label")]
+    return rows if renamed == column(rows, "label") else with_column(rows, "label", renamed)
+
+
+def _to_calibrate_on(rows: Documents, others: Documents, labels: set[str]) -> Documents:
+    rows = _unseen(rows, others, labels, "calibration")
+    known = np.flatnonzero([label in labels for label in column(rows, "label")])
+    if len(set(column(rows.select(known), "label"))) < 2:
+        raise InputError(
+            "The data to calibrate on has new writers of fewer than two of the model's L1s. "
+            "Give labelled texts by other writers."
+        )
+    log.info("Calibrating on %s of %s texts: those of the model's L1s.", f"{len(known):,}", f"{len(rows):,}")
+    return join_writers(rows.select(known))
+
+
+def choose_extra(
+    extra: Sequence[Documents],
+    calibration: Sequence[Documents],
+    documents: Documents,
+    others: Documents,
+    seed: int,
+) -> Extra | None:
     """The rows that can help a model of `documents`. None has an author or a text of the `others`."""
     from nativelang.dataset_scripts.prepare.labelling import warn_of_varieties
 
-    corpora, own = sorted(set(column(extra, "corpus"))), set(column(documents, "label"))
-    if (shared_rows := overlap_with(extra, others).rows).any():
-        log.warning(
-            "Dropped %s extra text(s) whose author or text the data has too.", f"{shared_rows.sum():,}"
-        )
-    extra = extra.select(np.flatnonzero(~shared_rows))
-    labels = [as_known(label, own) for label in column(extra, "label")]
-    if labels != column(extra, "label"):
-        extra = with_column(extra, "label", labels)
+    if not (extra or calibration):
+        return None
+    own, languages = set(column(documents, "label")), set(training_languages(documents))
+    real = _to_calibrate_on(reduce(joined, calibration), others, own) if calibration else None
+    rows = documents.select([])
+    for part in extra:
+        if languages and (its := training_languages(part)) and languages.isdisjoint(its):
+            log.info("Left out %s extra text(s) in %s, unlike the data.", f"{len(part):,}", its[0])
+        else:
+            rows = joined(rows, part)
+    corpora = sorted(set(column(rows, "corpus")))
+    rows = _unseen(rows, joined(others, real), own, "extra")
+    labels = column(rows, "label")
     warn_of_varieties(own.union(filter(None, labels)))
     known = np.array([label in own for label in labels], dtype=bool)
-    labelled = _sample(extra, np.flatnonzero(known), _LABELLED, seed)
+    labelled = _sample(rows, np.flatnonzero(known), _LABELLED, seed)
     if len(shared := set(column(labelled, "label"))) == 1:
         log.warning(
             "The extra data has only %s of the data's L1s, and nothing to contrast it with. Those texts are "
@@ -136,21 +169,32 @@ def choose_extra(extra: Documents, documents: Documents, others: Documents, seed
             *shared,
         )
         labelled = labelled.select([])
-    background = _of_other_genres(_sample(extra, np.flatnonzero(~known), _BACKGROUND, seed), documents, seed)
-    log.info("Extra data: %s texts of the L1s, and %d as background.", f"{len(labelled):,}", len(background))
-    return Extra(corpora, labelled, background)
+    background = _of_other_genres(_sample(rows, np.flatnonzero(~known), _BACKGROUND, seed), documents, seed)
+    if corpora:
+        log.info(
+            "Extra data: %s texts of the L1s, and %d as background.", f"{len(labelled):,}", len(background)
+        )
+    return Extra(corpora, labelled, background, real)
 
 
 def load_with_extra(
-    data: Data, extra: Data | None, reading: DataOptions, purpose: Purpose, seed: int
+    data: Data,
+    extra: Data | None,
+    calibrate_on: Data | None,
+    reading: DataOptions,
+    purpose: Purpose,
+    plan: Plan,
 ) -> tuple[Documents, Extra | None]:
-    """The documents of `data`, and the extra rows that meet none of its splits."""
+    """The documents of `data`, and the rows of the other two that meet none of its splits."""
     documents, prepared = load_with_rest(data, reading, purpose)
-    if extra is None or (isinstance(extra, Sequence) and not isinstance(extra, str) and not extra):
-        return documents, None
     writers = set(column(prepared.documents, "author"))
-    rows = reduce(joined, (load_alongside(source, reading, "extra", writers) for source in as_sources(extra)))
-    return documents, choose_extra(rows, documents, prepared.documents, seed)
+
+    def load(given: Data | None) -> list[Documents]:
+        sources = [] if given is None else as_sources(given)
+        return [load_alongside(one, reading, "extra", writers) for one in sources if one != NO_EXTRA]
+
+    more = load(plan.method_class.default_extra if extra is None else extra)
+    return documents, choose_extra(more, load(calibrate_on), documents, prepared.documents, plan.seed)
 
 
 def add_second_model(
@@ -164,10 +208,10 @@ def add_second_model(
     held_out, labels = documents.select(rows), sorted(set(column(extra.labelled, "label")))
     texts = identifier.preprocessing.cleaned(column(held_out, "text"))
     truth, writers = main.label_numbers(held_out), len(set(author_groups(held_out)))
-    weight, *mixing = fit_mixing(main, score(texts, rows), second.scores(texts), labels, truth, writers)
+    weight, matrix, shift = fit_mixing(main, score(texts, rows), second.scores(texts), labels, truth, writers)
     log.info("On held-out authors, the second model earns a weight of %g.", weight)
-    identifier.training["extra"]["weight"] = weight
+    identifier.training["extra"] |= {"weight": weight, "grows": True}
     if not weight:
         return score
-    identifier.method = both = WithExtra(main, second, *mixing)
+    identifier.method = both = WithExtra(main, second, matrix, shift, identifier.familiarity)
     return lambda texts, rows: both.added(score(texts, rows), texts)

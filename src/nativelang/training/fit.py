@@ -18,6 +18,7 @@ from nativelang.core.method import Context, Method
 from nativelang.core.overlap import join_writers
 from nativelang.core.pieces import PieceScores
 from nativelang.core.text.masking import can_mask
+from nativelang.dataset_scripts.corpora.catalog import IMITATED
 from nativelang.evaluation.summary import quick_metrics
 from nativelang.identifier import Identifier
 from nativelang.training.adapt import adapt
@@ -70,7 +71,15 @@ def fit(
     if genres and method.tells_genres():
         log.info("The corpora are of %d genres, which are kept out of the L1s.", len(set(genres.values())))
         identifier.training["genres"] = genres
-    if extra:
+    real = None
+    if extra and extra.calibration:
+        real = plan.preprocessing.for_training(extra.calibration)
+        identifier.training["calibrated_on"] = sorted(set(column(real, "corpus")))
+    elif identifier.training["corpora"] == [IMITATED]:
+        # Held-out imitations are nearly all told right, so they make a model far too sure of real texts.
+        identifier.training["only_imitations"] = True
+        log.warning("The model will give labels only once it has met real texts. Add --calibrate-on DATA.")
+    if extra and extra.corpora:
         own, counts = identifier.training["corpora"], (len(extra.labelled), len(extra.background))
         added = [name for name in extra.corpora if name not in own]
         identifier.training["corpora"] = own + added
@@ -86,7 +95,10 @@ def fit(
         documents = without_telling_tasks(documents)
     documents = plan.preprocessing.for_training(documents)
     target = None if target is None else plan.preprocessing.for_training(target)
-    held_out = _fit_method(identifier, documents, plan, target, extra)
+    identifier.familiarity = fit_familiarity(documents, plan.seed)
+    if identifier.familiarity and real is not None:
+        identifier.familiarity = identifier.familiarity.halved().expecting(column(real, "text"))
+    held_out = _fit_method(identifier, documents, plan, target, extra, real)
 
     def refit(guessed: Documents) -> None:
         nonlocal held_out
@@ -94,11 +106,10 @@ def fit(
         if plan.target_mix:  # without it, what looks like the target's genre may be its leading L1
             again = replace(again, target_shares=plan.adaptation.shares(method.labels))
         identifier.method = _new_method(documents, plan, again)
-        held_out = _fit_method(identifier, documents, plan, target, extra, guessed)
+        held_out = _fit_method(identifier, documents, plan, target, extra, real, guessed)
 
     if inherited:
         identifier.training["checkpoint_corpora"] = sorted(inherited)
-    identifier.familiarity = fit_familiarity(documents, plan.seed)
     if target is not None:
         adapt(identifier, target, plan.adaptation, documents, refit)
     if held_out is None and not method.options.validation_share:
@@ -130,9 +141,13 @@ def _fit_method(
     plan: Plan,
     target: Documents | None,
     extra: Extra | None,
+    real: Documents | None,
     guessed: Documents | None = None,
 ) -> tuple[Documents, PieceScores] | None:
-    """`guessed` rows have the model's own labels, so they are learnt from and never held out."""
+    """Fit the method and calibrate it: on the `real` documents if there are any, or else on held-out ones.
+
+    `guessed` rows have the model's own labels, so they are learnt from and never held out.
+    """
 
     def calibrated_on(part: Documents, rows: np.ndarray, score: Scorer) -> tuple[Documents, PieceScores]:
         score = add_second_model(identifier, extra, plan, part, rows, score) if extra else score
@@ -144,6 +159,10 @@ def _fit_method(
     if not all(author for part in added for author in column(part, "author")):
         identifier.training["added_anonymous"] = True  # which `push` must know
     how = method.held_out_plan(everything)
+    if real is not None:
+        split = method.validation_split(documents) if how == "validation" else None  # for early stopping
+        method.fit(joined(split[0], guessed) if split else everything, split and split[1], target)
+        return calibrated_on(real, np.arange(len(real)), lambda texts, _: method.score(texts))
     identifier.training["held_out"] = how
     if how == "own":
         method.fit(everything, None, target)

@@ -28,6 +28,9 @@ def _with_history(fitted: Fitted, documents: Documents, extra: Extra | None) -> 
             {*inherited, *identifier.training.get("checkpoint_corpora", [])}
         )
     seen = joined(documents, extra and extra.documents)
+    # Calibration texts stay fit for a test, unless they had a say in which L1 is likeliest.
+    if extra and (identifier.calibration.offsets or len(extra.labelled)):
+        seen = joined(seen, extra.calibration)
     identifier.history = History.of_training(
         seen, identifier.training["data_digest"], inherited_histories(method.options)
     )

@@ -85,5 +85,5 @@ def test_a_native_or_not_model_says_what_it_is_not_for(learners, tmp_path):
 
 def test_a_variety_in_the_extra_data_counts_as_the_datas_language(essays, tmp_path):
     rows = ("x", "Swiss German", "Other words"), ("y", "Mandarin", "More words")
-    extra = choose_extra(load(table(tmp_path, *rows, name="extra.csv")), load(essays), load(essays), 0)
+    extra = choose_extra([load(table(tmp_path, *rows, name="extra.csv"))], [], load(essays), load(essays), 0)
     assert extra.labelled["label"][:] == ["German", "Mandarin"]

@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nativelang.cli.terminal import print_result
 
-    own = keywords(args, "folds", "folds_file", "fold", "extra", "target", "out", "resume", "overwrite")
+    own = keywords(
+        args, "folds", "folds_file", "fold", "extra", "calibrate_on", "target", "out", "resume", "overwrite"
+    )
     result = nativelang.cross_validate(args.data, **own, **plan_keywords(args), **data_keywords(args))
     if is_main_process():
         print_result(result.metrics, args.out)

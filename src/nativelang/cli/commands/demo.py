@@ -11,7 +11,6 @@ import nativelang
 from nativelang.cli.flags.common import add_out_flags
 from nativelang.core.storage.files import new_folder
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.ready.catalog import SHIPPED
 from nativelang.ready.folders import ready_folder
 
 BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
@@ -76,10 +75,10 @@ def _indented(text: str) -> str:
 def _show_shipped_model() -> None:
     from nativelang.prediction.columns import likeliest
 
-    model = nativelang.Identifier.from_pretrained(ready_folder(SHIPPED))
+    model = nativelang.Identifier.from_pretrained(ready_folder("europarl"))
     (answer,) = model.predict(_SPEECH)
     print(f"A made-up speech, in the manner of a translation from French:\n{_indented(_SPEECH)}")
-    print(f"The ready model {SHIPPED} says: {likeliest(answer)}")
+    print(f"The ready model europarl says: {likeliest(answer)}")
     print(_indented(model.caution or ""), end="\n\n", flush=True)
 
 

@@ -10,27 +10,26 @@ from nativelang.core.display.printable import printable
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.storage.files import check_new_folder
 from nativelang.core.storage.manifest import MANIFEST, read_manifest
-from nativelang.dataset_scripts.corpora.catalog import CORPORA
-from nativelang.ready.catalog import MODELS, SHIPPED
+from nativelang.ready.catalog import MODELS, SHIPPED, corpus_of
 from nativelang.ready.folders import LicenceNeeded, is_built, place_of, ready_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    help = "build a model anew, from the download or your copy of its corpus"
-    parser.add_argument("--build", metavar="NAME[:PATH]", help=help)
+    help = "build a model anew, from the download or from your corpora, each given as corpus:PATH"
+    parser.add_argument("--build", nargs="+", metavar="NAME[:PATH]", help=help)
     add_licence_flag(parser)
     add_out_flags(parser, "build it here, and not in the cache", required=False)
 
 
 def _recorded(name: str) -> dict[str, str]:
     """What a built model says of itself. A user's copy may be only a part of the corpus."""
-    if name != SHIPPED and not is_built(name):
+    if name not in SHIPPED and not is_built(name):
         return {
             "State": f"not built; use it with --accept-licence, or run: nativelang models --build {name}:PATH"
         }
     manifest = read_manifest(folder := ready_folder(name))
     found = {"State": "ships with the package", "L1s": ", ".join(manifest.labels)}
-    if name == SHIPPED:
+    if name in SHIPPED:
         return found
     training = manifest.training
     found["State"] = f"built from {sum(training['documents'].values()):,} texts, in {folder}"
@@ -44,7 +43,7 @@ def _recorded(name: str) -> dict[str, str]:
 
 
 def _describe(name: str) -> None:
-    model, corpus = MODELS[name], CORPORA[name]
+    model, corpus = MODELS[name], corpus_of(name)
     facts = {
         "Tells": model.purpose,
         "Not for": model.not_for,
@@ -66,18 +65,21 @@ def _describe(name: str) -> None:
 
 
 def _build(args: argparse.Namespace) -> None:
-    name, _, path = args.build.partition(":")
+    name, _, path = args.build[0].partition(":")
+    data = args.build if path else args.build[1:]
     if name not in MODELS:
         raise InputError(f"There is no ready model {name!r}. {suggest(name, MODELS)}")
-    if name == SHIPPED and not (path and args.out):
-        raise InputError(f"{name} is built already. To make it anew, give --build {name}:PATH and --out DIR.")
+    if name in SHIPPED and not (data and args.out):
+        raise InputError(
+            f"{name} is built already. To make it anew, give its corpora as corpus:PATH, and --out DIR."
+        )
     if args.out:
         check_new_folder(args.out, args.overwrite, MANIFEST)
-    if CORPORA[name].restricted and not args.accept_licence:
+    if name not in SHIPPED and not args.accept_licence:
         agree(LicenceNeeded(name))
     from nativelang.ready.build import build
 
-    build(name, path, out := args.out or place_of(name), again=True)
+    build(name, data, out := args.out or place_of(name), again=True)
     print(f"Built {name} in {out}.")
 
 

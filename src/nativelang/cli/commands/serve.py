@@ -41,7 +41,7 @@ def _check(args: argparse.Namespace, token: str) -> None:
             "or add --no-token to let anyone in."
         )
     if args.no_page and args.model is None:
-        raise InputError("With no page to choose on, the service needs a MODEL. Name one, such as europarl.")
+        raise InputError("With no page to choose on, the service needs a MODEL. Name one, such as learner.")
     if not args.no_page and find_spec("gradio") is None:
         raise InputError(
             'The page needs Gradio. Add --no-page, or in nativelang\'s folder run: pip install ".[serve]"'

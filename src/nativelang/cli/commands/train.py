@@ -9,6 +9,16 @@ from nativelang.cli.flags.data import data_keywords
 from nativelang.cli.flags.method import add_extra_flag, add_training_arguments, plan_keywords
 from nativelang.core.display.printable import printable
 from nativelang.core.processes import is_main_process
+from nativelang.core.storage.manifest import read_manifest
+from nativelang.dataset_scripts.corpora.catalog import IMITATED
+from nativelang.ready.folders import place_of
+
+_FEW_TEXTS = 5000
+
+
+def _imitations_would_help(model: "nativelang.Identifier") -> bool:
+    shared = set(model.labels).intersection(read_manifest(place_of("learner")).labels)
+    return len(shared) > 1 and IMITATED not in model.training["corpora"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    own = keywords(args, "extra", "target", "out", "resume", "overwrite")
+    own = keywords(args, "extra", "calibrate_on", "target", "out", "resume", "overwrite")
     model = nativelang.train(args.data, **own, **plan_keywords(args), **data_keywords(args))
     if is_main_process():
         count = sum(model.training["documents"].values())
         print(f"Trained {args.method} on {count:,} documents, and saved it in {args.out}.")
         print(printable(f"It knows {', '.join(model.labels)}."))
+        if model.languages == ["English"] and count < _FEW_TEXTS and _imitations_would_help(model):
+            print("With so few texts, --extra imitated: is likely to make it more accurate.")
         print(f'Try: nativelang predict {shlex.quote(str(args.out))} --text "..."')

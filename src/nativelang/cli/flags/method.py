@@ -38,8 +38,10 @@ def add_target_flags(parser: argparse.ArgumentParser, saved_model: bool = False)
 
 
 def add_extra_flag(parser: argparse.ArgumentParser) -> None:
-    help = "more training data that is never tested on, of any L1s or none; may be repeated"
+    help = "more training data that is never tested on, of any L1s or none; may be repeated; try imitated:"
     parser.add_argument("--extra", action="append", metavar="DATA", help=help)
+    help = "labelled real texts by other writers, to set the probabilities on; may be repeated"
+    parser.add_argument("--calibrate-on", action="append", metavar="DATA", help=help)
 
 
 def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_METHOD) -> None:
@@ -52,7 +54,7 @@ def add_method_flags(parser: argparse.ArgumentParser, default: str = DEFAULT_MET
     group.add_argument("--mask", action=argparse.BooleanOptionalAction, help=help)
     help = "neutral reads curly quotes, line breaks, HTML, capitals and headings as plain text (the default)"
     group.add_argument("--typography", choices=("neutral", "kept"), help=help)
-    help = "train on several corpora as on one, though a genre may then stand for an L1"
+    help = "train on several corpora as on one, though a genre or task may then stand for an L1"
     group.add_argument("--pool-corpora", action="store_true", help=help)
     group.add_argument("--seed", type=int, default=0, help="for splits and training (default: 0)")
     add_target_flags(parser)

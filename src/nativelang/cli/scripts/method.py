@@ -98,7 +98,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     plan = replace(plan_of(args, data), training_arguments=flags)
     args.overwrite = check_run(args.out, MANIFEST, args.resume, args.overwrite)
     documents, extra = load_with_extra(
-        args.data, args.extra, data, "cv" if args.folds_file else "train", plan.seed
+        args.data, args.extra, args.calibrate_on, data, "cv" if args.folds_file else "train", plan
     )
     shared = {"target": load_target(args.target, data), "resume": args.resume, "overwrite": args.overwrite}
     push.check_writers(documents)

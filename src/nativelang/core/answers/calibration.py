@@ -72,6 +72,8 @@ class Calibration:
     # For a shift: each L1's mean held-out scores after the offsets, and their covariance within an L1.
     means: list[list[float]] = field(default_factory=list)
     covariance: list[list[float]] = field(default_factory=list)
+    # For a method with a gate: a text whose raw scores add up to less than this reads as fluent English.
+    gate: float | None = None
 
     def corrected(self, scores: np.ndarray) -> np.ndarray:
         """Scores after the steps that can change the top label."""

@@ -16,7 +16,7 @@ from nativelang.core.pieces import log_softmax
 
 Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
 # Why a text is uncertain. wording.py has the sentence for each.
-Doubt = Literal["no_answer", "unfamiliar", "too_close", "low_confidence"]
+Doubt = Literal["no_answer", "no_sign", "uncalibrated", "unfamiliar", "too_close", "low_confidence"]
 
 MIN_WORDS = 10
 MIN_CONFIDENCE = 0.5  # likelier than not

@@ -89,6 +89,10 @@ class Familiarity:
         """For a model that is adapted to these texts: as few of them are flagged as of the training texts."""
         return replace(self, limit=max(self.limit, float(np.quantile(self.strangeness(texts), 1 - _FLAGGED))))
 
+    def halved(self) -> Familiarity:
+        """Finds each text half as strange. Calibration on other data allows for a change of genre."""
+        return replace(self, between=4 * self.between, within=4 * self.within)
+
     def save(self, folder: Path) -> None:
         figures = np.array([self.mean, self.between, self.within, self.limit, self.usual_masks])
         save_file({"known": self.known.astype(np.int32), "figures": figures}, folder / FILE)

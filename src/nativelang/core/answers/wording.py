@@ -6,6 +6,8 @@ _LEADING = 3
 
 DOUBTS: dict[Doubt, str] = {
     "no_answer": "The model named no first language",
+    "no_sign": "No clear sign of another first language",
+    "uncalibrated": "The model has met only synthetic text, so its probabilities are unchecked",
     "unfamiliar": "Unlike the texts that the model learnt from",
     "too_close": "Too close to call",
     "low_confidence": "Not sure enough",
@@ -31,7 +33,8 @@ def doubt_sentence(prediction: Prediction, leading: bool = True) -> str:
     if not prediction.doubt:
         return f"{DOUBTS['unfamiliar']}." if prediction.unfamiliar else ""
     sentences = [f"{DOUBTS[prediction.doubt]}."]
-    if leading and prediction.probabilities:
+    # The leaders for a fluent text are noise, and to name them would suggest otherwise.
+    if leading and prediction.doubt != "no_sign" and prediction.probabilities:
         candidates = (f"{label} ({percent(chance)})" for label, chance in ranked(prediction)[:_LEADING])
         sentences.append(f"Likeliest: {', '.join(candidates)}.")
     if prediction.family:

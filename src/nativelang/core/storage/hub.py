@@ -19,7 +19,7 @@ _NAME = r"[A-Za-z0-9_](?:(?!--|\.\.)[\w.-]){0,95}(?<![.-])"
 _REFERENCE = re.compile(rf"({_NAME}/{_NAME})(?:@(\S+))?", re.ASCII)
 _TIMEOUT_SECONDS = 10
 
-READY_MODELS = ("europarl", "fce", "pelic")
+READY_MODELS = ("learner", "fce", "pelic", "europarl")
 # Imported on use, as methods are, because building a model needs the packages above this one.
 _READY_FOLDER = "nativelang.ready.folders:ready_folder"
 

@@ -30,6 +30,7 @@ from nativelang.training.plan import PLAN_KEYS, Plan
 TEST = "test"  # as a target: the test texts themselves
 # The keys under `data` that reach extra data. The others choose and split the data that is tested on.
 _FOR_EXTRA = ("cleaning", "merge_labels", "native", "accept_licence", "data_seed", "num_proc")
+_MEANT_NONE = (("adapt", "none"), ("extra", "none"))  # elsewhere the word unsets a key
 IN_SAMPLE = "the meta-classifier learns from in-sample scores"
 
 
@@ -48,7 +49,18 @@ class _Own:
     train_words: int | None = option(None, "", low=1)
 
 
-KEYS = (*PLAN_KEYS, *asdict(_Own()), "pretrain", "search", "data", "train", "extra", "test", "target")
+KEYS = (
+    *PLAN_KEYS,
+    *asdict(_Own()),
+    "pretrain",
+    "search",
+    "data",
+    "train",
+    "extra",
+    "calibrate_on",
+    "test",
+    "target",
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,7 @@ class Data:
     retype: str | None = None  # the form in which the test texts are typed again
     all_labels: bool = False  # whether training keeps the L1s that another test corpus lacks
     extra: tuple[CorpusChoice, ...] = ()
+    calibrate_on: tuple[CorpusChoice, ...] = ()
     seeds: int = 1  # how often the cell is run, with each seed from `seed` upwards
     train_writers: int | None = None  # per L1; the test side stays whole
     train_words: int | None = None
@@ -82,7 +95,7 @@ class Data:
     def sources(self) -> list[CorpusChoice]:
         return [
             source
-            for source in (*self.train, *self.extra, self.test, self.target)
+            for source in (*self.train, *self.extra, *self.calibrate_on, self.test, self.target)
             if isinstance(source, CorpusChoice)
         ]
 
@@ -138,7 +151,8 @@ def _source(value: Any, name: str, shared: Mapping[str, Any]) -> CorpusChoice:
     return source
 
 
-def _data(values: Mapping[str, Any], own_keys: _Own, seed: int) -> Data:
+def _data(values: Mapping[str, Any], own_keys: _Own, plan: Plan) -> Data:
+    seed, usual_extra = plan.seed, (plan.method_class.default_extra or "").rstrip(":")
     shared = {"data_seed": seed} | mapping(values.get("data"), "data")
     train = tuple(_source(value, "train", shared) for value in listed(values.get("train")))
     for_extra = {key: value for key, value in shared.items() if key.replace("-", "_") in _FOR_EXTRA}
@@ -169,7 +183,8 @@ def _data(values: Mapping[str, Any], own_keys: _Own, seed: int) -> Data:
         seed,
         own_keys.retype,
         own_keys.all_labels,
-        tuple(_source(value, "extra", for_extra) for value in listed(values.get("extra"))),
+        tuple(_source(value, "extra", for_extra) for value in listed(values.get("extra", usual_extra))),
+        tuple(_source(value, "calibrate_on", for_extra) for value in listed(values.get("calibrate_on"))),
         own_keys.seeds,
         own_keys.train_writers,
         own_keys.train_words,
@@ -212,7 +227,7 @@ def build(values: Mapping[str, Any]) -> tuple[System, Data]:
 
     own_keys = build_options(_Own, given(asdict(_Own())), "the cell")
     plan = build_options(Plan, given(PLAN_KEYS), "the cell")
-    data = _data(values, own_keys, plan.seed)
+    data = _data(values, own_keys, plan)
     return _system(values, plan, own_keys.trials, data), data
 
 
@@ -235,7 +250,7 @@ def merge(layers: list[Mapping[str, Any]]) -> dict[str, Any]:
             # An `options` or `data` with nothing under it adds nothing. Only the word unsets it.
             if key in ("options", "data") and layer[key] not in ("none", "null"):
                 merged[key] = merged.get(key, {}) | mapping(layer[key], key)
-            elif is_none(layer[key]) and (key, layer[key]) != ("adapt", "none"):  # there it is a mode
+            elif is_none(layer[key]) and (key, layer[key]) not in _MEANT_NONE:
                 merged.pop(key, None)
             else:
                 merged[key] = layer[key]

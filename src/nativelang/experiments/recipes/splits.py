@@ -29,7 +29,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.folds import make_folds, split_fold
 from nativelang.core.overlap import Overlap, overlap_with
 from nativelang.core.text.retyping import FORMS
-from nativelang.dataset_scripts.corpora.catalog import find_corpus
+from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
 from nativelang.dataset_scripts.locations import Source, as_sources, locate
 from nativelang.dataset_scripts.prepare.joining import cut_texts
@@ -101,6 +101,7 @@ def corpus_paths(data: Sequence[str] | Mapping[str, Any], cells: Sequence[Cell])
         if _plain_name(name) in given:
             raise InputError(f"Corpus {name} is given twice. Give it once.")
         given[_plain_name(name)] = value
+    given.setdefault(IMITATED, f"{IMITATED}:")
     needed = dict.fromkeys(name for cell in cells for source in cell.data.sources for name in source.corpora)
     if missing := [name for name in needed if _plain_name(name) not in given]:
         forms = " ".join(f"{name}:PATH" if find_corpus(name) else f"{name}=DATA" for name in missing)
@@ -128,26 +129,38 @@ class Corpora:
         self._loaded: dict[tuple[CorpusChoice, Purpose], Dataset] = {}
         self._sides: dict[Data, list[tuple[Subset, Subset]]] = {}
         self._targets: dict[str, Subset] = {}
-        self._extras: dict[Data, Extra] = {}
+        self._extras: dict[Data, Extra | None] = {}
 
     def draws(self, data: Data) -> list[Split]:
-        plain = replace(data, target=None, retype=None, extra=(), train_writers=None, train_words=None)
+        whole = replace(data, target=None, retype=None, train_writers=None, train_words=None)
+        plain = replace(whole, extra=(), calibrate_on=())
         if plain not in self._sides:
             self._sides[plain] = [self._finish(data, *pair) for pair in self._split(plain)]
         sides = [(train, _retyped(test, data.retype)) for train, test in self._sides[plain]]
-        extra = self._extra(replace(plain, extra=data.extra), sides[0][0]) if data.extra else None
+        extra = self._extra(whole, sides[0][0]) if whole != plain else None
         return [Split(_sample(train, data), test, self._target(data, test), extra) for train, test in sides]
 
-    def _extra(self, data: Data, train: Subset) -> Extra:
+    def for_training(self, data: Data) -> tuple[Dataset, Extra | None]:
+        """What a model of a cell learns from, where nothing is to be tested."""
+        train = self._training(data, "train")
+        return train, self._choose_extra(data, train, train)
+
+    def _choose_extra(self, data: Data, train: Dataset, others: Dataset) -> Extra | None:
+        def load(sources: Sequence[CorpusChoice]) -> list[Dataset]:
+            parts = [self._load(source, "extra") for source in sources]
+            return [*map(self._shrink, parts)] if self._shrink else parts
+
+        return choose_extra(load(data.extra), load(data.calibrate_on), train, others, data.seed)
+
+    def _extra(self, data: Data, train: Subset) -> Extra | None:
         """One choice serves all the draws, and so does the model that is trained on it."""
         if data not in self._extras:
             sides = concatenate_datasets([side for pair in self._split(data) for side in pair])
             # Each document once, since a text that many draws repeat would be taken for a formula.
             sides = sides.select(sorted({key: row for row, key in enumerate(document_keys(sides))}.values()))
-            rows = concatenate_datasets([self._load(source, "extra") for source in data.extra])
-            rows = self._shrink(rows) if self._shrink else rows
-            new = choose_extra(rows, train.documents, sides, data.seed)
-            self._extras[data] = next((old for old in self._extras.values() if old.digest == new.digest), new)
+            new = self._choose_extra(data, train.documents, sides)
+            same = (old for old in self._extras.values() if old and new and old.digest == new.digest)
+            self._extras[data] = next(same, new)
         return self._extras[data]
 
     def _load(self, source: CorpusChoice, purpose: Purpose, draw: int = 0) -> Dataset:
