@@ -8,7 +8,7 @@ COPY . .
 RUN pip --python /opt/nativelang install --no-cache-dir --no-deps .
 # The container cannot write here, so compile now whatever the service uses.
 RUN /opt/nativelang/bin/python -c "import nativelang.serving.server" \
-    && /opt/nativelang/bin/nativelang predict europarl README.md --any-language --explain > /dev/null
+    && /opt/nativelang/bin/nativelang predict learner README.md --any-language --explain > /dev/null
 
 FROM python:3.11-slim
 COPY --from=build /opt/nativelang /opt/nativelang
@@ -17,4 +17,4 @@ USER 10001:10001
 EXPOSE 7860
 HEALTHCHECK --start-period=60s CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:7860/health')"]
 ENTRYPOINT ["nativelang", "serve", "--no-page", "--host", "0.0.0.0", "--port", "7860"]
-CMD ["europarl"]
+CMD ["learner"]

@@ -1,4 +1,4 @@
-"""Fine-tune a classifier: accelerate launch trainers/train_cls.py --data DATA --output_dir DIR"""
+"""Fine-tune a classifier: accelerate launch trainers/train_cls.py --data DATA [--output_dir DIR]"""
 
 from nativelang.cli.scripts.method import main
 

@@ -19,9 +19,9 @@ def test_the_demo_shows_the_shipped_model_and_does_not_look_for_bert(cli, monkey
     monkeypatch.delattr("nativelang.cli.commands.demo.find_bert_tiny")
     outcome = cli("demo")
     assert outcome.code == 0
-    assert "The ready model europarl says: French" in outcome.out
-    assert "not a learner's L1" in " ".join(outcome.out.split())
-    assert "ngram says: German" in outcome.out
+    assert "The ready model learner says:\nFirst language: probably German." in outcome.out
+    assert "near chance on fluent writers" in outcome.out
+    assert "on that text: First language: probably German." in outcome.out
 
 
 def test_offline_the_demo_says_so_and_runs_without_bert(cli, tmp_path, monkeypatch):
@@ -30,5 +30,5 @@ def test_offline_the_demo_says_so_and_runs_without_bert(cli, tmp_path, monkeypat
     assert outcome.code == 0
     assert "runs without BERT" in outcome.out
     assert "on synthetic text: accuracy" in outcome.out
-    assert "ngram says: German" in outcome.out
+    assert "on that text: First language: probably German." in outcome.out
     assert len(Identifier.from_pretrained(tmp_path / "demo/ngram").labels) == 5

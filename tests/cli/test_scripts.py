@@ -34,6 +34,15 @@ def test_a_fold_gets_the_scores_that_cv_gives_it(script, cli, bert, learners_csv
     assert (raw.kind, raw.top_labels()) == ("logit", ours.top_labels())
 
 
+def test_without_a_folder_the_model_goes_under_runs(bert, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert (
+        main("classifier", ["--data", "imitated:", "--max-per-label", 3, "--model", bert, "--max_steps", 1])
+        == 0
+    )
+    assert (tmp_path / "runs/classifier/nativelang.json").is_file()
+
+
 def test_training_flags_reach_the_trainer_and_the_run_resumes(script, tmp_path):
     flags = ["--max_steps", 4, "--save_steps", 2, "--no_logging_nan_inf_filter"]
     with killed_after(3):

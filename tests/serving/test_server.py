@@ -14,6 +14,7 @@ import pytest
 from support import corpora
 from support.corpus_site import corpus_site
 from support.fixtures import write_csv
+from support.paragraphs import FLUENT, LEARNER
 
 from nativelang import Identifier, InputError
 from nativelang.ready.folders import is_built
@@ -215,10 +216,24 @@ def test_a_teachers_visit_on_a_narrow_phone(tab, served, new_learners, tmp_path,
     expect(tab.locator("#advice")).to_contain_text("has stopped")
 
 
+def test_learner_is_ready_at_once_and_shows_no_bars_for_fluent_english(tab):
+    with serving(ReadyModels()) as address:
+        tab.goto(address)
+        tab.get_by_label("Text", exact=True).fill(LEARNER)
+        press(tab, "Identify")
+        expect(tab.locator("#answer h2")).to_have_text("French")
+        tab.get_by_label("Text", exact=True).fill(FLUENT)
+        press(tab, "Identify and explain")
+        expect(tab.locator("#answer")).to_contain_text("No clear sign of another first language")
+        expect(tab.locator("#answer .bar, #explanation summary")).to_have_count(0)
+
+
 def test_a_ready_model_is_built_once_its_licence_is_accepted_on_the_page(tab, tmp_path, monkeypatch):
     shutil.make_archive(tmp_path / "site" / "fce", "gztar", corpora.write_fce_bea(tmp_path / "release"))
     with corpus_site(tmp_path / "site", monkeypatch) as asked, serving(ReadyModels()) as address:
         tab.goto(address)
+        tab.get_by_role("button", name="Choose another").click()
+        tab.get_by_role("radio", name="fce").check()
         expect(tab.locator("#ready-model")).to_contain_text("non-commercial")
         press(tab, "Use this model")
         expect(tab.locator("#model [role=alert]")).to_contain_text("tick “I accept the licence”")

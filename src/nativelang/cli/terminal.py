@@ -1,15 +1,16 @@
-"""Predictions and results as tables, for a person at a terminal."""
+"""Predictions and results, for a person at a terminal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from nativelang.core.answers.decisions import Prediction
-from nativelang.core.answers.wording import doubt_sentence, ratio_in_words
+from nativelang.core.answers.wording import doubt_sentence, ratio_in_words, verdict
 from nativelang.core.display.printable import printable
 from nativelang.core.readers import Record
 from nativelang.evaluation.text_report import text_report
+from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, likeliest
 from nativelang.prediction.stream import Result
 
@@ -44,6 +45,14 @@ def print_table(results: Iterable[Result], columns: OutputColumns) -> None:
     widths = [max(map(len, cells)) for cells in zip(*head, strict=True)]
     for cells in chain(head, rows):
         print(printable("  ".join(map(str.ljust, cells, widths))).rstrip())
+
+
+def print_verdicts(identifier: Identifier, predictions: Sequence[Prediction]) -> None:
+    """Each answer in words, and then the first sentence of the model's caution."""
+    lines = "\n\n".join(map(verdict, predictions)).split("\n")
+    if identifier.caution:
+        lines.append("".join(identifier.caution.partition(". ")[:2]).strip())
+    print(*map(printable, lines), sep="\n")
 
 
 def print_result(metrics: Mapping[str, Any], out: Path) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import IO, Any
 
 from nativelang.core.answers.decisions import FIELDS, Prediction, PredictSettings
-from nativelang.core.answers.wording import doubt_sentence, ranked
+from nativelang.core.answers.wording import doubt_sentence, leaders, ranked
 from nativelang.core.display.progress import log
 from nativelang.core.explain.explanation import CLAIMS
 from nativelang.core.labels import normalise_label, tidy
@@ -31,6 +31,11 @@ class OutputColumns:
     # `fitted` sets these two from the rows of the input.
     own: Mapping[str, str] | None = None  # the header that each of the input's columns is written under
     problem: bool = False  # whether a last column says why a row could not be read
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether nothing beyond the usual answer was asked for."""
+        return self.fields == FIELDS and not (self.keep or self.top)
 
     def fitted(self, records: Sequence[Record]) -> "OutputColumns":
         """These columns, and any more that the records need."""
@@ -90,7 +95,7 @@ class OutputColumns:
         if prediction.explanation:
             row["explanation"] = prediction.explanation.summary()
         if self.top:
-            places = [*ranked(prediction), *[(None, None)] * len(self.labels)]
+            places = [*leaders(prediction), *[(None, None)] * len(self.labels)]
             numbers = [cell for pair in places[: min(self.top, len(self.labels))] for cell in pair]
         else:
             numbers = [*map((prediction.probabilities or {}).get, self.labels)]
@@ -118,7 +123,7 @@ def fit_all_columns(
 
 def likeliest(prediction: Prediction, count: int | None = None) -> str:
     """The first few of them, for one cell of a table."""
-    return ", ".join(f"{label} {probability:.2f}" for label, probability in ranked(prediction)[: count or 3])
+    return ", ".join(f"{label} {probability:.2f}" for label, probability in leaders(prediction)[: count or 3])
 
 
 def output_columns(

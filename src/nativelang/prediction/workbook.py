@@ -50,7 +50,8 @@ _MEANINGS = (
     "status: ok, empty, too_short, too_long, wrong_language, or uncertain.",
     f"doubt: why a text is uncertain. {IN_WORDS} says the same as a sentence.",
     "unfamiliar: whether the text is unlike those that the model learnt from.",
-    "The numbers are each L1's probability, assuming that the writer's L1 is one that the model knows.",
+    "The numbers are each L1's probability, assuming that the writer's L1 is one that the model knows. "
+    "Where the doubt is no_sign, they mean nothing.",
     "These are guesses from the writing alone. Do not use them to decide anything about a person.",
 )
 

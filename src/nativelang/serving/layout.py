@@ -12,6 +12,7 @@ from gradio.utils import get_upload_folder
 from nativelang.core.errors import InputError
 from nativelang.core.readers import Columns
 from nativelang.core.readers.preview import preview
+from nativelang.ready.catalog import DEFAULT
 from nativelang.ready.folders import is_built
 from nativelang.serving import answers, views
 from nativelang.serving.answers import DOWNLOADS, Labelled, Served
@@ -30,6 +31,7 @@ _PRIVATE: dict[str, Any] = {
 # Every ten minutes, uploads and results older than an hour are deleted.
 _CLEAN_UP = (600, 3600)
 _PREVIEW_ROWS = 3
+_IN_USE = "Model: {}. Choose another"
 _BUILDING = (
     '<p class="notice" role="status">Getting the model ready. The first time can take some minutes.</p>'
 )
@@ -178,15 +180,15 @@ def _chooser(models: ReadyModels) -> tuple[gr.Button, list[Any]]:
             gr.update(value=models.accept_licence, visible=not is_built(name)),
         ]
 
-    name = gr.Radio(NAMES, value=NAMES[0], label="Model", info="For learners' texts, start with learner.")
+    name = gr.Radio(NAMES, value=DEFAULT, label="Model")
     about, accepted = _view(name="ready-model"), gr.Checkbox(label="I accept the licence")
     _on(None, describe, name, [about, accepted])
     return gr.Button("Use this model", variant="primary"), [name, accepted]
 
 
 def build_page(served: Served | ReadyModels) -> gr.Blocks:
-    fixed = served if isinstance(served, Served) else None
     load: Load = served.load if isinstance(served, ReadyModels) else lambda _: served
+    first = load(DEFAULT)
 
     def use(name: str, accepted: bool) -> Iterator[dict[Any, Any]]:
         assert isinstance(served, ReadyModels)
@@ -196,7 +198,7 @@ def build_page(served: Served | ReadyModels) -> gr.Blocks:
             yield {
                 about: views.model_view(chosen),
                 ticks: gr.update(choices=chosen.possible, value=[]),
-                choice: gr.update(label=f"Model: {name}", open=False),
+                choice: gr.update(label=_IN_USE.format(name), open=False),
                 work: gr.update(visible=True),
                 model: name,
             }
@@ -206,15 +208,15 @@ def build_page(served: Served | ReadyModels) -> gr.Blocks:
     with gr.Blocks(title="nativelang", analytics_enabled=False, delete_cache=_CLEAN_UP) as page:
         _view(views.heading_view())
         if isinstance(served, ReadyModels):
-            with gr.Accordion("Choose a model") as choice:
+            with gr.Accordion(_IN_USE.format(DEFAULT), open=False) as choice:
                 button, inputs = _chooser(served)
-        about, model = _view(views.model_view(fixed) if fixed else "", "model"), gr.Textbox("", visible=False)
-        with gr.Tabs(visible=bool(fixed)) as work:
+        about, model = _view(views.model_view(first), "model"), gr.Textbox(DEFAULT, visible=False)
+        with gr.Tabs() as work:
             with gr.Tab("Paste a text"):
                 _text_tab(load, model)
             with gr.Tab("Upload files"):
-                ticks = _files_tab(load, model, served.by_author, fixed.possible if fixed else [])
-        if not fixed:
+                ticks = _files_tab(load, model, served.by_author, first.possible)
+        if isinstance(served, ReadyModels):
             button.click(None, js="() => { nativelang.hideResults() }", **_PRIVATE)
             _on(button.click, use, inputs, [about, ticks, choice, work, model])
     return page

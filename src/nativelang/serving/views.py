@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import partial
 
-from nativelang.core.answers.wording import doubt_sentence, percent, ranked, ratio_in_words
+from nativelang.core.answers.wording import REASONS, doubt_sentence, leaders, percent, ratio_in_words
 from nativelang.core.display.templating import render
 from nativelang.core.readers.preview import Preview
 from nativelang.ready.catalog import MODELS, corpus_of
@@ -14,21 +14,12 @@ from nativelang.serving.summary import summarise
 SHOWN_ROWS = 200
 SHOWN_NOTES = 20
 
-# Why a text has no answer: in a word or two, and in full.
-REASONS = {
-    "uncertain": ("Uncertain", "No first language is named."),
-    "empty": ("No text", "There is no text to read."),
-    "too_short": ("Too short", "The text is too short to tell. It needs a few more sentences."),
-    "too_long": ("Too long", "The text is too long. Give a part of it."),
-    "wrong_language": ("In another language", "The text is not in the language that the model reads."),
-}
-
 
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
-_HELPERS = {"ranked": ranked, "chance": percent, "counted": counted, "ratio_in_words": ratio_in_words}
+_HELPERS = {"leaders": leaders, "chance": percent, "counted": counted, "ratio_in_words": ratio_in_words}
 _render = partial(render, "serving", reasons=REASONS, doubt_sentence=doubt_sentence, **_HELPERS)
 
 
@@ -74,6 +65,8 @@ def row_view(labelled: Labelled) -> str:
     [(record, prediction)] = labelled.results
     if prediction.explanation:
         return explanation_view(labelled)
+    if prediction.doubt == "no_sign":
+        return _render("answer.html", prediction=prediction, notes=[])
     return error_view(record.problem or " ".join(labelled.notes) or REASONS.get(prediction.status, [""])[-1])
 
 

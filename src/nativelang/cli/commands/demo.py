@@ -9,6 +9,7 @@ from typing import Any
 
 import nativelang
 from nativelang.cli.flags.common import add_out_flags
+from nativelang.cli.terminal import print_verdicts
 from nativelang.core.storage.files import new_folder
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.ready.folders import ready_folder
@@ -16,18 +17,17 @@ from nativelang.ready.folders import ready_folder
 BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
 TRAINING_FILE = "synthetic-train.csv"
 
-_SPEECH = (
-    "Madam President, ladies and gentlemen, allow me first of all to thank the rapporteur for the quality of "
-    "her work. Indeed, it is not a question of adding rules to rules, but of giving our farmers, at last, "
-    "the means to live from their trade. How can we ask ever more of them when, at the same time, we are "
-    "opening our markets without the slightest reciprocity? That is why I shall vote in favour of this text."
+_PARAGRAPH = (
+    "Last summer I have made a practical training in a hospital, what was very interesting for me. I must "
+    "stand up every day at five o'clock, because the bus drives only once in the hour. I think, that I have "
+    "learned there much more as in the school. When I become a place at the university, I want to "
+    "study medicine."
 )
 _NEXT_STEPS = """
 These texts are synthetic, so the figures say nothing about real learners. To go on:
 
-  See the ready models. The one for essays is built from FCE, which is free for non-commercial research:
-    nativelang models
-    nativelang predict fce new-essays.xlsx --accept-licence --out results.xlsx
+  Label your learners' essays:
+    nativelang predict learner new-essays.xlsx --out results.xlsx
   Or measure and train on your own table, with columns for the text, the L1 and the author:
     nativelang cv essays.xlsx --out runs/essays-cv
     nativelang train essays.xlsx --out runs/essays"""
@@ -73,19 +73,16 @@ def _indented(text: str) -> str:
 
 
 def _show_shipped_model() -> None:
-    from nativelang.prediction.columns import likeliest
-
-    model = nativelang.Identifier.from_pretrained(ready_folder("europarl"))
-    (answer,) = model.predict(_SPEECH)
-    print(f"A made-up speech, in the manner of a translation from French:\n{_indented(_SPEECH)}")
-    print(f"The ready model europarl says: {likeliest(answer)}")
-    print(_indented(model.caution or ""), end="\n\n", flush=True)
+    model = nativelang.Identifier.from_pretrained(ready_folder("learner"))
+    print(f"A synthetic paragraph, in the manner of a German learner:\n{_indented(_PARAGRAPH)}")
+    print("The ready model learner says:")
+    print_verdicts(model, model.predict(_PARAGRAPH))
 
 
 def _demonstrate(folder: Path, transformers: bool) -> None:
     from pandas import DataFrame
 
-    from nativelang.core.answers.wording import doubt_sentence
+    from nativelang.core.answers.wording import verdict
     from nativelang.evaluation.text_report import headline
 
     _show_shipped_model()
@@ -93,20 +90,14 @@ def _demonstrate(folder: Path, transformers: bool) -> None:
     (new,) = synthetic_rows(writers=1, texts=1, sentences=6, labels=["German"], seed=2)
     DataFrame(training).to_csv(folder / TRAINING_FILE, index=False)
     DataFrame(test).to_csv(folder / "synthetic-test.csv", index=False)
-    print(f"Made {len(training)} synthetic texts to train on, and {len(test)} by other writers to test on.")
-    answers = {}
+    print(f"\nMade {len(training)} synthetic texts to train on, and {len(test)} by other writers to test on.")
+    print(f"One more has the errors planted for {new['label']}:\n{_indented(new['text'])}")
     for name, (method, options) in _methods(transformers).items():
         print(f"Training {name} ...", flush=True)
         model = nativelang.train(training, method, options=options, out=folder / name)
         result = nativelang.evaluate(model, test, out=folder / f"{name}-results")
         print(f"  on synthetic text: {headline(result.metrics)}", flush=True)
-        (answers[name],) = model.predict([new["text"]])
-
-    print(f"\nA new synthetic text, with the errors planted for {new['label']}:")
-    print(_indented(new["text"]))
-    for name, answer in answers.items():
-        chance = f" (probability {max(answer.probabilities.values()):.2f})" if answer.probabilities else ""
-        print(f"{name} says: {answer.label + chance if answer.label else doubt_sentence(answer)}")
+        print(f"  on that text: {verdict(*model.predict(new['text'])).splitlines()[0]}")
 
 
 def run(args: argparse.Namespace) -> None:

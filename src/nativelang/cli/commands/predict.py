@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +20,6 @@ from nativelang.core.errors import InputError
 if TYPE_CHECKING:
     from nativelang.core.answers.decisions import PredictSettings
     from nativelang.core.readers import Record
-    from nativelang.prediction.columns import OutputColumns
     from nativelang.prediction.stream import Result
 
 
@@ -70,8 +69,9 @@ def _report(statuses: Counter[str], out: Path | None) -> None:
         log.info("To have the likeliest L1 of an uncertain text as its label, add --min-confidence 0.")
 
 
-def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> OutputColumns:
-    from nativelang.cli.terminal import print_table
+def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> Sequence[str]:
+    """Returns the notes that should follow the answers."""
+    from nativelang.cli.terminal import print_table, print_verdicts
     from nativelang.identifier import Identifier
     from nativelang.prediction.columns import fit_columns, output_columns
     from nativelang.prediction.outputs import write_json_lines, write_predictions
@@ -83,6 +83,9 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
     results: Iterable[Result] = predict_records(identifier, _records(args), settings, args.by_author)
     results = counting_statuses(results, statuses)
     columns = output_columns(identifier, settings, args.by_author, args.keep_columns, args.top)
+    if args.text and not args.out and sys.stdout.isatty() and columns.is_plain:
+        print_verdicts(identifier, [prediction for _, prediction in results])
+        return identifier.destinations
     if args.keep_columns and not args.out:
         results, columns = fit_columns(results, columns)
     if args.out:
@@ -96,7 +99,7 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> O
     else:
         write_json_lines(results, columns, sys.stdout)
     _report(statuses, args.out)
-    return columns
+    return columns.notes
 
 
 def run(args: argparse.Namespace) -> None:
@@ -114,7 +117,8 @@ def run(args: argparse.Namespace) -> None:
 
         columns, statuses = predict_batch(batch, _records(args))
         _report(statuses, args.out)
+        notes = columns.notes
     else:
-        columns = _predict_in_one_go(args, settings)
-    for note in columns.notes:
+        notes = _predict_in_one_go(args, settings)
+    for note in notes:
         log.info(note)

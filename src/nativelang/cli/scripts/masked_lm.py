@@ -54,7 +54,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = script_parser("Go on training a masked LM on learner text. Labels are not needed.")
+    parser = script_parser("Go on training a masked LM on learner text. Labels are not needed.", "masked-lm")
     parser.add_argument("--model", metavar="CHECKPOINT", help="the masked LM to start from")
     add_set_flag(parser)
     parser.add_argument("--seed", type=int, default=0, help="for the split and the masks (default: 0)")

@@ -26,7 +26,7 @@ from nativelang.core.storage.resuming import check_run
 _AS_OPTIONS = {"learning_rate": "learning_rate", "num_train_epochs": "epochs"}
 
 
-def script_parser(description: str) -> argparse.ArgumentParser:
+def script_parser(description: str, name: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=f"{description}\nAny flag of transformers' TrainingArguments is accepted too.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -34,7 +34,8 @@ def script_parser(description: str) -> argparse.ArgumentParser:
     )
     flag = parser.add_argument
     flag("--data", nargs="+", required=True, help="a table, folder, Hub dataset or corpus:PATH")
-    flag("--output_dir", "--out", dest="out", required=True, type=user_path, metavar="DIR", help="new folder")
+    out, help = f"runs/{name}", "a new folder (default: %(default)s)"
+    flag("--output_dir", "--out", dest="out", default=out, type=user_path, metavar="DIR", help=help)
     flag("--overwrite", "--overwrite_output_dir", action="store_true", help="replace a result")
     flag("--resume", action="store_true", help="go on with an interrupted run")
     add_publishing_flags(parser.add_argument_group("with --push_to_hub [--hub_model_id REPO_ID]"))
@@ -117,7 +118,7 @@ def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
 
 def main(method: str, argv: Sequence[str] | None = None) -> int:
     """Train `method` as `nativelang train` would, on all the data or on all but one fold."""
-    parser = script_parser(f"Train the {method} method, alone or under `accelerate launch`.")
+    parser = script_parser(f"Train the {method} method, alone or under `accelerate launch`.", method)
     parser.add_argument("--folds-file", type=user_path, metavar="F", help="the folds.json that cv wrote")
     parser.add_argument("--fold", type=int, metavar="K", help="the fold to leave out and score, from 0")
     add_extra_flag(parser)

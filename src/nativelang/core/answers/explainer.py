@@ -9,6 +9,7 @@ from nativelang.core.answers.calibration import Calibration
 from nativelang.core.answers.decisions import Prediction
 from nativelang.core.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.answers.screening import Screened
+from nativelang.core.answers.wording import leaders
 from nativelang.core.display.progress import log, track
 from nativelang.core.explain.attribution import Attribution, occlusion
 from nativelang.core.explain.explanation import Evidence, Explanation, strongest_spans
@@ -88,13 +89,13 @@ class Explainer:
         pooled: Screened,
         places: Sequence[int] | None,
     ) -> None:
-        """Fill in the explanation of each prediction that has probabilities.
+        """Fill in the explanation of each prediction that has leading candidates.
 
         `screened` has the given texts, cleaned and masked. `pooled` has the texts that were scored, which
         are the same unless `places` gives each row's place among those of the authors.
         """
         places = places or range(len(given))
-        rows = [row for row, prediction in enumerate(predictions) if prediction.probabilities]
+        rows = [row for row, prediction in enumerate(predictions) if leaders(prediction)]
         for row in track(sorted(rows, key=places.__getitem__), "Explaining"):
             prediction, text = predictions[row], given[row] or ""
             prepared, place = screened.texts[row], places[row]

@@ -12,6 +12,14 @@ DOUBTS: dict[Doubt, str] = {
     "too_close": "Too close to call",
     "low_confidence": "Not sure enough",
 }
+# Why a text has no answer: in a word or two, and in full.
+REASONS = {
+    "uncertain": ("Uncertain", "No first language is named."),
+    "empty": ("No text", "There is no text to read."),
+    "too_short": ("Too short", "The text is too short to tell. It needs a few more sentences."),
+    "too_long": ("Too long", "The text is too long. Give a part of it."),
+    "wrong_language": ("In another language", "The text is not in the language that the model reads."),
+}
 
 
 def percent(probability: float) -> str:
@@ -25,6 +33,15 @@ def ranked(prediction: Prediction) -> list[tuple[str, float]]:
     return sorted(possible, key=lambda pair: -pair[1])
 
 
+def leaders(prediction: Prediction) -> list[tuple[str, float]]:
+    """The ranked L1s to show to a person. Those of a fluent text are noise, so it has none."""
+    return [] if prediction.doubt == "no_sign" else ranked(prediction)
+
+
+def _candidates(prediction: Prediction) -> str:
+    return ", ".join(f"{label} ({percent(chance)})" for label, chance in leaders(prediction)[:_LEADING])
+
+
 def doubt_sentence(prediction: Prediction, leading: bool = True) -> str:
     """Why a scored text has no label, or that its label is of an unfamiliar text. Otherwise it is empty.
 
@@ -33,13 +50,23 @@ def doubt_sentence(prediction: Prediction, leading: bool = True) -> str:
     if not prediction.doubt:
         return f"{DOUBTS['unfamiliar']}." if prediction.unfamiliar else ""
     sentences = [f"{DOUBTS[prediction.doubt]}."]
-    # The leaders for a fluent text are noise, and to name them would suggest otherwise.
-    if leading and prediction.doubt != "no_sign" and prediction.probabilities:
-        candidates = (f"{label} ({percent(chance)})" for label, chance in ranked(prediction)[:_LEADING])
-        sentences.append(f"Likeliest: {', '.join(candidates)}.")
+    if leading and leaders(prediction):
+        sentences.append(f"Likeliest: {_candidates(prediction)}.")
     if prediction.family:
         sentences.append(f"The family is probably {prediction.family}.")
     return " ".join(sentences)
+
+
+def verdict(prediction: Prediction) -> str:
+    """The whole answer, in a line or two."""
+    doubt = doubt_sentence(prediction, leading=False)
+    if prediction.label:
+        answer = f"First language: probably {prediction.label}. {doubt}".strip()
+    else:
+        answer = doubt or REASONS[prediction.status][1]
+    if not (possible := len(leaders(prediction))):
+        return answer
+    return f"{answer}\nLikeliest of {possible} languages: {_candidates(prediction)}."
 
 
 def ratio_in_words(prediction: Prediction) -> str:
