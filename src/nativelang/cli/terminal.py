@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.answers.decisions import Prediction
-from nativelang.core.answers.wording import doubt_sentence, ratio_in_words, verdict
+from nativelang.core.answers.wording import doubt_sentence, likeliest, ratio_in_words, verdict
 from nativelang.core.display.printable import printable
 from nativelang.core.readers import Record
 from nativelang.evaluation.text_report import text_report
 from nativelang.identifier import Identifier
-from nativelang.prediction.columns import OutputColumns, likeliest
+from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.stream import Result
 
 _ROWS_FOR_WIDTH = 200

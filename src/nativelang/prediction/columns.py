@@ -18,6 +18,7 @@ from nativelang.prediction.stream import Result
 
 _HEAD_ROWS = 20_000
 IN_WORDS = "in_words"  # a flat table's column for the doubt as a sentence
+NOT_CALIBRATED = "The model is not calibrated, so its probabilities do not say how often it is right."
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,6 @@ class OutputColumns:
     # `fitted` sets these two from the rows of the input.
     own: Mapping[str, str] | None = None  # the header that each of the input's columns is written under
     problem: bool = False  # whether a last column says why a row could not be read
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether nothing beyond the usual answer was asked for."""
-        return self.fields == FIELDS and not (self.keep or self.top)
 
     def fitted(self, records: Sequence[Record]) -> "OutputColumns":
         """These columns, and any more that the records need."""
@@ -121,11 +117,6 @@ def fit_all_columns(
     return (result for _ in range(count) for result in pickle.load(spool)), columns
 
 
-def likeliest(prediction: Prediction, count: int | None = None) -> str:
-    """The first few of them, for one cell of a table."""
-    return ", ".join(f"{label} {probability:.2f}" for label, probability in leaders(prediction)[: count or 3])
-
-
 def output_columns(
     identifier: Identifier,
     settings: PredictSettings,
@@ -147,7 +138,7 @@ def output_columns(
     if identifier.caution:
         notes.insert(0, identifier.caution)
     if not identifier.calibration.writers:
-        notes.append("The model is not calibrated, so its probabilities do not say how often it is right.")
+        notes.append(NOT_CALIBRATED)
     if settings.candidates:
         notes.append(f"The choice was narrowed to: {', '.join(map(normalise_label, settings.candidates))}.")
     if settings.prior:

@@ -9,7 +9,7 @@ from nativelang.core.display.templating import render
 from nativelang.core.errors import InputError
 from nativelang.core.explain.explanation import MEANINGS
 from nativelang.core.readers.columns import HEAD_CHARACTERS, peek
-from nativelang.prediction.columns import OutputColumns, likeliest
+from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.stream import Result
 
 MOST_TEXTS = 2000
@@ -22,6 +22,6 @@ def write_page(results: Iterable[Result], columns: OutputColumns, path: Path) ->
             f"A page holds at most {MOST_TEXTS:,} texts, and {HEAD_CHARACTERS:,} characters. "
             "Give fewer, or end --out in .jsonl or .xlsx."
         )
-    values = {"results": results, "columns": columns, "meanings": MEANINGS, "likeliest": likeliest}
+    values = {"results": results, "columns": columns, "meanings": MEANINGS}
     page = render("prediction", "predictions.html.jinja", wording=wording, **values)
     path.write_text(page, encoding="utf-8", errors="replace")

@@ -63,11 +63,9 @@ def explanation_view(labelled: Labelled) -> str:
 def row_view(labelled: Labelled) -> str:
     """What opens under a row of the table."""
     [(record, prediction)] = labelled.results
-    if prediction.explanation:
-        return explanation_view(labelled)
-    if prediction.doubt == "no_sign":
-        return _render("answer.html", prediction=prediction, notes=[])
-    return error_view(record.problem or " ".join(labelled.notes) or REASONS.get(prediction.status, [""])[-1])
+    if record.problem:
+        return error_view(record.problem)
+    return explanation_view(labelled) if prediction.explanation else answer_view(labelled)
 
 
 def preview_view(seen: Preview, several: bool) -> str:

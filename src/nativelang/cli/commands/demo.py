@@ -72,20 +72,17 @@ def _indented(text: str) -> str:
     return textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="  ")
 
 
-def _show_shipped_model() -> None:
-    model = nativelang.Identifier.from_pretrained(ready_folder("learner"))
-    print(f"A synthetic paragraph, in the manner of a German learner:\n{_indented(_PARAGRAPH)}")
-    print("The ready model learner says:")
-    print_verdicts(model, model.predict(_PARAGRAPH))
-
-
 def _demonstrate(folder: Path, transformers: bool) -> None:
     from pandas import DataFrame
 
     from nativelang.core.answers.wording import verdict
     from nativelang.evaluation.text_report import headline
 
-    _show_shipped_model()
+    learner = nativelang.Identifier.from_pretrained(ready_folder("learner"))
+    print(f"A synthetic paragraph, in the manner of a German learner:\n{_indented(_PARAGRAPH)}")
+    print("The ready model learner says:")
+    print_verdicts(learner, learner.predict(_PARAGRAPH))
+
     training, test = synthetic_rows(writers=30), synthetic_rows(writers=10, seed=1)
     (new,) = synthetic_rows(writers=1, texts=1, sentences=6, labels=["German"], seed=2)
     DataFrame(training).to_csv(folder / TRAINING_FILE, index=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from nativelang.core.errors import InputError
 if TYPE_CHECKING:
     from nativelang.core.answers.decisions import PredictSettings
     from nativelang.core.readers import Record
+    from nativelang.prediction.columns import OutputColumns
     from nativelang.prediction.stream import Result
 
 
@@ -69,11 +70,11 @@ def _report(statuses: Counter[str], out: Path | None) -> None:
         log.info("To have the likeliest L1 of an uncertain text as its label, add --min-confidence 0.")
 
 
-def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> Sequence[str]:
-    """Returns the notes that should follow the answers."""
+def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> OutputColumns:
     from nativelang.cli.terminal import print_table, print_verdicts
+    from nativelang.core.answers.decisions import FIELDS
     from nativelang.identifier import Identifier
-    from nativelang.prediction.columns import fit_columns, output_columns
+    from nativelang.prediction.columns import NOT_CALIBRATED, fit_columns, output_columns
     from nativelang.prediction.outputs import write_json_lines, write_predictions
     from nativelang.prediction.stream import counting_statuses, predict_records
 
@@ -83,9 +84,11 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> S
     results: Iterable[Result] = predict_records(identifier, _records(args), settings, args.by_author)
     results = counting_statuses(results, statuses)
     columns = output_columns(identifier, settings, args.by_author, args.keep_columns, args.top)
-    if args.text and not args.out and sys.stdout.isatty() and columns.is_plain:
+    needs_columns = args.out or args.keep_columns or args.top or columns.fields != FIELDS
+    if args.text and sys.stdout.isatty() and not needs_columns:
         print_verdicts(identifier, [prediction for _, prediction in results])
-        return identifier.destinations
+        vital = (*identifier.destinations, NOT_CALIBRATED)
+        return replace(columns, notes=[note for note in columns.notes if note in vital])
     if args.keep_columns and not args.out:
         results, columns = fit_columns(results, columns)
     if args.out:
@@ -99,7 +102,7 @@ def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> S
     else:
         write_json_lines(results, columns, sys.stdout)
     _report(statuses, args.out)
-    return columns.notes
+    return columns
 
 
 def run(args: argparse.Namespace) -> None:
@@ -117,8 +120,7 @@ def run(args: argparse.Namespace) -> None:
 
         columns, statuses = predict_batch(batch, _records(args))
         _report(statuses, args.out)
-        notes = columns.notes
     else:
-        notes = _predict_in_one_go(args, settings)
-    for note in notes:
+        columns = _predict_in_one_go(args, settings)
+    for note in columns.notes:
         log.info(note)

@@ -2,8 +2,6 @@
 
 from nativelang.core.answers.decisions import Doubt, Prediction
 
-_LEADING = 3
-
 DOUBTS: dict[Doubt, str] = {
     "no_answer": "The model named no first language",
     "no_sign": "No clear sign of another first language",
@@ -38,8 +36,9 @@ def leaders(prediction: Prediction) -> list[tuple[str, float]]:
     return [] if prediction.doubt == "no_sign" else ranked(prediction)
 
 
-def _candidates(prediction: Prediction) -> str:
-    return ", ".join(f"{label} ({percent(chance)})" for label, chance in leaders(prediction)[:_LEADING])
+def likeliest(prediction: Prediction, count: int | None = None) -> str:
+    """The first few leaders, with their probabilities."""
+    return ", ".join(f"{label} ({percent(chance)})" for label, chance in leaders(prediction)[: count or 3])
 
 
 def doubt_sentence(prediction: Prediction, leading: bool = True) -> str:
@@ -51,7 +50,7 @@ def doubt_sentence(prediction: Prediction, leading: bool = True) -> str:
         return f"{DOUBTS['unfamiliar']}." if prediction.unfamiliar else ""
     sentences = [f"{DOUBTS[prediction.doubt]}."]
     if leading and leaders(prediction):
-        sentences.append(f"Likeliest: {_candidates(prediction)}.")
+        sentences.append(f"Likeliest: {likeliest(prediction)}.")
     if prediction.family:
         sentences.append(f"The family is probably {prediction.family}.")
     return " ".join(sentences)
@@ -59,14 +58,12 @@ def doubt_sentence(prediction: Prediction, leading: bool = True) -> str:
 
 def verdict(prediction: Prediction) -> str:
     """The whole answer, in a line or two."""
-    doubt = doubt_sentence(prediction, leading=False)
+    answer = doubt_sentence(prediction, leading=False)
     if prediction.label:
-        answer = f"First language: probably {prediction.label}. {doubt}".strip()
-    else:
-        answer = doubt or REASONS[prediction.status][1]
-    if not (possible := len(leaders(prediction))):
-        return answer
-    return f"{answer}\nLikeliest of {possible} languages: {_candidates(prediction)}."
+        answer = f"First language: probably {prediction.label}. {answer}".strip()
+    if possible := len(leaders(prediction)):
+        answer += f"\nLikeliest of {possible} languages: {likeliest(prediction)}."
+    return answer or REASONS[prediction.status][1]
 
 
 def ratio_in_words(prediction: Prediction) -> str:
