@@ -25,7 +25,7 @@ def at_terminal(cli, monkeypatch):
 def test_the_readme_shows_all_that_its_first_command_prints(at_terminal):
     readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
     command, shown = re.search(r"(?ms)^nativelang (.*?)\n```\s+```text\n(.*?)```", readme).groups()
-    outcome = at_terminal(*shlex.split(command))
+    outcome = at_terminal(*shlex.split(command.replace("\\\n", "")))
     assert (outcome.code, outcome.out, outcome.err) == (0, shown, "")
 
 

@@ -42,9 +42,7 @@ def ready_model_view(name: str) -> str:
 def model_view(served: Served) -> str:
     identifier = served.identifier
     synthetic = "synthetic" in identifier.training.get("corpora", [])
-    return _render(
-        "model.html", languages=identifier.languages, notes=served.output.notes, synthetic=synthetic
-    )
+    return _render("model.html", model=identifier, notes=served.output.notes, synthetic=synthetic)
 
 
 def answer_view(labelled: Labelled) -> str:
