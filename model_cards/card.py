@@ -72,7 +72,8 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     stock = manifest.method in STOCK_METHODS and not manifest.training.get("extra", {}).get("weight")
     bases = list(filter(None, map(hub_checkpoint, checkpoints(folder, manifest))))
     synthetic = not SYNTHETIC.isdisjoint(measured_on)
-    results = None if held_out is None else measure_accuracy(held_out)
+    misleading = manifest.training.get("only_imitations")
+    results = None if held_out is None or misleading else measure_accuracy(held_out)
     metadata = {
         "pipeline_tag": "text-classification",
         "library_name": "transformers" if stock else "nativelang",

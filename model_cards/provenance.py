@@ -41,8 +41,8 @@ def hub_checkpoint(checkpoint: str) -> str | None:
 
 
 def all_corpora(training: dict[str, Any]) -> list[str]:
-    """Every corpus that shaped the weights: labelled, adapted to, or learnt by the checkpoint."""
-    keys = ("corpora", "target_corpora", "checkpoint_corpora")
+    """Every corpus that shaped the weights: labelled, adapted or tuned to, or learnt by the checkpoint."""
+    keys = ("corpora", "target_corpora", "tuning_corpora", "checkpoint_corpora")
     return list(dict.fromkeys(name for key in keys for name in training.get(key, [])))
 
 

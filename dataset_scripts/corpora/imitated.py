@@ -6,23 +6,24 @@ from pathlib import Path
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
+from nativelang.core.readers.streams import read_lines
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
 
 NATIVE = "English"
-_HEADING = re.compile(r"^(#{1,2}) +(.+)$", re.MULTILINE)
+_HEADING = re.compile(r"^(#(?= )|##(?!#)) *(.+)$", re.MULTILINE)
 
 
 def read_batch(path: Path) -> Iterator[Row]:
     """The texts of one file, in which "# task" begins a task and "## L1" a text."""
-    before, *parts = _HEADING.split(path.read_text(encoding="utf-8-sig"))
+    parts = ["#", "", *_HEADING.split("".join(read_lines(path)))]  # the top of the file has no task
     task, number = None, 0
     for marks, title, text in zip(parts[0::3], parts[1::3], parts[2::3], strict=True):
-        if before.strip() or (marks == "#" and text.strip()):
+        if marks == "#" and text.strip():
             raise InputError(
-                f"{path} has text with no L1 near {title!r}. Put a line such as ## Thai above it."
+                f"{path} has text with no L1: {text.strip()[:40]!r}. Put a line such as ## Thai above it."
             )
         if marks == "#":
-            task = title.strip()
+            task = title.strip() or None
         else:
             number += 1
             fields = {"label": title.strip(), "prompt": task, "domain": path.stem}
@@ -38,6 +39,8 @@ class Imitated(CorpusBuilder):
     def documents(self) -> Iterator[Row]:
         # As one more L1, native English would come to mean "fluent and casual", and take real learners.
         wanted = self.chosen.intersection(self.variants) or {"learners"}
+        if len({path.stem for path in self.files}) < len(self.files):
+            raise InputError(f"{self.source} holds two batches of the same name. Rename one.")
         for path in self.files:
             for row in read_batch(path):
                 if ("natives" if row["label"] == NATIVE else "learners") in wanted:

@@ -6,9 +6,11 @@ from typing import Any
 
 from huggingface_hub import DatasetCardData
 
-from nativelang.core.documents import FIELDS
-from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus, known_corpora
+from nativelang.core.documents import FIELDS, SYNTHETIC
+from nativelang.dataset_scripts.corpora.catalog import find_corpus, known_corpora
 from nativelang.dataset_scripts.export.configs import Config
+
+_NOT_ANONYMISED = "The texts are not anonymised, and a search engine may find a public post.\n"
 
 
 def _plain(text: object) -> str:
@@ -27,14 +29,11 @@ def _files(config: Config, split: str) -> list[str]:
 
 def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> DatasetCardData:
     licences = {corpus.licence_id if (corpus := find_corpus(name)) else None for name in corpora}
+    synthetic = ["synthetic"] if SYNTHETIC.intersection(corpora) else []
     return DatasetCardData(
         license=licences.pop() if len(licences) == 1 else "other",
         task_categories=["text-classification"],
-        tags=[
-            "native-language-identification",
-            "nativelang",
-            *(["synthetic"] if IMITATED in corpora else []),
-        ],
+        tags=["native-language-identification", "nativelang", *synthetic],
         configs=[
             {
                 "config_name": config.name,
@@ -91,15 +90,15 @@ def dataset_card(
         [
             f"---\n{_metadata(configs, corpora).to_yaml()}\n---\n",
             f"# {_plain(title)}\n",
-            "Texts labelled with their writer's first language (L1). Exported by nativelang.\n",
+            "Texts labelled by first language (L1). Exported by nativelang.\n",
             *_description(corpora),
             "```python\nfrom datasets import load_dataset\n",
             f'data = load_dataset("REPO_ID_OR_FOLDER", "{configs[0].name}")  # or with streaming=True\n```\n',
             "## Fields\n",
             "`id`, `text`, `label` (the L1, a `ClassLabel`), `author`, `corpus`, and where known `prompt`,",
             "`proficiency` and `domain`. Keep each author on one side of any split that you make.\n",
-            "Authors are keyed pseudonyms, the same in every config. The texts are not anonymised,",
-            "and a search engine may find a public post.\n",
+            "Authors are keyed pseudonyms, the same in every config.",
+            "" if SYNTHETIC.issuperset(corpora) else _NOT_ANONYMISED,
             "## Sources and terms\n",
             *map(_terms, corpora),
             "\n## Preparation\n",

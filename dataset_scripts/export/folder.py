@@ -9,7 +9,7 @@ from pathlib import Path
 from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.storage.files import check_new_folder, new_file, new_folder, work_folder, write_json
-from nativelang.dataset_scripts.corpora.catalog import known_corpora
+from nativelang.dataset_scripts.corpora.catalog import IMITATED, known_corpora
 from nativelang.dataset_scripts.export.card import dataset_card
 from nativelang.dataset_scripts.export.configs import Config, write_config
 from nativelang.dataset_scripts.load import select_splits
@@ -56,7 +56,8 @@ def _usual_protocols(sources: Sequence[str], has_splits: bool) -> list[str]:
     ]
     if corpus and corpus.name == "toefl11":
         own.append("cross-prompt")
-    return own if has_splits else [*own, "by-author"]
+    never_tested_on = corpus and corpus.name == IMITATED
+    return own if has_splits or never_tested_on else [*own, "by-author"]
 
 
 def _configs(name: str, options: DataOptions, all_folds: bool) -> Iterator[Config]:

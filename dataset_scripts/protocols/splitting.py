@@ -83,9 +83,12 @@ def cross_prompt(request: SplitRequest) -> np.ndarray:
     return np.where(holds(request.documents, "prompt", held_out.__contains__), TEST, TRAIN)
 
 
-def _of_shared_labels(documents: Dataset, test: np.ndarray) -> np.ndarray:
+def _of_shared_labels(documents: Dataset, test: np.ndarray, all_labels: bool = False) -> np.ndarray:
     mask, others = of_shared_labels(documents, test)
     shared = sorted(codes(documents.select(np.flatnonzero(mask)), "label")[1])
+    if all_labels and shared:  # the model has other L1s to choose among, so one will do
+        log.info("Testing on the texts of %s, and training on every L1.", ", ".join(shared))
+        return mask | ~test
     if len(shared) < 2:
         raise InputError(
             f"The training and test corpora share fewer than two L1s, and not {others}. Try --merge-labels."
@@ -108,7 +111,7 @@ def split_across_corpora(train: Dataset, test: Dataset, all_labels: bool = False
     With `all_labels`, training keeps the L1s that the test side lacks.
     """
     both, is_test = joined(train, test), np.arange(len(train) + len(test)) >= len(train)
-    kept = _of_shared_labels(both, is_test) | (all_labels & ~is_test)
+    kept = _of_shared_labels(both, is_test, all_labels)
     train, test = (both.select(np.flatnonzero(kept & side)) for side in (~is_test, is_test))
     return without_test_writers(train, test), test
 

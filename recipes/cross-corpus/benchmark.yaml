@@ -2,7 +2,8 @@ format_version: 3
 title: From FCE's exam scripts to other people's English
 notes:
   - Each model learns the FCE scripts of its column's L1s, or all 14 L1s where its row says so.
-  - Choose settings on VOICE and PELIC. MICUSP and Europarl are for reporting only.
+  - Choose settings on VOICE and PELIC. The other columns are for reporting only.
+  - REALEC and NICT JLE have one L1 each. There the model always chooses among all 14, and only its accuracy means anything.
   - The column Europarl has the members' own English. Its L1s were derived from their countries, and the record is edited.
 metrics: [macro_f1, accuracy, confidence]
 
@@ -19,6 +20,8 @@ columns:
       first_words: 1500
   - name: PELIC
     test: {corpus: pelic, labels: [Chinese, Korean], drop_duplicates: true, min_words: 50, split: all}
+  - {name: REALEC, test: realec, all_labels: true}
+  - {name: NICT JLE, test: nict-jle, all_labels: true}
   - name: MICUSP
     test: {corpus: micusp, labels: [Chinese, Korean, Russian, Spanish]}
   - name: Europarl
@@ -34,10 +37,12 @@ rows:
   - {name: matched to an even mix, target: test, adapt: match}
   - {name: Europarl as extra data, extra: europarl}
   - {<<: *shifted, name: "Europarl as extra data, shifted", extra: europarl}
+  - {name: imitations as extra data, extra: imitated}
   - {name: best, method: best}
 
   - {name: 14 L1s, all_labels: true}
   - {<<: *shifted, name: "14 L1s, shifted", all_labels: true, against: 14 L1s}
+  - {name: "14 L1s, imitations as extra data", all_labels: true, extra: imitated, against: 14 L1s}
 
   - {name: curly quotes, retype: curly}
   - {name: wrapped lines, retype: wrapped}

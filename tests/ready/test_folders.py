@@ -23,7 +23,7 @@ TEXT = corpora.essay("French", 999)
 
 
 @pytest.fixture(autouse=True)
-def asked(tmp_path, monkeypatch):
+def asked(tmp_path, monkeypatch, few_imitations):
     """The paths asked of a site that stands in for both corpora's, and has only FCE."""
     site = tmp_path / "site"
     shutil.make_archive(site / "fce", "gztar", corpora.write_fce_bea(tmp_path / "release"))
@@ -77,6 +77,11 @@ def test_the_first_use_builds_it_and_later_ones_need_no_flag(cli, asked):
         require_rights(pack(place_of("fce"), "someone/fce").corpora, confirmed=False)
 
 
+def test_it_learns_from_the_imitations_too():
+    extra = Identifier.from_pretrained("fce", accept_licence=True).training["extra"]
+    assert (extra["corpora"], extra["texts"]) == (["imitated"], 18)
+
+
 def test_python_accepts_the_licence_with_a_keyword():
     with pytest.raises(InputError, match="accept_licence=True"):
         Identifier.from_pretrained("fce")
@@ -99,7 +104,7 @@ def test_a_table_of_pelic_will_do_and_its_rare_l1s_are_dropped(cli, tmp_path, as
     write_csv(tmp_path / "part.csv", [{"text": row["text"], "L1": row["label"]} for row in rows[1:]])
     assert cli("models", "--build", "pelic:part.csv", "--accept-licence").code == 0
     model = Identifier.from_pretrained("pelic")
-    assert (len(model.labels), model.training["corpora"], asked) == (2, ["pelic"], [])
+    assert (len(model.labels), model.training["corpora"], asked) == (2, ["pelic", "imitated"], [])
     said = f"{model.training['held_out_accuracy']:.2f} on held-out texts, whose writers are unknown"
     assert said in cli("models").out
 
@@ -134,7 +139,7 @@ def test_a_folder_of_the_same_name_wins(cli, ngram_model, tmp_path):
         (("models", "--build", "fse"), "Did you mean 'fce'"),
         (("models", "--build", "europarl"), "--out DIR"),
         (("models", "--out", "somewhere"), "Add --build"),
-        (("predict", "europal", "--text", TEXT), "The ready models are europarl, fce, pelic"),
+        (("predict", "europal", "--text", TEXT), "The ready models are learner, fce, pelic, europarl"),
     ],
 )
 def test_a_mistake_gets_its_remedy(words, remedy, cli):
@@ -142,8 +147,11 @@ def test_a_mistake_gets_its_remedy(words, remedy, cli):
     assert outcome.code == 2 and remedy in outcome.err
 
 
-def test_two_processes_that_start_together_build_it_once(asked):
-    command = [sys.executable, "-m", "nativelang", "predict", "fce", "--accept-licence", "--text", TEXT]
+def test_two_processes_that_start_together_build_it_once(asked, few_imitations):
+    code = "from pathlib import Path; from nativelang.dataset_scripts.corpora.catalog import CORPORA;"
+    code += f"vars(CORPORA['imitated'])['folder'] = Path({str(few_imitations)!r});"
+    code += "import sys; from nativelang.cli.main import main; sys.exit(main(sys.argv[1:]))"
+    command = [sys.executable, "-c", code, "predict", "fce", "--accept-licence", "--text", TEXT]
     both = [
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in "ab"
     ]

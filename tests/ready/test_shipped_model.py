@@ -1,4 +1,4 @@
-"""The model that comes with the package."""
+"""The model europarl, and what it shares with the other model that comes with the package."""
 
 import json
 import subprocess
@@ -15,8 +15,8 @@ from nativelang import Identifier
 from nativelang.core.errors import ModelCaution
 from nativelang.core.storage.manifest import read_manifest
 from nativelang.experiments.recipes.recipe import read_recipe
-from nativelang.ready.build import RECIPE
-from nativelang.ready.catalog import MODELS
+from nativelang.ready.build import RECIPES
+from nativelang.ready.catalog import MODELS, SHIPPED
 from nativelang.ready.folders import place_of
 from nativelang.serving.answers import Served
 
@@ -27,7 +27,7 @@ TEXT = corpora.essay("French", 1)
 
 def test_it_is_small_masked_credited_and_made_by_its_recipe():
     assert sum(path.stat().st_size for path in FOLDER.iterdir()) <= 8_000_000
-    manifest, plan = read_manifest(FOLDER), read_recipe(RECIPE).cells[0].system.plan
+    manifest, plan = read_manifest(FOLDER), read_recipe(RECIPES / "europarl.yaml").cells[0].system.plan
     settings = plan.settings()
     assert manifest.checksums.keys() == {*manifest.files, "nativelang.json"}
     assert (manifest.method, manifest.training["seed"]) == (plan.method_name, plan.seed)
@@ -41,7 +41,8 @@ def test_it_is_small_masked_credited_and_made_by_its_recipe():
 def test_the_package_data_holds_all_its_files():
     settings = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
     patterns = settings["tool"]["setuptools"]["package-data"]["nativelang.ready"]
-    assert {path for pattern in patterns for path in FOLDER.parent.glob(pattern)} == set(FOLDER.iterdir())
+    packaged = {path for pattern in patterns for path in FOLDER.parent.glob(pattern)}
+    assert packaged == {path for name in SHIPPED for path in place_of(name).iterdir()}
 
 
 def test_it_can_be_built_again(cli, tmp_path):
@@ -76,7 +77,11 @@ def test_workers_load_it_by_name_and_the_caution_comes_once(new_learners_csv, ne
     assert len(out.read_text().splitlines()) == len(new_learners)
 
 
-@pytest.mark.parametrize("words", [["models"], ["predict", "europarl", "--text", TEXT]], ids=lambda w: w[0])
+@pytest.mark.parametrize(
+    "words",
+    [["models"], *(["predict", name, "--text", TEXT] for name in SHIPPED)],
+    ids=lambda words: " ".join(words[:2]),
+)
 def test_nothing_heavy_is_imported(words):
     code = f"import json, sys; from nativelang.cli.main import main; assert not main({words!r});"
     code += "print(json.dumps(list(sys.modules)))"

@@ -99,6 +99,17 @@ def write_fce_bea(folder, writers=6, labels=("fr", "de", "es")):
     return folder
 
 
+def write_imitated(folder, tasks=6, labels=LABELS):
+    """One batch of learners, and one of natives."""
+    for name, its_labels in (("learners", labels), ("natives", ["English"])):
+        lines = []
+        for task in range(tasks):
+            lines.append(f"# task {task}")
+            lines += [f"## {label}\n{essay(label, f'imitated {task}')}" for label in its_labels]
+        write(folder / f"{name}.txt", "\n\n".join(lines))
+    return folder
+
+
 def write_merlin(folder, writers=6, labels=("French", "Polish", "Russian"), languages=("german",)):
     for language in languages:
         for number, label, _ in _people([*labels, "not reported"], writers):

@@ -5,9 +5,11 @@ import logging
 from typing import NamedTuple
 
 import pytest
+from support.corpora import write_imitated
 
 from nativelang.cli.main import main
 from nativelang.core.documents import from_rows
+from nativelang.dataset_scripts.corpora.catalog import CORPORA, IMITATED
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 
 
@@ -42,6 +44,14 @@ def cli(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def few_imitations(tmp_path_factory, monkeypatch):
+    """Makes `imitated:` a small folder of French, German and Spanish, which is quick to learn."""
+    folder = write_imitated(tmp_path_factory.mktemp("imitated"))
+    monkeypatch.setitem(vars(CORPORA[IMITATED]), "folder", folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

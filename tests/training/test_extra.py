@@ -12,6 +12,7 @@ from support.genres import accuracy, answers, corpus
 import nativelang
 from nativelang.core.errors import InputError
 from nativelang.core.explain.tokens import Tokens
+from nativelang.experiments.recipes.settings import build, merge
 from nativelang.model_cards.hub.contents import read_contents
 from nativelang.stacking.linear.ngram import Ngram
 from nativelang.training.extra import Extra
@@ -150,3 +151,60 @@ def test_a_recipe_takes_extra_data_past_its_data_flags(cli, files, second_models
     assert (outcome.code, len(second_models)) == (0, 1)
     assert "200 texts of the L1s, and 50 as background" in outcome.err
     assert outcome.err.count("second model earns") == 2
+
+
+def test_a_stranger_text_gets_more_of_the_second_model_also_after_saving(model, tmp_path):
+    model.save_pretrained(tmp_path / "model")
+    usual = ESSAYS[0]["text"]
+    texts = [usual, " ".join(reversed(usual.split()))]  # the same words, in pairs that no writer used
+    for method in (model.method, nativelang.Identifier.from_pretrained(tmp_path / "model").method):
+        added = method.score(texts).scores - method.main.score(texts).scores
+        plain = method.second.scores(texts) @ method.matrix + method.shift
+        assert np.allclose(added, plain * [[1], [4]], atol=1e-4)
+
+
+def in_german(rows):
+    text = "Gestern bin ich mit {} Freunden ins Kino gegangen, und wir haben dort sehr viel gelacht."
+    return [row | {"text": f"{text.format(number)} " * 3} for number, row in enumerate(rows)]
+
+
+def test_extra_data_in_another_language_is_left_out(notes):
+    german = [row | {"corpus": "german"} for row in in_german(NEW[::5])]
+    extra = nativelang.train(ESSAYS, extra=[german, SPEECHES]).training["extra"]
+    assert "Left out 40 extra text(s) in German" in notes.text
+    assert (extra["corpora"], extra["texts"]) == (["speeches"], 200)
+
+
+@pytest.mark.parametrize("case", ["small", "large", "German", "other L1s", "taken", "not installed"])
+def test_train_suggests_the_imitations_only_where_they_can_help(
+    case, cli, files, few_imitations, monkeypatch
+):
+    other_l1s = dict(zip(L1S, ["French", "Finnish", "Zulu", "Welsh"], strict=True))
+    rows = {
+        "German": in_german(ESSAYS),
+        "other L1s": [row | {"label": other_l1s[row["label"]]} for row in ESSAYS],
+    }
+    write_csv(files / "data.csv", rows.get(case, ESSAYS))
+    if case == "large":
+        monkeypatch.setattr("nativelang.cli.commands.train._FEW_TEXTS", len(ESSAYS))
+    if case == "not installed":
+        monkeypatch.setattr("nativelang.ready.folders.__file__", str(files / "folders.py"))
+    outcome = cli(
+        "train", "data.csv", "--out", "model", *(["--extra", "imitated:"] if case == "taken" else [])
+    )
+    assert (outcome.code, "--extra imitated:" in outcome.out) == (0, case == "small")
+
+
+@pytest.mark.parametrize(("extra", "taken"), [(None, ["imitated"]), ("none", []), (SPEECHES, ["speeches"])])
+def test_best_takes_the_imitations_unless_it_is_told_otherwise(extra, taken, few_imitations):
+    model = nativelang.train(ESSAYS, "best", options={"members": ["ngram", "ridge"]}, extra=extra)
+    assert model.training["corpora"] == ["essays", *taken]
+
+
+@pytest.mark.parametrize(
+    ("row", "taken"),
+    [({}, ["imitated"]), ({"extra": "none"}, []), ({"extra": "mine"}, ["mine"]), ({"method": "ngram"}, [])],
+)
+def test_so_does_best_in_a_recipe(row, taken):
+    _, data = build(merge([{"train": "essays", "folds": 2, "method": "best"}, row]))
+    assert [name for source in data.extra for name in source.corpora] == taken

@@ -31,6 +31,8 @@ Scorer = Callable[[Sequence[str], np.ndarray], PieceScores]
 _MOST_TEXTS = 20_000
 _BATCH = 2500
 _LANGUAGE_SAMPLE = 200
+# Offsets need texts of the L1s of this share of the training data, or they would favour the missing L1s.
+_COVERED = 0.75
 _GATED = 0.05  # the share of learners who may be taken for fluent writers
 _EXCERPT_WORDS = (10, 25, 50, 100, 200, 400, 800)
 _JOINED_TEXTS = (4, 16, 64)
@@ -77,7 +79,10 @@ def calibrate(
     truth, authors, whole = method.label_numbers(held_out), author_groups(held_out), len(held_out)
     pieces = _in_batches(score, texts[:whole], rows[:whole])
     scores = identifier.pooled(pieces)
-    offsets = fit_offsets(scores, truth) if method.options.offsets and len(scores) > 1 else None
+    sizes = identifier.training["documents"]
+    covered = sum(sizes[label] for label in set(column(held_out, "label"))) / sum(sizes.values())
+    centred = method.options.offsets and len(scores) > 1 and covered > _COVERED
+    offsets = fit_offsets(scores, truth) if centred else None
     calibration = Calibration(offsets, **describe_scores(offsets(scores) if offsets else scores, truth))
 
     if getattr(method.options, "gate", False):

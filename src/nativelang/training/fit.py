@@ -75,7 +75,7 @@ def fit(
     if extra and extra.calibration:
         real = plan.preprocessing.for_training(extra.calibration)
         identifier.training["calibrated_on"] = sorted(set(column(real, "corpus")))
-    elif identifier.training["corpora"] == [IMITATED]:
+    if identifier.training.get("calibrated_on", identifier.training["corpora"]) == [IMITATED]:
         # Held-out imitations are nearly all told right, so they make a model far too sure of real texts.
         identifier.training["only_imitations"] = True
         log.warning("The model will give labels only once it has met real texts. Add --calibrate-on DATA.")
@@ -146,10 +146,13 @@ def _fit_method(
 ) -> tuple[Documents, PieceScores] | None:
     """Fit the method and calibrate it: on the `real` documents if there are any, or else on held-out ones.
 
-    `guessed` rows have the model's own labels, so they are learnt from and never held out.
+    `guessed` rows have the model's own labels, so they are learnt from and never held out. Imitations
+    calibrate only where nothing else can.
     """
 
     def calibrated_on(part: Documents, rows: np.ndarray, score: Scorer) -> tuple[Documents, PieceScores]:
+        is_real = np.array(column(part, "corpus"))[rows] != IMITATED
+        rows = rows[is_real] if is_real.any() else rows
         score = add_second_model(identifier, extra, plan, part, rows, score) if extra else score
         return calibrate(identifier, part, rows, score)
 

@@ -28,9 +28,11 @@ def _with_history(fitted: Fitted, documents: Documents, extra: Extra | None) -> 
             {*inherited, *identifier.training.get("checkpoint_corpora", [])}
         )
     seen = joined(documents, extra and extra.documents)
-    # Calibration texts stay fit for a test, unless they had a say in which L1 is likeliest.
-    if extra and (identifier.calibration.offsets or len(extra.labelled)):
+    # Calibration texts stay fit for a test, and their terms do not bind the model, unless they had
+    # a say in which L1 is likeliest.
+    if extra and extra.calibration and (identifier.calibration.offsets or len(extra.labelled)):
         seen = joined(seen, extra.calibration)
+        identifier.training["tuning_corpora"] = identifier.training["calibrated_on"]
     identifier.history = History.of_training(
         seen, identifier.training["data_digest"], inherited_histories(method.options)
     )

@@ -49,11 +49,16 @@ def data(folder):
         ),
         "voice": corpora.write_voice(folder / "voice", 5, ("fre", "ger")),
         "europarl": corpora.write_europarl(folder / "europarl", in_english=3),
+        "imitated": corpora.write_imitated(folder / "imitated", 6, LABELS),
         "pelic": corpora.write_pelic(folder / "pelic", 3, ("Chinese", "Korean")),
     }
     micusp = write_csv(folder / "micusp.csv", synthetic_rows(3, 1, labels=("Chinese", "Korean"), seed=9))
     members = f"members=europarl:{written['europarl']}"
-    return [f"micusp={micusp}", members, *(f"{name}:{path}" for name, path in written.items())]
+    tables = [f"micusp={micusp}"]
+    for seed, name in enumerate(("realec", "nict-jle"), 10):  # each has one L1
+        rows = synthetic_rows(3, 1, labels=("French",), seed=seed)
+        tables.append(f"{name}={write_csv(folder / f'{name}.csv', rows)}")
+    return [*tables, members, *(f"{name}:{path}" for name, path in written.items())]
 
 
 @pytest.fixture(scope="module")

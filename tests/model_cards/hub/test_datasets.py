@@ -44,3 +44,16 @@ def test_a_dataset_is_read_by_its_id_and_revision(cli, hub, learners_csv, new_le
     for name in ("tester/none", f"{REPO}@v9"):
         code, _, err = cli("train", name, "--out", tmp_path / "model")
         assert code == 2 and name.partition("@")[0] in err.splitlines()[-1]
+
+
+def test_the_imitations_need_no_confirmation_and_their_card_says_what_they_are(cli, hub, tmp_path):
+    assert cli("export", "imitated:", "--max-per-label", 3, "--out", tmp_path / "export").code == 0
+    assert cli("push", tmp_path / "export", REPO).code == 0
+    card = DatasetCard.load(REPO)
+    assert "synthetic" in card.data.tags and card.data.license == "apache-2.0"
+    for claim in ("are synthetic", "A language model wrote", "## Writing more", "never a test set"):
+        assert claim in card.text
+    for untrue in ("search engine", "anonymised", "their writer's", "restrict"):
+        assert untrue not in card.text
+    assert [part["split"] for config in card.data.configs for part in config["data_files"]] == ["train"]
+    assert "Add --calibrate-on" in cli("train", REPO, "--out", tmp_path / "model").err

@@ -45,7 +45,9 @@ def test_the_wheel_holds_what_pyproject_packages():
         expected |= {f"{package.replace('.', '/')}/{path.relative_to(folder).as_posix()}" for path in paths}
     names = zipfile.ZipFile(io.BytesIO(build_wheel())).namelist()
     assert {name for name in names if name.startswith("nativelang/")} == expected
-    assert not any("ready/europarl/" in name for name in names)
+    assert not any(
+        part in name for name in names for part in ("ready/europarl/", "ready/learner/", "imitated/")
+    )
     assert {"METADATA", "RECORD", "WHEEL", "entry_points.txt"} <= {Path(name).name for name in names}
 
 

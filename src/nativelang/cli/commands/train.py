@@ -11,14 +11,15 @@ from nativelang.core.display.printable import printable
 from nativelang.core.processes import is_main_process
 from nativelang.core.storage.manifest import read_manifest
 from nativelang.dataset_scripts.corpora.catalog import IMITATED
-from nativelang.ready.folders import place_of
+from nativelang.ready.folders import is_built, place_of
 
 _FEW_TEXTS = 5000
 
 
 def _imitations_would_help(model: "nativelang.Identifier") -> bool:
-    shared = set(model.labels).intersection(read_manifest(place_of("learner")).labels)
-    return len(shared) > 1 and IMITATED not in model.training["corpora"]
+    # The model learner has their L1s. The wheel that `push` builds has neither it nor them.
+    imitated = read_manifest(place_of("learner")).labels if is_built("learner") else []
+    return len(set(model.labels).intersection(imitated)) > 1 and IMITATED not in model.training["corpora"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -38,7 +38,7 @@ def add_target_flags(parser: argparse.ArgumentParser, saved_model: bool = False)
 
 
 def add_extra_flag(parser: argparse.ArgumentParser) -> None:
-    help = "more training data that is never tested on, of any L1s or none; may be repeated; try imitated:"
+    help = "more training data, never tested on, of any L1s; may be repeated; try imitated:, or none"
     parser.add_argument("--extra", action="append", metavar="DATA", help=help)
     help = "labelled real texts by other writers, to set the probabilities on; may be repeated"
     parser.add_argument("--calibrate-on", action="append", metavar="DATA", help=help)

@@ -146,11 +146,12 @@ class Corpora:
         return train, self._choose_extra(data, train, train)
 
     def _choose_extra(self, data: Data, train: Dataset, others: Dataset) -> Extra | None:
-        def load(sources: Sequence[CorpusChoice]) -> list[Dataset]:
-            parts = [self._load(source, "extra") for source in sources]
-            return [*map(self._shrink, parts)] if self._shrink else parts
-
-        return choose_extra(load(data.extra), load(data.calibrate_on), train, others, data.seed)
+        extra = [self._load(source, "extra") for source in data.extra]
+        real = [self._load(source, "extra") for source in data.calibrate_on]
+        if self._shrink:
+            extra = [self._shrink(part) for part in extra]
+            real = [self._shrink(_of_labels_in(train, part)) for part in real]
+        return choose_extra(extra, real, train, others, data.seed)
 
     def _extra(self, data: Data, train: Subset) -> Extra | None:
         """One choice serves all the draws, and so does the model that is trained on it."""
@@ -202,8 +203,7 @@ class Corpora:
             _check_labels(data.matrix_labels, training=train, test=test)
         if self._shrink:
             train = self._shrink(train)
-            known = holds(test, "label", set(column(train, "label")).__contains__)
-            test = self._shrink(test.select(known.nonzero()[0]))
+            test = self._shrink(_of_labels_in(train, test))
         if data.cut_words:
             train, test = cut_texts(train, data.cut_words), cut_texts(test, data.cut_words)
         if len(set(column(train, "label"))) < 2:
@@ -221,6 +221,11 @@ class Corpora:
             with progress_bars(False):
                 self._targets[test.digest] = Subset(without_labels(test.documents))
         return self._targets[test.digest]
+
+
+def _of_labels_in(train: Dataset, documents: Dataset) -> Dataset:
+    known = holds(documents, "label", set(column(train, "label")).__contains__)
+    return documents.select(known.nonzero()[0])
 
 
 def _check_labels(stated: Sequence[str], **sides: Dataset) -> None:
