@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 import nativelang
+from nativelang.answers.shift import fit_shift, match_shares
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.core.answers.shift import fit_shift, match_shares
 from nativelang.core.documents import column
 from nativelang.dataset_scripts.load import load_documents
-from nativelang.evaluation.summary import quick_metrics
-from nativelang.training.scoring import score_pieces
+from nativelang.fitting.scoring import score_pieces
+from nativelang.metrics.summary import quick_metrics
 
 DRAWS, TEXTS = 20, 100
 

@@ -11,15 +11,16 @@ import logging
 from itertools import product
 from pathlib import Path
 
-from nativelang.core.display.progress import log
 from nativelang.core.documents import from_rows
-from nativelang.core.scores.table import write_scores
-from nativelang.dataset_scripts.load import DataOptions, load_documents
-from nativelang.evaluation.summary import summarise
-from nativelang.evaluation.text_report import headline
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
-from nativelang.training.scoring import score_table
+from nativelang.core.progress import log
+from nativelang.dataset_scripts.load import load_documents
+from nativelang.dataset_scripts.options import DataOptions
+from nativelang.fitting.fit import fit
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.scoring import score_table
+from nativelang.metrics.score_files import write_scores
+from nativelang.metrics.summary import summarise
+from nativelang.metrics.text_report import headline
 
 PELIC = DataOptions(labels=("Chinese", "Korean"), min_words=50, drop_duplicates=True, split="all")
 VOICE = DataOptions(

@@ -12,11 +12,11 @@ import numpy as np
 
 from nativelang import Identifier, Prediction, load_corpus
 from nativelang.core.documents import column, count_words
-from nativelang.core.folds import make_folds, split_fold
-from nativelang.evaluation.metrics import RESAMPLES, interval
-from nativelang.evaluation.reliability import calibration_error, share_interval
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
+from nativelang.fitting.fit import fit
+from nativelang.fitting.plan import Plan
+from nativelang.metrics.accuracy import RESAMPLES, interval
+from nativelang.metrics.breakdowns import calibration_error, share_interval
+from nativelang.splits.folds import make_folds, split_fold
 
 LENGTHS = (None, 200, 100, 50, 25, 10)
 PAIRS = (("Spanish", "Catalan"), ("Japanese", "Korean"), ("Spanish", "French"), ("Russian", "Chinese"))

@@ -24,7 +24,7 @@ BATCH_SIZES = (1, 2, 4, 16)
 def time_pipeline(model: str, texts: list[str]) -> dict[int, float]:
     from transformers import pipeline
 
-    from nativelang.trainers.common.quiet import quiet
+    from nativelang.trainers.common.hardware import quiet
 
     with quiet():
         classify = pipeline("text-classification", model, device="cpu")
@@ -45,12 +45,12 @@ def time_ours(model: str, texts: list[str], int8: bool) -> float:
 
 
 def main() -> None:
-    from nativelang.core.folds import read_folds
     from nativelang.dataset_scripts.load import load_documents
-    from nativelang.evaluation.summary import summarise
-    from nativelang.evaluation.text_report import headline
+    from nativelang.fitting.scoring import score_table
+    from nativelang.metrics.summary import summarise
+    from nativelang.metrics.text_report import headline
+    from nativelang.splits.folds import read_folds
     from nativelang.trainers.common.pretrained import load_tokenizer
-    from nativelang.training.scoring import score_table
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

@@ -13,7 +13,7 @@ from measuring import cpu_seconds, in_new_process
 
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.documents import from_rows
-from nativelang.core.method import Context
+from nativelang.methods.contract import Context
 from nativelang.trainers.classifier.method import Classifier, ClassifierOptions
 
 Rows = list[dict[str, str]]
@@ -55,7 +55,7 @@ def train_stock(rows: Rows, labels: list[str], model: str, padding: str) -> None
 
 
 def timed(rows: Rows, model: str, padding: str | None) -> float:
-    from nativelang.trainers.common.quiet import quiet
+    from nativelang.trainers.common.hardware import quiet
 
     labels = sorted({row["label"] for row in rows})
 

@@ -7,10 +7,10 @@ import argparse
 
 import numpy as np
 
+from nativelang.analysis.error_annotations import read_annotated
+from nativelang.analysis.error_profiles import find_profiles
 from nativelang.cli.flags.contrast import add_contrast_flags, contrast_options
 from nativelang.core.documents import column
-from nativelang.markers.errors.annotation import read_annotated
-from nativelang.markers.errors.profiles import find_profiles
 
 
 def main() -> None:

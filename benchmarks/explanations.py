@@ -14,8 +14,8 @@ import numpy as np
 from nativelang import Identifier
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.core.documents import column
-from nativelang.core.explain.tokens import Tokens
 from nativelang.dataset_scripts.load import load_documents
+from nativelang.methods.attribution import Tokens
 
 
 def deleted(text: str, spans: Iterable[tuple[int, int]]) -> str:

@@ -7,12 +7,12 @@ import argparse
 
 import numpy as np
 
+from nativelang.analysis.marker_features import FeatureFinder, language_of
+from nativelang.analysis.markers import count_features
+from nativelang.analysis.statistics import q_values, rank_tests
+from nativelang.analysis.writers import MarkerOptions, contrast_writers
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.dataset_scripts.load import load_documents
-from nativelang.markers.features import FeatureFinder, language_of
-from nativelang.markers.search import count_features
-from nativelang.markers.statistics import q_values, rank_tests
-from nativelang.markers.writers import MarkerOptions, contrast_writers
 
 
 def main() -> None:

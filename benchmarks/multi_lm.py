@@ -16,7 +16,7 @@ import numpy as np
 from measuring import cpu_seconds
 
 from nativelang.core.documents import from_rows
-from nativelang.core.method import Context
+from nativelang.methods.contract import Context
 from nativelang.trainers.common.pretrained import load_tokenizer
 from nativelang.trainers.multi_lm.method import MultiLM, MultiLMOptions
 

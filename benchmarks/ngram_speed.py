@@ -87,8 +87,8 @@ def train_ours(rows: Rows, out: Path) -> float:
     import scipy.optimize  # noqa: F401 (no side's imports are timed)
 
     from nativelang.core.documents import from_rows
-    from nativelang.training.plan import Plan
-    from nativelang.training.train import train
+    from nativelang.fitting.plan import Plan
+    from nativelang.fitting.train import train
 
     documents = from_rows(rows)
     return cpu_seconds(lambda: train(documents, Plan(), out))

@@ -16,7 +16,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from nativelang import load_corpus
 from nativelang.core.documents import column, from_rows
-from nativelang.core.overlap import join_writers
+from nativelang.splits.overlap import join_writers
 
 CHANGES = ("a tenth edited", "a third edited", "first 50 words")
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.cli.flags.method import add_method_flags, plan_of
-from nativelang.core.author_splits import author_groups
 from nativelang.core.documents import column
-from nativelang.core.folds import make_folds
 from nativelang.dataset_scripts.load import load_documents
-from nativelang.evaluation.summary import summarise
-from nativelang.evaluation.text_report import headline
-from nativelang.experiments.cross_validate import out_of_fold
+from nativelang.evaluation.cross_validate import out_of_fold
+from nativelang.metrics.summary import summarise
+from nativelang.metrics.text_report import headline
+from nativelang.splits.authors import author_groups
+from nativelang.splits.folds import make_folds
 
 
 def main() -> None:

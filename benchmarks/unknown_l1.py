@@ -13,10 +13,10 @@ from sklearn.metrics import roc_auc_score
 
 from nativelang import load_corpus
 from nativelang.core.documents import column
-from nativelang.core.folds import make_folds
-from nativelang.evaluation.metrics import RESAMPLES, interval
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
+from nativelang.fitting.fit import fit
+from nativelang.fitting.plan import Plan
+from nativelang.metrics.accuracy import RESAMPLES, interval
+from nativelang.splits.folds import make_folds
 
 ROUNDS = 5
 LIMITS = (0.3, 0.5, 0.7, 0.9)

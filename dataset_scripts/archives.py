@@ -13,14 +13,14 @@ from zipfile import BadZipFile, ZipFile
 
 from filelock import FileLock
 
-from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.limits import MAX_NESTING, MAX_UNPACKED_BYTES
-from nativelang.core.readers.streams import UNPACKING_ERRORS, check_packing, damaged
-from nativelang.core.storage.cache import cache_folder, record_made
-from nativelang.core.storage.files import new_file, new_folder
+from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import Corpus
+from nativelang.readers.streams import UNPACKING_ERRORS, check_packing, damaged
+from nativelang.storage.cache import cache_folder, record_made
+from nativelang.storage.files import new_file, new_folder
 
 _ENCRYPTED = 1
 _PLAIN_ZIP_BYTES = 2**32

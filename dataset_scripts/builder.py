@@ -16,19 +16,19 @@ from xml.etree import ElementTree
 import datasets
 import pyarrow as pa
 
-from nativelang.core.display.progress import log, progress_bars, track
 from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.readers import Columns, Record, read_records
-from nativelang.core.readers.folders import walk
-from nativelang.core.readers.streams import damaged, without_surrogates
-from nativelang.core.storage.cache import cache_folder
-from nativelang.core.storage.files import read_json, write_json
+from nativelang.core.progress import log, progress_bars, track
 from nativelang.dataset_scripts.archives import is_archive, unpack
 from nativelang.dataset_scripts.cache import files_digest, fingerprint, record_checksums, remove_damaged
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
+from nativelang.readers import Columns, Record, read_records
+from nativelang.readers.folders import walk
+from nativelang.readers.streams import damaged, without_surrogates
+from nativelang.storage.cache import cache_folder
+from nativelang.storage.files import read_json, write_json
 
 Row = dict[str, str | None]
 

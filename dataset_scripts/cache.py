@@ -8,11 +8,13 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-import nativelang.core
 from nativelang.core.errors import InputError
-from nativelang.core.storage.files import checksum, new_file
+from nativelang.storage.files import checksum, new_file
 
-CODE_FOLDERS = (Path(__file__).parent, Path(nativelang.core.__file__).parent)
+CODE_FOLDERS = tuple(
+    Path(import_module(f"nativelang.{name}").__path__[0])
+    for name in ("core", "dataset_scripts", "readers", "splits", "text")
+)
 _READ_UP_TO = 256 * 2**20
 
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
-from nativelang.core.display.progress import log
 from nativelang.core.documents import without_labels
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import build_options
-from nativelang.core.readers import Columns
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.locations import Source, as_sources, locate, split_name
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.protocols.named import SIDES, UNUSED, WHOLE
+from nativelang.readers import Columns
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.readers.folders import TEXT_SUFFIXES
-from nativelang.core.readers.memory import is_splits, is_table, table_name
-from nativelang.core.readers.streams import plain_suffix
-from nativelang.core.readers.tables import TABLE_SUFFIXES, table_files
-from nativelang.core.storage.hub import Reference, hub_reference
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, Corpus, find_corpus
+from nativelang.readers.folders import TEXT_SUFFIXES
+from nativelang.readers.memory import is_splits, is_table, table_name
+from nativelang.readers.streams import plain_suffix
+from nativelang.readers.tables import TABLE_SUFFIXES, table_files
+from nativelang.storage.hub import Reference, hub_reference
 
 EXPORT_MANIFEST = "export.json"
 EXPORT_FORMAT = 1

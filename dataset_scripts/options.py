@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.options import option
-from nativelang.core.readers import Columns
-from nativelang.core.text.cleaning import PRESETS
+from nativelang.readers import Columns
+from nativelang.text.cleaning import PRESETS
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,16 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from nativelang.core.display.progress import log
 from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.errors import InputError
-from nativelang.core.readers.tables import table_files
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.builder import DocumentBuilder
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.dataset_scripts.locations import InMemory, Source, locate, split_parts
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.user_data import UserFiles, UserTables, card_parts, hub_tables
+from nativelang.readers.tables import table_files
 
 
 def _warn_if_published(path: Path) -> None:

@@ -5,23 +5,70 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.display.templating import render
+import yaml
+
+from nativelang.core.display import render
 from nativelang.core.documents import SYNTHETIC
-from nativelang.core.errors import InputError
-from nativelang.core.scores.table import ScoreTable
-from nativelang.core.storage.hub import parse_reference
-from nativelang.core.storage.manifest import read_manifest
+from nativelang.core.errors import InputError, first_line
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
-from nativelang.evaluation.summary import measure_accuracy
-from nativelang.model_cards.card_file import CARD, join_card, split_card
-from nativelang.model_cards.provenance import (
-    CHECKPOINT_RECORD,
-    all_corpora,
-    checkpoints,
-    hub_checkpoint,
-    read_record,
+from nativelang.metrics.score_files import ScoreTable
+from nativelang.metrics.summary import measure_accuracy
+from nativelang.model_cards.provenance import all_corpora, checkpoints, hub_checkpoint, read_record
+from nativelang.storage.hub import parse_reference
+from nativelang.storage.manifest import CHECKPOINT_RECORD, read_manifest
+
+CARD = "README.md"
+
+_FRONT_MATTER = re.compile(r"\ufeff?\s*---\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|$)", re.DOTALL)
+
+
+def join_card(metadata: dict[str, Any], body: str) -> str:
+    """Empty entries are left out."""
+    filled = {key: value for key, value in metadata.items() if value}
+    return f"---\n{yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, width=1000)}---\n{body}"
+
+
+def split_card(card: str, source: object) -> tuple[dict[str, Any], str]:
+    """The metadata and the Markdown of a card, which its owner may have edited."""
+    match = _FRONT_MATTER.match(card)
+    if match is None:
+        return {}, card
+    try:
+        return dict(yaml.safe_load(match[1]) or {}), card[match.end() :]
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The metadata at the top of {source} is not valid ({first_line(error)}). Mend it."
+        ) from None
+
+
+# Synthetic: no learner wrote these, and they come from no corpus.
+EXAMPLES = (
+    "I am living in this town since four years, and I need some advices for find a new flat near my office.",
+    "Yesterday I have made my homeworks, because I thought, that the teacher will control them today.",
+    "In my country, weather is very cold in winter, so every weekend we stay at home and watch old film.",
 )
-from nativelang.model_cards.widget import EXAMPLES, widget_examples
+
+
+def widget_examples(folder: Path) -> list[dict[str, Any]]:
+    """Each example with the scores of the saved weights, as `pipeline("text-classification")` gives them."""
+    import torch
+    from transformers import AutoModelForSequenceClassification
+
+    from nativelang.trainers.common.pretrained import load_model, load_tokenizer
+
+    # The method's own `score` would wait for the other processes of a launch, and only one saves.
+    model, tokenizer = load_model(AutoModelForSequenceClassification, folder), load_tokenizer(folder)
+    examples = []
+    for number, text in enumerate(EXAMPLES, 1):
+        with torch.inference_mode():
+            logits = model(**tokenizer(text, truncation=True, return_tensors="pt")).logits[0]
+        ranked = sorted(enumerate(logits.softmax(-1).tolist()), key=lambda pair: -pair[1])
+        output = [
+            {"label": model.config.id2label[label], "score": round(score, 6)} for label, score in ranked
+        ]
+        examples.append({"text": text, "example_title": f"Synthetic text {number}", "output": output})
+    return examples
+
 
 # These are saved as stock transformers models, which plain `pipeline` loads.
 STOCK_METHODS = ("classifier", "distilled", "adversarial")

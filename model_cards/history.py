@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nativelang.core.documents import Documents
-from nativelang.core.overlap import Record, private_record, public_record
-from nativelang.core.storage.files import read_json, work_folder, write_json
-from nativelang.core.storage.manifest import damaged
-from nativelang.core.storage.migrations import migrate_seen
+from nativelang.splits.overlap import Record, private_record, public_record
+from nativelang.storage.files import read_json, work_folder, write_json
+from nativelang.storage.manifest import damaged
+from nativelang.storage.migrations import migrate_seen
 
 if TYPE_CHECKING:
-    from nativelang.core.scores.table import ScoreTable
+    from nativelang.metrics.score_files import ScoreTable
 
 SEEN_FORMAT = 2
 SEEN = "seen.json"  # in a model, the public records of what it has seen; in its work folder, the private ones
@@ -84,7 +84,7 @@ class History:
 
     def write_private(self, out: Path) -> None:
         """Write what is never published beside `out`, in place of what an earlier model left there."""
-        from nativelang.core.scores.table import write_scores
+        from nativelang.metrics.score_files import write_scores
 
         records, work_dir = self.private_records(), work_folder(out)
         if out.resolve() == self.folder and records:

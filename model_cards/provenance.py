@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.storage.hub import parse_reference
-from nativelang.core.storage.manifest import CHECKPOINT_RECORD, MANIFEST, Manifest, damaged, read_manifest
+from nativelang.storage.hub import parse_reference
+from nativelang.storage.manifest import CHECKPOINT_RECORD, MANIFEST, Manifest, damaged, read_manifest
 
 _MEMBER = "member.json"
 

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from nativelang.core.author_splits import assign_folds, author_groups
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.method import HeldOutPlan, Method, MethodOptions
-from nativelang.core.pieces import PieceScores
+from nativelang.methods.contract import HeldOutPlan, Method, MethodOptions
+from nativelang.methods.pieces import PieceScores
+from nativelang.splits.authors import assign_folds, author_groups
 from nativelang.stacking.linear.method import whole_texts
 
 # A forest gives some L1s no chance at all, and a temperature cannot be fitted to minus infinity.

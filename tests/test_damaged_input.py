@@ -18,17 +18,17 @@ from support.score_tables import table_of
 from support.user_files import CSV, LIBREOFFICE, OBJECTS, delimited, rezipped, zipped
 
 from nativelang import InputError
+from nativelang.analysis.error_annotations import _bea_answers, _xml_answers, read_m2
 from nativelang.core.documents import from_rows
-from nativelang.core.folds import read_folds, write_folds
-from nativelang.core.readers import Columns, read_handed_in
-from nativelang.core.scores.loading import load_scores
-from nativelang.core.scores.table import write_scores
 from nativelang.dataset_scripts.archives import unpack
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.dataset_scripts.prepare.labelling import read_rules
-from nativelang.experiments.recipes.recipe import read_recipe
 from nativelang.identifier import Identifier
-from nativelang.markers.errors.annotation import _bea_answers, _xml_answers, read_m2
+from nativelang.metrics.score_files import write_scores
+from nativelang.metrics.score_loading import load_scores
+from nativelang.readers import Columns, read_handed_in
+from nativelang.recipes.recipe import read_recipe
+from nativelang.splits.folds import read_folds, write_folds
 
 TESTS = Path(__file__).parent
 OFFICE = {path.name: path.read_bytes() for path in sorted(LIBREOFFICE.iterdir())}

@@ -8,7 +8,7 @@ import pytest
 
 from nativelang.cli.commands import tune
 from nativelang.cli.main import COMMANDS, _parse
-from nativelang.core.registry import method_options
+from nativelang.methods.registry import method_options
 
 ROOT = Path(__file__).resolve().parents[1]
 README = ROOT / "README.md"

@@ -7,16 +7,16 @@ import pandas as pd
 import pytest
 
 from nativelang import Identifier, InputError
-from nativelang.core.answers.calibration import Calibration
+from nativelang.answers.calibration import Calibration
 from nativelang.core.documents import column, from_rows
-from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.fitting import calibrate
+from nativelang.fitting.fit import fit
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.scoring import score_table
+from nativelang.fitting.train import train
 from nativelang.stacking.linear.naive_bayes import NaiveBayes
-from nativelang.training import calibrate
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
-from nativelang.training.scoring import score_table
-from nativelang.training.train import train
+from nativelang.text.preprocessing import Preprocessing
 
 TEXT = "I think that the hotel is very good. Last week my sister wrote to me about her informations."
 GERMAN = "Letzten Sommer habe ich meine Tante besucht, die am Meer wohnt. Wir sind jeden Morgen geschwommen."

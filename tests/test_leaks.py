@@ -16,9 +16,9 @@ from support.noise import noise_rows, redrafted, renamed, without
 import nativelang
 from nativelang import InputError
 from nativelang.cli.scripts.masked_lm import main as train_mlm
-from nativelang.core.scores.table import read_scores
-from nativelang.experiments.recipes import fits
+from nativelang.metrics.score_files import read_scores
 from nativelang.model_cards.history import History
+from nativelang.recipes import fits
 
 ROWS, STRANGERS = noise_rows(), noise_rows(60, 1, seed=1)
 FIRST, SECOND = ROWS[::2], ROWS[1::2]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support.small_install import SERVICE_LIST, SHORT_LIST, distributions, link_libraries, requirements
 
-from nativelang.model_cards.hub.wheel import build_wheel
+from nativelang.model_cards.hosting import build_wheel
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests" / "compatibility" / "format-1"

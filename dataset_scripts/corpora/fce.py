@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers.streams import read_lines
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row, read_xml, text_without
+from nativelang.readers.streams import read_lines
 
 Answers = list[tuple[str, str]]  # the question's number, and the text
 

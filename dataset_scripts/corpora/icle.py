@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers.streams import read_text
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row, whole_records
+from nativelang.readers.streams import read_text
 
 # The opening code names the country. <R> and <*> stand for removed references and quotations.
 _MARKUP = re.compile(r"<ICLE-[^<>\n]*>|<[R*]>")

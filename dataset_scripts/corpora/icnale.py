@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from nativelang.core.readers.streams import read_text
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.readers.streams import read_text
 
 # Merged files have no student's number, and edited essays have a suffix.
 _NAME = r"WE?_(?P<region>[A-Z]{3})_(?P<topic>PTJ|SMK)0?_(?P<student>\d{3})_(?P<level>[A-Z][\dX]_\d)\.txt"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers.streams import read_lines
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.readers.streams import read_lines
 
 NATIVE = "English"
 _HEADING = re.compile(r"^(#(?= )|##(?!#)) *(.+)$", re.MULTILINE)

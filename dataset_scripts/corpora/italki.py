@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers.streams import read_lines, read_text
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
 from nativelang.dataset_scripts.locations import split_name
 from nativelang.dataset_scripts.protocols.named import SIDES
+from nativelang.readers.streams import read_lines, read_text
 
 
 class Italki(CorpusBuilder):

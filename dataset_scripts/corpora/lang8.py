@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers.streams import read_byte_lines
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.readers.streams import read_byte_lines
 
 # The site has no "Chinese". "Traditional Chinese" is a script, while Cantonese is a language and stays.
 _MERGED = {

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.core.readers.streams import read_text
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.readers.streams import read_text
 
 # Sibling folders such as plain/german hold the same texts without their headers.
 _FILES = r"(?:meta_ltext/|(?<!plain/)(?<!_THs/)){}/[^/]+\.txt"

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.core.readers import Columns, read_records
-from nativelang.core.readers.streams import read_lines, read_text
-from nativelang.core.text.countries import find_country
+from nativelang.core.labels import LANGUAGES, find_country, normalise_label
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
-from nativelang.dataset_scripts.corpora.reddit_text import EUROPEAN_FORUMS, own_words
+from nativelang.dataset_scripts.corpora.reddit_common import EUROPEAN_FORUMS, own_words
 from nativelang.dataset_scripts.protocols.named import PROTOCOLS
+from nativelang.readers import Columns, read_records
+from nativelang.readers.streams import read_lines, read_text
 
 # The corpus's countries that have one main language, and that `find_country` lacks.
 _LANGUAGES = {

@@ -6,13 +6,17 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError
-from nativelang.core.readers.streams import read_byte_lines
-from nativelang.core.text.countries import Country
+from nativelang.core.labels import Country
+from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
-from nativelang.dataset_scripts.corpora.reddit_flairs import flair_country, names_a_place
-from nativelang.dataset_scripts.corpora.reddit_text import EUROPEAN_FORUMS, own_words
+from nativelang.dataset_scripts.corpora.reddit_common import (
+    EUROPEAN_FORUMS,
+    flair_country,
+    names_a_place,
+    own_words,
+)
+from nativelang.readers.streams import read_byte_lines
 
 # These pass over most lines without parsing them. What they let through is checked after parsing.
 _IN_FORUMS = re.compile(rb'"subreddit": ?"(?i:%b)"' % "|".join(EUROPEAN_FORUMS).encode())

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.core.readers.streams import read_lines, read_text
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row
 from nativelang.dataset_scripts.locations import split_in
+from nativelang.readers.streams import read_lines, read_text
 
 _ESSAY_FOLDERS = {"ldc": "responses", "2013": r"NLI_2013_\w+_Data", "2017": r"essays/(train|dev|test)"}
 

@@ -4,9 +4,9 @@ import html
 from collections.abc import Iterator
 from typing import ClassVar
 
-from nativelang.core.text.cleaning import clean
-from nativelang.core.text.countries import find_country
+from nativelang.core.labels import find_country
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row, whole_records
+from nativelang.text.cleaning import clean
 
 
 class Twitter11(CorpusBuilder):

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
-from nativelang.core.display.progress import log
 from nativelang.core.documents import from_rows
 from nativelang.core.errors import InputError
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.builder import COLUMNS
 from nativelang.dataset_scripts.prepare.steps import codes, numbers, run_map, with_texts
 

@@ -8,15 +8,22 @@ from pathlib import Path
 import numpy as np
 from datasets import Dataset
 
-from nativelang.core.display.printable import printable
-from nativelang.core.display.progress import log
+from nativelang.core.display import printable
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.label_meanings import LANGUAGE_OF, NATIVE, NON_NATIVE, languages_in, varieties
-from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.core.readers.streams import read_lines
+from nativelang.core.labels import (
+    LANGUAGE_OF,
+    LANGUAGES,
+    NATIVE,
+    NON_NATIVE,
+    languages_in,
+    normalise_label,
+    varieties,
+)
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare import sampling
 from nativelang.dataset_scripts.prepare.steps import codes, holds, keep, listed, respelt
+from nativelang.readers.streams import read_lines
 
 DROP, KEEP, OTHERS = "drop", "keep", "*"
 

@@ -10,23 +10,24 @@ from datasets import Dataset, concatenate_datasets
 
 from nativelang.core.documents import FIELDS
 from nativelang.core.errors import InputError
-from nativelang.core.storage.cache import caching_texts
-from nativelang.core.text.cleaning import clean
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.locations import Source
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare import labelling, sampling, steps
 from nativelang.dataset_scripts.prepare.joining import join_texts
 from nativelang.dataset_scripts.protocols.named import SIDES, TEST, TRAIN, VALIDATION, WHOLE, find_protocol
-from nativelang.dataset_scripts.protocols.split_lists import protocol_leak, save_split_list
 from nativelang.dataset_scripts.protocols.splitting import (
     SplitRequest,
     apply_protocol,
     find_leaks,
     own_sides,
+    protocol_leak,
     report_leaks,
+    save_split_list,
 )
 from nativelang.dataset_scripts.sources import builder_for
+from nativelang.storage.cache import caching_texts
+from nativelang.text.cleaning import clean
 
 
 @dataclass(frozen=True)

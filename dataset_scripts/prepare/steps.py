@@ -14,16 +14,16 @@ import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
-from nativelang.core.display.printable import printable
-from nativelang.core.display.progress import log, progress_bars
+from nativelang.core.display import printable
 from nativelang.core.documents import batch_rows, batches, count_words, text_key
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.core.storage.cache import cache_folder
-from nativelang.core.text.cleaning import clean
-from nativelang.core.text.language import detect_language
+from nativelang.core.progress import log, progress_bars
 from nativelang.dataset_scripts.builder import COLUMNS
 from nativelang.dataset_scripts.cache import fingerprint, record_checksums, remove_damaged
+from nativelang.storage.cache import cache_folder
+from nativelang.text.cleaning import clean
+from nativelang.text.language import detect_language
 
 _SURE = 0.9  # the language identifier is often wrong about short texts, but seldom this sure of it
 _SLOW_BYTES = 50_000_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.prepare.sampling import ranks, row_shuffle_keys, shuffle_keys
 from nativelang.dataset_scripts.prepare.steps import codes, holds, numbers
 from nativelang.dataset_scripts.protocols.named import TEST, TRAIN, UNUSED

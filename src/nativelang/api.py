@@ -10,29 +10,29 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
 
-from nativelang.core.answers.shift import Adaptation, Mode
+from nativelang.answers.shift import Adaptation, Mode
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.core.folds import make_folds, read_folds
 from nativelang.core.options import build_options
-from nativelang.core.registry import DEFAULT_METHOD, check_savable
-from nativelang.core.scores.loading import load_scores
-from nativelang.core.storage.cache import caching_texts
-from nativelang.core.storage.files import work_folder
-from nativelang.core.storage.manifest import MANIFEST
-from nativelang.core.storage.resuming import check_run
-from nativelang.core.text.preprocessing import Typography
 from nativelang.dataset_scripts.load import Data, DataOptions, load_with_rest
-from nativelang.evaluation import comparison
-from nativelang.experiments import cross_validate as folded
-from nativelang.experiments import evaluate as held_out
-from nativelang.experiments.results import METRICS, Comparison, Result
+from nativelang.evaluation import cross_validate as folded
+from nativelang.evaluation import evaluate as held_out
+from nativelang.evaluation.results import METRICS, Comparison, Result
+from nativelang.fitting import adapt as adapting
+from nativelang.fitting import train as training
+from nativelang.fitting.extra import load_with_extra
+from nativelang.fitting.plan import make_plan
 from nativelang.identifier import Identifier
 from nativelang.llm.method import check_no_examples
-from nativelang.training import adapt as adapting
-from nativelang.training import train as training
-from nativelang.training.extra import load_with_extra
-from nativelang.training.plan import make_plan
+from nativelang.methods.registry import DEFAULT_METHOD, check_savable
+from nativelang.metrics import comparison
+from nativelang.metrics.score_loading import load_scores
+from nativelang.splits.folds import make_folds, read_folds
+from nativelang.storage.cache import caching_texts
+from nativelang.storage.files import work_folder
+from nativelang.storage.manifest import MANIFEST
+from nativelang.storage.resuming import check_run
+from nativelang.text.preprocessing import Typography
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -245,7 +245,7 @@ def run(
     """
     from pandas import DataFrame
 
-    from nativelang.experiments.recipes import runner, tables
+    from nativelang.recipes import runner, tables
 
     rows, columns = ([names] if isinstance(names, str) else names for names in (row, column))
     chosen = runner.choose(

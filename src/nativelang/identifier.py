@@ -12,8 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from nativelang.core.answers.calibration import Calibration
-from nativelang.core.answers.decisions import (
+from nativelang.answers.calibration import Calibration
+from nativelang.answers.explainer import Explainer
+from nativelang.answers.familiarity import FILE as FAMILIARITY
+from nativelang.answers.familiarity import Familiarity, strangeness_of
+from nativelang.answers.screening import Screened, pool_authors, screen
+from nativelang.answers.verdict import (
     MIN_CONFIDENCE,
     MIN_WORDS,
     Decider,
@@ -21,28 +25,24 @@ from nativelang.core.answers.decisions import (
     Prediction,
     PredictSettings,
 )
-from nativelang.core.answers.explainer import Explainer
-from nativelang.core.answers.familiarity import FILE as FAMILIARITY
-from nativelang.core.answers.familiarity import Familiarity, strangeness_of
-from nativelang.core.answers.screening import Screened, pool_authors, screen
-from nativelang.core.display.printable import printable
+from nativelang.core.display import printable
 from nativelang.core.errors import InputError, ModelCaution, first_line
 from nativelang.core.labels import normalise_label
-from nativelang.core.method import Method
 from nativelang.core.options import publishable_values
-from nativelang.core.pieces import PieceScores, unanswered
-from nativelang.core.readers import Columns
-from nativelang.core.readers.memory import as_row, is_names, is_table, memory_table, table_name
-from nativelang.core.readers.records import table_records
-from nativelang.core.registry import check_savable, method_class, method_options
-from nativelang.core.storage.files import new_folder
-from nativelang.core.storage.hub import model_folder
-from nativelang.core.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
-from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.core.version import library_versions
 from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names, must_mask
 from nativelang.llm.server import server_of
+from nativelang.methods.contract import Method
+from nativelang.methods.pieces import PieceScores, unanswered
+from nativelang.methods.registry import check_savable, method_class, method_options
 from nativelang.model_cards.history import History
+from nativelang.readers import Columns
+from nativelang.readers.memory import as_row, is_names, is_table, memory_table, table_name
+from nativelang.readers.records import table_records
+from nativelang.storage.files import new_folder
+from nativelang.storage.hub import model_folder
+from nativelang.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
+from nativelang.text.preprocessing import Preprocessing
 
 __all__ = ["Identifier", "Prediction", "Preprocessing"]
 
@@ -192,8 +192,8 @@ class Identifier:
         """Upload the model as `nativelang push` does, and return its id as `owner/name@revision`."""
         from tempfile import TemporaryDirectory
 
-        from nativelang.model_cards.hub.push import pack, push
-        from nativelang.model_cards.hub.upload import Destination, full_id
+        from nativelang.model_cards.push import pack, push
+        from nativelang.model_cards.upload import Destination, full_id
 
         check_savable(self.method_name)
         destination = Destination(repo_id, public, overwrite, token)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nativelang.core.author_splits import assign_folds, number_groups, split_by_mask
-from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column
-from nativelang.core.method import Context, Method
-from nativelang.core.registry import method_class
+from nativelang.core.progress import log
+from nativelang.methods.contract import Context, Method
+from nativelang.methods.registry import method_class
+from nativelang.splits.authors import assign_folds, number_groups, split_by_mask
 from nativelang.stacking.ensemble.members import Input, Member
 from nativelang.stacking.ensemble.meta import Meta, MetaOptions, fit_meta, spread_columns
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.method import MethodOptions
 from nativelang.core.options import all_options, option_values
-from nativelang.core.registry import METHODS, is_registered, method_class, method_names, method_options
+from nativelang.methods.contract import MethodOptions
+from nativelang.methods.registry import METHODS, is_registered, method_class, method_names, method_options
 
 Input = Literal["calibrated", "probability", "raw"]
 

@@ -8,22 +8,21 @@ from typing import Literal
 
 import numpy as np
 
-from nativelang.core.author_splits import assign_folds, author_groups, choose_held_out, rows_fit_to_hold_out
-from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
-from nativelang.core.explain.attribution import Attribution
-from nativelang.core.explain.tokens import Tokens
-from nativelang.core.method import Context, HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import option, publishable_values
-from nativelang.core.pieces import PieceScores
-from nativelang.core.registry import method_class
-from nativelang.core.storage.files import write_json
+from nativelang.core.progress import log
+from nativelang.methods.attribution import Attribution, Tokens
+from nativelang.methods.contract import Context, HeldOutPlan, Method, MethodOptions
+from nativelang.methods.pieces import PieceScores
+from nativelang.methods.registry import method_class
+from nativelang.splits.authors import assign_folds, author_groups, choose_held_out, rows_fit_to_hold_out
 from nativelang.stacking.ensemble.held_out import NEVER, HeldOutMeta, MemberJob, Trained, train_member
 from nativelang.stacking.ensemble.members import FILE, SETS, Member, parse_members, uses_checkpoint
 from nativelang.stacking.ensemble.meta import Meta, MetaOptions, fit_meta
 from nativelang.stacking.linear.contributions import stack_contributions
 from nativelang.stacking.linear.method import whole_texts
+from nativelang.storage.files import write_json
 
 FORMAT_VERSION = 1
 MEMBER = "member.json"  # its method and options, for readers of the folder

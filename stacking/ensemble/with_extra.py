@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from nativelang.core.answers.calibration import fit_offsets, fit_temperature
-from nativelang.core.answers.explainer import attribute
-from nativelang.core.answers.familiarity import Familiarity, strangeness_of
+from nativelang.answers.calibration import fit_offsets, fit_temperature
+from nativelang.answers.explainer import attribute
+from nativelang.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.documents import Documents
-from nativelang.core.explain.attribution import Attribution, Kind
-from nativelang.core.explain.tokens import Tokens
-from nativelang.core.method import Method
-from nativelang.core.pieces import PieceScores, higher_is_better, log_softmax
+from nativelang.methods.attribution import Attribution, Kind, Tokens
+from nativelang.methods.contract import Method
+from nativelang.methods.pieces import PieceScores, higher_is_better, log_softmax
 from nativelang.stacking.linear.contributions import linear_contributions
 from nativelang.stacking.linear.model import LinearModel
 

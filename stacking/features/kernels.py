@@ -12,8 +12,7 @@ from numba import from_dtype, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from nativelang.stacking.features.algebra import Fit
-from nativelang.stacking.features.compiled import AHEAD, LANES, UNITS, Batch, Table
+from nativelang.stacking.features.compiled import AHEAD, LANES, UNITS, Batch, Fit, Table
 from nativelang.stacking.features.hashing import LETTER, MIXER, MULTIPLIER, SPACE
 
 _CHAR, _SHAPE, _PAIR = map(UNITS.index, ("char", "shape", "pair"))

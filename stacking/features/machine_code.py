@@ -18,8 +18,8 @@ from typing import Any
 import numpy as np
 
 from nativelang.core.errors import InputError
-from nativelang.core.storage.cache import cache_folder
-from nativelang.core.storage.files import new_file
+from nativelang.storage.cache import cache_folder
+from nativelang.storage.files import new_file
 
 _KERNELS = Path(__file__).with_name("kernels.py")
 _DIGEST_BYTES = 16

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from nativelang.core.errors import InputError
-from nativelang.core.pieces import window_bounds
-from nativelang.core.readers.streams import without_surrogates
-from nativelang.core.text import english
+from nativelang.methods.pieces import window_bounds
+from nativelang.readers.streams import without_surrogates
+from nativelang.text import english
 
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|\S")

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.core.answers.explainer import attribute
+from nativelang.answers.explainer import attribute
 from nativelang.core.documents import count_words
-from nativelang.core.explain.attribution import Attribution
-from nativelang.core.explain.tokens import Tokens, origins
+from nativelang.methods.attribution import Attribution, Tokens, origins
 from nativelang.stacking.features.hashing import BLOCK_SHIFT, ngram_keys, ngram_spans
 from nativelang.stacking.features.vocabulary import Counted
 
 if TYPE_CHECKING:
-    from nativelang.core.method import Method
+    from nativelang.methods.contract import Method
     from nativelang.stacking.linear.model import LinearModel
 
 View = Callable[[str], str]

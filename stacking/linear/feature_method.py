@@ -8,14 +8,13 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from nativelang.core.author_splits import author_groups
-from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column, count_words
 from nativelang.core.errors import InputError
-from nativelang.core.explain.attribution import Attribution
-from nativelang.core.explain.tokens import Tokens
 from nativelang.core.options import option
-from nativelang.core.pieces import PieceScores
+from nativelang.core.progress import log
+from nativelang.methods.attribution import Attribution, Tokens
+from nativelang.methods.pieces import PieceScores
+from nativelang.splits.authors import author_groups
 from nativelang.stacking.features import views
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Counting, Features, Vocabulary

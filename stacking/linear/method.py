@@ -7,18 +7,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nativelang.core.display.progress import track
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
-from nativelang.core.explain.attribution import Attribution
-from nativelang.core.explain.tokens import Tokens
-from nativelang.core.method import HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import option
-from nativelang.core.pieces import PieceScores
+from nativelang.core.progress import track
+from nativelang.methods.attribution import Attribution, Tokens
+from nativelang.methods.contract import HeldOutPlan, Method, MethodOptions
+from nativelang.methods.pieces import PieceScores
 from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_vocabulary
-from nativelang.stacking.linear.compact import features_within, short_keys
 from nativelang.stacking.linear.contributions import linear_contributions
-from nativelang.stacking.linear.model import LinearModel
+from nativelang.stacking.linear.model import LinearModel, features_within, short_keys
 
 
 @dataclass(frozen=True)

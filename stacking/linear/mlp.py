@@ -7,12 +7,11 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from nativelang.core.documents import Documents
-from nativelang.core.explain.tokens import Tokens
 from nativelang.core.options import option
-from nativelang.core.pieces import log_softmax
+from nativelang.methods.attribution import Tokens
+from nativelang.methods.pieces import log_softmax
 from nativelang.stacking.linear.feature_method import FeatureMethod, FeatureOptions
-from nativelang.stacking.linear.model import LinearModel
-from nativelang.stacking.linear.sklearn_weights import fit_quietly, layers_of
+from nativelang.stacking.linear.model import LinearModel, fit_quietly, layers_of
 
 OUTPUT_LAYER = "output.safetensors"
 

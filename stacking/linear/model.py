@@ -3,19 +3,83 @@
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from nativelang.stacking.features.compiled import padded
-from nativelang.stacking.features.hashing import Block
+from nativelang.stacking.features.hashing import BLOCK_SHIFT, Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
-from nativelang.stacking.linear.compact import Arrays, pack, unpack
+
+Arrays = dict[str, np.ndarray]
+
+_KEY_BITS, _LEVELS = 32, 127
+_BYTES_BESIDE_WEIGHTS = 8  # an n-gram's key, its idf and its largest weight
+_HEADER_BYTES = 2000
+
+
+def short_keys(features: Features) -> Features:
+    """Keys are cut before training, so the few n-grams that then share one are learnt as one."""
+    return replace(features, blocks=tuple(block._replace(bits=_KEY_BITS) for block in features.blocks))
+
+
+def features_within(megabytes: float, outputs: int) -> int:
+    """How many n-grams a file of this size holds, beside its header and the bias."""
+    return int(megabytes * 1e6 - _HEADER_BYTES - 8 * outputs) // (_BYTES_BESIDE_WEIGHTS + outputs)
+
+
+def pack(vocabulary: Vocabulary, weights: np.ndarray) -> Arrays:
+    """Each n-gram has its own scale, because the weights of common and rare ones differ widely."""
+    largest = np.abs(weights).max(axis=1).astype(np.float16)
+    levels = weights / np.where(largest > 0, largest, 1)[:, None] * _LEVELS
+    return {
+        "keys": vocabulary.keys.astype(np.uint32),
+        "block_sizes": np.diff(vocabulary.block_starts),
+        "idf": vocabulary.idf.astype(np.float16),
+        "largest": largest,
+        "weights": np.ascontiguousarray(levels.round().clip(-_LEVELS, _LEVELS), dtype=np.int8),
+    }
+
+
+def unpack(features: Features, packed: Arrays) -> tuple[Vocabulary, np.ndarray]:
+    blocks = np.repeat(np.arange(len(features.blocks), dtype=np.uint64), packed["block_sizes"])
+    keys, idf = blocks << BLOCK_SHIFT | packed["keys"], packed["idf"].astype(np.float32)
+    steps = packed["largest"].astype(np.float32) / _LEVELS
+    return Vocabulary(short_keys(features), keys, idf), packed["weights"] * steps[:, None]
+
+
+Layer = tuple[np.ndarray, np.ndarray]  # weights [inputs, outputs] and bias
+
+
+def fit_quietly(estimator: Any, matrix: Any, truth: np.ndarray, **settings: Any) -> Any:
+    """Fit, without the warnings that say only that the iterations ran out or that a class is tiny."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        estimator.fit(matrix, truth, **settings)
+    # The MLP swallows Ctrl-C and only warns, which would leave a half-trained model to be saved.
+    if any("interrupted by user" in str(warning.message) for warning in caught):
+        raise KeyboardInterrupt
+    return estimator
+
+
+def layers_of(estimator: Any) -> list[Layer]:
+    """A linear model's or an MLP's layers. The last has one output per class, even for two classes."""
+    if hasattr(estimator, "coefs_"):
+        layers = list(zip(estimator.coefs_, estimator.intercepts_, strict=True))
+    else:
+        layers = [(estimator.coef_.T, estimator.intercept_)]
+    weights, bias = layers[-1]
+    if weights.shape[1] == 1:
+        layers[-1] = (weights * np.array([-0.5, 0.5], weights.dtype), bias * np.array([-0.5, 0.5]))
+    return layers
+
 
 WEIGHTS = "model.safetensors"
 

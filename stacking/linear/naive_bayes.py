@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nativelang.core.author_splits import author_groups
 from nativelang.core.documents import Documents, column
 from nativelang.core.options import option
+from nativelang.splits.authors import author_groups
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features
 from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions

@@ -6,17 +6,18 @@ from typing import Literal
 
 import numpy as np
 
-from nativelang.core.author_splits import author_groups
 from nativelang.core.documents import Documents, column, joined, text_lengths
-from nativelang.core.method import HeldOutPlan
 from nativelang.core.options import option
-from nativelang.core.pieces import PieceScores
+from nativelang.methods.contract import HeldOutPlan
+from nativelang.methods.pieces import PieceScores
+from nativelang.splits.authors import author_groups
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
-from nativelang.stacking.linear.background import with_target, with_texts
 from nativelang.stacking.linear.method import LinearMethod, VocabularyOptions, whole_texts
-from nativelang.stacking.linear.solvers import Exact, RidgeInMemory
-from nativelang.stacking.linear.streamed_solver import (
+from nativelang.stacking.linear.ridge import with_target, with_texts
+from nativelang.stacking.linear.solvers import (
+    Exact,
+    RidgeInMemory,
     default_passes,
     fit_streamed,
     sample_vocabulary,

@@ -7,18 +7,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nativelang.core.author_splits import assign_folds
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
-from nativelang.core.explain.attribution import Attribution
-from nativelang.core.explain.tokens import Tokens
 from nativelang.core.options import option
-from nativelang.core.ridge_solver import MAX_EXACT_ROWS
-from nativelang.stacking.features.algebra import sparse_kernel
+from nativelang.methods.attribution import Attribution, Tokens
+from nativelang.methods.ridge_solver import MAX_EXACT_ROWS
+from nativelang.splits.authors import assign_folds
+from nativelang.stacking.features.compiled import sparse_kernel
 from nativelang.stacking.linear.feature_method import Examples, FeatureMethod, FeatureOptions
-from nativelang.stacking.linear.model import LinearModel
+from nativelang.stacking.linear.model import Layer, LinearModel, fit_quietly, layers_of
 from nativelang.stacking.linear.naive_bayes import pairwise_votes
-from nativelang.stacking.linear.sklearn_weights import Layer, fit_quietly, layers_of
 
 _PLATT_FOLDS = 5
 

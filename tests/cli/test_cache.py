@@ -10,7 +10,7 @@ import pytest
 from support import corpora
 
 import nativelang
-from nativelang.core.storage.cache import DAYS_KEPT, PARTS, cache_folder, record_made
+from nativelang.storage.cache import DAYS_KEPT, PARTS, cache_folder, record_made
 
 OWN_FILES = [
     "thesis.docx",

@@ -15,9 +15,9 @@ from support.fixtures import write_csv
 from nativelang import Identifier
 from nativelang.cli.main import COMMANDS
 from nativelang.core.documents import column
-from nativelang.core.registry import METHODS
-from nativelang.core.scores.table import read_scores
 from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.methods.registry import METHODS
+from nativelang.metrics.score_files import read_scores
 from nativelang.stacking.linear.ngram import Ngram
 
 TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."

@@ -5,7 +5,7 @@ import pytest
 from support.neural import killed_after
 
 from nativelang.cli.scripts.method import main
-from nativelang.core.scores.table import read_scores
+from nativelang.metrics.score_files import read_scores
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nativelang.experiments.recipes.recipe import read_recipe
+from nativelang.recipes.recipe import read_recipe
 
 
 def plan(version, **row):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nativelang import load_corpus
-from nativelang.core.registry import METHODS
+from nativelang.methods.registry import METHODS
 
 RELEASES = sorted(Path(__file__).parent.glob("format-*"))
 MODELS = [model for release in RELEASES for model in sorted(release.glob("models/*"))]

@@ -3,9 +3,10 @@
 import runpy
 
 from nativelang.core import labels
-from nativelang.core.storage.resuming import digest
-from nativelang.core.text import language_check, masking_words
-from nativelang.core.text.masking_words import ALWAYS_MASKED, MASKED_PHRASES, NEVER_MASKED
+from nativelang.storage.resuming import digest
+from nativelang.text import english as masking_words
+from nativelang.text import language as language_check
+from nativelang.text.english import ALWAYS_MASKED, MASKED_PHRASES, NEVER_MASKED
 
 
 def test_masking_hides_the_words_that_it_hid():

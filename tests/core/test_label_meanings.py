@@ -1,6 +1,6 @@
 import pytest
 
-from nativelang.core.label_meanings import languages_in, varieties
+from nativelang.core.labels import languages_in, varieties
 
 
 @pytest.mark.parametrize(

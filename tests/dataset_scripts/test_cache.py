@@ -5,10 +5,10 @@ import pytest
 from support import corpora
 from support.loading import load, table, texts
 
-from nativelang.core.storage.cache import caching_texts
-from nativelang.core.text import countries
+from nativelang.core import labels as countries
 from nativelang.dataset_scripts import cache
 from nativelang.dataset_scripts.prepare import steps
+from nativelang.storage.cache import caching_texts
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,8 @@ from support.loading import load, table, texts
 
 from nativelang import InputError, load_corpus
 from nativelang.core.documents import document_features
-from nativelang.dataset_scripts.load import DataOptions, is_user_file, load_documents
+from nativelang.dataset_scripts.load import is_user_file, load_documents
+from nativelang.dataset_scripts.options import DataOptions
 
 
 @pytest.fixture

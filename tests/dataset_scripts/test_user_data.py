@@ -5,7 +5,8 @@ from support.loading import load, table, texts
 
 from nativelang import InputError
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
-from nativelang.dataset_scripts.load import DataOptions, load_documents
+from nativelang.dataset_scripts.load import load_documents
+from nativelang.dataset_scripts.options import DataOptions
 
 
 def test_a_bad_row_stops_training_with_its_line(tmp_path):

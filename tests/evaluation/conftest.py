@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from support.score_tables import LABELS, table_of
 
-from nativelang.core.pieces import log_softmax
-from nativelang.evaluation.summary import summarise
+from nativelang.methods.pieces import log_softmax
+from nativelang.metrics.summary import summarise
 
 
 @pytest.fixture(scope="module")

@@ -11,11 +11,11 @@ import pytest
 from support.fixtures import write_csv
 
 from nativelang import Identifier
-from nativelang.core.answers.familiarity import Familiarity
+from nativelang.answers.familiarity import Familiarity
 from nativelang.core.documents import from_rows
-from nativelang.core.text.preprocessing import Preprocessing
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.experiments.evaluate import evaluate
+from nativelang.evaluation.evaluate import evaluate
+from nativelang.text.preprocessing import Preprocessing
 
 GERMAN = "Letzten Sommer habe ich meine Tante besucht, die am Meer wohnt. Wir sind jeden Morgen geschwommen."
 MARKUP = "<script>alert(1)</script>"

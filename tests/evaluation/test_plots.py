@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 
-from nativelang.evaluation.plots import confusion_figure, tree_figure
+from nativelang.evaluation.html_report import confusion_figure, tree_figure
 
 
 def test_the_confusion_matrix_stops_growing():

@@ -7,7 +7,7 @@ from threading import Barrier
 import pytest
 from support.chat_server import refusal
 
-from nativelang.core.storage.cache import cache_folder
+from nativelang.storage.cache import cache_folder
 
 TEXT = "I am agree with you, because the people is very friendly and it depends of the weather."
 KEY = "sk-not-a-real-key-4711"

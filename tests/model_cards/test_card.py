@@ -8,12 +8,12 @@ from support.cards import run_snippets, table_after
 
 from nativelang import Identifier
 from nativelang.core.documents import from_rows
-from nativelang.core.scores.table import read_scores
-from nativelang.core.storage.files import work_folder
 from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import train
+from nativelang.metrics.score_files import read_scores
 from nativelang.model_cards.card import dataset_ids
-from nativelang.training.plan import Plan
-from nativelang.training.train import train
+from nativelang.storage.files import work_folder
 
 
 def card_of(rows, folder, method="ngram"):

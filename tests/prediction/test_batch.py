@@ -18,11 +18,11 @@ import pytest
 from support.locks import held_elsewhere
 
 from nativelang import Identifier
-from nativelang.core.answers.decisions import FIELDS
-from nativelang.core.readers import Record
+from nativelang.answers.verdict import FIELDS
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.prediction import shard_writing
+from nativelang.prediction import shards as shard_writing
 from nativelang.prediction.stream import in_batches
+from nativelang.readers import Record
 
 ROWS = [{"id": f"{n:03d}", "text": row["text"]} for n, row in enumerate(synthetic_rows(writers=8, seed=5))]
 
@@ -176,7 +176,7 @@ def test_a_run_never_mixes_inputs_or_settings(cli, ngram_model, texts, tmp_path)
 def test_a_killed_run_leaves_no_worker_and_restarts_to_the_same_rows(
     cli, ngram_model, texts, expected, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("nativelang.core.storage.files._LOCK_SECONDS", 0)
+    monkeypatch.setattr("nativelang.storage.files._LOCK_SECONDS", 0)
     # The input is a pipe that stays open, so the run cannot finish before the kill.
     source, out = tmp_path / "pipe.jsonl", tmp_path / "out"
     lines = "".join(json.dumps(row) + "\n" for row in ROWS) * 10

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from support.fixtures import write_csv
 
-from nativelang.core.readers import Columns, read_handed_in
+from nativelang.readers import Columns, read_handed_in
 
 # Ray reads these on import. With the last it keeps to loopback, and looks for no other address of its own.
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")

@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from nativelang import InputError
-from nativelang.core.answers.decisions import Prediction, PredictSettings
-from nativelang.core.readers import Record
+from nativelang.answers.verdict import Prediction, PredictSettings
 from nativelang.prediction import workbook
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.outputs import write_predictions
+from nativelang.readers import Record
 
 TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."
 STRANGE = "When the valve has been closed, the pressure in the second chamber will rise to four bars."

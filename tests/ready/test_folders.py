@@ -13,11 +13,10 @@ from support.fixtures import write_csv
 
 import nativelang
 from nativelang import Identifier, InputError
-from nativelang.core.storage.hub import READY_MODELS
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.model_cards.hub.push import pack, require_rights
-from nativelang.ready.catalog import MODELS
-from nativelang.ready.folders import is_built, place_of
+from nativelang.model_cards.push import pack, require_rights
+from nativelang.ready.catalog import MODELS, is_built, place_of
+from nativelang.storage.hub import READY_MODELS
 
 TEXT = corpora.essay("French", 999)
 

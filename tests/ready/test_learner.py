@@ -1,4 +1,4 @@
-"""The shipped model for learners' English. The paragraphs are synthetic, and are none of its training texts."""
+"""The shipped model for learners. The paragraphs are synthetic, and are none of its training texts."""
 
 import json
 
@@ -8,11 +8,10 @@ from support.real_data import real
 
 import nativelang
 from nativelang import Identifier
-from nativelang.core.storage.manifest import read_manifest
-from nativelang.experiments.recipes.recipe import read_recipe
 from nativelang.ready.build import RECIPES
-from nativelang.ready.catalog import MODELS
-from nativelang.ready.folders import place_of
+from nativelang.ready.catalog import MODELS, place_of
+from nativelang.recipes.recipe import read_recipe
+from nativelang.storage.manifest import read_manifest
 
 pytestmark = pytest.mark.filterwarnings("ignore::nativelang.core.errors.ModelCaution")
 
@@ -33,8 +32,8 @@ LEARNERS = {
     "win the prize. I was very glad. I think club activity is important. I have two reasons. First, we can "
     "make many friends. Second, we can learn various things. For example, manners, patience and so on. "
     "Recently, I entered university. So I want to challenge new things. I will do my best.",
-    "Russian": "Nowadays exists opinion, that young people must to live separately from parents. As for me, I "
-    "can't agree with this point of view. First of all, rent of flat is very expensive and student has not "
+    "Russian": "Nowadays exists opinion, that young people must to live separately from parents. As for me, "
+    "I can't agree with this point of view. First of all, rent of flat is very expensive and student has not "
     "opportunity to earn such money. Besides, in hostel I felt myself not comfortable, because neighbours "
     "were noisy. From the other side, independent life allows to receive useful experience. To sum up, I "
     "want to say, that it depends from character of person.",

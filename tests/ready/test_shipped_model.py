@@ -13,12 +13,11 @@ from support import corpora
 import nativelang
 from nativelang import Identifier
 from nativelang.core.errors import ModelCaution
-from nativelang.core.storage.manifest import read_manifest
-from nativelang.experiments.recipes.recipe import read_recipe
 from nativelang.ready.build import RECIPES
-from nativelang.ready.catalog import MODELS, SHIPPED
-from nativelang.ready.folders import place_of
+from nativelang.ready.catalog import MODELS, SHIPPED, place_of
+from nativelang.recipes.recipe import read_recipe
 from nativelang.serving.answers import Served
+from nativelang.storage.manifest import read_manifest
 
 FOLDER, CAUTION = place_of("europarl"), MODELS["europarl"].caution
 CLAIM = "source language of translated parliamentary English"

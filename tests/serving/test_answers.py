@@ -8,13 +8,19 @@ import pytest
 from support.fixtures import write_csv
 
 from nativelang import Identifier, InputError
-from nativelang.core.answers.decisions import PredictSettings, Status
-from nativelang.core.readers import Columns
-from nativelang.core.readers.preview import preview
+from nativelang.answers.verdict import PredictSettings, Status
+from nativelang.readers import Columns
+from nativelang.readers.records import preview
 from nativelang.serving import views
-from nativelang.serving.answers import Served, explain_row, label_files, label_text, write_downloads
-from nativelang.serving.choices import chosen_columns, offers
-from nativelang.serving.summary import summarise
+from nativelang.serving.answers import (
+    Served,
+    explain_row,
+    label_files,
+    label_text,
+    summarise,
+    write_downloads,
+)
+from nativelang.serving.page import chosen_columns, offers
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +47,7 @@ def test_an_l1_that_was_ruled_out_gets_no_bar(served, new_learners):
 
 
 def test_the_page_says_why_a_text_is_not_explained(served, new_learners, monkeypatch):
-    monkeypatch.setattr("nativelang.core.answers.explainer.LONGEST", 20)
+    monkeypatch.setattr("nativelang.answers.explainer.LONGEST", 20)
     assert "is not explained" in views.answer_view(label_text(served.explaining, new_learners[0]["text"]))
 
 

@@ -17,15 +17,14 @@ from support.fixtures import write_csv
 from support.paragraphs import FLUENT, LEARNER
 
 from nativelang import Identifier, InputError
-from nativelang.ready.folders import is_built
+from nativelang.ready.catalog import is_built
 from nativelang.serving import answers
-from nativelang.serving.answers import Served
-from nativelang.serving.ready_models import ReadyModels
+from nativelang.serving.answers import ReadyModels, Served
 
 pytest.importorskip("gradio")
 playwright = pytest.importorskip("playwright.sync_api")
 
-from nativelang.serving.layout import build_page  # noqa: E402
+from nativelang.serving.page import build_page  # noqa: E402
 from nativelang.serving.server import serving  # noqa: E402
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)

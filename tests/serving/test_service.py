@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from nativelang import Identifier
-from nativelang.core.answers.decisions import PredictSettings
+from nativelang.answers.verdict import PredictSettings
 from nativelang.serving.answers import IN_TURN, Served
 from nativelang.serving.server import serving
 from nativelang.serving.service import LIMITS

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import pytest
 
-from nativelang.core.storage.cache import cache_folder
 from nativelang.llm.server import _shared
+from nativelang.storage.cache import cache_folder
 
 
 class Request(NamedTuple):

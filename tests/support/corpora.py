@@ -9,9 +9,8 @@ import gzip
 import json
 import random
 
-from nativelang.core.labels import normalise_label
-from nativelang.core.readers.streams import zstd
-from nativelang.core.text.countries import find_country
+from nativelang.core.labels import find_country, normalise_label
+from nativelang.readers.streams import zstd
 
 WORDS = """the a I we they it is was have like think know go see make want people time school city work friend
 family day year book music food train holiday because but and very often never always good new small"""

@@ -79,8 +79,8 @@ def new_learners_csv(new_learners, tmp_path_factory):
 @pytest.fixture(scope="session")
 def ngram_model(learners, tmp_path_factory):
     """The folder of a default model trained on `learners`. Copy it before changing it."""
-    from nativelang.training.plan import Plan
-    from nativelang.training.train import train
+    from nativelang.fitting.plan import Plan
+    from nativelang.fitting.train import train
 
     out = tmp_path_factory.mktemp("models") / "ngram"
     train(learners, Plan(), out)

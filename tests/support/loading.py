@@ -3,7 +3,8 @@
 from support.corpora import write_table
 
 from nativelang import load_corpus
-from nativelang.dataset_scripts.load import DataOptions, load_documents
+from nativelang.dataset_scripts.load import load_documents
+from nativelang.dataset_scripts.options import DataOptions
 
 
 def table(folder, *rows, name="essays.csv"):

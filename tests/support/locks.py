@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from nativelang.core.storage import files
+from nativelang.storage import files
 
 
 @contextmanager

@@ -4,10 +4,10 @@ from contextlib import contextmanager
 from unittest import mock
 
 from nativelang.core.documents import column, from_rows
-from nativelang.core.method import Context
-from nativelang.core.registry import method_class, method_options
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.evaluation.summary import quick_metrics
+from nativelang.methods.contract import Context
+from nativelang.methods.registry import method_class, method_options
+from nativelang.metrics.summary import quick_metrics
 
 LABELS = ["French", "German", "Spanish"]
 # Adam would hide a gradient that is too large by a constant factor, and so would clipping.

@@ -18,9 +18,9 @@ from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang.cli.main import main
 from nativelang.core.documents import column
-from nativelang.core.method import Context
-from nativelang.core.registry import method_class, method_options
-from nativelang.core.scores.table import read_scores
+from nativelang.methods.contract import Context
+from nativelang.methods.registry import method_class, method_options
+from nativelang.metrics.score_files import read_scores
 from nativelang.trainers.common.hardware import process_state
 from nativelang.trainers.masked_lm.training import MaskedLMOptions, continue_training
 

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from nativelang.core.scores.table import ROW_SCHEMA, ScoreTable
+from nativelang.metrics.score_files import ROW_SCHEMA, ScoreTable
 
 LABELS = ["Thai", "German", "Arabic", "Welsh"]  # not sorted, and nobody here speaks Welsh
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import openpyxl
 
-from nativelang.core.readers import Columns, read_records
+from nativelang.readers import Columns, read_records
 
 LIBREOFFICE = Path(__file__).parents[1] / "core/readers/libreoffice"  # synthetic texts, as it saved them
 HEADER = ["id", "author", "l1", "text"]

@@ -9,8 +9,8 @@ from support.neural import LABELS, few_learners, fitted, new_scores
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, TrainingArguments, pipeline
 
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context
-from nativelang.core.registry import method_class, method_options
+from nativelang.methods.contract import Context
+from nativelang.methods.registry import method_class, method_options
 from nativelang.trainers.classifier.trainer import ClassifierTrainer
 from nativelang.trainers.common.arguments import training_arguments
 from nativelang.trainers.common.pretrained import save_checkpoint

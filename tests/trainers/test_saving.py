@@ -9,7 +9,7 @@ import pytest
 from support.neural import LABELS, few_learners, fitted, new_scores
 
 from nativelang.core.errors import InputError
-from nativelang.core.registry import method_class, method_options
+from nativelang.methods.registry import method_class, method_options
 
 FORMS = {
     "classifier": ("classifier", "bert", {"epochs": 0.5, "lora_rank": 2}),

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from nativelang.core.author_splits import number_groups
-from nativelang.core.display.progress import log
 from nativelang.core.documents import Documents, column, document_keys, text_keys
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
+from nativelang.core.progress import log
+from nativelang.splits.authors import number_groups
 from nativelang.trainers.classifier.method import Classifier, ClassifierOptions
 
 
@@ -69,8 +69,7 @@ class Adversarial(Classifier):
         return False
 
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
-        from nativelang.trainers.adversarial.model import AdversarialModel
-        from nativelang.trainers.adversarial.trainer import AdversarialTrainer
+        from nativelang.trainers.adversarial.trainer import AdversarialModel, AdversarialTrainer
 
         domains = number_domains(train, target, self.options.domains)
         classifier = self._new_model()

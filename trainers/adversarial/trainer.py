@@ -1,15 +1,117 @@
 """The Trainer for domain-adversarial classifiers."""
 
+import math
 from typing import Any
 
 import numpy as np
 import torch
 from datasets import Dataset
+from torch import nn
 
 from nativelang.trainers.adversarial.method import AdversarialOptions
-from nativelang.trainers.adversarial.model import reversal_schedule
 from nativelang.trainers.classifier.trainer import ClassifierTrainer
 from nativelang.trainers.common.hardware import from_all_processes
+
+_FULL_PACE = 10
+
+
+def reverse_gradient(features: torch.Tensor, strength: float | torch.Tensor) -> torch.Tensor:
+    """`features` unchanged, but their gradient is multiplied by -`strength` on its way back."""
+    passing = features.view_as(features)
+    if passing.requires_grad:
+        passing.register_hook(lambda gradient: -strength * gradient)
+    return passing
+
+
+def reversal_schedule(progress: float) -> float:
+    """From 0 to nearly 1 (Ganin et al. 2016), so that an untrained domain head does no harm."""
+    return 2 / (1 + math.exp(-10 * progress)) - 1
+
+
+def pace(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """A factor for each row's reversed gradient: 0 while its L1 is a guess, and greatest once it is certain.
+
+    An encoder that knows no L1 yet hides the domain most easily by forgetting the text. One that is
+    sure may rest on a cue of the source alone, and only a strong push makes it look further.
+    """
+    chance = 1 / logits.shape[1]
+    right = logits.detach().float().softmax(dim=1).gather(1, labels[:, None])
+    return _FULL_PACE * ((right - chance) / (1 - chance)).clamp(min=0)
+
+
+class AdversarialModel(nn.Module):
+    """Both heads run inside `forward`: DistributedDataParallel tracks nothing outside it.
+
+    `summary_first` says whether the classifier reads a piece's first token, as BERT does, or its
+    last, as GPT-2 does. The domain head reads the same one.
+    """
+
+    def __init__(
+        self,
+        classifier: nn.Module,
+        domains: int,
+        summary_first: bool,
+        fooled_at: float = 1.0,
+        paced: bool = False,
+    ) -> None:
+        super().__init__()
+        self.classifier = classifier
+        self.summary_first, self.fooled_at, self.paced = summary_first, fooled_at, paced
+        width = classifier.config.get_text_config().hidden_size
+        self.domain_head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, domains))
+
+    def forward(
+        self,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor,
+        target: dict[str, torch.Tensor] | None = None,
+        reversal: float | None = None,
+        domain_labels: torch.Tensor | None = None,
+        labels: torch.Tensor | None = None,
+    ) -> dict[str, torch.Tensor]:
+        """The source's L1 logits, and with `reversal` the domain logits, of shape [rows, sides, domains].
+
+        A row's sides are its source piece and any target piece, and `domain_labels` is [rows, sides].
+
+        With `domain_labels`, a piece sends no gradient back once its true domain gets under
+        `fooled_at` times an even share. The loss has no ceiling, and an encoder that goes on raising
+        it learns no L1.
+        """
+        logits, features = self._encode(input_ids, attention_mask)
+        if reversal is None:
+            return {"logits": logits}
+        if target is not None:
+            # The source must get the dropout that it would get in a plain classifier, or a
+            # comparison of the two would also be one of random draws.
+            gpus = [input_ids.device] if input_ids.is_cuda else []
+            with torch.random.fork_rng(gpus):
+                features = torch.cat([features, self._encode(**target)[1]])
+        strength: float | torch.Tensor = reversal
+        if domain_labels is not None:
+            belief = self.domain_head(features.detach()).softmax(dim=1)
+            truth = domain_labels.T.reshape(-1, 1)
+            not_yet_fooled = belief.gather(1, truth) >= self.fooled_at / belief.shape[1]
+            strength = reversal * not_yet_fooled.to(features.dtype)
+            if self.paced and labels is not None:
+                strength = strength * pace(logits, labels).repeat(domain_labels.shape[1], 1)
+        guesses = self.domain_head(reverse_gradient(features, strength))
+        return {"logits": logits, "domain_logits": torch.stack(guesses.split(len(input_ids)), dim=1)}
+
+    def activation_checkpointing_enable(self, **settings: Any) -> None:
+        self.classifier.activation_checkpointing_enable(**settings)
+
+    def gradient_checkpointing_enable(self, **settings: Any) -> None:
+        """The same, by the name that transformers 5.17 calls."""
+        self.classifier.gradient_checkpointing_enable(**settings)
+
+    def _encode(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        outputs = self.classifier(
+            input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True
+        )
+        states = (outputs.get("hidden_states") or outputs["decoder_hidden_states"])[-1]
+        position = 0 if self.summary_first else attention_mask.cumsum(dim=1).argmax(dim=1)
+        return outputs["logits"], states[torch.arange(len(states), device=states.device), position]
+
 
 _PARTS = ("label_loss", "domain_loss", "domain_accuracy")
 _HEAD_SPEED = 10

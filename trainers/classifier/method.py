@@ -11,9 +11,9 @@ import numpy as np
 
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
-from nativelang.core.method import Method
 from nativelang.core.options import option
-from nativelang.core.pieces import PieceScores
+from nativelang.methods.contract import Method
+from nativelang.methods.pieces import PieceScores
 from nativelang.trainers.common.options import SequenceOptions
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Classifier(Method[SequenceOptions]):
         self.model = load_classifier(folder, self.labels, self.options.scoring_precision)
 
     def use_int8(self) -> None:
-        from nativelang.trainers.classifier.int8 import quantize
+        from nativelang.trainers.classifier.model import quantize
 
         # The head is too small to gain from it, and its rounding would go straight into the scores.
         quantize(self.model.cpu().float().base_model)
@@ -81,8 +81,7 @@ class Classifier(Method[SequenceOptions]):
         """The checkpoint with a head for our labels, and adapters if they were asked for."""
         from transformers import AutoModelForSequenceClassification, set_seed
 
-        from nativelang.trainers.common.adapters import add_lora
-        from nativelang.trainers.common.pretrained import load_model
+        from nativelang.trainers.common.pretrained import add_lora, load_model
         from nativelang.trainers.common.splitter import TextSplitter
 
         self.splitter = TextSplitter(self.options.model, self.options.max_tokens)
@@ -106,8 +105,8 @@ class Classifier(Method[SequenceOptions]):
 
     def _merged(self, trained: PreTrainedModel) -> PreTrainedModel:
         """A plain model. Adapters of 4-bit weights go into the full ones, where they are not rounded off."""
-        from nativelang.trainers.common.adapters import copy_adapters, merge_lora
         from nativelang.trainers.common.hardware import device
+        from nativelang.trainers.common.pretrained import copy_adapters, merge_lora
 
         if self.options.four_bit:
             trained = copy_adapters(trained, self._new_model(full_weights=True))

@@ -1,18 +1,20 @@
 """Loading and running a sequence classifier."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 from transformers import AutoModelForSequenceClassification, PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
-from nativelang.core.errors import InputError
+from nativelang.core.errors import InputError, first_line
 from nativelang.trainers.common.hardware import device
 from nativelang.trainers.common.options import Precision
 from nativelang.trainers.common.pretrained import load_model
-from nativelang.trainers.common.scoring import score_in_order
-from nativelang.trainers.common.splitter import TextSplitter
+from nativelang.trainers.common.splitter import TextSplitter, score_in_order
 
 _READ_THE_FIRST_TOKEN = ("bert", "roberta", "xlm-roberta")
 # In larger batches a base-size model's activations outgrow the caches, and are paged in afresh at each layer.
@@ -48,3 +50,47 @@ def piece_logits(
 
     batch_tokens = _CPU_BATCH_TOKENS if where.type == "cpu" else None
     return score_in_order([len(piece) for piece in input_ids], score_rows, count, batch_tokens)
+
+
+class Int8Linear(nn.Module):
+    """Rounds each output's weights and each token's inputs on a scale of their own.
+
+    torch would use one scale for a whole batch, and a few tokens with huge activations would then
+    leave the others only a few levels.
+    """
+
+    def __init__(self, layer: nn.Linear | Conv1D) -> None:
+        from torch.ao.nn.quantized.dynamic import Linear
+        from torch.ao.quantization import per_channel_dynamic_qconfig
+
+        super().__init__()
+        weight = layer.weight.T.contiguous() if isinstance(layer, Conv1D) else layer.weight
+        plain = nn.Linear(weight.shape[1], weight.shape[0], bias=False, device="meta")
+        plain.weight, plain.qconfig = nn.Parameter(weight), per_channel_dynamic_qconfig
+        self.product = Linear.from_float(plain)
+        self.bias = layer.bias
+        self.weight = None  # some models look at it, and expect a quantised layer to have no tensor
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        # `abs` would copy the inputs, which costs more than reading them twice.
+        scale = torch.maximum(inputs.amax(-1, keepdim=True), -inputs.amin(-1, keepdim=True)).clamp_(min=1e-8)
+        outputs = self.product(inputs / scale)
+        if self.bias is None:
+            return outputs.mul_(scale)
+        return torch.addcmul(self.bias, outputs, scale, out=outputs)
+
+
+def quantize(model: nn.Module) -> None:
+    """Replace the linear layers of `model`, which must be on the CPU and then cannot be trained."""
+    try:
+        if torch.backends.quantized.engine == "none":  # as on ARM
+            torch.backends.quantized.engine = "qnnpack"
+        with warnings.catch_warnings(action="ignore"):
+            for parent in list(model.modules()):
+                for name, layer in parent.named_children():
+                    if isinstance(layer, nn.Linear | Conv1D):
+                        setattr(parent, name, Int8Linear(layer))
+    except (ImportError, RuntimeError) as error:
+        raise InputError(
+            f"This build of torch cannot run int8 ({first_line(error)}). Drop --int8."
+        ) from error

@@ -7,7 +7,7 @@ import torch
 from datasets import Dataset
 
 from nativelang.core.documents import column
-from nativelang.core.pieces import PieceScores, log_softmax, pool
+from nativelang.methods.pieces import PieceScores, log_softmax, pool
 from nativelang.trainers.classifier.method import ClassifierOptions
 from nativelang.trainers.classifier.model import piece_logits
 from nativelang.trainers.common.trainer import BaseTrainer

@@ -8,10 +8,9 @@ from typing import Any
 import torch
 from transformers import TrainingArguments
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, first_line, suggest
-from nativelang.core.method import Context
-from nativelang.core.processes import world_size
+from nativelang.core.progress import log, world_size
+from nativelang.methods.contract import Context
 from nativelang.trainers.common.hardware import check_connected, choose_precision, cpu_only
 from nativelang.trainers.common.options import NeuralOptions
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
-from nativelang.core.display.progress import describe_duration, log, track
 from nativelang.core.errors import InputError
+from nativelang.core.progress import describe_duration, log, track
 from nativelang.trainers.common.arguments import BaseArguments
 from nativelang.trainers.common.hardware import from_main_process
 

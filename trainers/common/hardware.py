@@ -1,20 +1,42 @@
 """Which device and number format to use, and what the processes of a launch tell each other."""
 
-from contextlib import AbstractContextManager
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 
 import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
+from transformers.utils import logging as transformers_logging
 
 from nativelang.core.errors import InputError
-from nativelang.core.processes import world_size
+from nativelang.core.progress import log, progress_bars, world_size
 from nativelang.trainers.common.options import Precision
-from nativelang.trainers.common.quiet import quiet
 
 T = TypeVar("T")
 
 _TYPES = {"float32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Silence the libraries for a block, unless our own logger is set to DEBUG. Download bars stay."""
+    with ExitStack() as restore:
+        if not log.isEnabledFor(logging.DEBUG):
+            for name in ("transformers", "accelerate"):
+                logger = logging.getLogger(name)
+                restore.callback(logger.setLevel, logger.level)
+                logger.setLevel(logging.ERROR)
+            previous = transformers_logging.set_tqdm_hook(
+                lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True})
+            )
+            restore.callback(transformers_logging.set_tqdm_hook, previous)
+            restore.enter_context(progress_bars(False))
+            restore.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", module=r"peft\.|accelerate\.")
+        yield
 
 
 def cpu_only() -> bool:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nativelang.core.errors import InputError
-from nativelang.core.method import MethodOptions
 from nativelang.core.options import option
+from nativelang.methods.contract import MethodOptions
 
 Precision = Literal["auto", "float32", "bf16", "fp16"]
 

@@ -33,8 +33,7 @@ class Distilled(Classifier):
 
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         from nativelang.trainers.common.splitter import TextSplitter
-        from nativelang.trainers.distilled.lessons import prepare_lessons
-        from nativelang.trainers.distilled.trainer import DistillationTrainer
+        from nativelang.trainers.distilled.trainer import DistillationTrainer, prepare_lessons
 
         if self.context.teacher is None:
             raise InputError("Method distilled gets its teacher from nativelang.train. Train it with that.")

@@ -9,8 +9,8 @@ import numpy as np
 
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context
 from nativelang.core.options import option
+from nativelang.methods.contract import Context
 from nativelang.trainers.common.options import NeuralOptions
 
 if TYPE_CHECKING:
@@ -47,8 +47,7 @@ def continue_training(
 ) -> ContinuedModel:
     from transformers import AutoModelForMaskedLM, set_seed
 
-    from nativelang.trainers.common.adapters import add_lora, merge_lora
-    from nativelang.trainers.common.pretrained import load_model
+    from nativelang.trainers.common.pretrained import add_lora, load_model, merge_lora
     from nativelang.trainers.common.splitter import TextSplitter
     from nativelang.trainers.masked_lm.trainer import MaskedLMTrainer
 

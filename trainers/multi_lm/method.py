@@ -11,11 +11,10 @@ import numpy as np
 
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
-from nativelang.core.explain.attribution import Attribution
-from nativelang.core.explain.tokens import Tokens
-from nativelang.core.method import Method
 from nativelang.core.options import option
-from nativelang.core.pieces import PieceScores
+from nativelang.methods.attribution import Attribution, Tokens
+from nativelang.methods.contract import Method
+from nativelang.methods.pieces import PieceScores
 from nativelang.trainers.common.checkpoints import temporary_folder
 from nativelang.trainers.common.options import NeuralOptions
 

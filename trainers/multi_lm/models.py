@@ -19,14 +19,14 @@ from safetensors.torch import load_file, save_file
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
-from nativelang.core.display.progress import track
 from nativelang.core.errors import InputError
+from nativelang.core.progress import track
 from nativelang.trainers.common.hardware import autocast, device
 from nativelang.trainers.common.language_model import load_body, output_weights
 from nativelang.trainers.common.pretrained import reading_checkpoint
-from nativelang.trainers.common.scoring import score_in_order
+from nativelang.trainers.common.splitter import score_in_order
 from nativelang.trainers.multi_lm.method import MultiLMOptions
-from nativelang.trainers.multi_lm.task import PredictionBatch, PredictionTask, token_losses
+from nativelang.trainers.multi_lm.trainer import PredictionBatch, PredictionTask, token_losses
 
 BASE = "base"
 VOCABULARY = "vocabulary.safetensors"

@@ -14,18 +14,16 @@ from peft import PeftModel
 from safetensors.torch import save_file
 from transformers import set_seed
 
-from nativelang.core.display.progress import log
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context
-from nativelang.core.processes import is_main_process, wait_for_everyone
-from nativelang.core.storage.files import new_folder
-from nativelang.trainers.common.adapters import add_lora, merge_lora
+from nativelang.core.progress import is_main_process, log, wait_for_everyone
+from nativelang.methods.contract import Context
+from nativelang.storage.files import new_folder
 from nativelang.trainers.common.callbacks import Progress
 from nativelang.trainers.common.checkpoints import clear_checkpoints
 from nativelang.trainers.common.hardware import from_main_process
 from nativelang.trainers.common.language_model import load_body
-from nativelang.trainers.common.pretrained import save_checkpoint
+from nativelang.trainers.common.pretrained import add_lora, merge_lora, save_checkpoint
 from nativelang.trainers.multi_lm.method import MultiLM, MultiLMOptions
 from nativelang.trainers.multi_lm.models import (
     BASE,
@@ -34,8 +32,7 @@ from nativelang.trainers.multi_lm.models import (
     save_adapter,
     top_linear_modules,
 )
-from nativelang.trainers.multi_lm.task import PredictionTask, commonest_tokens
-from nativelang.trainers.multi_lm.trainer import LanguageModelTrainer
+from nativelang.trainers.multi_lm.trainer import LanguageModelTrainer, PredictionTask, commonest_tokens
 
 _LARGEST_RATE_FACTOR = 2.0
 

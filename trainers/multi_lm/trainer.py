@@ -1,14 +1,95 @@
 """The Trainer for one language model, causal or masked."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from datasets import Dataset
 
-from nativelang.trainers.common.language_model import output_weights
+from nativelang.core.documents import batches
+from nativelang.trainers.common.language_model import is_masked, output_weights
+from nativelang.trainers.common.splitter import TextSplitter
 from nativelang.trainers.common.trainer import TokenLossTrainer
 from nativelang.trainers.multi_lm.method import MultiLMOptions
-from nativelang.trainers.multi_lm.task import PredictionTask, token_losses
+
+OutputLayer = tuple[torch.Tensor, torch.Tensor | None]
+
+_UNSCORED = -1
+_LOGIT_ROWS = 512
+
+
+def commonest_tokens(pieces: Dataset, splitter: TextSplitter, count: int) -> torch.Tensor:
+    """The ids of the `count` tokens that occur in the most pieces, in ascending order."""
+    uses = np.zeros(len(splitter.tokenizer), dtype=np.int64)
+    for batch in batches(pieces, "input_ids"):
+        for piece in batch:
+            uses[piece[len(splitter.prefix) : len(piece) - len(splitter.suffix)]] += 1
+    chosen = np.argsort(-uses, kind="stable")[: min(count, np.count_nonzero(uses))]
+    return torch.from_numpy(np.sort(chosen))
+
+
+@dataclass(frozen=True)
+class PredictionBatch:
+    """A batch of pieces, and the tokens in it that a model must predict. All L1s get the same."""
+
+    inputs: dict[str, torch.Tensor]
+    shape: tuple[int, int]  # the pieces, and the most tokens that the writer has in one
+    states: tuple[torch.Tensor, torch.Tensor]  # the row and position in `inputs` that predict each token
+    places: tuple[torch.Tensor, torch.Tensor]  # its piece, and its position among the writer's tokens
+    targets: torch.Tensor  # its place in the vocabulary
+
+
+class PredictionTask:
+    """What every L1's model must predict, and from what.
+
+    A masked model reads each piece `mask_every` times, with every so-many-th token hidden, so that
+    each token is predicted exactly once. It is None for a causal model. With a `vocabulary`, the
+    softmax runs over those ids alone, and any other token is read but costs nothing.
+    """
+
+    def __init__(self, checkpoint: str | Path, options: MultiLMOptions) -> None:
+        self.mask_every = options.mask_every if is_masked(checkpoint) else None
+        self.passes = self.mask_every or 1
+        self.splitter = TextSplitter(checkpoint, options.max_tokens, causal=not self.mask_every)
+        self.vocabulary: torch.Tensor | None = None
+
+    def batch(self, pieces: Sequence[Sequence[int]], device: torch.device) -> PredictionBatch:
+        inputs, first = dict(self.splitter.pad(pieces)), len(self.splitter.prefix)
+        lengths = inputs["attention_mask"].sum(dim=1) - first - len(self.splitter.suffix)
+        longest = int(lengths.max())
+        piece, place = (torch.arange(longest) < lengths[:, None]).nonzero(as_tuple=True)
+        targets = inputs["input_ids"][piece, first + place]
+        if self.mask_every:
+            inputs = {name: rows.repeat_interleave(self.mask_every, dim=0) for name, rows in inputs.items()}
+            row, position = piece * self.mask_every + place % self.mask_every, first + place
+            inputs["input_ids"][row, position] = self.splitter.tokenizer.mask_token_id
+        else:
+            row, position = piece, first + place - 1
+        if self.vocabulary is not None:
+            numbers = torch.full((len(self.splitter.tokenizer),), _UNSCORED)
+            numbers[self.vocabulary] = torch.arange(len(self.vocabulary))
+            targets = numbers[targets]
+        scored = torch.stack([row, position, piece, place, targets])[:, targets != _UNSCORED]
+        row, position, piece, place, targets = scored.to(device)
+        inputs = {name: rows.to(device) for name, rows in inputs.items()}
+        return PredictionBatch(inputs, (len(pieces), longest), (row, position), (piece, place), targets)
+
+
+def token_losses(body: torch.nn.Module, output: OutputLayer, batch: PredictionBatch) -> torch.Tensor:
+    """Losses in nats, of shape `batch.shape`, with 0 wherever nothing was predicted."""
+    states = body(**batch.inputs)["logits"][batch.states]
+    # Without gradients nothing needs all the logits at once, and they are the largest thing in memory.
+    step = max(1, len(states)) if torch.is_grad_enabled() else _LOGIT_ROWS
+    losses = [
+        torch.nn.functional.cross_entropy(
+            torch.nn.functional.linear(part, *output).float(), targets, reduction="none"
+        )
+        for part, targets in zip(states.split(step), batch.targets.split(step), strict=True)
+    ]
+    return torch.zeros(batch.shape, device=states.device).index_put(batch.places, torch.cat(losses))
 
 
 def _stop_dropout(module: torch.nn.Module) -> None:

@@ -11,9 +11,9 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.storage.files import new_file
+from nativelang.core.progress import log
+from nativelang.storage.files import new_file
 
 Tensors = dict[str, torch.Tensor]
 

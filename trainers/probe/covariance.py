@@ -19,8 +19,7 @@ from nativelang.trainers.common.language_model import fuse_activations
 from nativelang.trainers.common.options import CheckpointOptions
 from nativelang.trainers.common.pretrained import load_config, load_model
 from nativelang.trainers.probe.cache import Cache, Tensors
-from nativelang.trainers.probe.features import Extractor, whitening
-from nativelang.trainers.probe.frozen_model import FrozenModel, halved
+from nativelang.trainers.probe.frozen_model import Extractor, FrozenModel, halved, whitening
 
 # Of unit rows, a direction with less energy than this is rounding error.
 _LEAST_ENERGY = 1e-4

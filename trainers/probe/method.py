@@ -9,23 +9,22 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
-from nativelang.core.author_splits import author_groups
-from nativelang.core.display.progress import track
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
-from nativelang.core.method import HeldOutPlan, Method
 from nativelang.core.options import option
-from nativelang.core.pieces import PieceScores
-from nativelang.core.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
-from nativelang.core.storage.cache import cache_folder
-from nativelang.core.storage.files import read_json, write_json
-from nativelang.core.storage.migrations import migrate_probe
+from nativelang.core.progress import track
+from nativelang.methods.contract import HeldOutPlan, Method
+from nativelang.methods.pieces import PieceScores
+from nativelang.methods.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
+from nativelang.splits.authors import author_groups
+from nativelang.storage.cache import cache_folder
+from nativelang.storage.files import read_json, write_json
+from nativelang.storage.migrations import migrate_probe
 from nativelang.trainers.common.options import CheckpointOptions
 
 if TYPE_CHECKING:
     from nativelang.trainers.probe.cache import Cache, Tensors
-    from nativelang.trainers.probe.features import Extractor
-    from nativelang.trainers.probe.frozen_model import FrozenModel
+    from nativelang.trainers.probe.frozen_model import Extractor, FrozenModel
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.targets import Targets
+from nativelang.core.progress import log
+from nativelang.methods.ridge_solver import Targets
 
 _CELLS = 8_000_000
 _TOLERANCE = 1e-3

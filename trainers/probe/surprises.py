@@ -18,8 +18,7 @@ from torch.nn.functional import embedding_bag, linear, normalize
 from nativelang.trainers.common.language_model import load_body, output_weights
 from nativelang.trainers.common.options import CheckpointOptions
 from nativelang.trainers.probe.cache import Cache, Tensors
-from nativelang.trainers.probe.features import Extractor, whitening
-from nativelang.trainers.probe.frozen_model import FrozenModel, halved
+from nativelang.trainers.probe.frozen_model import Extractor, FrozenModel, halved, whitening
 
 _BLOCK_WEIGHTS = (1.0, 0.5, 0.2)
 GUESSES = 32

@@ -7,10 +7,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from nativelang.core.answers.decisions import Prediction
-from nativelang.core.answers.wording import doubt_sentence, ratio_in_words
-from nativelang.core.display.printable import printable
-from nativelang.core.explain.explanation import CLAIMS, MEANINGS, Evidence, Span
+from nativelang.answers.explanation import CLAIMS, MEANINGS, Evidence, Span
+from nativelang.answers.verdict import Prediction, doubt_sentence, ratio_in_words
+from nativelang.core.display import printable
 from nativelang.prediction.stream import Result
 
 _LISTED = 4

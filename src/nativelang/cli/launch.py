@@ -5,9 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.processes import usable_cores
+from nativelang.core.progress import log, usable_cores
 
 
 def _cpu_settings(processes: int) -> dict[str, str]:

@@ -10,12 +10,11 @@ import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from nativelang.core.display.printable import printable, printable_lines
-from nativelang.core.display.progress import log, print_note
+from nativelang.core.display import printable, printable_lines
 from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
-from nativelang.core.processes import is_main_process, world_size
-from nativelang.core.storage.cache import remove_expired
+from nativelang.core.progress import is_main_process, log, print_note, world_size
 from nativelang.core.version import VERSION
+from nativelang.storage.cache import remove_expired
 
 # Each has a module of its name in commands/, with `add_arguments(parser)` and `run(args)`.
 COMMANDS = {

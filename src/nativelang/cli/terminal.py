@@ -5,14 +5,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.answers.decisions import Prediction
-from nativelang.core.answers.wording import doubt_sentence, likeliest, ratio_in_words, verdict
-from nativelang.core.display.printable import printable
-from nativelang.core.readers import Record
-from nativelang.evaluation.text_report import text_report
+from nativelang.answers.verdict import Prediction, doubt_sentence, likeliest, ratio_in_words, verdict
+from nativelang.core.display import printable
 from nativelang.identifier import Identifier
+from nativelang.metrics.text_report import text_report
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.stream import Result
+from nativelang.readers import Record
 
 _ROWS_FOR_WIDTH = 200
 _OWN_WIDTH = 24  # of the input's own cells

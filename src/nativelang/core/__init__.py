@@ -1,1 +1,1 @@
-"""The contracts and pure functions that every other package builds on."""
+"""What every package needs: documents, labels, options, errors and progress."""

@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from nativelang.core.display.progress import track
+from nativelang.core.progress import track
 
 if TYPE_CHECKING:
     from datasets import Dataset as Documents

@@ -1,1 +1,1 @@
-"""Metrics, plots and reports, computed from score files."""
+"""Measuring models: evaluate, cross-validate, tune, and their reports."""

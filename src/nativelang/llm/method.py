@@ -12,16 +12,17 @@ from typing import Any, Literal, TypeGuard, TypeVar
 
 import numpy as np
 
-from nativelang.core.display.progress import log, track
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context, HeldOutPlan, Method, MethodOptions
 from nativelang.core.options import all_options, build_options, option
-from nativelang.core.pieces import PieceScores
-from nativelang.core.text.masking import MASK, mask
+from nativelang.core.progress import log, track
 from nativelang.llm.prompts import follow_up, question
 from nativelang.llm.replies import ANY_L1, Reader, without_thoughts
 from nativelang.llm.server import Messages, is_elsewhere, server_of
+from nativelang.methods.contract import Context, HeldOutPlan, Method, MethodOptions
+from nativelang.methods.pieces import PieceScores
+from nativelang.text.masking import mask
+from nativelang.text.word_hashes import MASK
 
 T = TypeVar("T")
 R = TypeVar("R")

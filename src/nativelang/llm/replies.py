@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nativelang.core.label_meanings import LANGUAGE_OF
-from nativelang.core.labels import SPELLINGS
+from nativelang.core.labels import LANGUAGE_OF, SPELLINGS
 from nativelang.llm.server import Answer, Reply
 
 ANY_L1 = sorted({*LANGUAGE_OF.values()})

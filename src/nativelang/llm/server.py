@@ -12,12 +12,12 @@ from threading import Lock
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.storage.cache import cache_folder, remove_expired
-from nativelang.core.storage.files import new_file
-from nativelang.core.storage.resuming import digest
+from nativelang.core.progress import log
 from nativelang.core.version import VERSION
+from nativelang.storage.cache import cache_folder, remove_expired
+from nativelang.storage.files import new_file
+from nativelang.storage.resuming import digest
 
 Messages = list[dict[str, str]]
 

@@ -17,23 +17,21 @@ from datetime import timedelta
 from itertools import chain, islice
 from pathlib import Path
 
-from nativelang.core.answers.decisions import PredictSettings
-from nativelang.core.display.progress import track
+from nativelang.answers.verdict import PredictSettings
 from nativelang.core.errors import FULL_DISK, InputError, is_full_disk
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.processes import is_main_process, rank, usable_cores, wait_for_everyone, world_size
-from nativelang.core.readers import Record
-from nativelang.core.readers.columns import peek
-from nativelang.core.storage.files import locked, new_file, work_folder
-from nativelang.core.storage.hub import model_folder
-from nativelang.core.storage.manifest import read_manifest
+from nativelang.core.progress import is_main_process, rank, track, usable_cores, wait_for_everyone, world_size
 from nativelang.llm.method import is_llm
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.outputs import check_output
-from nativelang.prediction.shard_writing import ModelSource, Shard, describe, write_shard
-from nativelang.prediction.shards import ShardFolder
+from nativelang.prediction.shards import ModelSource, Shard, ShardFolder, describe, write_shard
 from nativelang.prediction.stream import in_batches
 from nativelang.prediction.worker_pool import worker_pool
+from nativelang.readers import Record
+from nativelang.readers.columns import peek
+from nativelang.storage.files import locked, new_file, work_folder
+from nativelang.storage.hub import model_folder
+from nativelang.storage.manifest import read_manifest
 
 _SHARD_CHARACTERS = 16_000_000
 _FEWEST_HEAD_ROWS = 200  # that name the columns; otherwise the first shard does

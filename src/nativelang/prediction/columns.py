@@ -6,15 +6,14 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import IO, Any
 
-from nativelang.core.answers.decisions import FIELDS, Prediction, PredictSettings
-from nativelang.core.answers.wording import doubt_sentence, leaders, ranked
-from nativelang.core.display.progress import log
-from nativelang.core.explain.explanation import CLAIMS
+from nativelang.answers.explanation import CLAIMS
+from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, doubt_sentence, leaders, ranked
 from nativelang.core.labels import normalise_label, tidy
-from nativelang.core.readers.columns import Record, peek
+from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.llm.replies import ANY_L1
 from nativelang.prediction.stream import Result
+from nativelang.readers.columns import Record, peek
 
 _HEAD_ROWS = 20_000
 IN_WORDS = "in_words"  # a flat table's column for the doubt as a sentence

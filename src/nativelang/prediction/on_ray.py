@@ -18,17 +18,17 @@ import pyarrow.parquet as pq
 import ray
 from ray.data import DataContext, TaskPoolStrategy
 
-from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError, first_line
-from nativelang.core.readers import Columns, Record, read_handed_in
-from nativelang.core.readers.folders import folder_files
-from nativelang.core.readers.parquet import parquet_table
-from nativelang.core.readers.records import table_records
-from nativelang.core.readers.tables import open_table, table_names
-from nativelang.core.storage.files import remove_partials
+from nativelang.core.progress import log, track
 from nativelang.prediction.batch import Batch, cut_shards
 from nativelang.prediction.columns import OutputColumns
-from nativelang.prediction.shard_writing import write_shard
+from nativelang.prediction.shards import write_shard
+from nativelang.readers import Columns, Record, read_handed_in
+from nativelang.readers.folders import folder_files
+from nativelang.readers.parquet import parquet_table
+from nativelang.readers.records import table_records
+from nativelang.readers.tables import open_table, table_names
+from nativelang.storage.files import remove_partials
 
 _SHARDS_PER_PART = 10**9  # a shard is numbered by its part, and then within it
 _WORKERS_PER_READER = 4

@@ -11,11 +11,11 @@ from tempfile import TemporaryFile
 from typing import Any, TextIO
 
 from nativelang.core.errors import InputError
-from nativelang.core.readers.columns import peek
-from nativelang.core.storage.files import JOB_FILE, check_new_file, new_file, work_folder
-from nativelang.core.storage.resuming import was_to_replace
 from nativelang.prediction.columns import IN_WORDS, OutputColumns, fit_all_columns
 from nativelang.prediction.stream import Result
+from nativelang.readers.columns import peek
+from nativelang.storage.files import JOB_FILE, check_new_file, new_file, work_folder
+from nativelang.storage.resuming import was_to_replace
 
 Writer = Callable[[Iterable[Result], OutputColumns, Path], None]
 
@@ -99,7 +99,7 @@ def _workbook(results: Iterable[Result], columns: OutputColumns, path: Path) -> 
 
 
 def _page(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
-    from nativelang.prediction.explanation_page import write_page
+    from nativelang.prediction.html_output import write_page
 
     write_page(results, columns, path)
 

@@ -2,17 +2,26 @@
 
 import csv
 import shutil
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from nativelang.core.display.progress import log
-from nativelang.core.errors import InputError
+from nativelang.answers.verdict import PredictSettings
+from nativelang.core.errors import InputError, ModelCaution
 from nativelang.core.limits import MAX_ROW_CHARACTERS
-from nativelang.core.storage.files import (
+from nativelang.core.progress import log
+from nativelang.identifier import Identifier
+from nativelang.prediction.columns import OutputColumns, output_columns
+from nativelang.prediction.outputs import write_delimited, write_predictions
+from nativelang.prediction.stream import counting_statuses, predict_records
+from nativelang.readers import Record
+from nativelang.storage.files import (
     JOB_FILE,
     check_new_folder,
     checksum,
@@ -22,8 +31,7 @@ from nativelang.core.storage.files import (
     remove_partials,
     write_json,
 )
-from nativelang.core.storage.resuming import check_same
-from nativelang.prediction.outputs import write_delimited
+from nativelang.storage.resuming import check_same
 
 FORMAT_VERSION = 1
 _RECEIPTS, _FINISHED = ".receipts", "_SUCCESS"
@@ -178,3 +186,47 @@ class ShardFolder:
                     if number and self.suffix != ".jsonl":
                         part.readline()  # the header
                     shutil.copyfileobj(part, joined)
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """What a worker needs in order to load the model."""
+
+    model: str
+    int8: bool = False
+    mask: bool = False
+
+    @lru_cache(maxsize=1)  # noqa: B019 (a process works with one model, and keeps it)
+    def load(self) -> Identifier:
+        with warnings.catch_warnings(action="ignore", category=ModelCaution):
+            identifier = Identifier.from_pretrained(self.model, int8=self.int8)
+        return identifier.masking() if self.mask else identifier
+
+
+class Shard(NamedTuple):
+    number: int
+    digest: str
+    ids: list[str]
+    texts: list[str]
+    cells: list[dict[str, str]]  # empty unless the input's columns are kept
+    problems: list[str | None]
+
+
+def describe(source: ModelSource, settings: PredictSettings) -> OutputColumns:
+    """The columns of the results. A damaged model or a mistaken setting shows here, before any row."""
+    source.load().predict([], **vars(settings))
+    return output_columns(source.load(), settings)
+
+
+def write_shard(
+    source: ModelSource, settings: PredictSettings, columns: OutputColumns, shard: Shard, folder: ShardFolder
+) -> None:
+    identifier = source.load()
+    documents: Iterator[dict[str, str | None]] = (
+        {"id": id, "text": text} for id, text in zip(shard.ids, shard.texts, strict=True)
+    )
+    records = list(map(Record, documents, shard.cells or repeat({}), shard.problems))
+    statuses: Counter[str] = Counter()
+    results = counting_statuses(predict_records(identifier, records, settings), statuses)
+    write_predictions(results, columns.fitted(records), folder.shard(shard.number), overwrite=True)
+    folder.record(shard.number, shard.digest, statuses)

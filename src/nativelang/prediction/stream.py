@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from nativelang.core.answers.decisions import Prediction, PredictSettings
+from nativelang.answers.verdict import Prediction, PredictSettings
 from nativelang.core.errors import InputError
-from nativelang.core.readers import Record, read_handed_in
-from nativelang.core.readers.records import STANDARD_INPUT
-from nativelang.dataset_scripts.load import DataOptions, is_user_file, load_documents
+from nativelang.dataset_scripts.load import is_user_file, load_documents
+from nativelang.dataset_scripts.options import DataOptions
 from nativelang.identifier import Identifier
+from nativelang.readers import Record, read_handed_in
+from nativelang.readers.records import STANDARD_INPUT
 
 Result = tuple[Record, Prediction]
 

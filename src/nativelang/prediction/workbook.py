@@ -15,11 +15,11 @@ from zipfile import ZipFile
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
-from nativelang.core.readers.columns import peek
+from nativelang.core.progress import log
 from nativelang.prediction.columns import IN_WORDS, OutputColumns
 from nativelang.prediction.stream import Result
+from nativelang.readers.columns import peek
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_COLUMNS = 16_384

@@ -7,25 +7,26 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from nativelang.core.author_splits import author_groups
-from nativelang.core.display.progress import log
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.core.storage.cache import cache_folder, record_made
-from nativelang.core.storage.files import work_folder
-from nativelang.core.storage.manifest import MANIFEST
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, IMITATED
-from nativelang.dataset_scripts.load import DataOptions, load_documents
+from nativelang.dataset_scripts.load import load_documents
+from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare import steps
-from nativelang.evaluation.summary import measure_accuracy
-from nativelang.experiments.recipes.recipe import read_recipe
-from nativelang.experiments.recipes.splits import Corpora, corpus_paths
+from nativelang.fitting.extra import choose_extra
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import train
 from nativelang.identifier import Identifier
+from nativelang.metrics.summary import measure_accuracy
 from nativelang.ready.catalog import MODELS, SHIPPED
-from nativelang.training.extra import choose_extra
-from nativelang.training.plan import Plan
-from nativelang.training.train import train
+from nativelang.recipes.corpora import Corpora, corpus_paths
+from nativelang.recipes.recipe import read_recipe
+from nativelang.splits.authors import author_groups
+from nativelang.storage.cache import cache_folder, record_made
+from nativelang.storage.files import work_folder
+from nativelang.storage.manifest import MANIFEST
 
 RECIPES = Path(__file__).parents[3] / "recipes" / "ready"
 

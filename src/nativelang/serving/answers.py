@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,15 +13,16 @@ from itertools import islice
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
-from nativelang.core.answers.decisions import Decider, Prediction, PredictSettings
-from nativelang.core.display.progress import log
+from nativelang.answers.verdict import Decider, Prediction, PredictSettings
 from nativelang.core.errors import InputError
-from nativelang.core.readers import Columns, Record, read_handed_in
+from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, output_columns
 from nativelang.prediction.outputs import write_predictions
 from nativelang.prediction.stream import Result, predict_records, text_records
-from nativelang.serving.choices import CAPTIONS
+from nativelang.readers import Columns, Record, read_handed_in
+from nativelang.ready.catalog import MODELS, LicenceNeeded, ready_folder
+from nativelang.serving.page import CAPTIONS
 
 DOWNLOADS = {"Download for Excel": ".xlsx", "Download CSV": ".csv"}
 # The page and the service share a model and a log, and neither is made for threads.
@@ -145,3 +147,60 @@ def write_downloads(labelled: Labelled, folder: Path) -> list[Path]:
             write_predictions(labelled.results, labelled.served.output, path, overwrite=True)
     labelled.notes.extend(dict.fromkeys(notes))
     return paths
+
+
+NAMES = list(MODELS)
+
+
+@dataclass
+class ReadyModels:
+    settings: PredictSettings = field(default_factory=PredictSettings)
+    by_author: bool = False
+    accept_licence: bool = False  # whether the page's box starts ticked
+    mask: bool = False
+    _loaded: dict[str, Served] = field(default_factory=dict, init=False)
+
+    def load(self, name: str, accepted: bool = False) -> Served:
+        """A model that is not yet built is built now, if its licence is `accepted`."""
+        if name not in MODELS:
+            raise InputError("Choose a model first.")
+        if name not in self._loaded:
+            try:
+                identifier = Identifier.from_pretrained(ready_folder(name, accepted))
+            except LicenceNeeded as needed:
+                raise InputError(f"{needed.terms} To go on, tick “I accept the licence”.") from None
+            identifier = identifier.masking() if self.mask else identifier
+            self._loaded[name] = Served(identifier, self.settings, self.by_author)
+        return self._loaded[name]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Counts of essays, or of students if each one's essays were pooled. Only answers count."""
+
+    unit: str
+    guessed: Counter[str]
+    # By the L1 that the sheet gives.
+    stated: Counter[str]
+    right: Counter[str]
+    unknown: Counter[str]  # L1s that the model does not know, which are left out of `stated`
+
+
+def summarise(labelled: Labelled) -> Summary:
+    pooled, answers = labelled.served.by_author, {}
+    truths: dict[str | int, str] = {}
+    for row, (record, prediction) in enumerate(labelled.results):
+        key = (pooled and record.document["author"]) or row
+        if prediction.label:
+            answers[key] = prediction
+        if truth := record.document.get("label"):
+            truths.setdefault(key, truth)
+    pairs = [(truths[key], answer.label) for key, answer in answers.items() if key in truths]
+    known = labelled.served.identifier.labels
+    return Summary(
+        "student" if pooled else "essay",
+        guessed=Counter(str(answer.label) for answer in answers.values()),
+        stated=Counter(truth for truth, _ in pairs if truth in known),
+        right=Counter(truth for truth, label in pairs if truth == label),
+        unknown=Counter(truth for truth, _ in pairs if truth not in known),
+    )

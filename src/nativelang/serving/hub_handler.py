@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from nativelang.core.answers.decisions import PredictSettings
+from nativelang.answers.verdict import PredictSettings
 from nativelang.core.errors import InputError
 from nativelang.identifier import Identifier
 from nativelang.serving.query import answer_query

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from nativelang.core.answers.decisions import PredictSettings
+from nativelang.answers.verdict import PredictSettings
 from nativelang.core.errors import InputError, suggest
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import output_columns

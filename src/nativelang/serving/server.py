@@ -10,10 +10,8 @@ from contextlib import ExitStack, contextmanager
 import uvicorn
 
 from nativelang.core.errors import InputError
-from nativelang.serving.access import RequireToken
-from nativelang.serving.answers import Served
-from nativelang.serving.ready_models import ReadyModels
-from nativelang.serving.service import build_service
+from nativelang.serving.answers import ReadyModels, Served
+from nativelang.serving.service import RequireToken, build_service
 
 _USUAL_PORTS = range(7860, 7960)
 _SECONDS_TO_FINISH = 5  # for the requests in hand; an open page would otherwise keep the server for good

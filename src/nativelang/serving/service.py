@@ -1,21 +1,54 @@
 """The JSON service: its routes, and its limits."""
 
 import asyncio
+import base64
 import json
+import secrets
 import traceback
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi_offline import FastAPIOffline
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.progress import log
 from nativelang.core.version import VERSION
 from nativelang.serving.answers import IN_TURN, Served
 from nativelang.serving.query import Query, answer_query
+
+
+def _offered(authorization: str) -> bytes:
+    """A program's bearer token, or the password that a browser asked for."""
+    scheme, _, value = authorization.partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(value).partition(b":")[2]
+    return value.encode("latin-1") if scheme.lower() == "bearer" else b""
+
+
+@dataclass
+class RequireToken:
+    app: ASGIApp
+    token: str
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self.app
+        if scope["type"] != "lifespan" and scope["path"] != "/health":
+            offered = _offered(Headers(scope=scope).get("authorization", ""))
+            if not secrets.compare_digest(offered, self.token.encode()):
+                detail = "The token is missing or wrong. Send the header Authorization: Bearer TOKEN."
+                challenge = {"WWW-Authenticate": 'Basic realm="nativelang", charset="UTF-8"'}
+                answer = JSONResponse({"detail": detail}, 401, challenge)
+        await answer(scope, receive, send)
+
 
 LIMITS = {
     "body_bytes": 4 * 2**20,

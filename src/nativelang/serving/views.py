@@ -3,13 +3,11 @@
 from collections import Counter
 from functools import partial
 
-from nativelang.core.answers.wording import REASONS, doubt_sentence, leaders, percent, ratio_in_words
-from nativelang.core.display.templating import render
-from nativelang.core.readers.preview import Preview
-from nativelang.ready.catalog import MODELS, corpus_of
-from nativelang.ready.folders import is_built
-from nativelang.serving.answers import Labelled, Served
-from nativelang.serving.summary import summarise
+from nativelang.answers.verdict import REASONS, doubt_sentence, leaders, percent, ratio_in_words
+from nativelang.core.display import render
+from nativelang.readers.records import Preview
+from nativelang.ready.catalog import MODELS, corpus_of, is_built
+from nativelang.serving.answers import Labelled, Served, summarise
 
 SHOWN_ROWS = 200
 SHOWN_NOTES = 20

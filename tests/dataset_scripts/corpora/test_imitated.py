@@ -1,5 +1,6 @@
 """The synthetic corpus that ships with the package, and folders of its format."""
 
+import itertools
 import json
 import re
 import tomllib
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from support.corpora import write, write_imitated
 
 from nativelang import InputError, load_corpus
-from nativelang.core.text.lists import read_sections
+from nativelang.core.word_lists import read_sections
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.dataset_scripts.corpora.imitated import NATIVE, read_batch
 
@@ -50,7 +51,7 @@ def test_no_text_names_a_country_or_a_language_other_than_english(shipped):
     found = []
     for row in shipped:
         words = re.findall(r"\w+", row["text"].lower().replace("guinea pig", ""))
-        pairs = map(" ".join, zip(words, words[1:], strict=False))
+        pairs = map(" ".join, itertools.pairwise(words))
         found += [(row["id"], name) for name in names.intersection([*words, *pairs]) - {"english"}]
     assert found == []
 

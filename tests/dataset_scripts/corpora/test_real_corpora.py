@@ -5,8 +5,8 @@ from collections import Counter
 from support.real_data import real
 
 from nativelang import load_corpus
-from nativelang.audit.parts import audit_data
-from nativelang.dataset_scripts.load import DataOptions
+from nativelang.analysis.audit_sources import audit_data
+from nativelang.dataset_scripts.options import DataOptions
 
 
 def test_fce():

@@ -3,7 +3,8 @@ from support import corpora
 from support.loading import rows
 
 from nativelang import InputError, load_corpus
-from nativelang.dataset_scripts.load import DataOptions, load_documents
+from nativelang.dataset_scripts.load import load_documents
+from nativelang.dataset_scripts.options import DataOptions
 
 
 @pytest.mark.parametrize("packaging", ["ldc", "2013", "2017"])

@@ -3,7 +3,7 @@ from support.loading import load, rows, table
 
 import nativelang
 from nativelang import InputError
-from nativelang.training.extra import choose_extra
+from nativelang.fitting.extra import choose_extra
 
 LABELS = ["English", "English, Spanish", "Mandarin", "Chinese", "Other", "German", ""]
 

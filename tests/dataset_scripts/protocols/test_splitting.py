@@ -7,7 +7,8 @@ import pytest
 from support import corpora
 
 from nativelang import InputError, load_corpus
-from nativelang.dataset_scripts.load import DataOptions, load_documents
+from nativelang.dataset_scripts.load import load_documents
+from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.protocols import reddit as reddit_protocols
 from nativelang.dataset_scripts.protocols.named import PROTOCOLS
 

@@ -8,16 +8,16 @@ import pytest
 
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
-from nativelang.core.method import Method, MethodOptions
 from nativelang.core.options import option_values
-from nativelang.core.pieces import PieceScores
-from nativelang.core.registry import METHODS, method_options
+from nativelang.fitting.fit import fit
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import train
 from nativelang.identifier import Identifier
+from nativelang.methods.contract import Method, MethodOptions
+from nativelang.methods.pieces import PieceScores
+from nativelang.methods.registry import METHODS, method_options
 from nativelang.stacking.ensemble.held_out import score_texts
 from nativelang.stacking.ensemble.members import THESIS_FEATURES, parse_members
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
-from nativelang.training.train import train
 
 CHEAP = "ridge features=word1-2,naive-bayes"
 

@@ -8,7 +8,7 @@ from scipy.sparse import random_array
 
 from nativelang import Identifier
 from nativelang.stacking.features import compiled, machine_code
-from nativelang.stacking.features.algebra import sparse_kernel
+from nativelang.stacking.features.compiled import sparse_kernel
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_vocabulary
 from nativelang.stacking.linear.model import LinearModel

@@ -8,11 +8,11 @@ from sklearn.svm import SVC, LinearSVC
 
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
-from nativelang.core.registry import method_class, method_options
+from nativelang.methods.registry import method_class, method_options
 from nativelang.stacking.ensemble.held_out import score_texts
 from nativelang.stacking.ensemble.members import THESIS_FEATURES
 from nativelang.stacking.features import views
-from nativelang.stacking.linear.sklearn_weights import fit_quietly
+from nativelang.stacking.linear.model import fit_quietly
 from nativelang.stacking.linear.svm import couple
 
 

@@ -3,13 +3,13 @@ import pytest
 
 from nativelang import Identifier, InputError
 from nativelang.core.documents import column
-from nativelang.core.explain.tokens import Tokens
+from nativelang.fitting.fit import fit
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import train
+from nativelang.methods.attribution import Tokens
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
-from nativelang.stacking.linear.compact import pack, short_keys, unpack
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
-from nativelang.training.train import train
+from nativelang.stacking.linear.model import pack, short_keys, unpack
 
 METHODS = [
     ("ngram", {}),

@@ -7,17 +7,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from nativelang import Identifier
-from nativelang.core.author_splits import assign_folds, author_groups
 from nativelang.core.documents import column, from_rows
-from nativelang.core.targets import label_targets
 from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.fitting.fit import fit
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import train
+from nativelang.methods.ridge_solver import label_targets
+from nativelang.splits.authors import assign_folds, author_groups
 from nativelang.stacking.linear import model as linear_model
 from nativelang.stacking.linear.ngram import Ngram, NgramOptions
 from nativelang.stacking.linear.ridge import Ridge, RidgeOptions
 from nativelang.stacking.linear.solvers import Exact, Iterative
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
-from nativelang.training.train import train
 
 
 def fitted_ngram(documents, **options):

@@ -12,9 +12,9 @@ from transformers.models.bert.modeling_bert import BertIntermediate
 
 from nativelang.core.documents import column, from_rows, without_labels
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context
+from nativelang.methods.contract import Context
 from nativelang.trainers.adversarial.method import Adversarial, AdversarialOptions, number_domains
-from nativelang.trainers.adversarial.model import AdversarialModel, pace, reversal_schedule
+from nativelang.trainers.adversarial.trainer import AdversarialModel, pace, reversal_schedule
 from nativelang.trainers.common.pretrained import load_model
 
 SIGNS = {"French": ["informations", "since", "actually"], "German": ["become", "what", "also"]}

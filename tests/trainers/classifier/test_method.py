@@ -12,11 +12,11 @@ from transformers import pipeline
 from nativelang import Identifier
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.core.scores.table import read_scores
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import train
+from nativelang.metrics.score_files import read_scores
 from nativelang.trainers.classifier.trainer import balanced_weights
 from nativelang.trainers.common import callbacks
-from nativelang.training.plan import Plan
-from nativelang.training.train import train
 
 
 @pytest.fixture(scope="module")

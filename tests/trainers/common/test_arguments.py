@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from transformers import AutoModelForMaskedLM
 
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context
+from nativelang.methods.contract import Context
 from nativelang.trainers.common.arguments import split_batch, training_arguments
-from nativelang.trainers.common.batch_order import lengths_are_mixed, order_by_length
 from nativelang.trainers.common.callbacks import epochs_without_gain
 from nativelang.trainers.common.hardware import check_connected, choose_precision
 from nativelang.trainers.common.options import NeuralOptions
 from nativelang.trainers.common.pretrained import load_model, load_tokenizer
-from nativelang.trainers.common.scoring import batches_by_length
+from nativelang.trainers.common.splitter import batches_by_length
+from nativelang.trainers.common.trainer import lengths_are_mixed, order_by_length
 
 
 def arguments(options=None, **flags):

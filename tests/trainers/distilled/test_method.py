@@ -11,7 +11,7 @@ from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
 from nativelang.stacking.linear.ngram import Ngram
 from nativelang.trainers.common.splitter import TextSplitter
-from nativelang.trainers.distilled.lessons import prepare_lessons
+from nativelang.trainers.distilled.trainer import prepare_lessons
 
 BRIEF = {"epochs": 0.2, "validation_share": 0.3}
 

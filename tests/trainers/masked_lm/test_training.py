@@ -8,7 +8,7 @@ from transformers import pipeline
 
 from nativelang import InputError
 from nativelang.cli.scripts.masked_lm import main
-from nativelang.core.method import Context
+from nativelang.methods.contract import Context
 from nativelang.trainers.common.splitter import TextSplitter
 from nativelang.trainers.masked_lm.trainer import mask_piece
 from nativelang.trainers.masked_lm.training import MaskedLMOptions, continue_training

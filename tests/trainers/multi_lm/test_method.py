@@ -16,14 +16,14 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM,
 from nativelang import Identifier
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
-from nativelang.core.pieces import pool
-from nativelang.core.registry import method_options
+from nativelang.fitting.fit import fit
+from nativelang.fitting.plan import Plan
+from nativelang.methods.pieces import pool
+from nativelang.methods.registry import method_options
 from nativelang.trainers.common.language_model import load_body, output_weights
 from nativelang.trainers.common.pretrained import load_tokenizer, save_checkpoint
 from nativelang.trainers.multi_lm import models, stages
 from nativelang.trainers.multi_lm.method import MultiLM
-from nativelang.training.fit import fit
-from nativelang.training.plan import Plan
 
 TEXTS = column(few_learners(seed=1), "text")
 PUBLISHED = {"lora_rank": 0, "shared_epochs": 0, "vocabulary": "none", "offsets": False, "dropout": True}

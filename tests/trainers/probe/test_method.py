@@ -13,8 +13,8 @@ from support.tiny_models import tiny_gpt2
 from nativelang import Identifier
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context
-from nativelang.core.registry import method_options
+from nativelang.methods.contract import Context
+from nativelang.methods.registry import method_options
 from nativelang.trainers.probe.cache import TensorCache
 from nativelang.trainers.probe.covariance import StateReader, root_of_products
 from nativelang.trainers.probe.method import Probe

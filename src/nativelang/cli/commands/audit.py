@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING
 
 from nativelang.cli.flags.common import add_data_argument
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.core.display.printable import printable
-from nativelang.core.display.progress import log
-from nativelang.core.display.text_table import text_table
+from nativelang.core.display import printable, text_table
 from nativelang.core.errors import InputError
-from nativelang.core.storage.files import check_new_file, new_file
+from nativelang.core.progress import log
+from nativelang.storage.files import check_new_file, new_file
 
 if TYPE_CHECKING:
-    from nativelang.audit.findings import Audit
+    from nativelang.analysis.audit import Audit
 
 _FORMAT = 1
 
@@ -53,8 +52,8 @@ def _lines(result: "Audit") -> Iterator[str]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.audit.labels import rule_lines
-    from nativelang.audit.parts import audit_data
+    from nativelang.analysis.audit_labels import rule_lines
+    from nativelang.analysis.audit_sources import audit_data
 
     options, rules = data_options(args), args.save_labels and args.save_labels.expanduser()
     if rules and (options.merge_labels or options.native):

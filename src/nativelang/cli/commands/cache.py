@@ -2,9 +2,8 @@
 
 import argparse
 
-from nativelang.core.display.printable import printable
-from nativelang.core.display.text_table import text_table
-from nativelang.core.storage.cache import PARTS, cache_root, entries, remove
+from nativelang.core.display import printable, text_table
+from nativelang.storage.cache import PARTS, cache_root, entries, remove
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

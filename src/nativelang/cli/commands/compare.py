@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.evaluation.comparison import comparison_report
+    from nativelang.metrics.comparison import comparison_report
 
     metrics = nativelang.compare(*args.scores, *args.more).metrics
     print(json.dumps(metrics, indent=1) if args.json else comparison_report(metrics))

@@ -6,7 +6,7 @@ import nativelang
 from nativelang.cli.flags.common import keywords, user_path
 from nativelang.cli.flags.data import data_keywords
 from nativelang.cli.flags.method import add_extra_flag, add_training_arguments, plan_keywords
-from nativelang.core.processes import is_main_process
+from nativelang.core.progress import is_main_process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 import nativelang
 from nativelang.cli.flags.common import add_out_flags
 from nativelang.cli.terminal import print_verdicts
-from nativelang.core.storage.files import new_folder
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.ready.folders import ready_folder
+from nativelang.ready.catalog import ready_folder
+from nativelang.storage.files import new_folder
 
 BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
 TRAINING_FILE = "synthetic-train.csv"
@@ -75,8 +75,8 @@ def _indented(text: str) -> str:
 def _demonstrate(folder: Path, transformers: bool) -> None:
     from pandas import DataFrame
 
-    from nativelang.core.answers.wording import verdict
-    from nativelang.evaluation.text_report import headline
+    from nativelang.answers.verdict import verdict
+    from nativelang.metrics.text_report import headline
 
     learner = nativelang.Identifier.from_pretrained(ready_folder("learner"))
     print(f"A synthetic paragraph, in the manner of a German learner:\n{_indented(_PARAGRAPH)}")

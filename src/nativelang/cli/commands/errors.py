@@ -16,11 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.display.printable import printable
-    from nativelang.core.storage.files import check_new_folder
-    from nativelang.markers.errors.annotation import read_annotated
-    from nativelang.markers.errors.profiles import find_profiles
-    from nativelang.markers.errors.report import ABOUT, write_profiles
+    from nativelang.analysis.error_annotations import read_annotated
+    from nativelang.analysis.error_profiles import ABOUT, find_profiles, write_profiles
+    from nativelang.core.display import printable
+    from nativelang.storage.files import check_new_folder
 
     options, reading = contrast_options(args)
     check_new_folder(args.out, args.overwrite, ABOUT)

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.dataset_scripts.export.folder import export
+    from nativelang.dataset_scripts.export import export
 
     own = keywords(args, "all_folds", "key_file", "overwrite")
     configs = export(args.data, data_options(args), args.out, configs=names(args.configs), **own)

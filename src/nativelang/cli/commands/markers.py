@@ -15,11 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.display.printable import printable
-    from nativelang.core.storage.files import check_new_folder
+    from nativelang.analysis.marker_report import DATA, leading, write_markers
+    from nativelang.analysis.markers import find_markers
+    from nativelang.core.display import printable
     from nativelang.dataset_scripts.load import load_documents
-    from nativelang.markers.report import DATA, leading, write_markers
-    from nativelang.markers.search import find_markers
+    from nativelang.storage.files import check_new_folder
 
     options, reading = contrast_options(args)
     check_new_folder(args.out, args.overwrite, DATA)

@@ -6,12 +6,19 @@ import textwrap
 from pathlib import Path
 
 from nativelang.cli.flags.common import add_licence_flag, add_out_flags, agree
-from nativelang.core.display.printable import printable
+from nativelang.core.display import printable
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.storage.files import check_new_folder
-from nativelang.core.storage.manifest import MANIFEST, read_manifest
-from nativelang.ready.catalog import MODELS, SHIPPED, corpus_of
-from nativelang.ready.folders import LicenceNeeded, is_built, place_of, ready_folder
+from nativelang.ready.catalog import (
+    MODELS,
+    SHIPPED,
+    LicenceNeeded,
+    corpus_of,
+    is_built,
+    place_of,
+    ready_folder,
+)
+from nativelang.storage.files import check_new_folder
+from nativelang.storage.manifest import MANIFEST, read_manifest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

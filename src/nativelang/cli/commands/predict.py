@@ -14,14 +14,14 @@ from nativelang.cli.flags.answers import add_answer_flags, predict_settings
 from nativelang.cli.flags.batch import FileOrFolder, add_batch_flags, batch_for
 from nativelang.cli.flags.common import add_model_argument, build_if_needed, positive, user_path
 from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.core.display.progress import log, track
 from nativelang.core.errors import InputError
+from nativelang.core.progress import log, track
 
 if TYPE_CHECKING:
-    from nativelang.core.answers.decisions import PredictSettings
-    from nativelang.core.readers import Record
+    from nativelang.answers.verdict import PredictSettings
     from nativelang.prediction.columns import OutputColumns
     from nativelang.prediction.stream import Result
+    from nativelang.readers import Record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,8 +71,8 @@ def _report(statuses: Counter[str], out: Path | None) -> None:
 
 
 def _predict_in_one_go(args: argparse.Namespace, settings: PredictSettings) -> OutputColumns:
+    from nativelang.answers.verdict import FIELDS
     from nativelang.cli.terminal import print_table, print_verdicts
-    from nativelang.core.answers.decisions import FIELDS
     from nativelang.identifier import Identifier
     from nativelang.prediction.columns import NOT_CALIBRATED, fit_columns, output_columns
     from nativelang.prediction.outputs import write_json_lines, write_predictions

@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nativelang.cli.flags.common import user_path
-from nativelang.core.display.progress import log
+from nativelang.core.progress import log
 
 if TYPE_CHECKING:
-    from nativelang.model_cards.hub.push import Upload
-    from nativelang.model_cards.hub.upload import Destination
+    from nativelang.model_cards.push import Upload
+    from nativelang.model_cards.upload import Destination
 
 _NAMES_SHOWN = 5
 
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def ask_rights(corpora: Iterable[str], confirmed: bool, may_ask: bool = True) -> bool:
     """Show the terms of any restricted corpus. A person at a terminal may confirm there, without the flag."""
-    from nativelang.model_cards.hub.push import restricted_corpora
+    from nativelang.model_cards.push import restricted_corpora
 
     restricted = restricted_corpora(corpora)
     for corpus in restricted:
@@ -69,7 +69,7 @@ def _list(parcel: Upload, destination: Destination) -> None:
 
 
 def send(parcel: Upload, destination: Destination, confirmed: bool) -> None:
-    from nativelang.model_cards.hub.push import push
+    from nativelang.model_cards.push import push
 
     commit = push(parcel, destination, confirmed)
     print(f"Pushed {len(parcel.files)} files to {_place(parcel, destination)}: {commit.url}")
@@ -78,8 +78,8 @@ def send(parcel: Upload, destination: Destination, confirmed: bool) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from nativelang.model_cards.hub.push import pack, restricted_corpora
-    from nativelang.model_cards.hub.upload import Destination, full_id
+    from nativelang.model_cards.push import pack, restricted_corpora
+    from nativelang.model_cards.upload import Destination, full_id
 
     destination = Destination(args.repo_id, args.public, args.overwrite)
     if "/" not in args.repo_id and not args.dry_run:

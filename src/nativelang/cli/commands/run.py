@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from nativelang.cli.flags.common import add_devices_flag, add_licence_flag, keywords, user_path
-from nativelang.core.storage.cache import caching_texts
+from nativelang.storage.cache import caching_texts
 
 _EXAMPLE = """example:
   nativelang run recipes/fce/best.yaml fce:~/data/fce
@@ -44,9 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @caching_texts(keep=True)
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.processes import is_main_process
-    from nativelang.core.storage.files import work_folder
-    from nativelang.experiments.recipes import runner, tables
+    from nativelang.core.progress import is_main_process
+    from nativelang.recipes import runner, tables
+    from nativelang.storage.files import work_folder
 
     chosen = keywords(args, "seed", "row", "column", "protocol", "smoke")
     recipe = runner.choose(args.recipe, checkpoint=dict(args.checkpoint), **chosen)

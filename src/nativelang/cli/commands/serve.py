@@ -9,8 +9,8 @@ from importlib.util import find_spec
 
 from nativelang.cli.flags.answers import add_answer_flags, predict_settings
 from nativelang.cli.flags.common import add_licence_flag, build_if_needed
-from nativelang.core.display.progress import log
 from nativelang.core.errors import InputError
+from nativelang.core.progress import log
 
 _TOKEN = "NATIVELANG_TOKEN"  # no flag, since every user of a machine can read a command line
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -52,8 +52,7 @@ def run(args: argparse.Namespace) -> None:
     _check(args, token := os.environ.get(_TOKEN, "").strip())
 
     from nativelang.identifier import Identifier
-    from nativelang.serving.answers import Served
-    from nativelang.serving.ready_models import ReadyModels
+    from nativelang.serving.answers import ReadyModels, Served
     from nativelang.serving.server import serving
 
     settings = predict_settings(args)

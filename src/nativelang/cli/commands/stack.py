@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from nativelang.cli.terminal import print_result
-    from nativelang.experiments.stack_scores import stack_files
+    from nativelang.evaluation.stack_scores import stack_files
 
     options = build_options(MetaOptions, set_values(args), "The stack")
     own = keywords(args, "test", "folds", "seed", "overwrite")

@@ -7,11 +7,11 @@ import nativelang
 from nativelang.cli.flags.common import keywords
 from nativelang.cli.flags.data import data_keywords
 from nativelang.cli.flags.method import add_extra_flag, add_training_arguments, plan_keywords
-from nativelang.core.display.printable import printable
-from nativelang.core.processes import is_main_process
-from nativelang.core.storage.manifest import read_manifest
+from nativelang.core.display import printable
+from nativelang.core.progress import is_main_process
 from nativelang.dataset_scripts.corpora.catalog import IMITATED
-from nativelang.ready.folders import is_built, place_of
+from nativelang.ready.catalog import is_built, place_of
+from nativelang.storage.manifest import read_manifest
 
 _FEW_TEXTS = 5000
 

@@ -7,11 +7,11 @@ from typing import Any
 from nativelang.cli.flags.common import positive
 from nativelang.cli.flags.data import data_options
 from nativelang.cli.flags.method import add_training_arguments, plan_of, set_values
-from nativelang.core.display.text_table import text_table
+from nativelang.core.display import text_table
 from nativelang.core.errors import InputError
-from nativelang.core.processes import is_main_process
-from nativelang.core.registry import DEFAULT_METHOD
-from nativelang.core.storage.cache import caching_texts
+from nativelang.core.progress import is_main_process
+from nativelang.methods.registry import DEFAULT_METHOD
+from nativelang.storage.cache import caching_texts
 from nativelang.trainers.common.options import NeuralOptions
 
 _TRIALS = 20
@@ -37,7 +37,7 @@ def chosen_method(args: argparse.Namespace) -> str:
 
 
 def _report(result: dict[str, Any]) -> str:
-    from nativelang.experiments.search_space import describe_values
+    from nativelang.evaluation.tune import describe_values
 
     rows = []
     for number, trial in enumerate(result["trials"], 1):
@@ -56,11 +56,10 @@ def _report(result: dict[str, Any]) -> str:
 
 @caching_texts(keep=True)
 def run(args: argparse.Namespace) -> None:
-    from nativelang.core.storage.resuming import check_run
     from nativelang.dataset_scripts.load import load_documents
-    from nativelang.experiments.search_space import search_space
-    from nativelang.experiments.tune import RESULT, tune
-    from nativelang.training.adapt import load_target
+    from nativelang.evaluation.tune import RESULT, search_space, tune
+    from nativelang.fitting.adapt import load_target
+    from nativelang.storage.resuming import check_run
 
     data = data_options(args)
     args.method = chosen_method(args)

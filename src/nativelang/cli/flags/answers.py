@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from nativelang.cli.flags.common import names, positive, share, shares
 
 if TYPE_CHECKING:
-    from nativelang.core.answers.decisions import PredictSettings
+    from nativelang.answers.verdict import PredictSettings
 
 
 def add_answer_flags(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def add_answer_flags(parser: argparse.ArgumentParser) -> None:
 def predict_settings(args: argparse.Namespace) -> PredictSettings:
     from dataclasses import fields
 
-    from nativelang.core.answers.decisions import PredictSettings
+    from nativelang.answers.verdict import PredictSettings
 
     given = {field.name: getattr(args, field.name, None) for field in fields(PredictSettings)}
     return PredictSettings(**{name: value for name, value in given.items() if value is not None})

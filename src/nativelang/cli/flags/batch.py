@@ -8,11 +8,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from nativelang.answers.verdict import PredictSettings
 from nativelang.cli.flags.common import add_devices_flag, positive, user_path
 from nativelang.cli.flags.data import data_options
-from nativelang.core.answers.decisions import PredictSettings
 from nativelang.core.errors import InputError
-from nativelang.core.processes import world_size
+from nativelang.core.progress import world_size
 
 if TYPE_CHECKING:
     from nativelang.prediction.batch import Batch
@@ -72,7 +72,7 @@ def batch_for(args: argparse.Namespace, settings: PredictSettings, row_by_row: b
             )
         return None
     from nativelang.prediction.batch import Batch
-    from nativelang.prediction.shard_writing import ModelSource
+    from nativelang.prediction.shards import ModelSource
 
     return Batch(
         ModelSource(args.model, args.int8, args.mask),

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.processes import world_size
-from nativelang.core.storage.hub import READY_MODELS, model_folder
-from nativelang.ready.folders import LicenceNeeded
+from nativelang.core.progress import world_size
+from nativelang.ready.catalog import LicenceNeeded
+from nativelang.storage.hub import READY_MODELS, model_folder
 
 
 def user_path(text: str) -> Path:

@@ -8,7 +8,7 @@ from nativelang.cli.flags.data import add_data_flags, data_options
 from nativelang.dataset_scripts.options import DataOptions
 
 if TYPE_CHECKING:
-    from nativelang.markers.writers import MarkerOptions
+    from nativelang.analysis.writers import MarkerOptions
 
 
 def add_contrast_flags(parser: argparse.ArgumentParser, counted: str) -> None:
@@ -22,7 +22,7 @@ def add_contrast_flags(parser: argparse.ArgumentParser, counted: str) -> None:
 
 
 def contrast_options(args: argparse.Namespace) -> tuple["MarkerOptions", DataOptions]:
-    from nativelang.markers.writers import MarkerOptions
+    from nativelang.analysis.writers import MarkerOptions
 
     reading, within = data_options(args).controlling_for(args.within or ())
     return MarkerOptions(args.fdr, args.min_writers, within, reading.domain_column), reading

@@ -7,13 +7,19 @@ import textwrap
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from nativelang.answers.shift import MODES
 from nativelang.cli.flags.common import add_data_argument, add_devices_flag, add_out_flags, shares
 from nativelang.cli.flags.data import add_data_flags
-from nativelang.core.answers.shift import MODES
 from nativelang.core.errors import InputError
 from nativelang.core.options import describe_options
-from nativelang.core.registry import DEFAULT_METHOD, METHODS, chosen_method_class, method_class, method_names
-from nativelang.training.plan import PLAN_KEYS, Plan, make_plan
+from nativelang.fitting.plan import PLAN_KEYS, Plan, make_plan
+from nativelang.methods.registry import (
+    DEFAULT_METHOD,
+    METHODS,
+    chosen_method_class,
+    method_class,
+    method_names,
+)
 
 if TYPE_CHECKING:
     from nativelang.dataset_scripts.options import DataOptions

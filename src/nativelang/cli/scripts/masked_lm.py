@@ -12,11 +12,11 @@ from nativelang.cli.main import guarded
 from nativelang.cli.scripts.method import script_parser, training_flags
 from nativelang.cli.scripts.push import ScriptPush
 from nativelang.core.errors import InputError
-from nativelang.core.method import Context, check_seed
 from nativelang.core.options import build_options
-from nativelang.core.processes import is_main_process
-from nativelang.core.storage.cache import caching_texts
-from nativelang.core.storage.resuming import check_run
+from nativelang.core.progress import is_main_process
+from nativelang.methods.contract import Context, check_seed
+from nativelang.storage.cache import caching_texts
+from nativelang.storage.resuming import check_run
 from nativelang.trainers.masked_lm.training import MaskedLMOptions
 
 
@@ -24,8 +24,8 @@ from nativelang.trainers.masked_lm.training import MaskedLMOptions
 def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
     from nativelang.core.documents import joined
     from nativelang.dataset_scripts.load import load_documents
-    from nativelang.training.adapt import load_target
-    from nativelang.training.masked_lm import RECORD, train_masked_lm
+    from nativelang.fitting.adapt import load_target
+    from nativelang.fitting.masked_lm import RECORD, train_masked_lm
 
     flags = training_flags(args, other_words)
     push = ScriptPush.from_flags(args, flags)

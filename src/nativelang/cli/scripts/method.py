@@ -16,11 +16,11 @@ from nativelang.cli.launch import quieten_torch
 from nativelang.cli.main import guarded
 from nativelang.cli.scripts.push import ScriptPush
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.processes import is_main_process
-from nativelang.core.registry import method_class
-from nativelang.core.storage.cache import caching_texts
-from nativelang.core.storage.files import work_folder
-from nativelang.core.storage.resuming import check_run
+from nativelang.core.progress import is_main_process
+from nativelang.methods.registry import method_class
+from nativelang.storage.cache import caching_texts
+from nativelang.storage.files import work_folder
+from nativelang.storage.resuming import check_run
 
 # These flags have an option of the same meaning, which is what a saved model records.
 _AS_OPTIONS = {"learning_rate": "learning_rate", "num_train_epochs": "epochs"}
@@ -83,13 +83,13 @@ def training_flags(args: argparse.Namespace, words: Sequence[str]) -> dict[str, 
 
 @caching_texts(keep=True)
 def _run(args: argparse.Namespace, other_words: Sequence[str]) -> None:
-    from nativelang.core.folds import read_folds
-    from nativelang.core.storage.manifest import MANIFEST
-    from nativelang.evaluation.text_report import text_report
-    from nativelang.experiments.fold import FOLD_SCORES, train_on_fold
-    from nativelang.training.adapt import load_target
-    from nativelang.training.extra import load_with_extra
-    from nativelang.training.train import train
+    from nativelang.evaluation.cross_validate import FOLD_SCORES, train_on_fold
+    from nativelang.fitting.adapt import load_target
+    from nativelang.fitting.extra import load_with_extra
+    from nativelang.fitting.train import train
+    from nativelang.metrics.text_report import text_report
+    from nativelang.splits.folds import read_folds
+    from nativelang.storage.manifest import MANIFEST
 
     if (args.folds_file is None) != (args.fold is None):
         raise InputError("--folds-file and --fold go together. Give both; `nativelang cv` writes folds.json.")

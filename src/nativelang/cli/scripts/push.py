@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from nativelang.cli.commands.push import ask_rights, send
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
-from nativelang.core.processes import is_main_process, world_size
+from nativelang.core.progress import is_main_process, world_size
 
 if TYPE_CHECKING:
-    from nativelang.model_cards.hub.upload import Destination
+    from nativelang.model_cards.upload import Destination
 
 
 @dataclass
@@ -27,8 +27,8 @@ class ScriptPush:
     @classmethod
     def from_flags(cls, args: argparse.Namespace, flags: dict[str, Any]) -> ScriptPush:
         """Takes the Hub's flags out of `flags`, which get stored with the run: a token must not be."""
-        from nativelang.model_cards.hub.push import check_licence
-        from nativelang.model_cards.hub.upload import Destination, full_id
+        from nativelang.model_cards.push import check_licence
+        from nativelang.model_cards.upload import Destination, full_id
 
         hub = {name: flags.pop(name) for name in list(flags) if name.startswith("hub_")}
         if not flags.pop("push_to_hub", False):
@@ -45,8 +45,8 @@ class ScriptPush:
         return cls(args, replace(destination, repo_id=full_id(destination)))
 
     def check_rights(self, data: Iterable[Documents | None], options: Mapping[str, Any]) -> None:
-        from nativelang.model_cards.hub.push import require_rights
         from nativelang.model_cards.provenance import checkpoint_corpora
+        from nativelang.model_cards.push import require_rights
 
         if self.destination is None:
             return
@@ -57,12 +57,12 @@ class ScriptPush:
         require_rights(corpora, self.args.confirm_rights)
 
     def check_writers(self, documents: Documents) -> None:
-        from nativelang.model_cards.hub.contents import check_writers_known
+        from nativelang.model_cards.push import check_writers_known
 
         check_writers_known(self.destination is None or all(column(documents, "author")))
 
     def run(self) -> None:
-        from nativelang.model_cards.hub.push import pack
+        from nativelang.model_cards.push import pack
 
         args, destination = self.args, self.destination
         if destination is None or not is_main_process():

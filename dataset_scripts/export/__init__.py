@@ -1,1 +1,0 @@
-"""Writing data as a Hugging Face dataset."""

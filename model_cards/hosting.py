@@ -1,0 +1,141 @@
+"""The files that let the Hub run a model: a handler for Inference Endpoints, or the app of a Space."""
+
+import base64
+import hashlib
+import io
+import re
+import sys
+import tomllib
+import zipfile
+from collections.abc import Iterator
+from email import message_from_string
+from importlib import import_module, metadata
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from nativelang.core.display import render
+from nativelang.core.version import VERSION
+from nativelang.model_cards.card import CARD, TAGS, join_card
+from nativelang.storage.manifest import Manifest
+
+# It is packed from the imported files and their metadata. A build backend would need the source
+# tree, which an installed copy does not have.
+WHEEL = f"nativelang-{VERSION}-py3-none-any.whl"
+
+# In a checkout these sit outside src/nativelang, so walking that folder does not find them.
+_MAPPED = ("dataset_scripts", "model_cards", "stacking", "trainers")
+# The shipped model is left out: a host serves the pushed one, and every push would carry both.
+_PATTERNS = ("*.py", "py.typed", "templates/*", "*.txt")
+_DESCRIPTION = "Wheel-Version: 1.0\nGenerator: nativelang\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def _checkout_metadata(root: Path, project: dict[str, Any]) -> dict[str, str]:
+    lines = [
+        "Metadata-Version: 2.4",
+        "Name: nativelang",
+        f"Version: {VERSION}",
+        f"License-Expression: {project['license']}",
+        f"Requires-Python: {project['requires-python']}",
+        *(f"Requires-Dist: {line}" for line in project["dependencies"]),
+    ]
+    for extra, needs in project["optional-dependencies"].items():
+        lines.append(f"Provides-Extra: {extra}")
+        lines += [f'Requires-Dist: {line}; extra == "{extra}"' for line in needs]
+    scripts = "".join(f"{name} = {target}\n" for name, target in project["scripts"].items())
+    return {
+        "METADATA": "\n".join(lines) + "\n",
+        "entry_points.txt": f"[console_scripts]\n{scripts}",
+        "licenses/LICENSE": (root / "LICENSE").read_text(encoding="utf-8"),
+    }
+
+
+def _metadata_files() -> dict[str, str]:
+    # An editable install keeps the dependencies of the day it was made, so a checkout's own file wins.
+    settings = Path(__file__).parents[2] / "pyproject.toml"
+    if settings.is_file():
+        project = tomllib.loads(settings.read_text(encoding="utf-8"))["project"]
+        return _checkout_metadata(settings.parent, project)
+    installed = metadata.distribution("nativelang")
+    names = ("METADATA", "entry_points.txt", "licenses/LICENSE")
+    return {name: text for name in names if (text := installed.read_text(name))}
+
+
+def dependencies(extra: str | None = None) -> list[str]:
+    """What the package needs, or what one extra adds."""
+    lines = message_from_string(_metadata_files()["METADATA"]).get_all("Requires-Dist", [])
+    return [line for line in lines if (f'extra == "{extra}"' in line if extra else "extra ==" not in line)]
+
+
+def _package_files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
+    for path in (path for pattern in _PATTERNS for path in folder.glob(pattern) if path.is_file()):
+        yield f"{name}/{path.relative_to(folder).as_posix()}", path.read_bytes()
+    for marker in folder.glob("*/__init__.py"):
+        yield from _package_files(marker.parent, f"{name}/{marker.parent.name}")
+
+
+def _record_line(name: str, content: bytes) -> str:
+    digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+    return f"{name},sha256={digest},{len(content)}\n"
+
+
+def build_wheel() -> bytes:
+    """The same code always gives the same bytes, so pushing again uploads nothing new."""
+    found: dict[str, bytes] = {}
+    for package in ("nativelang", *(f"nativelang.{name}" for name in _MAPPED)):
+        found.update(_package_files(Path(import_module(package).__path__[0]), package.replace(".", "/")))
+    info = f"nativelang-{VERSION}.dist-info"
+    files = dict(sorted(found.items()))
+    described = _metadata_files() | {"WHEEL": _DESCRIPTION}
+    files |= {f"{info}/{name}": text.encode() for name, text in described.items()}
+    record = "".join(_record_line(name, content) for name, content in files.items())
+    files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as wheel:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)  # dated 1980, not now
+            entry.external_attr = 0o100644 << 16
+            wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+# A Space holds its own copy of the model, so it needs no token to read a private repository.
+SPACE_MODEL = "model"
+
+
+def _runnable(script: str, template: str, needs: dict[str, list[str]]) -> dict[str, bytes]:
+    """`needs` has the lines of each requirements file."""
+    texts = {script: render("model_cards", f"{template}.py.jinja", wheel=WHEEL, model=SPACE_MODEL)}
+    for name, lines in needs.items():
+        texts[name] = render("model_cards", "requirements.txt.jinja", wheel=WHEEL, dependencies=lines)
+    return {name: text.encode() for name, text in texts.items()} | {WHEEL: build_wheel()}
+
+
+def _short_list() -> list[str]:
+    lines = (files("nativelang") / "requirements-predict.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
+
+
+def endpoint_files(manifest: Manifest) -> dict[str, bytes]:
+    if manifest.method == "ngram":
+        return _runnable("handler.py", "handler", {"requirements.txt": _short_list()})
+    # The empty list replaces that of an earlier push, which would stop the host's own server.
+    needs = {"requirements.txt": [], "handler-requirements.txt": dependencies()}
+    return _runnable("handler.py", "separate_handler", needs)
+
+
+def space_files(repo_id: str, manifest: Manifest, licence: str | None) -> dict[str, bytes]:
+    [gradio] = dependencies("serve")
+    settings = {
+        "title": repo_id.rpartition("/")[2],
+        "sdk": "gradio",
+        "sdk_version": re.findall(r">=([\d.]+)", gradio)[0],
+        "app_file": "app.py",
+        # The default of Spaces is older than the package allows.
+        "python_version": "{}.{}".format(*sys.version_info),
+        "tags": list(TAGS),
+        "license": licence,
+    }
+    text = render("model_cards", "space.md.jinja", labels=manifest.labels, model=SPACE_MODEL)
+    needs = {"requirements.txt": _short_list() if manifest.method == "ngram" else dependencies()}
+    return {CARD: join_card(settings, text).encode(), **_runnable("app.py", "app", needs)}

@@ -1,0 +1,270 @@
+"""What in a data set could spoil a result. Findings hold ids and names, and never any text."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from nativelang.analysis.audit_labels import FAULTS, Verdict, judge_labels
+from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
+from nativelang.core.labels import COUNTRIES, LANGUAGES
+from nativelang.core.progress import track
+from nativelang.dataset_scripts.prepare.labelling import DROP
+from nativelang.dataset_scripts.prepare.steps import listed
+from nativelang.splits.authors import number_groups
+from nativelang.splits.copies import FINE, find_copies
+
+NOTABLE = 0.15  # Cramér's V
+_SHUFFLES = 200
+
+
+def _phi_squared(labels: np.ndarray, values: np.ndarray) -> float:
+    """The chi-square statistic over the number of pairs, from the filled cells alone."""
+    by_label, by_value = np.bincount(labels), np.bincount(values)
+    cells, counts = np.unique(labels * len(by_value) + values, return_counts=True)
+    return float((counts**2 / (by_label[cells // len(by_value)] * by_value[cells % len(by_value)])).sum() - 1)
+
+
+def confounding(pairs: Sequence[tuple[str, str]]) -> float | None:
+    """Cramér's V of independent (L1, value) pairs, if it is notable and no shuffle of them reaches it."""
+    labels, values = number_groups(label for label, _ in pairs), number_groups(value for _, value in pairs)
+    total, sizes = len(pairs), (len(np.unique(labels)), len(np.unique(values)))
+    if min(sizes) < 2 or max(sizes) >= total:
+        return None
+    observed = _phi_squared(labels, values)
+    # Bergsma's correction, without which any table with many prompts would look confounded.
+    excess = max(0.0, observed - (sizes[0] - 1) * (sizes[1] - 1) / (total - 1))
+    strength = (excess / (min(size - (size - 1) ** 2 / (total - 1) for size in sizes) - 1)) ** 0.5
+    # Shuffling, because the chi-square test raises false alarms where L1s or prompts are rare.
+    random = np.random.default_rng(0)
+    chance = (_phi_squared(random.permutation(labels), values) for _ in range(_SHUFFLES))
+    return (
+        strength if strength >= NOTABLE and all(shuffled < observed - 1e-9 for shuffled in chance) else None
+    )
+
+
+_EMPTY = text_key("")
+_EXAMPLES = 5
+_FEW_AUTHORS = 10
+_QUICK_TEXTS, _QUICK_BYTES = 5000, 10_000_000
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    count: int
+    message: str
+    examples: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # of a finding about labels, all those that hold them
+
+
+@dataclass(frozen=True)
+class Audit:
+    counts: dict[str, dict[str, dict[str, int | None]]]  # part, then L1, then "texts" or "authors"
+    findings: list[Finding]
+    labels: list[Verdict]
+
+
+class _Row(NamedTuple):
+    part: str
+    name: str  # the id, with its part if there are several
+    label: str | None
+    author: str | None
+    key: bytes  # equal for texts that differ only in case and spacing
+    exact: int  # equal for texts that differ only in the spaces at their ends
+
+
+def _found(kind: str, items: Iterable[str], message: str, count: int | None = None) -> Iterator[Finding]:
+    """A finding if there are any items. `message` follows their count."""
+    if items := list(items):
+        count = len(items) if count is None else count
+        yield Finding(kind, count, f"{count:,} {message}", tuple(items[:_EXAMPLES]))
+
+
+def _counts(rows: Iterable[_Row]) -> dict[str, dict[str, int | None]]:
+    by_label = defaultdict(list)
+    for row in rows:
+        if row.label:
+            by_label[row.label].append(row.author)
+    return {
+        label: {"texts": len(authors), "authors": len(set(filter(None, authors))) or None}
+        for label, authors in sorted(by_label.items(), key=lambda item: (-len(item[1]), item[0]))
+    }
+
+
+def _gaps(rows: list[_Row]) -> Iterator[Finding]:
+    yield from _found("empty_texts", (row.name for row in rows if row.key == _EMPTY), "text(s) are empty.")
+    yield from _found("no_label", (row.name for row in rows if not row.label), "text(s) have no L1.")
+    yield from _found(
+        "no_author",
+        (row.name for row in rows if not row.author),
+        "text(s) have no author, so no split can keep their writers apart. See --author-column.",
+    )
+    sizes = Counter(label for label, _ in {(row.label, row.author or row.key) for row in rows} if label)
+    yield from _found(
+        "rare_labels",
+        (f"{label} ({size})" for label, size in sorted(sizes.items()) if size < _FEW_AUTHORS),
+        f"L1(s) have fewer than {_FEW_AUTHORS} writers, too few to measure. See --min-authors.",
+    )
+
+
+def _odd_labels(verdicts: list[Verdict]) -> Iterator[Finding]:
+    every = {file for verdict in verdicts for file in verdict.files}
+    for kind, words in FAULTS.items():
+        if not (odd := [verdict for verdict in verdicts if verdict.fault == kind]):
+            continue
+        counts = Counter(file for verdict in odd for file in verdict.files.elements())
+        files = tuple(file for file, _ in counts.most_common())
+        where = f" They are in {len(files):,} of {len(every):,} files: {listed(files)}." * (len(every) > 1)
+        names = (listed([one.label]) + f" ~ {one.becomes}" * (one.becomes != DROP) for one in odd)
+        message = f"{len(odd):,} label(s) {words}{where} See audit --save-labels."
+        yield Finding(kind, len(odd), message, tuple(islice(names, _EXAMPLES)), files)
+
+
+def _copies(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
+    by_text = defaultdict(list)
+    for row in rows:
+        by_text[row.key].append(row)
+    groups = [group for key, group in by_text.items() if len(group) > 1 and key != _EMPTY]
+    yield from _found(
+        "exact_duplicates",
+        (f"{group[0].name} = {copy.name}" for group in groups for copy in group[1:]),
+        "text(s) repeat another, apart from case and spacing.",
+    )
+    yield from _found(
+        "conflicting_duplicates",
+        (group[0].name for group in groups if len({row.label for row in group if row.label}) > 1),
+        "text(s) appear under two or more L1s.",
+    )
+    for first, second in combinations(parts, 2):
+        same: dict[int, str] = {}
+        alike = []
+        for group in groups:
+            here, there = (
+                {row.exact: row.name for row in group if row.part == part} for part in (first, second)
+            )
+            both = {exact: f"{here[exact]} = {there[exact]}" for exact in here if exact in there}
+            same |= both
+            if here and there and not both:
+                alike.append(f"{min(here.values())} ~ {min(there.values())}")
+        yield from _found("shared_texts", same.values(), f"text(s) are in both {first} and {second}.")
+        message = f"other text(s) are in both {first} and {second}, if case and spacing are ignored."
+        yield from _found("shared_texts_respaced", alike, message)
+
+
+def _near_copies(rows: list[_Row], traces: list[str]) -> Iterator[Finding]:
+    distinct = sorted({row.key: number for number, row in reversed(list(enumerate(rows)))}.values())
+    copies = sorted(find_copies([traces[number] for number in distinct]), reverse=True)
+    originals = {distinct[later]: distinct[earlier] for earlier, later in copies}
+    pairs = [(rows[earlier], rows[later]) for later, earlier in sorted(originals.items())]
+    across = sum(first.part != second.part for first, second in pairs)
+    message = "text(s) nearly repeat another, as a second draft or an excerpt does."
+    message += f" {across:,} of them are in another split or file than their twin." if across else ""
+    yield from _found("near_duplicates", (f"{a.name} ~ {b.name}" for a, b in pairs), message)
+
+
+def _authors(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
+    labels, members = defaultdict(set), defaultdict(set)
+    for row in rows:
+        if row.author:
+            members[row.part].add(row.author)
+            labels[row.author].update([row.label] if row.label else [])
+    for first, second in combinations(parts, 2):
+        shared = sorted(members[first] & members[second])
+        yield from _found("shared_authors", shared, f"author(s) are in both {first} and {second}.")
+    mixed = (f"{author} ({', '.join(sorted(held))})" for author, held in labels.items() if len(held) > 1)
+    yield from _found("authors_with_two_labels", mixed, "author(s) have two or more L1s.")
+
+
+def _confound(rows: list[_Row], field: str, values: list[str | None]) -> Iterator[Finding]:
+    # One text per writer, drawn by its digest: a writer's texts are not independent evidence.
+    known = sorted(
+        (row.key, row.author or "", row.label, value)
+        for row, value in zip(rows, values, strict=True)
+        if row.label and value
+    )
+    pairs = list({author or key: (label, value) for key, author, label, value in known}.values())
+    if (strength := confounding(pairs)) is None:
+        return
+    cells, by_label, by_value = Counter(pairs), *(Counter(side) for side in zip(*pairs, strict=True))
+    expected = {cell: by_label[cell[0]] * by_value[cell[1]] / len(pairs) for cell in cells}
+    worst = sorted(cells, key=lambda cell: (expected[cell] - cells[cell]) / (expected[cell] + 1) ** 0.5)[:3]
+    yield Finding(
+        f"confounded_{field}",
+        len(pairs),
+        f"L1 is confounded with {field} (Cramér's V {strength:.2f} over {len(pairs):,} writers), "
+        f"so a model may learn the {field} instead.",
+        tuple(f"{label} is {cells[label, value]} of {by_value[value]} in {value}" for label, value in worst),
+    )
+
+
+@cache
+def _own_names(label: str) -> re.Pattern:
+    names = [label, *(name for country in COUNTRIES if country.language == label for name in country.names)]
+    return re.compile(rf"\b(?:{'|'.join(re.escape(name.casefold()) for name in names)})s?\b")
+
+
+def _mentions(rows: list[_Row], texts: Iterable[str]) -> Iterator[Finding]:
+    # Learners of every L1 write "English", so there it says nothing.
+    naming = [
+        row.name
+        for row, text in zip(rows, texts, strict=True)
+        if row.label and row.label in LANGUAGES and row.label != "English"
+        if _own_names(row.label).search(text.casefold())
+    ]
+    share = len(naming) / max(len(rows), 1)
+    message = f"text(s) ({share:.1%}) name their writer's own language or country, which gives the L1 away."
+    yield from _found("names_own_origin", naming, message)
+
+
+def audit(parts: Mapping[str, Documents], files: Mapping[str, Counter[str]] | None = None) -> Audit:
+    """Count and check documents. Each part is a split or a file, and is compared with the others.
+
+    `files` counts the texts of each label, in small letters, by the file that holds them.
+    """
+
+    def cells(name: str) -> list:
+        return [cell for documents in parts.values() for cell in column(documents, name)]
+
+    def texts(task: str) -> Iterable[str]:
+        every = (text for documents in parts.values() for batch in batches(documents) for text in batch)
+        return track(every, task, len(homes))
+
+    homes = [name for name, documents in parts.items() for _ in range(len(documents))]
+    names = [f"{home} {key}" if len(parts) > 1 else key for home, key in zip(homes, cells("id"), strict=True)]
+    about = zip(homes, names, cells("label"), cells("author"), strict=True)
+    rows = [
+        _Row(*known, text_key(text), hash(text.strip()))
+        for known, text in zip(about, texts("Comparing texts"), strict=True)
+    ]
+    sizes = Counter(row.label for row in rows if row.label)
+    verdicts = judge_labels(
+        {label: (files or {}).get(label.casefold()) or Counter(data=size) for label, size in sizes.items()}
+    )
+    findings = [
+        *_copies(rows, list(parts)),
+        *_near_copies(rows, [trace for documents in parts.values() for trace in FINE.traces(documents)]),
+        *_authors(rows, list(parts)),
+        *_odd_labels(verdicts),
+        *(found for field in CONTEXT_FIELDS for found in _confound(rows, field, cells(field))),
+        *_mentions(rows, texts("Finding places")),
+        *_gaps(rows),
+    ]
+    counts = {name: _counts(row for row in rows if row.part == name) for name in parts}
+    return Audit(counts, findings, verdicts)
+
+
+def audit_warnings(documents: Documents) -> list[str]:
+    """The findings as sentences, for a report. Large data is judged by a sample, in a few seconds."""
+    bytes_each = documents.data.nbytes / max(documents.data.num_rows, 1)
+    size = max(2, min(_QUICK_TEXTS, int(_QUICK_BYTES / max(bytes_each, 1))))
+    if len(documents) <= size:
+        return [finding.message for finding in audit({"data": documents}).findings]
+    sample = documents.select(np.sort(np.random.default_rng(0).choice(len(documents), size, replace=False)))
+    findings = [finding for finding in audit({"data": sample}).findings if finding.kind != "rare_labels"]
+    return [f"In a sample of {size:,} texts: {finding.message}" for finding in findings]

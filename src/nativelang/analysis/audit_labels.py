@@ -1,0 +1,73 @@
+"""What is wrong with each label, and the file of rules that would mend it."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from nativelang.core.display import printable
+from nativelang.core.labels import LANGUAGE_OF, NATIVE, NON_NATIVE, find_country, languages_in, varieties
+from nativelang.dataset_scripts.prepare.labelling import DROP, KEEP, OTHERS
+from nativelang.dataset_scripts.prepare.steps import listed
+
+# Each kind of fault, in words that follow "3 label(s)".
+FAULTS = {
+    "not_a_language": "are not known as a language. The columns of a file may have shifted.",
+    "several_languages": "name several languages.",
+    "varieties": "are varieties of a language that another label names too.",
+    "similar_labels": "look like a language's name or its country's.",
+}
+_MOST_COMPARED = 200  # a column of ids has thousands, and none is worth a search
+
+_HEADING = f"""\
+# Rules for labels. Edit them, and give this file to any command as --merge-labels FILE.
+# Each line is OLD = NEW, where NEW is another label, {KEEP} or {DROP}. The rules below are only proposals.
+"""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    label: str
+    files: Counter[str]  # the number of its texts in each
+    fault: str | None
+    becomes: str
+
+
+def _look_alike(label: str) -> str | None:
+    if country := find_country(label):
+        return country.language
+    close = difflib.get_close_matches(label.casefold(), LANGUAGE_OF, n=1, cutoff=0.8)
+    return LANGUAGE_OF[close[0]] if close else None
+
+
+def judge_labels(files: Mapping[str, Counter[str]]) -> list[Verdict]:
+    """A verdict on each label, commonest first, from the files that hold it."""
+    split = {label: language for language, group in varieties(files).items() for label in group}
+
+    def judge(label: str, place: int) -> tuple[str | None, str]:
+        found = languages_in(label)
+        if len(found) > 1:
+            return "several_languages", DROP
+        if split.get(label, label) != label:
+            return "varieties", split[label]
+        if found or label in (NATIVE, NON_NATIVE):
+            return None, KEEP
+        meant = _look_alike(label) if place < _MOST_COMPARED else None
+        return ("similar_labels", meant) if meant else ("not_a_language", DROP)
+
+    labels = sorted(files, key=lambda label: (-files[label].total(), label))
+    return [Verdict(label, files[label], *judge(label, place)) for place, label in enumerate(labels)]
+
+
+def rule_lines(verdicts: list[Verdict]) -> Iterator[str]:
+    """The lines of a file that --merge-labels reads."""
+    yield _HEADING
+    for fault, words in (FAULTS | {None: "have no fault."}).items():
+        if group := [verdict for verdict in verdicts if verdict.fault == fault]:
+            yield f"## These labels {words}"
+            for verdict in group:
+                yield f"# {verdict.files.total():,} text(s) in {listed(verdict.files, 3)}"
+                # The indent keeps a label such as "#2" from being a comment.
+                yield f"  {printable(verdict.label)} = {verdict.becomes}"
+            yield ""
+    yield f"## Every label that is not listed above.\n  {OTHERS} = {KEEP}"

@@ -1,0 +1,114 @@
+"""Explanations: the spans of the user's own text that speak for and against each of the likeliest L1s."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nativelang.methods.attribution import Kind, Tokens
+
+SPANS = 10  # on each side, per L1
+
+_SPAN_TOKENS = 5
+_JOINS = 0.4  # a neighbour joins a span if it weighs this share of the span's strongest token
+_FAINT = 0.05  # of the strongest span; weaker ones are not listed
+_NOTHING = 1e-9
+
+MEANINGS: dict[Kind, str] = {
+    "linear": "The weights are the model's exact contributions to the log odds.",
+    "token-loss": "The weights are the differences between the language models' losses, in log odds.",
+    "occlusion": "The weights are estimates: what the log odds lose when a span is deleted.",
+    "mixed": "The weights are in log odds, and are estimated by deletion for some of the stack's members.",
+}
+CLAIMS = (
+    "These are the language model's own claims. They are unchecked, and need not be what decided its answer."
+)
+
+
+@dataclass(frozen=True)
+class Span:
+    """`text` is `given[start:end]`. A weight above 0 speaks for the L1, and one below 0 against it."""
+
+    start: int
+    end: int
+    text: str
+    weight: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why one L1 got its score, which is `baseline + rest` plus the weights of the spans."""
+
+    label: str
+    score: float  # the mean of its log odds against each of the other possible L1s
+    baseline: float  # the part that no word of the text accounts for
+    rest: float  # the part of the words outside the spans
+    spans: list[Span]  # the strongest first; they do not overlap
+
+    @property
+    def supporting(self) -> list[Span]:
+        return [span for span in self.spans if span.weight > 0]
+
+    @property
+    def opposing(self) -> list[Span]:
+        return [span for span in self.spans if span.weight < 0]
+
+    def segments(self, text: str) -> Iterator[tuple[str, float]]:
+        """The whole text in order, each part with its weight. That is 0 outside the spans."""
+        done = 0
+        for span in sorted(self.spans, key=lambda span: span.start):
+            yield from ((text[done : span.start], 0.0), (span.text, span.weight))
+            done = span.end
+        yield text[done:], 0.0
+
+
+@dataclass(frozen=True)
+class Explanation:
+    kind: Kind
+    evidence: list[Evidence]  # the likeliest L1 first
+
+    def summary(self, spans: int = 5) -> str:
+        """The strongest spans for and against the likeliest L1, on one line."""
+        top = self.evidence[0]
+        sides = {f"For {top.label}": top.supporting, "Against": top.opposing}
+        return " ".join(
+            f"{side}: {' '.join(f'«{span.text}»' for span in found[:spans])}."
+            for side, found in sides.items()
+            if found
+        )
+
+
+def _runs(tokens: Tokens, weights: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Runs of tokens with weights above 0, each grown from its strongest token, within one line."""
+    free = weights > _NOTHING
+    for seed in np.argsort(-weights, kind="stable")[: SPANS * _SPAN_TOKENS].tolist():
+        if not free[seed]:
+            continue
+        first = last = seed
+        while last - first + 1 < _SPAN_TOKENS:
+            neighbours = [
+                at
+                for at in (first - 1, last + 1)
+                if 0 <= at < len(tokens)
+                and free[at]
+                and weights[at] >= _JOINS * weights[seed]
+                and "\n" not in tokens.text[tokens.starts[min(at, first)] : tokens.ends[max(at, last)]]
+            ]
+            if not neighbours:
+                break
+            joined = max(neighbours, key=weights.__getitem__)
+            first, last = min(first, joined), max(last, joined)
+        free[first : last + 1] = False
+        yield first, last
+
+
+def strongest_spans(tokens: Tokens, weights: np.ndarray) -> list[Span]:
+    spans = []
+    for sign in (1, -1):
+        side = []
+        for first, last in _runs(tokens, sign * weights):
+            start, end = int(tokens.starts[first]), int(tokens.ends[last])
+            side.append(Span(start, end, tokens.text[start:end], float(weights[first : last + 1].sum())))
+        spans += sorted(side, key=lambda span: -abs(span.weight))[:SPANS]
+    spans.sort(key=lambda span: -abs(span.weight))
+    return [span for span in spans if abs(span.weight) >= _FAINT * abs(spans[0].weight)]

@@ -1,0 +1,92 @@
+"""Decide which texts are fit to be scored, and pool the texts of one author."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nativelang.answers.verdict import Status
+from nativelang.core.documents import text_key
+from nativelang.core.errors import InputError
+from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.text.language import wrong_language
+from nativelang.text.preprocessing import Preprocessing, without_repeats
+
+_LEAST_TO_JUDGE = 5  # words; the language of less is a guess
+
+
+@dataclass(frozen=True)
+class Screened:
+    texts: list[str]  # as the method is to see them
+    words: np.ndarray
+    refused: dict[int, Status]  # by row, the texts that are not to be scored
+
+
+def _is_blank(cell: object) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or str(cell) in ("nan", "<NA>")  # what pandas gives for a blank cell
+
+
+def _too_few(words: np.ndarray, min_words: int) -> dict[int, Status]:
+    rows = np.flatnonzero(words < max(min_words, 1)).tolist()
+    return {row: "too_short" if words[row] else "empty" for row in rows}
+
+
+def too_long(given: Sequence[object]) -> dict[int, Status]:
+    rows = enumerate(given)
+    return {row: "too_long" for row, text in rows if isinstance(text, str) and len(text) > MAX_CHARACTERS}
+
+
+def screen(
+    given: Sequence[object], preprocessing: Preprocessing, languages: Sequence[str], min_words: int
+) -> Screened:
+    """Whatever a user gave. A text that is missing or too long is left empty."""
+    texts = [text if isinstance(text, str) and len(text) <= MAX_CHARACTERS else "" for text in given]
+    screened = screen_strings(texts, preprocessing, languages, min_words)
+    if "" in texts:
+        if odd := [cell for cell in given if not (isinstance(cell, str) or _is_blank(cell))]:
+            raise InputError(f"A text must be a string, not {type(odd[0]).__name__}. Convert it first.")
+        screened.refused.update(too_long(given))
+    return screened
+
+
+def screen_strings(
+    texts: Sequence[str], preprocessing: Preprocessing, languages: Sequence[str], min_words: int
+) -> Screened:
+    cleaned = preprocessing.cleaned(texts)
+    prepared = preprocessing.masked(cleaned)
+    words = preprocessing.words(prepared)
+    refused = _too_few(words, min_words)
+    # Masking can leave little of a text in another language, so the language goes by the cleaned one.
+    unmasked = preprocessing.words(cleaned) if preprocessing.mask else words
+    judged = np.flatnonzero(unmasked >= max(min_words, _LEAST_TO_JUDGE))
+    samples = cleaned if len(judged) == len(cleaned) else [cleaned[row] for row in judged.tolist()]
+    refused.update(dict.fromkeys(judged[wrong_language(samples, languages)].tolist(), "wrong_language"))
+    return Screened(prepared, words, refused)
+
+
+def join_texts(texts: Sequence[str], limit: int = MAX_CHARACTERS) -> str:
+    """One author's texts as one, with each counted once, up to `limit` characters."""
+    distinct = {text_key(text): text for text in sorted(texts)}
+    # Sorted, so that the order of the rows makes no difference.
+    return without_repeats("\n".join(distinct[key] for key in sorted(distinct))[:limit])
+
+
+def pool_authors(
+    screened: Screened, authors: Sequence[object], preprocessing: Preprocessing, min_words: int
+) -> tuple[Screened, list[int]]:
+    """One text per author, and each row's place among them. A refused or anonymous row stands alone."""
+    keys = [
+        row if row in screened.refused or _is_blank(author) else str(author)
+        for row, author in enumerate(authors)
+    ]
+    written = defaultdict(list)
+    for key, text in zip(keys, screened.texts, strict=True):
+        written[key].append(text)
+    place = {key: number for number, key in enumerate(written)}
+    texts = [*map(join_texts, written.values())]
+    words = preprocessing.words(texts)
+    refused = _too_few(words, min_words) | {place[row]: status for row, status in screened.refused.items()}
+    return Screened(texts, words, refused), [place[key] for key in keys]

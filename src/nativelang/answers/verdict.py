@@ -1,0 +1,281 @@
+"""From calibrated probabilities to answers: the verdict, the user's prior, sets and likelihood ratios."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Literal
+
+import numpy as np
+
+from nativelang.answers.calibration import Calibration
+from nativelang.answers.explanation import Explanation
+from nativelang.answers.priors import label_weights, positions
+from nativelang.core.errors import InputError
+from nativelang.core.word_lists import read_sections
+from nativelang.methods.pieces import log_softmax
+
+_FAMILY = {name: family for family, names in read_sections("families").items() for name in names.split()}
+
+
+def family_of(label: str) -> str:
+    """A label with no listed relatives is a family of its own."""
+    return _FAMILY.get(label, label)
+
+
+def number_families(labels: Sequence[str]) -> tuple[list[str], np.ndarray]:
+    """The families of these L1s, and each L1's place among them."""
+    names, places = np.unique([*map(family_of, labels)], return_inverse=True)
+    return names.tolist(), places
+
+
+Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
+# Why a text is uncertain. wording.py has the sentence for each.
+Doubt = Literal["no_answer", "no_sign", "uncalibrated", "unfamiliar", "too_close", "low_confidence"]
+
+MIN_WORDS = 10
+MIN_CONFIDENCE = 0.5  # likelier than not
+FIELDS = ("id", "status", "label", "doubt", "unfamiliar", "probabilities")
+_CLOSE = 0.75  # a rival with this share of the leader's probability is too close
+_OK: Status = "ok"
+
+
+@dataclass
+class Prediction:
+    """The answer for one text. `label` is None unless the status is "ok"."""
+
+    id: str
+    status: Status
+    label: str | None = None
+    probabilities: dict[str, float] | None = None
+    # These are filled on request, for the texts that have probabilities.
+    label_set: list[str] | None = None
+    likelihood_ratio: float | None = None
+    ratio_capped: bool | None = None  # whether the held-out writers were too few to vouch for more
+    explanation: Explanation | None = field(default=None, init=False)
+    doubt: Doubt | None = None  # set if and only if the status is "uncertain"
+    # Whether the text is unlike the training data. None if it was not scored, or the model cannot tell.
+    unfamiliar: bool | None = None
+    strangeness: float | None = None  # on request: by how many standard deviations
+    family: str | None = None  # for an uncertain text, one that is sure enough; on request, the label's
+    claimed_reasons: str | None = None  # a large language model's own words, in place of an explanation
+
+
+@dataclass(frozen=True)
+class PredictSettings:
+    """What a user can ask of a prediction. The fields are the keywords of `Identifier.predict`."""
+
+    min_words: int = MIN_WORDS
+    min_confidence: float = MIN_CONFIDENCE
+    any_language: bool = False
+    candidates: Sequence[str] | None = None
+    prior: Mapping[str, float] | None = None
+    coverage: float | None = None
+    likelihood_ratio: Sequence[str] | None = None
+    explain: bool = False
+    strangeness: bool = False
+    family: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_confidence <= 1:
+            raise InputError(
+                f"The least confidence cannot be {self.min_confidence:g}. Give 0 to 1, such as 0.6."
+            )
+        if self.coverage is not None and not 0.5 <= self.coverage < 1:
+            raise InputError(f"The coverage cannot be {self.coverage:g}. Give 0.5 to under 1, such as 0.9.")
+
+    def fields(self) -> tuple[str, ...]:
+        """The fields of a Prediction that these settings fill."""
+        asked = {
+            "family": self.family,
+            "label_set": self.coverage is not None,
+            "likelihood_ratio": self.likelihood_ratio is not None,
+            "ratio_capped": self.likelihood_ratio is not None,
+            "strangeness": self.strangeness,
+            "explanation": self.explain,
+        }
+        return (*FIELDS, *(name for name, wanted in asked.items() if wanted))
+
+
+def find_doubts(
+    probabilities: np.ndarray, min_confidence: float, signs: Mapping[Doubt, np.ndarray]
+) -> list[Doubt | None]:
+    """The verdict: for each row of probabilities, why its likeliest is not named, or None if it is.
+
+    `signs` are the doubts that the texts themselves raise, each with a mask of the rows. No probability
+    outweighs them, so neither do candidates or a prior. The first cause that holds is given.
+    """
+    if not min_confidence:
+        return [None] * len(probabilities)
+    leader = probabilities.max(axis=1)
+    causes: dict[Doubt, np.ndarray] = {
+        **signs,
+        "too_close": np.count_nonzero(probabilities >= _CLOSE * leader[:, None], axis=1) > 1,
+        "low_confidence": leader < min_confidence,
+    }
+    names = [*causes, None]
+    first = np.select([*causes.values()], range(len(causes)), default=len(causes))
+    return [names[number] for number in first.tolist()]
+
+
+def _prior(given: Mapping[str, float], allowed: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    weights = label_weights(given, labels, "The prior", allowed)
+    # Counts would rule out in silence the L1s that they leave out.
+    left_out = np.setdiff1d(np.flatnonzero(allowed), positions(given, labels))
+    if len(left_out) and (total := sum(given.values())) > 1 + 1e-9:
+        raise InputError(
+            f"The prior adds up to {total:g} and leaves out {labels[left_out[0]]}. "
+            "Give shares that add up to 1 or less, or weights for all the L1s, or add --candidates."
+        )
+    return weights
+
+
+class Decider:
+    """Settings, checked against one model."""
+
+    def __init__(self, settings: PredictSettings, labels: Sequence[str], calibration: Calibration) -> None:
+        self.settings, self.labels, self.calibration = settings, list(labels), calibration
+        allowed = np.ones(len(labels), dtype=bool)
+        if settings.candidates is not None:
+            allowed = np.isin(range(len(labels)), positions(settings.candidates, labels))
+            if allowed.sum() < 2:
+                raise InputError(f"Give at least two different candidates, from: {', '.join(labels)}.")
+        prior = {} if settings.prior is None else dict(settings.prior)  # it may be a pandas Series
+        self._prior = _prior(prior, allowed, labels) if prior else allowed.astype(float)
+        if settings.likelihood_ratio is not None:
+            self._pair = positions(settings.likelihood_ratio, labels)
+            if len(self._pair) != 2 or self._pair[0] == self._pair[1]:
+                raise InputError(
+                    f"A likelihood ratio needs two different L1s, such as {labels[0]},{labels[1]}."
+                )
+        if (settings.coverage or settings.likelihood_ratio) and not calibration.writers:
+            raise InputError(
+                "This model is not calibrated, so it can give no sets or likelihood ratios. "
+                "Train it again with at least two writers per L1."
+            )
+
+    @property
+    def possible(self) -> np.ndarray:
+        """A mask of the L1s that the candidates and the prior leave."""
+        return self._prior > 0
+
+    def decide(
+        self,
+        ids: Sequence[str],
+        scores: np.ndarray,
+        words: np.ndarray,
+        strangeness: np.ndarray,
+        signs: Mapping[Doubt, np.ndarray],
+    ) -> list[Prediction]:
+        """The answers for texts with these pooled scores and lengths. `find_doubts` describes `signs`."""
+        evidence = posterior = self.calibration.log_probabilities(scores, words, strangeness)
+        if np.ptp(self._prior):
+            with np.errstate(divide="ignore"):
+                posterior = log_softmax(evidence + np.log(self._prior))
+        probabilities, best, labels = np.exp(posterior), posterior.argmax(axis=1), self.labels
+        # For short texts these objects cost as much as the scoring, so no Python loop makes them.
+        values = iter(probabilities.ravel().tolist())
+        named = map(dict, map(zip, repeat(labels), repeat(values)))
+        predictions = [*map(Prediction, ids, repeat(_OK), map(labels.__getitem__, best.tolist()), named)]
+        doubts = find_doubts(probabilities, self.settings.min_confidence, signs)
+        families = self._sure_families(probabilities, signs)
+        for prediction, doubt, family in zip(predictions, doubts, families, strict=True):
+            if doubt:
+                prediction.status, prediction.label = "uncertain", None
+                prediction.doubt, prediction.family = doubt, family
+            elif self.settings.family:
+                prediction.family = family_of(str(prediction.label))
+        if self.settings.coverage is not None:
+            # The limits were found under a uniform prior, so they are applied under one.
+            inside = self.calibration.label_sets(evidence, words, self.settings.coverage) & (self._prior > 0)
+            inside[np.arange(len(best)), best] = True
+            order = np.argsort(-posterior, axis=1, kind="stable")
+            for prediction, ranked, members in zip(predictions, order, inside, strict=True):
+                prediction.label_set = [labels[number] for number in ranked[members[ranked]]]
+        if self.settings.likelihood_ratio is not None:
+            ratios = self.calibration.likelihood_ratios(evidence, *self._pair)
+            least, most = self.calibration.ratio_caps(*self._pair)
+            capped = np.isclose(ratios, least) | np.isclose(ratios, most)
+            for prediction, ratio, at_cap in zip(predictions, ratios.tolist(), capped.tolist(), strict=True):
+                prediction.likelihood_ratio, prediction.ratio_capped = ratio, at_cap
+        return predictions
+
+    def _sure_families(
+        self, probabilities: np.ndarray, signs: Mapping[Doubt, np.ndarray]
+    ) -> list[str | None]:
+        """Each text's likeliest family, if it passes the test that a label must pass."""
+        names, places = number_families(self.labels)
+        totals = probabilities @ np.eye(len(names))[places]
+        doubts = find_doubts(totals, self.settings.min_confidence, signs)
+        likeliest = totals.argmax(axis=1).tolist()
+        return [None if doubt else names[place] for doubt, place in zip(doubts, likeliest, strict=True)]
+
+
+DOUBTS: dict[Doubt, str] = {
+    "no_answer": "The model named no first language",
+    "no_sign": "No clear sign of another first language",
+    "uncalibrated": "The model has met only synthetic text, so its probabilities are unchecked",
+    "unfamiliar": "Unlike the texts that the model learnt from",
+    "too_close": "Too close to call",
+    "low_confidence": "Not sure enough",
+}
+# Why a text has no answer: in a word or two, and in full.
+REASONS = {
+    "uncertain": ("Uncertain", "No first language is named."),
+    "empty": ("No text", "There is no text to read."),
+    "too_short": ("Too short", "The text is too short to tell. It needs a few more sentences."),
+    "too_long": ("Too long", "The text is too long. Give a part of it."),
+    "wrong_language": ("In another language", "The text is not in the language that the model reads."),
+}
+
+
+def percent(probability: float) -> str:
+    """Rounding never makes an estimate look certain or impossible."""
+    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+
+
+def ranked(prediction: Prediction) -> list[tuple[str, float]]:
+    """The L1s with their probabilities, likeliest first, without those that the user ruled out."""
+    possible = [pair for pair in (prediction.probabilities or {}).items() if pair[1]]
+    return sorted(possible, key=lambda pair: -pair[1])
+
+
+def leaders(prediction: Prediction) -> list[tuple[str, float]]:
+    """The ranked L1s to show to a person. Those of a fluent text are noise, so it has none."""
+    return [] if prediction.doubt == "no_sign" else ranked(prediction)
+
+
+def likeliest(prediction: Prediction, count: int | None = None) -> str:
+    """The first few leaders, with their probabilities."""
+    return ", ".join(f"{label} ({percent(chance)})" for label, chance in leaders(prediction)[: count or 3])
+
+
+def doubt_sentence(prediction: Prediction, leading: bool = True) -> str:
+    """Why a scored text has no label, or that its label is of an unfamiliar text. Otherwise it is empty.
+
+    `leading` adds the leading candidates, for a place that does not list them already.
+    """
+    if not prediction.doubt:
+        return f"{DOUBTS['unfamiliar']}." if prediction.unfamiliar else ""
+    sentences = [f"{DOUBTS[prediction.doubt]}."]
+    if leading and leaders(prediction):
+        sentences.append(f"Likeliest: {likeliest(prediction)}.")
+    if prediction.family:
+        sentences.append(f"The family is probably {prediction.family}.")
+    return " ".join(sentences)
+
+
+def verdict(prediction: Prediction) -> str:
+    """The whole answer, in a line or two."""
+    answer = doubt_sentence(prediction, leading=False)
+    if prediction.label:
+        answer = f"First language: probably {prediction.label}. {answer}".strip()
+    if possible := len(leaders(prediction)):
+        answer += f"\nLikeliest of {possible} languages: {likeliest(prediction)}."
+    return answer or REASONS[prediction.status][1]
+
+
+def ratio_in_words(prediction: Prediction) -> str:
+    """The likelihood ratio, or nothing if there is none."""
+    if prediction.likelihood_ratio is None:
+        return ""
+    return f"{prediction.likelihood_ratio:.3g}" + (" (at its cap)" if prediction.ratio_capped else "")

@@ -1,1 +1,0 @@
-"""What in a data set could spoil a result: duplicates, leaks and confounds."""

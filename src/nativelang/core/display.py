@@ -1,0 +1,65 @@
+"""Showing users' text safely: on a terminal, in a plain table, or in a template of a page or a card."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+
+def printable(text: str) -> str:
+    """The text with a space for each control character, which a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+_ALIGNMENTS = {"l": "left", "r": "right"}
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> str:
+    """Aligned columns. `align` has an "l" or an "r" for each, and those that it leaves out go left.
+
+    Every cell is shown as its text, so an id such as 007 stays as it is, and none can steer the terminal.
+    """
+    from tabulate import tabulate  # `--help` need not wait for it
+
+    # The header goes in as a row, because tabulate would widen each column around a real one.
+    cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    return tabulate(
+        cells, tablefmt="plain", colalign=[_ALIGNMENTS[side] for side in align], disable_numparse=True
+    )
+
+
+# HTML allows none of these, and a terminal that shows the file would obey them.
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def plain(text: object) -> str:
+    """A user's name for something, such as an L1, so that Markdown shows it and does not obey it."""
+    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(printable(str(text)).split()))
+
+
+@cache
+def _environment(package: str) -> Any:
+    from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
+
+    environment = Environment(
+        # Core has the frame that the pages share.
+        loader=ChoiceLoader([PackageLoader(f"nativelang.{name}") for name in (package, "core")]),
+        # Much of a page is the user's text, so every value is escaped unless the file is known to be no HTML.
+        autoescape=select_autoescape([], ["md.jinja", "py.jinja", "txt.jinja"], default=True),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        plain=plain, figure="{:.3f}".format, percent="{:.1%}".format, thousands="{:,}".format
+    )
+    return environment
+
+
+def render(package: str, template: str, /, **values: Any) -> str:
+    return _CONTROL.sub(" ", _environment(package).get_template(template).render(values))

@@ -1,1 +1,0 @@
-"""What people are shown: notes and progress, tables and templates, with users' text kept as text."""

@@ -1,1 +1,0 @@
-"""Explanations: which spans of a text speak for and against an L1."""

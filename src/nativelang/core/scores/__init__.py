@@ -1,1 +1,0 @@
-"""Score files: the table, reading it from anywhere, and lining several up."""

@@ -1,0 +1,181 @@
+"""Cross-validation over authors."""
+
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nativelang.analysis.audit import audit_warnings
+from nativelang.core.documents import Documents, column, data_digests
+from nativelang.core.progress import is_main_process, log, wait_for_everyone
+from nativelang.dataset_scripts.cache import package_digest
+from nativelang.evaluation.checks import add_up, with_checks, with_retrained
+from nativelang.evaluation.evaluate import unseen_rows
+from nativelang.evaluation.results import METRICS, Result
+from nativelang.evaluation.stack_scores import has_file_members, out_of_fold_with_files
+from nativelang.fitting.extra import Extra, extra_settings
+from nativelang.fitting.fit import check_corpora, fit
+from nativelang.fitting.plan import Plan
+from nativelang.fitting.scoring import Scored, score_documents
+from nativelang.fitting.teacher import inherited_records
+from nativelang.fitting.train import train
+from nativelang.identifier import Identifier
+from nativelang.metrics.score_files import ScoreTable, join_tables, read_scores, write_scores
+from nativelang.splits.folds import folds_digest, split_fold
+from nativelang.splits.overlap import find_seen
+from nativelang.storage.files import work_folder
+from nativelang.storage.resuming import start_run
+
+FOLD_SCORES = "fold.parquet"
+FOLD_RAW_SCORES = "fold-raw.parquet"
+
+# Adds to a table of scores while the model that made it is at hand.
+Check = Callable[[Scored, Identifier, Documents], ScoreTable]
+
+
+def fit_and_score(
+    learn: Callable[[], Identifier], tests: Sequence[Documents], check: Check | None = None
+) -> list[Scored]:
+    """Each test side's scores from the model that `learn` trains, which is then let go."""
+    identifier, scored = learn(), []
+    for test in tests:
+        one = score_documents(identifier, test, "held-out", check_language=check is not None)
+        scored.append(one._replace(table=check(one, identifier, test)) if check else one)
+    del identifier
+    gc.collect()  # a Trainer is a cycle, whose model a GPU would hold beside the next fold's
+    return scored
+
+
+def join_folds(tables: Sequence[ScoreTable], numbers: Sequence[int], digest: str | None = None) -> ScoreTable:
+    """The folds' scores as one table. `digest` is that of all the folds, if these are only some."""
+    joined, fold_of = join_tables(tables), np.repeat(numbers, [*map(len, tables)])
+    digest = digest or folds_digest(joined.column("id"), fold_of)
+    return replace(joined.with_columns(fold=fold_of.tolist()), origin="out-of-fold", folds_digest=digest)
+
+
+def without_inherited(
+    documents: Documents, folds: np.ndarray, plan: Plan
+) -> tuple[Documents, np.ndarray, dict[str, Any]]:
+    """The documents that are new to the plan's saved teacher or checkpoint, their folds, and the details."""
+    if not (records := inherited_records(plan.method_options)):
+        return documents, folds, {}
+    overlap = find_seen(documents, records)
+    rows = unseen_rows(overlap.rows, "the teacher or checkpoint")
+    details = {"left_out": len(documents) - len(rows), "unchecked": not overlap.is_checked}
+    return documents.select(rows), folds[rows], details
+
+
+def train_on_fold(
+    documents: Documents, folds: np.ndarray, fold: int, plan: Plan, out: Path, **settings: Any
+) -> Result:
+    """Save a model that never saw `fold`, so that folds can be separate jobs. `settings` go to `train`.
+
+    The fold's scores go to `out.work` twice: calibrated, as `cv` writes them, and raw.
+    """
+    documents, folds, seen = without_inherited(documents, folds, plan)
+    side, test, _ = split_fold(documents, folds, fold)
+    (scored,) = fit_and_score(lambda: train(side, plan, out, **settings), [test])
+    digest = folds_digest(column(documents, "id"), folds)
+    details = plan.settings() | seen | {"folds_run": [fold]}
+    table, raw = (
+        replace(join_folds([one], [fold], digest), details=details) for one in (scored.table, scored.raw)
+    )
+    if is_main_process():
+        write_scores(table, work_folder(out) / FOLD_SCORES)
+        write_scores(raw, work_folder(out) / FOLD_RAW_SCORES)
+    return Result(table)
+
+
+def out_of_fold(
+    documents: Documents,
+    folds: np.ndarray,
+    plan: Plan,
+    scratch: Path | None = None,
+    target: Documents | None = None,
+    only: Sequence[int] = (),
+    resume: bool = False,
+    check: Check | None = None,
+    extra: Extra | None = None,
+) -> ScoreTable:
+    """Each document's scores from a model that never saw its author. Finished folds are kept in `scratch`."""
+    chosen = sorted(set(only or folds.tolist()))
+    sides = [split_fold(documents, folds, fold) for fold in chosen]
+    if has_file_members(plan):
+
+        def run(member: Plan, name: str) -> ScoreTable:
+            return out_of_fold(
+                documents, folds, member, scratch and scratch / name, target, (), resume, extra=extra
+            )
+
+        stacked = out_of_fold_with_files(documents, folds, plan, run)
+        return stacked.select(np.flatnonzero(np.isin(folds, chosen)))
+
+    def score(fold: int, train: Documents, test: Documents) -> ScoreTable:
+        work_dir = scratch and scratch / f"fold-{fold}"
+        finished = work_dir and work_dir.with_suffix(".parquet")
+        if resume and finished and finished.exists():
+            log.info("Fold %d is already done.", fold)
+            return read_scores(finished)
+        log.info("Fold %d: training on %d documents, testing on %d.", fold, len(train), len(test))
+        (scored,) = fit_and_score(
+            lambda: fit(train, plan, target, work_dir, resume, extra=extra).identifier, [test], check
+        )
+        if finished and is_main_process():
+            write_scores(scored.table, finished)
+        return scored.table
+
+    tables = [score(fold, train, test) for fold, (train, test, _) in zip(chosen, sides, strict=True)]
+    details = plan.settings() | {
+        "folds": len(set(folds.tolist())),
+        "folds_run": chosen,
+        "dropped_from_training": sum(dropped for _, _, dropped in sides),
+    }
+    details |= extra_settings(extra)
+    if check:
+        details["checks"] = add_up([table.details.get("checks", {}) for table in tables])
+    joined = join_folds(tables, chosen, folds_digest(column(documents, "id"), folds))
+    order = np.concatenate([np.flatnonzero(folds == fold) for fold in chosen])
+    return replace(joined.select(np.argsort(order)), details=details)
+
+
+def cross_validate(
+    documents: Documents,
+    folds: np.ndarray,
+    plan: Plan,
+    out: Path | None = None,
+    target: Documents | None = None,
+    *,
+    extra: Extra | None = None,
+    only: Sequence[int] = (),
+    resume: bool = False,
+    overwrite: bool = False,
+) -> Result:
+    """With `out`, the result is saved there, and finished folds are kept in `out.work`."""
+
+    def measure(scratch: Path | None) -> Result:
+        check = partial(with_checks, masking=False) if plan.mask else with_checks
+        table = out_of_fold(documents, folds, plan, scratch, target, only, resume, check, extra)
+        if plan.mask and not plan.asking_options:  # the comparison would send the names to a server
+            log.info("Repeating the folds without masking, to compare.")
+            plain, place = replace(plan, mask=False), scratch and scratch / "unmasked"
+            unmasked = out_of_fold(documents, folds, plain, place, target, only, resume, extra=extra)
+            table = with_retrained(table, unmasked)
+        return Result(table.with_details(**seen, audit=audit_warnings(documents)), (documents, folds))
+
+    documents, folds, seen = without_inherited(documents, folds, plan)
+    if not has_file_members(plan):
+        check_corpora(documents, plan)
+    if out is None:
+        return measure(None)
+    data = {"folds": folds_digest(column(documents, "id"), folds), "data": data_digests(documents, target)}
+    settings = plan.settings() | data | extra_settings(extra) | {"source_code": package_digest()}
+    with start_run(out, METRICS, settings, resume, overwrite) as scratch:
+        result = measure(scratch)
+        if is_main_process():
+            result.save(out, overwrite=overwrite)
+        wait_for_everyone()
+    return result

@@ -1,1 +1,0 @@
-"""Measuring methods: evaluation, cross-validation, stacks of scores, search and recipes."""

@@ -1,0 +1,132 @@
+"""A run's settings, apart from its data. Flags, Python keywords and recipe keys are all fields of `Plan`."""
+
+import inspect
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+from nativelang.answers.shift import Adaptation, Mode
+from nativelang.core.errors import InputError
+from nativelang.core.options import all_options, build_options, option_values
+from nativelang.dataset_scripts.options import DataOptions
+from nativelang.llm.method import UntrainedLlm, is_llm, llm_names, must_mask
+from nativelang.methods.contract import Method, check_seed
+from nativelang.methods.registry import (
+    DEFAULT_METHOD,
+    METHODS,
+    chosen_method_class,
+    is_registered,
+    method_options,
+)
+from nativelang.stacking.ensemble.members import parse_members
+from nativelang.storage.hub import model_folder
+from nativelang.storage.manifest import read_manifest
+from nativelang.storage.resuming import digest
+from nativelang.text.preprocessing import Preprocessing, Typography
+
+
+def _teacher_options(teacher: str) -> Any:
+    if is_registered(teacher.partition(" ")[0]):
+        return parse_members([teacher])[0].options
+    if is_llm(teacher):
+        return UntrainedLlm.named(teacher).options
+    manifest = read_manifest(model_folder(teacher))
+    return method_options(manifest.method, manifest.options)
+
+
+def asking_options(options: Any) -> list[Any]:
+    """Of a method's options and its teachers', those that ask one."""
+    if not os.environ.get("OPENAI_BASE_URL"):  # nothing can be asked, so no teacher need be opened
+        return []
+    teachers = [part.teacher for part in all_options(options) if hasattr(part, "teacher")]
+    return list(filter(llm_names, [options, *map(_teacher_options, teachers)]))
+
+
+# The fields that users give by these names. Cleaning is among the options of the data.
+PLAN_KEYS = ("method", "options", "seed", "mask", "typography", "pool_corpora", "adapt", "target_mix")
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: Any = DEFAULT_METHOD  # whatever `chosen_method_class` takes
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    mask: bool = False
+    cleaning: str = "default"
+    typography: Typography = "neutral"
+    pool_corpora: bool = False
+    # These two apply only with a target.
+    adapt: Mode | None = None
+    target_mix: Mapping[str, float] | None = None
+    training_arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """A mistake shows before any data is read."""
+        self.method_options, self.adaptation  # noqa: B018
+        check_seed(self.seed)
+
+    @cached_property
+    def method_class(self) -> type[Method]:
+        return chosen_method_class(self.method)
+
+    @cached_property
+    def method_options(self) -> Any:
+        return build_options(self.method_class.options_class, self.options, f"Method {self.method_name}")
+
+    @property
+    def method_name(self) -> str:
+        return self.method if isinstance(self.method, str) else self.method_class.__name__
+
+    @cached_property
+    def asking_options(self) -> list[Any]:
+        """Empty unless the run sends its texts to a large language model."""
+        return asking_options(self.method_options)
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        mask = self.mask or any(map(must_mask, self.asking_options))
+        return Preprocessing(self.cleaning, mask, self.typography)
+
+    @property
+    def adaptation(self) -> Adaptation:
+        return Adaptation(self.adapt, self.target_mix)
+
+    def with_options(self, **values: Any) -> "Plan":
+        return replace(self, options={**self.options, **values})
+
+    def settings(self) -> dict[str, Any]:
+        """The plan as JSON, with every option spelt out."""
+        settings = {
+            "method": self.method_name,
+            "options": option_values(self.method_options),
+            "seed": self.seed,
+            "preprocessing": self.preprocessing.to_json(),
+            "training_arguments": dict(self.training_arguments),
+            "adaptation": self.adaptation.to_json(),
+            "pool_corpora": self.pool_corpora,
+        }
+        return settings | ({} if self.method_name in METHODS else {"code": self._code_digest()})
+
+    def _code_digest(self) -> str:
+        """A user's method can change under its name, and must then not be taken for finished work."""
+        from datasets.fingerprint import Hasher  # it sees a function's code, and no order in a set
+
+        parts = [Hasher.hash(getattr(self.method_class, "prototype", None))]
+        module, colon, _ = self.method_name.partition(":")
+        with suppress(OSError, TypeError):  # what was typed into a notebook has no file
+            parts.append(inspect.getsource(import_module(module) if colon else self.method_class))
+        return digest(parts)
+
+
+def make_plan(reading: DataOptions, has_target: bool, **given: Any) -> Plan:
+    """The plan for what a user gave under PLAN_KEYS, where None leaves the default."""
+    values = {key: value for key, value in given.items() if value is not None}
+    values.setdefault("mask", bool(reading.native))  # writers name their own countries
+    plan = build_options(Plan, values | {"cleaning": reading.cleaning}, "the run")
+    if not has_target and (plan.target_mix or plan.adapt not in (None, "none")):
+        raise InputError("There is nothing to adapt to. Add --target DATA, or drop --adapt and --target-mix.")
+    return plan

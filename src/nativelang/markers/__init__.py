@@ -1,1 +1,0 @@
-"""What the writers of each L1 overuse, underuse and get wrong."""

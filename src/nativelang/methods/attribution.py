@@ -1,0 +1,124 @@
+"""Each token's part in a text's raw scores, and how to estimate it by deleting tokens."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_LETTERS = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f])+"
+_TOKEN = re.compile(rf"{_LETTERS}(?:['’]{_LETTERS})*|\S")
+_LONGEST_REPLACED = 6  # tokens that one token may stand for, as a mask does for a name
+_MOST_PAIRS = 20_000_000  # of equal tokens; past this, the commonest tokens start no match
+_LEAST_SHARED = 8  # tokens in a row, which two texts do not share by chance
+
+
+class Tokens:
+    """A text's words and marks. They are the units of every explanation, whatever the method's own are."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        spans = np.array([match.span() for match in _TOKEN.finditer(text)], dtype=np.int64)
+        self.starts, self.ends = spans.reshape(-1, 2).T
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return _TOKEN.findall(self.text)
+
+    def spread(self, spans: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Share each row of `values` equally among the tokens that its span of characters touches.
+
+        A span of white space goes to the next token. There must be a token, and then nothing is lost.
+        """
+        first = np.minimum(np.searchsorted(self.ends, spans[:, 0], side="right"), len(self) - 1)
+        stop = np.maximum(np.searchsorted(self.starts, spans[:, 1]), first + 1)
+        steps = [
+            np.bincount(first, shares, len(self) + 1) - np.bincount(stop, shares, len(self) + 1)
+            for shares in values.T / (stop - first)
+        ]
+        return np.cumsum(steps, axis=1)[:, :-1].T
+
+
+def origins(changed: Tokens, original: Tokens) -> np.ndarray:
+    """For each token of a cleaned or masked text, the span of the original that it came from."""
+    ranges = np.arange(len(changed))[:, None].repeat(2, axis=1)
+    if changed.words != original.words:
+        counts = Counter(original.words)
+        crowded = sum(map(counts.__getitem__, changed.words)) > _MOST_PAIRS
+        steps = SequenceMatcher(None, changed.words, original.words, autojunk=crowded).get_opcodes()
+        for _, start, stop, first, end in steps:
+            if stop - start == end - first:
+                ranges[start:stop] = np.arange(first, end)[:, None]
+            else:
+                end = min(end, first + _LONGEST_REPLACED * (stop - start))
+                ranges[start:stop] = first, max(end - 1, first)
+    ranges = np.minimum(ranges, len(original) - 1)
+    return np.column_stack([original.starts[ranges[:, 0]], original.ends[ranges[:, 1]]])
+
+
+def share_of(part: Tokens, whole: Tokens, values: np.ndarray) -> np.ndarray:
+    """The values of the tokens of `whole`, for those of a text that was joined into it. Any others get 0."""
+    own = np.zeros((len(part), values.shape[1]))
+    if (place := whole.text.find(part.text)) >= 0:
+        first = int(np.searchsorted(whole.starts, place))
+        if whole.words[first : first + len(part)] == part.words:
+            return values[first : first + len(part)]
+    for start, first, size in SequenceMatcher(None, part.words, whole.words).get_matching_blocks():
+        if size >= min(_LEAST_SHARED, len(part)):
+            own[start : start + size] = values[first : first + size]
+    return own
+
+
+Kind = Literal["linear", "token-loss", "occlusion", "mixed"]
+
+_SENTENCE_ENDS = (".", "!", "?", "。")
+
+
+class Attribution(NamedTuple):
+    values: np.ndarray  # [tokens, labels], on the scale of the pooled scores, where higher is better
+    kind: Kind
+
+
+def _passages(tokens: Tokens, longest: int) -> list[int]:
+    """Where to cut the tokens into passages of at most `longest`, at the ends of sentences if possible."""
+    cuts = [0]
+    while (left := len(tokens) - cuts[-1]) > longest:
+        # The last passage is not to be a scrap, which the model would read as noise.
+        size = min(longest, left - longest // 3)
+        places = range(cuts[-1] + size, cuts[-1] + size // 2, -1)
+        cuts.append(next((at for at in places if tokens.words[at - 1] in _SENTENCE_ENDS), places[0]))
+    return [*cuts, len(tokens)]
+
+
+def _without(text: str, start: int, end: int) -> str:
+    """The text less a span, with neither a double space nor two words run together in its place."""
+    before, after = text[:start], text[end:]
+    if before[-1:].isspace():
+        return (before if after[:1].isalnum() else before[:-1]) + after
+    return before + " " + after if before[-1:].isalnum() and after[:1].isalnum() else before + after
+
+
+def occlusion(tokens: Tokens, score: Callable[[list[str]], np.ndarray], longest: int) -> np.ndarray:
+    """What the scores of a passage lose when a token or two are deleted, times its share of the text.
+
+    Each deletion is scored within its passage alone, which has at most `longest` tokens. So the cost grows
+    only as the text's length does: it is at most that of `longest / 2 + 1` predictions.
+    """
+    values = []
+    for first, stop in pairwise(_passages(tokens, longest)):
+        size, offset = stop - first, tokens.starts[first]
+        passage = tokens.text[offset : tokens.ends[stop - 1]]
+        groups = np.array_split(np.arange(first, stop), min(size, longest // 2))
+        spans = ((tokens.starts[group[0]] - offset, tokens.ends[group[-1]] - offset) for group in groups)
+        scores = score([passage, *(_without(passage, *span).strip() for span in spans)])
+        for group, loss in zip(groups, scores[0] - scores[1:], strict=True):
+            values += [loss / len(group) * size / len(tokens)] * len(group)
+    return np.array(values, dtype=float)

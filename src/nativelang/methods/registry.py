@@ -1,0 +1,103 @@
+"""Finding a method: ours, one that a package registers, or the user's own. Each is imported on use."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from nativelang.core.errors import InputError, first_line, suggest
+from nativelang.core.options import build_options
+
+if TYPE_CHECKING:
+    from nativelang.methods.contract import Method, MethodOptions
+
+DEFAULT_METHOD = "ngram"
+ENTRY_POINTS = "nativelang.methods"
+
+METHODS = {
+    "ngram": "nativelang.stacking.linear.ngram:Ngram",
+    "naive-bayes": "nativelang.stacking.linear.naive_bayes:NaiveBayes",
+    "svm": "nativelang.stacking.linear.svm:Svm",
+    "mlp": "nativelang.stacking.linear.mlp:Mlp",
+    "ridge": "nativelang.stacking.linear.ridge:Ridge",
+    "stack": "nativelang.stacking.ensemble.stack:Stack",
+    "best": "nativelang.stacking.ensemble.stack:Best",
+    "classifier": "nativelang.trainers.classifier.method:Classifier",
+    "distilled": "nativelang.trainers.distilled.method:Distilled",
+    "multi-lm": "nativelang.trainers.multi_lm.method:MultiLM",
+    "probe": "nativelang.trainers.probe.method:Probe",
+    "adversarial": "nativelang.trainers.adversarial.method:Adversarial",
+    "llm": "nativelang.llm.method:Llm",
+}
+_WRAP_ESTIMATOR = "nativelang.stacking.estimator:estimator_method"
+
+
+@cache
+def _installed() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry.value for entry in entry_points(group=ENTRY_POINTS)}
+
+
+def method_names() -> list[str]:
+    return list(METHODS | _installed())
+
+
+def is_registered(name: object) -> bool:
+    return isinstance(name, str) and (name in METHODS or name in _installed())
+
+
+def _as_method(found: Any) -> type[Method]:
+    from nativelang.methods.contract import Method
+
+    is_method = isinstance(found, type) and issubclass(found, Method)
+    return found if is_method else resolve_name(_WRAP_ESTIMATOR)(found)
+
+
+def _imported(reference: str) -> Any:
+    try:
+        return resolve_name(reference)
+    except Exception as error:  # the module is someone else's, and may fail in any way
+        raise InputError(
+            f"The method {reference} cannot be imported ({first_line(error)}). "
+            "Give module:name, for a module that is installed or lies in the current folder."
+        ) from error
+
+
+def method_class(name: str) -> type[Method]:
+    """A registered method. A saved model names its method, and must not choose any other code to run."""
+    if name in METHODS:
+        return resolve_name(METHODS[name])
+    if not is_registered(name):
+        raise InputError(f"There is no method {name!r}. {suggest(name, method_names())}")
+    return _as_method(_imported(_installed()[name]))
+
+
+def chosen_method_class(method: Any) -> type[Method]:
+    """What a user chose: a registered name, `module:name`, a Method subclass or a scikit-learn estimator."""
+    if not isinstance(method, str):
+        return _as_method(method)
+    if ":" not in method:
+        return method_class(method)
+    # Last on the path, so that a file such as evaluate.py there cannot hide a library.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    return _as_method(_imported(method))
+
+
+def method_options(name: str, values: Mapping[str, Any]) -> MethodOptions:
+    """The options of a registered method, checked, with `values` in place of the defaults."""
+    return build_options(method_class(name).options_class, values, f"Method {name}")
+
+
+def check_savable(name: str) -> None:
+    """A model is saved only if `method_class` will find its code again, and its weights need no pickle."""
+    if not is_registered(name) or hasattr(method_class(name), "prototype"):
+        raise InputError(
+            f"A model of {name} cannot be saved: only a registered method that writes its own weights can, "
+            "since we store no pickle. Measure it with cv, or register it through an entry point."
+        )

@@ -1,0 +1,1 @@
+"""Score files, and the figures that are computed from them."""

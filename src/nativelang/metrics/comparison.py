@@ -1,0 +1,161 @@
+"""Which systems are better on the same documents? The unit of every test is the author."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from nativelang.core.display import printable, text_table
+from nativelang.metrics.accuracy import (
+    FIGURES,
+    NO_ANSWER,
+    Measurement,
+    by_author,
+    interval,
+    majority,
+    measure,
+)
+from nativelang.metrics.score_files import ScoreTable, recorded_leaks
+from nativelang.metrics.score_loading import match_scores
+from nativelang.metrics.summary import count_authors, known_rows, outcomes
+from nativelang.metrics.text_report import with_interval
+
+FORMAT_VERSION = 1
+TITLES = {"accuracy": "accuracy", "macro_f1": "macro F1"}
+
+_SWAPS = 4999
+_LEVEL = 0.05
+
+
+def _swaps(
+    truth: np.ndarray, first: np.ndarray, second: np.ndarray, groups: np.ndarray, classes: int, count: int
+) -> Iterator[np.ndarray]:
+    """What the first system's tallies gain when random authors exchange their two answers."""
+    differ = first != second
+    kept, authors = np.unique(groups[differ], return_inverse=True)
+    gained, lost = (by_author(truth[differ], side[differ], authors, classes) for side in (second, first))
+    change, random = gained - lost, np.random.default_rng(0)
+    for _ in range(count):
+        yield (change @ random.integers(2, size=len(kept))).reshape(3, classes)
+
+
+def _leak_warnings(table: ScoreTable, name: str) -> Iterator[str]:
+    leaks = recorded_leaks([table])
+    if table.origin == "in-sample":
+        yield f"{name} scores texts that its model was trained on, so its figures are too high."
+    elif overlap := leaks.get("overlap"):
+        yield (
+            f"{name} was trained on {overlap['authors']:,} of its test author(s) and "
+            f"{overlap['texts']:,} of its text(s), so its figures are too high."
+        )
+    if splits := leaks.get("splits"):
+        yield f"{name} leaks, so its figures are too high: {splits['leak']}."
+
+
+def _leads(
+    first: Measurement, second: Measurement, swaps: np.ndarray
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name, figure in FIGURES.items():
+        one, other = float(figure(first.tallies)), float(figure(second.tallies))
+        by_chance = figure(first.tallies + swaps) - figure(second.tallies - swaps)
+        as_large = int(np.sum(np.abs(by_chance) >= abs(one - other) - 1e-12))
+        ends = interval(figure(first.resampled) - figure(second.resampled))
+        lead = {"first": one, "second": other, "difference": one - other, "interval": ends}
+        yield name, lead | {"p_value": (1 + as_large) / (1 + len(swaps))}
+
+
+def correct(tests: Sequence[dict[str, Any]]) -> None:
+    """Give each test its `p_corrected` by Holm's method, which bounds the chance of any false finding."""
+    highest = 0.0
+    for rank, test in enumerate(sorted(tests, key=lambda test: test["p_value"])):
+        test["p_corrected"] = highest = max(highest, min(1.0, (len(tests) - rank) * test["p_value"]))
+
+
+def _warnings(table: ScoreTable, name: str, unanswered: int) -> Iterator[str]:
+    yield from _leak_warnings(table, name)
+    if unanswered:
+        others = ", ".join(repr(answer[:30]) for answer in table.details.get("other_answers", [])[:3])
+        yield f"{name} names none of the L1s for {unanswered:,} document(s), which count as wrong." + (
+            f" Its other answers include {others}." if others else ""
+        )
+
+
+def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> dict[str, Any]:
+    """Each system's accuracy and macro F1, and in each pair the first's lead, with its interval and p-value.
+
+    The 95% interval comes from a paired bootstrap, and the two-sided p from a paired permutation test.
+    """
+    matched = match_scores(tables, names)
+    known, classes = [*map(known_rows, matched)], len(matched[0].labels)
+    (truth, _, groups), answers = outcomes(known[0]), [outcomes(table)[1] for table in known]
+    measured = [measure(truth, own, groups, classes) for own in answers]
+    places, pairs = [*combinations(range(len(tables)), 2)], list[dict[str, Any]]()
+    count = max(_SWAPS, round(2 * (len(places) - 1) / _LEVEL))  # so that a corrected p can be low enough
+    for one, other in places:
+        swaps = np.stack([*_swaps(truth, answers[one], answers[other], groups, classes, count)])
+        pair = {"systems": [one, other], "same_label": float(np.mean(answers[one] == answers[other]))}
+        pairs.append(pair | dict(_leads(measured[one], measured[other], swaps)))
+    for name in FIGURES:
+        correct([pair[name] for pair in pairs])
+    systems, warnings = [], list[str]()
+    for name, table, own, figures in zip(names, known, answers, measured, strict=True):
+        systems.append(figures.figures() | {"unanswered": int(np.sum(own == NO_ANSWER))})
+        warnings += _warnings(table, name, systems[-1]["unanswered"])
+    if (authors := count_authors(known[0])) is None:
+        warnings.append("Some documents have no author id, so each counts as a writer and p may be too low.")
+    if left_out := len(matched[0]) - len(truth):
+        warnings.append(f"{left_out:,} document(s) of L1s that the scores do not cover are left out.")
+    result = {"names": list(names), "n": len(truth), "authors": authors, "l1s": classes}
+    result |= {"majority": majority(truth), "systems": systems, "pairs": pairs, "warnings": warnings}
+    return result | {key: pairs[0][key] for key in ("same_label", *FIGURES) if len(pairs) == 1}
+
+
+def _letters(number: int) -> str:
+    """A to Z, and then AA, as a spreadsheet names its columns."""
+    return (_letters(number // 26 - 1) if number > 25 else "") + chr(ord("A") + number % 26)
+
+
+def _wins(result: Mapping[str, Any], name: str) -> list[list[int]]:
+    """The winner and the loser of each pair whose difference in this figure is unlikely to be chance."""
+    clear = (pair for pair in result["pairs"] if pair[name]["p_corrected"] < _LEVEL)
+    return [pair["systems"][:: 1 if pair[name]["difference"] > 0 else -1] for pair in clear]
+
+
+def comparison_tables(result: Mapping[str, Any]) -> list[list[list[str]]]:
+    """The systems and the pairs, each with its header as the first row."""
+    systems = [["", "system", *(part for title in TITLES.values() for part in (title, "beats")), "no answer"]]
+    for number, system in enumerate(result["systems"]):
+        row = [_letters(number), result["names"][number]]
+        for name in TITLES:
+            beaten = (_letters(loser) for winner, loser in _wins(result, name) if winner == number)
+            row += [with_interval(system, name), " ".join(beaten) or "-"]
+        systems.append([*row, f"{system['unanswered']:,}"])
+    pairs = [["", *(part for title in TITLES.values() for part in (f"lead in {title}", "p"))]]
+    for pair in result["pairs"]:
+        pairs.append([" - ".join(map(_letters, pair["systems"]))])
+        for test in map(pair.get, TITLES):
+            pairs[-1] += [lead_with_interval(test), f"{test['p_corrected']:.4f}"]
+    return [systems, pairs]
+
+
+def lead_with_interval(test: Mapping[str, Any]) -> str:
+    return "{:+.3f} ({:+.3f} to {:+.3f})".format(test["difference"], *test["interval"])
+
+
+def comparison_summary(result: Mapping[str, Any]) -> Iterator[str]:
+    authors = f" by {result['authors']:,} authors" if result["authors"] else ""
+    yield "{n:,} documents{}, {l1s} L1s, majority baseline {majority:.3f}.".format(authors, **result)
+    yield f"Brackets hold 95% intervals, and a system beats another if p is under {_LEVEL}."
+    if (count := len(result["pairs"])) > 1:
+        yield f"Each p is corrected for the {count} pairs by Holm's method."
+        return
+    for name, title in TITLES.items():
+        winner = "".join(_letters(winner) for winner, _ in _wins(result, name))
+        yield f"{winner} is better in {title}." if winner else f"The difference in {title} could be chance."
+
+
+def comparison_report(result: Mapping[str, Any]) -> str:
+    tables = (text_table(header, rows) for header, *rows in comparison_tables(result))
+    lines = [*comparison_summary(result), *(f"Note: {warning}" for warning in result["warnings"])]
+    return "\n\n".join([*tables, "\n".join(map(printable, lines))])

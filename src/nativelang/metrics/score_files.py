@@ -1,0 +1,153 @@
+"""The score file: one Parquet row per document, with a score per L1 and no text."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nativelang.core.documents import FIELDS, Documents, batches, column, count_words
+from nativelang.core.errors import InputError, first_line
+from nativelang.core.version import check_format
+from nativelang.methods.pieces import ScoreKind, higher_is_better, unanswered
+from nativelang.storage.files import new_file
+
+FORMAT_VERSION = 1
+SCORE_PREFIX = "score_"
+_METADATA_KEY = b"nativelang"
+
+Origin = Literal["out-of-fold", "held-out", "unchecked", "in-sample"]
+
+# The counts of pieces are null where the scores were not made piece by piece.
+ROW_SCHEMA = pa.schema(
+    [(name, pa.string()) for name in FIELDS if name != "text"]
+    + [(name, pa.int32()) for name in ("words", "fold", "pieces", "pieces_correct")]
+)
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    rows: pa.Table  # ROW_SCHEMA
+    labels: list[str]
+    scores: np.ndarray  # [rows, labels]
+    kind: ScoreKind
+    origin: Origin
+    folds_digest: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON: method, options, counts
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def column(self, name: str) -> list:
+        return self.rows[name].to_pylist()
+
+    def top_labels(self) -> list[str | None]:
+        """None where a row names no L1. In another program's table, that is any row of equal scores."""
+        blank = unanswered(self.scores, self.kind)
+        if self.details.get("made_elsewhere"):
+            blank = np.ptp(self.scores, axis=1) == 0
+        best = higher_is_better(self.scores, self.kind).argmax(axis=1)
+        return [None if none else self.labels[top] for top, none in zip(best, blank, strict=True)]
+
+    def to_arrow(self) -> pa.Table:
+        """The rows, with a column of scores per L1."""
+        stored = self.rows
+        for label, scores in zip(self.labels, self.scores.T, strict=True):
+            stored = stored.append_column(SCORE_PREFIX + label, pa.array(scores, pa.float64()))
+        return stored
+
+    def with_details(self, **details: Any) -> ScoreTable:
+        return replace(self, details={**self.details, **details})
+
+    def with_columns(self, **columns: Sequence[Any]) -> ScoreTable:
+        kept = {name: self.rows[name] for name in ROW_SCHEMA.names}
+        return replace(self, rows=pa.table(kept | columns, schema=ROW_SCHEMA))
+
+    def select(self, rows: np.ndarray) -> ScoreTable:
+        """The rows at these positions."""
+        return replace(self, rows=self.rows.take(rows), scores=self.scores[rows])
+
+
+def describe_rows(documents: Documents, **counts: Sequence[int] | np.ndarray) -> pa.Table:
+    """The rows of a score table for these documents, with `fold` and the counts of pieces where given."""
+    columns: dict[str, Any] = {name: column(documents, name) for name in FIELDS if name != "text"}
+    columns["words"] = [count_words(text) for batch in batches(documents) for text in batch]
+    blank = dict.fromkeys(ROW_SCHEMA.names, [None] * len(documents))
+    return pa.table(blank | columns | counts, schema=ROW_SCHEMA)
+
+
+def join_tables(tables: Sequence[ScoreTable]) -> ScoreTable:
+    """The rows of tables that share their labels, with the first one's metadata and anyone's leaks."""
+    if any(table.labels != tables[0].labels for table in tables):
+        raise InputError("The scores to be joined have different L1s. Make them all from the same data.")
+    rows = pa.concat_tables([table.rows for table in tables])
+    scores = np.concatenate([table.scores for table in tables])
+    return replace(tables[0], rows=rows, scores=scores).with_details(**recorded_leaks(tables))
+
+
+def recorded_leaks(tables: Sequence[ScoreTable]) -> dict[str, Any]:
+    """The details that say that some of these scores are too high. They hold for what is made of them.
+
+    `splits` has a protocol and its leak, and `overlap` counts the scored authors and texts that were seen.
+    """
+    found = {}
+    for table in reversed(tables):
+        if (splits := table.details.get("splits")) and splits.get("leak"):
+            found["splits"] = splits
+        if (overlap := table.details.get("overlap")) and any(overlap.values()):
+            found["overlap"] = overlap
+    return found
+
+
+def write_scores(table: ScoreTable, path: Path) -> None:
+    metadata = {
+        "format_version": FORMAT_VERSION,
+        "kind": table.kind,
+        "origin": table.origin,
+        "folds_digest": table.folds_digest,
+        "details": dict(table.details),
+    }
+    stored = table.to_arrow().replace_schema_metadata({_METADATA_KEY: json.dumps(metadata)})
+    with new_file(path) as partial:
+        pq.write_table(stored, partial, write_page_checksum=True)
+
+
+def is_score_file(path: Path) -> bool:
+    """Whether `write_scores` made this file."""
+    try:
+        return _METADATA_KEY in (pq.read_schema(path).metadata or {})
+    except (OSError, ValueError):
+        return False
+
+
+def read_scores(path: Path) -> ScoreTable:
+    try:
+        stored = pq.read_table(path, page_checksum_verification=True)
+        metadata = json.loads((stored.schema.metadata or {})[_METADATA_KEY])
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the path.") from None
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(
+            f"{path} is not a score file, or is damaged ({first_line(error)}). "
+            "Give a scores.parquet from cv or evaluate."
+        ) from error
+    check_format(metadata.get("format_version"), FORMAT_VERSION, path)
+    names = [name for name in stored.column_names if name.startswith(SCORE_PREFIX)]
+    complete = names and set(ROW_SCHEMA.names) <= set(stored.column_names)
+    if not complete or metadata.get("kind") not in get_args(ScoreKind):
+        raise InputError(f"{path} lacks columns or metadata of a score file. Make it again.")
+    return ScoreTable(
+        rows=stored.select(ROW_SCHEMA.names).cast(ROW_SCHEMA),
+        labels=[name.removeprefix(SCORE_PREFIX) for name in names],
+        scores=np.column_stack([stored[name].to_numpy() for name in names]),
+        kind=metadata["kind"],
+        origin=metadata["origin"],
+        folds_digest=metadata["folds_digest"],
+        details=metadata["details"],
+    )

@@ -1,0 +1,147 @@
+"""Folders and zips of texts: L1/text.txt, L1/author/text.txt, or a class's submissions."""
+
+import os
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from nativelang.core.errors import InputError
+from nativelang.core.labels import LANGUAGES, normalise_label
+from nativelang.core.limits import MAX_NESTING
+from nativelang.core.progress import log
+from nativelang.readers.columns import Row, Table
+from nativelang.readers.documents import DOCUMENT_SUFFIXES, UNREAD_FORMATS, read_document
+from nativelang.readers.streams import File, Stream, plain_suffix
+from nativelang.readers.students import named_students
+
+TEXT_SUFFIXES = (".txt", *DOCUMENT_SUFFIXES)
+_CLUTTER = re.compile(r"\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
+_ROOT = re.compile(r"^(?:\.{0,2}[/\\])+")
+
+Files = Mapping[str, File]  # by their path inside the folder or zip
+
+
+def _natural(name: str) -> tuple[list[str], str]:
+    """Sorts essay2 before essay10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name
+
+
+def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file below a folder in a fixed order, without hidden files and Office's lock files."""
+    if len(above) > MAX_NESTING:
+        raise InputError(f"{folder} is over {MAX_NESTING} folders deep. Give a folder nearer to the texts.")
+    if (real := folder.resolve()) in above:  # a link back up the tree
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: _natural(entry.name))
+    except OSError as error:
+        raise InputError(f"Cannot list {folder} ({error.strerror}). Check its permissions.") from None
+    for entry in entries:
+        if not _CLUTTER.match(entry.name):
+            if entry.is_dir():
+                yield from walk(folder / entry.name, (*above, real))
+            elif entry.is_file():
+                yield folder / entry.name
+
+
+def folder_files(folder: Path) -> dict[str, Path]:
+    names = ((os.fsencode(path.relative_to(folder).as_posix()), path) for path in walk(folder))
+    return {name.decode("utf-8", "replace"): path for name, path in names}
+
+
+def zip_files(archive: zipfile.ZipFile, path: File) -> Files:
+    """What `folder_files` would give if the zip were unpacked. Nothing is written to disk."""
+    # Some programs begin every path with "./", which is no hidden folder.
+    members = [(re.split(r"[/\\]", _ROOT.sub("", one.filename)), one) for one in archive.infolist()]
+    members = [(parts, one) for parts, one in members if parts[-1] and not any(map(_CLUTTER.match, parts))]
+    # A folder that is zipped whole is no L1 and no student.
+    tops = {parts[0] if len(parts) > 1 else "" for parts, _ in members}
+    wrapped = len(tops) == 1 and all(tops) and not (named_students([*tops]) or _is_language(*tops))
+    files = {}
+    for parts, member in sorted(members, key=lambda pair: [*map(_natural, pair[0])]):
+        if (name := "/".join(parts[wrapped:])) in files:
+            raise InputError(f"{path} holds {name} twice. Unpack it, and keep both under different names.")
+        files[name] = Stream(f"{path}/{member.filename}", partial(archive.open, member))
+    return files
+
+
+def _is_language(name: str) -> bool:
+    """Codes count only in one case, because Ben and Dan are more often students than Bengali and Danish."""
+    return normalise_label(name) in LANGUAGES and (len(name) > 3 or not name.istitle())
+
+
+def is_text_file(name: str) -> bool:
+    is_readme = "/" not in name and Path(name).stem.lower() in ("readme", "license", "licence")
+    return plain_suffix(Path(name)) in TEXT_SUFFIXES and not is_readme
+
+
+def note_passed_over(source: object, others: list[str], taken: str) -> None:
+    if others:
+        log.warning(
+            "%s: read %s, and passed over %d file(s), such as %s.", source, taken, len(others), others[0]
+        )
+
+
+def _owners(names: list[str], by_student: bool, source: object) -> Iterator[dict[str, str]]:
+    """Each file's L1 and author."""
+    inner = defaultdict(set)
+    for parts in (name.split("/") for name in names):
+        inner[parts[0] if len(parts) > 1 else ""].update(parts[1:-1][:1])
+    # German/essays/1.txt names no writer, but German/anna/1.txt beside German/ben/1.txt does.
+    are_authors = any(len(folders) > 1 for folders in inner.values())
+    are_l1s = not by_student or sum(map(_is_language, inner)) > len(inner.keys() - {""}) / 2
+    if students := named_students(names, in_own_folders=are_authors and are_l1s):
+        log.info("%s: took each student from the name of their file or folder.", source)
+    elif are_authors or (any(inner) and not are_l1s):
+        log.info("%s: took the %s for authors.", source, "inner folders" if are_authors else "folders")
+    for name in names:
+        *folders, _ = name.split("/")
+        if name in students:
+            author, depth = students[name]
+            # German/"Essay - Anna" and French/"Essay - Anna" are two writers.
+            folders = folders[:depth] if are_l1s else []
+            author = "/".join([*folders[:1], author])
+        elif are_authors:
+            author = "/".join(folders[:2]) if len(folders) > 1 else ""
+        else:
+            author = "" if are_l1s else "/".join(folders[:1])
+        yield {"file": name, "l1": "".join(folders[:1]) if are_l1s else "", "author": author}
+
+
+def _text_row(file: File, cells: dict[str, str], encoding: str | None) -> Row:
+    try:
+        if plain_suffix(file) not in (*TEXT_SUFFIXES, *UNREAD_FORMATS):
+            raise InputError("is in no format that is read as one text. Save its text as .docx")
+        return Row(cells["file"], cells | {"text": read_document(file, encoding)})
+    except InputError as error:
+        return Row(cells["file"], cells | {"text": ""}, str(error).removeprefix(f"{file} ").rstrip("."))
+
+
+def files_table(
+    files: Files, source: object, labelled: bool, by_student: bool, encoding: str | None
+) -> Table:
+    """A row for each text. With `by_student`, one that cannot be read has a row too, which says why."""
+    handed_in = named_students(list(files)) if by_student and files else {}
+    unread = UNREAD_FORMATS if by_student else {}
+    names = [
+        name
+        for name in files
+        if is_text_file(name) or name in handed_in or plain_suffix(Path(name)) in unread
+    ]
+    others = sorted(files.keys() - names, key=_natural)
+    if not (names or others):
+        raise InputError(f"{source} holds no texts or tables. Check the path.")
+    if not names:
+        what = UNREAD_FORMATS.get(plain_suffix(Path(others[0])), "in another format. Save it as .docx")
+        raise InputError(f"{source} holds no texts or tables. {others[0]} is {what}.")
+    note_passed_over(source, others, "its texts")
+    owners = list(_owners(names, by_student, source))
+    if labelled and not any(owner["l1"] for owner in owners):
+        raise InputError(
+            f"{source} has no subfolders for L1s. Put each L1's texts in a subfolder with its name."
+        )
+    rows = (_text_row(files[owner["file"]], owner, encoding) for owner in owners)
+    return Table(["file", "l1", "author", "text"], rows, of_files=True)

@@ -1,0 +1,1 @@
+"""Recipes: YAML files that each describe one table of results."""

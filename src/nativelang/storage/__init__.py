@@ -1,0 +1,1 @@
+"""Files that we write and read again: saved models, the cache, migrations and the Hub."""

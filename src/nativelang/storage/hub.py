@@ -1,0 +1,165 @@
+"""Hub ids: telling one from a mistyped path, fetching a model, and explaining what went wrong.
+
+`huggingface_hub` is imported only once a name has turned out to be an id.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from nativelang.core.errors import InputError, first_line
+from nativelang.storage.manifest import MANIFEST
+
+_NAME = r"[A-Za-z0-9_](?:(?!--|\.\.)[\w.-]){0,95}(?<![.-])"
+_REFERENCE = re.compile(rf"({_NAME}/{_NAME})(?:@(\S+))?", re.ASCII)
+_TIMEOUT_SECONDS = 10
+
+READY_MODELS = ("learner", "fce", "pelic", "europarl")
+# Imported on use, as methods are, because building a model needs the packages above this one.
+_READY_FOLDER = "nativelang.ready.catalog:ready_folder"
+
+
+class Reference(NamedTuple):
+    """A repository, and a branch, tag or commit of it. Users write it `owner/name[@revision]`."""
+
+    repo_id: str
+    revision: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.repo_id}@{self.revision}" if self.revision else self.repo_id
+
+
+def parse_reference(name: str) -> Reference | None:
+    """The parts of a name that has the form of a Hub id. The disk is not consulted."""
+    match = _REFERENCE.fullmatch(name)
+    return Reference(*match.groups()) if match else None
+
+
+def hub_reference(source: str | os.PathLike[str], revision: str | None = None) -> Reference | None:
+    """The repository that `source` names, or None if it means a path, which may not exist.
+
+    `runs/ngarm` beside a folder `runs` is a mistyped path, and is not sent to the Hub.
+    A revision says that the Hub is meant all the same.
+    """
+    reference = parse_reference(source) if isinstance(source, str) else None
+    if reference is None or (Path(source).exists() and not revision):
+        if revision:
+            raise InputError(
+                f"{source} is not a Hub id, so it has no revision {revision}. Drop the revision."
+            )
+        return None
+    if revision and reference.revision not in (None, revision):
+        raise InputError(f"{source} names another revision than {revision}. Give only one.")
+    reference = Reference(reference.repo_id, revision or reference.revision)
+    return reference if reference.revision or not Path(reference.repo_id).parent.is_dir() else None
+
+
+def _explain(error: Exception, reference: Reference, kind: str) -> str:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.RevisionNotFoundError):
+        return f"The {kind} {reference.repo_id} has no revision {reference.revision}. Check its Hub page."
+    if isinstance(error, errors.GatedRepoError):
+        return f"The {kind} {reference} is gated. Ask for access on its Hub page, then run `hf auth login`."
+    if isinstance(error, errors.HfHubHTTPError):
+        return (
+            f"There is no {kind} folder {reference}, and the Hub did not provide that id (HTTP "
+            f"{error.response.status_code}). Check the spelling, or run `hf auth login` if it is private."
+        )
+    return (
+        f"There is no {kind} folder {reference} and no earlier download of it, and the Hub is offline or out "
+        f"of reach. Check the spelling and the connection."
+    )
+
+
+def bars_on_a_terminal() -> AbstractContextManager[object]:
+    """The Hub client's progress bars would otherwise litter a log file."""
+    from huggingface_hub import constants, utils
+
+    chosen = constants.HF_HUB_DISABLE_PROGRESS_BARS is not None
+    return nullcontext() if chosen or sys.stderr.isatty() else utils.disable_progress_bars()
+
+
+@contextmanager
+def reading(reference: Reference, kind: str) -> Iterator[None]:
+    """Turn a failure to fetch into one line. `kind` is what was wanted, such as "model"."""
+    from huggingface_hub import errors
+    from huggingface_hub.utils import httpx
+
+    try:
+        with bars_on_a_terminal():
+            yield
+    except errors.HFValidationError as error:
+        raise InputError(
+            f"{reference} is no folder and no Hub id ({first_line(error)}). Check it."
+        ) from error
+    except (httpx.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
+        raise InputError(_explain(error, reference, kind)) from error
+
+
+def _download(reference: Reference) -> Path:
+    from huggingface_hub import HfApi, errors, snapshot_download
+    from huggingface_hub.utils import httpx
+
+    repo_id, revision = reference
+    with reading(reference, "model"):
+        try:
+            # Asking first bounds the wait, and spares a large download of what is not our kind of model.
+            info = HfApi().model_info(repo_id, revision=revision, timeout=_TIMEOUT_SECONDS)
+        except (httpx.HTTPError, errors.OfflineModeIsEnabled) as error:
+            if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+                raise
+            return Path(snapshot_download(repo_id, revision=revision, local_files_only=True))
+        if info.siblings and MANIFEST not in {file.rfilename for file in info.siblings}:
+            raise InputError(
+                f"{reference} is not a nativelang model: it has no {MANIFEST}. "
+                "To start from a pretrained checkpoint, give it to train with --model."
+            )
+        return Path(snapshot_download(repo_id, revision=revision))
+
+
+def model_folder(
+    model: str | os.PathLike[str], revision: str | None = None, accept_licence: bool = False
+) -> Path:
+    """The folder of a saved model. One on the Hub is downloaded, and a ready one built, only once."""
+    if reference := hub_reference(model, revision):
+        return _download(reference)
+    folder = Path(model).expanduser()
+    if model in READY_MODELS and not (folder / MANIFEST).is_file():
+        if folder.is_dir():
+            raise InputError(
+                f"The folder {model} here holds no model, and hides the ready model of that name. "
+                "Rename the folder, or work from another one."
+            )
+        return resolve_name(_READY_FOLDER)(model, accept_licence)
+    if not folder.is_dir():
+        hint = f" The ready models are {', '.join(READY_MODELS)}." if folder.name == model else ""
+        hint = f" If it is a Hub id, write {model}@main." if parse_reference(str(model)) else hint
+        raise InputError(f"There is no model folder {folder}. Check the path, or make one with train.{hint}")
+    return folder
+
+
+def pinned_checkpoint(name: str) -> str:
+    """A name that transformers can load. It knows no `@revision`, so that becomes a downloaded folder."""
+    reference = hub_reference(name)
+    if reference is None or reference.revision is None:
+        return name
+    from huggingface_hub import snapshot_download
+
+    def fetch(*patterns: str) -> str:
+        with reading(reference, "checkpoint"):
+            return snapshot_download(
+                reference.repo_id,
+                revision=reference.revision,
+                allow_patterns=[*patterns],
+                ignore_patterns="*/*",
+            )
+
+    # A repository may hold the same weights in several formats.
+    folder = fetch("*.json", "*.txt", "*.model", "*.safetensors")
+    return folder if any(Path(folder).glob("*.safetensors")) else fetch("pytorch_model*.bin")

@@ -1,0 +1,1 @@
+"""What is done to a text before a method sees it, and the check of its language."""

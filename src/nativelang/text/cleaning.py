@@ -1,0 +1,86 @@
+"""Text cleaning. A model stores its preset's name, and repeats the cleaning when it predicts.
+
+Every preset is idempotent. What a preset does is part of the saved format: to clean in another
+way, add a preset.
+"""
+
+import re
+from collections.abc import Callable
+from itertools import chain, repeat
+
+from nativelang.core.accents import composed
+from nativelang.core.errors import InputError, suggest
+
+# Terminal colours, controls that are not white space, soft hyphens, zero-width and
+# direction marks, and lone surrogates. The joiners U+200C and U+200D stay: they are spelling in Persian.
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|"
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]"
+)
+_PLAIN_ASCII = bytes([ord("\n"), *range(ord(" "), ord("~") + 1)])
+_LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
+# A run of "RT" with no handle is matched and put back, or the search would begin again at each one.
+_HANDLE = re.compile(r"(?:\bRT )*(?<!\w)@\w+:?|((?:\bRT )+)|(?<![\w/])/?u/[\w-]+")
+_CHAIN = re.compile(  # the same, for all the handles that are joined to each other
+    r"(?:\bRT )*+(?<![\w/])(?:/?u/[\w-]++)*+@\w++:?(?:@\w++:?|/u/[\w-]++)*+"
+    r"|((?:\bRT )+)|(?<![\w/])(?:/?u/[\w-]++)++"
+)
+_MOST_PASSES = 20
+_APOSTROPHE = re.compile("['’‘`´ʼ]")
+_NOT_LATIN = re.compile("[^0-9A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+")
+
+
+def _collapse(text: str) -> str:
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+
+
+def _is_printable(text: str) -> bool:
+    """Only what is not plain ASCII is looked up, which is several times quicker."""
+    rest = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN_ASCII)
+    return rest.decode("utf-8", "surrogatepass").isprintable()
+
+
+def _default(text: str) -> str:
+    # Most texts need nothing, and these scans find that out several times faster than a rewrite.
+    flat = text.replace("\n", " ")
+    if not _is_printable(flat):
+        text = _collapse(text)
+        if not _is_printable(text):
+            text = _collapse(_INVISIBLE.sub("", text))
+    elif "  " in flat:
+        text = _collapse(text)
+    text = text.strip()
+    return text if text.isascii() else composed(text)
+
+
+def _social(text: str) -> str:
+    text = _default(text)
+    if not any(mark in text for mark in ("@", "/", "ww.", "WW.")):
+        return text
+    # A removal can uncover another handle, as in "@a@b". A pass for each of thousands would be quadratic.
+    for handles in chain(repeat(_HANDLE, _MOST_PASSES), repeat(_CHAIN)):
+        shorter = _default(handles.sub(lambda found: found[1] or " ", _LINK.sub(" ", text)))
+        if shorter == text:
+            break
+        text = shorter
+    return text
+
+
+def _vian(text: str) -> str:
+    return _NOT_LATIN.sub(" ", _APOSTROPHE.sub("", _LINK.sub(" ", _default(text)))).strip()
+
+
+_CLEANERS: dict[str, Callable[[str], str]] = {
+    "default": _default,
+    "social": _social,
+    "vian": _vian,
+    "none": str,
+}
+PRESETS = tuple(_CLEANERS)
+
+
+def clean(text: str, preset: str) -> str:
+    """`text` as the named preset leaves it."""
+    if preset not in _CLEANERS:
+        raise InputError(f"There is no cleaning preset {preset!r}. {suggest(preset, PRESETS)}")
+    return _CLEANERS[preset](text)

@@ -1,1 +1,0 @@
-"""From documents to a model: fit, calibrate and adapt."""

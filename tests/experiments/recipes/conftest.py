@@ -1,8 +1,0 @@
-import pytest
-
-
-@pytest.fixture
-def few_resamples(monkeypatch):
-    """Rough intervals and p-values. A table has many, and their precision is tested elsewhere."""
-    monkeypatch.setattr("nativelang.evaluation.metrics.RESAMPLES", 40)
-    monkeypatch.setattr("nativelang.evaluation.comparison._SWAPS", 19)

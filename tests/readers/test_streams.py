@@ -1,0 +1,79 @@
+import json
+
+import pytest
+from support.corpora import write
+from support.user_files import OBJECTS, fields, read
+
+from nativelang import InputError
+from nativelang.readers import json_files as objects
+from nativelang.readers import streams
+from nativelang.readers.columns import Columns
+from nativelang.readers.records import read_records
+from nativelang.readers.streams import zstd
+
+
+def test_a_windows_byte_far_into_a_file_is_still_read(tmp_path):
+    content = ("text,l1\n" + f"{'a' * 1000},de\n" * 300 + "café,fr\n").encode("cp1252")
+    assert read(tmp_path, "late.csv", content)[-1].document["text"] == "café"
+
+
+@pytest.mark.parametrize("filler", [0, 300])
+@pytest.mark.parametrize("line", [b"%s,de\n", b'{"text": "%s"}\n'], ids=["csv", "jsonl"])
+def test_a_row_of_invalid_bytes_leaves_the_other_rows_utf_8(tmp_path, filler, line):
+    texts = [b"bad \xff\xfe\xe2\x80\xc3", *[b"a" * 1000] * filler, "café".encode(), b"late \xf0\x9f"]
+    name, header = ("a.csv", b"text,l1\n") if b"de" in line else ("a.jsonl", b"")
+    texts.append("it’s".encode())
+    records = read(tmp_path, name, header + b"".join(line % text for text in texts), labelled=False)
+    found = [record.document["text"] for record in records]
+    assert (len(found), found[-3], found[-1]) == (len(texts), "café", "it’s")
+
+
+def test_windows_text_that_is_also_valid_utf_8_stays_windows(tmp_path):
+    assert fields(read(tmp_path, "a.txt", "„Spaß“ für".encode("cp1252"), False), "text") == [["„Spaß“ für"]]
+
+
+def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(streams, "MAX_DOCUMENT_BYTES", 1000)
+    monkeypatch.setattr(objects, "MAX_DOCUMENT_BYTES", 100)
+    monkeypatch.setattr(streams, "MAX_ROW_CHARACTERS", 500)
+    with pytest.raises(InputError, match="1,000 times its size"):
+        read(tmp_path, "a.csv.zst", zstd.compress(b"text,l1\n" * 100_000))
+    with pytest.raises(InputError, match="Save it as JSON lines"):
+        read(tmp_path, "a.json", json.dumps(OBJECTS))
+    with pytest.raises(InputError, match="a line of over 500"):
+        read(tmp_path, "a.csv", "a" * 600)
+
+
+ESSAY = "I don't know why the trains stop on Sundays.\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize(
+    "text", ["I’m here.", "A café here.", ESSAY + "It’s so.", ESSAY * 8000 + "café"], ids=len
+)
+@pytest.mark.parametrize("newline", ["\n", "\r"])
+def test_one_character_beyond_ascii_is_read_right(tmp_path, text, encoding, newline):
+    (tmp_path / "a.txt").write_text(text, encoding, newline=newline)
+    assert streams.read_text(tmp_path / "a.txt") == text
+
+
+def test_mac_roman_is_found(tmp_path):
+    text = "José isn’t at home, and I don’t know why."
+    assert fields(read(tmp_path, "a.txt", text.encode("mac-roman"), False), "text") == [[text]]
+
+
+def test_a_named_encoding_reaches_tables_and_folders(tmp_path):
+    (record,) = read(tmp_path, "a.csv", "text,l1\nIn Москва,ru\n".encode("cp1251"), encoding="cp1251")
+    assert record.document["text"] == "In Москва"
+    (tmp_path / "a.txt").write_text("In Łódź", "cp1250")
+    assert fields(read_records(tmp_path, Columns(encoding="cp1250"), False), "text") == [["In Łódź"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("klingon", "no encoding 'klingon'"), ("hex", "no encoding 'hex'"), ("utf-16", "Check --encoding")],
+)
+def test_a_wrong_encoding_is_refused_in_one_line(tmp_path, cli, name, message):
+    write(tmp_path / "a.csv", "text,l1\nab,de\n")
+    refused = cli("train", tmp_path / "a.csv", "--encoding", name, "--out", tmp_path / "model")
+    assert refused.code == 2 and message in refused.err and refused.err.count("\n") == 1
