@@ -16,7 +16,7 @@ from nativelang.model_cards.hosting import build_wheel
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests" / "compatibility" / "format-1"
-SAMPLES = ROOT / "tests" / "core" / "readers" / "libreoffice"
+SAMPLES = ROOT / "tests" / "readers" / "libreoffice"
 
 RUN = """
 import contextlib, io, json, sys

@@ -9,7 +9,7 @@ import openpyxl
 
 from nativelang.readers import Columns, read_records
 
-LIBREOFFICE = Path(__file__).parents[1] / "core/readers/libreoffice"  # synthetic texts, as it saved them
+LIBREOFFICE = Path(__file__).parents[1] / "readers/libreoffice"  # synthetic texts, as it saved them
 HEADER = ["id", "author", "l1", "text"]
 
 
