@@ -116,8 +116,8 @@ def download(corpus: Corpus, accepted: bool) -> Path:
                 _fetch(url, partial, corpus)
         except (OSError, ValueError, http.client.HTTPException) as error:
             raise InputError(
-                f"Could not download {url} ({first_line(error)}). "
-                f"Try again, or fetch it yourself and give {corpus.name}:PATH."
+                f"Could not download {url} ({first_line(error)}).",
+                f"Try again, or fetch it yourself and give {corpus.name}:PATH.",
             ) from error
         record_made(path, [path])
     return path

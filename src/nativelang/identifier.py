@@ -39,8 +39,8 @@ from nativelang.model_cards.history import History
 from nativelang.readers import Columns
 from nativelang.readers.memory import as_row, is_names, is_table, memory_table, table_name
 from nativelang.readers.records import table_records
+from nativelang.ready.catalog import model_folder
 from nativelang.storage.files import new_folder
-from nativelang.storage.hub import model_folder
 from nativelang.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
 from nativelang.text.preprocessing import Preprocessing
 

@@ -188,7 +188,7 @@ def test_train_suggests_the_imitations_only_where_they_can_help(
     if case == "large":
         monkeypatch.setattr("nativelang.cli.commands.train._FEW_TEXTS", len(ESSAYS))
     if case == "not installed":
-        monkeypatch.setattr("nativelang.ready.folders.__file__", str(files / "folders.py"))
+        monkeypatch.setattr("nativelang.ready.catalog.__file__", str(files / "catalog.py"))
     outcome = cli(
         "train", "data.csv", "--out", "model", *(["--extra", "imitated:"] if case == "taken" else [])
     )

@@ -15,8 +15,7 @@ import nativelang
 from nativelang import Identifier, InputError
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.model_cards.push import pack, require_rights
-from nativelang.ready.catalog import MODELS, is_built, place_of
-from nativelang.storage.hub import READY_MODELS
+from nativelang.ready.catalog import is_built, place_of
 
 TEXT = corpora.essay("French", 999)
 
@@ -31,10 +30,6 @@ def asked(tmp_path, monkeypatch, few_imitations):
     monkeypatch.chdir(tmp_path)
     with corpus_site(site, monkeypatch) as paths:
         yield paths
-
-
-def test_every_name_is_in_the_catalog():
-    assert tuple(MODELS) == READY_MODELS
 
 
 @pytest.mark.parametrize(

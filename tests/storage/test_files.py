@@ -44,6 +44,20 @@ def test_a_result_is_replaced_only_on_request(tmp_path):
     assert (tmp_path / "out/marker").read_text() == "third"
 
 
+def test_overwriting_deletes_only_the_files_that_we_wrote(ngram_model, tmp_path):
+    model, out = Identifier.from_pretrained(ngram_model), tmp_path / "model"
+    (out / "member").mkdir(parents=True)
+    (out / "member/earlier.safetensors").touch()
+    write_json(out / "nativelang.json", {"files": {"member/earlier.safetensors": 0}}, 1)
+    (out / "notes/empty").mkdir(parents=True)
+    (out / "notes/mine.txt").write_text("mine")
+    (out / "link").symlink_to(tmp_path)
+    model.save_pretrained(out, overwrite=True)
+    assert (out / "notes/mine.txt").read_text() == "mine" and (out / "notes/empty").is_dir()
+    assert (out / "link").readlink() == tmp_path and not (out / "member").exists()
+    assert "mine" not in (out / "nativelang.json").read_text()
+
+
 def test_a_folder_of_the_users_own_files_is_never_replaced(tmp_path):
     (tmp_path / "thesis.docx").write_text("years of work")
     with pytest.raises(InputError, match="holds other files"):

@@ -16,6 +16,11 @@ FULL_DISK = "The disk is full, or a file has reached the limit on its size (ulim
 class InputError(ValueError):
     """A bad file, option or data set. The message is one line: the cause, then the remedy."""
 
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        """A remedy is given apart where a caller may know a better one to put after `cause`."""
+        super().__init__(f"{cause} {remedy}" if remedy else cause)
+        self.cause = cause
+
 
 class ModelCaution(UserWarning):
     """What a model is not for. Commands silence this, and say it beside their answers instead."""

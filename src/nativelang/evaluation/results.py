@@ -25,7 +25,7 @@ from nativelang.metrics.text_report import headline
 from nativelang.metrics.warnings import result_warnings
 from nativelang.splits.folds import FOLDS, write_folds
 from nativelang.storage.files import new_folder, write_json
-from nativelang.storage.manifest import Manifest, write_manifest
+from nativelang.storage.manifest import MANIFEST, Manifest, write_manifest
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -79,7 +79,7 @@ class Result:
 
         metrics = self.metrics
         caveat = "Synthetic texts: " if SYNTHETIC.intersection(self.table.column("corpus")) else ""
-        with new_folder(Path(folder).expanduser(), overwrite, METRICS) as partial:
+        with new_folder(Path(folder).expanduser(), overwrite, METRICS, (FOLDS, TREE, MANIFEST)) as partial:
             if self.manifest:
                 write_manifest(self.manifest, partial)
             if self.folds:

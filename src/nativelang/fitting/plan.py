@@ -22,8 +22,8 @@ from nativelang.methods.registry import (
     is_registered,
     method_options,
 )
+from nativelang.ready.catalog import model_folder
 from nativelang.stacking.ensemble.members import parse_members
-from nativelang.storage.hub import model_folder
 from nativelang.storage.manifest import read_manifest
 from nativelang.storage.resuming import digest
 from nativelang.text.preprocessing import Preprocessing, Typography

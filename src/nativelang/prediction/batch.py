@@ -29,8 +29,8 @@ from nativelang.prediction.stream import in_batches
 from nativelang.prediction.worker_pool import worker_pool
 from nativelang.readers import Record
 from nativelang.readers.columns import peek
+from nativelang.ready.catalog import model_folder
 from nativelang.storage.files import locked, new_file, work_folder
-from nativelang.storage.hub import model_folder
 from nativelang.storage.manifest import read_manifest
 
 _SHARD_CHARACTERS = 16_000_000

@@ -62,9 +62,8 @@ def _downloaded(name: str) -> Path:
     try:
         return download(CORPORA[name], accepted=True)
     except InputError as error:
-        raise InputError(
-            str(error).replace(f"give {name}:", f"run nativelang models --build {name}:")
-        ) from error
+        remedy = f"Try again, or fetch it yourself and run nativelang models --build {name}:PATH."
+        raise InputError(error.cause, remedy) from error
 
 
 def build(name: str, data: Sequence[str], out: Path, again: bool) -> None:

@@ -1,5 +1,9 @@
-"""What each ready model is. A model that is built on first use has the name and the terms of its corpus."""
+"""The ready models, and the folder that a model's name stands for.
 
+A ready model that is built on first use has the name and the licence of its corpus.
+"""
+
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +12,7 @@ from typing import Any
 from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, IMITATED, Corpus
 from nativelang.storage.cache import cache_folder
+from nativelang.storage.hub import download_model, hub_reference, parse_reference
 from nativelang.storage.manifest import MANIFEST, read_manifest
 
 DEFAULT = "learner"
@@ -97,12 +102,32 @@ def ready_folder(name: str, accept_licence: bool = False) -> Path:
         try:
             read_manifest(folder)
         except InputError as error:
-            cause = str(error).partition(". ")[0]
-            raise InputError(f"{cause}. Build it again: nativelang models --build {name}") from error
+            raise InputError(error.cause, f"Build it again: nativelang models --build {name}") from error
     elif accept_licence:
         from nativelang.ready.build import build
 
         build(name, [], folder, again=False)
     else:
         raise LicenceNeeded(name)
+    return folder
+
+
+def model_folder(
+    model: str | os.PathLike[str], revision: str | None = None, accept_licence: bool = False
+) -> Path:
+    """The folder of a saved model. One on the Hub is downloaded, and a ready one built, only once."""
+    if reference := hub_reference(model, revision):
+        return download_model(reference)
+    folder = Path(model).expanduser()
+    if isinstance(model, str) and model in MODELS and not (folder / MANIFEST).is_file():
+        if folder.is_dir():
+            raise InputError(
+                f"The folder {model} here holds no model, and hides the ready model of that name. "
+                "Rename the folder, or work from another one."
+            )
+        return ready_folder(model, accept_licence)
+    if not folder.is_dir():
+        hint = f" The ready models are {', '.join(MODELS)}." if folder.name == model else ""
+        hint = f" If it is a Hub id, write {model}@main." if parse_reference(str(model)) else hint
+        raise InputError(f"There is no model folder {folder}. Check the path, or make one with train.{hint}")
     return folder

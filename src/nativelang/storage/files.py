@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -72,10 +72,12 @@ def _follow_umask(file: Path, scratch: Path, mode: int = 0o666) -> None:
         file.chmod(mode & scratch.stat().st_mode)
 
 
-def checksum(path: Path) -> str:
-    """Finds damage, not forgery. It passes over the line ends of text files, which Git may change."""
-    value, is_text = 0, path.suffix in (".json", ".txt", ".md", ".jinja")
-    with path.open("rb") as file:
+def checksum(content: Path | bytes) -> str:
+    """The CRC-32 of a file or of some bytes. A text file's line ends do not count: Git may change them."""
+    if isinstance(content, bytes):
+        return f"{zlib.crc32(content):08x}"
+    value, is_text = 0, content.suffix in (".json", ".txt", ".md", ".jinja")
+    with content.open("rb") as file:
         while block := file.read(2**20):
             value = zlib.crc32(block.replace(b"\r", b"") if is_text else block, value)
     return f"{value:08x}"
@@ -101,7 +103,7 @@ def check_new_file(path: Path, overwrite: bool) -> None:
 
 
 def is_ours(marker: Path) -> bool:
-    """Other tools write a metrics.json or results.json too, but not one that opens as `write_json`'s do."""
+    """Whether we wrote this file. Other tools write a metrics.json too, but not with our first key."""
     if marker.suffix != ".json" or not marker.is_file():
         return marker.exists()
     with marker.open("rb") as file:
@@ -140,9 +142,33 @@ def new_file(path: Path, overwrite: bool = True, mode: int = 0o666) -> Iterator[
         partial.replace(target)
 
 
+def _listed_files(marker: Path) -> list[str]:
+    """The files that the marker of a model, a checkpoint or an export lists. A damaged one lists none."""
+    try:
+        return [str(name) for name in json.loads(marker.read_bytes())["files"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
+def _copy_users_files(old: Path, new: Path, ours: set[str]) -> None:
+    for path in old.rglob("*"):
+        name = path.relative_to(old).as_posix()
+        if name in ours or os.path.lexists(new / name):
+            continue
+        if path.is_symlink() or path.is_file():
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, new / name, follow_symlinks=False)
+        elif path.is_dir() and not any(path.iterdir()):
+            (new / name).mkdir(parents=True)
+
+
 @contextmanager
-def new_folder(path: Path, overwrite: bool, marker: str) -> Iterator[Path]:
-    """Yield a temporary folder, which becomes `path` if the block succeeds."""
+def new_folder(path: Path, overwrite: bool, marker: str, outdated: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield a temporary folder, which becomes `path` if the block succeeds.
+
+    Of an earlier result in `path`, only our own files go: those that are written again, those that
+    its `marker` lists, and those named in `outdated`. Whatever the user added stays.
+    """
     check_new_folder(path, overwrite, marker)
     with _scratch(path := path.resolve()) as scratch:
         partial, replaced = scratch / "new", scratch / "old"
@@ -151,6 +177,7 @@ def new_folder(path: Path, overwrite: bool, marker: str) -> Iterator[Path]:
         check_new_folder(path, overwrite, marker)
         for file in filter(Path.is_file, partial.rglob("*")):
             _follow_umask(file, scratch)
+        _copy_users_files(path, partial, ours={*outdated, *_listed_files(path / marker)})
         if path.exists() and not any(path.iterdir()) and path == Path.cwd():
             # Replacing the working folder itself would strand the user's shell.
             for entry in sorted(partial.iterdir(), key=lambda entry: entry.name == marker):
@@ -181,9 +208,8 @@ def read_json(path: Path, newest_format: int) -> dict[str, Any]:
     except PermissionError:
         raise InputError(f"{path} may not be read. Check its permissions.") from None
     except (OSError, ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path} is damaged ({first_line(error)}). Restore it from a copy, or make it again."
-        ) from error
+        cause = f"{path} is damaged ({first_line(error)})."
+        raise InputError(cause, "Restore it from a copy, or make it again.") from error
     check_format(
         content.pop("format_version", None) if isinstance(content, dict) else None, newest_format, path
     )

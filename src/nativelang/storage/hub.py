@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import NamedTuple
 
 from nativelang.core.errors import InputError, first_line
@@ -18,10 +17,6 @@ from nativelang.storage.manifest import MANIFEST
 _NAME = r"[A-Za-z0-9_](?:(?!--|\.\.)[\w.-]){0,95}(?<![.-])"
 _REFERENCE = re.compile(rf"({_NAME}/{_NAME})(?:@(\S+))?", re.ASCII)
 _TIMEOUT_SECONDS = 10
-
-READY_MODELS = ("learner", "fce", "pelic", "europarl")
-# Imported on use, as methods are, because building a model needs the packages above this one.
-_READY_FOLDER = "nativelang.ready.catalog:ready_folder"
 
 
 class Reference(NamedTuple):
@@ -102,7 +97,8 @@ def reading(reference: Reference, kind: str) -> Iterator[None]:
         raise InputError(_explain(error, reference, kind)) from error
 
 
-def _download(reference: Reference) -> Path:
+def download_model(reference: Reference) -> Path:
+    """The model's folder in the Hub's cache. If the Hub is out of reach, an earlier download will do."""
     from huggingface_hub import HfApi, errors, snapshot_download
     from huggingface_hub.utils import httpx
 
@@ -121,27 +117,6 @@ def _download(reference: Reference) -> Path:
                 "To start from a pretrained checkpoint, give it to train with --model."
             )
         return Path(snapshot_download(repo_id, revision=revision))
-
-
-def model_folder(
-    model: str | os.PathLike[str], revision: str | None = None, accept_licence: bool = False
-) -> Path:
-    """The folder of a saved model. One on the Hub is downloaded, and a ready one built, only once."""
-    if reference := hub_reference(model, revision):
-        return _download(reference)
-    folder = Path(model).expanduser()
-    if model in READY_MODELS and not (folder / MANIFEST).is_file():
-        if folder.is_dir():
-            raise InputError(
-                f"The folder {model} here holds no model, and hides the ready model of that name. "
-                "Rename the folder, or work from another one."
-            )
-        return resolve_name(_READY_FOLDER)(model, accept_licence)
-    if not folder.is_dir():
-        hint = f" The ready models are {', '.join(READY_MODELS)}." if folder.name == model else ""
-        hint = f" If it is a Hub id, write {model}@main." if parse_reference(str(model)) else hint
-        raise InputError(f"There is no model folder {folder}. Check the path, or make one with train.{hint}")
-    return folder
 
 
 def pinned_checkpoint(name: str) -> str:

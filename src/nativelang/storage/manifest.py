@@ -2,7 +2,6 @@
 
 import json
 import os
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -37,13 +36,12 @@ class Manifest:
     def checksum(self) -> str:
         """Of the fields that decide the answers, however the file is laid out."""
         deciding = [self.method, self.labels, self.options, self.preprocessing, self.calibration]
-        return f"{zlib.crc32(json.dumps(json.loads(json.dumps(deciding)), sort_keys=True).encode()):08x}"
+        return checksum(json.dumps(json.loads(json.dumps(deciding)), sort_keys=True).encode())
 
 
 def damaged(folder: Path | str, cause: str) -> InputError:
-    return InputError(
-        f"The model in {folder} is damaged: {cause}. Restore it from a copy, or train it again."
-    )
+    remedy = "Restore it from a copy, or train it again."
+    return InputError(f"The model in {folder} is damaged: {cause}.", remedy)
 
 
 def checksums_of(folder: Path) -> dict[str, str]:

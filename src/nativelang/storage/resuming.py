@@ -1,4 +1,4 @@
-"""Interrupted runs: the one test of "the same settings?", and the life of a run's work folder."""
+"""Resuming an interrupted run, if its settings are still the same."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ _RECORD = "run.json"
 
 
 def digest(settings: Any) -> str:
-    """Equal for settings that are equal as JSON. Work that is kept under this name is never stale."""
+    """A hash of any settings that can be written as JSON, for naming the work that depends on them."""
     return hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
 
@@ -31,21 +31,19 @@ def check_same(earlier: Mapping[str, Any], settings: Mapping[str, Any], folder: 
         )
 
 
-def unfinished_settings(out: Path) -> dict[str, Any] | None:
-    record = work_folder(out) / _RECORD
-    earlier = read_json(record, FORMAT_VERSION) if record.is_file() else None
-    return earlier["settings"] if earlier and not earlier["finished"] else None
-
-
 def was_to_replace(out: Path, record: Path) -> bool:
-    """Whether the run that wrote `record` began when `out` stood as it does now, which takes --overwrite."""
+    """Whether `out` is older than the run that wrote `record`. If so, that run was given --overwrite."""
     return out.exists() and record.exists() and out.stat().st_ctime_ns < record.stat().st_mtime_ns
 
 
 def check_run(out: Path, marker: str, resume: bool, overwrite: bool) -> bool:
-    """As `check_new_folder`. Returns whether `out` may be replaced, since a resumed run keeps that leave."""
-    if resume and unfinished_settings(out) is not None:
-        overwrite = overwrite or was_to_replace(out, work_folder(out) / _RECORD)
+    """Fail now if `out` cannot be written, and return whether an earlier result there may be replaced.
+
+    A resumed run may replace it if the interrupted run was given --overwrite.
+    """
+    record = work_folder(out) / _RECORD
+    if resume and was_to_replace(out, record) and not read_json(record, FORMAT_VERSION)["finished"]:
+        overwrite = True
     check_new_folder(out, overwrite, marker)
     return overwrite
 

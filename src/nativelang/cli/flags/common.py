@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.progress import world_size
-from nativelang.ready.catalog import LicenceNeeded
-from nativelang.storage.hub import READY_MODELS, model_folder
+from nativelang.ready.catalog import MODELS, LicenceNeeded, model_folder
 
 
 def user_path(text: str) -> Path:
@@ -60,7 +59,7 @@ def add_data_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    help = f"{', '.join(READY_MODELS)}, a model's folder, owner/name[@revision], or llm:NAME"
+    help = f"{', '.join(MODELS)}, a model's folder, owner/name[@revision], or llm:NAME"
     parser.add_argument("model", metavar="MODEL", help=help)
 
 
@@ -81,7 +80,7 @@ def agree(needed: LicenceNeeded) -> None:
 
 def build_if_needed(args: argparse.Namespace) -> None:
     """After this, MODEL loads with no question, in workers too."""
-    if args.model in READY_MODELS:
+    if args.model in MODELS:
         try:
             model_folder(args.model, accept_licence=bool(args.accept_licence))
         except LicenceNeeded as needed:
