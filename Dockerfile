@@ -1,11 +1,9 @@
-# The JSON service for n-gram models. docs/guides/deployment.md shows how to run it.
+# The JSON service for n-gram models.
 FROM python:3.11-slim AS build
 RUN python -m venv --without-pip /opt/nativelang
 WORKDIR /source
-COPY constraints.txt src/nativelang/requirements-*.txt ./
-RUN pip --python /opt/nativelang install --no-cache-dir --no-compile -c constraints.txt -r requirements-service.txt
 COPY . .
-RUN pip --python /opt/nativelang install --no-cache-dir --no-deps .
+RUN pip --python /opt/nativelang install --no-cache-dir --no-compile -c constraints.txt .
 # The container cannot write here, so compile now whatever the service uses.
 RUN /opt/nativelang/bin/python -c "import nativelang.serving.server" \
     && /opt/nativelang/bin/nativelang predict learner README.md --any-language --explain > /dev/null

@@ -11,9 +11,15 @@ install: $(INSTALLED)
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]"
+	touch $(VENV)/.installed-train $@
+
+# The demo trains an n-gram model, which needs no PyTorch.
+$(VENV)/.installed-train: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -c constraints.txt -e ".[train]"
 	touch $@
 
-demo: $(INSTALLED)
+demo: $(if $(INSTALLED),$(VENV)/.installed-train)
 	$(BIN)/nativelang demo
 
 test: $(INSTALLED)

@@ -10,7 +10,6 @@ import zipfile
 from collections.abc import Iterator
 from email import message_from_string
 from importlib import import_module, metadata
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +26,8 @@ WHEEL = f"nativelang-{VERSION}-py3-none-any.whl"
 _MAPPED = ("dataset_scripts", "model_cards", "stacking", "trainers")
 # The shipped model is left out: a host serves the pushed one, and every push would carry both.
 _PATTERNS = ("*.py", "py.typed", "templates/*", "*.txt")
+# A host's own server stands on its versions of these, or of Starlette below them. They must not move.
+_HOSTS_OWN = ("fastapi", "fastapi-offline", "huggingface_hub", "uvicorn")
 _DESCRIPTION = "Wheel-Version: 1.0\nGenerator: nativelang\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -61,10 +62,25 @@ def _metadata_files() -> dict[str, str]:
     return {name: text for name in names if (text := installed.read_text(name))}
 
 
-def dependencies(extra: str | None = None) -> list[str]:
-    """What the package needs, or what one extra adds."""
-    lines = message_from_string(_metadata_files()["METADATA"]).get_all("Requires-Dist", [])
-    return [line for line in lines if (f'extra == "{extra}"' in line if extra else "extra ==" not in line)]
+def _name(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement)[0]
+
+
+def dependencies(*extras: str) -> list[str]:
+    """The libraries that the package needs, with those that `extras` themselves list."""
+    found = []
+    for line in message_from_string(_metadata_files()["METADATA"]).get_all("Requires-Dist", []):
+        requirement, _, extra = line.partition("; extra == ")
+        if _name(line) != "nativelang" and (not extra or extra.strip('"') in extras):
+            found.append(requirement)
+    return found
+
+
+def _model_dependencies(manifest: Manifest) -> list[str]:
+    """What a host must install to run this model."""
+    if manifest.method == "ngram":
+        return [line for line in dependencies() if _name(line) not in _HOSTS_OWN]
+    return dependencies("train", "transformers", "llm")
 
 
 def _package_files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
@@ -111,21 +127,16 @@ def _runnable(script: str, template: str, needs: dict[str, list[str]]) -> dict[s
     return {name: text.encode() for name, text in texts.items()} | {WHEEL: build_wheel()}
 
 
-def _short_list() -> list[str]:
-    lines = (files("nativelang") / "requirements-predict.txt").read_text(encoding="utf-8").splitlines()
-    return [line for line in lines if not line.startswith("#")]
-
-
 def endpoint_files(manifest: Manifest) -> dict[str, bytes]:
     if manifest.method == "ngram":
-        return _runnable("handler.py", "handler", {"requirements.txt": _short_list()})
+        return _runnable("handler.py", "handler", {"requirements.txt": _model_dependencies(manifest)})
     # The empty list replaces that of an earlier push, which would stop the host's own server.
-    needs = {"requirements.txt": [], "handler-requirements.txt": dependencies()}
+    needs = {"requirements.txt": [], "handler-requirements.txt": _model_dependencies(manifest)}
     return _runnable("handler.py", "separate_handler", needs)
 
 
 def space_files(repo_id: str, manifest: Manifest, licence: str | None) -> dict[str, bytes]:
-    [gradio] = dependencies("serve")
+    [gradio] = [line for line in dependencies("serve") if _name(line) == "gradio"]
     settings = {
         "title": repo_id.rpartition("/")[2],
         "sdk": "gradio",
@@ -137,5 +148,5 @@ def space_files(repo_id: str, manifest: Manifest, licence: str | None) -> dict[s
         "license": licence,
     }
     text = render("model_cards", "space.md.jinja", labels=manifest.labels, model=SPACE_MODEL)
-    needs = {"requirements.txt": _short_list() if manifest.method == "ngram" else dependencies()}
+    needs = {"requirements.txt": _model_dependencies(manifest)}
     return {CARD: join_card(settings, text).encode(), **_runnable("app.py", "app", needs)}

@@ -1,4 +1,4 @@
-"""The install that only predicts: its lists are enough, and what it lacks is named in one line."""
+"""The install with no extra labels texts, and what it lacks is named in one line."""
 
 import io
 import json
@@ -10,11 +10,14 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support.small_install import SERVICE_LIST, SHORT_LIST, distributions, link_libraries, requirements
+from packaging.requirements import Requirement
+from support.small_install import distributions, link_libraries
 
+from nativelang.core.extras import EXTRAS
 from nativelang.model_cards.hosting import build_wheel
 
 ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 STORED = ROOT / "tests" / "compatibility" / "format-1"
 SAMPLES = ROOT / "tests" / "readers" / "libreoffice"
 
@@ -32,27 +35,30 @@ print(json.dumps(outcomes))
 
 
 @pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    """Runs commands in one process that has only the service's list, and gives each one's outcome."""
-    folder = link_libraries(requirements(SERVICE_LIST), tmp_path_factory.mktemp("small") / "libraries")
+def small_python(tmp_path_factory):
+    """Runs a program in a Python that has only the libraries of `pip install .`, and gives its output."""
+    folder = link_libraries(PROJECT["dependencies"], tmp_path_factory.mktemp("small") / "libraries")
     zipfile.ZipFile(io.BytesIO(build_wheel())).extractall(folder)
-
-    def run(*commands):
-        command = [sys.executable, "-S", "-c", RUN, json.dumps(commands, default=str)]
-        place = {"cwd": folder.parent, "env": os.environ | {"PYTHONPATH": str(folder)}}
-        return json.loads(subprocess.check_output(command, **place))
-
-    return run
+    place = {"cwd": folder.parent, "env": os.environ | {"PYTHONPATH": str(folder)}}
+    return lambda *words: subprocess.check_output([sys.executable, "-S", "-c", *words], text=True, **place)
 
 
-def test_the_lists_have_the_packages_own_ranges():
-    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert set(requirements(SERVICE_LIST)) < set(needed)
+@pytest.fixture(scope="module")
+def small(small_python):
+    """Runs commands in one such process, and gives each one's outcome."""
+    return lambda *commands: json.loads(small_python(RUN, json.dumps(commands, default=str)))
 
 
-def test_the_short_list_moves_nothing_that_the_inference_toolkit_stands_on():
-    names = {name.lower().replace("_", "-") for name in distributions(requirements(SHORT_LIST))}
-    assert "numpy" in names and not names & {"torch", "transformers", "huggingface-hub", "starlette"}
+def test_only_the_extra_for_transformers_brings_torch():
+    extras = PROJECT["optional-dependencies"]
+    lines = [*PROJECT["dependencies"], *extras["train"], *extras["serve"], *extras["llm"]]
+    assert "torch" not in distributions(line for line in lines if not line.startswith("nativelang"))
+
+
+def test_the_extra_that_a_message_names_has_the_library():
+    for extra, modules in EXTRAS.items():
+        listed = {Requirement(line).name for line in PROJECT["optional-dependencies"][extra]}
+        assert {module.replace("sklearn", "scikit-learn") for module in modules} == listed - {"nativelang"}
 
 
 def test_it_gives_the_answers_of_the_whole_install(small, cli, ngram_model, new_learners_csv):
@@ -64,7 +70,7 @@ def test_it_gives_the_answers_of_the_whole_install(small, cli, ngram_model, new_
     ]
     writing = [
         ["predict", ngram_model, SAMPLES / "essay.docx", "--out", f"labels.{kind}"]
-        for kind in ("xlsx", "csv", "html")
+        for kind in ("xlsx", "csv", "html", "parquet")
     ]
     outcomes = small(*printing, *writing)
     assert [err for code, _, err in outcomes if code] == []
@@ -73,12 +79,21 @@ def test_it_gives_the_answers_of_the_whole_install(small, cli, ngram_model, new_
 
 def test_a_missing_library_gets_one_line_that_says_what_to_install(small, ngram_model, new_learners_csv):
     cases = {
-        ("train", new_learners_csv, "--out", "model"): "pip install .",
-        ("demo",): "pip install .",
-        ("predict", STORED / "models" / "classifier", "--text", "A text."): "pip install .",
-        ("predict", ngram_model, STORED / "scores" / "ngram" / "scores.parquet"): "pip install .",
-        ("predict", ngram_model, new_learners_csv, "--out", "labels/"): "pip install .",
-        ("serve", ngram_model): 'pip install ".[serve]"',
+        ("train", new_learners_csv, "--out", "model"): "train",
+        ("demo",): "train",
+        ("predict", STORED / "models" / "classifier", "--text", "A text."): "transformers",
+        ("serve", ngram_model): "serve",
     }
-    for (words, remedy), (code, _, err) in zip(cases.items(), small(*cases), strict=True):
-        assert code == 2 and err.splitlines()[-1].endswith(remedy), (words, err)
+    for (words, extra), (code, _, err) in zip(cases.items(), small(*cases), strict=True):
+        assert code == 2 and err.endswith(f'-m pip install "nativelang[{extra}]"\n'), (words, err)
+
+
+def test_a_python_call_names_the_extra_too(small_python, new_learners_csv):
+    calls = {
+        f"nativelang.train({str(new_learners_csv)!r})": "train",
+        f"nativelang.load_corpus({str(new_learners_csv)!r})": "train",
+        f"nativelang.Identifier.from_pretrained({str(STORED / 'models' / 'probe')!r})": "transformers",
+    }
+    attempts = [f"try: {call}\nexcept ImportError as error: print(error)" for call in calls]
+    messages = small_python("\n".join(["import nativelang", *attempts])).splitlines()
+    assert [message.split()[-1] for message in messages] == [f'"nativelang[{x}]"' for x in calls.values()]

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nativelang.core.errors import InputError
+from nativelang.core.extras import naming_extras
 from nativelang.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ __all__ = [
 _HOMES = {"Identifier": "identifier", "Prediction": "identifier", "load_corpus": "dataset_scripts.load"}
 
 
+@naming_extras()
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'nativelang' has no attribute {name!r}")

@@ -8,7 +8,7 @@ from huggingface_hub import ModelCard
 from support.cards import run_snippets
 from support.fixtures import write_csv
 from support.neural import LABELS
-from support.small_install import SHORT_LIST, requirements
+from support.small_install import requirements
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang import Identifier
@@ -99,9 +99,9 @@ def test_a_pushed_model_answers_as_before_by_id_by_its_cards_snippets_and_by_its
 
     hosted = hub.repositories["model", REPO].unpack(tmp_path / "repository")
     # The host's own server must survive this list.
-    assert requirements(hosted / "requirements.txt") == (
-        requirements(SHORT_LIST) if method == "ngram" else []
-    )
+    assert bool(requirements(hosted / "requirements.txt")) == (method == "ngram")
+    if method != "ngram":
+        assert any(line.startswith("torch") for line in requirements(hosted / "handler-requirements.txt"))
     rows = answer_request(Identifier.from_pretrained(hosted), {"inputs": [*NEW_TEXTS, ""]})
     assert [row["label"] for row in rows] == [*(prediction.label for prediction in expected), None]
 

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import SpaceCard
-from support.small_install import SHORT_LIST, link_libraries, requirements
+from support.small_install import distributions, link_libraries, requirements
 
 from nativelang import Identifier
-from nativelang.model_cards.hosting import WHEEL, build_wheel
+from nativelang.model_cards.hosting import WHEEL, build_wheel, endpoint_files
 from nativelang.serving.hub_handler import answer_request
+from nativelang.storage.manifest import read_manifest
 
 ROOT = Path(__file__).parents[3]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -61,17 +62,24 @@ def test_a_space_runs_on_its_own_wheel_which_can_make_the_wheel_again(
     settings = SpaceCard.load(folder / "README.md").data
     assert repository.private and (settings.sdk, settings.app_file) == ("gradio", "app.py")
     assert tuple(map(int, settings.python_version.split("."))) >= (3, 11)
-    assert f"gradio>={settings.sdk_version}," in PYPROJECT["project"]["optional-dependencies"]["serve"][0]
-    assert requirements(folder / "requirements.txt") == requirements(SHORT_LIST)
+    assert f"gradio>={settings.sdk_version}," in PYPROJECT["project"]["optional-dependencies"]["serve"][-1]
+    needed = requirements(folder / "requirements.txt")
 
     text = new_learners[0]["text"]
-    libraries = link_libraries(["gradio", *requirements(SHORT_LIST)], tmp_path / "libraries")
+    libraries = link_libraries(["gradio", *needed], tmp_path / "libraries")
     environment = os.environ | {"PYTHONPATH": str(libraries), "GRADIO_TEMP_DIR": str(tmp_path)}
     command = [sys.executable, "-S", "-c", ON_THE_HOST, text]
     host = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert host.returncode == 0, host.stderr
     assert f"<h2>{Identifier.from_pretrained(ngram_model).predict(text)[0].label}</h2>" in host.stdout
     assert (folder / "rebuilt.whl").read_bytes() == repository.files[WHEEL]
+
+
+def test_an_endpoint_installs_nothing_that_the_hosts_server_stands_on(ngram_model):
+    lines = endpoint_files(read_manifest(ngram_model))["requirements.txt"].decode().splitlines()
+    needed = distributions(line for line in lines if not line.startswith("#"))
+    names = {name.lower().replace("_", "-") for name in needed}
+    assert "numpy" in names and not names & {"torch", "transformers", "huggingface-hub", "starlette"}
 
 
 @pytest.mark.parametrize("method", ["ngram", pytest.param("naive-bayes-vian", marks=pytest.mark.slow)])

@@ -1,24 +1,12 @@
-"""A Python that has only the libraries of a requirements file."""
+"""A Python that has only the libraries of a list of requirements."""
 
 import importlib.metadata
-from pathlib import Path
 
 from packaging.requirements import Requirement
 
-import nativelang
-
-SHORT_LIST = Path(nativelang.__file__).with_name("requirements-predict.txt")
-SERVICE_LIST = SHORT_LIST.with_name("requirements-service.txt")
-
 
 def requirements(path):
-    found = []
-    for line in path.read_text().splitlines():
-        if line.startswith("-r "):
-            found += requirements(path.with_name(line.removeprefix("-r ")))
-        elif not line.startswith("#"):
-            found.append(line)
-    return found
+    return [line for line in path.read_text().splitlines() if not line.startswith("#")]
 
 
 def distributions(lines):

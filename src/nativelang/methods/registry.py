@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from nativelang.core.errors import InputError, first_line, suggest
+from nativelang.core.extras import naming_extras
 from nativelang.core.options import build_options
 
 if TYPE_CHECKING:
@@ -71,7 +72,9 @@ def _imported(reference: str) -> Any:
 def method_class(name: str) -> type[Method]:
     """A registered method. A saved model names its method, and must not choose any other code to run."""
     if name in METHODS:
-        return resolve_name(METHODS[name])
+        # A transformer may first miss a library of [train], which alone would not be enough for it.
+        with naming_extras("transformers" if METHODS[name].startswith("nativelang.trainers.") else None):
+            return resolve_name(METHODS[name])
     if not is_registered(name):
         raise InputError(f"There is no method {name!r}. {suggest(name, method_names())}")
     return _as_method(_imported(_installed()[name]))
