@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from nativelang.core.errors import InputError
+from nativelang.core.extras import naming_extras
 from nativelang.core.progress import log
 from nativelang.core.version import VERSION
 from nativelang.storage.cache import cache_folder, remove_expired
@@ -55,7 +56,8 @@ class Server:
     """One model on one server. Threads may share it."""
 
     def __init__(self, name: str, address: str, key: str) -> None:
-        import openai
+        with naming_extras():
+            import openai
 
         try:
             parts = urlsplit(address)
