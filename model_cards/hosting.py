@@ -80,7 +80,7 @@ def _model_dependencies(manifest: Manifest) -> list[str]:
     """What a host must install to run this model."""
     if manifest.method == "ngram":
         return [line for line in dependencies() if _name(line) not in _HOSTS_OWN]
-    return dependencies("train", "transformers", "llm")
+    return dependencies("parquet", "train", "transformers", "llm")
 
 
 def _package_files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:

@@ -70,7 +70,7 @@ def test_it_gives_the_answers_of_the_whole_install(small, cli, ngram_model, new_
     ]
     writing = [
         ["predict", ngram_model, SAMPLES / "essay.docx", "--out", f"labels.{kind}"]
-        for kind in ("xlsx", "csv", "html", "parquet")
+        for kind in ("xlsx", "csv", "html")
     ]
     outcomes = small(*printing, *writing)
     assert [err for code, _, err in outcomes if code] == []
@@ -82,6 +82,8 @@ def test_a_missing_library_gets_one_line_that_says_what_to_install(small, ngram_
         ("train", new_learners_csv, "--out", "model"): "train",
         ("demo",): "train",
         ("predict", STORED / "models" / "classifier", "--text", "A text."): "transformers",
+        ("predict", ngram_model, STORED / "scores" / "ngram" / "scores.parquet"): "parquet",
+        ("predict", ngram_model, new_learners_csv, "--out", "labels/"): "parquet",
         ("serve", ngram_model): "serve",
     }
     for (words, extra), (code, _, err) in zip(cases.items(), small(*cases), strict=True):

@@ -18,7 +18,7 @@ from nativelang.model_cards.hosting import WHEEL, build_wheel, endpoint_files
 from nativelang.serving.hub_handler import answer_request
 from nativelang.storage.manifest import read_manifest
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 LIBRARIES = os.pathsep.join(path for path in sys.path if path.endswith("-packages"))
 

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 # The modules that each extra of pyproject.toml adds.
 EXTRAS = {
+    "parquet": ("pyarrow",),
     "train": (
         "datasets",
         "evaluate",
