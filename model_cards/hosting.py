@@ -53,7 +53,7 @@ def _checkout_metadata(root: Path, project: dict[str, Any]) -> dict[str, str]:
 
 def _metadata_files() -> dict[str, str]:
     # An editable install keeps the dependencies of the day it was made, so a checkout's own file wins.
-    settings = Path(__file__).parents[2] / "pyproject.toml"
+    settings = Path(__file__).parents[1] / "pyproject.toml"
     if settings.is_file():
         project = tomllib.loads(settings.read_text(encoding="utf-8"))["project"]
         return _checkout_metadata(settings.parent, project)
