@@ -58,7 +58,7 @@ def test_only_the_extra_for_transformers_brings_torch():
 def test_the_extra_that_a_message_names_has_the_library():
     for extra, modules in EXTRAS.items():
         listed = {Requirement(line).name for line in PROJECT["optional-dependencies"][extra]}
-        assert {module.replace("sklearn", "scikit-learn") for module in modules} == listed - {"nativelang"}
+        assert set(modules.replace("sklearn", "scikit-learn").split()) == listed - {"nativelang"}
 
 
 def test_it_gives_the_answers_of_the_whole_install(small, cli, ngram_model, new_learners_csv):

@@ -7,26 +7,15 @@ from importlib.util import find_spec
 
 # The modules that each extra of pyproject.toml adds.
 EXTRAS = {
-    "parquet": ("pyarrow",),
-    "train": (
-        "datasets",
-        "evaluate",
-        "matplotlib",
-        "optuna",
-        "pandas",
-        "rapidfuzz",
-        "scipy",
-        "sentencex",
-        "sklearn",
-        "textblob",
-    ),
-    "serve": ("gradio",),
-    "transformers": ("accelerate", "peft", "torch", "transformers"),
-    "four-bit": ("bitsandbytes",),
-    "llm": ("openai",),
-    "ray": ("ray",),
+    "parquet": "pyarrow",
+    "train": "datasets evaluate matplotlib optuna pandas rapidfuzz scipy sentencex sklearn textblob",
+    "serve": "gradio",
+    "transformers": "accelerate peft torch transformers",
+    "four-bit": "bitsandbytes",
+    "llm": "openai",
+    "ray": "ray",
 }
-_EXTRA_OF = {library: extra for extra, libraries in EXTRAS.items() for library in libraries}
+_EXTRA_OF = {library: extra for extra, libraries in EXTRAS.items() for library in libraries.split()}
 
 
 class MissingLibrary(ModuleNotFoundError):
