@@ -1,9 +1,12 @@
-"""The manual's links lead somewhere, and its commands are today's. Nothing in it is run."""
+"""The manual's links lead somewhere, and its commands are today's. The walk-throughs are run."""
 
+import csv
 import re
 import shlex
+import shutil
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from nativelang.cli.commands import tune
@@ -12,6 +15,7 @@ from nativelang.methods.registry import method_options
 
 ROOT = Path(__file__).resolve().parents[1]
 README = ROOT / "README.md"
+CONTENTS = ROOT / "docs/README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 CODE_BLOCK = re.compile(r"(?ms)^ *```.*?^ *```")
 
@@ -53,14 +57,15 @@ def test_no_two_headings_of_a_page_share_an_anchor(page):
     assert [anchor for anchor in found if found.count(anchor) > 1] == []
 
 
-def test_the_readme_links_to_every_page():
-    assert set(PAGES[1:]) - {target for target, _ in links(README)} == set()
+def test_the_readme_leads_to_the_contents_and_they_to_every_page():
+    assert CONTENTS in {target for target, _ in links(README)}
+    assert set(PAGES) - {target for target, _ in links(CONTENTS)} == {README, CONTENTS}
 
 
 @every_page
 def test_every_source_file_that_a_page_names_exists(page):
-    folders = "src|tests|benchmarks|recipes|dataset_scripts|model_cards|stacking|trainers"
-    named = re.findall(rf"(?<![\w/])(?:{folders})/[\w/.-]+\.(?:py|yaml)\b", page.read_text(encoding="utf-8"))
+    folders = "src|tests|benchmarks|examples|recipes|dataset_scripts|model_cards|stacking|trainers"
+    named = re.findall(rf"(?<![\w/])(?:{folders})/[\w/.-]+\.(?:py|yaml|csv)\b", page.read_text(encoding="utf-8"))
     assert [name for name in named if not (ROOT / name).exists()] == []
 
 
@@ -80,3 +85,54 @@ def test_every_command_line_has_todays_flags_and_options(page):
 
 def test_every_command_has_an_example():
     assert set(COMMANDS) <= {words[0] for page in PAGES for words in command_lines(page)}
+
+
+@pytest.fixture
+def walk_through(cli, tmp_path, monkeypatch):
+    """Runs a walk-through's commands and Python in order, beside a copy of examples/, and gives its text."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+    def run(name):
+        page = (ROOT / f"docs/walkthroughs/{name}.md").read_text(encoding="utf-8")
+        for language, code in re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", page):
+            if language == "python":
+                exec(code, {})
+                continue
+            for line in code.splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                outcome = cli(*arguments)
+                assert (program, outcome.code) == ("nativelang", 0), outcome.err
+        return page
+
+    return run
+
+
+def assert_page_shows_rows_of(page, written):
+    """Each row of the page's table is one of the written rows, in the columns that the page shows."""
+    lines = re.findall(r"(?m)^\|(.*)\|$", page)
+    header, _rule, *shown = [[cell.strip() for cell in line.split("|")] for line in lines]
+    written = [[row[column] or "" for column in header] for row in written]
+    assert shown and [row for row in shown if row not in written] == []
+
+
+def test_the_teacher_gets_the_answers_that_the_page_shows(walk_through):
+    page = walk_through("teacher")
+    header, *rows = openpyxl.load_workbook("runs/class.xlsx").active.values
+    assert_page_shows_rows_of(page, [dict(zip(header, row, strict=True)) for row in rows])
+    assert "countryside" in Path("runs/why.html").read_text(encoding="utf-8")
+
+
+def test_the_researcher_gets_a_table_and_a_comparison(walk_through, capsys):
+    page = walk_through("researcher")
+    assert Path("examples/experiment.yaml").read_text(encoding="utf-8") in page
+    assert "character SVM" in Path("runs/experiment/compact.tex").read_text(encoding="utf-8")
+    assert "accuracy" in capsys.readouterr().out.lower()
+
+
+def test_the_analyst_gets_the_answers_that_the_page_shows(walk_through, capsys):
+    page = walk_through("analyst")
+    with open("runs/answers.csv", encoding="utf-8-sig", newline="") as answers:
+        assert_page_shows_rows_of(page, csv.DictReader(answers))
+    assert Path("runs/essays-cv/report.html").is_file()
+    assert "people is" in capsys.readouterr().out

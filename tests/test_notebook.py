@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-NOTEBOOK = Path(__file__).parents[1] / "docs/getting-started/notebook.ipynb"
+NOTEBOOK = Path(__file__).parents[1] / "docs/walkthroughs/notebook.ipynb"
 
 
 def test_the_notebook_runs_and_shows_its_results_as_tables(tmp_path):

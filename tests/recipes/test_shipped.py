@@ -109,7 +109,12 @@ def test_the_benchmark_never_trains_on_a_member_of_parliament_whom_it_tests(data
 
 def test_the_manual_lists_every_recipe_and_no_other():
     manual = (ROOT / "docs/guides/recipes.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"\]\(\.\./\.\./(recipes/\S+?\.yaml)\)", manual)) == set(RECIPES)
+    listed = {
+        f"recipes/{folder}/{name}.yaml"
+        for folder, names in re.findall(r"(?m)^\| `([\w-]+)/` \|(.*)", manual)
+        for name in re.findall(r"`(.+?)`", names)
+    }
+    assert listed == set(RECIPES)
 
 
 def test_a_grid_gives_each_published_figure_to_its_own_settings():
