@@ -65,7 +65,9 @@ def test_the_readme_leads_to_the_contents_and_they_to_every_page():
 @every_page
 def test_every_source_file_that_a_page_names_exists(page):
     folders = "src|tests|benchmarks|examples|recipes|dataset_scripts|model_cards|stacking|trainers"
-    named = re.findall(rf"(?<![\w/])(?:{folders})/[\w/.-]+\.(?:py|yaml|csv)\b", page.read_text(encoding="utf-8"))
+    named = re.findall(
+        rf"(?<![\w/])(?:{folders})/[\w/.-]+\.(?:py|yaml|csv)\b", page.read_text(encoding="utf-8")
+    )
     assert [name for name in named if not (ROOT / name).exists()] == []
 
 

@@ -17,7 +17,7 @@ from nativelang.recipes import runner as smoke
 from nativelang.recipes.corpora import Corpora, corpus_paths
 from nativelang.recipes.recipe import read_recipe, select
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[2]
 RECIPES = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("recipes/**/*.yaml"))
 # Drawing is slow. These have several columns, both protocols, and several metrics.
 PLOTTED = (
