@@ -134,7 +134,7 @@ def test_the_researcher_gets_a_table_and_a_comparison(walk_through, capsys):
 
 def test_the_analyst_gets_the_answers_that_the_page_shows(walk_through, capsys):
     page = walk_through("analyst")
-    with open("runs/answers.csv", encoding="utf-8-sig", newline="") as answers:
+    with Path("runs/answers.csv").open(encoding="utf-8-sig", newline="") as answers:
         assert_page_shows_rows_of(page, csv.DictReader(answers))
     assert Path("runs/essays-cv/report.html").is_file()
     assert "people is" in capsys.readouterr().out
