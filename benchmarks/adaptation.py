@@ -12,7 +12,7 @@ import numpy as np
 
 import nativelang
 from nativelang.answers.shift import fit_shift, match_shares
-from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags import add_data_flags, data_options
 from nativelang.core.documents import column
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.fitting.scoring import score_pieces

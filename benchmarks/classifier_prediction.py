@@ -14,8 +14,7 @@ import numpy as np
 from measuring import cpu_seconds, in_new_process
 
 from nativelang import Identifier
-from nativelang.cli.flags.common import user_path
-from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags import add_data_flags, data_options, user_path
 from nativelang.core.documents import column
 
 BATCH_SIZES = (1, 2, 4, 16)

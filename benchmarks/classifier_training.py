@@ -11,7 +11,7 @@ import tempfile
 
 from measuring import cpu_seconds, in_new_process
 
-from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags import add_data_flags, data_options
 from nativelang.core.documents import from_rows
 from nativelang.methods.contract import Context
 from nativelang.trainers.classifier.method import Classifier, ClassifierOptions

@@ -9,7 +9,9 @@ import numpy as np
 
 from nativelang.analysis.error_annotations import read_annotated
 from nativelang.analysis.error_profiles import find_profiles
-from nativelang.cli.flags.contrast import add_contrast_flags, contrast_options
+from nativelang.analysis.writers import MarkerOptions
+from nativelang.cli.analysis import contrast_options
+from nativelang.cli.flags import add_data_flags, add_options
 from nativelang.core.documents import column
 
 
@@ -17,7 +19,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="+", metavar="DATA", help="with one text a writer")
     parser.add_argument("--shuffles", type=int, default=40)
-    add_contrast_flags(parser, "a type of error")
+    add_options(parser, MarkerOptions)
+    add_data_flags(parser)
     args, chance = parser.parse_args(), np.random.default_rng(0)
     options, reading = contrast_options(args)
     annotated = read_annotated(args.data, reading)

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from nativelang import Identifier
-from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags import add_data_flags, data_options
 from nativelang.core.documents import column
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.methods.attribution import Tokens

@@ -11,7 +11,7 @@ from nativelang.analysis.marker_features import FeatureFinder, language_of
 from nativelang.analysis.markers import count_features
 from nativelang.analysis.statistics import q_values, rank_tests
 from nativelang.analysis.writers import MarkerOptions, contrast_writers
-from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags import add_data_flags, data_options
 from nativelang.dataset_scripts.load import load_documents
 
 

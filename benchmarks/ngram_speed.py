@@ -25,7 +25,7 @@ import numpy as np
 import psutil
 from measuring import cpu_seconds, in_new_process, private_megabytes
 
-from nativelang.cli.flags.data import add_data_flags, data_options
+from nativelang.cli.flags import add_data_flags, data_options
 
 Rows = list[dict[str, str]]
 Cost = tuple[float, float]  # CPU seconds, and peak private MB

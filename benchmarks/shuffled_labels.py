@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_method_flags, plan_of
+from nativelang.cli.flags import add_data_flags, data_options
+from nativelang.cli.training import add_method_flags, plan_of
 from nativelang.core.documents import column
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.evaluation.cross_validate import out_of_fold
@@ -28,6 +28,7 @@ def main() -> None:
     parser.add_argument("data", metavar="DATA")
     add_method_flags(parser)
     add_data_flags(parser)
+    parser.set_defaults(seed=0)
     args = parser.parse_args()
     options = data_options(args)
     documents = load_documents([args.data], options, "cv")

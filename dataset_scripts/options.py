@@ -10,7 +10,7 @@ from nativelang.text.cleaning import PRESETS
 
 
 @dataclass(frozen=True)
-class DataOptions:
+class ReadingOptions:
     text_column: tuple[str, ...] = option((), "the column of texts; several (A,B) are joined")
     label_column: str | None = option(None, "the column of L1s")
     author_column: str | None = option(None, "the column of writers, who are kept on one side of a split")
@@ -27,6 +27,9 @@ class DataOptions:
     data_revision: str | None = option(None, "the branch, tag or commit of a Hub dataset")
     accept_licence: bool = option(False, "accept the corpus's licence, so that fce or pelic downloads it")
 
+
+@dataclass(frozen=True)
+class PreparingOptions:
     cleaning: str = option("default", f"the cleaning preset: {', '.join(PRESETS)}")
     language: str | None = option(None, "drop texts that are clearly not in this language")
     drop_duplicates: bool = option(False, "keep one copy of each text")
@@ -46,12 +49,18 @@ class DataOptions:
     max_per_label: int | None = option(None, "keep at most N texts of each L1", low=1)
     num_proc: int = option(1, "prepare the texts on N processes", low=1)
 
+
+@dataclass(frozen=True)
+class SplittingOptions:
     protocol: str | None = option(None, "a named way to split the data, or a file from --save-splits")
     protocol_fold: int = option(0, "the protocol's fold or draw, from 0", low=0)
     split: str | None = option(None, "train, validation, test or all; several as train+validation")
     data_seed: int = option(0, "the seed of protocols and caps", low=0)
-    save_splits: str | None = option(None, "write the ids of each split to this JSON file")
+    save_splits: str | None = option(None, "write the ids of each split to this JSON file", metavar="FILE")
 
+
+@dataclass(frozen=True)
+class DataOptions(SplittingOptions, PreparingOptions, ReadingOptions):
     @property
     def columns(self) -> Columns:
         return Columns(

@@ -8,7 +8,7 @@ from nativelang.core.extras import naming_extras
 from nativelang.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from nativelang.api import compare, cross_validate, evaluate, run, train
+    from nativelang.api import compare, cross_validate, evaluate, run, train, tune
     from nativelang.dataset_scripts.load import load_corpus
     from nativelang.identifier import Identifier, Prediction
 
@@ -23,6 +23,7 @@ __all__ = [
     "load_corpus",
     "run",
     "train",
+    "tune",
 ]
 
 # Imported on first use, so that the command line starts without numpy or datasets.

@@ -1,10 +1,11 @@
 """Training and measuring from Python. The commands of the same names are shells over these functions.
 
-A keyword is the command's flag, with underscores. `data_flags` are those of `load_corpus`.
+A keyword is the command's flag, with underscores. `data_flags` are the fields of `DataOptions`,
+and `settings` are those and the fields of `Plan`.
 """
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,16 +13,19 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from nativelang.answers.shift import Adaptation, Mode
 from nativelang.core.documents import column
-from nativelang.core.errors import InputError
-from nativelang.core.options import build_options
-from nativelang.dataset_scripts.load import Data, DataOptions, load_with_rest
-from nativelang.evaluation import cross_validate as folded
-from nativelang.evaluation import evaluate as held_out
+from nativelang.core.errors import InputError, suggest
+from nativelang.core.options import build_options, describe_options
+from nativelang.core.progress import world_size
+from nativelang.dataset_scripts.load import Data, DataOptions, load_documents, load_with_rest
+from nativelang.evaluation.cross_validate import cross_validate as run_folds
+from nativelang.evaluation.evaluate import evaluate as score_documents
+from nativelang.evaluation.evaluate import leave_out_seen
 from nativelang.evaluation.results import METRICS, Comparison, Result
-from nativelang.fitting import adapt as adapting
-from nativelang.fitting import train as training
+from nativelang.fitting.adapt import adapt as adapt_model
+from nativelang.fitting.adapt import load_target
 from nativelang.fitting.extra import load_with_extra
-from nativelang.fitting.plan import make_plan
+from nativelang.fitting.plan import PLAN_KEYS, Plan, make_plan
+from nativelang.fitting.train import train as train_model
 from nativelang.identifier import Identifier
 from nativelang.llm.method import check_no_examples
 from nativelang.methods.registry import DEFAULT_METHOD, check_savable
@@ -32,12 +36,13 @@ from nativelang.storage.cache import caching_texts
 from nativelang.storage.files import work_folder
 from nativelang.storage.manifest import MANIFEST
 from nativelang.storage.resuming import check_run
-from nativelang.text.preprocessing import Typography
+from nativelang.trainers.common.options import NeuralOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 Folder = str | os.PathLike[str]
+_TRIALS = 20
 
 
 def _new_folder(
@@ -49,52 +54,55 @@ def _new_folder(
     return (folder := Path(out).expanduser()), check_run(folder, marker, resume, overwrite)
 
 
+def _read_settings(function: str, has_target: bool, **settings: Any) -> tuple[DataOptions, Plan]:
+    known = [*PLAN_KEYS, *describe_options(DataOptions)]
+    if unknown := [name for name in settings if name not in known]:
+        raise InputError(f"{function} has no option {unknown[0]!r}. {suggest(unknown[0], known)}")
+    of_plan = {key: settings.pop(key) for key in PLAN_KEYS if key in settings}
+    reading = build_options(DataOptions, settings, function)
+    return reading, make_plan(reading, has_target, **of_plan)
+
+
 def train(
     data: Data,
     method: Any = DEFAULT_METHOD,
     *,
-    options: Mapping[str, Any] | None = None,
-    seed: int = 0,
-    mask: bool | None = None,
-    typography: Typography = "neutral",
-    pool_corpora: bool = False,
     extra: Data | None = None,
     calibrate_on: Data | None = None,
     target: Data | None = None,
-    adapt: Mode | None = None,
-    target_mix: Mapping[str, float] | None = None,
     out: Folder | None = None,
     resume: bool = False,
     overwrite: bool = False,
-    **data_flags: Any,
+    **settings: Any,
 ) -> Identifier:
     """Train a model, and calibrate it on held-out authors.
 
-    - `data` is a path, `corpus:PATH`, a DataFrame, a Dataset or a list of dicts.
-    - `method` is a method's name, `module:name`, or a scikit-learn estimator that takes texts.
-    - `options` are the method's own, as `--set` gives them.
-    - `mask` hides names, places, nationalities and languages from the model. By default only `native` does.
-    - `typography="kept"` lets it learn from quotes, line breaks, markup and headings as they were typed.
-    - `pool_corpora` trains on several corpora as if they were one, so a genre or task may stand for an L1.
-    - `extra` is more training data, or a list of such, that is never tested on and may have other L1s.
-    - `calibrate_on` is labelled real text by other writers, on which the probabilities are set.
-    - `target` is unlabelled data to adapt to, by the way `adapt` and with the L1 shares `target_mix`.
-    - `out` saves the model there, and keeps checkpoints for `resume`. Without it, nothing is saved.
+    Args:
+        data: A path, `corpus:PATH`, a DataFrame, a Dataset or a list of dicts.
+        method: A method's name, `module:name`, or a scikit-learn estimator that takes texts.
+        extra: More training data, or a list of such, that is never tested on and may have other L1s.
+        calibrate_on: Labelled real texts by other writers, on which the probabilities are set.
+        target: Unlabelled data to adapt to.
+        out: The folder for the model. Without it, nothing is saved.
+        resume: Go on with the interrupted run in `out`.
+        overwrite: Replace an earlier result in `out`.
+        **settings: Training flags such as `seed`, data flags, and `options`, a dict of the method's own.
+
+    Returns:
+        The trained model.
+
+    Example:
+        >>> model = train("essays.xlsx", "svm", mask=True, min_authors=20)
     """
-    reading = build_options(DataOptions, data_flags, "train")
-    plan = make_plan(
-        reading, target is not None,
-        method=method, options=options, seed=seed, mask=mask, typography=typography,
-        pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
-    )  # fmt: skip
+    reading, plan = _read_settings("train", target is not None, method=method, **settings)
     folder, overwrite = _new_folder(out, MANIFEST, overwrite, resume)
     if folder:
         check_savable(plan.method_name)
         check_no_examples(plan.method_options)
     with caching_texts(keep=folder is not None):
         documents, more = load_with_extra(data, extra, calibrate_on, reading, "train", plan)
-        unlabelled = adapting.load_target(target, reading)
-    return training.train(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
+        unlabelled = load_target(target, reading)
+    return train_model(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
 
 
 def cross_validate(
@@ -104,42 +112,38 @@ def cross_validate(
     folds: int = 5,
     folds_file: Folder | None = None,
     fold: int | Iterable[int] | None = None,
-    options: Mapping[str, Any] | None = None,
-    seed: int = 0,
-    mask: bool | None = None,
-    typography: Typography = "neutral",
-    pool_corpora: bool = False,
     extra: Data | None = None,
     calibrate_on: Data | None = None,
     target: Data | None = None,
-    adapt: Mode | None = None,
-    target_mix: Mapping[str, float] | None = None,
     out: Folder | None = None,
     resume: bool = False,
     overwrite: bool = False,
-    **data_flags: Any,
+    **settings: Any,
 ) -> Result:
-    """Measure a method on folds that keep each author on one side.
+    """Measure a method on folds that keep each author on one side. The other arguments are `train`'s.
 
-    The same data, `folds` and `seed` give the same folds to every method. `folds_file` takes them from
-    the folds.json of an earlier run, and `fold` runs only some. The other keywords are those of `train`.
+    Args:
+        folds: How many. The same data, number and seed give the same folds to every method.
+        folds_file: The folds.json of an earlier run, whose folds are used instead.
+        fold: The only fold or folds to run, from 0.
+
+    Returns:
+        The metrics, and the scores of every text.
+
+    Example:
+        >>> cross_validate("essays.xlsx", folds=10).metrics["accuracy"]
     """
-    reading = build_options(DataOptions, data_flags, "cross_validate")
-    plan = make_plan(
-        reading, target is not None,
-        method=method, options=options, seed=seed, mask=mask, typography=typography,
-        pool_corpora=pool_corpora, adapt=adapt, target_mix=target_mix,
-    )  # fmt: skip
+    reading, plan = _read_settings("cross_validate", target is not None, method=method, **settings)
     folder, overwrite = _new_folder(out, METRICS, overwrite, resume)
     with caching_texts(keep=folder is not None):
         documents, more = load_with_extra(data, extra, calibrate_on, reading, "cv", plan)
-        unlabelled = adapting.load_target(target, reading)
+        unlabelled = load_target(target, reading)
     if folds_file is None:
         documents, fold_of = make_folds(documents, folds, plan.seed)
     else:
         documents, fold_of = read_folds(documents, Path(folds_file).expanduser())
     only = [] if fold is None else [*map(int, fold if isinstance(fold, Iterable) else [fold])]
-    return folded.cross_validate(
+    return run_folds(
         documents,
         fold_of,
         plan,
@@ -149,6 +153,50 @@ def cross_validate(
         only=only,
         resume=resume,
         overwrite=overwrite,
+    )
+
+
+@caching_texts(keep=True)
+def tune(
+    data: Data,
+    method: Any = None,
+    *,
+    out: Folder,
+    ranges: Sequence[str] = (),
+    trials: int | None = None,
+    target: Data | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Search a method's options on held-out training authors. The other arguments are `train`'s.
+
+    Args:
+        method: By default `classifier` if the options name a checkpoint, and otherwise `ngram`.
+        ranges: What to search, each as `KEY=LOW:HIGH` or `KEY=A,B,C`.
+        trials: How many, by default 20.
+
+    Returns:
+        The content of tuning.json.
+
+    Example:
+        >>> tune("essays.xlsx", ranges=["penalty=0.1:10"], out="runs/tuning")["best_options"]
+    """
+    from nativelang.evaluation import tune as search
+
+    has_checkpoint = "model" in (settings.get("options") or {})
+    method = method or ("classifier" if has_checkpoint else DEFAULT_METHOD)
+    reading, plan = _read_settings("tune", target is not None, method=method, **settings)
+    if isinstance(plan.method_options, NeuralOptions) and not (trials or has_checkpoint):
+        raise InputError(
+            f"Each of {_TRIALS} trials would fine-tune {plan.method_options.model}, which can take hours. "
+            "Choose a checkpoint with --model, or the number of trials with --trials."
+        )
+    space, folder = search.search_space(plan, ranges), Path(out).expanduser()
+    overwrite = check_run(folder, search.RESULT, resume, overwrite)
+    documents, unlabelled = load_documents(data, reading, "train"), load_target(target, reading)
+    return search.tune(
+        documents, plan, space, trials or _TRIALS, folder, unlabelled, resume=resume, overwrite=overwrite
     )
 
 
@@ -164,12 +212,19 @@ def evaluate(
     overwrite: bool = False,
     **data_flags: Any,
 ) -> Result:
-    """Measure a model, or one that `Identifier.from_pretrained` can load, on labelled data.
+    """Measure a model on labelled data. Texts and writers that it has seen are left out, and counted.
 
-    Texts and writers that the model has seen are left out and counted.
-    `mask` also measures with names and places hidden, and a large language model only so.
-    `target`, `adapt` and `target_mix` adapt a copy of the model first: to `target`, or else to the texts
-    of `data` without their labels.
+    Args:
+        model: An `Identifier`, or whatever `Identifier.from_pretrained` can load.
+        mask: Also measure with names and places hidden. A large language model is measured only so.
+        target: Unlabelled data to adapt a copy of the model to. With only `adapt` or `target_mix`,
+            it adapts to the texts of `data`. The other arguments are `train`'s.
+
+    Returns:
+        The metrics, and the scores of every text.
+
+    Example:
+        >>> evaluate("learner", "essays.xlsx").metrics["accuracy"]
     """
     from nativelang.dataset_scripts.prepare.pipeline import about_protocol
 
@@ -189,13 +244,13 @@ def evaluate(
     folder, _ = _new_folder(out, METRICS, overwrite)
     with caching_texts(keep=folder is not None):
         documents, prepared = load_with_rest(data, reading, "evaluate")
-    documents, details = held_out.leave_out_seen(identifier, documents, prepared)
+    documents, details = leave_out_seen(identifier, documents, prepared)
     identifier = identifier.among(column(documents, "label"))
     if target is not None or adapt or adaptation.mix:
         identifier = replace(identifier, training=dict(identifier.training))
-        adapting.adapt(identifier, adapting.load_target(target, reading) or documents, adaptation)
+        adapt_model(identifier, load_target(target, reading) or documents, adaptation)
     details["splits"] = about_protocol(reading) if reading.protocol else None
-    result = held_out.evaluate(identifier, documents, mask, **details)
+    result = score_documents(identifier, documents, mask, **details)
     if folder:
         result.save(folder, overwrite=overwrite)
     return result
@@ -214,8 +269,15 @@ def _names(systems: Sequence[Any]) -> list[str]:
 def compare(first: Result | Data, second: Result | Data, *more: Result | Data) -> Comparison:
     """Test which systems beat which on the same documents, paired over authors.
 
-    Each is a result, a results folder, a score file, or a table with ids and either a column of scores
-    per L1 or plain labels under `prediction`.
+    Args:
+        first: A result, a results folder, a score file, or a table with ids and either a column of
+            scores per L1 or plain labels under `prediction`. So are `second` and any `more`.
+
+    Returns:
+        Each system's figures, and a test of each pair.
+
+    Example:
+        >>> compare(cross_validate("essays.xlsx"), "runs/svm-cv").metrics["pairs"]
     """
     systems = [first, second, *more]
     tables = [each.table if isinstance(each, Result) else load_scores(each, answers=True) for each in systems]
@@ -237,11 +299,22 @@ def run(
     checkpoint: Mapping[str, str] | None = None,
     smoke: bool = False,
     accept_licence: bool = False,
+    check: bool = False,
+    show: Callable[[str], object] | None = None,
 ) -> "DataFrame":
-    """Run a recipe, given as its file or as a dict of its keys, and return the content of table.csv.
+    """Run a recipe. The keywords that are not described here are the flags of `nativelang run`.
 
-    `data` has the data for each name that the recipe uses. With `out`, the tables, the plot and the
-    scores are saved there, and the same call goes on after an interruption.
+    Args:
+        recipe: Its file, or a dict of its keys.
+        data: The data for each name that the recipe uses.
+        out: The folder for the tables, the plot and the scores. With it, an interrupted call goes on.
+        show: A function such as `print`, which is given the report for a person.
+
+    Returns:
+        The content of table.csv. With `check`, nothing is trained and it is empty.
+
+    Example:
+        >>> run("recipes/fce/best.yaml", {"fce": "~/data/fce"}, smoke=True)
     """
     from pandas import DataFrame
 
@@ -252,11 +325,21 @@ def run(
         recipe if isinstance(recipe, Mapping) else Path(recipe).expanduser(),
         seed=seed, row=rows, column=columns, protocol=protocol, checkpoint=checkpoint or {}, smoke=smoke,
     )  # fmt: skip
+    runner.check_devices(chosen, world_size())
     with TemporaryDirectory() as scratch, caching_texts(keep=out is not None):
         folder = Path(out or Path(scratch, "table")).expanduser()
         kept = Path(work or work_folder(folder)).expanduser()
-        results = runner.run(
-            chosen, runner.prepare(chosen, data, kept, accept_licence), folder, kept, overwrite
-        )
+        jobs = runner.prepare(chosen, data, kept, accept_licence)
+        if check:
+            runner.check_checkpoints(left := runner.unfinished(jobs))
+            if show:
+                show(tables.cell_list(jobs))
+                show(f"The recipe and its corpora are in order. {len(left):,} fit(s) are left to train.")
+            return DataFrame()
+        results = runner.run(chosen, jobs, folder, kept, overwrite)
+    if show:
+        show(tables.markdown(chosen, results))
+    if show and out:
+        show(f"The tables, the plot and the scores are in {out}.")
     runner.check_results(results)
     return DataFrame(tables.records(chosen, results))

@@ -18,8 +18,6 @@ from nativelang.answers.familiarity import FILE as FAMILIARITY
 from nativelang.answers.familiarity import Familiarity, strangeness_of
 from nativelang.answers.screening import Screened, pool_authors, screen
 from nativelang.answers.verdict import (
-    MIN_CONFIDENCE,
-    MIN_WORDS,
     Decider,
     Doubt,
     Prediction,
@@ -28,7 +26,7 @@ from nativelang.answers.verdict import (
 from nativelang.core.display import printable
 from nativelang.core.errors import InputError, ModelCaution, first_line
 from nativelang.core.labels import normalise_label
-from nativelang.core.options import publishable_values
+from nativelang.core.options import build_options, publishable_values
 from nativelang.core.version import library_versions
 from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names, must_mask
 from nativelang.llm.server import server_of
@@ -230,49 +228,29 @@ class Identifier:
         *,
         ids: Sequence[str] | None = None,
         authors: Sequence[str | None] | None = None,
-        min_words: int = MIN_WORDS,
-        min_confidence: float = MIN_CONFIDENCE,
-        any_language: bool = False,
-        candidates: Sequence[str] | None = None,
-        prior: Mapping[str, float] | None = None,
-        coverage: float | None = None,
-        likelihood_ratio: Sequence[str] | None = None,
-        explain: bool = False,
-        strangeness: bool = False,
-        family: bool = False,
         text_column: str | Sequence[str] = (),
+        **settings: Any,
     ) -> list[Prediction]:
-        """One prediction per text, in order. Ids count from 1 unless they are given.
+        """Label texts.
 
-        - `texts` may be a table: a DataFrame, a Dataset, a batch of one, or a list of dicts. Its texts and
-          ids are found as a file's are, and `text_column` names the texts' column.
-        - `authors`, one per text, answers each text from all the texts of its author.
-        - `min_words` is the limit for "too_short".
-        - `min_confidence` is the least probability of a label. A text is also "uncertain" if another L1
-          is close, or if it is unlike the training data, and `doubt` says which. 0 always names an L1.
-        - `any_language` turns "wrong_language" off.
-        - `candidates` narrows the L1s, and `prior` gives their shares among the writers.
-        - `coverage`, such as 0.9, fills `label_set` with L1s that hold the truth that often.
-        - `likelihood_ratio`, two L1s, fills the field of that name: how much a text favours the first.
-        - `explain` fills `explanation` with the spans that speak for and against the likeliest L1s.
-          A large language model fills `claimed_reasons` instead.
-        - `strangeness` fills the field of that name: how unlike the training data a text is.
-        - `family` fills the field of that name for labelled texts. An uncertain text has it if it is sure.
+        Args:
+            texts: A text, several, or a table: a DataFrame, a Dataset, a batch of one, or a list of dicts.
+                A table's texts and ids are found as a file's are.
+            ids: One per text. By default they count from 1.
+            authors: One per text, to answer each text from all the texts of its author.
+            text_column: The column of a table's texts.
+            **settings: The fields of `PredictSettings`, such as `candidates`, `min_confidence` or `explain`.
+
+        Returns:
+            One prediction per text, in order.
+
+        Example:
+            >>> model.predict(["I am agree with you ..."], candidates=["French", "Spanish"])[0].label
         """
-        settings = PredictSettings(
-            min_words,
-            min_confidence,
-            any_language,
-            candidates,
-            prior,
-            coverage,
-            likelihood_ratio,
-            explain,
-            strangeness,
-            family,
-        )
-        model = self.among(candidates)
-        decider = Decider(settings, model.labels, self.calibration)
+        asked = build_options(PredictSettings, settings, "predict")
+        explain, min_words = asked.explain, asked.min_words
+        model = self.among(asked.candidates)
+        decider = Decider(asked, model.labels, self.calibration)
         if explain and self.destinations and not isinstance(self.method, Llm):
             raise InputError("To explain this model would take a request for every word. Drop --explain.")
         given, own_ids = _texts_and_ids(texts, text_column)
@@ -282,7 +260,7 @@ class Identifier:
                 raise InputError(
                     f"There are {len(values)} {name}s for {len(given)} texts. Give one per text."
                 )
-        languages = [] if any_language else self.languages
+        languages = [] if asked.any_language else self.languages
         screened = screen(given, self.preprocessing, languages, min_words if authors is None else 1)
         if authors is None:
             pooled, places, answers = screened, None, model._answer(ids, screened, decider)

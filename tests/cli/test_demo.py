@@ -16,7 +16,7 @@ def test_the_generator_is_seeded_and_plants_its_errors():
 
 
 def test_the_demo_shows_the_shipped_model_and_does_not_look_for_bert(cli, monkeypatch):
-    monkeypatch.delattr("nativelang.cli.commands.demo.find_bert_tiny")
+    monkeypatch.delattr("nativelang.cli.demo.find_bert_tiny")
     outcome = cli("demo")
     assert outcome.code == 0
     assert "The ready model learner says:\nFirst language: probably German." in outcome.out

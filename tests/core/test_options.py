@@ -44,4 +44,5 @@ def test_a_bad_value_is_named_with_what_is_expected(values, message):
 
 
 def test_a_changed_default_keeps_its_help():
-    assert describe_options(Child)["rate"] == ("0.1", "how fast")
+    rate = describe_options(Child)["rate"]
+    assert (rate.typed_default, rate.help, rate.high) == ("0.1", "how fast", 1)

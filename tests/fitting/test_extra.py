@@ -186,7 +186,7 @@ def test_train_suggests_the_imitations_only_where_they_can_help(
     }
     write_csv(files / "data.csv", rows.get(case, ESSAYS))
     if case == "large":
-        monkeypatch.setattr("nativelang.cli.commands.train._FEW_TEXTS", len(ESSAYS))
+        monkeypatch.setattr("nativelang.cli.training._FEW_TEXTS", len(ESSAYS))
     if case == "not installed":
         monkeypatch.setattr("nativelang.ready.catalog.__file__", str(files / "catalog.py"))
     outcome = cli(

@@ -63,7 +63,11 @@ def trained(tmp_path_factory):
         if method not in models:
             defaults = describe_options(method_class(method).options_class)
             options = {name: value for name, value in _QUICK.items() if name in defaults}
-            kinds = [kind for kind in checkpoints if kind in defaults.get("model", [""])[0]]
+            kinds = [
+                kind
+                for kind in checkpoints
+                if "model" in defaults and kind in defaults["model"].typed_default
+            ]
             kinds = ["bert"] if method == "distilled" else kinds
             options |= {"model": checkpoints[kinds[0]]} if kinds else {}
             if method == "best":

@@ -288,7 +288,7 @@ def test_two_machines_share_the_shards(ngram_model, texts, expected, tmp_path):
     "out", ["out.csv", "out.parquet", "out.jsonl", "out.xlsx", "out.json", "shards", None]
 )
 def test_a_column_or_a_problem_that_first_appears_late_is_kept(out, cli, ngram_model, tmp_path, monkeypatch):
-    monkeypatch.setattr("nativelang.prediction.columns._HEAD_ROWS", 100)
+    monkeypatch.setattr("nativelang.prediction.outputs._ROWS_PER_GROUP", 100)
     lines = [json.dumps({"text": "Too short.", "problem": "mine"})] * 250
     lines += [json.dumps({"text": "Too short.", "remark": "late"}), "{broken"]
     (data := tmp_path / "in.jsonl").write_text("\n".join(lines))

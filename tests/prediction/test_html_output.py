@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from support.fixtures import write_csv
 
-from nativelang.prediction import html_output as explanation_page
+from nativelang.prediction import outputs
 
 TEXT = "The choice depends of the <script>job</script> & \x1b[31m[red]salary, and people is happy with it."
 
@@ -54,7 +54,7 @@ def test_the_page_shows_every_row_and_keeps_the_text_as_text(cli, ngram_model, t
 
 
 def test_too_many_texts_for_a_page_are_refused(cli, ngram_model, table, tmp_path, monkeypatch):
-    monkeypatch.setattr(explanation_page, "MOST_TEXTS", 1)
+    monkeypatch.setattr(outputs, "MOST_TEXTS", 1)
     outcome = cli("predict", ngram_model, table, "--out", tmp_path / "out.html")
     assert outcome.code == 2 and ".jsonl" in outcome.err and not (tmp_path / "out.html").exists()
 

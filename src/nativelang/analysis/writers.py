@@ -9,14 +9,17 @@ import numpy as np
 from nativelang.analysis.statistics import length_bands, mark_bands
 from nativelang.core.documents import Documents, column, count_words, text_key
 from nativelang.core.errors import InputError
+from nativelang.core.options import option
 from nativelang.splits.authors import author_groups, number_groups
 
 
 @dataclass(frozen=True)
 class MarkerOptions:
-    fdr: float = 0.05
-    min_writers: int = 5
-    within: Sequence[str] = ()  # fields of the documents
+    fdr: float = option(0.05, "the false discovery rate")
+    min_writers: int = option(5, "writers that a feature, a type of error or an L1 needs to be tested", low=1)
+    within: tuple[str, ...] = option(
+        (), "compare only writers who share this field or column, such as prompt"
+    )
     domain_columns: Sequence[str] = ()  # the user's own columns that the field `domain` was read from
 
     def __post_init__(self) -> None:

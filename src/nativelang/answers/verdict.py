@@ -11,6 +11,7 @@ from nativelang.answers.calibration import Calibration
 from nativelang.answers.explanation import Explanation
 from nativelang.answers.priors import label_weights, positions
 from nativelang.core.errors import InputError
+from nativelang.core.options import option
 from nativelang.core.word_lists import read_sections
 from nativelang.methods.pieces import log_softmax
 
@@ -62,24 +63,22 @@ class Prediction:
 
 @dataclass(frozen=True)
 class PredictSettings:
-    """What a user can ask of a prediction. The fields are the keywords of `Identifier.predict`."""
+    """What a user can ask of a prediction. Each field is a flag, a keyword and an HTTP field."""
 
-    min_words: int = MIN_WORDS
-    min_confidence: float = MIN_CONFIDENCE
-    any_language: bool = False
-    candidates: Sequence[str] | None = None
-    prior: Mapping[str, float] | None = None
-    coverage: float | None = None
-    likelihood_ratio: Sequence[str] | None = None
-    explain: bool = False
-    strangeness: bool = False
-    family: bool = False
+    candidates: tuple[str, ...] | None = option(None, "choose among these L1s only")
+    prior: Mapping[str, float] | None = option(None, "the L1s' shares among your writers (default: equal)")
+    min_confidence: float = option(
+        MIN_CONFIDENCE, "the least probability of a label; 0 always names the likeliest L1", low=0, high=1
+    )
+    min_words: int = option(MIN_WORDS, "shorter texts get no label", low=0)
+    any_language: bool = option(False, "label texts that are not in the model's language too")
+    coverage: float | None = option(None, "add label_set, the L1s that hold the truth this often")
+    likelihood_ratio: tuple[str, ...] | None = option(None, "add how much the text favours A over B")
+    explain: bool = option(False, "add the spans that speak for and against the likeliest L1s")
+    strangeness: bool = option(False, "add how unlike the training data each text is")
+    family: bool = option(False, "add the language family, also where only it is sure")
 
     def __post_init__(self) -> None:
-        if not 0 <= self.min_confidence <= 1:
-            raise InputError(
-                f"The least confidence cannot be {self.min_confidence:g}. Give 0 to 1, such as 0.6."
-            )
         if self.coverage is not None and not 0.5 <= self.coverage < 1:
             raise InputError(f"The coverage cannot be {self.coverage:g}. Give 0.5 to under 1, such as 0.9.")
 

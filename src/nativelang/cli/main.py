@@ -8,7 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from importlib import import_module
+from pkgutil import resolve_name
 
 from nativelang.core.display import printable, printable_lines
 from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
@@ -16,25 +16,25 @@ from nativelang.core.progress import is_main_process, log, print_note, world_siz
 from nativelang.core.version import VERSION
 from nativelang.storage.cache import remove_expired
 
-# Each has a module of its name in commands/, with `add_arguments(parser)` and `run(args)`.
+# Each command's module and summary. The module has `NAME_flags(parser)` and `NAME(args)`.
 COMMANDS = {
-    "demo": "try the ready model, and train one on synthetic text",
-    "models": "list the ready models, or build one",
-    "train": "train a model and save it",
-    "predict": "label new texts",
-    "evaluate": "measure a saved model on labelled texts",
-    "cv": "cross-validate a method, keeping authors apart",
-    "stack": "combine score files with a meta-classifier, and measure the result",
-    "compare": "test whether one score file beats another, paired over authors",
-    "audit": "count the texts, and look for duplicates, leaks and confounds",
-    "export": "write data as a Hugging Face dataset, with pseudonyms and fixed splits",
-    "run": "run a recipe, and write its table of results",
-    "tune": "search a method's options on held-out training authors",
-    "markers": "list what the writers of each L1 overuse and underuse",
-    "errors": "list what the writers of each L1 get wrong, from error annotation",
-    "push": "upload a model or a dataset to the Hugging Face Hub",
-    "serve": "label texts in your browser, or over HTTP",
-    "cache": "show or empty the cache, which holds copies of your texts",
+    "demo": ("demo", "try the ready model, and train one on synthetic text"),
+    "models": ("models", "list the ready models, or build one"),
+    "train": ("training", "train a model and save it"),
+    "predict": ("predict", "label new texts"),
+    "evaluate": ("training", "measure a saved model on labelled texts"),
+    "cv": ("training", "cross-validate a method, keeping authors apart"),
+    "stack": ("training", "combine score files with a meta-classifier, and measure the result"),
+    "compare": ("training", "test whether one score file beats another, paired over authors"),
+    "audit": ("analysis", "count the texts, and look for duplicates, leaks and confounds"),
+    "export": ("publishing", "write data as a Hugging Face dataset, with pseudonyms and fixed splits"),
+    "run": ("training", "run a recipe, and write its table of results"),
+    "tune": ("training", "search a method's options on held-out training authors"),
+    "markers": ("analysis", "list what the writers of each L1 overuse and underuse"),
+    "errors": ("analysis", "list what the writers of each L1 get wrong, from error annotation"),
+    "push": ("publishing", "upload a model or a dataset to the Hugging Face Hub"),
+    "serve": ("serve", "label texts in your browser, or over HTTP"),
+    "cache": ("models", "show or empty the cache, which holds copies of your texts"),
 }
 _EXTRAS = {"gradio": "serve", "ray": "ray"}  # by the library that each adds
 
@@ -105,7 +105,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"nativelang {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
+    for name, (module, summary) in COMMANDS.items():
         command = commands.add_parser(
             name,
             help=summary,
@@ -114,7 +114,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             allow_abbrev=False,  # an abbreviation would break when a later flag shares it
         )
         if name in argv[:1]:
-            import_module(f"nativelang.cli.commands.{name}").add_arguments(command)
+            resolve_name(f"nativelang.cli.{module}:{name}_flags")(command)
     args, left_over = parser.parse_known_args(argv)
     if left_over and argv[0] != args.command:
         parser.error(f"{argv[0]} must come after the command")
@@ -131,7 +131,8 @@ def _run(argv: list[str]) -> int | None:
         from nativelang.cli.launch import launch
 
         return launch(args.devices, argv)
-    return import_module(f"nativelang.cli.commands.{args.command}").run(args)
+    module, _ = COMMANDS[args.command]
+    return resolve_name(f"nativelang.cli.{module}:{args.command}")(args)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,48 +1,39 @@
-"""Predictions and results, for a person at a terminal."""
+"""Predictions, for a person at a terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any
 
-from nativelang.answers.verdict import Prediction, doubt_sentence, likeliest, ratio_in_words, verdict
+from nativelang.answers.verdict import Prediction, doubt_sentence, likeliest, verdict
 from nativelang.core.display import printable
 from nativelang.identifier import Identifier
-from nativelang.metrics.text_report import text_report
 from nativelang.prediction.columns import OutputColumns
-from nativelang.prediction.stream import Result
+from nativelang.prediction.stream import PredictedRow, first_rows
 from nativelang.readers import Record
 
 _ROWS_FOR_WIDTH = 200
+_ROWS_FOR_COLUMNS = 20_000
 _OWN_WIDTH = 24  # of the input's own cells
-_EXTRAS = ("family", "likelihood_ratio", "strangeness", "label_set")
 
 
 def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> list[str]:
     own = (" ".join(record.cells.get(name, "")[:200].split()) for name in columns.own or ())
-    cells = [cell[:_OWN_WIDTH] + "…" * (len(cell) > _OWN_WIDTH) for cell in own]
+    cells = [cell if len(cell) <= _OWN_WIDTH else f"{cell[:_OWN_WIDTH]}…" for cell in own]
     cells += [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction, columns.top)]
-    if "family" in columns.fields:
-        cells.append(prediction.family or "-")
-    if "likelihood_ratio" in columns.fields:
-        cells.append(ratio_in_words(prediction))
-    if "strangeness" in columns.fields:
-        cells.append("" if prediction.strangeness is None else f"{prediction.strangeness:.1f}")
-    if "label_set" in columns.fields:
-        cells.append(", ".join(prediction.label_set or []))
+    cells += [shown or "-" for shown in columns.extra_cells(prediction).values()]
     return [*cells, doubt_sentence(prediction, leading=False)]
 
 
-def print_table(results: Iterable[Result], columns: OutputColumns) -> None:
-    """Rows are printed as they come, so the first ones set the widths."""
-    extras = [name for name in _EXTRAS if name in columns.fields]
-    rows = (_cells(*result, columns) for result in results)
-    head = [
-        [*(columns.own or {}).values(), "id", "status", "label", "likeliest L1s", *extras, "doubt"],
-        *islice(rows, _ROWS_FOR_WIDTH),
-    ]
+def print_table(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
+    """Rows are printed as they come, so the first ones set the columns and their widths."""
+    if columns.keep:
+        first, rows = first_rows(rows, _ROWS_FOR_COLUMNS)
+        columns = columns.fitted([record for record, _ in first])
+    lines = (_cells(*row, columns) for row in rows)
+    own = (columns.own or {}).values()
+    head = [[*own, "id", "status", "label", "likeliest L1s", *columns.extras, "doubt"]]
+    head += islice(lines, _ROWS_FOR_WIDTH)
     widths = [max(map(len, cells)) for cells in zip(*head, strict=True)]
-    for cells in chain(head, rows):
+    for cells in chain(head, lines):
         print(printable("  ".join(map(str.ljust, cells, widths))).rstrip())
 
 
@@ -52,8 +43,3 @@ def print_verdicts(identifier: Identifier, predictions: Sequence[Prediction]) ->
     if identifier.caution:
         lines.append("".join(identifier.caution.partition(". ")[:2]).strip())
     print(*map(printable, lines), sep="\n")
-
-
-def print_result(metrics: Mapping[str, Any], out: Path) -> None:
-    print(text_report(metrics))
-    print(f"The results are in {out}. Open report.html there in a browser.")

@@ -1,13 +1,18 @@
-"""Typed options: frozen dataclasses, filled from `key=value` strings, recipes or manifests."""
+"""Options, each declared once: as a field of a frozen dataclass, made by `option`.
+
+Its flag (cli/flags.py), Python keyword, recipe key, HTTP field (serving/query.py) and line in the manual
+(docs/tables.py) all follow from that field.
+"""
 
 import dataclasses
 import math
 import os
-import types
-import typing
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from nativelang.core.errors import InputError, suggest
 
@@ -21,85 +26,123 @@ _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def option(default: T, help: str, *, low: float | None = None, high: float | None = None) -> T:
-    """A dataclass field with its line of help and its inclusive bounds."""
-    return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high})
+def option(
+    default: T, help: str, *, low: float | None = None, high: float | None = None, metavar: str | None = None
+) -> T:
+    """Declare an option, as the default of a dataclass field. The field's annotation is its type.
+
+    Args:
+        default: Its value if the user gives none.
+        help: One line for `--help` and the manual.
+        low: The least value allowed.
+        high: The greatest value allowed.
+        metavar: What stands for the value in `--help`.
+
+    Returns:
+        The dataclass field.
+
+    Example:
+        >>> penalty: float = option(1.0, "how strongly weights are shrunk", low=0)
+    """
+    metadata = {"help": help, "low": low, "high": high, "metavar": metavar}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True)
+class Option:
+    """A field's declaration. One that has no help is not offered to users."""
+
+    kind: Any
+    default: Any
+    help: str = ""
+    low: float | None = None
+    high: float | None = None
+    metavar: str | None = None
+
+    @property
+    def typed_default(self) -> str:
+        """The default, as a user would type it."""
+        if isinstance(self.default, tuple):
+            return ",".join(map(str, self.default))
+        return str(self.default).lower() if isinstance(self.default, bool | None) else str(self.default)
+
+    def checked(self, given: Any) -> Any:
+        """The value in the option's type. Raises ValueError with a description of what was expected."""
+        value = _convert(given, self.kind)
+        if isinstance(value, int | float):
+            if self.low is not None and value < self.low:
+                raise ValueError(f"at least {self.low}")
+            if self.high is not None and value > self.high:
+                raise ValueError(f"at most {self.high}")
+        return value
+
+
+@cache
+def describe_options(cls: type) -> dict[str, Option]:
+    """The fields of a dataclass. A subclass that only changes a default inherits the help and bounds."""
+    kinds, described = get_type_hints(cls), {}
+    for field in dataclasses.fields(cls):
+        versions = (getattr(parent, "__dataclass_fields__", {}).get(field.name) for parent in cls.__mro__)
+        declared = next((version.metadata for version in versions if version and version.metadata), {})
+        known = {key: declared[key] for key in ("help", "low", "high", "metavar") if key in declared}
+        described[field.name] = Option(kinds[field.name], field.default, **known)
+    return described
+
+
+def without_none(kind: Any) -> Any:
+    """The type `X`, given `X | None` or `X`."""
+    return get_args(kind)[0] if get_origin(kind) in (UnionType, Union) else kind
+
+
+def split_commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
 
 
 def _convert(value: Any, kind: Any) -> Any:
-    """`value` as the annotated type. Raises ValueError with a description of what was expected."""
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if kind is Any or dataclasses.is_dataclass(kind):  # the class that holds it checks it
-        return value
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (UnionType, Union):
+        words = {"none", "None", "null"} - set(get_args(arguments[0]))
+        is_none = value is None or (isinstance(value, str) and value in words)
+        return None if is_none else _convert(value, arguments[0])
     if origin is Mapping:
         if not hasattr(value, "keys"):
             raise ValueError("keys with their values")
-        return {key: _convert(value[key], arguments[1]) for key in value.keys()}  # noqa: SIM118 (a Series)
-    if origin is Literal:
-        if value not in arguments:
-            raise ValueError(f"one of {', '.join(arguments)}")
-        return value
-    if origin in (types.UnionType, typing.Union):
-        words = {"none", "None", "null"} - set(typing.get_args(arguments[0]))
-        is_none = value is None or (isinstance(value, str) and value in words)
-        return None if is_none else _convert(value, arguments[0])
+        return {key: _convert(entry, arguments[1]) for key, entry in dict(value).items()}  # or a Series
     if origin is tuple:
-        parts = (
-            [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-        )
+        parts = split_commas(value) if isinstance(value, str) else value
         parts = parts if isinstance(parts, Iterable) and not isinstance(parts, Mapping) else [parts]
         return tuple(_convert(part, arguments[0]) for part in parts)
-    try:
+    if origin is Literal and value not in arguments:
+        raise ValueError(f"one of {', '.join(arguments)}")
+    return _convert_simple(value, kind) if kind in _KINDS else value  # any other is checked by its class
+
+
+def _convert_simple(value: Any, kind: type) -> Any:
+    text = str(value)
+    with suppress(KeyError, ValueError):
         if kind is bool:
-            return _BOOLEANS[str(value).lower()]
+            return _BOOLEANS[text.lower()]
         if kind is str and isinstance(value, str | os.PathLike):
             return os.fspath(value)
-        if kind in (int, float) and math.isfinite(number := kind(str(value))):
+        if kind is float and text.endswith("%"):
+            return _convert_simple(text[:-1], float) / 100
+        if kind in (int, float) and math.isfinite(number := kind(text)):
             return number
-    except (KeyError, ValueError):
-        pass
     raise ValueError(_KINDS[kind])
 
 
-def _declaration(cls: type, name: str) -> Mapping[str, Any]:
-    """An option's help and bounds. A subclass that only changes a default inherits them."""
-    fields = (getattr(parent, "__dataclass_fields__", {}).get(name) for parent in cls.__mro__)
-    return next((field.metadata for field in fields if field and field.metadata), {})
-
-
 def build_options(cls: type[T], values: Mapping[str, Any], owner: str) -> T:
-    """An instance of the dataclass `cls`, with `values` checked and converted."""
-    fields = {field.name: field for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
-    kinds = typing.get_type_hints(cls)
-    converted = {}
+    """An instance of the dataclass `cls`, with `values` checked and converted. Messages name the `owner`."""
+    options, converted = describe_options(cls), {}  # type: ignore[arg-type]
     for key, value in values.items():
         name = str(key).replace("-", "_")
-        if name not in fields:
-            raise InputError(f"{owner} has no option {key!r}. {suggest(name, fields)}")
+        if name not in options:
+            raise InputError(f"{owner} has no option {key!r}. {suggest(name, options)}")
         try:
-            converted[name] = _convert(value, kinds[name])
+            converted[name] = options[name].checked(value)
         except ValueError as expected:
             raise InputError(f"Option {name} of {owner} cannot be {value!r}. Give {expected}.") from None
-        declared = _declaration(cls, name)
-        low, high = declared.get("low"), declared.get("high")
-        if isinstance(converted[name], int | float):
-            if low is not None and converted[name] < low:
-                raise InputError(f"Option {name} of {owner} cannot be {value}. Give at least {low}.")
-            if high is not None and converted[name] > high:
-                raise InputError(f"Option {name} of {owner} cannot be {value}. Give at most {high}.")
     return cls(**converted)
-
-
-def describe_options(cls: type) -> dict[str, tuple[str, str]]:
-    """Each option's default, as a user would type it, and its help."""
-    described = {}
-    for field in dataclasses.fields(cls):
-        default = field.default
-        if isinstance(default, tuple):
-            default = ",".join(map(str, default))
-        shown = str(default).lower() if default is None or isinstance(default, bool) else str(default)
-        described[field.name] = (shown, _declaration(cls, field.name).get("help", ""))
-    return described
 
 
 def option_values(options: Any) -> dict[str, Any]:

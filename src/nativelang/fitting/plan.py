@@ -11,7 +11,7 @@ from typing import Any
 
 from nativelang.answers.shift import Adaptation, Mode
 from nativelang.core.errors import InputError
-from nativelang.core.options import all_options, build_options, option_values
+from nativelang.core.options import all_options, build_options, describe_options, option, option_values
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.llm.method import UntrainedLlm, is_llm, llm_names, must_mask
 from nativelang.methods.contract import Method, check_seed
@@ -46,22 +46,27 @@ def asking_options(options: Any) -> list[Any]:
     return list(filter(llm_names, [options, *map(_teacher_options, teachers)]))
 
 
-# The fields that users give by these names. Cleaning is among the options of the data.
-PLAN_KEYS = ("method", "options", "seed", "mask", "typography", "pool_corpora", "adapt", "target_mix")
-
-
 @dataclass(frozen=True)
 class Plan:
-    method: Any = DEFAULT_METHOD  # whatever `chosen_method_class` takes
+    method: Any = option(DEFAULT_METHOD, "a method's name, or module:name of a scikit-learn estimator")
     options: Mapping[str, Any] = field(default_factory=dict)
-    seed: int = 0
-    mask: bool = False
+    seed: int = option(0, "for splits and training")
+    mask: bool = option(
+        False, "hide names, places, nationalities and languages (default: only with --native)"
+    )
     cleaning: str = "default"
-    typography: Typography = "neutral"
-    pool_corpora: bool = False
-    # These two apply only with a target.
-    adapt: Mode | None = None
-    target_mix: Mapping[str, float] | None = None
+    typography: Typography = option(
+        "neutral", "neutral reads curly quotes, line breaks, HTML, capitals and headings as plain text"
+    )
+    pool_corpora: bool = option(
+        False, "train on several corpora as one, though a genre may then stand for an L1"
+    )
+    adapt: Mode | None = option(
+        None, "how scores are corrected for --target (default: shift; none for adversarial and distilled)"
+    )
+    target_mix: Mapping[str, float] | None = option(
+        None, "the target's shares or counts of L1s (default: estimated)"
+    )
     training_arguments: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -120,6 +125,10 @@ class Plan:
         with suppress(OSError, TypeError):  # what was typed into a notebook has no file
             parts.append(inspect.getsource(import_module(module) if colon else self.method_class))
         return digest(parts)
+
+
+# The fields that users give by these names. Cleaning is among the options of the data.
+PLAN_KEYS = ("options", *(name for name, declared in describe_options(Plan).items() if declared.help))
 
 
 def make_plan(reading: DataOptions, has_target: bool, **given: Any) -> Plan:

@@ -1,23 +1,34 @@
 """The shape of written predictions: which fields they have, and how they lie in a flat table."""
 
-import pickle
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import IO, Any
+from typing import Any
 
 from nativelang.answers.explanation import CLAIMS
-from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, doubt_sentence, leaders, ranked
+from nativelang.answers.verdict import (
+    FIELDS,
+    Prediction,
+    PredictSettings,
+    doubt_sentence,
+    leaders,
+    ranked,
+    ratio_in_words,
+)
 from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.llm.replies import ANY_L1
-from nativelang.prediction.stream import Result
-from nativelang.readers.columns import Record, peek
+from nativelang.readers.columns import Record
 
-_HEAD_ROWS = 20_000
 IN_WORDS = "in_words"  # a flat table's column for the doubt as a sentence
 NOT_CALIBRATED = "The model is not calibrated, so its probabilities do not say how often it is right."
+
+
+def _in_a_cell(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
+    return f"{value:.1f}" if isinstance(value, float) else str(value or "")
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,18 @@ class OutputColumns:
             row["problem"] = record.problem
         return self._cells(record) | row if record and self.own else row
 
+    @property
+    def extras(self) -> list[str]:
+        """The fields that were asked for, and that a person can read in a cell."""
+        long = ("explanation", "claimed_reasons", "ratio_capped")
+        return [name for name in self.fields if name not in (*FIELDS, *long)]
+
+    def extra_cells(self, prediction: Prediction) -> dict[str, str]:
+        cells = {name: _in_a_cell(getattr(prediction, name)) for name in self.extras}
+        return cells | (
+            {"likelihood_ratio": ratio_in_words(prediction)} if "likelihood_ratio" in cells else {}
+        )
+
     @cached_property
     def _flat_fields(self) -> list[str]:
         return [name for name in self.fields if name not in ("probabilities", *(self.own or {}).values())]
@@ -95,25 +118,6 @@ class OutputColumns:
         else:
             numbers = [*map((prediction.probabilities or {}).get, self.labels)]
         return [*self._cells(record).values(), *row.values(), *numbers, *[record.problem] * self.problem]
-
-
-def fit_columns(results: Iterable[Result], columns: OutputColumns) -> tuple[Iterable[Result], OutputColumns]:
-    """The results again, with columns that suit their first rows."""
-    head, results = peek(results, _HEAD_ROWS, lambda result: result[0].cells)
-    return results, columns.fitted([record for record, _ in head])
-
-
-def fit_all_columns(
-    results: Iterable[Result], columns: OutputColumns, spool: IO[bytes]
-) -> tuple[Iterable[Result], OutputColumns]:
-    """The results again, with columns that suit every row. They wait in `spool` until the last is known."""
-    rest, count, columns = iter(results), 0, replace(columns, own={})
-    while batch := peek(rest, _HEAD_ROWS, lambda result: result[0].cells)[0]:
-        columns = columns.fitted([record for record, _ in batch])
-        pickle.dump(batch, spool)
-        count += 1
-    spool.seek(0)
-    return (result for _ in range(count) for result in pickle.load(spool)), columns
 
 
 def output_columns(

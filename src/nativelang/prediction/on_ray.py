@@ -20,9 +20,9 @@ from ray.data import DataContext, TaskPoolStrategy
 
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.progress import log, track
-from nativelang.prediction.batch import Batch, cut_shards
 from nativelang.prediction.columns import OutputColumns
-from nativelang.prediction.shards import write_shard
+from nativelang.prediction.job import PredictJob
+from nativelang.prediction.shards import ShardFolder, cut_shards, write_shard
 from nativelang.readers import Columns, Record, read_handed_in
 from nativelang.readers.folders import folder_files
 from nativelang.readers.parquet import parquet_table
@@ -89,48 +89,47 @@ def _parts(source: Path, rows: int) -> list[_Part]:
     return parts or [_Part(source.absolute())]
 
 
-def _read(row: dict, batch: Batch, columns: Columns) -> Iterator[dict]:
+def _read(row: dict, job: PredictJob) -> Iterator[dict]:
     number, part = pickle.loads(row["part"])
-    for shard in cut_shards(part.records(columns), batch.shard_rows, batch.keep):
+    for shard in cut_shards(part.records(job.reading.columns), job):
         yield {"shard": pickle.dumps(shard._replace(number=number * _SHARDS_PER_PART + shard.number))}
 
 
-def _label(row: dict, batch: Batch, columns: OutputColumns) -> dict:
-    shard = pickle.loads(row["shard"])
-    if not batch.folder.started:
-        raise InputError(f"A node cannot see {batch.folder.path}. Give a folder that all the machines share.")
-    if not batch.folder.has(shard.number, shard.digest):
-        write_shard(batch.source, batch.settings, columns, shard, batch.folder)
+def _label(row: dict, job: PredictJob, columns: OutputColumns) -> dict:
+    shard, folder = pickle.loads(row["shard"]), ShardFolder.of(job)
+    if not folder.started:
+        raise InputError(f"A node cannot see {folder.path}. Give a folder that all the machines share.")
+    if not folder.has(shard.number, shard.digest):
+        write_shard(job, columns, shard)
     return {"number": shard.number}
 
 
-def _run(parts: list[_Part], columns: Columns, batch: Batch, output: OutputColumns) -> list[int]:
+def _run(parts: list[_Part], job: PredictJob, columns: OutputColumns) -> list[int]:
     context = DataContext.get_current()
     context.target_max_block_size = 1024  # a block is a task, so each shard must be one
     context.enable_progress_bars, context.raise_original_map_exception = False, True
     readers = max(2, int(ray.cluster_resources().get("CPU", 0)) // _WORKERS_PER_READER)
     # Readers reserve no core, so one that waits never holds up a worker, and Ray keeps the two steps apart.
     reading = {"num_cpus": 0, "compute": TaskPoolStrategy(readers), "max_retries": _RETRIES}
-    labelling = {"num_cpus": 1, "compute": TaskPoolStrategy(batch.workers), "max_retries": _RETRIES}
+    labelling = {"num_cpus": 1, "compute": TaskPoolStrategy(job.batch.workers), "max_retries": _RETRIES}
     finished = (
         ray.data.from_items(
             [{"part": pickle.dumps(one)} for one in enumerate(parts)], override_num_blocks=len(parts)
         )
-        .flat_map(_read, fn_args=(batch, columns), **reading)
-        .map(_label, fn_args=(batch, output), **labelling)
+        .flat_map(_read, fn_args=(job,), **reading)
+        .map(_label, fn_args=(job, columns), **labelling)
     )
     batches = finished.iter_batches(batch_size=None, prefetch_batches=0)
     return sorted(track((int(number) for some in batches for number in some["number"]), "Shards"))
 
 
-def write_on_ray(
-    address: str, source: Path, columns: Columns, batch: Batch, output: OutputColumns
-) -> list[int]:
-    """Write the unfinished shards of `source`, and return the numbers of all its shards."""
+def write_on_ray(job: PredictJob, columns: OutputColumns) -> list[int]:
+    """Write the unfinished shards of the input, and return the numbers of all its shards."""
+    assert job.input and job.out
     # The nodes work from other folders.
-    model = Path(batch.source.model).expanduser()
-    named = replace(batch.source, model=str(model.absolute())) if model.is_dir() else batch.source
-    batch = replace(batch, source=named, out=batch.out.absolute())
+    model, address = Path(job.model).expanduser(), job.batch.ray
+    parts = _parts(Path(job.input).expanduser(), job.batch.shard_rows)
+    job = replace(job, model=str(model.absolute()) if model.is_dir() else job.model, out=job.out.absolute())
     try:
         cluster = ray.init(address, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
@@ -140,12 +139,12 @@ def write_on_ray(
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     try:
         with cluster:
-            numbers = _run(_parts(source, batch.shard_rows), columns, batch, output)
+            numbers = _run(parts, job, columns)
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None
     except ray.exceptions.RayError as error:
         raise InputError(
             f"Ray gave up ({first_line(error)}). Run again, and it goes on after the finished shards."
         ) from error
-    remove_partials(batch.folder.path)
+    remove_partials(ShardFolder.of(job).path)
     return numbers

@@ -2,43 +2,49 @@
 
 import csv
 import json
+import pickle
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import replace
-from itertools import chain
+from dataclasses import is_dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, TextIO
+from typing import IO, Any, TextIO, get_args, get_origin, get_type_hints
 
+from nativelang.answers import verdict
+from nativelang.answers.explanation import MEANINGS
+from nativelang.core.display import render
 from nativelang.core.errors import InputError
-from nativelang.prediction.columns import IN_WORDS, OutputColumns, fit_all_columns
-from nativelang.prediction.stream import Result
-from nativelang.readers.columns import peek
+from nativelang.core.options import without_none
+from nativelang.prediction.columns import IN_WORDS, OutputColumns
+from nativelang.prediction.stream import PredictedRow, first_rows
+from nativelang.readers.columns import HEAD_CHARACTERS
 from nativelang.storage.files import JOB_FILE, check_new_file, new_file, work_folder
 from nativelang.storage.resuming import was_to_replace
 
-Writer = Callable[[Iterable[Result], OutputColumns, Path], None]
+Writer = Callable[[Iterable[PredictedRow], OutputColumns, Path], None]
 
+MOST_TEXTS = 2000  # on a page
 _ROWS_PER_GROUP = 10_000
 _FORMULA = re.compile(r"(?!-[0-9.]+\Z)[-=+@\t\r]")
 
 
-def write_json_lines(results: Iterable[Result], columns: OutputColumns, stream: TextIO) -> None:
-    for record, prediction in results:
+def write_json_lines(rows: Iterable[PredictedRow], columns: OutputColumns, stream: TextIO) -> None:
+    for record, prediction in rows:
         if columns.keep and record.cells.keys() - (columns.own or {}).keys():
             columns = columns.fitted([record])
         stream.write(json.dumps(columns.row(prediction, record)) + "\n")
 
 
-def _json_lines(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
+def _json_lines(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
-        write_json_lines(results, columns, stream)
+        write_json_lines(rows, columns, stream)
 
 
-def _json(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
+def _json(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
     with path.open("w", encoding="utf-8") as stream:
         stream.write("[")
-        for number, (record, prediction) in enumerate(results):
+        for number, (record, prediction) in enumerate(rows):
             stream.write(("," if number else "") + "\n" + json.dumps(columns.row(prediction, record)))
         stream.write("\n]\n")
 
@@ -55,34 +61,33 @@ def write_delimited(rows: Iterable[Iterable[Any]], path: Path) -> None:
         writer.writerows(map(as_text, row) for row in rows)
 
 
-def _delimited(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
-    rows = (columns.flat_row(prediction, record) for record, prediction in results)
-    write_delimited(chain([columns.flat_header()], rows), path)
+def _delimited(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
+    lines = (columns.flat_row(prediction, record) for record, prediction in rows)
+    write_delimited(chain([columns.flat_header()], lines), path)
 
 
-def _parquet(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
+def _arrow_type(annotation: Any) -> Any:
+    import pyarrow as pa
+
+    kind = without_none(annotation)
+    if is_dataclass(kind):
+        return pa.struct({name: _arrow_type(part) for name, part in get_type_hints(kind).items()})
+    if get_origin(kind) is list:
+        return pa.list_(_arrow_type(get_args(kind)[0]))
+    return {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}.get(kind, pa.string())
+
+
+def _parquet(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    number, text = pa.float64(), pa.string()
-    span = pa.struct({"start": pa.int64(), "end": pa.int64(), "text": text, "weight": number})
-    evidence = pa.struct(
-        {"label": text, "score": number, "baseline": number, "rest": number, "spans": pa.list_(span)}
-    )
-    kinds = {
-        "explanation": pa.struct({"kind": text, "evidence": pa.list_(evidence)}),
-        "probabilities": pa.struct([(label, pa.float64()) for label in columns.labels]),
-        "unfamiliar": pa.bool_(),
-        "ratio_capped": pa.bool_(),
-        "strangeness": number,
-        "label_set": pa.list_(pa.string()),
-        "likelihood_ratio": pa.float64(),
-    }
-    ours = {name: kinds.get(name, text) for name in [*columns.fields, *["problem"] * columns.problem]}
-    schema = pa.schema(dict.fromkeys((columns.own or {}).values(), text) | ours)
-    rest = iter(results)
+    kinds = {name: _arrow_type(kind) for name, kind in get_type_hints(verdict.Prediction).items()}
+    kinds["probabilities"] = pa.struct(dict.fromkeys(columns.labels, pa.float64()))
+    names = [*(columns.own or {}).values(), *columns.fields, *(["problem"] if columns.problem else [])]
+    schema = pa.schema({name: kinds[name] if name in columns.fields else pa.string() for name in names})
+    rest = iter(rows)
     with pq.ParquetWriter(path, schema, write_page_checksum=True) as writer:
-        while head := peek(rest, _ROWS_PER_GROUP, lambda result: result[0].cells)[0]:
+        while head := first_rows(rest, _ROWS_PER_GROUP)[0]:
             group = [columns.row(prediction, record) for record, prediction in head]
             try:
                 table = pa.Table.from_pylist(group, schema)
@@ -92,16 +97,21 @@ def _parquet(results: Iterable[Result], columns: OutputColumns, path: Path) -> N
             writer.write_table(table)
 
 
-def _workbook(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
+def _workbook(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
     from nativelang.prediction.workbook import write_workbook
 
-    write_workbook(results, columns, path)
+    write_workbook(rows, columns, path)
 
 
-def _page(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
-    from nativelang.prediction.html_output import write_page
-
-    write_page(results, columns, path)
+def _page(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
+    head, everything = first_rows(rows, MOST_TEXTS)
+    if next(islice(everything, len(head), None), None):
+        raise InputError(
+            f"A page holds at most {MOST_TEXTS:,} texts, and {HEAD_CHARACTERS:,} characters. "
+            "Give fewer, or end --out in .jsonl or .xlsx."
+        )
+    values = {"rows": head, "columns": columns, "meanings": MEANINGS, "wording": verdict}
+    path.write_text(render("prediction", "predictions.html.jinja", **values), "utf-8", "replace")
 
 
 _WRITERS: dict[str, Writer] = {
@@ -124,12 +134,27 @@ def check_output(path: Path, overwrite: bool, source: Path | None = None) -> Non
     check_new_file(path, overwrite or was_to_replace(path, work_folder(path) / JOB_FILE))
 
 
-def write_predictions(results: Iterable[Result], columns: OutputColumns, path: Path, overwrite: bool) -> None:
+def _fit_columns(
+    rows: Iterable[PredictedRow], columns: OutputColumns, spool: IO[bytes]
+) -> tuple[Iterable[PredictedRow], OutputColumns]:
+    """The rows again, with columns that suit them all. They wait in `spool` until the last is known."""
+    rest, count, columns = iter(rows), 0, replace(columns, own={})
+    while group := first_rows(rest, _ROWS_PER_GROUP)[0]:
+        columns = columns.fitted([record for record, _ in group])
+        pickle.dump(group, spool)
+        count += 1
+    spool.seek(0)
+    return (row for _ in range(count) for row in pickle.load(spool)), columns
+
+
+def write_predictions(
+    rows: Iterable[PredictedRow], columns: OutputColumns, path: Path, overwrite: bool
+) -> None:
     check_output(path, overwrite)
     suffix = path.suffix.lower()
     if suffix == ".xlsx":  # a workbook is read by people
         columns = replace(columns, keep=True, fields=[*columns.fields, IN_WORDS])
     with new_file(path, overwrite) as partial, TemporaryFile(dir=partial.parent) as spool:
         if columns.own is None:
-            results, columns = fit_all_columns(results, columns, spool)
-        _WRITERS[suffix](results, columns, partial)
+            rows, columns = _fit_columns(rows, columns, spool)
+        _WRITERS[suffix](rows, columns, partial)

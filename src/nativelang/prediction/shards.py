@@ -1,25 +1,23 @@
 """A folder of prediction shards: which are finished, and how they join into one file."""
 
 import csv
+import hashlib
 import shutil
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import repeat
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nativelang.answers.verdict import PredictSettings
-from nativelang.core.errors import InputError, ModelCaution
-from nativelang.core.limits import MAX_ROW_CHARACTERS
+from nativelang.core.errors import InputError
+from nativelang.core.limits import MAX_CHARACTERS, MAX_ROW_CHARACTERS
 from nativelang.core.progress import log
-from nativelang.identifier import Identifier
-from nativelang.prediction.columns import OutputColumns, output_columns
+from nativelang.prediction.columns import OutputColumns
+from nativelang.prediction.job import PredictJob
 from nativelang.prediction.outputs import write_delimited, write_predictions
-from nativelang.prediction.stream import counting_statuses, predict_records
+from nativelang.prediction.stream import counting_statuses, in_batches, predict_records
 from nativelang.readers import Record
 from nativelang.storage.files import (
     JOB_FILE,
@@ -29,12 +27,14 @@ from nativelang.storage.files import (
     new_file,
     read_json,
     remove_partials,
+    work_folder,
     write_json,
 )
 from nativelang.storage.resuming import check_same
 
 FORMAT_VERSION = 1
 _RECEIPTS, _FINISHED = ".receipts", "_SUCCESS"
+_SHARD_CHARACTERS = 16_000_000
 
 
 def _lines(shard: Path) -> Iterator[list[str]]:
@@ -73,7 +73,13 @@ class ShardFolder:
 
     path: Path
     suffix: str
-    digits: int = 6  # of a shard's number
+    digits: int  # of a shard's number
+
+    @classmethod
+    def of(cls, job: PredictJob) -> "ShardFolder":
+        assert job.out is not None
+        path = job.out if job.to_folder else work_folder(job.out)
+        return cls(path, f".{job.format}", 15 if job.batch.ray else 6)
 
     def shard(self, number: int) -> Path:
         return self.path / f"part-{number:0{self.digits}d}{self.suffix}"
@@ -102,13 +108,13 @@ class ShardFolder:
                 with suppress(OSError):
                     self.path.rmdir()  # if the run never began
 
-    def open(self, job: Mapping[str, Any], resume: bool, overwrite: bool) -> None:
+    def open(self, settings: Mapping[str, Any], resume: bool, overwrite: bool) -> None:
         """Start the job, or go on with it. An unfinished job with the same settings always goes on."""
         remove_partials(self.path)
         remove_partials(self.path / _RECEIPTS)
         check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE, in_place=True)
         if self.started and (resume or not overwrite):
-            check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION), job, self.path)
+            check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION), settings, self.path)
             log.info("Going on with the run in %s.", self.path)
             return
         # In this order, a kill never leaves an old shard looking like part of the new job.
@@ -116,7 +122,7 @@ class ShardFolder:
         shutil.rmtree(self.path / _RECEIPTS, ignore_errors=True)
         for shard in self.path.glob("part-[0-9]*"):
             shard.unlink()
-        write_json(self.path / JOB_FILE, job, FORMAT_VERSION)
+        write_json(self.path / JOB_FILE, settings, FORMAT_VERSION)
 
     def _changed_input(self) -> InputError:
         return InputError(
@@ -188,21 +194,6 @@ class ShardFolder:
                     shutil.copyfileobj(part, joined)
 
 
-@dataclass(frozen=True)
-class ModelSource:
-    """What a worker needs in order to load the model."""
-
-    model: str
-    int8: bool = False
-    mask: bool = False
-
-    @lru_cache(maxsize=1)  # noqa: B019 (a process works with one model, and keeps it)
-    def load(self) -> Identifier:
-        with warnings.catch_warnings(action="ignore", category=ModelCaution):
-            identifier = Identifier.from_pretrained(self.model, int8=self.int8)
-        return identifier.masking() if self.mask else identifier
-
-
 class Shard(NamedTuple):
     number: int
     digest: str
@@ -212,21 +203,26 @@ class Shard(NamedTuple):
     problems: list[str | None]
 
 
-def describe(source: ModelSource, settings: PredictSettings) -> OutputColumns:
-    """The columns of the results. A damaged model or a mistaken setting shows here, before any row."""
-    source.load().predict([], **vars(settings))
-    return output_columns(source.load(), settings)
+def cut_shards(records: Iterable[Record], job: PredictJob) -> Iterator[Shard]:
+    """At least one shard, so that an input with no rows still gives a file with the right columns."""
+    batches = in_batches(records, job.batch.shard_rows, _SHARD_CHARACTERS)
+    for number, batch in enumerate(chain([next(batches, [])], batches)):
+        ids = [str(record.document["id"]) for record in batch]
+        # One character over the limit is enough for the text to be refused.
+        texts = [(record.document["text"] or "")[: MAX_CHARACTERS + 1] for record in batch]
+        cells = [record.cells for record in batch] if job.keep_columns else []
+        content = "\0".join([*ids, *texts, *map(repr, cells)])
+        digest = hashlib.sha256(content.encode("utf-8", "surrogatepass")).hexdigest()
+        yield Shard(number, digest, ids, texts, cells, [record.problem for record in batch])
 
 
-def write_shard(
-    source: ModelSource, settings: PredictSettings, columns: OutputColumns, shard: Shard, folder: ShardFolder
-) -> None:
-    identifier = source.load()
+def write_shard(job: PredictJob, columns: OutputColumns, shard: Shard) -> None:
+    folder = ShardFolder.of(job)
     documents: Iterator[dict[str, str | None]] = (
         {"id": id, "text": text} for id, text in zip(shard.ids, shard.texts, strict=True)
     )
     records = list(map(Record, documents, shard.cells or repeat({}), shard.problems))
     statuses: Counter[str] = Counter()
-    results = counting_statuses(predict_records(identifier, records, settings), statuses)
-    write_predictions(results, columns.fitted(records), folder.shard(shard.number), overwrite=True)
+    rows = counting_statuses(predict_records(job.identifier, records, job.settings), statuses)
+    write_predictions(rows, columns.fitted(records), folder.shard(shard.number), overwrite=True)
     folder.record(shard.number, shard.digest, statuses)

@@ -2,17 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from nativelang.answers.verdict import Prediction, PredictSettings
 from nativelang.core.errors import InputError
-from nativelang.dataset_scripts.load import is_user_file, load_documents
-from nativelang.dataset_scripts.options import DataOptions
 from nativelang.identifier import Identifier
-from nativelang.readers import Record, read_handed_in
-from nativelang.readers.records import STANDARD_INPUT
+from nativelang.readers.columns import Record, peek
 
-Result = tuple[Record, Prediction]
+PredictedRow = tuple[Record, Prediction]
 
 UNFAMILIAR = "unfamiliar"  # counted beside the statuses
 _BATCH_ROWS = 2000
@@ -20,17 +16,9 @@ _BATCH_CHARACTERS = 4_000_000
 _CELL_CHARACTERS = 64_000_000  # a record holds its whole row, of which the text may be a small part
 
 
-def input_records(source: str, options: DataOptions) -> Iterator[Record]:
-    """The rows of the input or its chosen split. A whole file is streamed, without importing `datasets`."""
-    whole = not (options.split or options.protocol)
-    if source == "-" and not whole:
-        raise InputError("Standard input cannot be split. Save it as a file, or drop --split and --protocol.")
-    if source == "-" or (whole and is_user_file(source)):
-        return read_handed_in(
-            [STANDARD_INPUT if source == "-" else Path(source).expanduser()], options.columns
-        )
-    documents = load_documents([source], options, "predict")
-    return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)
+def first_rows(rows: Iterable[PredictedRow], count: int) -> tuple[list[PredictedRow], Iterator[PredictedRow]]:
+    """The first `count` rows, or fewer if their cells are huge, and then all the rows."""
+    return peek(rows, count, lambda row: row[0].cells)
 
 
 def text_records(texts: Iterable[str]) -> list[Record]:
@@ -58,17 +46,17 @@ def in_batches(
         yield batch
 
 
-def counting_statuses(results: Iterable[Result], statuses: Counter[str]) -> Iterator[Result]:
-    for result in results:
-        statuses[result[1].status] += 1
-        if result[1].unfamiliar:
+def counting_statuses(rows: Iterable[PredictedRow], statuses: Counter[str]) -> Iterator[PredictedRow]:
+    for record, prediction in rows:
+        statuses[prediction.status] += 1
+        if prediction.unfamiliar:
             statuses[UNFAMILIAR] += 1
-        yield result
+        yield record, prediction
 
 
 def predict_records(
     identifier: Identifier, records: Iterable[Record], settings: PredictSettings, by_author: bool = False
-) -> Iterator[Result]:
+) -> Iterator[PredictedRow]:
     """Each record with its prediction. Pooling by author holds the whole input in memory."""
     identifier.predict([], **vars(settings))  # a mistaken setting shows before any row is read
     for batch in [list(records)] if by_author else in_batches(records):

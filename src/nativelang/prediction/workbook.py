@@ -18,8 +18,7 @@ from xlsxwriter.exceptions import FileCreateError
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.prediction.columns import IN_WORDS, OutputColumns
-from nativelang.prediction.stream import Result
-from nativelang.readers.columns import peek
+from nativelang.prediction.stream import PredictedRow, first_rows
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_COLUMNS = 16_384
@@ -159,8 +158,8 @@ def _as_typed(cell: str) -> object:
     return _TRUTHS.get(cell, cell)
 
 
-def write_workbook(results: Iterable[Result], columns: OutputColumns, path: Path) -> None:
-    head, results = peek(results, _ROWS_FOR_WIDTHS, lambda result: result[0].cells)
+def write_workbook(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
+    head, rows = first_rows(rows, _ROWS_FOR_WIDTHS)
     own, table = columns.own or {}, []
     for name, shown in own.items():
         longest = max(len(name), *(len(record.cells.get(name, "")) for record, _ in head))
@@ -172,7 +171,7 @@ def write_workbook(results: Iterable[Result], columns: OutputColumns, path: Path
 
     with new_workbook(path) as book:
         sheets = Sheets(book, "Results", table)
-        for record, prediction in results:
+        for record, prediction in rows:
             cells = columns.flat_row(prediction, record)
             sheets.append([*map(_as_typed, cells[: len(own)]), *cells[len(own) :]])
         sheets.add_notes([*columns.notes, *_MEANINGS])

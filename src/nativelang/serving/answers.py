@@ -19,7 +19,7 @@ from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, output_columns
 from nativelang.prediction.outputs import write_predictions
-from nativelang.prediction.stream import Result, predict_records, text_records
+from nativelang.prediction.stream import PredictedRow, predict_records, text_records
 from nativelang.readers import Columns, Record, read_handed_in
 from nativelang.ready.catalog import MODELS, LicenceNeeded, ready_folder
 from nativelang.serving.page import CAPTIONS
@@ -55,17 +55,17 @@ class Served:
     def for_class(self, ticked: Sequence[str], by_author: bool) -> "Served":
         if len(ticked) == 1:
             raise InputError("Tick at least one more first language, or untick them all.")
-        settings = replace(self.settings, candidates=ticked or self.settings.candidates)
+        settings = replace(self.settings, candidates=tuple(ticked) or self.settings.candidates)
         return Served(self.identifier, settings, by_author)
 
-    def results(self, records: Iterable[Record]) -> list[Result]:
+    def results(self, records: Iterable[Record]) -> list[PredictedRow]:
         return list(predict_records(self.identifier, records, self.settings, self.by_author))
 
 
 @dataclass(frozen=True)
 class Labelled:
     served: Served
-    results: list[Result]
+    results: list[PredictedRow]
     notes: list[str]  # what the command line would have said
 
     @property

@@ -1,12 +1,12 @@
 """A request for predictions, as the JSON service and a hosted model's handler both take it."""
 
-from dataclasses import replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from nativelang.answers.verdict import PredictSettings
 from nativelang.core.errors import InputError, suggest
+from nativelang.core.options import Option, build_options, describe_options, without_none
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import output_columns
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 Many = Annotated[list[T], Field(fail_fast=True)]
 
 
-class Query(BaseModel):
+class _Texts(BaseModel):
     """The texts, and the keywords of `Identifier.predict`. One that is null or left out has its default."""
 
     # Unless it were strict, the string "false" would be accepted.
@@ -23,19 +23,20 @@ class Query(BaseModel):
     texts: Many[str | None]
     ids: Many[str | int] | None = Field(None, description="One per text. The default counts from 1.")
     authors: Many[str | int | None] | None = Field(None, description="One per text, to pool each one's.")
-    min_words: int | None = Field(None, description="Shorter texts get no label.")
-    min_confidence: float | None = Field(None, description="A label's least probability. 0 always gives one.")
-    any_language: bool | None = Field(None, description="Label texts in other languages too.")
-    candidates: Many[str] | None = Field(None, description="Choose among these L1s only.")
-    prior: dict[str, float] | None = Field(None, description="The L1s' shares among your writers.")
-    coverage: float | None = Field(None, description="Add the L1s that hold the truth this often.")
-    likelihood_ratio: Many[str] | None = Field(None, description="Add how much the first of two is favoured.")
-    explain: bool | None = Field(None, description="Add the spans for and against the likeliest L1s.")
-    strangeness: bool | None = Field(None, description="Add how unlike the training data each text is.")
-    family: bool | None = Field(None, description="Add the language family.")
 
 
-def _checked(body: dict[str, Any]) -> Query:
+def _field(option: Option) -> tuple[Any, Any]:
+    kind = without_none(option.kind)
+    return (Many[str] if get_origin(kind) is tuple else kind) | None, Field(None, description=option.help)
+
+
+_SETTINGS: dict[str, Any] = {
+    name: _field(option) for name, option in describe_options(PredictSettings).items()
+}
+Query = create_model("Query", __base__=_Texts, __doc__=_Texts.__doc__, **_SETTINGS)
+
+
+def _checked(body: dict[str, Any]) -> BaseModel:
     if unknown := [name for name in body if name not in Query.model_fields]:
         raise InputError(f"There is no field {unknown[0]!r}. {suggest(unknown[0], Query.model_fields)}")
     try:
@@ -49,6 +50,6 @@ def answer_query(identifier: Identifier, defaults: PredictSettings, body: dict[s
     """One row per text, as `predict` writes them."""
     given = {name: value for name, value in _checked(body) if value is not None}
     texts, ids, authors = (given.pop(name, None) for name in ("texts", "ids", "authors"))
-    settings = replace(defaults, **given)
+    settings = build_options(PredictSettings, vars(defaults) | given, "the request")
     predictions = identifier.predict(texts or [], ids=ids, authors=authors, **vars(settings))
     return [*map(output_columns(identifier, settings).row, predictions)]

@@ -6,8 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_set_flag, options_help, set_values
+from nativelang.cli.flags import add_data_flags, add_set_flag, data_options, options_help, set_values
 from nativelang.cli.main import guarded
 from nativelang.cli.scripts.method import script_parser, training_flags
 from nativelang.cli.scripts.push import ScriptPush

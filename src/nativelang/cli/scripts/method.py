@@ -8,13 +8,12 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from nativelang.cli.commands.push import add_publishing_flags
-from nativelang.cli.flags.common import user_path
-from nativelang.cli.flags.data import add_data_flags, data_options
-from nativelang.cli.flags.method import add_extra_flag, add_method_flags, options_help, plan_of
+from nativelang.cli.flags import add_data_flags, data_options, options_help, user_path
 from nativelang.cli.launch import quieten_torch
 from nativelang.cli.main import guarded
+from nativelang.cli.publishing import add_publishing_flags
 from nativelang.cli.scripts.push import ScriptPush
+from nativelang.cli.training import add_extra_flag, add_method_flags, plan_of
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.progress import is_main_process
 from nativelang.methods.registry import method_class

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from nativelang.cli.commands.push import ask_rights, send
+from nativelang.cli.publishing import ask_rights, send
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.progress import is_main_process, world_size

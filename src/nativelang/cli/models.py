@@ -1,13 +1,14 @@
-"""`nativelang models`."""
+"""The commands for what is kept on this machine: models and cache."""
 
-import argparse
 import shutil
 import textwrap
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from nativelang.cli.flags.common import add_licence_flag, add_out_flags, agree
-from nativelang.core.display import printable
+from nativelang.cli import flags
+from nativelang.core.display import printable, text_table
 from nativelang.core.errors import InputError, suggest
+from nativelang.dataset_scripts.options import DataOptions
 from nativelang.ready.catalog import (
     MODELS,
     SHIPPED,
@@ -17,15 +18,16 @@ from nativelang.ready.catalog import (
     place_of,
     ready_folder,
 )
+from nativelang.storage.cache import PARTS, cache_root, entries, remove
 from nativelang.storage.files import check_new_folder
 from nativelang.storage.manifest import MANIFEST, read_manifest
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def models_flags(parser: ArgumentParser) -> None:
     help = "build a model anew, from the download or from your corpora, each given as corpus:PATH"
     parser.add_argument("--build", nargs="+", metavar="NAME[:PATH]", help=help)
-    add_licence_flag(parser)
-    add_out_flags(parser, "build it here, and not in the cache", required=False)
+    flags.add_options(parser, DataOptions, ["accept_licence"])
+    flags.add_out_flags(parser, "build it here, and not in the cache", required=False)
 
 
 def _recorded(name: str) -> dict[str, str]:
@@ -71,7 +73,7 @@ def _describe(name: str) -> None:
     print()
 
 
-def _build(args: argparse.Namespace) -> None:
+def _build(args: Namespace) -> None:
     name, _, path = args.build[0].partition(":")
     data = args.build if path else args.build[1:]
     if name not in MODELS:
@@ -83,14 +85,14 @@ def _build(args: argparse.Namespace) -> None:
     if args.out:
         check_new_folder(args.out, args.overwrite, MANIFEST)
     if name not in SHIPPED and not args.accept_licence:
-        agree(LicenceNeeded(name))
+        flags.agree(LicenceNeeded(name))
     from nativelang.ready.build import build
 
     build(name, data, out := args.out or place_of(name), again=True)
     print(f"Built {name} in {out}.")
 
 
-def run(args: argparse.Namespace) -> None:
+def models(args: Namespace) -> None:
     if args.build is not None:
         _build(args)
     elif args.out:
@@ -99,3 +101,34 @@ def run(args: argparse.Namespace) -> None:
         for name in MODELS:
             _describe(name)
         print('Give a name wherever MODEL goes, as in: nativelang predict NAME --text "..."')
+
+
+def cache_flags(parser: ArgumentParser) -> None:
+    help = f"delete these parts, of {', '.join(PARTS)} (default: all but models)"
+    parser.add_argument("--clear", nargs="*", choices=PARTS, metavar="PART", help=help)
+
+
+def _size(part: str) -> str:
+    paths = (path for entry in entries(part) for path in (entry, *entry.rglob("*")))
+    sizes = [path.stat().st_size for path in paths if path.is_file()]
+    return f"{sum(sizes) / 1e6:,.1f} MB" if sizes else "empty"
+
+
+def _clear(parts: list[str]) -> None:
+    for part in parts:
+        size = _size(part)
+        for entry in entries(part):
+            remove(entry)
+        if size != "empty":
+            print(f"Deleted {part} ({size}).")
+
+
+def cache(args: Namespace) -> None:
+    if args.clear is not None:
+        # A model that is built again needs its corpus, and a later release may build it differently.
+        _clear(args.clear or [part for part in PARTS if part != "models"])
+    print(f"The cache is in {printable(str(cache_root()))}.")
+    rows = [(part, _size(part), holds) for part, (_, holds) in PARTS.items()]
+    print(text_table(("part", "size", "holds"), rows, "lr"))
+    if args.clear is None:
+        print("To empty all but the models, run this while nothing else runs: nativelang cache --clear")

@@ -1,14 +1,14 @@
 """`nativelang demo`: the shipped model, and then the main job from end to end, on synthetic text."""
 
-import argparse
 import shlex
 import textwrap
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import nativelang
-from nativelang.cli.flags.common import add_out_flags
+from nativelang.cli import flags
 from nativelang.cli.terminal import print_verdicts
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.ready.catalog import ready_folder
@@ -33,8 +33,8 @@ These texts are synthetic, so the figures say nothing about real learners. To go
     nativelang train essays.xlsx --out runs/essays"""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_out_flags(parser, "keep the data, models and reports here", required=False)
+def demo_flags(parser: ArgumentParser) -> None:
+    flags.add_out_flags(parser, "keep the data, models and reports here", required=False)
     parser.add_argument(
         "--transformers", action="store_true", help="also download and train BERT-tiny, and stack it"
     )
@@ -97,7 +97,7 @@ def _demonstrate(folder: Path, transformers: bool) -> None:
         print(f"  on that text: {verdict(*model.predict(new['text'])).splitlines()[0]}")
 
 
-def run(args: argparse.Namespace) -> None:
+def demo(args: Namespace) -> None:
     with new_folder(args.out, args.overwrite, TRAINING_FILE) if args.out else TemporaryDirectory() as folder:
         _demonstrate(Path(folder), args.transformers)
     if args.out:

@@ -1,16 +1,19 @@
 """`nativelang serve`."""
 
-import argparse
 import contextlib
 import os
 import signal
 import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from importlib.util import find_spec
 
-from nativelang.cli.flags.answers import add_answer_flags, predict_settings
-from nativelang.cli.flags.common import add_licence_flag, build_if_needed
+from nativelang.answers.verdict import PredictSettings
+from nativelang.cli import flags
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
+from nativelang.dataset_scripts.options import DataOptions
+from nativelang.identifier import Identifier
+from nativelang.prediction.job import PredictJob
 
 _TOKEN = "NATIVELANG_TOKEN"  # no flag, since every user of a machine can read a command line
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -18,23 +21,25 @@ _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 def _port(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 65535:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
+        raise ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
     return int(text)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def serve_flags(parser: ArgumentParser) -> None:
     help = "a ready model's name, a model's folder, or owner/name[@revision] (default: choose on the page)"
     parser.add_argument("model", nargs="?", metavar="MODEL", help=help)
-    add_licence_flag(parser)
+    flags.add_options(parser, DataOptions, ["accept_licence"])
     parser.add_argument("--port", type=_port, metavar="N", help="default: the first free one from 7860")
     help = f"the address to listen on. 0.0.0.0 lets others in, with {_TOKEN} (default: 127.0.0.1)"
     parser.add_argument("--host", default=_LOOPBACK[0], metavar="H", help=help)
     parser.add_argument("--no-token", action="store_true", help=f"allow --host without {_TOKEN}")
     parser.add_argument("--no-page", action="store_true", help="only the JSON service, which needs no Gradio")
-    add_answer_flags(parser)
+    answers = parser.add_argument_group("answers")
+    flags.add_options(answers, PredictSettings)
+    flags.add_options(answers, PredictJob, ["mask", "by_author"])
 
 
-def _check(args: argparse.Namespace, token: str) -> None:
+def _check(args: Namespace, token: str) -> None:
     if not (token or args.no_token or args.host in _LOOPBACK):
         raise InputError(
             f"--host {args.host} lets others in. Set {_TOKEN} to a secret that they must send, "
@@ -48,17 +53,16 @@ def _check(args: argparse.Namespace, token: str) -> None:
         )
 
 
-def run(args: argparse.Namespace) -> None:
+def serve(args: Namespace) -> None:
     _check(args, token := os.environ.get(_TOKEN, "").strip())
 
-    from nativelang.identifier import Identifier
     from nativelang.serving.answers import ReadyModels, Served
     from nativelang.serving.server import serving
 
-    settings = predict_settings(args)
+    settings = flags.read_options(args, PredictSettings)
     served: Served | ReadyModels = ReadyModels(settings, args.by_author, args.accept_licence, args.mask)
     if args.model is not None:
-        build_if_needed(args)
+        flags.build_if_needed(args)
         identifier = Identifier.from_pretrained(args.model)
         served = Served(identifier.masking() if args.mask else identifier, settings, args.by_author)
         served.results([])  # a mistaken setting shows here, and not on the page

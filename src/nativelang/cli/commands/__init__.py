@@ -1,1 +1,0 @@
-"""One module per command, with `add_arguments(parser)` and `run(args)`."""

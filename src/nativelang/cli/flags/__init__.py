@@ -1,1 +1,0 @@
-"""The flags that several commands share, by subject."""
