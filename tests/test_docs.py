@@ -9,7 +9,6 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from nativelang.cli.commands import tune
 from nativelang.cli.main import COMMANDS, _parse
 from nativelang.methods.registry import method_options
 
@@ -80,7 +79,7 @@ def test_every_command_line_has_todays_flags_and_options(page):
             assert not stop.code, f"nativelang {shlex.join(words)}"  # --help exits with 0
             continue
         if args.command == "tune":
-            args.method = tune.chosen_method(args)
+            args.method = args.method or ("classifier" if args.model else "ngram")
         if hasattr(args, "method") and ":" not in args.method:  # or it is the reader's own module
             method_options(args.method, dict(setting.split("=", 1) for setting in args.set))
 

@@ -48,20 +48,20 @@ def asking_options(options: Any) -> list[Any]:
 
 @dataclass(frozen=True)
 class Plan:
-    method: Any = option(DEFAULT_METHOD, "a method's name, or module:name of a scikit-learn estimator")
+    method: Any = option(DEFAULT_METHOD, "a method's name, or module:name of a scikit-learn estimator")  # noqa: RUF009
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = option(0, "for splits and training")
     mask: bool = option(
         False, "hide names, places, nationalities and languages (default: only with --native)"
     )
     cleaning: str = "default"
-    typography: Typography = option(
+    typography: Typography = option(  # noqa: RUF009
         "neutral", "neutral reads curly quotes, line breaks, HTML, capitals and headings as plain text"
     )
     pool_corpora: bool = option(
         False, "train on several corpora as one, though a genre may then stand for an L1"
     )
-    adapt: Mode | None = option(
+    adapt: Mode | None = option(  # noqa: RUF009
         None, "how scores are corrected for --target (default: shift; none for adversarial and distilled)"
     )
     target_mix: Mapping[str, float] | None = option(

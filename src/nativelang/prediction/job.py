@@ -26,7 +26,7 @@ _FORMATS = get_args(ShardFormat)
 
 @dataclass(frozen=True)
 class BatchOptions:
-    format: ShardFormat | None = option(None, "of the shards, when --out is a folder (default: parquet)")
+    format: ShardFormat | None = option(None, "of the shards, when --out is a folder (default: parquet)")  # noqa: RUF009
     workers: int | None = option(None, "processes (default: one per core)", low=1)
     shard_rows: int = option(20_000, "the rows of a shard", low=1)
     resume: bool = option(False, "go on with an interrupted run")
