@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from nativelang.analysis.writers import MarkerOptions
+from nativelang.analysis.options import MarkerOptions
 from nativelang.cli import flags
 from nativelang.core.display import printable, text_table
 from nativelang.core.errors import InputError

@@ -22,8 +22,16 @@ from nativelang.prediction.outputs import write_predictions
 from nativelang.prediction.stream import PredictedRow, predict_records, text_records
 from nativelang.readers import Columns, Record, read_handed_in
 from nativelang.ready.catalog import MODELS, LicenceNeeded, ready_folder
-from nativelang.serving.page import CAPTIONS
 
+# By the fields of `Columns`, in the order that the route /identify_files takes them.
+CAPTIONS = {
+    "text": "Essay column",
+    "id": "Id column",
+    "author": "Student column",
+    "sheet": "Sheet",
+    "label": "First language column",
+    "header_row": "Header row",
+}
 DOWNLOADS = {"Download for Excel": ".xlsx", "Download CSV": ".csv"}
 # The page and the service share a model and a log, and neither is made for threads.
 IN_TURN = threading.Lock()

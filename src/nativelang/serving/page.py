@@ -17,17 +17,7 @@ from nativelang.readers import Columns
 from nativelang.readers.records import Preview, preview
 from nativelang.ready.catalog import DEFAULT, is_built
 from nativelang.serving import answers, views
-from nativelang.serving.answers import DOWNLOADS, NAMES, Labelled, ReadyModels, Served
-
-# By the fields of `Columns`, in the order that the route /identify_files takes them.
-CAPTIONS = {
-    "text": "Essay column",
-    "id": "Id column",
-    "author": "Student column",
-    "sheet": "Sheet",
-    "label": "First language column",
-    "header_row": "Header row",
-}
+from nativelang.serving.answers import CAPTIONS, DOWNLOADS, NAMES, Labelled, ReadyModels, Served
 
 NONE, EACH = "(none)", "(guess for each file)"
 _AND = "  +  "  # between first and last names; no header has two spaces in a row
