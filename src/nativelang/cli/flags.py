@@ -111,7 +111,7 @@ def add_model_argument(parser: Parser) -> None:
 
 
 def add_set_flag(parser: Parser) -> None:
-    help = "an option, listed below"
+    help = "one of the method's options; may be repeated"
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=help)
 
 

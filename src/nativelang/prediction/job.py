@@ -26,10 +26,12 @@ _FORMATS = get_args(ShardFormat)
 
 @dataclass(frozen=True)
 class BatchOptions:
-    format: ShardFormat | None = option(None, "of the shards, when --out is a folder (default: parquet)")  # noqa: RUF009
-    workers: int | None = option(None, "processes (default: one per core)", low=1)
-    shard_rows: int = option(20_000, "the rows of a shard", low=1)
-    resume: bool = option(False, "go on with an interrupted run")
+    format: ShardFormat | None = option(None, "the shards' format, if --out is a folder (default: parquet)")  # noqa: RUF009
+    workers: int | None = option(
+        None, "processes (default: one per core up to 16; one for a transformer)", low=1
+    )
+    shard_rows: int = option(20_000, "the most rows in a shard; lower it for a slow model", low=1)
+    resume: bool = option(False, "go on with a run, also if it has finished")
     ray: str | None = option(None, "run on this Ray cluster; auto finds this machine's", metavar="ADDRESS")
 
 
