@@ -125,6 +125,6 @@ def test_a_rows_explanation_is_of_the_answer_in_the_table(served, new_learners_c
 
 
 def test_serve_says_how_to_get_gradio(cli, ngram_model, monkeypatch):
-    monkeypatch.setattr("nativelang.cli.serve.find_spec", lambda name: None)
+    monkeypatch.setattr("nativelang.core.extras.find_spec", lambda name: None)
     code, _, err = cli("serve", ngram_model)
-    assert code == 2 and ".[serve]" in err
+    assert code == 2 and "nativelang[serve]" in err

@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 
 from nativelang.core.display import printable, printable_lines
 from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
+from nativelang.core.extras import MissingLibrary, naming_extras
 from nativelang.core.progress import is_main_process, log, print_note, world_size
 from nativelang.core.version import VERSION
 from nativelang.storage.cache import remove_expired
@@ -36,7 +37,6 @@ COMMANDS = {
     "serve": ("serve", "label texts in your browser, or over HTTP"),
     "cache": ("models", "show or empty the cache, which holds copies of your texts"),
 }
-_EXTRAS = {"gradio": "serve", "ray": "ray"}  # by the library that each adds
 
 
 class _Notes(logging.Handler):
@@ -60,12 +60,13 @@ def guarded(action: Callable[[], int | None]) -> int:
     warnings.simplefilter("ignore", ModelCaution)
     try:
         remove_expired()
-        return action() or 0
+        with naming_extras():
+            return action() or 0
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except Exception as error:
-        if not (isinstance(error, InputError | OSError) or is_full_disk(error) or _missing_library(error)):
+        if not (isinstance(error, InputError | MissingLibrary | OSError) or is_full_disk(error)):
             raise
         if not is_main_process():
             # The launcher ends every process once one exits, so let the main one report first.
@@ -80,19 +81,9 @@ def guarded(action: Callable[[], int | None]) -> int:
         log.setLevel(level)
 
 
-def _missing_library(error: Exception) -> str | None:
-    library = (error.name or "").partition(".")[0] if isinstance(error, ModuleNotFoundError) else ""
-    return library if library not in ("", "nativelang") else None
-
-
 def _explain(error: Exception) -> str:
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | MissingLibrary):
         return str(error)
-    if library := _missing_library(error):
-        target = f'".[{_EXTRAS[library]}]"' if library in _EXTRAS else "."
-        return (
-            f"This needs {library}, which is not installed. In nativelang's folder, run: pip install {target}"
-        )
     place = f"{name}: " if (name := getattr(error, "filename", None)) else ""
     if is_full_disk(error):
         return f"{place}{FULL_DISK}. Free some space for the results, the cache and temporary files."

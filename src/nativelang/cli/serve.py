@@ -5,11 +5,11 @@ import os
 import signal
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from importlib.util import find_spec
 
 from nativelang.answers.verdict import PredictSettings
 from nativelang.cli import flags
 from nativelang.core.errors import InputError
+from nativelang.core.extras import require
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.identifier import Identifier
@@ -47,10 +47,8 @@ def _check(args: Namespace, token: str) -> None:
         )
     if args.no_page and args.model is None:
         raise InputError("With no page to choose on, the service needs a MODEL. Name one, such as learner.")
-    if not args.no_page and find_spec("gradio") is None:
-        raise InputError(
-            'The page needs Gradio. Add --no-page, or in nativelang\'s folder run: pip install ".[serve]"'
-        )
+    if not args.no_page:
+        require("gradio")
 
 
 def serve(args: Namespace) -> None:
