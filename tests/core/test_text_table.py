@@ -10,5 +10,9 @@ def test_no_cell_brings_a_control_character():
     assert text_table(["a\tb", "c"], [["x\x1b[2Jy", "1\n2"]]).splitlines() == ["a b     c", "x [2Jy  1 2"]
 
 
+def test_wide_characters_keep_the_columns_aligned():
+    assert text_table(["L1", "n"], [["中文", 1]]).splitlines() == ["L1    n", "中文  1"]
+
+
 def test_a_table_without_rows_is_its_header():
     assert text_table(["L1", "texts"], [], "lr") == "L1  texts"

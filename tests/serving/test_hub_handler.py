@@ -1,11 +1,11 @@
 """One request to a hosted model."""
 
-import inspect
 import json
 
 import pytest
 
 from nativelang import Identifier, InputError
+from nativelang.answers.verdict import PredictSettings
 from nativelang.serving.hub_handler import answer_request
 
 EXAMPLES = {
@@ -41,7 +41,7 @@ def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model
 
 def test_a_request_takes_every_keyword_of_predict_and_null_for_its_default(ngram_model, new_learners):
     identifier, request = Identifier.from_pretrained(ngram_model), {"inputs": new_learners[:2]["text"]}
-    assert {"texts", "text_column", *EXAMPLES} == set(inspect.signature(identifier.predict).parameters)
+    assert set(EXAMPLES) == {"ids", "authors", *vars(PredictSettings())}
     assert [row["id"] for row in answer_request(identifier, request | {"parameters": EXAMPLES})] == ["a", "b"]
     nulls = request | {"parameters": dict.fromkeys(EXAMPLES)}
     assert answer_request(identifier, nulls) == answer_request(identifier, request)

@@ -9,7 +9,7 @@ from typing import Any
 
 import nativelang
 from nativelang.cli import flags
-from nativelang.cli.terminal import print_verdicts
+from nativelang.cli.predict import print_verdicts
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.ready.catalog import ready_folder
 from nativelang.storage.files import new_folder

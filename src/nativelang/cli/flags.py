@@ -1,8 +1,8 @@
 """Flags, made from declared options, and the arguments that several commands share."""
 
-import argparse
 import sys
 import textwrap
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -14,7 +14,7 @@ from nativelang.dataset_scripts.options import DataOptions, PreparingOptions, Re
 from nativelang.ready.catalog import MODELS, LicenceNeeded, model_folder
 
 T = TypeVar("T")
-Parser = argparse._ActionsContainer  # a parser, or one of its groups
+Parser = _ActionsContainer  # a parser, or one of its groups
 
 
 def user_path(text: str) -> Path:
@@ -23,7 +23,7 @@ def user_path(text: str) -> Path:
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+        raise ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
 
 
@@ -32,15 +32,15 @@ def shares(text: str, unstated: str = "") -> dict[str, str]:
     pairs = [entry.rsplit("=", 1) if "=" in entry else (entry, unstated) for entry in split_commas(text)]
     found = {name.strip(): value.strip() for name, value in pairs if name and value}
     if not pairs or len(found) < len(pairs):
-        raise argparse.ArgumentTypeError("give each L1 once with its share, as in Spanish=0.6,French=30%")
+        raise ArgumentTypeError("give each L1 once with its share, as in Spanish=0.6,French=30%")
     return found
 
 
 def _flag_settings(option: Option) -> dict[str, Any]:
-    """A flag that is left out is None, so the option's own default applies. `build_options` checks values."""
+    """A flag with a value is None if left out, so the option's default applies. `build_options` checks it."""
     kind = without_none(option.kind)
     if kind is bool:
-        return {"action": "store_true", "default": None, "help": option.help}
+        return {"action": "store_true", "help": option.help}
     default = "" if option.default in (None, ()) else f" (default: {option.typed_default})"
     by_type: dict[Any, dict[str, Any]] = {
         Literal: {"choices": get_args(kind), "metavar": None},
@@ -61,34 +61,32 @@ def add_options(parser: Parser, cls: type, only: Iterable[str] = (), **changes: 
         parser.add_argument(*spellings, **_flag_settings(options[name]) | changes.get(name, {}))
 
 
-def given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
     """The values of those of the flags that were given."""
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
-def read_options(args: argparse.Namespace, cls: type[T], **more: Any) -> T:
+def read_options(args: Namespace, cls: type[T], **more: Any) -> T:
     """The options of `cls`, from their flags."""
     return build_options(cls, given(args, describe_options(cls)) | more, "the command")  # type: ignore[arg-type]
 
 
-def keywords(args: argparse.Namespace, without: str = "") -> dict[str, Any]:
+def keywords(args: Namespace, without: str = "") -> dict[str, Any]:
     """The arguments of a command that is a shell over a function, whose parameters have the flags' names."""
     return given(args, vars(args).keys() - {"command", "devices", "set", without})
 
 
-def add_data_flags(parser: argparse.ArgumentParser) -> None:
+def add_data_flags(parser: ArgumentParser) -> None:
     add_options(parser.add_argument_group("reading the data"), ReadingOptions)
     add_options(parser.add_argument_group("preparing the data"), PreparingOptions)
     add_options(parser.add_argument_group("splitting the data"), SplittingOptions)
 
 
-def data_options(args: argparse.Namespace) -> DataOptions:
+def data_options(args: Namespace) -> DataOptions:
     return read_options(args, DataOptions)
 
 
-def add_data(
-    parser: argparse.ArgumentParser, help: str = "a table, folder, Hub dataset or corpus:PATH"
-) -> None:
+def add_data(parser: ArgumentParser, help: str = "a table, folder, Hub dataset or corpus:PATH") -> None:
     parser.add_argument("data", nargs="+", metavar="DATA", help=help)
     add_data_flags(parser)
 
@@ -115,7 +113,7 @@ def add_set_flag(parser: Parser) -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=help)
 
 
-def set_values(args: argparse.Namespace) -> dict[str, str]:
+def set_values(args: Namespace) -> dict[str, str]:
     """The options from --set and --model."""
     values = {}
     for setting in args.set:
@@ -157,7 +155,7 @@ def agree(needed: LicenceNeeded) -> None:
         raise needed
 
 
-def build_if_needed(args: argparse.Namespace) -> None:
+def build_if_needed(args: Namespace) -> None:
     """After this, MODEL loads with no question, in workers too."""
     if args.model in MODELS:
         try:

@@ -9,15 +9,8 @@ from nativelang.cli import flags
 from nativelang.core.display import printable, text_table
 from nativelang.core.errors import InputError, suggest
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.ready.catalog import (
-    MODELS,
-    SHIPPED,
-    LicenceNeeded,
-    corpus_of,
-    is_built,
-    place_of,
-    ready_folder,
-)
+from nativelang.ready import catalog
+from nativelang.ready.catalog import MODELS, SHIPPED
 from nativelang.storage.cache import PARTS, cache_root, entries, remove
 from nativelang.storage.files import check_new_folder
 from nativelang.storage.manifest import MANIFEST, read_manifest
@@ -32,11 +25,10 @@ def models_flags(parser: ArgumentParser) -> None:
 
 def _recorded(name: str) -> dict[str, str]:
     """What a built model says of itself. A user's copy may be only a part of the corpus."""
-    if name not in SHIPPED and not is_built(name):
-        return {
-            "State": f"not built; use it with --accept-licence, or run: nativelang models --build {name}:PATH"
-        }
-    manifest = read_manifest(folder := ready_folder(name))
+    if name not in SHIPPED and not catalog.is_built(name):
+        remedy = f"use it with --accept-licence, or run: nativelang models --build {name}:PATH"
+        return {"State": f"not built; {remedy}"}
+    manifest = read_manifest(folder := catalog.ready_folder(name))
     found = {"State": "ships with the package", "L1s": ", ".join(manifest.labels)}
     if name in SHIPPED:
         return found
@@ -52,7 +44,7 @@ def _recorded(name: str) -> dict[str, str]:
 
 
 def _describe(name: str) -> None:
-    model, corpus = MODELS[name], corpus_of(name)
+    model, corpus = MODELS[name], catalog.corpus_of(name)
     facts = {
         "Tells": model.purpose,
         "Not for": model.not_for,
@@ -85,10 +77,10 @@ def _build(args: Namespace) -> None:
     if args.out:
         check_new_folder(args.out, args.overwrite, MANIFEST)
     if name not in SHIPPED and not args.accept_licence:
-        flags.agree(LicenceNeeded(name))
+        flags.agree(catalog.LicenceNeeded(name))
     from nativelang.ready.build import build
 
-    build(name, data, out := args.out or place_of(name), again=True)
+    build(name, data, out := args.out or catalog.place_of(name), again=True)
     print(f"Built {name} in {out}.")
 
 

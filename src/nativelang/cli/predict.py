@@ -1,21 +1,34 @@
-"""`nativelang predict`."""
+"""`nativelang predict`, and how its answers are shown at a terminal."""
 
 import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from nativelang.answers.verdict import FIELDS, PredictSettings
+from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, doubt_sentence, likeliest, verdict
 from nativelang.cli import flags
-from nativelang.cli.terminal import print_table, print_verdicts
+from nativelang.core.display import printable, table_lines
 from nativelang.core.options import describe_options
 from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.options import ReadingOptions, SplittingOptions
+from nativelang.identifier import Identifier
 from nativelang.prediction.columns import NOT_CALIBRATED, OutputColumns
 from nativelang.prediction.job import BatchOptions, PredictJob, load_model
 from nativelang.prediction.outputs import write_json_lines, write_predictions
-from nativelang.prediction.stream import UNFAMILIAR, counting_statuses, predict_records
+from nativelang.prediction.stream import (
+    UNFAMILIAR,
+    PredictedRow,
+    counting_statuses,
+    first_rows,
+    predict_records,
+)
+from nativelang.readers import Record
+
+_ROWS_FOR_WIDTH = 200
+_ROWS_FOR_COLUMNS = 20_000
+_OWN_WIDTH = 24  # of the input's own cells
 
 
 def predict_flags(parser: ArgumentParser) -> None:
@@ -32,6 +45,40 @@ def predict_flags(parser: ArgumentParser) -> None:
     flags.add_options(parser.add_argument_group("reading the data"), ReadingOptions)
     splitting = [name for name in describe_options(SplittingOptions) if name != "save_splits"]
     flags.add_options(parser.add_argument_group("splitting the data"), SplittingOptions, splitting)
+
+
+def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> list[str]:
+    own = (" ".join(record.cells.get(name, "")[:200].split()) for name in columns.own or ())
+    cells = [cell if len(cell) <= _OWN_WIDTH else f"{cell[:_OWN_WIDTH]}…" for cell in own]
+    cells += [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction, columns.top)]
+    cells += [shown or "-" for shown in columns.extra_cells(prediction).values()]
+    return [*cells, doubt_sentence(prediction, leading=False)]
+
+
+def _print_table(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
+    """Rows are printed as they come, so the first ones set the columns and their widths."""
+    if columns.keep:
+        first, rows = first_rows(rows, _ROWS_FOR_COLUMNS)
+        columns = columns.fitted([record for record, _ in first])
+    header = [
+        *(columns.own or {}).values(),
+        "id",
+        "status",
+        "label",
+        "likeliest L1s",
+        *columns.extras,
+        "doubt",
+    ]
+    for line in table_lines(header, (_cells(*row, columns) for row in rows), measured=_ROWS_FOR_WIDTH):
+        print(line)
+
+
+def print_verdicts(identifier: Identifier, predictions: Sequence[Prediction]) -> None:
+    """Each answer in words, and then the first sentence of the model's caution."""
+    lines = "\n\n".join(map(verdict, predictions)).split("\n")
+    if identifier.caution:
+        lines.append("".join(identifier.caution.partition(". ")[:2]).strip())
+    print(*map(printable, lines), sep="\n")
 
 
 def _report(job: PredictJob, statuses: Counter[str]) -> None:
@@ -59,7 +106,7 @@ def _predict_in_one_go(job: PredictJob) -> OutputColumns:
 
         print_explanations(rows, columns)
     elif job.input or job.keep_columns or job.top or columns.fields != FIELDS:
-        print_table(rows, columns)
+        _print_table(rows, columns)
     else:
         print_verdicts(job.identifier, [prediction for _, prediction in rows])
         vital = (*job.identifier.destinations, NOT_CALIBRATED)

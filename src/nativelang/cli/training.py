@@ -50,7 +50,7 @@ def add_method_flags(parser: ArgumentParser, default: str | None = DEFAULT_METHO
         Plan,
         [key for key in PLAN_KEYS if key not in ("options", *_ADAPTING)],
         method={"default": default, "help": f"{help} (default: {default or DEFAULT_METHOD})"},
-        mask={"action": BooleanOptionalAction},
+        mask={"action": BooleanOptionalAction, "default": None},
     )
     group.add_argument("--model", metavar="CHECKPOINT", help="the pretrained model, or the name of an llm")
     flags.add_set_flag(group)
@@ -72,25 +72,20 @@ def _add_training_flags(parser: ArgumentParser, out: str, method: str | None = D
     flags.add_data(parser)
 
 
-def _takes_checkpoint(method: str) -> bool:
-    return "model" in describe_options(chosen_method_class(method).options_class)
-
-
 def _method_options(args: Namespace) -> dict[str, str]:
-    options = flags.set_values(args)
-    if args.model and args.method == "llm":  # the name of a server's model is no checkpoint
+    options, method = flags.set_values(args), args.method
+    if not (args.model and method):
+        return options
+    if method == "llm":  # the name of a server's model is no checkpoint
         options["name"] = options.pop("model")
-    elif args.model and args.method and not _takes_checkpoint(args.method):
-        raise InputError(
-            f"Method {args.method} uses no checkpoint. Drop --model, or add --method classifier."
-        )
+    elif "model" not in describe_options(chosen_method_class(method).options_class):
+        raise InputError(f"Method {method} uses no checkpoint. Drop --model, or add --method classifier.")
     return options
 
 
 def plan_of(args: Namespace, data: DataOptions) -> Plan:
-    return make_plan(
-        data, args.target is not None, **flags.given(args, PLAN_KEYS), options=_method_options(args)
-    )
+    settings = flags.given(args, PLAN_KEYS)
+    return make_plan(data, args.target is not None, options=_method_options(args), **settings)
 
 
 def _training_keywords(args: Namespace) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Showing users' text safely: on a terminal, in a plain table, or in a template of a page or a card."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 
@@ -15,21 +16,28 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
-_ALIGNMENTS = {"l": "left", "r": "right"}
+def table_lines(
+    header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "", measured: int | None = None
+) -> Iterator[str]:
+    """Aligned columns. `align` has an "l" or an "r" for each, and those that it leaves out go left.
+
+    No cell can steer the terminal. With `measured`, that many lines set the widths and the rest stream.
+    """
+    from rich.cells import cell_len  # `--help` need not wait for it
+
+    lines = ([printable(str(cell)) for cell in row] for row in chain([header], rows))
+    head = list(islice(lines, measured))
+    widths = [max(map(cell_len, column)) for column in zip(*head, strict=True)]
+    for cells in chain(head, lines):
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
+        padded = (
+            gap + cell if side == "r" else cell + gap for cell, gap, side in zip_longest(cells, gaps, align)
+        )
+        yield "  ".join(padded).rstrip()
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> str:
-    """Aligned columns. `align` has an "l" or an "r" for each, and those that it leaves out go left.
-
-    Every cell is shown as its text, so an id such as 007 stays as it is, and none can steer the terminal.
-    """
-    from tabulate import tabulate  # `--help` need not wait for it
-
-    # The header goes in as a row, because tabulate would widen each column around a real one.
-    cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
-    return tabulate(
-        cells, tablefmt="plain", colalign=[_ALIGNMENTS[side] for side in align], disable_numparse=True
-    )
+    return "\n".join(table_lines(header, rows, align))
 
 
 # HTML allows none of these, and a terminal that shows the file would obey them.

@@ -95,9 +95,8 @@ def _write_shards(job: PredictJob, folder: ShardFolder) -> tuple[OutputColumns, 
         else:
             columns = job.columns()
             workers = job.batch.workers or _default_workers()
-        head, records = peek(
-            job.records(), max(job.batch.shard_rows, _FEWEST_HEAD_ROWS), lambda row: row.cells
-        )
+        head_rows = max(job.batch.shard_rows, _FEWEST_HEAD_ROWS)
+        head, records = peek(job.records(), head_rows, lambda record: record.cells)
         columns = columns.fitted(head)
         shards = cut_shards(track(records, "Predicting"), job)
         first = [] if job.batch.ray else list(islice(shards, 2))

@@ -75,11 +75,11 @@ class PredictJob:
         return bool(self.input and self.out) and not self.by_author and self.format in _FORMATS
 
     @property
-    def _whole_file(self) -> bool:
-        """Whether the input is a file or folder of the user's, which is streamed without `datasets`."""
-        return bool(
-            self.input and is_user_file(self.input) and not (self.reading.split or self.reading.protocol)
-        )
+    def file(self) -> Path | None:
+        """The input, if it is all of a file or folder of the user's. That is streamed without `datasets`."""
+        if not self.input or self.input == "-" or self.reading.split or self.reading.protocol:
+            return None
+        return Path(self.input).expanduser() if is_user_file(self.input) else None
 
     def check(self) -> None:
         """Refuse flags that exclude each other, and an output that cannot be written."""
@@ -88,47 +88,31 @@ class PredictJob:
             raise InputError('There must be one source of texts. Give either a file, or --text "...".')
         if batch.format not in (None, self.format):
             raise InputError(f"--format {batch.format} does not match {self.out}. Drop it, or name a folder.")
-        if self.input == "-" and launched:
-            raise InputError(
-                "Several devices cannot share standard input. Save it as a file, or drop --devices."
-            )
-        if self.input == "-" and (self.reading.split or self.reading.protocol):
-            raise InputError(
-                "Standard input cannot be split. Save it as a file, or drop --split and --protocol."
-            )
-        needs_shards = (
-            self.to_folder or launched or batch.resume or batch.workers or batch.format or batch.ray
-        )
-        if needs_shards and not self.in_shards:
+        if self.input == "-" and (launched or self.reading.split or self.reading.protocol):
+            raise InputError("Standard input cannot be split, or shared by devices. Save it as a file.")
+        wants_shards = batch.resume or batch.workers or batch.format or batch.ray
+        if (wants_shards or self.to_folder or launched) and not self.in_shards:
             raise InputError(
                 "Shards, --resume, --workers, --ray and --devices need an INPUT, no --by-author, and "
                 f"--out as a folder or a file in one of: {', '.join(_FORMATS)}. Change --out, or drop a flag."
             )
-        if batch.ray and (self.input == "-" or not self._whole_file):
-            raise InputError(
-                "--ray reads a whole file or folder that the nodes share. Save the texts as one."
-            )
+        if batch.ray and not self.file:
+            raise InputError("--ray reads a whole file or folder that the nodes share. Save the texts so.")
         if batch.ray and launched:
             raise InputError("Ray starts its own workers. Drop --devices, or --ray.")
         if self.out and not self.to_folder:
-            check_output(
-                self.out,
-                self.overwrite or batch.resume,
-                Path(self.input).expanduser() if self.input else None,
-            )
+            source = Path(self.input).expanduser() if self.input else None
+            check_output(self.out, self.overwrite or batch.resume, source)
 
     def records(self) -> Iterable[Record]:
         """The rows of the input, or of its chosen split."""
         if self.input is None:
             return text_records(self.text)
-        if self.input == "-":
-            return read_handed_in([STANDARD_INPUT], self.reading.columns)
-        if self._whole_file:
-            return read_handed_in([Path(self.input).expanduser()], self.reading.columns)
+        if self.input == "-" or self.file:
+            return read_handed_in([self.file or STANDARD_INPUT], self.reading.columns)
         # The model cleans the texts itself, and --min-words is its limit here, not a filter on rows.
-        documents = load_documents(
-            [self.input], replace(self.reading, min_words=1, cleaning="none"), "predict"
-        )
+        unfiltered = replace(self.reading, min_words=1, cleaning="none")
+        documents = load_documents([self.input], unfiltered, "predict")
         return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)
 
     def columns(self) -> OutputColumns:

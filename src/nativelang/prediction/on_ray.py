@@ -125,10 +125,10 @@ def _run(parts: list[_Part], job: PredictJob, columns: OutputColumns) -> list[in
 
 def write_on_ray(job: PredictJob, columns: OutputColumns) -> list[int]:
     """Write the unfinished shards of the input, and return the numbers of all its shards."""
-    assert job.input and job.out
+    assert job.file and job.out
     # The nodes work from other folders.
     model, address = Path(job.model).expanduser(), job.batch.ray
-    parts = _parts(Path(job.input).expanduser(), job.batch.shard_rows)
+    parts = _parts(job.file, job.batch.shard_rows)
     job = replace(job, model=str(model.absolute()) if model.is_dir() else job.model, out=job.out.absolute())
     try:
         cluster = ray.init(address, logging_level=logging.ERROR)
