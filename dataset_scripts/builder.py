@@ -5,9 +5,9 @@ A builder writes one table: the document's fields, and `split` where the release
 
 import csv
 import re
-import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -22,30 +22,28 @@ from nativelang.core.labels import normalise_label
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import log, progress_bars, track
 from nativelang.dataset_scripts.archives import is_archive, unpack
-from nativelang.dataset_scripts.cache import files_digest, fingerprint, record_checksums, remove_damaged
+from nativelang.dataset_scripts.cache import checked_entry, files_digest, fingerprint
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.readers import Columns, Record, read_records
+from nativelang.readers.documents import read_document
 from nativelang.readers.folders import walk
 from nativelang.readers.streams import damaged, without_surrogates
 from nativelang.storage.cache import cache_folder
-from nativelang.storage.files import read_json, write_json
 
 Row = dict[str, str | None]
 
 COLUMNS = (*FIELDS, "split")
+SCHEMA = pa.schema([(name, pa.string()) for name in COLUMNS])
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 8_000_000
-_NOTES_FORMAT = 1
 
 
 def _table(rows: list[Row]) -> pa.Table:
-    def cells(name: str) -> pa.Array:
-        values = [row.get(name) for row in rows]
-        try:
-            return pa.array(values, pa.string())
-        except UnicodeEncodeError:
-            return pa.array([value and without_surrogates(value) for value in values], pa.string())
-
-    return pa.table({name: cells(name) for name in COLUMNS})
+    try:
+        return pa.Table.from_pylist(rows, SCHEMA)
+    except UnicodeEncodeError:
+        return _table(
+            [{name: cell and without_surrogates(cell) for name, cell in row.items()} for row in rows]
+        )
 
 
 def _ending(files: list[Path], pattern: str) -> list[Path]:
@@ -55,8 +53,6 @@ def _ending(files: list[Path], pattern: str) -> list[Path]:
 
 class DocumentBuilder(datasets.ArrowBasedBuilder):
     """Streams `rows` into an Arrow file. `inputs` must cover everything that the rows depend on."""
-
-    unique_ids: ClassVar[bool] = False  # whether no two rows can have the same id
 
     def __init__(self, source: str, *inputs: object) -> None:
         self.source = source
@@ -74,26 +70,17 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
 
     def load(self) -> datasets.Dataset:
         """The rows, built or from the cache. Either way, it says what was skipped."""
-        folder = Path(self.cache_dir)
-        if remove_damaged(folder.glob("*.arrow")) or (folder.exists() and not self._notes().exists()):
-            shutil.rmtree(folder)
         try:
-            with progress_bars(False):
+            with checked_entry(Path(self.cache_dir)), progress_bars(False):
                 self.download_and_prepare()
         except datasets.exceptions.DatasetGenerationError as error:
             raise (error.__cause__ if isinstance(error.__cause__, InputError) else error) from None
-        record_checksums(folder.glob("*.arrow"))
-        for reason, count in read_json(self._notes(), _NOTES_FORMAT)["skipped"].items():
-            log.warning("%s: skipped %s %s.", self.source, f"{count:,}", reason)
+        for skipped in self.info.description.splitlines():
+            log.warning("%s: skipped %s.", self.source, skipped)
         return self.as_dataset(split="documents")
 
-    def _notes(self) -> Path:
-        return Path(f"{self.cache_dir}.json")
-
     def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(
-            features=datasets.Features(dict.fromkeys(COLUMNS, datasets.Value("string")))
-        )
+        return datasets.DatasetInfo(features=datasets.Features.from_arrow_schema(SCHEMA))
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         return [datasets.SplitGenerator("documents")]
@@ -107,18 +94,17 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
                 batch, number, size = [], number + 1, 0
             batch.append(row)
             size += len(row["text"] or "")
+        skipped = [f"{count:,} {reason}" for reason, count in self.skipped.items()]
         if not batch:
-            skipped = "".join(f" Skipped {count:,} {reason}." for reason, count in self.skipped.items())
-            raise InputError(f"{self.source} holds no texts.{skipped} Check that it is whole.")
+            causes = "".join(f" Skipped {rows}." for rows in skipped)
+            raise InputError(f"{self.source} holds no texts.{causes} Check that it is whole.")
         yield number, _table(batch)
-        write_json(self._notes(), {"skipped": self.skipped}, _NOTES_FORMAT)
+        self.info.description = "\n".join(skipped)  # which `datasets` caches with the rows
         self.was_built = True
 
 
 class CorpusBuilder(DocumentBuilder):
     """A published corpus. `path` is the release's folder, a parent of it, or its archive."""
-
-    unique_ids = True
 
     corpus: ClassVar[str]
     # Each packaging, by a pattern that the paths of its telltale files end with.
@@ -126,6 +112,7 @@ class CorpusBuilder(DocumentBuilder):
     companions: ClassVar[str | None] = None  # the pattern of files that are read too, but prove nothing
     variants: ClassVar[tuple[str, ...]] = ()
     expected: ClassVar[str]  # the layouts in words, for the user who points elsewhere
+    author_prefix: ClassVar[str | None] = None  # keeps corpora's writers apart; by default the corpus's name
     takes_any_file: ClassVar[bool] = False  # whether a file that is named outright may have any name
     has_columns: ClassVar[bool] = False  # whether it is a table, whose columns the user may name
 
@@ -133,8 +120,8 @@ class CorpusBuilder(DocumentBuilder):
         self.columns = columns or Columns()
         self.chosen = {word.strip().lower() for word in (config or "").split(",") if word.strip()}
         known = [*self.layouts, *self.variants]
-        for word in self.chosen.difference(known):
-            raise InputError(f"{self.corpus} has no --data-config {word!r}. {suggest(word, known)}")
+        if unknown := min(self.chosen.difference(known), default=None):
+            raise InputError(f"{self.corpus} has no --data-config {unknown!r}. {suggest(unknown, known)}")
         self.layout, self.files = self._find(path)
         source = f"{self.corpus}:{path}"
         super().__init__(source, self.layout, sorted(self.chosen), self.columns, files_digest(self.files))
@@ -143,6 +130,16 @@ class CorpusBuilder(DocumentBuilder):
         """The corpus's rows, from `self.files`. Labels may be codes, and authors need no prefix."""
         raise NotImplementedError
 
+    def records(self, file: Path, labelled: bool = True, **headers: Any) -> Iterator[Record]:
+        """A table's records. `headers` are fields of `Columns`, and replace those that the user named."""
+        for record in read_records(file, replace(self.columns, **headers), labelled):
+            if record.problem:  # in a release, this means a damaged copy
+                raise InputError(record.problem)
+            yield record
+
+    def text_of(self, file: Path) -> str:
+        return read_document(file, self.columns.encoding)
+
     def only_file(self) -> Path:
         if len(self.files) > 1:
             raise InputError(
@@ -150,27 +147,20 @@ class CorpusBuilder(DocumentBuilder):
             )
         return self.files[0]
 
-    def author_prefix(self) -> str:
-        """Keeps writer 17 of one corpus apart from writer 17 of another."""
-        return self.corpus
-
-    def _parsed(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Row]:
+        prefix, name_of = self.author_prefix or self.corpus, cache(normalise_label)
         try:
-            yield from self.documents()
+            for row in self.documents():
+                if len(row["text"] or "") > MAX_CHARACTERS:
+                    self.skipped[f"text(s) of over {MAX_CHARACTERS:,} characters"] += 1
+                    continue
+                label, author = row.get("label"), row.get("author")
+                row["label"] = name_of(label) if label else None
+                row["author"] = f"{prefix}:{author}" if author else None
+                row["corpus"] = self.corpus
+                yield row
         except (csv.Error, RecursionError) as error:
             raise damaged(self.source, error) from error
-
-    def rows(self) -> Iterator[Row]:
-        prefix, name_of = self.author_prefix(), cache(normalise_label)
-        for row in self._parsed():
-            if len(row["text"] or "") > MAX_CHARACTERS:
-                self.skipped[f"text(s) of over {MAX_CHARACTERS:,} characters"] += 1
-                continue
-            label, author = row.get("label"), row.get("author")
-            row["label"] = name_of(label) if label else None
-            row["author"] = f"{prefix}:{author}" if author else None
-            row["corpus"] = self.corpus
-            yield row
 
     def _find(self, path: Path) -> tuple[str, list[Path]]:
         corpus = CORPORA[self.corpus]
@@ -222,11 +212,3 @@ def text_without(element: ElementTree.Element, dropped: Collection[str], filler:
 
     # Double spaces would show where the markup stood.
     return " ".join("".join(parts(element)).split())
-
-
-def whole_records(path: Path, columns: Columns, labelled: bool) -> Iterator[Record]:
-    """A table's records, for a corpus in which a row that cannot be read means a damaged copy."""
-    for record in read_records(path, columns, labelled):
-        if record.problem:
-            raise InputError(record.problem)
-        yield record

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -11,15 +13,16 @@ from pathlib import Path
 from nativelang.core.errors import InputError
 from nativelang.storage.files import checksum, new_file
 
-CODE_FOLDERS = tuple(
-    Path(import_module(f"nativelang.{name}").__path__[0])
-    for name in ("core", "dataset_scripts", "readers", "splits", "text")
-)
+# In a clone, some of the packages lie outside src/nativelang.
+CODE_FOLDERS = [
+    Path(import_module(f"nativelang{name}").__path__[0])
+    for name in ("", ".dataset_scripts", ".stacking", ".trainers")
+]
 _READ_UP_TO = 256 * 2**20
 
 
 def files_digest(files: Iterable[Path]) -> str:
-    """A digest of names and contents. A huge file is known by its times: no write keeps its change time."""
+    """A digest of names and contents. For a huge file, its inode and times stand in for its content."""
     digest = hashlib.sha256()
     for path in files:
         try:
@@ -31,48 +34,32 @@ def files_digest(files: Iterable[Path]) -> str:
                 digest.update(f"{status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}".encode())
             else:
                 with path.open("rb", buffering=0) as file:
-                    while block := file.read(2**16):
-                        digest.update(block)
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
         except OSError as error:
             raise InputError(f"Cannot read {path} ({error.strerror}). Check its permissions.") from None
     return digest.hexdigest()[:32]
 
 
-def _source_digest(folders: Iterable[Path]) -> str:
-    paths = {path for folder in folders for path in folder.rglob("*")}
+@cache
+def package_digest() -> str:
+    """A digest of all our code and word lists. `datasets` does not notice changes in imported code."""
+    paths = {path for folder in CODE_FOLDERS for path in folder.rglob("*")}
     return files_digest(sorted(path for path in paths if path.suffix in (".py", ".txt")))
 
 
-@cache
-def code_digest() -> str:
-    """Covers all the code and lists that shape rows. `datasets` does not notice changes in imports."""
-    return _source_digest(CODE_FOLDERS)
-
-
-@cache
-def package_digest() -> str:
-    """Covers all the code that shapes scores. In a clone, some packages lie outside src/nativelang."""
-    names = ("", ".dataset_scripts", ".stacking", ".trainers")
-    return _source_digest(Path(import_module(f"nativelang{name}").__path__[0]) for name in names)
-
-
 def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr((code_digest(), parts)).encode()).hexdigest()[:24]
+    """The name of the cache entry that today's code makes from these inputs."""
+    return hashlib.sha256(repr((package_digest(), parts)).encode()).hexdigest()[:24]
 
 
-def record_checksums(files: Iterable[Path]) -> None:
-    """Beside each file that has none yet. A huge one would take too long to check at every use."""
-    for path in files:
-        if not (record := path.with_suffix(".crc")).exists() and path.stat().st_size <= _READ_UP_TO:
-            with new_file(record) as partial:
+@contextmanager
+def checked_entry(folder: Path) -> Iterator[None]:
+    """For a block that reuses a folder's Arrow files or makes them. If one is damaged, all are made again."""
+    records = {record.with_suffix(".arrow"): record.read_bytes() for record in folder.glob("*.crc")}
+    if not all(path.exists() and checksum(path).encode() == value for path, value in records.items()):
+        shutil.rmtree(folder)
+    yield
+    for path in set(folder.glob("*.arrow")).difference(records):
+        if path.stat().st_size <= _READ_UP_TO:  # a huge one would take too long to check at every use
+            with new_file(path.with_suffix(".crc")) as partial:
                 partial.write_text(checksum(path))
-
-
-def remove_damaged(files: Iterable[Path]) -> bool:
-    """Delete the files that have changed since `record_checksums`, and say whether there were any."""
-    records = {path: record for path in files if (record := path.with_suffix(".crc")).exists()}
-    damaged = [path for path, record in records.items() if record.read_bytes() != checksum(path).encode()]
-    for path in damaged:
-        path.unlink(missing_ok=True)
-        records[path].unlink(missing_ok=True)
-    return bool(damaged)

@@ -3,22 +3,20 @@
 import dataclasses
 import hashlib
 import hmac
-import json
 import re
 import secrets
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from datasets import ClassLabel, Dataset
+from datasets import ClassLabel
 from huggingface_hub import DatasetCardData
 
-from nativelang.core.documents import FIELDS, SYNTHETIC, batch_rows, document_features
+from nativelang.core.documents import FIELDS, SYNTHETIC, batch_rows, column, document_features
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus, known_corpora
@@ -26,12 +24,11 @@ from nativelang.dataset_scripts.load import select_splits
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, locate
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.pipeline import prepare
-from nativelang.dataset_scripts.prepare.steps import codes
-from nativelang.dataset_scripts.protocols.named import PROTOCOLS, Protocol, find_protocol
 from nativelang.dataset_scripts.user_data import own_name
+from nativelang.splits.protocols import PROTOCOLS, Protocol, find_protocol
 from nativelang.storage.files import check_new_folder, new_file, new_folder, work_folder, write_json
 
-SHARD_BYTES = 500_000_000  # before compression
+SHARD_BYTES = 200_000_000  # before compression
 
 # Their ids are the release's own, which name nobody and let others compare with published work.
 _PUBLIC_IDS = ("fce", "merlin", "toefl11", "voice", "pelic")
@@ -47,7 +44,7 @@ class Config:
     labels: list[str] = field(default_factory=list)
     counts: dict[str, Counter] = field(default_factory=dict)  # split, then L1
     corpora: set[str] = field(default_factory=set)
-    files: list[str] = field(default_factory=list)
+    files: dict[str, list[str]] = field(default_factory=dict)  # by split
     digest: str = ""
 
 
@@ -56,68 +53,26 @@ def pseudonym(key: bytes, kind: str, name: str) -> str:
     return kind + hmac.digest(key, f"{kind}\0{name}".encode(), "sha256").hex()[:20]
 
 
-def _public(table: pa.Table, key: bytes, labels: list[str], file_names: Collection[str]) -> dict[str, list]:
-    cells = table.to_pydict()
-    # An id may be a student's number, or a path that holds a name.
-    cells["id"] = [
-        name if corpus in _PUBLIC_IDS else pseudonym(key, "d", name)
-        for name, corpus in zip(cells["id"], cells["corpus"], strict=True)
-    ]
-    cells["corpus"] = [
-        pseudonym(key, "c", name)[:9] if name in file_names else name for name in cells["corpus"]
-    ]
-    cells["author"] = [author and pseudonym(key, "a", author) for author in cells["author"]]
-    position = {label: number for number, label in enumerate(labels)}
-    cells["label"] = [position.get(label, -1) for label in cells["label"]]
-    return cells
-
-
-def write_config(
-    folder: Path, config: Config, splits: Mapping[str, Dataset], key: bytes, file_names: Collection[str]
-) -> None:
-    """Write the splits under `folder`, and fill in the rest of `config`.
-
-    `file_names` are the corpora that are named after the user's own files.
-    """
-    config.labels = sorted({label for documents in splits.values() for label in codes(documents, "label")[1]})
-    features = document_features()
-    features["label"] = ClassLabel(names=config.labels)
-    schema, digest = features.arrow_schema, hashlib.sha256(json.dumps(config.labels).encode())
-    (folder / "data" / config.name).mkdir(parents=True)
-    for split, documents in splits.items():
-        counts = config.counts[split] = Counter()
-        batches = documents.with_format("arrow").iter(batch_rows(documents))
-        tables = iter(track(batches, f"Writing {config.name} {split}"))
-        for shard, first in enumerate(tables):
-            config.files.append(f"data/{config.name}/{split}-{shard:05}.parquet")
-            path = folder / config.files[-1]
-            with pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True) as writer:
-                size = 0
-                for table in chain([first], tables):
-                    counts.update(table["label"].to_pylist())
-                    public = pa.Table.from_pydict(_public(table, key, config.labels, file_names), schema)
-                    config.corpora.update(public["corpus"].to_pylist())
-                    writer.write_table(public)
-                    if (size := size + public.nbytes) > SHARD_BYTES:
-                        break
-    for name in config.files:
-        with (folder / name).open("rb") as file:
-            digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
-    config.digest = digest.hexdigest()[:32]
+def _pseudonymised(
+    table: pa.Table, key: bytes, labels: list[str], own_names: Collection[str]
+) -> dict[str, Any]:
+    """The columns to publish. `own_names` are the corpora that are named after the user's own files."""
+    ids, corpora = table["id"].to_pylist(), table["corpus"].to_pylist()
+    return {name: table[name] for name in FIELDS} | {
+        # An id may be a student's number, or a path that holds a name.
+        "id": [
+            id if corpus in _PUBLIC_IDS else pseudonym(key, "d", id)
+            for id, corpus in zip(ids, corpora, strict=True)
+        ],
+        "corpus": [pseudonym(key, "c", name)[:9] if name in own_names else name for name in corpora],
+        "author": [author and pseudonym(key, "a", author) for author in table["author"].to_pylist()],
+        "label": [labels.index(label) if label else -1 for label in table["label"].to_pylist()],
+    }
 
 
 def _plain(text: object) -> str:
     """Users' labels and names as text, not as Markdown or HTML."""
     return re.sub(r"[^\w ,.()=/-]|_", lambda match: f"&#{ord(match[0])};", str(text))
-
-
-def _features(config: Config) -> list[dict[str, Any]]:
-    classes = {"class_label": {"names": {str(number): label for number, label in enumerate(config.labels)}}}
-    return [{"name": name, "dtype": classes if name == "label" else "string"} for name in FIELDS]
-
-
-def _files(config: Config, split: str) -> list[str]:
-    return [file for file in config.files if file.rpartition("/")[2].startswith(f"{split}-")]
 
 
 def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> DatasetCardData:
@@ -133,11 +88,10 @@ def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> DatasetCardD
                 "default": config is configs[0],
                 # `datasets` caches a folder by its name and card, so new content needs a new card.
                 "description": f"Content digest {config.digest}",
-                "data_files": [{"split": split, "path": _files(config, split)} for split in config.counts],
+                "data_files": [{"split": split, "path": files} for split, files in config.files.items()],
             }
             for config in configs
         ],
-        dataset_info=[{"config_name": config.name, "features": _features(config)} for config in configs],
     )
 
 
@@ -255,13 +209,32 @@ def _configs(name: str, options: DataOptions, all_folds: bool) -> Iterator[Confi
 
 
 def _write(folder: Path, config: Config, sources: Sequence[str], options: DataOptions, key: bytes) -> Config:
-    name = config.protocol.name if config.protocol else None
-    options = replace(options, protocol=name, protocol_fold=config.fold)
+    """Write a config's splits under `folder`, and fill in the rest of `config`."""
+    options = replace(
+        options, protocol=config.protocol.name if config.protocol else None, protocol_fold=config.fold
+    )
     splits = select_splits(prepare(sources, options, labelled=False).splits(), options)
-    paths = [place.path for place in map(locate, sources) if place.path]
-    write_config(folder, config, splits, key, {*map(own_name, paths)})
+    config.counts = {split: Counter(column(documents, "label")) for split, documents in splits.items()}
+    config.labels = sorted({label for counts in config.counts.values() for label in counts if label})
     if not config.labels:
         raise InputError(f"{', '.join(sources)} has no L1s. Name their column with --label-column.")
+    own_names = {own_name(place.path) for place in map(locate, sources) if place.path}
+    features, digest = document_features(), hashlib.sha256()
+    features["label"] = ClassLabel(names=config.labels)
+    (folder / "data" / config.name).mkdir(parents=True)
+    for split, documents in splits.items():
+        shard_rows = max(1, SHARD_BYTES * documents.data.num_rows // documents.data.nbytes)
+        shards = documents.with_format("arrow").iter(shard_rows)
+        for number, table in enumerate(track(shards, f"Writing {config.name} {split}")):
+            name = f"data/{config.name}/{split}-{number:05}.parquet"
+            public = pa.table(_pseudonymised(table, key, config.labels, own_names), features.arrow_schema)
+            pq.write_table(
+                public, folder / name, batch_rows(documents), compression="zstd", write_page_checksum=True
+            )
+            digest.update(name.encode() + (folder / name).read_bytes())
+            config.files.setdefault(split, []).append(name)
+            config.corpora.update(public["corpus"].to_pylist())
+    config.digest = digest.hexdigest()[:32]
     return config
 
 
@@ -315,6 +288,6 @@ def _describe(folder: Path, title: str, configs: list[Config], options: DataOpti
         "restricted": bool(restricted),
         "options": settings,
         "configs": {config.name: config.digest for config in configs},
-        "files": [file for config in configs for file in config.files],
+        "files": [file for config in configs for files in config.files.values() for file in files],
     }
     write_json(folder / EXPORT_MANIFEST, manifest, EXPORT_FORMAT)

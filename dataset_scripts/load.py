@@ -16,8 +16,8 @@ from nativelang.core.options import build_options
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.locations import Source, as_sources, locate, split_name
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.protocols.named import SIDES, UNUSED, WHOLE
 from nativelang.readers import Columns
+from nativelang.splits.protocols import SIDES, UNUSED, WHOLE
 
 if TYPE_CHECKING:
     import numpy as np

@@ -4,10 +4,11 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import datasets
 import yaml
+from datasets.data_files import sanitize_patterns
+from huggingface_hub import metadata_load
 
 from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.errors import InputError, first_line, suggest
@@ -24,7 +25,7 @@ from nativelang.readers.columns import header_key, peek
 from nativelang.readers.folders import walk
 from nativelang.readers.memory import memory_table
 from nativelang.readers.records import corpus_name, table_records
-from nativelang.readers.streams import read_text
+from nativelang.readers.streams import damaged
 from nativelang.readers.tables import table_files
 from nativelang.storage.files import read_json
 from nativelang.storage.hub import Reference, reading
@@ -34,8 +35,8 @@ _FEWEST_PER_L1 = 5  # a column with fewer values is more likely one of classes o
 _LEAST_REPEATING = 0.2  # of the rows; a date or a mark repeats now and then by chance
 
 
-def _writers_shown(name: str, records: Sequence[Record], known: Collection[str]) -> int:
-    """How many writers a column shows, either as the `known` names or by repeating with one L1."""
+def _author_score(name: str, records: Sequence[Record], known: Collection[str]) -> int:
+    """A score for a column as that of the authors: it holds `known` names, or repeats with one L1."""
     labels_of = defaultdict(list)
     for record in records:
         if cell := tidy(record.cells.get(name, "")).casefold():
@@ -69,7 +70,7 @@ def find_writer_column(records: Sequence[Record], known: Collection[str]) -> str
     free = [
         name for name in headers if not any(_is_read_as(field, name, distinct) for field in CONTEXT_FIELDS)
     ]
-    shown = {name: _writers_shown(name, distinct, known) for name in free}
+    shown = {name: _author_score(name, distinct, known) for name in free}
     return max(shown, key=shown.__getitem__) if any(shown.values()) else None
 
 
@@ -82,20 +83,9 @@ def own_name(path: Path) -> str:
     return f"{name} (own data)" if find_corpus(name) or name == SYNTHETIC else name
 
 
-def _with_splits(
-    records: Iterator[Record], split: str | None, source: object
-) -> Iterator[tuple[Record, str | None]]:
-    """Each record with its table's split or, going by the first row, with that of a split column."""
-    column = None
-    for number, record in enumerate(records):
-        if not (number or split):
-            cells = record.cells
-            column = next(
-                (name for name in cells if header_key(name) == "split" and split_name(cells[name])), None
-            )
-            if column:
-                log.info("%s: reading the splits from %r.", source, column)
-        yield record, (record.cells.get(column, "").strip() or "blank") if column else split
+def _split_column(record: Record) -> str | None:
+    named = (name for name, cell in record.cells.items() if header_key(name) == "split" and split_name(cell))
+    return next(named, None)
 
 
 class _TableBuilder(DocumentBuilder):
@@ -103,7 +93,7 @@ class _TableBuilder(DocumentBuilder):
 
     def __init__(self, source: str, columns: Columns, labelled: bool, strict: bool, *inputs: object) -> None:
         self.columns, self.labelled, self.strict = columns, labelled, strict
-        self._writer_column: str | None = None
+        self._author_column: str | None = None
         super().__init__(source, source, columns, labelled, strict, *inputs)
 
     def load(self) -> datasets.Dataset:
@@ -112,34 +102,39 @@ class _TableBuilder(DocumentBuilder):
             next(self.rows())  # the reader says once more which columns it took
         return documents
 
-    def _with_writers(self, records: Iterator[Record]) -> Iterator[Record]:
-        """The records, with their writers if no header names a column of them but its cells show one."""
-        if self.strict and self.columns.author is None and not self._writer_column:
-            head, records = peek(records, _ROWS_SEARCHED, lambda record: record.cells)
-            self._writer_column = find_writer_column(head, set(self.columns.writers))
-            if self._writer_column:
-                log.info(
-                    "%s: reading author from %r, going by its cells. To undo that, pass --author-column ''.",
-                    self.source, self._writer_column,
-                )  # fmt: skip
+    def _rows(
+        self, records: Iterator[Record], split: str | None, source: object
+    ) -> Iterator[tuple[Record, Row]]:
+        """Each record with its row. The first cells may show a column of authors, or of splits."""
+        finds_authors = self.strict and self.columns.author is None and not self._author_column
+        head, records = peek(records, _ROWS_SEARCHED if finds_authors else 1, lambda record: record.cells)
+        if finds_authors and (found := find_writer_column(head, set(self.columns.writers))):
+            self._author_column = found
+            log.info(
+                f"{self.source}: reading author from {found!r}, going by its cells. "
+                "To undo that, pass --author-column ''."
+            )
+        if split_column := _split_column(head[0]) if head and not split else None:
+            log.info("%s: reading the splits from %r.", source, split_column)
         for record in records:
-            if self._writer_column and not record.document["author"]:
-                record.document["author"] = tidy(record.cells.get(self._writer_column, "")) or None
-            yield record
+            row = record.document
+            self._check(record)
+            if self._author_column and not row["author"]:
+                row["author"] = tidy(record.cells.get(self._author_column, "")) or None
+            if split_column:
+                split = record.cells.get(split_column, "").strip() or "blank"
+            yield record, row | {"split": split and (split_name(split) or split)}
 
-    def _row(self, record: Record, split: str | None, id_prefix: str = "") -> Row:
-        document = record.document
+    def _check(self, record: Record) -> None:
+        if record.problem and self.strict:
+            raise InputError(record.problem)
         if record.problem:
-            if self.strict:
-                raise InputError(record.problem)
             self.skipped["text(s) of rows that cannot be read. They stay as empty rows"] += 1
-        if self.strict and len(document["text"] or "") > MAX_CHARACTERS:
+        if self.strict and len(record.document["text"] or "") > MAX_CHARACTERS:
             raise InputError(
-                f"{self.source}: text {document['id']} has over {MAX_CHARACTERS:,} characters. "
+                f"{self.source}: text {record.document['id']} has over {MAX_CHARACTERS:,} characters. "
                 "Split or remove it."
             )
-        split = split and (split_name(split) or split)
-        return document | {"split": split, "id": f"{id_prefix}{document['id']}"}
 
 
 class UserFiles(_TableBuilder):
@@ -158,16 +153,8 @@ class UserFiles(_TableBuilder):
             prefix = f"{path.relative_to(root).as_posix()}/" if len(self.parts) > 1 else ""
             by_file_name = path.is_dir() and not table_files(path)
             records = read_records(path, self.columns, self.labelled, own_name(root))
-            for record, own in _with_splits(self._with_writers(records), split, path):
-                yield self._row(record, own, prefix if record.numbered or by_file_name else "")
-
-
-def _choose_config(names: list[str], default: str | None, wanted: str | None, source: str) -> str:
-    if wanted is not None and wanted not in names:
-        raise InputError(f"{source} has no config {wanted!r}. {suggest(wanted, names)}")
-    if chosen := wanted or default or (names[0] if len(names) == 1 else None):
-        return chosen
-    raise InputError(f"{source} has several configs: {', '.join(names)}. Choose one with --data-config.")
+            for record, row in self._rows(records, split, path):
+                yield row | {"id": f"{prefix}{row['id']}"} if record.numbered or by_file_name else row
 
 
 def card_parts(folder: Path, config: str | None) -> Parts:
@@ -176,26 +163,25 @@ def card_parts(folder: Path, config: str | None) -> Parts:
     if (folder / EXPORT_MANIFEST).exists():
         read_json(folder / EXPORT_MANIFEST, EXPORT_FORMAT)  # refuses a newer format
     try:
-        metadata = yaml.safe_load(read_text(card).split("---\n")[1])
-        configs = {entry["config_name"]: entry for entry in metadata["configs"]}
-        default = next(
-            (name for name, entry in configs.items() if entry.get("default") or name == "default"), None
-        )
-        listed: Any = configs[_choose_config(list(configs), default, config, str(folder))]["data_files"]
-        entries = [listed] if isinstance(listed, str) else listed
+        configs = {entry["config_name"]: entry for entry in metadata_load(card)["configs"]}  # type: ignore[index]
+        defaults = [name for name, entry in configs.items() if entry.get("default") or name == "default"]
+        chosen = [config] if config else defaults[:1] or list(configs)
+        if len(chosen) > 1:
+            raise InputError(
+                f"{folder} has several configs: {', '.join(chosen)}. Choose one with --data-config."
+            )
+        if chosen[0] not in configs:
+            raise InputError(f"{folder} has no config {config!r}. {suggest(chosen[0], configs)}")
         parts: Parts = []
-        for entry in entries:
-            split, patterns = ("train", entry) if isinstance(entry, str) else (entry["split"], entry["path"])
-            for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        for split, patterns in sanitize_patterns(configs[chosen[0]]["data_files"]).items():
+            for pattern in patterns:
                 if not (files := sorted(folder.glob(pattern))):
-                    raise InputError(
-                        f"{folder} lacks {pattern}, which its card lists. Copy or export it again."
-                    )
+                    raise InputError(f"{folder} lacks {pattern}, which its card lists. Copy it again.")
                 parts += [(split, file) for file in files]
-    except (yaml.YAMLError, LookupError, TypeError, NotImplementedError) as error:
-        raise InputError(
-            f"{card} has a damaged list of configs ({first_line(error)}). Restore it."
-        ) from error
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError, LookupError, TypeError, NotImplementedError) as error:
+        raise damaged(card, error) from error
     return parts
 
 
@@ -242,5 +228,4 @@ class UserTables(_TableBuilder):
                 table.rows = (r for r in table.rows if r.problem or any(map(str.strip, r.cells.values())))
             prefix = f"{split}/" if len(self.parts) > 1 else ""
             records = table_records(table, self.columns, self.labelled, source, self.corpus, prefix, said)
-            for record, own in _with_splits(self._with_writers(records), split, source):
-                yield self._row(record, own)
+            yield from (row for _, row in self._rows(records, split, source))

@@ -31,23 +31,23 @@ _CORPORA = (
         folder=Path(__file__).parents[1] / "imitated",
     ),
     Corpus(
-        "fce", "fce:Fce", "FCE", "Yannakoudakis, Briscoe and Medlock (2011)",
+        "fce", "exams:Fce", "FCE", "Yannakoudakis, Briscoe and Medlock (2011)",
         "non-commercial research and education only; no redistribution", True,
         "with `fce: --accept-licence`, or from the BEA-2019 shared task's site",
         url="https://www.cl.cam.ac.uk/research/nl/bea2019st/data/fce_v2.1.bea19.tar.gz",
         table=r"fce\.(train|dev|test)\.json",
     ),
     Corpus(
-        "merlin", "merlin:Merlin", "MERLIN", "Wisniewski, Abel and others, the MERLIN project",
+        "merlin", "exams:Merlin", "MERLIN", "Wisniewski, Abel and others, the MERLIN project",
         "CC BY-SA 4.0", False, "from the MERLIN project, as its plain-text release", "cc-by-sa-4.0",
     ),
     Corpus(
-        "voice", "voice:Voice", "VOICE",
+        "voice", "speech:Voice", "VOICE",
         "the Vienna-Oxford International Corpus of English, University of Vienna",
         "CC BY-NC-SA 3.0", False, "from the University of Vienna, as VOICE 2.0 XML", "cc-by-nc-sa-3.0",
     ),
     Corpus(
-        "pelic", "pelic:Pelic", "PELIC", "Juffs, Han and Naismith (2020), University of Pittsburgh",
+        "pelic", "coursework:Pelic", "PELIC", "Juffs, Han and Naismith (2020), University of Pittsburgh",
         "CC BY-NC-ND 4.0", True,
         "with `pelic: --accept-licence`, or from ELI-Data-Mining-Group/PELIC-dataset on GitHub",
         "cc-by-nc-nd-4.0",
@@ -56,53 +56,53 @@ _CORPORA = (
         table=r"PELIC_compiled\.csv",
     ),
     Corpus(
-        "europarl", "europarl:Europarl", "Europarl",
+        "europarl", "speech:Europarl", "Europarl",
         "© European Union, 1996-2011. Source: European Parliament, verbatim reports "
         "(europarl.europa.eu/plenary), through Koehn (2005) and mjlaali/Europarl-ConcoDisco",
         "reuse is allowed with credit", False, "as the Europarl-13 tables, which have no public address",
         table=r"(translated|own-english)\.jsonl",
     ),
     Corpus(
-        "toefl11", "toefl11:Toefl11", "TOEFL11", "Blanchard and others (2013), Educational Testing Service",
+        "toefl11", "exams:Toefl11", "TOEFL11", "Blanchard and others (2013), Educational Testing Service",
         "the LDC's or the shared task's user agreement", True,
         "from the Linguistic Data Consortium, as LDC2014T06",
     ),
     Corpus(
-        "write-and-improve", "write_and_improve:WriteAndImprove", "Write & Improve 2024",
+        "write-and-improve", "exams:WriteAndImprove", "Write & Improve 2024",
         "the Write & Improve Corpus 2024, Cambridge University Press & Assessment",
         "non-commercial research and education only; no redistribution, and no published models", True,
         "by the form at englishlanguageitutoring.com", table=r"en-writeandimprove2024-corpus\.tsv",
     ),
     Corpus(
-        "icnale", "icnale:Icnale", "ICNALE", "Ishikawa (2013), Kobe University", "for registered users", True,
-        "by registering at language.sakura.ne.jp/icnale, as the Written Essays",
+        "icnale", "coursework:Icnale", "ICNALE", "Ishikawa (2013), Kobe University", "for registered users",
+        True, "by registering at language.sakura.ne.jp/icnale, as the Written Essays",
     ),
     Corpus(
-        "icle", "icle:Icle", "ICLE", "Granger, Dupont, Meunier, Naets and Paquot (2020), UCLouvain",
+        "icle", "coursework:Icle", "ICLE", "Granger, Dupont, Meunier, Naets and Paquot (2020), UCLouvain",
         "UCLouvain's licence", True, "from UCLouvain's Centre for English Corpus Linguistics, as ICLEv3",
     ),
     Corpus(
-        "reddit-l2", "reddit_l2:RedditL2", "Reddit-L2", "Rabinovich, Tsvetkov and Wintner (2018)",
+        "reddit-l2", "reddit:RedditL2", "Reddit-L2", "Rabinovich, Tsvetkov and Wintner (2018)",
         "given on request; the posts belong to their writers", True, "on request from its authors",
         table=r"reddit\..+\.tok\.clean\.csv",
     ),
     Corpus(
-        "reddit-l2.1", "reddit_l21:RedditL21", "Reddit-L2.1", "built from Reddit dumps, after Vian (2023)",
+        "reddit-l2.1", "reddit:RedditL21", "Reddit-L2.1", "built from Reddit dumps, after Vian (2023)",
         "Reddit's terms; the posts belong to their writers", True,
         "from an archive of Reddit dumps, the European forums among them",
     ),
     Corpus(
-        "lang8", "lang8:Lang8", "Lang-8", "Mizumoto and others (2011), NAIST",
+        "lang8", "online:Lang8", "Lang-8", "Mizumoto and others (2011), NAIST",
         "given on request, for research and education", True,
         "on request from NAIST, as the raw Lang-8 Learner Corpora",
     ),
     Corpus(
-        "italki", "italki:Italki", "italki", "Hudson and Jaf (2018)",
+        "italki", "online:Italki", "italki", "Hudson and Jaf (2018)",
         "italki's terms; the texts belong to their writers", True,
         "from someone who has collected it: its authors say that their tools probably no longer work",
     ),
     Corpus(
-        "twitter11", "twitter11:Twitter11", "Twitter11", "Edvardsen (2021)",
+        "twitter11", "online:Twitter11", "Twitter11", "Edvardsen (2021)",
         "Twitter's terms; the posts belong to their writers", True, "from its author; it has no public files",
     ),
 )  # fmt: skip

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -21,9 +22,10 @@ from nativelang.core.labels import (
 )
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.prepare import sampling
-from nativelang.dataset_scripts.prepare.steps import codes, holds, keep, listed, respelt
+from nativelang.dataset_scripts.prepare.steps import keep, listed, rename_values
 from nativelang.readers.streams import read_lines
+from nativelang.splits.authors import author_groups
+from nativelang.splits.sampling import column_codes, of_shared_labels, rows_where
 
 DROP, KEEP, OTHERS = "drop", "keep", "*"
 
@@ -68,17 +70,19 @@ def read_rules(parts: Sequence[str]) -> dict[str, str]:
 
 
 def apply_rules(rows: Dataset, rules: Mapping[str, str]) -> Dataset:
-    present, by_key = codes(rows, "label")[1], {_key(old): new for old, new in rules.items()}
+    present, by_key = column_codes(rows, "label")[1], {_key(old): new for old, new in rules.items()}
     # The rules may serve several corpora, so a language that is absent is no mistake.
     expected = {OTHERS, *map(_key, [*present, *LANGUAGES])}
     if absent := [old for old in rules if _key(old) not in expected]:
         remedy = suggest(absent[0], sorted(present)[:50])
         log.warning("--merge-labels found no L1 %s. %s", listed(map(repr, absent)), remedy)
-    fates = {label: by_key.get(_key(label), rules.get(OTHERS, KEEP)) for label in present}
-    if dropped := [label for label in present if fates[label] == DROP]:
-        mask = ~holds(rows, "label", lambda label: fates[label] == DROP)
+    targets = {label: by_key.get(_key(label), rules.get(OTHERS, KEEP)) for label in present}
+    if dropped := [label for label in present if targets[label] == DROP]:
+        mask = ~rows_where(rows, "label", lambda label: targets[label] == DROP)
         rows = keep(rows, mask, f"whose label --merge-labels drops ({listed(dropped)})")
-    return respelt(rows, "label", {old: new for old, new in fates.items() if new not in (DROP, KEEP, old)})
+    return rename_values(
+        rows, "label", {old: new for old, new in targets.items() if new not in (DROP, KEEP, old)}
+    )
 
 
 def warn_of_varieties(labels: Iterable[str]) -> None:
@@ -120,25 +124,42 @@ def choose_labels(
         return keep(rows, mask, reason), origin[mask]
 
     if options.labels:
-        rows, origin = narrow(sampling.labels_mask(rows, options.labels), "of L1s outside --labels")
+        rows, origin = narrow(labels_mask(rows, options.labels), "of L1s outside --labels")
     if labelled and not options.native:
-        warn_of_varieties(codes(rows, "label")[1])
+        warn_of_varieties(column_codes(rows, "label")[1])
     if options.shared_labels:
-        mask, others = sampling.of_shared_labels(rows, origin)
+        mask, others = of_shared_labels(rows, origin)
         rows, origin = narrow(mask, f"of L1s that some DATA lacks ({others})")
     if options.min_authors:
-        counts = sampling.author_counts(rows)
+        counts = author_counts(rows)
         rare = ", ".join(
             f"{name} {count}" for name, count in sorted(counts.items()) if count < options.min_authors
         )
-        mask = holds(rows, "label", lambda label: counts[label] >= options.min_authors)
+        mask = rows_where(rows, "label", lambda label: counts[label] >= options.min_authors)
         reason = f"of L1s with fewer than {options.min_authors:,} writers" + (f" ({rare})" if rare else "")
         rows, origin = narrow(mask, reason)
     if options.native:
-        present = codes(rows, "label")[1]
+        present = column_codes(rows, "label")[1]
         sides = _native_sides(present, options.native)
         if labelled and (unclear := [label for label in present if label not in sides]):
             reason = f"whose label is not one language ({listed(unclear)}); --merge-labels can give it a side"
-            rows, origin = narrow(holds(rows, "label", lambda label: label in sides), reason)
-        rows = respelt(rows, "label", sides)
+            rows, origin = narrow(rows_where(rows, "label", lambda label: label in sides), reason)
+        rows = rename_values(rows, "label", sides)
     return rows, origin
+
+
+def labels_mask(documents: Dataset, wanted: Sequence[str]) -> np.ndarray:
+    present = {label.casefold(): label for label in column_codes(documents, "label")[1]}
+    keys = {normalise_label(label).casefold(): label for label in wanted}
+    for key, label in keys.items():
+        # A list of L1s may serve several corpora, so only a name that is no language is a mistake.
+        if key not in present and normalise_label(label) not in LANGUAGES:
+            raise InputError(f"The data has no L1 {label!r}. {suggest(label, sorted(present.values()))}")
+    return rows_where(documents, "label", lambda label: label.casefold() in keys)
+
+
+def author_counts(documents: Dataset) -> Counter[str]:
+    """The number of writers of each L1."""
+    labels, names = column_codes(documents, "label")
+    pairs = np.unique([labels, author_groups(documents)], axis=1)
+    return Counter(names[label] for label in pairs[0] if label >= 0)

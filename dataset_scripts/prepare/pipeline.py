@@ -1,33 +1,89 @@
 """From DATA arguments to split documents. The order of the steps is fixed here."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from datasets import Dataset, concatenate_datasets
 
-from nativelang.core.documents import FIELDS
+from nativelang.core.documents import CONTEXT_FIELDS, FIELDS
 from nativelang.core.errors import InputError
-from nativelang.dataset_scripts.corpora.catalog import find_corpus
-from nativelang.dataset_scripts.locations import Source
+from nativelang.core.progress import log
+from nativelang.dataset_scripts.archives import download
+from nativelang.dataset_scripts.builder import DocumentBuilder
+from nativelang.dataset_scripts.corpora.catalog import CORPORA, find_corpus
+from nativelang.dataset_scripts.locations import InMemory, Source, locate, split_parts
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.prepare import labelling, sampling, steps
-from nativelang.dataset_scripts.prepare.joining import join_texts
-from nativelang.dataset_scripts.protocols.named import SIDES, TEST, TRAIN, VALIDATION, WHOLE, find_protocol
-from nativelang.dataset_scripts.protocols.splitting import (
+from nativelang.dataset_scripts.prepare import labelling, steps
+from nativelang.dataset_scripts.prepare.steps import join_texts
+from nativelang.dataset_scripts.user_data import UserFiles, UserTables, card_parts, hub_tables
+from nativelang.readers.tables import table_files
+from nativelang.splits.folds import save_split_list
+from nativelang.splits.overlap import find_leaks, overlap_with, report_leaks
+from nativelang.splits.protocols import (
+    SIDES,
+    TEST,
+    TRAIN,
+    VALIDATION,
+    WHOLE,
     SplitRequest,
     apply_protocol,
-    find_leaks,
+    find_protocol,
     own_sides,
-    protocol_leak,
-    report_leaks,
-    save_split_list,
 )
-from nativelang.dataset_scripts.sources import builder_for
+from nativelang.splits.sampling import column_array, column_codes, rows_where
 from nativelang.storage.cache import caching_texts
 from nativelang.text.cleaning import clean
+
+
+def _warn_if_published(path: Path) -> None:
+    """A plain table is taken for the user's own data."""
+    names = [file.name for file in (table_files(path) if path.is_dir() else [path])]
+    for corpus in CORPORA.values():
+        if corpus.table and any(re.match(corpus.table, name) for name in names):
+            log.warning(
+                "If %s holds %s, give it as %s:PATH. As a plain table, its terms are not checked.",
+                path, corpus.title, corpus.name,
+            )  # fmt: skip
+
+
+def builder_for(
+    source: Source, options: DataOptions, labelled: bool, strict: bool, mixed: bool
+) -> DocumentBuilder:
+    """`labelled` requires a label column, and `strict` refuses a row that cannot be read.
+
+    In a `mixed` set of sources, each corpus takes the words of --data-config that it knows.
+    """
+    if isinstance(source, InMemory):
+        return UserTables(source, options.columns, labelled, strict)
+    place, config = locate(source, options.data_revision), options.data_config
+    if corpus := place.corpus:
+        module, _, name = corpus.builder.partition(":")
+        builder = getattr(import_module(f"nativelang.dataset_scripts.corpora.{module}"), name)
+        named = [*filter(None, (options.prompt_column, options.proficiency_column, *options.domain_column))]
+        if named and not (builder.has_columns or mixed):
+            raise InputError(
+                f"{corpus.title} has no column {named[0]!r}. Its fields are {', '.join(CONTEXT_FIELDS)}."
+            )
+        path = place.path or corpus.folder or download(corpus, options.accept_licence)
+        if mixed and config:
+            known = [*builder.layouts, *builder.variants]
+            config = ",".join(word for word in config.lower().split(",") if word.strip() in known)
+            log.info("%s: --data-config is %s.", source, config or "not for this corpus")
+        return builder(path, config, options.columns)
+    if place.path is None:
+        assert place.reference is not None
+        return UserTables(hub_tables(place.reference, config), options.columns, labelled, strict)
+    if place.kind == "card":
+        parts = card_parts(place.path, config)
+    else:
+        _warn_if_published(place.path)
+        parts = split_parts(place.path) if place.kind == "parts" else [(None, place.path)]
+    return UserFiles(str(place.path), parts, options.columns, labelled, strict)
 
 
 @dataclass(frozen=True)
@@ -38,8 +94,11 @@ class Prepared:
     options: DataOptions
     is_published: np.ndarray  # whether a row's side is that of a published corpus's own split
 
+    def _select(self, mask: np.ndarray) -> Dataset:
+        return self.documents if mask.all() else self.documents.select(np.flatnonzero(mask))
+
     def without_leaks(self, taken: np.ndarray) -> np.ndarray:
-        """The mask less its rows that would give away a later split: training gives way to test."""
+        """The mask without the rows whose text or writer is also in a later split, such as test."""
         last = self.sides[taken & (self.sides != WHOLE)].max(initial=TRAIN)
         later = np.isin(self.sides, (VALIDATION, TEST)) & (self.sides > last)
         if not later.any():
@@ -47,25 +106,26 @@ class Prepared:
         leaking = np.zeros(len(taken), bool)
         for source in np.unique(self.origin[taken]):
             own = self.origin == source
-            masks = (taken & own, later & own, later & ~own)
-            parts = (self.documents.select(np.flatnonzero(mask)) for mask in masks)
-            leaking[taken & own] = find_leaks(*parts, is_published=self.is_published[own].all())
+            rows = self._select(taken & own)
+            if len(held_out := self._select(later & own)):
+                leaking[taken & own] |= find_leaks(rows, held_out, self.is_published[own].all())
+            if len(held_out := self._select(later & ~own)):
+                leaking[taken & own] |= overlap_with(rows, held_out).rows
         report_leaks(leaking[taken])
         return taken & ~leaking
 
     def shared_as_published(self) -> np.ndarray:
         """A mask of the rows whose writers a published split has on its training side."""
-        authors = steps.codes(self.documents, "author")[0]
+        authors = column_codes(self.documents, "author")[0]
         return self.is_published & np.isin(authors, authors[self.is_published & (self.sides == TRAIN)])
 
     def take(self, mask: np.ndarray) -> Dataset:
         """These rows as documents, within the caps."""
-        rows, options = self.documents, self.options
-        rows = rows if mask.all() else rows.select(np.flatnonzero(mask))
+        rows, options = self._select(mask), self.options
         if options.max_per_author:
-            rows = sampling.cap_per_author(rows, options.max_per_author, options.data_seed)
+            rows = steps.cap_per_author(rows, options.max_per_author, options.data_seed)
         if options.max_per_label:
-            rows = sampling.cap_per_label(rows, options.max_per_label, options.data_seed)
+            rows = steps.cap_per_label(rows, options.max_per_label, options.data_seed)
         return rows.select_columns(list(FIELDS))
 
     def splits(self) -> dict[str, Dataset]:
@@ -80,45 +140,43 @@ def _join(rows: Dataset, options: DataOptions, usual: tuple[str, int] | None) ->
     chosen = [(unit, int(size)) for unit, size in asked.items() if size]
     if len(chosen) > 1:
         raise InputError("Give only one of --join-words, --chunk-sentences and --join-authors.")
-    if usual and not chosen and steps.holds(rows, "author", bool).any():
+    if usual and not chosen and rows_where(rows, "author", bool).any():
         chosen = [usual]
     return join_texts(rows, *chosen[0], options.num_proc) if chosen else rows
 
 
 def _prepare_source(
     source: Source, options: DataOptions, labelled: bool, keep_all: bool, mixed: bool
-) -> tuple[Dataset, bool]:
-    """One source's rows, and whether their ids are known to be unique."""
+) -> Dataset:
     rules = labelling.read_rules(options.merge_labels)
     builder = builder_for(source, options, labelled or bool(options.label_column), not keep_all, mixed)
     rows = steps.clean_rows(builder.load(), options.cleaning, options.num_proc)
     if keep_all:
-        return rows, True
+        return rows
     if rules:
         rows = labelling.apply_rules(rows, rules)
-    if not builder.unique_ids:  # typed by hand, perhaps
-        rows = steps.one_spelling(rows)
+    rows = steps.one_spelling(rows)
     if labelled:
-        rows = steps.keep(rows, steps.holds(rows, "label", bool), f"with no L1 in {source}", asked=False)
+        rows = steps.keep(rows, rows_where(rows, "label", bool), f"with no L1 in {source}", asked=False)
     if options.min_words:
-        rows = steps.keep(rows, steps.numbers(rows, "words") > 0, f"that are empty in {source}", asked=False)
+        rows = steps.keep(rows, column_array(rows, "words") > 0, f"that are empty in {source}", asked=False)
     if options.language:
         rows = steps.filter_language(rows, options.language, options.num_proc)
     if options.drop_duplicates:
         rows = steps.keep(rows, steps.first_copies(rows), "that repeat another")
     rows = _join(rows, options, builder.usual_join(options.protocol))
     if options.min_words > 1:
-        long_enough = steps.numbers(rows, "words") >= options.min_words
+        long_enough = column_array(rows, "words") >= options.min_words
         rows = steps.keep(rows, long_enough, f"of fewer than {options.min_words:,} words")
     if options.first_words:
         rows = steps.first_words(rows, options.first_words, options.num_proc)
-    return rows, builder.unique_ids
+    return rows
 
 
 def about_protocol(options: DataOptions) -> dict[str, Any]:
     """How the data was split, for the files that hold splits or results."""
     about = {"protocol": options.protocol, "fold": options.protocol_fold, "seed": options.data_seed}
-    leak = options.protocol and protocol_leak(options.protocol)
+    leak = options.protocol and find_protocol(options.protocol).leak
     return about | ({"leak": leak} if leak else {})
 
 
@@ -133,26 +191,20 @@ def prepare(
     if options.protocol_fold and not options.protocol:
         raise InputError("--protocol-fold has no protocol to choose from. Add --protocol.")
     protocol = find_protocol(options.protocol) if options.protocol else None
-    parts, unique = zip(
-        *(_prepare_source(source, options, labelled, keep_all, len(sources) > 1) for source in sources),
-        strict=True,
-    )
-    rows = parts[0] if len(parts) == 1 else concatenate_datasets(list(parts))
+    parts = [_prepare_source(source, options, labelled, keep_all, len(sources) > 1) for source in sources]
+    rows = parts[0] if len(parts) == 1 else concatenate_datasets(parts)
     origin = np.repeat(np.arange(len(parts), dtype=np.int16), [len(part) for part in parts])
     if not keep_all:
         if options.drop_duplicates and len(parts) > 1:
             mask = steps.first_copies(rows, -origin if options.protocol == "cross-corpus" else None)
             rows, origin = steps.keep(rows, mask, "that repeat one of another DATA"), origin[mask]
-        if len(parts) > 1 and not all(unique):
-            rows = steps.one_spelling(rows)
-        if len(parts) > 1 or not unique[0]:
-            rows = steps.unique_ids(rows)
+        rows = steps.unique_ids(steps.one_spelling(rows))
         rows, origin = labelling.choose_labels(rows, origin, options, labelled)
     if protocol:
         sides = apply_protocol(protocol, SplitRequest(rows, origin, options.protocol_fold, options.data_seed))
     else:
         sides = own_sides(rows, origin)
-    is_published = steps.holds(rows, "corpus", lambda name: find_corpus(name) is not None)
+    is_published = rows_where(rows, "corpus", lambda name: find_corpus(name) is not None)
     is_published &= protocol is None or protocol.official
     prepared = Prepared(steps.without_files(rows), origin, sides, options, is_published)
     if options.save_splits:

@@ -1,26 +1,32 @@
 """The steps that clean and filter rows. Texts pass through `.map`, and only numbers are held in memory.
 
 Between steps a row has the builder's columns, its count of `words`, and the `key` that it shares
-with its duplicates.
-"""
+with its duplicates."""
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
 
 from nativelang.core.display import printable
-from nativelang.core.documents import batch_rows, batches, count_words, text_key
+from nativelang.core.documents import batch_rows, batches, count_words, from_rows, text_key
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.progress import log, progress_bars
-from nativelang.dataset_scripts.builder import COLUMNS
-from nativelang.dataset_scripts.cache import fingerprint, record_checksums, remove_damaged
+from nativelang.dataset_scripts.builder import COLUMNS, SCHEMA
+from nativelang.dataset_scripts.cache import checked_entry, fingerprint
+from nativelang.splits.authors import author_groups
+from nativelang.splits.sampling import (
+    column_array,
+    column_codes,
+    ranks,
+    row_shuffle_keys,
+)
 from nativelang.storage.cache import cache_folder
 from nativelang.text.cleaning import clean
 from nativelang.text.language import detect_language
@@ -29,36 +35,24 @@ _SURE = 0.9  # the language identifier is often wrong about short texts, but sel
 _SLOW_BYTES = 50_000_000
 
 
-def run_map(
-    rows: Dataset,
-    function: Callable,
-    num_proc: int,
-    source: Dataset | None = None,
-    with_indices: bool = False,
-    **settings: Any,
-) -> Dataset:
-    """`function(table, **settings)` over batches of `rows`, cached by the data, the settings and the code.
-
-    With `source`, each of `rows` is one job on it, and the function takes it as its second argument.
-    """
-    data = rows if source is None else source
-    name = fingerprint(data._fingerprint, function.__name__, settings)
-    (folder := cache_folder("steps") / name).mkdir(exist_ok=True)
-    remove_damaged(folder.glob("*.arrow"))
-    with progress_bars(data.data.nbytes > _SLOW_BYTES and log.isEnabledFor(logging.INFO)):
+def run_map(rows: Dataset, step: partial, num_proc: int = 1, size: int = 0, indexed: bool = False) -> Dataset:
+    """`step(table)` over batches of `size` rows, cached by the data, the step's keywords and the code."""
+    keywords = {name: getattr(value, "_fingerprint", value) for name, value in step.keywords.items()}
+    name = fingerprint(rows._fingerprint, step.func.__name__, keywords)
+    folder, num_proc = cache_folder("steps") / name, min(num_proc, len(rows))
+    is_slow = step.keywords.get("source", rows).data.nbytes > _SLOW_BYTES
+    with checked_entry(folder), progress_bars(is_slow and log.isEnabledFor(logging.INFO)):
         mapped = rows.with_format("arrow").map(
-            function,
-            fn_kwargs=settings if source is None else {"source": source.with_format("arrow"), **settings},
+            step,
             batched=True,
-            with_indices=with_indices,
-            batch_size=batch_rows(rows) if source is None else 1,
+            with_indices=indexed,
+            batch_size=size or batch_rows(rows),
             remove_columns=rows.column_names,
-            num_proc=min(num_proc, len(rows)) if min(num_proc, len(rows)) > 1 else None,
+            num_proc=num_proc if num_proc > 1 else None,
             new_fingerprint=name,
             cache_file_name=str(folder / "rows.arrow"),
-            desc=function.__name__.strip("_").replace("_", " ").capitalize(),
+            desc=step.func.__name__.strip("_").replace("_", " ").capitalize(),
         )
-    record_checksums(folder.glob("*.arrow"))
     return mapped.with_format(None)
 
 
@@ -75,7 +69,7 @@ def _with_column(table: pa.Table, name: str, cells: list) -> pa.Table:
 
 
 def with_texts(table: pa.Table, texts: list[str]) -> pa.Table:
-    """The same rows with other texts, measured."""
+    """The same rows with other texts, and with their `words` and `key` computed again."""
     columns = {name: table[name] for name in COLUMNS}
     columns["text"] = pa.array(texts, pa.string())
     columns["words"] = pa.array(list(map(count_words, texts)), pa.int32())
@@ -83,35 +77,8 @@ def with_texts(table: pa.Table, texts: list[str]) -> pa.Table:
     return pa.table(columns)
 
 
-def numbers(documents: Dataset, name: str) -> np.ndarray:
-    tables = documents.select_columns([name]).with_format("arrow").iter(20_000)
-    return np.concatenate([table[name].to_numpy() for table in tables] or [np.zeros(0, np.int64)])
-
-
-def codes(documents: Dataset, name: str) -> tuple[np.ndarray, list[str]]:
-    """A column as positions in the list of its values, with -1 for an empty cell."""
-    seen: dict[str | None, int] = {None: -1}
-    cells = (cell for batch in batches(documents, name, 20_000) for cell in batch)
-    coded = np.fromiter((seen.setdefault(cell, len(seen) - 1) for cell in cells), np.int32, len(documents))
-    return coded, [value for value in seen if value is not None]
-
-
-def holds(documents: Dataset, name: str, wanted: Callable[[str], bool]) -> np.ndarray:
-    """A mask of the rows whose cell is filled and `wanted`."""
-    coded, values = codes(documents, name)
-    return np.array([*map(wanted, values), False], bool)[coded]
-
-
-def writers(documents: Dataset) -> np.ndarray:
-    """A number per author. A text with no author counts as its own."""
-    authors, names = codes(documents, "author")
-    if (missing := authors < 0).any():
-        authors[missing] = len(names) + np.unique(numbers(documents, "key")[missing], return_inverse=True)[1]
-    return authors
-
-
 def keep(documents: Dataset, mask: np.ndarray, reason: str, *, asked: bool = True) -> Dataset:
-    """The rows of `mask`, with the rest counted aloud. A step that was `asked` for reports a zero too."""
+    """The rows of `mask`. Logs how many were removed, even none if the user `asked` for the step."""
     removed = len(mask) - int(mask.sum())
     if removed == len(mask):
         raise InputError(
@@ -123,28 +90,21 @@ def keep(documents: Dataset, mask: np.ndarray, reason: str, *, asked: bool = Tru
     return documents.select(np.flatnonzero(mask)) if removed else documents
 
 
-def listed(names: Iterable[str], most: int = 10) -> str:
-    """Some of the names, for a message. A label can be a whole essay, where columns have shifted."""
-    names = list(names)
-    shown = ", ".join(printable(name if len(name) <= 60 else f"{name[:57]}...") for name in names[:most])
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
-
-
 def _cleaning(table: pa.Table, preset: str) -> pa.Table:
     return with_texts(table, [clean(text or "", preset) for text in table["text"].to_pylist()])
 
 
 def clean_rows(documents: Dataset, preset: str, num_proc: int) -> Dataset:
-    return run_map(documents, _cleaning, num_proc, preset=preset)
+    return run_map(documents, partial(_cleaning, preset=preset), num_proc)
 
 
 def _respelling(table: pa.Table, name: str, usual: Mapping[str, str]) -> pa.Table:
     return _with_column(table, name, [usual.get(cell, cell) for cell in table[name].to_pylist()])
 
 
-def respelt(documents: Dataset, name: str, usual: Mapping[str, str]) -> Dataset:
+def rename_values(documents: Dataset, name: str, usual: Mapping[str, str]) -> Dataset:
     """The same rows, with these values of a column replaced."""
-    return run_map(documents, _respelling, 1, name=name, usual=usual) if usual else documents
+    return run_map(documents, partial(_respelling, name=name, usual=usual)) if usual else documents
 
 
 def one_spelling(documents: Dataset) -> Dataset:
@@ -154,13 +114,15 @@ def one_spelling(documents: Dataset) -> Dataset:
     """
     for name in ("label", "author"):
         first: dict[str, str] = {}
-        spellings = ((cell, first.setdefault(cell.casefold(), cell)) for cell in codes(documents, name)[1])
+        spellings = (
+            (cell, first.setdefault(cell.casefold(), cell)) for cell in column_codes(documents, name)[1]
+        )
         if usual := {cell: spelling for cell, spelling in spellings if cell != spelling}:
             odd, kept = next(iter(usual.items()))
             log.info(
                 f"Merged {len(usual)} {name}(s) that differ only in case, such as {odd!r} with {kept!r}."
             )
-            documents = respelt(documents, name, usual)
+            documents = rename_values(documents, name, usual)
     return documents
 
 
@@ -172,19 +134,16 @@ def _finding_languages(table: pa.Table, language: str) -> pa.Table:
 def filter_language(documents: Dataset, language: str, num_proc: int) -> Dataset:
     if (name := normalise_label(language)) not in LANGUAGES:
         raise InputError(f"--language cannot be {language!r}. {suggest(language, sorted(LANGUAGES))}")
-    fits = numbers(run_map(documents, _finding_languages, num_proc, language=name), "fits")
+    fits = column_array(run_map(documents, partial(_finding_languages, language=name), num_proc), "fits")
     return keep(documents, fits, f"that are not in {name}")
 
 
 def first_copies(documents: Dataset, rank: np.ndarray | None = None) -> np.ndarray:
     """A mask with one copy of each text: that of lowest `rank`. By default, training gives way to test."""
     if rank is None:
-        splits, names = codes(documents, "split")
+        splits, names = column_codes(documents, "split")
         rank = np.array([{"test": 0, "validation": 1}.get(name, 2) for name in names] + [2], np.int8)[splits]
-    order = np.argsort(rank, kind="stable")
-    mask = np.zeros(len(documents), bool)
-    mask[order[np.unique(numbers(documents, "key")[order], return_index=True)[1]]] = True
-    return mask
+    return ranks(column_array(documents, "key"), rank) == 0
 
 
 def _cutting(table: pa.Table, words: int) -> pa.Table:
@@ -196,9 +155,9 @@ def _cutting(table: pa.Table, words: int) -> pa.Table:
 
 
 def first_words(documents: Dataset, words: int, num_proc: int) -> Dataset:
-    longer = int((numbers(documents, "words") > words).sum())
+    longer = int((column_array(documents, "words") > words).sum())
     log.info(f"Cut {longer:,} of {len(documents):,} texts to their first {words:,} words.")
-    return run_map(documents, _cutting, num_proc, words=words)
+    return run_map(documents, partial(_cutting, words=words), num_proc)
 
 
 def _renaming(table: pa.Table, rows: list[int], suffixes: Mapping[int, int]) -> pa.Table:
@@ -210,17 +169,97 @@ def _renaming(table: pa.Table, rows: list[int], suffixes: Mapping[int, int]) -> 
 def unique_ids(documents: Dataset) -> Dataset:
     """The second "7" of a corpus becomes "7#2", since scores and split lists find rows by id."""
     ids = (name for batch in batches(documents, "id", 20_000) for name in batch)
-    corpora = codes(documents, "corpus")[0]
+    corpora = column_codes(documents, "corpus")[0]
     hashes = np.fromiter(map(hash, zip(corpora, ids, strict=True)), np.int64, len(documents))
-    order = np.argsort(hashes, kind="stable")
-    copies = positions_in_runs(hashes[order])
-    if not copies.any():
+    earlier = ranks(hashes, np.arange(len(hashes)))
+    suffixes = {row: int(earlier[row]) + 1 for row in np.flatnonzero(earlier).tolist()}
+    if not suffixes:
         return documents
-    suffixes = dict(sorted(zip(order[copies > 0].tolist(), (copies[copies > 0] + 1).tolist(), strict=True)))
     log.warning("%s texts repeat an id, and got a suffix such as #2.", f"{len(suffixes):,}")
-    return run_map(documents, _renaming, 1, with_indices=True, suffixes=suffixes)
+    return run_map(documents, partial(_renaming, suffixes=suffixes), indexed=True)
 
 
-def positions_in_runs(ordered: np.ndarray) -> np.ndarray:
-    """For sorted values, how many equal ones come before each."""
-    return np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
+def cap_per_author(documents: Dataset, most: int, seed: int) -> Dataset:
+    mask = ranks(author_groups(documents), row_shuffle_keys(documents, seed)) < most
+    return keep(documents, mask, f"beyond {most:,} per author")
+
+
+def cap_per_label(documents: Dataset, most: int, seed: int) -> Dataset:
+    """Takes every author's first text before anyone's second, so that the cap costs few authors."""
+    keys = row_shuffle_keys(documents, seed)
+    turn = ranks(np.zeros(len(keys)), keys) + len(keys) * ranks(author_groups(documents), keys)
+    return keep(documents, ranks(column_codes(documents, "label")[0], turn) < most, f"beyond {most:,} per L1")
+
+
+_GROUPS_PER_BATCH = 50
+_INNER_STOP = re.compile(r"[.!?…][\"')”’]*\s")
+
+
+def _sentences(text: str) -> list[str]:
+    from sentencex import segment
+
+    lines = text.splitlines()
+    found = (part for line in lines for part in (segment("en", line) if _INNER_STOP.search(line) else [line]))
+    return [f"{sentence}\n" for sentence in map(str.strip, found) if sentence]
+
+
+def _pieces(text: str, unit: str, size: int, keep_rest: bool = False) -> list[str]:
+    if unit == "author":
+        return [text]
+    units = _sentences(text) if unit == "sentence" else re.findall(r"\S+\s*", text)
+    stop = len(units) if keep_rest else len(units) - size + 1
+    return ["".join(units[start : start + size]).strip() for start in range(0, stop, size)]
+
+
+def cut_texts(documents: Dataset, words: int) -> Dataset:
+    """Every text as pieces of so many words, each a document of its own. A short last piece is kept."""
+    return from_rows(
+        row | {"id": f"{row['id']}#{number}", "text": piece}
+        for row in documents
+        for number, piece in enumerate(_pieces(row["text"], "word", words, keep_rest=True), 1)
+    )
+
+
+def _joining(groups: pa.Table, source: Dataset, unit: str, size: int) -> pa.Table:
+    """`groups` has the start and stop of each run of `source`'s rows that are joined."""
+    joined = []
+    for bounds in groups.to_pylist():
+        group = source[bounds["start"] : bounds["stop"]]
+        shared = {name: group[name][0] for name in COLUMNS if len(set(group[name])) == 1}
+        for number, text in enumerate(_pieces("\n".join(group["text"]), unit, size), 1):
+            joined.append(shared | {"id": f"{group['id'][0]}+{number}", "text": text})
+    table = pa.Table.from_pylist(joined, SCHEMA)
+    return with_texts(table, [row["text"] for row in joined])
+
+
+def join_texts(documents: Dataset, unit: str, size: int, num_proc: int) -> Dataset:
+    """`unit` is "author", "word" or "sentence". Whatever does not fill a last piece is removed."""
+    # Rows that differ in any of these are never joined, so that no piece straddles a split or two L1s.
+    names = ["author", "label", "corpus", "split"] + ([] if unit == "author" else ["domain"])
+    keys = [column_codes(documents, name)[0] for name in names]
+    if (keys[0] < 0).all():
+        raise InputError("Texts cannot be joined by author, because the data has none. Pass --author-column.")
+    order = np.lexsort(keys[::-1])
+    starts = keys[0][order] < 0
+    for key in keys:
+        starts[1:] |= np.diff(key[order]) != 0
+    bounds = sorted({0, *np.flatnonzero(starts).tolist(), len(order)})
+    groups = Dataset.from_dict({"start": bounds[:-1], "stop": bounds[1:]})
+    step = partial(_joining, source=documents.select(order), unit=unit, size=size)
+    joined = run_map(groups, step, num_proc, _GROUPS_PER_BATCH)
+    if not len(joined):
+        raise InputError(f"No author has {size:,} {unit}s to join. Ask for shorter pieces.")
+    left = column_array(documents, "words").sum() - column_array(joined, "words").sum()
+    each = unit if unit == "author" else f"{size:,} {unit}s"
+    log.info(
+        f"Joined {len(documents):,} texts into {len(joined):,}, one per {each}; "
+        f"removed {max(left, 0):,} words that were left over."
+    )
+    return joined
+
+
+def listed(names: Iterable[str], most: int = 10) -> str:
+    """Some of the names, for a message. A label can be a whole essay, where columns have shifted."""
+    names = list(names)
+    shown = ", ".join(printable(name if len(name) <= 60 else f"{name[:57]}...") for name in names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

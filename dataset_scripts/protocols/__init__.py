@@ -1,1 +1,1 @@
-"""The ways to split data into training and test sides."""
+"""The protocols are in splits/protocols.py."""

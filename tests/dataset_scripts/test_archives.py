@@ -36,7 +36,7 @@ def test_one_command_downloads_fce_and_trains_but_only_with_the_licence(served, 
 
 def test_pelic_is_kept_only_if_its_checksum_is_right(served, monkeypatch):
     file = corpora.write_pelic(served[0]) / "PELIC_compiled.csv"
-    with pytest.raises(InputError, match="checksum"):
+    with pytest.raises(InputError, match="SHA256"):
         load_corpus("pelic:", accept_licence=True)
     checksum = hashlib.sha256(file.read_bytes()).hexdigest()
     monkeypatch.setitem(CORPORA, "pelic", replace(CORPORA["pelic"], sha256=checksum))
@@ -77,7 +77,6 @@ def test_a_zip_with_a_password_is_not_called_damaged(tmp_path):
         load_corpus(f"icnale:{path}")
 
 
-def test_a_zip_past_the_plain_formats_size_is_not_to_be_downloaded_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("nativelang.dataset_scripts.archives._PLAIN_ZIP_BYTES", 10)
-    with pytest.raises(InputError, match=r"Zip64 .* Try another program"):
+def test_a_zip_that_python_cannot_unpack_may_need_another_program(tmp_path):
+    with pytest.raises(InputError, match="try another program"):
         load_corpus(f"reddit-l2:{write(tmp_path / 'reddit.zip', 'offsets that lead nowhere')}")

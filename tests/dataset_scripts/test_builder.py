@@ -11,7 +11,7 @@ from nativelang.dataset_scripts.corpora.catalog import CORPORA
 
 @pytest.mark.parametrize("name", CORPORA)
 def test_a_wrong_folder_is_told_what_was_expected_and_where_to_get_it(tmp_path, name):
-    write(tmp_path / "notes.txt", "Something else.")
+    write(tmp_path / "notes.md", "Something else.")
     with pytest.raises(InputError, match=r"does not hold .* Expected .* Get it "):
         load_corpus(f"{name}:{tmp_path}")
 

@@ -34,7 +34,7 @@ def test_cached_rows_are_built_again_when_code_in_any_subfolder_changes(
     module = tmp_path / "code" / "corpora" / name
     module.parent.mkdir(parents=True)
     monkeypatch.setattr(cache, "CODE_FOLDERS", [tmp_path / "code"])
-    monkeypatch.setattr(cache, "code_digest", cache.code_digest.__wrapped__)
+    monkeypatch.setattr(cache, "package_digest", cache.package_digest.__wrapped__)
 
     def cached_in(code):
         module.write_text(code)
@@ -65,7 +65,7 @@ def test_steps_are_cached_until_their_options_or_code_change(tmp_path, monkeypat
     assert (texts(source), texts(source, cleaning="vian")) == (["It's"], ["Its"])
     monkeypatch.setattr(steps, "clean", lambda text, preset: text.upper())
     assert texts(source) == ["It's"]
-    monkeypatch.setattr(cache, "code_digest", lambda: "edited")
+    monkeypatch.setattr(cache, "package_digest", lambda: "edited")
     assert texts(source) == ["IT'S"]
 
 

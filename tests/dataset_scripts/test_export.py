@@ -83,9 +83,8 @@ def test_a_new_export_never_loads_old_rows_and_keeps_its_key(tmp_path, cli):
 
 def test_large_splits_are_sharded_and_folds_become_configs(tmp_path, reddit, monkeypatch):
     monkeypatch.setattr(export_files, "SHARD_BYTES", 1)
-    monkeypatch.setattr(export_files, "batch_rows", lambda _: 10)
     (config,) = export([reddit[0]], DataOptions(protocol="in-domain", protocol_fold=2), tmp_path / "out")
-    assert (config.name, len(config.files)) == ("in-domain-2", 4)
+    assert (config.name, len(config.files["test"])) == ("in-domain-2", 3)
     assert load_corpus(tmp_path / "out").num_rows == {"train": 27, "test": 3}
     folds = export([reddit[0]], DataOptions(), tmp_path / "folds", configs=["in-domain"], all_folds=True)
     assert [config.name for config in folds] == ["in-domain", *(f"in-domain-{n}" for n in range(1, 10))]

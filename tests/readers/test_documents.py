@@ -61,6 +61,13 @@ def test_html_gives_what_the_writer_typed(tmp_path):
     assert text_of(tmp_path, "a.html", page) == "I like it & you\nBye\nAnn"
 
 
+def test_html_leaves_out_hidden_text(tmp_path):
+    page = (
+        '<p hidden>Write here.<p title="the hidden cost">Mine<div style="top:0; display: none">Hint</div>too'
+    )
+    assert text_of(tmp_path, "a.html", page) == "Mine\ntoo"
+
+
 def test_a_pdf_keeps_a_hyphen_at_a_lines_end_and_drops_the_pages_number(tmp_path):
     lines = "(We stayed in a very nice old well-) Tj 0 -14 Td (known hotel.) Tj 0 -500 Td (1) Tj"
     text = text_of(tmp_path, "a.pdf", pdf(f"BT /F 12 Tf 50 700 Td {lines} ET"))

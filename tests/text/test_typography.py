@@ -153,7 +153,7 @@ def test_names_in_capitals_are_masked_before_the_case_changes():
     "unit",
     [
         *["<", "<a ", "<p a=", "</a", "<!--", "<style>", "<style ", "&amp;", "amp;", "&#1", "' ", "` ", '" '],
-        *["-", " ", "\n", "A", "1 . ", ". ", "a\n", "</style "],
+        *["-", " ", "\n", "A", "1 . ", ". ", "a\n", "</style ", '<p style="', "<p hidden>", "<p hidden "],
     ],
 )
 def test_a_long_run_of_any_opening_is_cleaned_once_and_for_all(unit):

@@ -15,9 +15,9 @@ from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.locations import folder_parts, locate
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.pipeline import Prepared, prepare
-from nativelang.dataset_scripts.protocols.named import SIDES, WHOLE
 from nativelang.readers import Columns
 from nativelang.readers.records import read_tables, table_records
+from nativelang.splits.protocols import SIDES, WHOLE
 
 _MOST_FILES = 12  # more are shards, and a finding for each pair of them would bury the rest
 

@@ -16,7 +16,7 @@ from nativelang.dataset_scripts.builder import CorpusBuilder, read_xml, text_wit
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.dataset_scripts.locations import InMemory, locate
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.sources import builder_for
+from nativelang.dataset_scripts.prepare.pipeline import builder_for
 from nativelang.readers.folders import walk
 from nativelang.readers.streams import plain_suffix, read_lines
 from nativelang.readers.tables import TABLE_SUFFIXES, open_table

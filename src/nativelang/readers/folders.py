@@ -3,10 +3,10 @@
 import os
 import re
 import zipfile
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
@@ -15,7 +15,6 @@ from nativelang.core.progress import log
 from nativelang.readers.columns import Row, Table
 from nativelang.readers.documents import DOCUMENT_SUFFIXES, UNREAD_FORMATS, read_document
 from nativelang.readers.streams import File, Stream, plain_suffix
-from nativelang.readers.students import named_students
 
 TEXT_SUFFIXES = (".txt", *DOCUMENT_SUFFIXES)
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
@@ -52,11 +51,16 @@ def folder_files(folder: Path) -> dict[str, Path]:
     return {name.decode("utf-8", "replace"): path for name, path in names}
 
 
-def zip_files(archive: zipfile.ZipFile, path: File) -> Files:
-    """What `folder_files` would give if the zip were unpacked. Nothing is written to disk."""
+def zip_members(archive: zipfile.ZipFile) -> list[tuple[list[str], zipfile.ZipInfo]]:
+    """The parts of each file's path, and its entry. As in `walk`, hidden files are left out."""
     # Some programs begin every path with "./", which is no hidden folder.
     members = [(re.split(r"[/\\]", _ROOT.sub("", one.filename)), one) for one in archive.infolist()]
-    members = [(parts, one) for parts, one in members if parts[-1] and not any(map(_CLUTTER.match, parts))]
+    return [(parts, one) for parts, one in members if parts[-1] and not any(map(_CLUTTER.match, parts))]
+
+
+def zip_files(archive: zipfile.ZipFile, path: File) -> Files:
+    """What `folder_files` would give if the zip were unpacked. Nothing is written to disk."""
+    members = zip_members(archive)
     # A folder that is zipped whole is no L1 and no student.
     tops = {parts[0] if len(parts) > 1 else "" for parts, _ in members}
     wrapped = len(tops) == 1 and all(tops) and not (named_students([*tops]) or _is_language(*tops))
@@ -145,3 +149,45 @@ def files_table(
         )
     rows = (_text_row(files[owner["file"]], owner, encoding) for owner in owners)
     return Table(["file", "l1", "author", "text"], rows, of_files=True)
+
+
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")  # on a folder or a file
+_CANVAS = re.compile(r"(?P<name>[^\W\dA-Z]+?)(?:_LATE)?_(?P<id>\d+)_(?:\d{3,}_.+|(?:text|link)\.html)$")
+
+
+def _by_pattern(names: Sequence[str], pattern: re.Pattern[str]) -> dict[str, tuple[str, int]]:
+    found, ids = {}, defaultdict(set)
+    for name in names:
+        parts = name.split("/")
+        matches = ((at, pattern.match(part)) for at, part in enumerate(parts))
+        if pair := next(((at, match) for at, match in matches if match), None):
+            at, match = found[name] = pair
+            ids[*parts[:at], match["name"]].add(match["id"])
+    # Moodle's number changes with the assignment, so it only tells namesakes apart.
+    shared = {key[-1] for key, numbers in ids.items() if len(numbers) > 1}
+    return {
+        name: (match["name"] + f" ({match['id']})" * (match["name"] in shared), at)
+        for name, (at, match) in found.items()
+    }
+
+
+def _by_title(names: Sequence[str]) -> dict[str, tuple[str, int]]:
+    """Classroom calls each copy "Student - Title", and an upload "Title - Student". Most share the title."""
+    halves = {name: PurePosixPath(name).stem.partition(" - ")[::2] for name in names}
+    for side in (1, 0):
+        [(title, count)] = Counter(pair[side] for pair in halves.values()).most_common(1)
+        found = {name: pair[1 - side] for name, pair in halves.items() if pair[side] == title}
+        # "Essay - draft" and "Essay - 2" name nobody.
+        students = {one for one in found.values() if re.search(r"[^\W\d]", one)}
+        if title and count > max(1, len(names) / 2) and len(students) > 0.75 * count:
+            return {name: (student, name.count("/")) for name, student in found.items()}
+    return {}
+
+
+def named_students(names: Sequence[str], in_own_folders: bool = False) -> dict[str, tuple[str, int]]:
+    """For each path that names a student: the student, and the number of folders above that name.
+
+    Where each writer has a folder, only Moodle's names are sure enough to count for more.
+    """
+    by_moodle = _by_pattern(names, _MOODLE)
+    return by_moodle if by_moodle or in_own_folders else _by_pattern(names, _CANVAS) or _by_title(names)

@@ -1,4 +1,4 @@
-"""Bytes to text: unpacking, and finding the encoding, without reading the whole file."""
+"""Bytes to text: unpacking and decoding, without reading the whole file."""
 
 import codecs
 import gzip
@@ -26,6 +26,7 @@ from nativelang.core.limits import (
     MAX_PARSING_SECONDS,
     MAX_ROW_CHARACTERS,
 )
+from nativelang.core.progress import log
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -38,14 +39,10 @@ UNPACKING_ERRORS = (
     OSError, EOFError, NotImplementedError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile
 )  # fmt: skip
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_ISOLATED_SCRIPT = str(Path(__file__).with_name("isolated.py"))
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_STRAY_LINES = 5  # that are not UTF-8; so few in the head say nothing about the rest of a file
-# A few accents in English do not tell code pages apart, so any other must be named with --encoding.
-_ENCODINGS = ("cp1252", "utf-8-sig", "utf-16", "utf-32")
-_WIDE_ENCODINGS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")  # with no byte order mark
-# Mac Roman's quotes, dashes and commonest accents after a small letter, as no Windows text has them.
-# Offered Mac Roman without this sign, chardet takes a lone Windows apostrophe for its í.
-_MAC_SIGN = re.compile(rb"[a-z][\x87\x88\x8e\xd0-\xd5]")
+_DECLARED = 0.95  # chardet's confidence in the encoding that an HTML or XML file declares
+_WORD_BEYOND_ASCII = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 
 
 class Stream(NamedTuple):
@@ -59,15 +56,6 @@ class Stream(NamedTuple):
 
 
 File = Path | Stream
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-# A file can be plain ASCII for megabytes before its first Windows-1252 byte, or be pasted from both.
-codecs.register_error("nativelang-windows", _as_windows)
 
 
 def without_surrogates(text: str) -> str:
@@ -103,7 +91,9 @@ class _Content(io.RawIOBase):
         return count
 
 
-def check_packing(path: File, unpacked: int, packed: int) -> None:
+def check_packing(path: File, unpacked: int, packed: int, limit: int | None = None) -> None:
+    if limit and unpacked > limit:
+        raise InputError(f"{path} unpacks to over {limit // 2**20:,} MB. Split it into smaller files.")
     if unpacked > max(MAX_DOCUMENT_BYTES, packed * MAX_PACKING_RATIO):
         raise InputError(
             f"{path} unpacks to over {MAX_PACKING_RATIO:,} times its size, which no text does. "
@@ -112,22 +102,29 @@ def check_packing(path: File, unpacked: int, packed: int) -> None:
 
 
 @contextmanager
-def open_bytes(path: File) -> Iterator[io.BufferedReader]:
-    """A file's content, unpacked. `peek` gives its first block. Pipes work too."""
+def _as_input_errors(path: File) -> Iterator[None]:
     try:
-        with path.opener() if isinstance(path, Stream) else path.open("rb") as packed:
-            stream: io.BufferedReader[Any] = io.BufferedReader(_Content(packed, path), HEAD_BYTES)
-            if stream.peek(4).startswith((_GZIP, _ZSTD)):
-                raise InputError(f"{path} is packed twice. Unpack it once yourself.")
-            yield stream
+        yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except PermissionError:
         raise InputError(f"{path} may not be read. Check its permissions, or close it elsewhere.") from None
     except UnicodeError as error:
-        raise InputError(f"{path} is in another encoding ({first_line(error)}). Check --encoding.") from None
+        raise InputError(
+            f"{path} is in another encoding ({first_line(error)}). Check --encoding, which may be cp1252."
+        ) from None
     except UNPACKING_ERRORS as error:
         raise damaged(path, error) from error
+
+
+@contextmanager
+def open_bytes(path: File) -> Iterator[io.BufferedReader]:
+    """A file's content, unpacked. `peek` gives its first block. Pipes work too."""
+    with _as_input_errors(path), path.opener() if isinstance(path, Stream) else path.open("rb") as packed:
+        stream: io.BufferedReader[Any] = io.BufferedReader(_Content(packed, path), HEAD_BYTES)
+        if stream.peek(4).startswith((_GZIP, _ZSTD)):
+            raise InputError(f"{path} is packed twice. Unpack it once yourself.")
+        yield stream
 
 
 def damaged(path: File | str, error: BaseException) -> InputError:
@@ -136,63 +133,54 @@ def damaged(path: File | str, error: BaseException) -> InputError:
     return InputError(f"{path} is damaged ({first_line(error)}). Save or download it again.")
 
 
-def _is_mostly_utf8(head: bytes) -> bool:
-    """Lines vote, because to chardet one damaged row makes Windows-1252 of all the others."""
-    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(head)
-    lead = 0
-    for line in re.split("[\r\n]", text) if _SURROGATE.search(text) else []:
-        if beyond_ascii := len(line) - len(line.encode("ascii", "ignore")):
-            lead += 1 if len(_SURROGATE.findall(line)) > beyond_ascii / 2 else -1
-    return lead <= (_STRAY_LINES if len(head) >= HEAD_BYTES else 0)
-
-
-def _detect(head: bytes, path: File) -> str:
-    is_wide = head.count(0) > max(1, len(head) / 8)
-    if not is_wide and _is_mostly_utf8(head):
-        return "utf-8"
+def _detect_encoding(head: bytes, path: File) -> str:
+    """A legacy code page cannot be told from a few accents, so the user is shown what the guess gives."""
     import chardet
 
-    candidates = _ENCODINGS + (
-        _WIDE_ENCODINGS if is_wide else ("mac-roman",) if _MAC_SIGN.search(head) else ()
-    )
-    if encoding := chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=candidates)["encoding"]:
+    found = chardet.detect(head, max_bytes=HEAD_BYTES, prefer_superset=True, compat_names=False)
+    if not (encoding := found["encoding"]):
+        raise InputError(f"{path} is not a text file. Save it as CSV or xlsx, or name its --encoding.")
+    if encoding.startswith("utf") or (
+        found["confidence"] >= _DECLARED and found["mime_type"] != "text/plain"
+    ):
         return encoding
-    raise InputError(f"{path} is not a text file. Save it as CSV, xlsx, JSON lines or Parquet.")
+    if not (word := _WORD_BEYOND_ASCII.search(head.decode(encoding, "replace"))):
+        return "ascii"
+    log.warning(
+        f"{path} does not declare its encoding. Assumed {encoding}, which gives words such as {word[0]!r}. "
+        "If that is garbled, name the right one with --encoding, such as utf-8, cp1250 or cp932."
+    )
+    return encoding
 
 
 def decode(stream: io.BufferedReader, path: File, encoding: str | None = None) -> io.TextIOWrapper:
-    """The text in this encoding or in the one found, with every kind of line end read as a newline."""
-    encoding = encoding or _detect(stream.peek(HEAD_BYTES), path)
-    if codecs.lookup(encoding).name.startswith("utf-8"):
-        return io.TextIOWrapper(stream, "utf-8-sig", "nativelang-windows")
-    return io.TextIOWrapper(stream, encoding, "replace")
+    """The text in this encoding or in chardet's, with every kind of line end read as a newline."""
+    encoding = codecs.lookup(encoding or _detect_encoding(stream.peek(HEAD_BYTES), path)).name
+    # A start in plain ASCII says nothing of the rest, so what follows must be valid UTF-8.
+    errors = "strict" if encoding == "ascii" else "replace"
+    return io.TextIOWrapper(stream, "utf-8-sig" if encoding in ("ascii", "utf-8") else encoding, errors)
 
 
 def lines(text: IO[str], path: File) -> Iterator[str]:
-    while line := text.readline(MAX_ROW_CHARACTERS + 1):
-        if len(line) > MAX_ROW_CHARACTERS:
-            raise InputError(
-                f"{path} has a line of over {MAX_ROW_CHARACTERS:,} characters. Save it with one row a line."
-            )
-        yield line
+    with _as_input_errors(path):  # rows are read lazily, outside the block of `open_bytes`
+        while line := text.readline(MAX_ROW_CHARACTERS + 1):
+            if len(line) > MAX_ROW_CHARACTERS:
+                raise InputError(
+                    f"{path} has a line of over {MAX_ROW_CHARACTERS:,} characters. Put each row on a line."
+                )
+            yield line
 
 
-def read_lines(path: File) -> Iterator[str]:
+def read_lines(path: File, encoding: str | None = None) -> Iterator[str]:
     """A text file's lines, however it is packed and encoded."""
     with open_bytes(path) as stream:
-        yield from lines(decode(stream, path), path)
+        yield from lines(decode(stream, path, encoding), path)
 
 
 def read_byte_lines(path: File) -> Iterator[bytes]:
     """A file's lines, unpacked but not decoded. One of over MAX_ROW_CHARACTERS bytes comes in parts."""
     with open_bytes(path) as stream:
         yield from iter(lambda: stream.readline(MAX_ROW_CHARACTERS), b"")
-
-
-def read_text(path: File, encoding: str | None = None) -> str:
-    """A text file, cut off far beyond the longest text that is accepted."""
-    with open_bytes(path) as stream:
-        return decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
 
 
 def seekable(path: File, stream: io.BufferedReader, stack: ExitStack) -> IO[bytes]:
@@ -208,7 +196,7 @@ def seekable(path: File, stream: io.BufferedReader, stack: ExitStack) -> IO[byte
 
 
 def open_zip(content: IO[bytes], path: File, limit: int) -> zipfile.ZipFile:
-    """Refuses by the declared sizes, which zipfile holds its members to."""
+    """Open a zip that unpacks to at most `limit` bytes. zipfile holds members to their declared sizes."""
     try:
         archive = zipfile.ZipFile(content, metadata_encoding="utf-8")  # macOS does not declare it
     except UnicodeDecodeError:
@@ -216,11 +204,9 @@ def open_zip(content: IO[bytes], path: File, limit: int) -> zipfile.ZipFile:
     if not all(0 <= member.header_offset < 2**63 for member in archive.infolist()):
         raise damaged(path, ValueError("a part lies outside the file"))
     if any(member.flag_bits & 1 for member in archive.infolist()):
-        raise InputError(f"{path} needs a password. Unpack it yourself.")
+        raise InputError(f"{path} has a password. Unpack it yourself, and give the folder.")
     size = sum(member.file_size for member in archive.infolist())
-    if size > limit:
-        raise InputError(f"{path} unpacks to over {limit // 2**20:,} MB. Split it into smaller files.")
-    check_packing(path, size, sum(member.compress_size for member in archive.infolist()))
+    check_packing(path, size, sum(member.compress_size for member in archive.infolist()), limit)
     return archive
 
 
@@ -237,14 +223,7 @@ def parse_isolated(kind: str, content: bytes, path: File) -> Any:
     """What the function `kind` of isolated.py returns."""
     memory = MAX_PARSING_BYTES + 100 * len(content)
     seconds = MAX_PARSING_SECONDS + 5 * len(content) // 2**20
-    command = [
-        sys.executable,
-        "-P",
-        str(Path(__file__).with_name("isolated.py")),
-        kind,
-        str(memory),
-        str(seconds),
-    ]
+    command = [sys.executable, "-P", _ISOLATED_SCRIPT, kind, str(memory), str(seconds)]
     # openpyxl imports numpy, which reserves memory for every core.
     done = subprocess.run(
         command, input=content, capture_output=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}

@@ -8,12 +8,11 @@ from typing import IO
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, MAX_WORKBOOK_BYTES
 from nativelang.readers.columns import Columns, Row, Table
-from nativelang.readers.delimited import delimited_table, first_lines, has_header
 from nativelang.readers.documents import OLD_OFFICE, document_text, is_document, zipped_text
 from nativelang.readers.folders import Files, folder_files, is_text_file, zip_files
 from nativelang.readers.json_files import json_table
 from nativelang.readers.parquet import parquet_table
-from nativelang.readers.sheets import workbook_table
+from nativelang.readers.spreadsheets import delimited_table, first_lines, has_header, workbook_table
 from nativelang.readers.streams import (
     File,
     decode,

@@ -24,6 +24,7 @@ from nativelang.ready.catalog import MODELS, SHIPPED
 from nativelang.recipes.corpora import Corpora, corpus_paths
 from nativelang.recipes.recipe import read_recipe
 from nativelang.splits.authors import author_groups
+from nativelang.splits.sampling import rows_where
 from nativelang.storage.cache import cache_folder, record_made
 from nativelang.storage.files import work_folder
 from nativelang.storage.manifest import MANIFEST
@@ -49,7 +50,7 @@ def _of_learners(name: str, source: str) -> Identifier:
     if sum(count >= least for count in writers.values()) < 2:
         log.warning("%s is only a small part of the corpus, so the model will be a poor one.", source)
     else:
-        common = steps.holds(documents, "label", lambda label: writers[label] >= least)
+        common = rows_where(documents, "label", lambda label: writers[label] >= least)
         documents = steps.keep(documents, common, f"of L1s with fewer than {least} writers")
     imitations = load_documents(f"{IMITATED}:", DataOptions(), "extra")
     model = train(documents, Plan(mask=True), extra=choose_extra([imitations], [], documents, documents, 0))

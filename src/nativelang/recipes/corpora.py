@@ -28,16 +28,15 @@ from nativelang.core.progress import progress_bars
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
 from nativelang.dataset_scripts.locations import Source, as_sources, locate
-from nativelang.dataset_scripts.prepare.joining import cut_texts
-from nativelang.dataset_scripts.prepare.sampling import shuffle_keys
-from nativelang.dataset_scripts.prepare.steps import holds
-from nativelang.dataset_scripts.protocols.splitting import split_across_corpora, without_test_writers
+from nativelang.dataset_scripts.prepare.steps import cut_texts
 from nativelang.fitting.extra import Extra, choose_extra
 from nativelang.recipes.recipe import Cell
 from nativelang.recipes.settings import TEST, CorpusChoice, Data
 from nativelang.splits.authors import author_groups
 from nativelang.splits.folds import make_folds, split_fold
-from nativelang.splits.overlap import Overlap, overlap_with
+from nativelang.splits.overlap import Overlap, overlap_with, without_test_writers
+from nativelang.splits.protocols import split_across_corpora
+from nativelang.splits.sampling import rows_where, shuffle_keys
 from nativelang.text.retyping import FORMS
 
 
@@ -224,7 +223,7 @@ class Corpora:
 
 
 def _of_labels_in(train: Dataset, documents: Dataset) -> Dataset:
-    known = holds(documents, "label", set(column(train, "label")).__contains__)
+    known = rows_where(documents, "label", set(column(train, "label")).__contains__)
     return documents.select(known.nonzero()[0])
 
 

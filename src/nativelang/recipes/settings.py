@@ -18,10 +18,10 @@ from nativelang.core.options import (
 )
 from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.protocols.named import Protocol, find_protocol
 from nativelang.fitting.plan import PLAN_KEYS, Plan
 from nativelang.methods.registry import DEFAULT_METHOD
 from nativelang.recipes.yaml_values import is_none, listed, mapping, text, texts
+from nativelang.splits.protocols import Protocol, find_protocol
 from nativelang.stacking.ensemble.members import FileOptions
 from nativelang.text.cleaning import clean
 from nativelang.text.retyping import FORMS

@@ -1,17 +1,18 @@
-"""Cross-validation folds over documents, and the file that shares them between runs."""
+"""Cross-validation folds, and the files that list folds or splits so that runs can share them."""
 
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from nativelang.core.documents import Documents, column, document_keys
 from nativelang.core.errors import InputError
-from nativelang.core.progress import log
+from nativelang.core.progress import is_main_process, log
 from nativelang.splits.authors import (
     assign_folds,
     author_groups,
@@ -86,6 +87,20 @@ def write_folds(documents: Documents, folds: np.ndarray, path: Path) -> None:
     write_json(path, {"folds": by_corpus}, FORMAT_VERSION)
 
 
+def keys_covering(
+    documents: Documents, listed: Iterable[tuple[str, str]], path: Path
+) -> list[tuple[str, str]]:
+    """Each document's corpus and id. Refuses if the file at `path` has `listed` any others."""
+    keys = document_keys(documents)
+    if missing := set(listed) - set(keys):
+        corpus, id = min(missing)
+        raise InputError(
+            f"{path} lists {len(missing):,} texts that the data lacks, such as {id!r} of {corpus}. "
+            "Give the data and options that it was made with."
+        )
+    return keys
+
+
 def read_folds(documents: Documents, path: Path) -> tuple[Documents, np.ndarray]:
     """The documents that a folds file lists, and the fold of each."""
     try:
@@ -97,12 +112,7 @@ def read_folds(documents: Documents, path: Path) -> tuple[Documents, np.ndarray]
         listed = {}
     if not listed:
         raise InputError(f"{path} is not a folds file. Give the folds.json that cv wrote.")
-    keys = document_keys(documents)
-    if missing := sorted(listed.keys() - set(keys)):
-        raise InputError(
-            f"{path} lists {len(missing)} document(s) that the data lacks, such as {missing[0][1]!r} of "
-            f"{missing[0][0]}. Give the data and options that the folds were made from."
-        )
+    keys = keys_covering(documents, listed, path)
     rows = [row for row, key in enumerate(keys) if key in listed]
     if len(rows) < len(keys):
         log.warning("Left out %d document(s) that %s does not list.", len(keys) - len(rows), path)
@@ -111,3 +121,17 @@ def read_folds(documents: Documents, path: Path) -> tuple[Documents, np.ndarray]
     if split := split_authors(column(documents, "author"), folds.tolist()):
         raise InputError(f"{path} puts author {split[0]!r} in several folds. Make the folds again with cv.")
     return documents, folds
+
+
+def save_split_list(path: Path, splits: Mapping[str, Documents], about: Mapping[str, Any]) -> None:
+    listed: dict[str, dict[str, list[str]]] = {name: {} for name in splits}
+    for name, documents in splits.items():
+        for corpus, key in document_keys(documents):
+            listed[name].setdefault(corpus, []).append(key)
+    if not is_main_process():
+        return
+    if not path.exists():
+        write_json(path, {**about, "splits": listed}, FORMAT_VERSION)
+        log.info("Saved the split list in %s.", path)
+    elif read_json(path, FORMAT_VERSION).get("splits") != listed:
+        raise InputError(f"{path} holds another split. Choose a new name for --save-splits, or remove it.")

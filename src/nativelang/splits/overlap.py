@@ -1,8 +1,7 @@
-"""The one answer to "has the model seen this writer or text?"
+"""Overlap between training and test data: which writers and texts a model has seen.
 
-Splits, extra data, teachers, checkpoints, recipes and `evaluate` all ask it here. A text was seen if
-it, a draft of it or a part of it was. A writer was seen if their name or any of their texts was.
-"""
+Splits, extra data, teachers, checkpoints, recipes and `evaluate` all check it here. A text was seen if
+it, a draft of it or a part of it was. A writer was seen if their name or any of their texts was."""
 
 import hashlib
 import re
@@ -16,6 +15,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from nativelang.core.documents import Documents, column, text_keys, with_column
+from nativelang.core.errors import InputError
+from nativelang.core.progress import log
 from nativelang.splits.copies import COARSE, FEWEST_WORDS, FINE, find_copies
 
 Naming = Literal["names", "pseudonyms"]
@@ -163,3 +164,38 @@ def join_writers(documents: Documents) -> Documents:
     }
     joined = [names.get(writer, authors[writer]) for writer in writers]
     return documents if joined == authors else with_column(documents, "author", joined)
+
+
+def without_test_writers(train: Documents, test: Documents) -> Documents:
+    """The training side, for two sides that were loaded apart."""
+    leaking = overlap_with(train, test).rows
+    report_leaks(leaking)
+    return train.select(np.flatnonzero(~leaking))
+
+
+def find_leaks(rows: Documents, held_out: Documents, is_published: bool) -> np.ndarray:
+    """A mask of the rows that would give away held-out rows of the same source."""
+    overlap = overlap_with(rows, held_out)
+    if not is_published:
+        # Within a source two names are two people, even if one has copied a text of the other's.
+        return overlap.by_text | overlap.by_name
+    if any((counts := count_overlap(rows, overlap.by_text, overlap.by_name)).values()):
+        log.warning(
+            f"The published splits share {counts['authors']:,} author(s) and {counts['texts']:,} text(s), "
+            "which flatters results. They stay as they are."
+        )
+    return np.zeros(len(rows), bool)
+
+
+def report_leaks(leaking: np.ndarray) -> None:
+    """Count the training rows that have to go, and refuse if that is all of them."""
+    if leaking.all():
+        raise InputError(
+            "Every training text, or its writer, is on the held-out side too. "
+            "Split the data by writer with --protocol by-author, or give other test data."
+        )
+    if leaking.any():
+        log.warning(
+            f"Left out {leaking.sum():,} of {len(leaking):,} training texts, "
+            "as they or their writers are on the held-out side too."
+        )

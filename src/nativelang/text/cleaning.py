@@ -1,11 +1,13 @@
-"""Text cleaning. A model stores its preset's name, and repeats the cleaning when it predicts.
+"""Cleaning presets, and the removal of HTML. A model stores its preset's name, and repeats the cleaning.
 
 Every preset is idempotent. What a preset does is part of the saved format: to clean in another
 way, add a preset.
 """
 
+import html
 import re
 from collections.abc import Callable
+from html.entities import html5
 from itertools import chain, repeat
 
 from nativelang.core.accents import composed
@@ -28,6 +30,32 @@ _CHAIN = re.compile(  # the same, for all the handles that are joined to each ot
 _MOST_PASSES = 20
 _APOSTROPHE = re.compile("['’‘`´ʼ]")
 _NOT_LATIN = re.compile("[^0-9A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+")
+
+_UNSEEN = re.compile(
+    r"""(?isx) <!--.*?(?:-->|\Z)
+    | <(style|script|title|template|xml)(?:\s[^<>]*+)?>.*?(?:</\1\s*+>|\Z)
+    # A hidden element need not be closed, so it ends at the next tag of its name.
+    | <(p|div|span|section|li|table|h[1-6])(?=\s)(?:"[^"<>]*+"|[^"<>])*?
+      \s(?:hidden(?=[\s=>])|style="[^"<>]{0,200}?display:\s?none)[^<>]*+>.*?(?=</?\2\b|\Z)"""
+)
+_BREAK = re.compile(r"(?i)</?(?:p|[bh]r|div|h[1-6]|li|t[rdh]|d[td]|pre|blockquote|section|header)\b[^<>]*+>")
+_TAG = re.compile(r"(?i)<[a-z/!?][^<>]*+>")
+# With the semicolon only: `html.unescape` alone would read "this&nothing" as "this¬hing".
+ENTITY = re.compile(r"(?ai)&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z\d]{2,31});")
+
+
+def strip_tags(page: str) -> str:
+    """The visible text of HTML, with a line break for each block. Entities are left as they are."""
+    return _TAG.sub("", _BREAK.sub("\n", _UNSEEN.sub("", page)))
+
+
+def _character(entity: re.Match[str]) -> str:
+    name = entity[0][1:]
+    return html.unescape(entity[0]) if name[0] == "#" else html5.get(name, html5.get(name.lower(), entity[0]))
+
+
+def decode_entities(text: str) -> str:
+    return ENTITY.sub(_character, text) if "&" in text else text
 
 
 def _collapse(text: str) -> str:

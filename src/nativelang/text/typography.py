@@ -7,21 +7,69 @@ Every pattern is possessive, bounded or sure to match, so time is linear. Most b
 behind it, which `re` scans for much faster.
 """
 
-import html
 import re
-from html.entities import html5
 
-from nativelang.text.cleaning import clean
-from nativelang.text.english import ALWAYS_MASKED
-from nativelang.text.headings import MONTHS, without_heading
+from nativelang.text.cleaning import ENTITY, clean, decode_entities, strip_tags
+from nativelang.text.english import ALWAYS_MASKED, function_words
+from nativelang.text.language import COMMON_WORDS
+
+MONTHS = "january|february|march|april|june|july|august|september|october|november|december"
+
+_MOST_LINES = 10
+_LONGEST_LINE = 150  # characters
+_LONGEST_TITLE = 50  # characters; a longer line may have been wrapped
+_LINES_AFTER = 2  # past the last date, number or label, such as a name and a subject
+_LABEL = re.compile(r"(?i)\b(?:name|class|course|date|student|teacher|instructor|professor|id) ?:")
+_DATE = re.compile(rf"(?i)(?:19|20)\d\d\b|\d ?[-/.] ?\d|\d (?:{MONTHS}|may)|(?:{MONTHS}|may) \d")
+_NUMBERED = re.compile(r"[^\W\d][ .#-]{0,2}\d")  # "English 101", "Oct. 3", "S1"
+_MARKS = (_LABEL, _DATE, _NUMBERED)
+_POSTCODE = re.compile(r"(?!19\d\d |20\d\d )\d{4,5} [^\W\d]")  # "53119 Bonn"
+_GREETING = re.compile(r"(?i)(?:dear|hi|hello)\b")
+_SENTENCE_END = re.compile(r"(?:[?!,]|[^\W\d]{5}\.)[\"') ]*$")  # a shorter word may be an abbreviation
+_HEADING_WORD = re.compile(r"[^\W\d_]{2,}|\bI\b(?!\.)")  # any other single letter may be an initial
+# These are in names and dates too, so they do not show a line to be a sentence.
+_NEUTRAL_WORDS = frozenset(
+    f"of|van|von|de|da|del|bin|al|an|do|he|so|will|may|st|nd|rd|th|{MONTHS}".split("|")
+)
+_COMMON_ANYWHERE = frozenset().union(*COMMON_WORDS.values())
+
+
+def _is_heading_line(line: str) -> bool:
+    """Whether a line holds only names, numbers and labels, with nothing that could be a sentence."""
+    if len(line) > _LONGEST_LINE or _GREETING.match(line) or _SENTENCE_END.search(line):
+        return False
+    words = [word for word in _HEADING_WORD.findall(line) if word.lower() not in _NEUTRAL_WORDS]
+    if any(word.lower() in function_words() for word in words):
+        return False
+    if _LABEL.match(line):  # a form may be filled in with small letters
+        return all(len(answer.split()) <= 4 for answer in _LABEL.split(line))
+    if line.isupper():  # capitals do not tell names from other words
+        return not any(word.lower() in _COMMON_ANYWHERE for word in words)
+    return all(word[0].isupper() for word in words)
+
+
+def without_heading(text: str) -> str:
+    """The text without its heading. A letter's postal address is the writer's work, and stays."""
+    lines = text.split("\n")
+    opening = lines[:-1][:_MOST_LINES]
+    # One line of the writer's, such as a title, may stand above the heading or inside it. A second ends it.
+    own = [number for number, line in enumerate(opening) if not _is_heading_line(line)]
+    first_own, second_own = [*own, len(opening), len(opening)][:2]
+    heading = [number for number in range(second_own) if number != first_own]
+    if len(heading) < 2 or len(lines[first_own]) > _LONGEST_TITLE:  # "I was born on" runs on into a date
+        heading = list(range(first_own))
+    # Only a date, a number or a label tells a heading from a list of words.
+    marked = [number for number in heading if any(mark.search(lines[number]) for mark in _MARKS)]
+    if not marked or any(_POSTCODE.match(lines[number]) for number in heading):
+        return text
+    last = marked[-1] + _LINES_AFTER
+    if marked[-1] < first_own:
+        last = min(last, first_own)
+    return "\n".join(line for number, line in enumerate(lines) if number > last or number not in heading)
+
 
 # "a<b and c>d" looks like a tag, so tags are removed only where one of these shows the text to be HTML.
 _SURE_TAG = re.compile(r"(?i)<(?:/[a-z][\w:]*+\s*+|(?:[bh]r|p|div)(?:\s[^<>=]*+=[^<>]*+|\s*+/?))>")
-_UNSEEN = re.compile(r"(?is)<!--.*?(?:-->|\Z)|<(style|script|title|xml)(?:\s[^<>]*+)?>.*?(?:</\1\s*+>|\Z)")
-_BREAK = re.compile(r"(?i)</?(?:p|[bh]r|div|h[1-6]|li|t[rdh]|d[td]|pre|blockquote|section|header)\b[^<>]*+>")
-_TAG = re.compile(r"(?i)<[a-z/!?][^<>]*+>")
-# With the semicolon only: `html.unescape` alone would read "this&nothing" as "this¬hing".
-_ENTITY = re.compile(r"(?ai)&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z\d]{2,31});")
 
 # What autocorrection puts in. ` and ´ as apostrophes stay, since they come from the writer's keyboard.
 _PLAIN = {"'": "‘’‚‛ʼ′", '"': "“”„‟″", "-": "‐‑–—―", "...": "…"}
@@ -50,23 +98,16 @@ _CAPITALISED = frozenset(f"i|x|mr|mrs|ms|dr|{MONTHS}|{_DAYS}".split("|")).union(
 _OPENING_AND_WORD = re.compile(r"""((?:^|[.!?])[ "'(]{0,3})?(\w+)""")
 
 
-def _character(entity: re.Match[str]) -> str:
-    name = entity[0][1:]
-    return html.unescape(entity[0]) if name[0] == "#" else html5.get(name, html5.get(name.lower(), entity[0]))
-
-
 def _without_html(text: str) -> str:
-    if "<" in text and _SURE_TAG.search(text):
-        text = _TAG.sub("", _BREAK.sub("\n", _UNSEEN.sub("", text)))
-    return _ENTITY.sub(_character, text) if "&" in text else text
+    return decode_entities(strip_tags(text) if "<" in text and _SURE_TAG.search(text) else text)
 
 
-def _inert(text: str) -> str:
+def _break_markup(text: str) -> str:
     """Break what still looks like HTML, so that cleaning again changes nothing. A loop would be quadratic."""
     if "<" in text:
         text = _SURE_TAG.sub(lambda tag: f"< {tag[0][1:]}", text)
     if "&" in text:
-        text = _ENTITY.sub(lambda it: it[0] if _character(it) == it[0] else f"& {it[0][1:]}", text)
+        text = ENTITY.sub(lambda it: it[0] if decode_entities(it[0]) == it[0] else f"& {it[0][1:]}", text)
     return text
 
 
@@ -109,7 +150,7 @@ def neutral(text: str) -> str:
     text = _plain_marks(clean(_without_html(_without_html(text)), "default"))
     if "\n" in text:  # wrapping hides where paragraphs end, so no line break can count as evidence
         text = _BROKEN_AT_HYPHEN.sub("-", without_heading(text)).replace("\n", " ")
-    return _inert(_detokenised(text) if _is_tokenised(text) else text)
+    return _break_markup(_detokenised(text) if _is_tokenised(text) else text)
 
 
 def _is_in_capitals(text: str) -> bool:

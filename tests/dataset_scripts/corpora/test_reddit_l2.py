@@ -6,7 +6,7 @@ from support.corpora import write
 from support.loading import rows
 
 from nativelang import InputError, load_corpus
-from nativelang.dataset_scripts.corpora.reddit_common import own_words
+from nativelang.dataset_scripts.corpora.reddit import own_words
 
 
 def test_reddit_chunks_map_countries_to_l1s_and_ignore_tag_trees(tmp_path, notes):

@@ -5,7 +5,7 @@ from support import corpora
 from support.corpora import write
 from support.loading import rows
 
-from nativelang.dataset_scripts.corpora.reddit_common import flair_country
+from nativelang.dataset_scripts.corpora.reddit import flair_country
 
 FLAIRS = {
     "The Netherlands": "Dutch", "Czechia": "Czech", "Sverige": "Swedish", ":flag-de: Germany": "German",

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from support import corpora
 from support.loading import load, table, texts
 
-from nativelang.dataset_scripts.prepare import joining
+from nativelang.dataset_scripts.prepare import steps
 
 
 @settings(max_examples=8)
@@ -15,8 +15,7 @@ def test_joined_posts_have_the_length_and_one_authors_words_in_order(tmp_path_fa
         for n, (who, length) in enumerate([("a", 4), *posts])
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(joining, "_JOB_WORDS", 10)
-        patch.setattr(joining, "_JOB_ROWS", 5)
+        patch.setattr(steps, "_GROUPS_PER_BATCH", 2)
         joined = load(table(tmp_path_factory.mktemp("posts"), *rows), join_words=size).to_list()
     assert len({row["id"] for row in joined}) == len(joined)
     for author in "abc":
@@ -34,12 +33,11 @@ def test_chunks_count_sentences_and_report_what_is_left(tmp_path, notes):
 
 
 def test_several_processes_give_the_same_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(joining, "_JOB_ROWS", 50_000)
-    monkeypatch.setattr(joining, "_JOB_WORDS", 500)
+    monkeypatch.setattr(steps, "_GROUPS_PER_BATCH", 2)
     source = f"lang8:{corpora.write_lang8(tmp_path)}"
     assert load(source, join_words=20, num_proc=2).to_list() == load(source, join_words=20).to_list()
 
 
 def test_cutting_keeps_a_short_last_piece(tmp_path):
-    pieces = joining.cut_texts(load(table(tmp_path, ("a", "de", "One two\nthree four five"))), 3)
+    pieces = steps.cut_texts(load(table(tmp_path, ("a", "de", "One two\nthree four five"))), 3)
     assert (pieces["id"][:], pieces["text"][:]) == (["1#1", "1#2"], ["One two\nthree", "four five"])

@@ -1,10 +1,35 @@
-"""VOICE: transcribed conversations. A document is all that one speaker says at one event."""
+"""Corpora of transcribed speech: Europarl and VOICE."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import ClassVar
 
+from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.builder import CorpusBuilder, Row, read_xml, text_without
+
+
+class Europarl(CorpusBuilder):
+    """Europarl-13: speeches in the European Parliament, labelled with their speaker's language."""
+
+    corpus = "europarl"
+    layouts: ClassVar = {"tables": r"(translated|own-english)\.jsonl(\.gz)?"}
+    variants = ("own-english",)
+    expected = "translated.jsonl.gz or own-english.jsonl.gz"
+    has_columns = True
+
+    def documents(self) -> Iterator[Row]:
+        # The two are never mixed: one has the English of translators, and the other that of the speakers.
+        usual = "translated" if len(self.files) > 1 else self.files[0].name.partition(".")[0]
+        part = "own-english" if "own-english" in self.chosen else usual
+        files = [file for file in self.files if file.name.startswith(part)]
+        if len(files) != 1:
+            raise InputError(
+                f"{self.source} holds {len(files)} files named {part}.jsonl.gz. Name the one to read."
+            )
+        for record in self.records(files[0], text=("text",), label="label", author="author", id="id"):
+            id, split = f"{part}/{record.document['id']}", record.cells.get("split")
+            yield record.document | {"id": id, "split": split}
+
 
 _XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 # Speech in other languages would give the label away, and <supplied> is the transcriber's placeholder.
@@ -12,6 +37,8 @@ _NOT_WORDS = frozenset({"foreign", "supplied", "pause", "vocal", "incident", "ga
 
 
 class Voice(CorpusBuilder):
+    """VOICE: transcribed conversations. A document is all that one speaker says at one event."""
+
     corpus = "voice"
     layouts: ClassVar = {"tei": r"[A-Z]{2}[a-z]{3}\d+\.xml"}
     expected = "VOICE2.0XML/XML/ with files such as EDcon4.xml"

@@ -9,8 +9,8 @@ from support import corpora
 from nativelang import InputError, load_corpus
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.protocols import reddit as reddit_protocols
-from nativelang.dataset_scripts.protocols.named import PROTOCOLS
+from nativelang.splits import protocols
+from nativelang.splits.protocols import PROTOCOLS
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +22,8 @@ def reddit(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def small_sample(monkeypatch):
-    monkeypatch.setattr(reddit_protocols, "USERS_PER_LABEL", 10)
-    monkeypatch.setattr(reddit_protocols, "OTHER_CHUNKS", 2)
+    monkeypatch.setattr(protocols, "USERS_PER_LABEL", 10)
+    monkeypatch.setattr(protocols, "OTHER_CHUNKS", 2)
 
 
 def cells(data, name):
@@ -71,7 +71,7 @@ def test_out_of_domain_tests_elsewhere_evenly_and_follows_its_draw_and_seed(redd
 
 
 def test_more_data_trains_elsewhere_within_its_cap(reddit, monkeypatch):
-    monkeypatch.setattr(reddit_protocols, "PIECES_PER_LABEL", 7)
+    monkeypatch.setattr(protocols, "PIECES_PER_LABEL", 7)
     data = load_corpus(reddit, protocol="more-data")
     assert cells(data, "domain") == ({"non-europe"}, {"europe"})
     assert data.num_rows == {"train": 21, "test": 90}
