@@ -15,8 +15,8 @@ from nativelang.answers.shift import fit_shift, match_shares
 from nativelang.cli.flags import add_data_flags, data_options
 from nativelang.core.documents import column
 from nativelang.dataset_scripts.load import load_documents
-from nativelang.fitting.scoring import score_pieces
 from nativelang.metrics.summary import quick_metrics
+from nativelang.stacking.ensemble.held_out import score_texts
 
 DRAWS, TEXTS = 20, 100
 
@@ -30,7 +30,9 @@ def main() -> None:
     test = load_documents(args.test, replace(data_options(args), split="all"), "evaluate")
     model = nativelang.train(args.fce, split="all", labels=sorted(set(column(test, "label"))))
     calibration, truth = model.calibration, model.method.label_numbers(test)
-    scores = calibration.corrected(model.pooled(score_pieces(model, test)))
+    scores = calibration.corrected(
+        score_texts(model.method, [*map(model.preprocessing, column(test, "text"))])
+    )
     temperature = float(np.median(calibration.temperatures(model.preprocessing.words(column(test, "text")))))
     classes, random = len(model.labels), np.random.default_rng(0)
     even = np.full(classes, 1 / classes)

@@ -15,9 +15,9 @@ from nativelang.core.documents import from_rows
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.fitting.fit import fit
+from nativelang.evaluation.evaluate import score_documents
 from nativelang.fitting.plan import Plan
-from nativelang.fitting.scoring import score_table
+from nativelang.fitting.train import fit
 from nativelang.metrics.score_files import write_scores
 from nativelang.metrics.summary import summarise
 from nativelang.metrics.text_report import headline
@@ -62,7 +62,7 @@ def main() -> None:
                 fitted = fit(train, Plan("adversarial", options | {"weight": weight}, seed), unlabelled)
             else:  # the same model as weight 0 gives, for half the work
                 fitted = fit(train, Plan("classifier", options, seed))
-            table = score_table(fitted.identifier, test, "held-out")
+            table = score_documents(fitted, test).table
             print(f"{name}, seed {seed}, weight {weight:<4g} {headline(summarise(table))}", flush=True)
             if args.out:
                 write_scores(table, args.out / f"{name}-seed-{seed}-weight-{weight:g}.parquet")

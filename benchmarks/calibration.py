@@ -12,8 +12,8 @@ import numpy as np
 
 from nativelang import Identifier, Prediction, load_corpus
 from nativelang.core.documents import column, count_words
-from nativelang.fitting.fit import fit
 from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import fit
 from nativelang.metrics.accuracy import RESAMPLES, interval
 from nativelang.metrics.breakdowns import calibration_error, share_interval
 from nativelang.splits.folds import make_folds, split_fold
@@ -74,7 +74,7 @@ def main() -> None:
     by_length, by_pair = defaultdict(list), defaultdict(list)
     for fold in range(5):
         train, test, _ = split_fold(documents, folds, fold)
-        identifier = fit(train, Plan(seed=args.seed)).identifier
+        identifier = fit(train, Plan(seed=args.seed))
         texts, truth = column(test, "text"), column(test, "label")
         for words in LENGTHS:
             answers = identifier.predict(
@@ -94,7 +94,7 @@ def main() -> None:
     merlin = {name: load_corpus(args.merlin, data_config=name)["train"] for name in names}
     german = merlin.pop("german")
     half = np.arange(len(german)) % 2 == 0
-    in_german = fit(german.select(np.flatnonzero(half)), Plan(seed=args.seed)).identifier
+    in_german = fit(german.select(np.flatnonzero(half)), Plan(seed=args.seed))
     print("\n| Texts of 50 words or more | Refused by the English model | By a German model |")
     for name, corpus in {"fce": documents, "german": german, **merlin}.items():
         texts = column(corpus, "text")

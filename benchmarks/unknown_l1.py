@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 from nativelang import load_corpus
 from nativelang.core.documents import column
-from nativelang.fitting.fit import fit
 from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import fit
 from nativelang.metrics.accuracy import RESAMPLES, interval
 from nativelang.splits.folds import make_folds
 
@@ -37,7 +37,7 @@ def main() -> None:
         unknown = np.isin(truth, left_out)
         train = documents.select(np.flatnonzero(~unknown & (folds != fold)))
         rows = np.flatnonzero(unknown | (folds == fold))
-        model = fit(train, Plan(seed=args.seed)).identifier
+        model = fit(train, Plan(seed=args.seed))
         answers = model.predict(column(documents.select(rows), "text"), min_confidence=0)
         for row, answer in zip(rows, answers, strict=True):
             confidences[bool(unknown[row])].append(max((answer.probabilities or {"": 0.0}).values()))

@@ -10,11 +10,10 @@ from nativelang import Identifier, InputError
 from nativelang.answers.calibration import Calibration
 from nativelang.core.documents import column, from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.evaluation.evaluate import score_documents
 from nativelang.fitting import calibrate
-from nativelang.fitting.fit import fit
 from nativelang.fitting.plan import Plan
-from nativelang.fitting.scoring import score_table
-from nativelang.fitting.train import train
+from nativelang.fitting.train import fit, train
 from nativelang.stacking.linear.naive_bayes import NaiveBayes
 from nativelang.text.preprocessing import Preprocessing
 
@@ -114,7 +113,7 @@ def test_a_model_of_german_texts_refuses_english():
         {"id": str(number), "label": "AB"[number % 2], "corpus": "made", "text": " ".join(words)}
         for number, words in enumerate(orders)
     ]
-    answers = fit(from_rows(rows), Plan()).identifier.predict([GERMAN, TEXT], min_confidence=0)
+    answers = fit(from_rows(rows), Plan()).predict([GERMAN, TEXT], min_confidence=0)
     assert [answer.status for answer in answers] == ["ok", "wrong_language"]
 
 
@@ -165,7 +164,7 @@ def test_a_masked_model_cannot_read_the_l1_off_a_country(tmp_path):
     rows = synthetic_rows(writers=8, texts=1, sentences=3, labels=list(homes))
     documents = from_rows(row | {"text": f"I am from {homes[row['label']]}. {row['text']}"} for row in rows)
     texts = ["I am from Spain", "I am from Japan"]
-    assert [one.label for one in fit(documents, Plan()).identifier.predict(texts, min_words=1)] == list(homes)
+    assert [one.label for one in fit(documents, Plan()).predict(texts, min_words=1)] == list(homes)
 
     train(documents, Plan(mask=True), tmp_path / "model")
     masked = Identifier.from_pretrained(tmp_path / "model")
@@ -182,13 +181,13 @@ def test_predict_and_evaluate_give_the_same_probabilities(model, new_learners):
         row | {"text": f"{row['text']} " * (1 + len(row["text"]) % 3)} for row in new_learners
     )
     predicted = np.array([*map(chances, model.predict(column(documents, "text")))])
-    assert np.exp(score_table(model, documents, "held-out").scores) == pytest.approx(predicted)
+    assert np.exp(score_documents(model, documents).table.scores) == pytest.approx(predicted)
 
 
 def test_calibration_takes_a_bounded_sample_that_keeps_the_rare_l1s(learners, monkeypatch):
     monkeypatch.setattr(calibrate, "_MOST_TEXTS", 30)
-    held_out, _ = fit(learners.select([*range(6), *range(36, 108)]), Plan()).held_out
-    assert (len(held_out), column(held_out, "label").count("French")) == (30, 6)
+    held_out = fit(learners.select([*range(6), *range(36, 108)]), Plan()).history.scores
+    assert (len(held_out), held_out.column("label").count("French")) == (30, 6)
 
 
 def test_a_method_that_is_refitted_is_calibrated_before_it_sees_the_held_out_writers(learners, monkeypatch):
@@ -200,8 +199,8 @@ def test_a_method_that_is_refitted_is_calibrated_before_it_sees_the_held_out_wri
         lambda method, texts: surprises.extend(t not in method.learnt for t in texts) or real(method, texts),
     )
     fitted = fit(learners, Plan("naive-bayes"))
-    assert len(surprises) >= len(fitted.held_out[0]) > 0 and all(surprises)
-    assert fitted.identifier.method.learnt == set(column(learners, "text"))
+    assert len(surprises) >= len(fitted.history.scores) > 0 and all(surprises)
+    assert fitted.method.learnt == set(column(learners, "text"))
 
 
 def remembering(real):

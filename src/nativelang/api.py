@@ -6,7 +6,6 @@ and `settings` are those and the fields of `Plan`.
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
@@ -18,8 +17,7 @@ from nativelang.core.options import build_options, describe_options
 from nativelang.core.progress import world_size
 from nativelang.dataset_scripts.load import Data, DataOptions, load_documents, load_with_rest
 from nativelang.evaluation.cross_validate import cross_validate as run_folds
-from nativelang.evaluation.evaluate import evaluate as score_documents
-from nativelang.evaluation.evaluate import leave_out_seen
+from nativelang.evaluation.evaluate import leave_out_seen, measure_model
 from nativelang.evaluation.results import METRICS, Comparison, Result
 from nativelang.fitting.adapt import adapt as adapt_model
 from nativelang.fitting.adapt import load_target
@@ -245,12 +243,11 @@ def evaluate(
     with caching_texts(keep=folder is not None):
         documents, prepared = load_with_rest(data, reading, "evaluate")
     documents, details = leave_out_seen(identifier, documents, prepared)
-    identifier = identifier.among(column(documents, "label"))
+    identifier = identifier.with_candidates(column(documents, "label"))
     if target is not None or adapt or adaptation.mix:
-        identifier = replace(identifier, training=dict(identifier.training))
-        adapt_model(identifier, load_target(target, reading) or documents, adaptation)
+        identifier = adapt_model(identifier, load_target(target, reading) or documents, adaptation)
     details["splits"] = about_protocol(reading) if reading.protocol else None
-    result = score_documents(identifier, documents, mask, **details)
+    result = measure_model(identifier, documents, mask, **details)
     if folder:
         result.save(folder, overwrite=overwrite)
     return result

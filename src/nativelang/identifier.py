@@ -8,25 +8,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from nativelang.answers.calibration import Calibration
-from nativelang.answers.explainer import Explainer
+from nativelang.answers.explanation import Explainer
 from nativelang.answers.familiarity import FILE as FAMILIARITY
 from nativelang.answers.familiarity import Familiarity, strangeness_of
 from nativelang.answers.screening import Screened, pool_authors, screen
-from nativelang.answers.verdict import (
-    Decider,
-    Doubt,
-    Prediction,
-    PredictSettings,
-)
+from nativelang.answers.verdict import Assessment, Decider, Doubt, Prediction, PredictSettings, leaders
 from nativelang.core.display import printable
 from nativelang.core.errors import InputError, ModelCaution, first_line
 from nativelang.core.labels import normalise_label
 from nativelang.core.options import build_options, publishable_values
+from nativelang.core.progress import track
 from nativelang.core.version import library_versions
 from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names, must_mask
 from nativelang.llm.server import server_of
@@ -39,10 +36,17 @@ from nativelang.readers.memory import as_row, is_names, is_table, memory_table, 
 from nativelang.readers.records import table_records
 from nativelang.ready.catalog import model_folder
 from nativelang.storage.files import new_folder
-from nativelang.storage.manifest import MANIFEST, Manifest, damaged, read_manifest, write_manifest
+from nativelang.storage.manifest import (
+    MANIFEST,
+    Manifest,
+    TrainingRecord,
+    damaged,
+    read_manifest,
+    write_manifest,
+)
 from nativelang.text.preprocessing import Preprocessing
 
-__all__ = ["Identifier", "Prediction", "Preprocessing"]
+__all__ = ["Identifier", "Prediction"]
 
 _LABELS_SHOWN = 5
 _UNCALIBRATED = (
@@ -61,23 +65,29 @@ def _texts_and_ids(given: Any, text_column: str | Sequence[str]) -> tuple[list[A
     return texts, [*map(str, range(1, len(texts) + 1))]
 
 
-def _add_reasons(method: Llm, answers: list[Prediction], texts: list[str]) -> None:
-    labelled = {row: (texts[row], answer.label) for row, answer in enumerate(answers) if answer.label}
-    for row, reasons in zip(labelled, method.reasons([*labelled.values()]), strict=True):
+def _add_reasons(llm: Llm, answers: list[Prediction], scored: list[str]) -> None:
+    labelled = {row: (scored[row], answer.label) for row, answer in enumerate(answers) if answer.label}
+    for row, reasons in zip(labelled, llm.reasons([*labelled.values()]), strict=True):
         answers[row].claimed_reasons = reasons
 
 
 @dataclass(repr=False)
 class Identifier:
-    """Tells the first language of a text's writer. Get one from `train` or `from_pretrained`."""
+    """Tells the first language of a text's writer. Get one from `train` or `from_pretrained`.
+
+    Example:
+        >>> model = Identifier.from_pretrained("learner")
+        >>> [answer] = model.predict(essay)
+        >>> answer.label, answer.probabilities
+    """
 
     method_name: str
     method: Method
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     calibration: Calibration = field(default_factory=Calibration)
-    training: dict[str, Any] = field(default_factory=dict)
-    familiarity: Familiarity | None = field(default=None, kw_only=True)
-    history: History = field(default_factory=History, kw_only=True)
+    training: TrainingRecord = field(default_factory=TrainingRecord)
+    familiarity: Familiarity | None = None
+    history: History = field(default_factory=History)
 
     def __post_init__(self) -> None:
         if must_mask(self.method.options):
@@ -100,7 +110,7 @@ class Identifier:
 
     @property
     def caution(self) -> str | None:
-        """What must be said with the model's answers, if it is easily taken for what it is not."""
+        """What the model is not for, if it is easily misused."""
         return self.training.get("caution")
 
     @property
@@ -109,7 +119,7 @@ class Identifier:
         masked = " Their names and places are masked." if self.preprocessing.mask else ""
         return [server_of(name).destination + masked for name in llm_names(self.method.options)]
 
-    def among(self, labels: Iterable[str] | None) -> Identifier:
+    def with_candidates(self, labels: Iterable[str] | None) -> Identifier:
         """For `llm:NAME` and two or more L1s, a model that is offered just those. Any other is unchanged."""
         if not isinstance(self.method, UntrainedLlm) or labels is None:
             return self
@@ -117,8 +127,17 @@ class Identifier:
         names = {normalise_label(str(name)) for name in given}
         return replace(self, method=self.method.among(names)) if len(names) > 1 else self
 
+    among = with_candidates
+
     def masking(self, mask: bool = True) -> Identifier:
-        """The same model, with names, places, nationalities and languages hidden from it, or not."""
+        """Hide names, places, nationalities and languages, as in `model.masking().predict(text)`.
+
+        Args:
+            mask: False shows them again.
+
+        Returns:
+            A copy of the model, which shares its weights.
+        """
         return replace(self, preprocessing=replace(self.preprocessing, mask=mask))
 
     @classmethod
@@ -130,50 +149,79 @@ class Identifier:
         int8: bool = False,
         accept_licence: bool = False,
     ) -> Identifier:
-        """Load a ready model by name, or a saved one from its folder or the Hub (`owner/name[@revision]`).
+        """Load a model.
 
-        `llm:NAME` is a large language model on the server at OPENAI_BASE_URL.
-        `int8` makes a transformer classifier faster on a CPU, and changes its scores slightly.
-        `accept_licence` lets a ready model that is not yet built download its corpus, and train on it.
+        Args:
+            model: A ready model's name, a saved model's folder or Hub id (`owner/name[@revision]`), or
+                `llm:NAME` for a large language model on the server at OPENAI_BASE_URL.
+            revision: A branch, tag or commit on the Hub.
+            int8: Run a transformer classifier in 8 bits: faster on a CPU, with slightly different scores.
+            accept_licence: Let a ready model that is not yet built download its corpus, and train on it.
+
+        Returns:
+            The model. If it has a `caution`, that is given as a warning.
+
+        Example:
+            >>> model = Identifier.from_pretrained("models/mine")
         """
         if is_llm(model) and not revision:
-            asked = UntrainedLlm.named(model)
-            if int8:
-                asked.use_int8()
-            warnings.warn(note := _UNCALIBRATED.format(asked.options.name), ModelCaution, stacklevel=2)
-            return cls("llm", asked, Preprocessing(), training={"caution": note})
-        folder = model_folder(model, revision, accept_licence)
+            llm = UntrainedLlm.named(model)
+            identifier = cls("llm", llm, training={"caution": _UNCALIBRATED.format(llm.options.name)})
+        else:
+            identifier = cls._from_folder(model_folder(model, revision, accept_licence))
+        if int8:
+            identifier.method.use_int8()
+        if identifier.caution:
+            warnings.warn(identifier.caution, ModelCaution, stacklevel=2)
+        return identifier
+
+    @classmethod
+    def _from_folder(cls, folder: Path) -> Identifier:
         manifest = read_manifest(folder)
         try:
             options = method_options(manifest.method, manifest.options)
             method = method_class(manifest.method)(manifest.labels, options)
             method.load(folder)
-            familiar = Familiarity.load(folder) if FAMILIARITY in manifest.files else None
+            familiarity = Familiarity.load(folder) if FAMILIARITY in manifest.files else None
             if (extra := manifest.training.get("extra", {})).get("weight"):
                 from nativelang.stacking.ensemble.with_extra import WithExtra
 
-                method = WithExtra.around(method, folder, familiar if extra.get("grows") else None)
-            preprocessing = Preprocessing(**manifest.preprocessing)
+                method = WithExtra.around(method, folder, familiarity if extra.get("grows") else None)
+            steps = Preprocessing(**manifest.preprocessing)
             calibration = Calibration.from_json(manifest.calibration)
+            # A calibration of the wrong shape fails here, and not at the first text.
             calibration.log_probabilities(np.zeros((1, len(manifest.labels))), np.ones(1))
         except (InputError, ImportError, MemoryError):
             raise
         except Exception as error:  # each library has its own errors for a file that it cannot parse
             raise damaged(folder, first_line(error)) from error
-        if int8:
-            method.use_int8()
-        if caution := manifest.training.get("caution"):
-            warnings.warn(caution, ModelCaution, stacklevel=2)
-        parts = (manifest.method, method, preprocessing, calibration, manifest.training)
         history = History.of_folder(folder, manifest.training.get("data_digest", ""))
-        return cls(*parts, familiarity=familiar, history=history)
+        return cls(manifest.method, method, steps, calibration, manifest.training, familiarity, history)
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the model and its card, whole or not at all. What stays private goes to `folder.work`."""
+        """Write the model and its card, whole or not at all, as in `model.save_pretrained("models/mine")`.
+
+        Args:
+            folder: A new folder. What must stay private goes beside it, to `folder.work`.
+            overwrite: Replace a model that is there.
+        """
         check_savable(self.method_name)
         out = Path(folder).expanduser()
+        manifest = Manifest(
+            method=self.method_name,
+            labels=self.labels,
+            options=publishable_values(self.method.options),
+            preprocessing=self.preprocessing.to_json(),
+            calibration=self.calibration.to_json(),
+            training=self.training,
+            versions=library_versions(),
+        )
         with new_folder(out, overwrite, MANIFEST) as partial:
-            self.write(partial)
+            self.method.save(partial)
+            self.history.write_public(partial)
+            if self.familiarity:
+                self.familiarity.save(partial)
+            write_manifest(manifest, partial)
             self.history.write_card(partial)
             self.history.write_private(out)  # first, so that the model is never there without it
 
@@ -187,9 +235,19 @@ class Identifier:
         overwrite: bool = False,
         token: str | None = None,
     ) -> str:
-        """Upload the model as `nativelang push` does, and return its id as `owner/name@revision`."""
-        from tempfile import TemporaryDirectory
+        """Upload the model as `nativelang push` does, as in `model.push_to_hub("you/l1")`.
 
+        Args:
+            repo_id: `owner/name`, or a name under your own account.
+            public: Make a new repository public. By default it is private.
+            license: The licence to name in the card.
+            confirm_rights: Say that you may publish a model of these corpora.
+            overwrite: Replace a model that is there.
+            token: A Hub token, in place of the one that you logged in with.
+
+        Returns:
+            The model's id, as `owner/name@revision`.
+        """
         from nativelang.model_cards.push import pack, push
         from nativelang.model_cards.upload import Destination, full_id
 
@@ -201,27 +259,6 @@ class Identifier:
             commit = push(pack(folder, destination.repo_id, licence=license), destination, confirm_rights)
         return f"{destination.repo_id}@{commit.revision}"
 
-    def write(self, folder: Path) -> None:
-        """Put the weights and the manifest into an empty folder."""
-        self.method.save(folder)
-        self.history.write_public(folder)
-        if self.familiarity:
-            self.familiarity.save(folder)
-        manifest = Manifest(
-            method=self.method_name,
-            labels=self.labels,
-            options=publishable_values(self.method.options),
-            preprocessing=self.preprocessing.to_json(),
-            calibration=self.calibration.to_json(),
-            training=self.training,
-            versions=library_versions(),
-        )
-        write_manifest(manifest, folder)
-
-    def pooled(self, pieces: PieceScores) -> np.ndarray:
-        """One row of uncalibrated scores per text, where higher is better."""
-        return self.method.pooled(pieces)
-
     def predict(
         self,
         texts: str | Iterable[Any] | Mapping[str, Any],
@@ -231,85 +268,69 @@ class Identifier:
         text_column: str | Sequence[str] = (),
         **settings: Any,
     ) -> list[Prediction]:
-        """Label texts.
+        """Tell the first language of each text's writer.
 
         Args:
-            texts: A text, several, or a table: a DataFrame, a Dataset, a batch of one, or a list of dicts.
-                A table's texts and ids are found as a file's are.
-            ids: One per text. By default they count from 1.
-            authors: One per text, to answer each text from all the texts of its author.
-            text_column: The column of a table's texts.
-            **settings: The fields of `PredictSettings`, such as `candidates`, `min_confidence` or `explain`.
+            texts: A string, strings, or a table: a DataFrame, a Dataset, a batch of one, or a list of dicts.
+            ids: One per text. By default they are the table's, or count from 1.
+            authors: One per text. Each text is then answered from all the texts of its author.
+            text_column: The table's column of texts, if it is not found by its name.
+            **settings: The fields of `PredictSettings`, which are the flags of `nativelang predict`: such as
+                `candidates`, `prior`, `min_confidence`, `coverage`, `likelihood_ratio` and `explain`.
 
         Returns:
             One prediction per text, in order.
 
         Example:
-            >>> model.predict(["I am agree with you ..."], candidates=["French", "Spanish"])[0].label
+            >>> answers = model.predict(essays, candidates=["French", "German"], coverage=0.9)
         """
         asked = build_options(PredictSettings, settings, "predict")
-        explain, min_words = asked.explain, asked.min_words
-        model = self.among(asked.candidates)
+        model = self.with_candidates(asked.candidates)
         decider = Decider(asked, model.labels, self.calibration)
-        if explain and self.destinations and not isinstance(self.method, Llm):
+        if asked.explain and self.destinations and not isinstance(self.method, Llm):
             raise InputError("To explain this model would take a request for every word. Drop --explain.")
         given, own_ids = _texts_and_ids(texts, text_column)
         ids = own_ids if ids is None else list(ids)
-        for name, values in (("id", ids), ("author", authors)):
-            if values is not None and len(values) != len(given):
-                raise InputError(
-                    f"There are {len(values)} {name}s for {len(given)} texts. Give one per text."
-                )
+        for name, cells in (("id", ids), ("author", authors)):
+            if cells is not None and len(cells) != len(given):
+                raise InputError(f"There are {len(cells)} {name}s for {len(given)} texts. Give one per text.")
+
         languages = [] if asked.any_language else self.languages
-        screened = screen(given, self.preprocessing, languages, min_words if authors is None else 1)
+        screened = screen(given, self.preprocessing, languages, asked.min_words if authors is None else 1)
         if authors is None:
-            pooled, places, answers = screened, None, model._answer(ids, screened, decider)
+            answers, scored = model._answer(ids, screened, decider), screened.texts
         else:
-            pooled, places = pool_authors(screened, authors, self.preprocessing, min_words)
+            pooled, places = pool_authors(screened, authors, self.preprocessing, asked.min_words)
             shared = model._answer([""] * len(pooled.texts), pooled, decider)
             answers = [replace(deepcopy(shared[place]), id=id) for id, place in zip(ids, places, strict=True)]
-        if explain and isinstance(model.method, Llm):
-            _add_reasons(model.method, answers, [pooled.texts[at] for at in places or range(len(answers))])
-        elif explain:
+            scored = [pooled.texts[place] for place in places]
+        if asked.explain and isinstance(model.method, Llm):
+            _add_reasons(model.method, answers, scored)
+        elif asked.explain:
             explainer = Explainer(self.method, self.calibration, self.familiarity, decider.possible)
-            explainer(answers, given, screened, pooled, places)
+            rows = [row for row, answer in enumerate(answers) if leaders(answer)]
+            for row in track(sorted(rows, key=lambda row: scored[row]), "Explaining"):  # an author's together
+                one, texts = answers[row], (given[row], screened.texts[row], scored[row])
+                one.explanation = explainer.explain(one.id, one.probabilities or {}, *texts)
         return answers
 
-    def judge(
-        self, ids: Sequence[str], texts: list[str], words: np.ndarray, scores: np.ndarray, decider: Decider
-    ) -> list[Prediction]:
-        """The answers for screened texts with these pooled scores. Predicting and measuring share this."""
-        strangeness = strangeness_of(self.familiarity, texts)
-        unfamiliar = strangeness > (self.familiarity.limit if self.familiarity else np.inf)
-        signs: dict[Doubt, np.ndarray] = {}
-        if self.calibration.gate is not None:
-            signs["no_sign"] = scores.sum(axis=1) < self.calibration.gate
-        if self.training.get("only_imitations"):
-            signs["uncalibrated"] = np.ones(len(texts), dtype=bool)
-        signs["unfamiliar"] = unfamiliar
-        answers = decider.decide(ids, scores, words, strangeness, signs)
-        for row in np.flatnonzero(unanswered(scores, self.method.score_kind)).tolist():
-            answers[row] = Prediction(ids[row], "uncertain", doubt="no_answer")
-        if self.familiarity:
-            asked = decider.settings.strangeness
-            for answer, flagged, value in zip(
-                answers, unfamiliar.tolist(), strangeness.tolist(), strict=True
-            ):
-                answer.unfamiliar, answer.strangeness = flagged, value if asked else None
-        return answers
+    def assess(self, texts: list[str], words: np.ndarray, pieces: PieceScores) -> Assessment:
+        """Pool and calibrate the method's scores of these texts. Predicting and measuring share this."""
+        scores, strangeness = self.method.pooled(pieces), strangeness_of(self.familiarity, texts)
+        gate = -np.inf if self.calibration.gate is None else self.calibration.gate
+        signs: dict[Doubt, np.ndarray] = {
+            "no_sign": scores.sum(axis=1) < gate,
+            "uncalibrated": np.full(len(texts), self.training.get("only_imitations", False)),
+            "unfamiliar": strangeness > (self.familiarity.limit if self.familiarity else np.inf),
+        }
+        logs = self.calibration.log_probabilities(scores, words, strangeness)
+        blank = unanswered(scores, self.method.score_kind)
+        return Assessment(pieces, logs, words, strangeness if self.familiarity else None, signs, blank)
 
     def _answer(self, ids: list[str], screened: Screened, decider: Decider) -> list[Prediction]:
-        texts, words, refused = screened.texts, screened.words, screened.refused
-        scored = ids
-        if refused:
-            rows = [row for row in range(len(ids)) if row not in refused]
-            scored, texts, words = [ids[row] for row in rows], [texts[row] for row in rows], words[rows]
-        answers = []
-        if texts:
-            answers = self.judge(scored, texts, words, self.pooled(self.method.score(texts)), decider)
-        if not refused:
-            return answers
-        following = iter(answers)
-        return [
-            Prediction(id, refused[row]) if row in refused else next(following) for row, id in enumerate(ids)
-        ]
+        rows = [row for row in range(len(ids)) if row not in screened.refused]
+        answers = {row: Prediction(ids[row], status) for row, status in screened.refused.items()}
+        if texts := [screened.texts[row] for row in rows]:
+            found = self.assess(texts, screened.words[rows], self.method.score(texts))
+            answers.update(zip(rows, decider.decide([ids[row] for row in rows], found), strict=True))
+        return [answers[row] for row in range(len(ids))]

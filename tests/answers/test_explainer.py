@@ -11,7 +11,7 @@ from support.neural import few_learners, fitted
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang import Identifier
-from nativelang.answers import explainer
+from nativelang.answers import explanation as explanations
 from nativelang.answers.calibration import Affine, Calibration
 from nativelang.answers.explainer import attribute
 from nativelang.core.documents import column, from_rows
@@ -63,7 +63,7 @@ def identifier(ngram_model):
 
 def score(identifier, text, label):
     """The label's mean log odds against the others, by way of `score` and the calibration alone."""
-    raw = identifier.pooled(identifier.method.score([text]))
+    raw = identifier.method.pooled(identifier.method.score([text]))
     logs = identifier.calibration.log_probabilities(raw, Preprocessing.words([text]))[0]
     own = identifier.labels.index(label)
     return logs[own] - np.delete(logs, own).mean()
@@ -210,13 +210,13 @@ def test_the_texts_of_one_author_each_show_their_own_share_of_the_pooled_score(i
 
 def test_explaining_changes_no_answer_and_happens_only_on_request(identifier, monkeypatch):
     explained = identifier.predict([*TEXTS, "Too short."], explain=True)
-    monkeypatch.setattr(explainer, "attribute", None)
+    monkeypatch.setattr(explanations, "attribute", None)
     plain = identifier.predict([*TEXTS, "Too short."])
     assert [*map(replace, explained)] == plain  # `replace` copies all but the explanation
     assert [bool(prediction.explanation) for prediction in explained] == [True] * len(TEXTS) + [False]
 
 
 def test_a_text_too_long_to_explain_keeps_its_answer_and_gets_a_warning(identifier, monkeypatch, caplog):
-    monkeypatch.setattr(explainer, "LONGEST", 100)
+    monkeypatch.setattr(explanations, "LONGEST", 100)
     [prediction] = identifier.predict(TEXTS[0], ids=["thesis"], explain=True)
     assert prediction.label and prediction.explanation is None and "thesis is not explained" in caplog.text

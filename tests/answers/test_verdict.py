@@ -8,6 +8,7 @@ import pytest
 from nativelang.answers.calibration import Calibration
 from nativelang.answers.verdict import (
     DOUBTS,
+    Assessment,
     Decider,
     Doubt,
     PredictSettings,
@@ -23,7 +24,8 @@ def answer(chances, unfamiliar=False, **settings):
     calibration = Calibration(writers=[9] * len(chances))
     decider = Decider(PredictSettings(**settings), L1S[: len(chances)], calibration)
     signs = {"unfamiliar": np.array([unfamiliar])}
-    return decider.decide(["id"], np.log([chances]), np.array([100]), np.zeros(1), signs)[0]
+    found = Assessment(None, np.log([chances]), np.array([100]), None, signs, np.array([False]))
+    return decider.decide(["id"], found)[0]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from nativelang import Identifier
 from nativelang.answers.familiarity import Familiarity
 from nativelang.core.documents import from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.evaluation.evaluate import evaluate
+from nativelang.evaluation.evaluate import measure_model
 from nativelang.text.preprocessing import Preprocessing
 
 GERMAN = "Letzten Sommer habe ich meine Tante besucht, die am Meer wohnt. Wir sind jeden Morgen geschwommen."
@@ -42,7 +42,7 @@ def evaluated(ngram_model, tmp_path_factory):
     rows[1] |= {"text": "Too short"}
     rows[2] |= {"text": rows[3]["text"]}
     model, out = Identifier.from_pretrained(ngram_model), tmp_path_factory.mktemp("results") / "out"
-    result = evaluate(model, from_rows(rows))
+    result = measure_model(model, from_rows(rows))
     result.save(out)
     return model, rows, result.metrics, Page(out / "report.html")
 
@@ -107,7 +107,7 @@ def test_a_test_text_is_cleaned_and_measured_once(evaluated, new_learners):
             Familiarity, "strangeness", autospec=True, side_effect=Familiarity.strangeness
         ) as measured,
     ):
-        evaluate(model, new_learners)
+        measure_model(model, new_learners)
     assert cleaned.call_count == measured.call_count == 1
 
 

@@ -245,7 +245,7 @@ def test_scores_of_training_authors_are_flagged_by_stack_and_compare(cli, learne
     write_scores(replace(held_out(made_up(learners, 1)), details=seen), paths[1])
     assert "training data in 7 author(s)" in cli("stack", *paths, "--out", tmp_path / "out").out
     (warning,) = json.loads(cli("compare", *paths, "--json").out)["warnings"]
-    assert warning.startswith(f"{paths[1]} was trained on 7 of its test author(s)")
+    assert warning.startswith(f"{paths[1]}: The data overlaps the model's training data in 7 author(s)")
 
 
 def test_a_leak_in_any_file_of_a_pattern_reaches_compare_and_cv(learners, tmp_path):
@@ -253,7 +253,7 @@ def test_a_leak_in_any_file_of_a_pattern_reaches_compare_and_cv(learners, tmp_pa
     write_scores(table.select(np.arange(9)), tmp_path / "f0.parquet")
     write_scores(replace(table.select(np.arange(9, len(table))), details=leaky), tmp_path / "f1.parquet")
     (warning,) = compare(table, load_scores(tmp_path / "f*.parquet"), names="ab")["warnings"]
-    assert warning == "b leaks, so its figures are too high: tuned on the test."
+    assert warning.startswith("b: Protocol published leaks: tuned on the test. These figures are too high")
     plan = Plan("stack", {"members": [str(tmp_path / "f*.parquet")]})
     stacked = out_of_fold(learners, make_folds(learners, 3, 0)[1], plan, tmp_path)
     assert stacked.details["splits"] == leaky["splits"]

@@ -13,8 +13,8 @@ from nativelang.answers.shift import Adaptation, fit_shift, match_shares, pseudo
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.fitting.fit import fit
 from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import fit
 from nativelang.identifier import Identifier
 from nativelang.methods.pieces import log_softmax
 from nativelang.stacking.linear.ridge import Ridge
@@ -78,7 +78,7 @@ def accuracy(identifier, documents):
 
 
 def test_a_target_is_familiar_once_the_model_is_adapted_to_it(learners, other_domain):
-    models = (fit(learners, Plan(), target).identifier for target in (None, other_domain))
+    models = (fit(learners, Plan(), target) for target in (None, other_domain))
     plain, adapted = (np.mean([one.unfamiliar for one in model.predict(other_domain)]) for model in models)
     assert adapted < 0.05 < 0.5 < plain
 
@@ -146,10 +146,10 @@ def test_bad_settings_are_explained(settings, message):
 def test_adapting_removes_a_domains_bias(method, options, mode, learners, other_domain):
     plain = fit(learners, Plan(method, options, adapt="none"), other_domain)
     adapted = fit(learners, Plan(method, options, adapt=mode), other_domain)
-    assert plain.identifier.calibration.shift is None
-    assert accuracy(adapted.identifier, other_domain) > accuracy(plain.identifier, other_domain) + 0.15
-    assert bool(adapted.identifier.training["adaptation"]["self_labelled"]) == (mode == "self-train")
-    assert set(column(adapted.held_out[0], "id")) <= set(column(learners, "id"))
+    assert plain.calibration.shift is None
+    assert accuracy(adapted, other_domain) > accuracy(plain, other_domain) + 0.15
+    assert bool(adapted.training["adaptation"]["self_labelled"]) == (mode == "self-train")
+    assert set(adapted.history.scores.column("id")) <= set(column(learners, "id"))
 
 
 @pytest.mark.parametrize("leader", ["German", "Japanese"])
@@ -157,16 +157,14 @@ def test_self_training_does_no_harm_on_a_target_that_one_l1_leads(leader, learne
     rows = [*synthetic_rows(writers=40, texts=1, seed=3)]
     others = [row for row in rows if row["label"] != leader]
     target = from_rows([row for row in rows if row["label"] == leader] + others[::16])
-    plain, adapted = (
-        fit(learners, Plan("ridge", adapt=mode), target).identifier for mode in ("none", "self-train")
-    )
+    plain, adapted = (fit(learners, Plan("ridge", adapt=mode), target) for mode in ("none", "self-train"))
     assert adapted.training["adaptation"]["mix_estimated"]
     assert accuracy(adapted, target) > accuracy(plain, target) - 0.05
 
 
 def test_self_training_without_a_mix_is_no_surer_than_a_shift(learners, other_domain):
     def confidence(mode):
-        model = fit(learners, Plan("ridge", adapt=mode), other_domain).identifier
+        model = fit(learners, Plan("ridge", adapt=mode), other_domain)
         return np.mean([max(one.probabilities.values()) for one in model.predict(other_domain["text"][:])])
 
     assert confidence("self-train") < confidence("shift") + 0.03
@@ -174,28 +172,26 @@ def test_self_training_without_a_mix_is_no_surer_than_a_shift(learners, other_do
 
 def test_a_model_that_cannot_estimate_the_mix_does_not_take_it_to_be_even(learners, other_domain, caplog):
     plan = Plan("naive-bayes", {"validation_share": 0})
-    assert fit(learners, plan, other_domain).identifier.calibration.shift is None
+    assert fit(learners, plan, other_domain).calibration.shift is None
     assert "Give --target-mix" in caplog.text
 
 
 def test_the_targets_labels_are_never_read(learners, other_domain):
     mislabelled = from_rows(row | {"label": "Thai"} for row in other_domain.to_list())
     plan, texts = Plan("ridge", adapt="self-train"), column(other_domain, "text")
-    first, second = (
-        fit(learners, plan, target).identifier.predict(texts) for target in (other_domain, mislabelled)
-    )
+    first, second = (fit(learners, plan, target).predict(texts) for target in (other_domain, mislabelled))
     assert first == second
 
 
 def test_a_method_can_decline_the_shift(monkeypatch, learners, other_domain):
     monkeypatch.setattr(Ridge, "default_adaptation", "none")
-    assert fit(learners, Plan("ridge"), other_domain).identifier.calibration.shift is None
+    assert fit(learners, Plan("ridge"), other_domain).calibration.shift is None
 
 
 def test_too_few_new_texts_leave_the_model_as_it_is(learners, other_domain, caplog):
     blank = [{"id": str(number), "text": "Hello.", "corpus": "t"} for number in range(20)]
     target = from_rows([*learners.to_list(), *blank, *other_domain.to_list()[:3]])
-    assert fit(learners, Plan("ridge"), target).identifier.calibration.shift is None
+    assert fit(learners, Plan("ridge"), target).calibration.shift is None
     assert "and there are 3" in caplog.text
 
 

@@ -7,7 +7,7 @@ from nativelang.metrics import accuracy as metrics
 
 
 def accuracy_interval(right, authors):
-    return metrics.interval(metrics.accuracy(metrics.bootstrap(0 * right, 1 - right, authors, 2)))
+    return metrics.measure(0 * right, 1 - right, authors, 2).figures()["accuracy_interval"]
 
 
 def test_the_bootstrap_draws_authors_and_not_texts():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nativelang
-from nativelang.metrics.warnings import chance_warning, result_warnings
+from nativelang.metrics.text_report import chance_warning, result_warnings
 
 TRUTH = ["Thai", "German"] * 50
 

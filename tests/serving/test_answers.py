@@ -47,7 +47,7 @@ def test_an_l1_that_was_ruled_out_gets_no_bar(served, new_learners):
 
 
 def test_the_page_says_why_a_text_is_not_explained(served, new_learners, monkeypatch):
-    monkeypatch.setattr("nativelang.answers.explainer.LONGEST", 20)
+    monkeypatch.setattr("nativelang.answers.explanation.LONGEST", 20)
     assert "is not explained" in views.answer_view(label_text(served.explaining, new_learners[0]["text"]))
 
 

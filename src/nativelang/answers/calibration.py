@@ -17,7 +17,7 @@ _RARE = 5  # texts; an L1 with about this few is not weighted up in full
 _STIFFNESS = 20.0  # how many texts it takes to bend the curve of temperatures
 _LEAST_BAND = 200  # texts
 # The least and most that strangeness multiplies a temperature by. Most texts like the training data are
-# within one deviation, and keep their calibration. Even far from it, the scores keep some worth.
+# within one deviation, and keep their calibration. Even far from it, the scores still tell something.
 _SOFTENING = (1.0, 2.5)
 _STEADYING = 10  # texts; with this few, an L1's mean scores are drawn halfway to the pattern of all
 
@@ -101,7 +101,7 @@ class Calibration:
         return is_top | (np.exp(log_probabilities) >= least[:, None])
 
     def likelihood_ratios(self, log_probabilities: np.ndarray, first: int, second: int) -> np.ndarray:
-        """How much each text favours the first L1 over the second, as far as the held-out writers vouch."""
+        """How much each text favours the first L1 over the second, within the caps of `ratio_caps`."""
         if first < second:
             return 1 / self.likelihood_ratios(log_probabilities, second, first)
         slope, intercept = self.pairs[first][second] if self.pairs else (1.0, 0.0)

@@ -1,12 +1,20 @@
 """Explanations: the spans of the user's own text that speak for and against each of the likeliest L1s."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from nativelang.methods.attribution import Kind, Tokens
+from nativelang.answers.calibration import Calibration
+from nativelang.answers.familiarity import Familiarity, strangeness_of
+from nativelang.core.progress import log
+from nativelang.methods.attribution import Attribution, Kind, Tokens, occlusion, origins, share_of
+from nativelang.methods.contract import Method
+from nativelang.text.preprocessing import Preprocessing
 
+LONGEST = 100_000  # characters, of a text that is explained
+LABELS = 3
 SPANS = 10  # on each side, per L1
 
 _SPAN_TOKENS = 5
@@ -112,3 +120,70 @@ def strongest_spans(tokens: Tokens, weights: np.ndarray) -> list[Span]:
         spans += sorted(side, key=lambda span: -abs(span.weight))[:SPANS]
     spans.sort(key=lambda span: -abs(span.weight))
     return [span for span in spans if abs(span.weight) >= _FAINT * abs(spans[0].weight)]
+
+
+def attribute(method: Method, tokens: Tokens) -> Attribution:
+    """From the method if it can tell, or else by deleting tokens.
+
+    `tokens` are those of a text as the method is to see it, and there is at least one.
+    """
+    # A vote among a text's pieces is no sum of parts, whatever each piece's score is.
+    if method.options.pooling == "mean" and (own := method.contributions(tokens)):
+        return own
+    values = occlusion(tokens, lambda texts: method.pooled(method.score(texts)), method.occlusion_tokens)
+    return Attribution(values, "occlusion")
+
+
+def _against_the_others(logs: np.ndarray) -> np.ndarray:
+    """Each L1's figure less the mean of the other L1s' figures."""
+    count = logs.shape[-1]
+    return (logs - logs.mean(axis=-1, keepdims=True)) * count / max(count - 1, 1)
+
+
+class Explainer:
+    """Explains one model's predictions. `possible` marks the L1s that the candidates and the prior leave."""
+
+    def __init__(
+        self, method: Method, calibration: Calibration, familiarity: Familiarity | None, possible: np.ndarray
+    ) -> None:
+        self._familiarity = familiarity
+        self._method, self._calibration, self._possible = method, calibration, np.flatnonzero(possible)
+        # The texts of one author share the attribution of their pooled text.
+        self._attribute = lru_cache(maxsize=1)(self._attribution)
+
+    def _attribution(self, scored: str) -> tuple[Tokens, Attribution]:
+        """Each token's weight for each possible L1."""
+        tokens = Tokens(scored)
+        values, kind = attribute(self._method, tokens)
+        # Calibration is affine in the raw scores, up to a term that all the L1s share. Taking away
+        # what it makes of nothing leaves its scaling: the offsets' spreads and the temperature.
+        rows = np.vstack([np.zeros(values.shape[1]), values])
+        strangeness = strangeness_of(self._familiarity, [scored])
+        logs = self._calibration.log_probabilities(rows, Preprocessing.words([scored]), strangeness)
+        logs = logs[:, self._possible]
+        return tokens, Attribution(_against_the_others(logs[1:] - logs[0]), kind)
+
+    def explain(
+        self, id: str, chances: Mapping[str, float], given: str, prepared: str, scored: str
+    ) -> Explanation | None:
+        """`prepared` is `given`, cleaned and masked. `scored` is that, or all its author's texts as one."""
+        if max(len(given), len(scored)) > LONGEST:
+            cause = f"its answer rests on over {LONGEST:,} characters"
+            log.warning("Text %s is not explained, as %s. Give fewer.", id, cause)
+            return None
+        whole, (weights, kind) = self._attribute(scored)
+        totals, own, original = weights.sum(axis=0), whole, Tokens(given)
+        if prepared != scored:
+            own = Tokens(prepared)
+            weights = share_of(own, whole, weights)
+        weights = original.spread(origins(own, original), weights)
+        labels = [self._method.labels[number] for number in self._possible]
+        probabilities = np.array([chances[label] for label in labels])
+        scores = _against_the_others(np.log(np.maximum(probabilities, np.finfo(float).tiny)))
+        evidence = []
+        for at in np.argsort(-probabilities, kind="stable")[:LABELS]:
+            spans = strongest_spans(original, weights[:, at])
+            score, total = float(scores[at]), float(totals[at])
+            rest = total - sum(span.weight for span in spans)
+            evidence.append(Evidence(labels[at], score, score - total, rest, spans))
+        return Explanation(kind, evidence)

@@ -90,7 +90,7 @@ class Familiarity:
         return replace(self, limit=max(self.limit, float(np.quantile(self.strangeness(texts), 1 - _FLAGGED))))
 
     def halved(self) -> Familiarity:
-        """Finds each text half as strange. Calibration on other data allows for a change of genre."""
+        """With every strangeness halved, for a model whose calibration allows for a change of genre."""
         return replace(self, between=4 * self.between, within=4 * self.within)
 
     def save(self, folder: Path) -> None:
@@ -104,7 +104,7 @@ class Familiarity:
 
 
 def strangeness_of(familiarity: Familiarity | None, texts: Sequence[str]) -> np.ndarray:
-    """To a model that cannot tell, no text is strange."""
+    """The strangeness of each text, or zeros for a model that has no table of word pairs."""
     return np.zeros(len(texts)) if familiarity is None else familiarity.strangeness(texts)
 
 
@@ -121,7 +121,7 @@ def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     writers = np.bincount(uses // _MOST_TEXTS, minlength=2**_BITS)
     ranked = np.sort(writers[writers >= _FEWEST_WRITERS])
     fewest = ranked[-_MOST_PAIRS - 1] + 1 if len(ranked) > _MOST_PAIRS else _FEWEST_WRITERS
-    # Without its own writer, a pair is still known only if it has a writer to spare.
+    # Without its own writer, a pair is still known only if it has one writer more than it needs.
     if not (is_known := writers[pairs] > fewest).any():
         return None
     whole = np.split(is_known, np.flatnonzero(np.diff(text)) + 1)
@@ -134,7 +134,7 @@ def fit_familiarity(documents: Documents, seed: int) -> Familiarity | None:
     ]
     known, counts = np.array([(part.sum(), len(part)) for part in (*whole, *windows)], float).T
     mean = float(np.mean(known[: len(whole)] / counts[: len(whole)]))
-    design = np.column_stack([1 / counts, counts**0])
+    design = np.column_stack([1 / counts, np.ones(len(counts))])
     within, between = np.linalg.lstsq(design, (known / counts - mean) ** 2)[0]
     # Texts of about one length cannot tell the two parts apart, and either may come out below 0.
     fitted = Familiarity(np.flatnonzero(writers >= fewest), mean, max(between, 1e-4), max(within, 0.0), 0.0)

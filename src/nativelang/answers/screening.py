@@ -1,19 +1,20 @@
 """Decide which texts are fit to be scored, and pool the texts of one author."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from nativelang.answers.verdict import Status
-from nativelang.core.documents import text_key
+from nativelang.answers.verdict import MIN_WORDS, Status
+from nativelang.core.documents import Documents, column, text_key, text_lengths
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.text.language import wrong_language
 from nativelang.text.preprocessing import Preprocessing, without_repeats
 
 _LEAST_TO_JUDGE = 5  # words; the language of less is a guess
+_BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -34,28 +35,34 @@ def _too_few(words: np.ndarray, min_words: int) -> dict[int, Status]:
     return {row: "too_short" if words[row] else "empty" for row in rows}
 
 
-def too_long(given: Sequence[object]) -> dict[int, Status]:
-    rows = enumerate(given)
-    return {row: "too_long" for row, text in rows if isinstance(text, str) and len(text) > MAX_CHARACTERS}
-
-
 def screen(
     given: Sequence[object], preprocessing: Preprocessing, languages: Sequence[str], min_words: int
 ) -> Screened:
     """Whatever a user gave. A text that is missing or too long is left empty."""
     texts = [text if isinstance(text, str) and len(text) <= MAX_CHARACTERS else "" for text in given]
-    screened = screen_strings(texts, preprocessing, languages, min_words)
-    if "" in texts:
-        if odd := [cell for cell in given if not (isinstance(cell, str) or _is_blank(cell))]:
-            raise InputError(f"A text must be a string, not {type(odd[0]).__name__}. Convert it first.")
-        screened.refused.update(too_long(given))
+    screened = _screen_cleaned(preprocessing.cleaned(texts), preprocessing, languages, min_words)
+    for row in screened.refused:
+        if not (texts[row] or _is_blank(cell := given[row])):
+            if not isinstance(cell, str):
+                raise InputError(f"A text must be a string, not {type(cell).__name__}. Convert it first.")
+            screened.refused[row] = "too_long"
     return screened
 
 
-def screen_strings(
-    texts: Sequence[str], preprocessing: Preprocessing, languages: Sequence[str], min_words: int
+def screen_documents(documents: Documents, steps: Preprocessing, languages: list[str]) -> Iterator[Screened]:
+    """Loaded documents in batches, under the default settings. A refused text is kept, to be measured."""
+    lengths = iter(text_lengths(documents))
+    for cleaned in steps.cleaned_batches(documents, _BATCH):
+        screened = _screen_cleaned(cleaned, steps, languages, MIN_WORDS)
+        for row in range(len(cleaned)):
+            if next(lengths) > MAX_CHARACTERS:
+                screened.refused[row] = "too_long"
+        yield screened
+
+
+def _screen_cleaned(
+    cleaned: list[str], preprocessing: Preprocessing, languages: Sequence[str], min_words: int
 ) -> Screened:
-    cleaned = preprocessing.cleaned(texts)
     prepared = preprocessing.masked(cleaned)
     words = preprocessing.words(prepared)
     refused = _too_few(words, min_words)
@@ -67,11 +74,16 @@ def screen_strings(
     return Screened(prepared, words, refused)
 
 
-def join_texts(texts: Sequence[str], limit: int = MAX_CHARACTERS) -> str:
-    """One author's texts as one, with each counted once, up to `limit` characters."""
+def texts_to_score(prepared: Documents) -> list[str]:
+    """Of documents that were prepared for training, which keeps the repeats that prediction drops."""
+    return [without_repeats(text) for text in column(prepared, "text")]
+
+
+def join_texts(texts: Sequence[str]) -> str:
+    """One author's texts as one, with each counted once, up to the longest text that is scored."""
     distinct = {text_key(text): text for text in sorted(texts)}
     # Sorted, so that the order of the rows makes no difference.
-    return without_repeats("\n".join(distinct[key] for key in sorted(distinct))[:limit])
+    return without_repeats("\n".join(distinct[key] for key in sorted(distinct))[:MAX_CHARACTERS])
 
 
 def pool_authors(

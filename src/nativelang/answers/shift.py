@@ -13,16 +13,19 @@ from nativelang.core.errors import InputError, suggest
 Mode = Literal["shift", "self-train", "match", "none"]
 MODES = get_args(Mode)
 
+# `fit_shift` averages over a grid of explanations. It is set to lose little when one L1 leads the target, at
+# the cost of some gain on an even one. On the targets of benchmarks/adaptation.py, the worst loss grew when
+# any of the three lists was cut to one value, or any of the numbers was moved as its comment says.
 _LEADS = (0.3, 0.6, 0.9)  # how much of a target one L1 may take, before the rest is shared evenly
-_EVEN = 0.25  # the chance beforehand that no L1 leads
+_EVEN = 0.25  # the prior chance that no L1 leads; with more, a true leader is removed as a bias
 _SIGNALS = (0.25, 0.5, 1.0)  # the share of the distance between L1s that survives in another corpus
-# These two are in deviations of held-out scores within an L1, so they suit any method's scale.
+# These two are in standard deviations of held-out scores within an L1, so they suit any method's scale.
 _BIASES = (0.0, 0.25, 0.5, 1.0, 3.0)
-_SLACK = 0.4  # no real mix is on the list, and so small a misfit must not be taken for a bias
-# Removing a bias toward the leading L1 costs accuracy, and the mix as a prior of this power gives some back.
-_PRIOR = 0.5
-_SPREAD_TEXTS = 30  # another corpus has a spread of its own, so more texts are no more evidence
-_TEXTS_FOR_SPREAD = 20  # with this many, a target's spreads are half believed
+_SLACK = 0.4  # no real mix is on the grid; with 0, that misfit is taken for a bias
+_PRIOR = 0.5  # the power of the estimated mix as a prior: 0 wastes a right estimate, and 1 trusts a wrong one
+_SPREAD_TEXTS = 30  # the most texts that the spread counts as; with more, a corpus's own spread misleads
+
+_TEXTS_FOR_SPREAD = 20  # with this many, `match_shares` half believes a target's spreads
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from nativelang.answers.priors import label_weights, positions
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.core.word_lists import read_sections
-from nativelang.methods.pieces import log_softmax
+from nativelang.methods.pieces import PieceScores, log_softmax
 
 _FAMILY = {name: family for family, names in read_sections("families").items() for name in names.split()}
 
@@ -30,19 +29,23 @@ def number_families(labels: Sequence[str]) -> tuple[list[str], np.ndarray]:
 
 
 Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
-# Why a text is uncertain. wording.py has the sentence for each.
+# Why a text is uncertain. DOUBTS has the sentence for each.
 Doubt = Literal["no_answer", "no_sign", "uncalibrated", "unfamiliar", "too_close", "low_confidence"]
 
 MIN_WORDS = 10
 MIN_CONFIDENCE = 0.5  # likelier than not
 FIELDS = ("id", "status", "label", "doubt", "unfamiliar", "probabilities")
 _CLOSE = 0.75  # a rival with this share of the leader's probability is too close
-_OK: Status = "ok"
 
 
 @dataclass
 class Prediction:
-    """The answer for one text. `label` is None unless the status is "ok"."""
+    """The answer for one text. `label` is None unless the status is "ok".
+
+    Example:
+        >>> [answer] = model.predict(essay)
+        >>> print(answer.label if answer.status == "ok" else answer.doubt or answer.status)
+    """
 
     id: str
     status: Status
@@ -95,13 +98,23 @@ class PredictSettings:
         return (*FIELDS, *(name for name, wanted in asked.items() if wanted))
 
 
+class Assessment(NamedTuple):
+    """What a model finds in some texts, before any of the user's settings apply."""
+
+    pieces: PieceScores
+    log_probabilities: np.ndarray  # under a uniform prior
+    words: np.ndarray
+    strangeness: np.ndarray | None  # None if the model cannot tell
+    signs: dict[Doubt, np.ndarray]  # the doubts that the texts themselves raise, as masks of the rows
+    unanswered: np.ndarray  # a mask of the rows for which the method named no L1
+
+
 def find_doubts(
     probabilities: np.ndarray, min_confidence: float, signs: Mapping[Doubt, np.ndarray]
 ) -> list[Doubt | None]:
     """The verdict: for each row of probabilities, why its likeliest is not named, or None if it is.
 
-    `signs` are the doubts that the texts themselves raise, each with a mask of the rows. No probability
-    outweighs them, so neither do candidates or a prior. The first cause that holds is given.
+    No probability outweighs the `signs`, so neither do candidates or a prior. The first cause is given.
     """
     if not min_confidence:
         return [None] * len(probabilities)
@@ -129,7 +142,7 @@ def _prior(given: Mapping[str, float], allowed: np.ndarray, labels: Sequence[str
 
 
 class Decider:
-    """Settings, checked against one model."""
+    """Gives the answers that a user's settings ask for. It checks them against the model at once."""
 
     def __init__(self, settings: PredictSettings, labels: Sequence[str], calibration: Calibration) -> None:
         self.settings, self.labels, self.calibration = settings, list(labels), calibration
@@ -157,46 +170,44 @@ class Decider:
         """A mask of the L1s that the candidates and the prior leave."""
         return self._prior > 0
 
-    def decide(
-        self,
-        ids: Sequence[str],
-        scores: np.ndarray,
-        words: np.ndarray,
-        strangeness: np.ndarray,
-        signs: Mapping[Doubt, np.ndarray],
-    ) -> list[Prediction]:
-        """The answers for texts with these pooled scores and lengths. `find_doubts` describes `signs`."""
-        evidence = posterior = self.calibration.log_probabilities(scores, words, strangeness)
+    def decide(self, ids: Sequence[str], found: Assessment) -> list[Prediction]:
+        posterior, labels = found.log_probabilities, self.labels
         if np.ptp(self._prior):
             with np.errstate(divide="ignore"):
-                posterior = log_softmax(evidence + np.log(self._prior))
-        probabilities, best, labels = np.exp(posterior), posterior.argmax(axis=1), self.labels
-        # For short texts these objects cost as much as the scoring, so no Python loop makes them.
-        values = iter(probabilities.ravel().tolist())
-        named = map(dict, map(zip, repeat(labels), repeat(values)))
-        predictions = [*map(Prediction, ids, repeat(_OK), map(labels.__getitem__, best.tolist()), named)]
-        doubts = find_doubts(probabilities, self.settings.min_confidence, signs)
-        families = self._sure_families(probabilities, signs)
-        for prediction, doubt, family in zip(predictions, doubts, families, strict=True):
+                posterior = log_softmax(posterior + np.log(self._prior))
+        probabilities = np.exp(posterior)
+        doubts = find_doubts(probabilities, self.settings.min_confidence, found.signs)
+        families = self._sure_families(probabilities, found.signs)
+        tops, answers = posterior.argmax(axis=1).tolist(), []
+        rows = zip(ids, tops, probabilities.tolist(), doubts, families, strict=True)
+        for id, best, chances, doubt, family in rows:
+            answer = Prediction(id, "ok", labels[best], dict(zip(labels, chances, strict=True)))
             if doubt:
-                prediction.status, prediction.label = "uncertain", None
-                prediction.doubt, prediction.family = doubt, family
+                answer.status, answer.label, answer.doubt, answer.family = "uncertain", None, doubt, family
             elif self.settings.family:
-                prediction.family = family_of(str(prediction.label))
+                answer.family = family_of(labels[best])
+            answers.append(answer)
+        self._add_requested(answers, found, posterior)
+        for row in np.flatnonzero(found.unanswered).tolist():
+            answers[row] = Prediction(ids[row], "uncertain", doubt="no_answer")
+        if found.strangeness is not None:
+            flags, values = found.signs["unfamiliar"].tolist(), found.strangeness.tolist()
+            for answer, flag, value in zip(answers, flags, values, strict=True):
+                answer.unfamiliar, answer.strangeness = flag, value if self.settings.strangeness else None
+        return answers
+
+    def _add_requested(self, answers: list[Prediction], found: Assessment, posterior: np.ndarray) -> None:
+        # Sets and ratios were calibrated under a uniform prior, so they are computed under one.
         if self.settings.coverage is not None:
-            # The limits were found under a uniform prior, so they are applied under one.
-            inside = self.calibration.label_sets(evidence, words, self.settings.coverage) & (self._prior > 0)
-            inside[np.arange(len(best)), best] = True
+            inside = self.calibration.label_sets(found.log_probabilities, found.words, self.settings.coverage)
             order = np.argsort(-posterior, axis=1, kind="stable")
-            for prediction, ranked, members in zip(predictions, order, inside, strict=True):
-                prediction.label_set = [labels[number] for number in ranked[members[ranked]]]
+            for answer, ranked, members in zip(answers, order, inside & self.possible, strict=True):
+                answer.label_set = [self.labels[one] for one in ranked if members[one] or one == ranked[0]]
         if self.settings.likelihood_ratio is not None:
-            ratios = self.calibration.likelihood_ratios(evidence, *self._pair)
-            least, most = self.calibration.ratio_caps(*self._pair)
-            capped = np.isclose(ratios, least) | np.isclose(ratios, most)
-            for prediction, ratio, at_cap in zip(predictions, ratios.tolist(), capped.tolist(), strict=True):
-                prediction.likelihood_ratio, prediction.ratio_capped = ratio, at_cap
-        return predictions
+            ratios = self.calibration.likelihood_ratios(found.log_probabilities, *self._pair)
+            capped = np.isclose(ratios[:, None], self.calibration.ratio_caps(*self._pair)).any(axis=1)
+            for answer, ratio, at_cap in zip(answers, ratios.tolist(), capped.tolist(), strict=True):
+                answer.likelihood_ratio, answer.ratio_capped = ratio, at_cap
 
     def _sure_families(
         self, probabilities: np.ndarray, signs: Mapping[Doubt, np.ndarray]

@@ -76,19 +76,22 @@ def without_labels(documents: Documents) -> Documents:
 
 
 def map_texts(
-    documents: Documents, change: Callable[[list[str]], Iterable[str]], description: str
+    documents: Documents, change: Callable[[list[str]], Iterable[str]], description: str, into: str = "text"
 ) -> Documents:
-    """The same documents with each batch of texts changed, mapped from a temporary file."""
+    """The same documents with each batch of texts, changed, in the column `into`, mapped from a file."""
     import pyarrow as pa
     from datasets import Dataset
 
     schema, size = documents.data.schema, batch_rows(documents, 1000)
+    if into not in schema.names:
+        schema = schema.append(pa.field(into, pa.string()))
     tables = documents.with_format("arrow").iter(size)
     with tempfile.TemporaryFile() as file:
         with pa.ipc.new_stream(file, schema) as writer:
             for table in track(tables, description, -(-len(documents) // size)):
                 texts = pa.array(change(table["text"].to_pylist()), pa.string())
-                writer.write_table(table.set_column(schema.names.index("text"), "text", texts))
+                cells = {name: table[name] for name in table.column_names}
+                writer.write_table(pa.table(cells | {into: texts}, schema=schema))
         file.flush()
         mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     # Without a fingerprint, `datasets` would hash the whole table.

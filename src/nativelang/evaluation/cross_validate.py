@@ -13,18 +13,16 @@ from nativelang.analysis.audit import audit_warnings
 from nativelang.core.documents import Documents, column, data_digests
 from nativelang.core.progress import is_main_process, log, wait_for_everyone
 from nativelang.dataset_scripts.cache import package_digest
-from nativelang.evaluation.checks import add_up, with_checks, with_retrained
-from nativelang.evaluation.evaluate import unseen_rows
+from nativelang.evaluation.evaluate import check_masking, score_documents, unseen_rows, with_masking_counts
 from nativelang.evaluation.results import METRICS, Result
 from nativelang.evaluation.stack_scores import has_file_members, out_of_fold_with_files
 from nativelang.fitting.extra import Extra, extra_settings
-from nativelang.fitting.fit import check_corpora, fit
 from nativelang.fitting.plan import Plan
-from nativelang.fitting.scoring import Scored, score_documents
 from nativelang.fitting.teacher import inherited_records
-from nativelang.fitting.train import train
+from nativelang.fitting.train import check_corpora, fit, train
 from nativelang.identifier import Identifier
-from nativelang.metrics.score_files import ScoreTable, join_tables, read_scores, write_scores
+from nativelang.metrics.score_files import Scored, ScoreTable, join_tables, read_scores, write_scores
+from nativelang.metrics.summary import add_up
 from nativelang.splits.folds import folds_digest, split_fold
 from nativelang.splits.overlap import find_seen
 from nativelang.storage.files import work_folder
@@ -33,18 +31,15 @@ from nativelang.storage.resuming import start_run
 FOLD_SCORES = "fold.parquet"
 FOLD_RAW_SCORES = "fold-raw.parquet"
 
-# Adds to a table of scores while the model that made it is at hand.
-Check = Callable[[Scored, Identifier, Documents], ScoreTable]
-
 
 def fit_and_score(
-    learn: Callable[[], Identifier], tests: Sequence[Documents], check: Check | None = None
+    learn: Callable[[], Identifier], tests: Sequence[Documents], masking: bool = False
 ) -> list[Scored]:
-    """Each test side's scores from the model that `learn` trains, which is then let go."""
+    """Each test side's scores from the model that `learn` trains. `masking` adds `check_masking`'s counts."""
     identifier, scored = learn(), []
     for test in tests:
-        one = score_documents(identifier, test, "held-out", check_language=check is not None)
-        scored.append(one._replace(table=check(one, identifier, test)) if check else one)
+        table, raw = score_documents(identifier, test)
+        scored.append(Scored(check_masking(table, identifier, test, asked=False) if masking else table, raw))
     del identifier
     gc.collect()  # a Trainer is a cycle, whose model a GPU would hold beside the next fold's
     return scored
@@ -81,9 +76,7 @@ def train_on_fold(
     (scored,) = fit_and_score(lambda: train(side, plan, out, **settings), [test])
     digest = folds_digest(column(documents, "id"), folds)
     details = plan.settings() | seen | {"folds_run": [fold]}
-    table, raw = (
-        replace(join_folds([one], [fold], digest), details=details) for one in (scored.table, scored.raw)
-    )
+    table, raw = (replace(join_folds([one], [fold], digest), details=details) for one in scored)
     if is_main_process():
         write_scores(table, work_folder(out) / FOLD_SCORES)
         write_scores(raw, work_folder(out) / FOLD_RAW_SCORES)
@@ -98,7 +91,7 @@ def out_of_fold(
     target: Documents | None = None,
     only: Sequence[int] = (),
     resume: bool = False,
-    check: Check | None = None,
+    masking: bool = False,
     extra: Extra | None = None,
 ) -> ScoreTable:
     """Each document's scores from a model that never saw its author. Finished folds are kept in `scratch`."""
@@ -121,9 +114,8 @@ def out_of_fold(
             log.info("Fold %d is already done.", fold)
             return read_scores(finished)
         log.info("Fold %d: training on %d documents, testing on %d.", fold, len(train), len(test))
-        (scored,) = fit_and_score(
-            lambda: fit(train, plan, target, work_dir, resume, extra=extra).identifier, [test], check
-        )
+        learn = partial(fit, train, plan, target, work_dir, resume, extra=extra)
+        (scored,) = fit_and_score(learn, [test], masking)
         if finished and is_main_process():
             write_scores(scored.table, finished)
         return scored.table
@@ -133,10 +125,9 @@ def out_of_fold(
         "folds": len(set(folds.tolist())),
         "folds_run": chosen,
         "dropped_from_training": sum(dropped for _, _, dropped in sides),
+        "checks": add_up([table.details["checks"] for table in tables]),
+        **extra_settings(extra),
     }
-    details |= extra_settings(extra)
-    if check:
-        details["checks"] = add_up([table.details.get("checks", {}) for table in tables])
     joined = join_folds(tables, chosen, folds_digest(column(documents, "id"), folds))
     order = np.concatenate([np.flatnonzero(folds == fold) for fold in chosen])
     return replace(joined.select(np.argsort(order)), details=details)
@@ -157,13 +148,15 @@ def cross_validate(
     """With `out`, the result is saved there, and finished folds are kept in `out.work`."""
 
     def measure(scratch: Path | None) -> Result:
-        check = partial(with_checks, masking=False) if plan.mask else with_checks
-        table = out_of_fold(documents, folds, plan, scratch, target, only, resume, check, extra)
+        steps = plan.preprocessing
+        texts, unlabelled = steps.with_neutral_texts(documents), target and steps.with_neutral_texts(target)
+        more = extra and extra.with_neutral_texts(steps)
+        table = out_of_fold(texts, folds, plan, scratch, unlabelled, only, resume, not plan.mask, more)
         if plan.mask and not plan.asking_options:  # the comparison would send the names to a server
             log.info("Repeating the folds without masking, to compare.")
             plain, place = replace(plan, mask=False), scratch and scratch / "unmasked"
-            unmasked = out_of_fold(documents, folds, plain, place, target, only, resume, extra=extra)
-            table = with_retrained(table, unmasked)
+            unmasked = out_of_fold(texts, folds, plain, place, unlabelled, only, resume, extra=more)
+            table = with_masking_counts(table, table, unmasked, retrained=True)
         return Result(table.with_details(**seen, audit=audit_warnings(documents)), (documents, folds))
 
     documents, folds, seen = without_inherited(documents, folds, plan)

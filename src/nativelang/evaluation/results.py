@@ -6,7 +6,6 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,13 +15,11 @@ from tabulate import tabulate
 
 from nativelang.core.documents import SYNTHETIC, Documents
 from nativelang.core.version import library_versions
-from nativelang.evaluation.checks import checked_figures
 from nativelang.metrics.comparison import TITLES, comparison_summary, comparison_tables
 from nativelang.metrics.score_files import ScoreTable, write_scores
 from nativelang.metrics.score_loading import SCORES
-from nativelang.metrics.summary import summarise
-from nativelang.metrics.text_report import headline
-from nativelang.metrics.warnings import result_warnings
+from nativelang.metrics.summary import checked_figures, summarise
+from nativelang.metrics.text_report import headline, result_warnings
 from nativelang.splits.folds import FOLDS, write_folds
 from nativelang.storage.files import new_folder, write_json
 from nativelang.storage.manifest import MANIFEST, Manifest, write_manifest
@@ -35,38 +32,38 @@ METRICS = "metrics.json"
 REPORT = "report.html"
 TREE = "tree.png"
 
+Folds = tuple[Documents, np.ndarray]  # all the documents, and the fold of each
+
 
 def _notebook_view(heading: str, tables: Iterable[str], notes: list[str]) -> str:
-    return "".join(
-        [f"<p>{escape(heading)}</p>", *tables, *(f"<p>Note: {escape(note)}</p>" for note in notes)]
-    )
+    remarks = [f"<p>Note: {escape(note)}</p>" for note in notes]
+    return "".join([f"<p>{escape(heading)}</p>", *tables, *remarks])
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """What `evaluate` and `cross_validate` return."""
+    """What `evaluate` and `cross_validate` return. `metrics` has the content of metrics.json.
 
-    table: ScoreTable
-    folds: tuple[Documents, np.ndarray] | None = None  # all the documents, and the fold of each
-    manifest: Manifest | None = None  # tells whoever takes the folder for a model why it is not one
+    Example:
+        >>> result = nativelang.cross_validate("essays.csv")
+        >>> result.metrics["accuracy"], result.scores.head()
+    """
 
-    def __post_init__(self) -> None:
-        self.metrics  # noqa: B018 (data that cannot be measured is refused at once)
-
-    @cached_property
-    def metrics(self) -> dict[str, Any]:
-        """The content of metrics.json."""
-        details = self.table.details
+    def __init__(
+        self, table: ScoreTable, folds: Folds | None = None, manifest: Manifest | None = None
+    ) -> None:
+        self.table = table
+        self.folds = folds
+        self.manifest = manifest  # tells whoever takes the folder for a model why it is not one
         metrics = {
             "format_version": FORMAT_VERSION,
-            **summarise(self.table),
-            **checked_figures(self.table),
-            "warnings": result_warnings(self.table),
-            "audit": details.get("audit"),
-            "details": {name: value for name, value in details.items() if name not in ("audit", "checks")},
+            **summarise(table),
+            **checked_figures(table),
+            "warnings": result_warnings(table),
+            "audit": table.details.get("audit"),
+            "details": {key: value for key, value in table.details.items() if key not in ("audit", "checks")},
             "versions": library_versions(),
         }
-        return json.loads(json.dumps(metrics))
+        self.metrics: dict[str, Any] = json.loads(json.dumps(metrics))
 
     @property
     def scores(self) -> DataFrame:
@@ -74,7 +71,12 @@ class Result:
         return self.table.to_arrow().to_pandas()
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the metrics, the scores, the report and any folds, as the commands' `--out` does."""
+        """Write the metrics, the scores, the report and any folds, as the commands' `--out` does.
+
+        Args:
+            folder: A new folder.
+            overwrite: Replace a result that is there.
+        """
         from nativelang.evaluation.html_report import confusion_figure, html_report, tree_figure
 
         metrics = self.metrics
@@ -90,10 +92,8 @@ class Result:
                 tree_figure(metrics["tree"]).savefig(partial / TREE, dpi=130)
             page = html_report(metrics, (partial / TREE).read_bytes() if metrics["tree"] else b"")
             (partial / REPORT).write_text(page, encoding="utf-8")
-            figure = confusion_figure(
-                np.array(metrics["confusion"]), self.table.labels, caveat + headline(metrics)
-            )
-            figure.savefig(partial / "confusion.png", dpi=130)
+            confusion, title = np.array(metrics["confusion"]), caveat + headline(metrics)
+            confusion_figure(confusion, self.table.labels, title).savefig(partial / "confusion.png", dpi=130)
 
     def _heading(self) -> str:
         metrics = self.metrics
@@ -111,21 +111,21 @@ class Result:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
-    """What `compare` returns."""
+    """What `compare` returns. `metrics` has what `nativelang compare --json` prints.
 
-    metrics: dict[str, Any]  # what `nativelang compare --json` prints
+    Example:
+        >>> nativelang.compare(first, second).metrics["accuracy"]["p_value"]
+    """
+
+    metrics: dict[str, Any]
 
     def __repr__(self) -> str:
-        lead, metrics = "{difference:+.3f} (p = {p_value:.4f})".format, self.metrics
-        leads = ", ".join(
-            f"{title} {lead(**metrics[name])}" for name, title in TITLES.items() if name in metrics
-        )
-        heading = f"{' against '.join(metrics['names'])} on {metrics['n']:,} documents"
-        return f"<Comparison of {heading}: {leads}>" if leads else f"<Comparison of {heading}>"
+        tests = {title: self.metrics[name] for name, title in TITLES.items() if name in self.metrics}
+        leads = [f"{name} {one['difference']:+.3f} (p = {one['p_value']:.4f})" for name, one in tests.items()]
+        heading = f"{' against '.join(self.metrics['names'])} on {self.metrics['n']:,} documents"
+        return f"<Comparison of {heading}: {', '.join(leads)}>" if leads else f"<Comparison of {heading}>"
 
     def _repr_html_(self) -> str:
-        tables = (
-            tabulate(rows, "firstrow", "html", disable_numparse=True)
-            for rows in comparison_tables(self.metrics)
-        )
+        grids = comparison_tables(self.metrics)
+        tables = [tabulate(rows, "firstrow", "html", disable_numparse=True) for rows in grids]
         return _notebook_view(" ".join(comparison_summary(self.metrics)), tables, self.metrics["warnings"])

@@ -12,11 +12,11 @@ from nativelang.core.errors import InputError
 from nativelang.core.progress import log, track
 from nativelang.evaluation.results import METRICS, Result
 from nativelang.fitting.plan import Plan
-from nativelang.methods.pieces import higher_is_better, log_softmax
+from nativelang.methods.pieces import log_softmax
 from nativelang.metrics.score_files import ScoreTable, describe_rows, recorded_leaks
 from nativelang.metrics.score_loading import load_scores, match_scores, score_paths
 from nativelang.metrics.summary import known_rows, outcomes
-from nativelang.splits.authors import assign_folds, number_groups
+from nativelang.splits.authors import assign_folds
 from nativelang.splits.folds import folds_digest
 from nativelang.stacking.ensemble.held_out import HeldOutMeta
 from nativelang.stacking.ensemble.members import FILE, FileOptions, Input, Member
@@ -26,7 +26,7 @@ from nativelang.storage.manifest import Manifest
 
 
 def _raw(tables: Sequence[ScoreTable]) -> np.ndarray:
-    return np.stack([higher_is_better(table.scores, table.kind) for table in tables], axis=1)
+    return np.stack([table.logits() for table in tables], axis=1)
 
 
 def _learn_and_score(
@@ -44,9 +44,8 @@ def _combined(tables: Sequence[ScoreTable], scores: np.ndarray) -> ScoreTable:
     """The members' documents with the stack's scores. Scores that leak still do when they are combined."""
     table = tables[0].with_columns(**dict.fromkeys(("pieces", "pieces_correct"), [None] * len(scores)))
     origin = "unchecked" if any(one.origin == "unchecked" for one in tables) else table.origin
-    return replace(
-        table, scores=scores, kind="log-probability", origin=origin, details=recorded_leaks(tables)
-    )
+    leaks = recorded_leaks(tables)
+    return replace(table, scores=scores, kind="log-probability", origin=origin, details=leaks)
 
 
 def _refuse_in_sample(tables: Sequence[ScoreTable], names: Sequence[str]) -> None:
@@ -72,7 +71,7 @@ def cross_validate_scores(
     first, forms = tables[0], forms or [options.input] * len(tables)
     fold_of = np.array(first.column("fold"))
     if len(set(fold_of.tolist())) < 2:
-        groups = number_groups(author or row for row, author in enumerate(first.column("author")))
+        groups = first.writers()
         if not 2 <= folds <= groups.max() + 1:
             raise InputError(f"{names[0]} has {groups.max() + 1} writer(s). Give --folds from 2 up to that.")
         fold_of = assign_folds(first.column("label"), groups, folds, seed)
@@ -100,6 +99,7 @@ def apply_to_test(
             f"There are {len(train)} members but {len(test)} test files. Give one each, in order."
         )
     _refuse_in_sample(test, test_names)
+    remedy = "Test on other writers, or drop --test to cross-validate."
     for one, other, name, test_name in zip(train, test, names, test_names, strict=True):
         if (one.labels, one.kind) != (other.labels, other.kind):
             raise InputError(f"{name} and {test_name} differ in their L1s or kind of score. Make both alike.")
@@ -107,17 +107,12 @@ def apply_to_test(
             log.warning("%s is in-sample, so the meta-classifier will trust that member too much.", name)
     train, test = match_scores(train, names), match_scores(test, test_names)
     if shared := _writers(train[0]) & _writers(test[0]):
-        raise InputError(
-            f"{names[0]} and {test_names[0]} share {len(shared):,} writer(s) or text(s), "
-            f"such as {min(shared)!r}. Test on other writers, or drop --test to cross-validate."
-        )
+        found = f"{len(shared):,} writer(s) or text(s), such as {min(shared)!r}"
+        raise InputError(f"{names[0]} and {test_names[0]} share {found}. {remedy}")
     for one, other, name, test_name in zip(train, test, names, test_names, strict=True):
         # Tables with no authors or corpus may number their rows alike, so equal ids alone prove nothing.
         if one.column("id") == other.column("id") and np.array_equal(one.scores, other.scores):
-            raise InputError(
-                f"{name} and {test_name} hold the same scores. "
-                "Test on other writers, or drop --test to cross-validate."
-            )
+            raise InputError(f"{name} and {test_name} hold the same scores. {remedy}")
     table = _combined(test, _learn_and_score(train, _raw(test), [options.input] * len(test), options, seed))
     protocol = {key: leak for key, leak in recorded_leaks(train).items() if key == "splits"}
     return replace(table, details={**protocol, **table.details})

@@ -4,8 +4,8 @@ import gc
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import combinations, count, product
+from dataclasses import replace
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,9 @@ from optuna.trial import TrialState
 from nativelang.core.documents import Documents, data_digests
 from nativelang.core.errors import InputError
 from nativelang.core.progress import is_main_process, log, wait_for_everyone
-from nativelang.fitting.fit import fit, may_hold_out
 from nativelang.fitting.plan import Plan
-from nativelang.methods.pieces import unanswered
-from nativelang.metrics.accuracy import NO_ANSWER
-from nativelang.metrics.summary import quick_metrics
+from nativelang.fitting.train import fit, may_hold_out
+from nativelang.metrics.summary import outcomes, quick_metrics
 from nativelang.storage.files import new_folder, write_json
 from nativelang.storage.resuming import start_run
 from nativelang.trainers.common.callbacks import Diverged
@@ -30,6 +28,13 @@ from nativelang.trainers.common.hardware import from_main_process
 
 Space = dict[str, BaseDistribution]
 
+FORMAT_VERSION = 1
+RESULT = "tuning.json"
+# Early trials are neither pruned nor modelled: there is nothing to compare them with yet.
+_FREE_TRIALS = 3
+_STUDY = "study.log"
+_EARLIER = "scores_before_resuming"
+_OUTCOMES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned"}
 # A method is searched over those of these options that it has.
 _DEFAULT_RANGES = {
     "learning_rate": "1e-5:1e-3",
@@ -49,11 +54,11 @@ def _distribution(plan: Plan, name: str, text: str) -> BaseDistribution:
     if len(values) != 2 or any(type(value) not in (int, float) for value in values) or values[0] > values[1]:
         raise InputError(f"--range {name}={text} is not a range. Write LOW:HIGH, or choices as A,B,C.")
     low, high = values
-    log = low > 0 and high >= 10 * low
+    is_log = low > 0 and high >= 10 * low
     # Epochs may be fractional, but whole bounds ask for whole epochs.
     if isinstance(low, int) or (name == "epochs" and low.is_integer() and high.is_integer()):
-        return IntDistribution(int(low), int(high), log=log)
-    return FloatDistribution(low, high, log=log)
+        return IntDistribution(int(low), int(high), log=is_log)
+    return FloatDistribution(low, high, log=is_log)
 
 
 def _check_together(plan: Plan, space: Space) -> None:
@@ -93,57 +98,39 @@ def describe_values(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items())
 
 
-FORMAT_VERSION = 1
-RESULT = "tuning.json"
+def _score_trial(
+    documents: Documents, plan: Plan, target: Documents | None, work_dir: Path, trial: optuna.Trial | None
+) -> float | None:
+    """One trial's macro F1, or None if it is pruned. Only the main process has the `trial`."""
+    scores = list(trial.user_attrs.get(_EARLIER, [])) if trial else []
 
-# Early trials are neither pruned nor modelled: there is nothing to compare them with yet.
-_FREE_TRIALS = 3
-_STUDY = "study.log"
-_EARLIER = "scores_before_resuming"
-_OUTCOMES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned"}
+    def watch(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+        figures = quick_metrics(truth, predicted)
+        scores.append(figures["macro_f1"])
+        if trial:
+            trial.report(scores[-1], len(scores))
+        if from_main_process(trial is not None and trial.should_prune()):
+            raise optuna.TrialPruned
+        return figures
 
-
-@dataclass(frozen=True)
-class _Search:
-    documents: Documents
-    plan: Plan
-    target: Documents | None
-    scratch: Path
-
-    def score(self, values: Mapping[str, Any], number: int, trial: optuna.Trial | None) -> float:
-        """One trial's macro F1. Only the main process has the `trial`, and decides for all."""
-        earlier = trial.user_attrs.get(_EARLIER, []) if trial else []
-        evaluations = count(len(earlier) + 1)
-        if trial is not None:
-            for epoch, figure in enumerate(earlier, 1):
-                trial.report(figure, epoch)
-
-        def watch(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-            figures = quick_metrics(truth, predicted)
-            if trial is not None:
-                trial.report(figures["macro_f1"], next(evaluations))
-            if from_main_process(trial is not None and trial.should_prune()):
-                raise optuna.TrialPruned
-            return figures
-
-        # A shift to the target would be wrong for the held-out training authors.
-        plan = replace(self.plan.with_options(**values), adapt="none", target_mix=None)
-        fitted = None
-        if may_hold_out(self.documents, plan):
-            fitted = fit(self.documents, plan, self.target, self.folder(number), resume=True, metrics=watch)
-        if fitted is None or fitted.held_out is None:
-            raise InputError(
-                "No author is held out to score the trials. Add writers for each L1, "
-                "and keep validation_share above 0."
-            )
-        identifier, (held_out, pieces) = fitted.identifier, fitted.held_out
-        scores = identifier.pooled(pieces)
-        predicted = identifier.calibration.corrected(scores).argmax(axis=1)
-        predicted[unanswered(scores, identifier.method.score_kind)] = NO_ANSWER
-        return quick_metrics(identifier.method.label_numbers(held_out), predicted)["macro_f1"]
-
-    def folder(self, number: int) -> Path:
-        return self.scratch / f"trial-{number}"
+    if trial:
+        for epoch, score in enumerate(scores, 1):
+            trial.report(score, epoch)
+    held_out = None
+    try:
+        if may_hold_out(documents, plan):
+            held_out = fit(documents, plan, target, work_dir, resume=True, metrics=watch).history.scores
+    except (optuna.TrialPruned, Diverged) as reason:
+        log.info("The trial is pruned: it %s.", "diverged" if str(reason) else "lags the others")
+        return None
+    if held_out is None:
+        raise InputError(
+            "No author is held out to score the trials. Add writers for each L1, "
+            "and keep validation_share above 0."
+        )
+    truth, predicted, _ = outcomes(held_out)
+    log.info("The trial has macro F1 %.3f.", score := quick_metrics(truth, predicted)["macro_f1"])
+    return score
 
 
 def _open_study(path: Path) -> optuna.Study:
@@ -187,26 +174,11 @@ def _finished(study: optuna.Study) -> list[dict[str, Any]]:
     ]
 
 
-def _run_trial(search: _Search, study: optuna.Study | None, space: Space, number: int, trials: int) -> None:
-    trial = None
-    if study is not None:
-        # One seed for the whole study would, after a resume, propose the first trials again.
-        seed = int(np.random.SeedSequence([search.plan.seed, number]).generate_state(1)[0])
-        study.sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _FREE_TRIALS, seed=seed)
-        trial = study.ask(space)
-    values: dict[str, Any] = from_main_process(trial.params if trial else {})
-    log.info("Trial %d of %d: %s", number + 1, trials, describe_values(values))
-    try:
-        score, state = search.score(values, number, trial), TrialState.COMPLETE
-        log.info("Trial %d has macro F1 %.3f.", number + 1, score)
-    except (optuna.TrialPruned, Diverged) as reason:
-        score, state = None, TrialState.PRUNED
-        log.info("Trial %d is pruned: it %s.", number + 1, "diverged" if str(reason) else "lags the others")
-    gc.collect()  # the trial's Trainer is a cycle, whose model and optimiser would stay on the GPU
-    wait_for_everyone()
-    if study is not None:
-        study.tell(trial, score, state)
-        shutil.rmtree(search.folder(number), ignore_errors=True)
+def _ask(study: optuna.Study, space: Space, seed: int, number: int) -> optuna.Trial:
+    # One seed for the whole study would, after a resume, propose the first trials again.
+    seed = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
+    study.sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _FREE_TRIALS, seed=seed)
+    return study.ask(space)
 
 
 def tune(
@@ -224,11 +196,20 @@ def tune(
     settings = plan.settings() | {"space": {name: repr(values) for name, values in space.items()}}
     settings["data"] = data_digests(documents, target)
     with start_run(out, RESULT, settings, resume, overwrite) as scratch, _main_study(scratch) as study:
-        search = _Search(documents, plan, target, scratch)
         if done := from_main_process(len(_finished(study)) if study else 0):
             log.info("Resuming the study after %d trial(s).", done)
         for number in range(done, trials):
-            _run_trial(search, study, space, number, trials)
+            trial, work_dir = study and _ask(study, space, plan.seed, number), scratch / f"trial-{number}"
+            values: dict[str, Any] = from_main_process(trial.params if trial else {})
+            log.info("Trial %d of %d: %s", number + 1, trials, describe_values(values))
+            # A shift to the target would be wrong for the held-out training authors.
+            tried = replace(plan.with_options(**values), adapt="none", target_mix=None)
+            score = _score_trial(documents, tried, target, work_dir, trial)
+            gc.collect()  # the trial's Trainer is a cycle, whose model and optimiser would stay on the GPU
+            wait_for_everyone()
+            if study:
+                study.tell(trial, score, TrialState.PRUNED if score is None else TrialState.COMPLETE)
+                shutil.rmtree(work_dir, ignore_errors=True)
         history = from_main_process(_finished(study) if study else [])
         complete = [trial for trial in history if trial["outcome"] == "complete"]
         if not complete:

@@ -2,26 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nativelang.answers.calibration import (
-    Calibration,
-    HeldOut,
-    describe_scores,
-    fit_by_length,
-    fit_offsets,
-)
-from nativelang.answers.screening import join_texts
+from nativelang.answers.calibration import Calibration, HeldOut, describe_scores, fit_by_length, fit_offsets
+from nativelang.answers.screening import join_texts, texts_to_score
 from nativelang.core.documents import Documents, column
 from nativelang.core.progress import log, track
-from nativelang.identifier import Identifier
+from nativelang.dataset_scripts.corpora.catalog import IMITATED
+from nativelang.dataset_scripts.prepare.sampling import ranks
+from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores, join_pieces
-from nativelang.metrics.warnings import chance_warning
-from nativelang.splits.authors import author_groups
+from nativelang.metrics.text_report import chance_warning
+from nativelang.splits.authors import author_groups, number_groups
 from nativelang.text.language import main_languages
 from nativelang.text.preprocessing import Preprocessing
 
@@ -48,8 +43,22 @@ def training_languages(documents: Documents) -> list[str]:
     return main_languages(column(documents.select(rows), "text"))
 
 
+class HeldOutRows(NamedTuple):
+    """The rows of some prepared documents that can calibrate a method, and what scores them."""
+
+    documents: Documents
+    rows: np.ndarray
+    score: Scorer
+
+    @classmethod
+    def of(cls, documents: Documents, rows: np.ndarray, score: Scorer) -> "HeldOutRows":
+        """Imitations are taken only if there are no real texts."""
+        is_real = np.array(column(documents, "corpus"))[rows] != IMITATED
+        return cls(documents, rows[is_real] if is_real.any() else rows, score)
+
+
 class Sample(NamedTuple):
-    """What a method is asked, in order to be calibrated."""
+    """The texts that a method scores in order to be calibrated."""
 
     documents: Documents
     texts: list[str]  # the documents' own, then excerpts of them and joins of one writer's
@@ -57,63 +66,50 @@ class Sample(NamedTuple):
     rows: np.ndarray  # for each text, the row of the data that its document is
 
 
-def calibration_sample(documents: Documents, rows: np.ndarray, steps: Preprocessing, seed: int) -> Sample:
+def calibration_sample(documents: Documents, rows: np.ndarray, seed: int) -> Sample:
     random = np.random.default_rng(seed)
-    rows = rows[_capped(np.array(column(documents.select(rows), "label")), random)]
+    if len(rows) > _MOST_TEXTS:  # the largest L1s give way first
+        turns = ranks(number_groups(column(documents.select(rows), "label")), random.random(len(rows)))
+        rows = np.sort(rows[np.argsort(turns, kind="stable")[:_MOST_TEXTS]])
     chosen = documents.select(rows)
-    texts = steps.cleaned(column(chosen, "text"))
-    words, truth = steps.words(texts), np.array(column(chosen, "label"))
+    texts = texts_to_score(chosen)
+    words = Preprocessing.words(texts)
+    writers = list(zip(author_groups(chosen), column(chosen, "label"), strict=True))
     budget = np.clip(_SHARE_PER_LENGTH * words.sum(), *_WORDS_PER_LENGTH)
     extra = _excerpts(texts, words, budget, random)
-    extra += _joined(texts, words, author_groups(chosen), truth, budget, random)
+    extra += _joined(texts, words, writers, budget, random)
     sources = np.array([*range(len(texts)), *(source for source, _ in extra)])
     return Sample(chosen, [*texts, *(text for _, text in extra)], sources, rows[sources])
 
 
 def calibrate(
-    identifier: Identifier, documents: Documents, rows: np.ndarray, score: Scorer
-) -> tuple[Documents, PieceScores]:
-    """Set the identifier's calibration from these rows. Returns the documents used and their raw scores."""
-    method, steps = identifier.method, identifier.preprocessing
-    held_out, texts, sources, rows = calibration_sample(documents, rows, steps, method.context.seed)
-    truth, authors, whole = method.label_numbers(held_out), author_groups(held_out), len(held_out)
-    pieces = _in_batches(score, texts[:whole], rows[:whole])
-    scores = identifier.pooled(pieces)
-    sizes = identifier.training["documents"]
-    covered = sum(sizes[label] for label in set(column(held_out, "label"))) / sum(sizes.values())
-    centred = method.options.offsets and len(scores) > 1 and covered > _COVERED
-    offsets = fit_offsets(scores, truth) if centred else None
-    calibration = Calibration(offsets, **describe_scores(offsets(scores) if offsets else scores, truth))
+    method: Method, held_out: HeldOutRows, sizes: Mapping[str, int]
+) -> tuple[Calibration, Documents, PieceScores]:
+    """The calibration, the documents used and their raw scores. `sizes` counts each L1's training texts."""
+    sample, texts, sources, rows = calibration_sample(held_out.documents, held_out.rows, method.context.seed)
+    truth, authors, whole = method.label_numbers(sample), author_groups(sample), len(sample)
+    pieces = _in_batches(held_out.score, texts[:whole], rows[:whole])
+    scores, words = method.pooled(pieces), Preprocessing.words(texts)
+    covered = sum(sizes[label] for label in set(column(sample, "label"))) / sum(sizes.values())
+    is_centred = method.options.offsets and whole > 1 and covered > _COVERED
+    offsets = fit_offsets(scores, truth) if is_centred else None
+    corrected = offsets(scores) if offsets else scores
+    gate = float(np.quantile(scores.sum(axis=1), _GATED)) if getattr(method.options, "gate", False) else None
+    calibration = Calibration(offsets, gate=gate, **describe_scores(corrected, truth))
 
-    if getattr(method.options, "gate", False):
-        calibration = replace(calibration, gate=float(np.quantile(scores.sum(axis=1), _GATED)))
-    names = np.array(identifier.labels)
-    predicted = calibration.corrected(scores).argmax(axis=1)
-    if warning := chance_warning(names[predicted].tolist(), names[truth].tolist()):
+    names = np.array(method.labels)
+    if warning := chance_warning(names[corrected.argmax(axis=1)].tolist(), names[truth].tolist()):
         log.warning(warning)
-
     if untested := np.delete(names, np.unique(truth)).tolist():
         log.warning(
-            "No writer of %s could be held out, so their probabilities are unchecked. Add writers, "
-            "or drop rare L1s with --min-authors.",
-            ", ".join(untested),
+            f"No writer of {', '.join(untested)} could be held out, so their probabilities are unchecked. "
+            "Add writers, or drop rare L1s with --min-authors."
         )
 
     if len(texts) > whole:
-        scores = np.concatenate([scores, identifier.pooled(_in_batches(score, texts[whole:], rows[whole:]))])
-    sample = HeldOut(scores, truth[sources], steps.words(texts), authors[sources])
-    identifier.calibration = fit_by_length(calibration, sample)
-    return held_out, pieces
-
-
-def _capped(truth: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Positions of at most _MOST_TEXTS texts, in order. The largest L1s give way first."""
-    if len(truth) <= _MOST_TEXTS:
-        return np.arange(len(truth))
-    places = np.empty(len(truth), dtype=np.int64)
-    for label in np.unique(truth):
-        places[truth == label] = random.permutation(np.count_nonzero(truth == label))
-    return np.sort(np.argsort(places, kind="stable")[:_MOST_TEXTS])
+        scores = np.vstack([scores, method.pooled(_in_batches(held_out.score, texts[whole:], rows[whole:]))])
+    calibration = fit_by_length(calibration, HeldOut(scores, truth[sources], words, authors[sources]))
+    return calibration, sample, pieces
 
 
 def _in_batches(score: Scorer, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
@@ -136,23 +132,16 @@ def _excerpts(
 
 
 def _joined(
-    texts: Sequence[str],
-    words: np.ndarray,
-    authors: np.ndarray,
-    truth: np.ndarray,
-    budget: float,
-    random: np.random.Generator,
+    texts: Sequence[str], words: np.ndarray, writers: list[Any], budget: float, random: np.random.Generator
 ) -> list[tuple[int, str]]:
     """Several texts of one writer as one, which is what pooling by author scores."""
     by_author = defaultdict(list)
     for source in random.permutation(len(texts)).tolist():
-        by_author[authors[source], truth[source]].append(source)
+        by_author[writers[source]].append(source)
     found = []
     for count in _JOINED_TEXTS:
         # Half of the count is enough, and with less the smaller count has covered the writer.
         groups = [own[:count] for own in by_author.values() if len(own) >= count // 2][:_MOST_PER_LENGTH]
         affordable = np.searchsorted(np.cumsum([words[group].sum() for group in groups]), budget, "right")
-        found += [
-            (group[0], join_texts([texts[source] for source in group])) for group in groups[:affordable]
-        ]
+        found += [(group[0], join_texts([texts[row] for row in group])) for group in groups[:affordable]]
     return found

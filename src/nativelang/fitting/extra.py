@@ -3,27 +3,28 @@
 Extra texts of the model's L1s train a second model, and the rest are background for the ridge methods.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from nativelang.answers.familiarity import Familiarity
+from nativelang.answers.screening import texts_to_score
 from nativelang.core.documents import Documents, column, data_digests, joined, text_lengths, with_column
 from nativelang.core.errors import InputError
 from nativelang.core.labels import as_known
 from nativelang.core.progress import log
-from nativelang.dataset_scripts.load import Data, load_alongside, load_with_rest
+from nativelang.dataset_scripts.load import Data, Purpose, load_alongside, load_with_rest
 from nativelang.dataset_scripts.locations import as_sources
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.fitting.calibrate import Scorer, training_languages
+from nativelang.dataset_scripts.prepare.labelling import warn_of_varieties
+from nativelang.dataset_scripts.prepare.sampling import ranks
+from nativelang.fitting.calibrate import HeldOutRows, training_languages
 from nativelang.fitting.genres import find_genres, read_alike
 from nativelang.fitting.plan import Plan
-from nativelang.identifier import Identifier
-from nativelang.methods.contract import Context
+from nativelang.methods.contract import Context, Method
 from nativelang.splits.authors import author_groups, number_groups, rows_by_group
 from nativelang.splits.overlap import join_writers, overlap_with
 from nativelang.stacking.ensemble.with_extra import WithExtra, fit_mixing
@@ -31,9 +32,7 @@ from nativelang.stacking.linear.method import VocabularyOptions
 from nativelang.stacking.linear.model import LinearModel
 from nativelang.stacking.linear.ridge import Ridge, RidgeOptions
 from nativelang.storage.resuming import digest
-
-if TYPE_CHECKING:
-    from nativelang.dataset_scripts.load import Purpose
+from nativelang.text.preprocessing import Preprocessing
 
 NO_EXTRA = "none"  # in place of the data that a method takes by default
 # The most texts and characters of each part. More made the second model slower and no better.
@@ -60,8 +59,13 @@ class Extra:
     def digest(self) -> str:
         return digest([self.corpora, *data_digests(self.labelled, self.background, self.calibration)])
 
+    def with_neutral_texts(self, steps: Preprocessing) -> "Extra":
+        """Of the parts that every fold reads."""
+        calibration = self.calibration and steps.with_neutral_texts(self.calibration)
+        return replace(self, background=steps.with_neutral_texts(self.background), calibration=calibration)
+
     def model(self, plan: Plan) -> LinearModel | None:
-        """It stores n-grams under the same limits as the main method, where that has any."""
+        """The second model. It stores n-grams under the main method's limits, where that has any."""
         names = {one.name for one in fields(VocabularyOptions)} - {"pooling", "offsets", "validation_share"}
         limits = {key: value for key, value in vars(plan.method_options).items() if key in names and value}
         key = (plan.preprocessing, plan.seed, plan.pool_corpora, *limits.items())
@@ -90,8 +94,6 @@ def extra_settings(extra: Extra | None) -> dict[str, Any]:
 
 def _sample(documents: Documents, rows: np.ndarray, limits: tuple[int, int], seed: int) -> Documents:
     """As many of the rows as the limits allow, evenly over their L1s and writers."""
-    from nativelang.dataset_scripts.prepare.sampling import ranks
-
     part = documents.select(rows)
     if not len(part):
         return part
@@ -145,8 +147,6 @@ def choose_extra(
     seed: int,
 ) -> Extra | None:
     """The rows that can help a model of `documents`. None has an author or a text of the `others`."""
-    from nativelang.dataset_scripts.prepare.labelling import warn_of_varieties
-
     if not (extra or calibration):
         return None
     own, languages = set(column(documents, "label")), set(training_languages(documents))
@@ -199,20 +199,17 @@ def load_with_extra(
 
 
 def add_second_model(
-    identifier: Identifier, extra: Extra, plan: Plan, documents: Documents, rows: np.ndarray, score: Scorer
-) -> Scorer:
-    """Give the identifier the second model, if it helps on these held-out rows. Returns their new scorer."""
-    if (second := extra.model(plan)) is None:
-        return score
-    main = identifier.method
-    rows = np.sort(np.random.default_rng(plan.seed).permutation(rows)[:_MOST_WEIGHED])
-    held_out, labels = documents.select(rows), sorted(set(column(extra.labelled, "label")))
-    texts = identifier.preprocessing.cleaned(column(held_out, "text"))
-    truth, writers = main.label_numbers(held_out), len(set(author_groups(held_out)))
-    weight, matrix, shift = fit_mixing(main, score(texts, rows), second.scores(texts), labels, truth, writers)
+    main: Method, second: LinearModel, extra: Extra, held_out: HeldOutRows, familiarity: Familiarity | None
+) -> tuple[Method, HeldOutRows, float]:
+    """The method and its held-out rows with the second model added, if it helps on them, and its weight."""
+    rows = np.sort(np.random.default_rng(main.context.seed).permutation(held_out.rows)[:_MOST_WEIGHED])
+    sample, labels = held_out.documents.select(rows), sorted(set(column(extra.labelled, "label")))
+    texts = texts_to_score(sample)
+    pieces, truth, writers = held_out.score(texts, rows), main.label_numbers(sample), author_groups(sample)
+    weight, matrix, shift = fit_mixing(main, pieces, second.scores(texts), labels, truth, len(set(writers)))
     log.info("On held-out authors, the second model earns a weight of %g.", weight)
-    identifier.training["extra"] |= {"weight": weight, "grows": True}
     if not weight:
-        return score
-    identifier.method = both = WithExtra(main, second, matrix, shift, identifier.familiarity)
-    return lambda texts, rows: both.added(score(texts, rows), texts)
+        return main, held_out, weight
+    both = WithExtra(main, second, matrix, shift, familiarity)
+    rescored = held_out._replace(score=lambda texts, rows: both.added(held_out.score(texts, rows), texts))
+    return both, rescored, weight

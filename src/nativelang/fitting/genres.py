@@ -78,7 +78,8 @@ def warn_of_pooling(documents: Documents, method: Method, name: str) -> None:
         log.warning(
             "%s%s cannot be told from its L1s, having one L1 or sharing none, and is pooled with the rest. "
             "If its texts are of another kind, the model will take that kind for those L1s.",
-            *(apart[-1], f" (like {len(apart) - 1} more)" * (len(apart) > 1)),
+            apart[-1],
+            f" (like {len(apart) - 1} more)" if len(apart) > 1 else "",
         )
     elif not method.tells_genres():
         log.warning(

@@ -1,6 +1,7 @@
-"""Figures from tallies: three rows that count, for each L1, its right answers, its texts and its answers.
+"""Accuracy and F1, with intervals from resampling authors. Labels and authors are numbers from 0.
 
-Each figure also takes a stack of tallies. Unlike confusion matrices, they stay small with hundreds of L1s.
+They are computed from `counts`: three rows, of each L1's right answers, texts and answers. Unlike confusion
+matrices, a thousand resamples of these stay small with hundreds of L1s.
 """
 
 from collections.abc import Iterator
@@ -19,39 +20,29 @@ def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> 
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def _counted(truth: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:
-    """For each row of the tallies, the L1 that each text counts for, if any."""
-    return [np.where(truth == predicted, truth, NO_ANSWER), truth, predicted]
-
-
-def tally(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    rows = _counted(truth, predicted)
-    return np.stack([np.bincount(row[row != NO_ANSWER], minlength=classes) for row in rows])
-
-
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.maximum(whole, 1)
 
 
-def accuracy(tallies: np.ndarray) -> np.ndarray:
-    return _share(tallies[_RIGHT].sum(axis=-1), tallies[_TRUE].sum(axis=-1))
+def accuracy(counts: np.ndarray) -> np.ndarray:
+    return _share(counts[_RIGHT].sum(axis=-1), counts[_TRUE].sum(axis=-1))
 
 
-def precision(tallies: np.ndarray) -> np.ndarray:
-    return _share(tallies[_RIGHT], tallies[_ANSWERED])
+def precision(counts: np.ndarray) -> np.ndarray:
+    return _share(counts[_RIGHT], counts[_ANSWERED])
 
 
-def recall(tallies: np.ndarray) -> np.ndarray:
-    return _share(tallies[_RIGHT], tallies[_TRUE])
+def recall(counts: np.ndarray) -> np.ndarray:
+    return _share(counts[_RIGHT], counts[_TRUE])
 
 
-def f1(tallies: np.ndarray) -> np.ndarray:
-    return _share(2 * tallies[_RIGHT], tallies[_TRUE] + tallies[_ANSWERED])
+def f1(counts: np.ndarray) -> np.ndarray:
+    return _share(2 * counts[_RIGHT], counts[_TRUE] + counts[_ANSWERED])
 
 
-def macro_f1(tallies: np.ndarray) -> np.ndarray:
+def macro_f1(counts: np.ndarray) -> np.ndarray:
     """The mean over the L1s that have test documents."""
-    return _share(f1(tallies).sum(axis=-1), (tallies[_TRUE] > 0).sum(axis=-1))
+    return _share(f1(counts).sum(axis=-1), (counts[_TRUE] > 0).sum(axis=-1))
 
 
 def majority(truth: np.ndarray) -> float:
@@ -59,29 +50,23 @@ def majority(truth: np.ndarray) -> float:
     return float(np.bincount(truth).max() / len(truth))
 
 
-def by_author(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> Any:
-    """A sparse matrix with a column for each author, which holds their own tallies laid flat."""
+def counts_by_author(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> Any:
+    """A sparse matrix with a column for each author, which holds their own counts laid flat."""
     from scipy.sparse import csr_array
 
-    counted = np.stack(_counted(truth, predicted))
+    counted = np.stack([np.where(truth == predicted, truth, NO_ANSWER), truth, predicted])
     rows, texts = np.nonzero(counted != NO_ANSWER)
     places = (rows * classes + counted[rows, texts], groups[texts])
     return csr_array((np.ones(len(texts)), places), shape=(3 * classes, groups.max(initial=-1) + 1))
 
 
-def _draws(groups: np.ndarray) -> Iterator[np.ndarray]:
+def author_draws(groups: np.ndarray) -> Iterator[np.ndarray]:
     """How often each author is drawn, in each resample.
 
     The draws depend on the groups alone, so two systems' results on the same documents are paired.
     """
     authors, random = int(groups.max()) + 1, np.random.default_rng(0)
     return (np.bincount(random.integers(authors, size=authors), minlength=authors) for _ in range(RESAMPLES))
-
-
-def bootstrap(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> np.ndarray:
-    """Tallies of authors drawn with replacement, each with all of their documents."""
-    cells = by_author(truth, predicted, groups, classes)
-    return np.stack([cells @ draw for draw in _draws(groups)]).reshape(-1, 3, classes)
 
 
 def interval(resampled: np.ndarray) -> list[float]:
@@ -98,7 +83,7 @@ def roc_area(positive: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> tu
         pairs = yes.sum() * no.sum()
         return float(yes @ (np.cumsum(no) - no / 2) / pairs) if pairs else np.nan
 
-    resampled = np.array([area(draw[groups]) for draw in _draws(groups)])
+    resampled = np.array([area(draw[groups]) for draw in author_draws(groups)])
     return area(np.ones(len(scores))), interval(resampled[~np.isnan(resampled)])
 
 
@@ -106,20 +91,22 @@ FIGURES = {"accuracy": accuracy, "macro_f1": macro_f1}
 
 
 class Measurement(NamedTuple):
-    """One system's tallies, and those of its resampled authors."""
+    """One system's counts: in all, for each author, and in each resample of the authors."""
 
-    tallies: np.ndarray
+    counts: np.ndarray
+    by_author: Any
     resampled: np.ndarray
 
     def figures(self) -> dict[str, Any]:
         """Accuracy and macro F1, each with its 95% interval."""
         found: dict[str, Any] = {}
         for name, figure in FIGURES.items():
-            found[name] = float(figure(self.tallies))
+            found[name] = float(figure(self.counts))
             found[f"{name}_interval"] = interval(figure(self.resampled))
         return found
 
 
 def measure(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray, classes: int) -> Measurement:
-    """Labels and authors are given as numbers from 0."""
-    return Measurement(tally(truth, predicted, classes), bootstrap(truth, predicted, groups, classes))
+    cells = counts_by_author(truth, predicted, groups, classes)
+    resampled = np.stack([cells @ draw for draw in author_draws(groups)])
+    return Measurement(cells.sum(axis=1).reshape(3, classes), cells, resampled.reshape(-1, 3, classes))

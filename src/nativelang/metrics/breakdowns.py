@@ -1,14 +1,13 @@
-"""Accuracy within groups of documents: by length, prompt, proficiency and so on."""
+"""Accuracy by length, prompt, family and confidence. L1s and authors are numbers from 0."""
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
 
 from nativelang.answers.verdict import number_families
-from nativelang.methods.pieces import higher_is_better, log_softmax
 from nativelang.metrics.accuracy import NO_ANSWER, majority, measure
 from nativelang.metrics.score_files import ScoreTable
 
@@ -18,6 +17,10 @@ _WORD_EDGES = (0, 10, 25, 50, 100, 200, 300, 400, 600, 1000, 2000)
 _MOST_GROUPS = 20
 _MOST_NUMBERS = 8
 _LEVELS = ("low", "beginner", "elementary", "medium", "intermediate", "high", "advanced")
+TOP_K = (2, 3, 5)
+_FEWEST_FOR_TREE = 4
+BINS = 10
+_CURVE_POINTS = 20
 
 # The groups' names, in the order to show them, and each document's position among them.
 Grouping = tuple[list[str], np.ndarray]
@@ -37,13 +40,11 @@ def _number(value: str) -> float | None:
 
 def _in_fifths(values: Sequence[str]) -> dict[str, str]:
     """The range that each number falls in, from the lowest, with about as many documents in each."""
-    distinct = sorted(set(values), key=float)
-    numbers = np.array([*map(float, distinct)])
-    edges = np.quantile([*map(float, values)], [0.2, 0.4, 0.6, 0.8])
-    fifths = np.digitize(numbers, edges, right=True)
-    spans = {fifth: numbers[fifths == fifth][[0, -1]] for fifth in set(fifths)}
-    names = {fifth: " to ".join(dict.fromkeys(f"{end:g}" for end in ends)) for fifth, ends in spans.items()}
-    return {value: names[fifth] for value, fifth in zip(distinct, fifths, strict=True)}
+    edges, names = np.quantile([float(value) for value in values], [0.2, 0.4, 0.6, 0.8]), {}
+    for _, group in groupby(sorted(set(values), key=float), lambda value: edges.searchsorted(float(value))):
+        low, high = float((own := list(group))[0]), float(own[-1])
+        names |= dict.fromkeys(own, f"{low:g} to {high:g}" if low < high else f"{low:g}")
+    return names
 
 
 def _rank(value: str) -> tuple[int, float, str]:
@@ -72,25 +73,17 @@ def breakdowns(
     for field in FIELDS:
         if len(set(values := table.column(field))) > 1:
             groupings[field] = _by_value(values, is_scale=field == "proficiency")
-    return {
-        field: [
-            {
-                "group": name,
-                "n": int(own.sum()),
-                "accuracy": float(right[own].mean()),
-                "accuracy_interval": share_interval(right[own], authors[own]),
-                "confidence": float(confidence[own].mean()),
-            }
-            for number, name in enumerate(names)
-            if (own := places == number).any()
-        ]
-        for field, (names, places) in groupings.items()
-    }
+    found: dict[str, list[dict[str, Any]]] = {field: [] for field in groupings}
+    for field, (names, places) in groupings.items():
+        for number in np.unique(places):
+            own = places == number
+            row = {"group": names[number], **_group_figures(confidence[own], right[own])}
+            found[field].append(row | {"accuracy_interval": share_interval(right[own], authors[own])})
+    return found
 
 
-# L1s and authors are numbers from 0, and a higher score is better.
-TOP_K = (2, 3, 5)
-_FEWEST_FOR_TREE = 4
+def _group_figures(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
+    return {"n": len(right), "confidence": float(confidence.mean()), "accuracy": float(right.mean())}
 
 
 def top_k(
@@ -154,34 +147,20 @@ def similarity_tree(labels: Sequence[str], scores: np.ndarray, truth: np.ndarray
     return {"labels": [labels[label] for label in present], "merges": merges.tolist()}
 
 
-BINS = 10
-_CURVE_POINTS = 20
-
-
 def confidences(table: ScoreTable) -> np.ndarray:
-    return np.exp(log_softmax(higher_is_better(table.scores, table.kind)).max(axis=1))
-
-
-def _bins(confidence: np.ndarray) -> np.ndarray:
-    return np.clip(np.ceil(confidence * BINS).astype(int) - 1, 0, BINS - 1)
-
-
-def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
-    """The expected calibration error: the mean gap between confidence and accuracy in bins of equal width."""
-    return float(np.abs(np.bincount(_bins(confidence), confidence - right)).sum() / len(right))
+    return table.probabilities().max(axis=1)
 
 
 def reliability(confidence: np.ndarray, right: np.ndarray) -> list[dict[str, Any]]:
-    """The count, mean confidence and accuracy of each bin that has documents."""
-    bins = _bins(confidence)
-    return [
-        {
-            "n": int(own.sum()),
-            "confidence": float(confidence[own].mean()),
-            "accuracy": float(right[own].mean()),
-        }
-        for own in (bins == number for number in np.unique(bins))
-    ]
+    """The count, mean confidence and accuracy in bins of equal width, for those that have documents."""
+    bins = np.clip(np.ceil(confidence * BINS), 1, BINS)
+    return [_group_figures(confidence[bins == one], right[bins == one]) for one in np.unique(bins)]
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The expected calibration error: the mean gap between a bin's confidence and its accuracy."""
+    bins = reliability(confidence, right)
+    return sum(row["n"] * abs(row["confidence"] - row["accuracy"]) for row in bins) / len(right)
 
 
 def accuracy_by_coverage(confidence: np.ndarray, right: np.ndarray) -> list[dict[str, float]]:
@@ -202,13 +181,11 @@ def share_interval(hits: np.ndarray, groups: np.ndarray) -> list[float]:
     """A 95% Wilson interval for the share of hits, widened as far as one writer's texts go together."""
     count, share = len(hits), float(hits.mean())
     _, writers = np.unique(groups, return_inverse=True)
-    if 0 < share < 1:
+    if 0 < share < 1 and writers.max():
         inflation = (np.bincount(writers, hits - share) ** 2).sum() / (count * share * (1 - share))
         size = count / max(float(inflation), 1)
-    else:  # the texts agree, so nothing shows how independent they are
+    else:  # nothing shows how independent the texts are
         size = writers.max() + 1
-    if not writers.max():
-        size = 1
     z = 1.96
     centre = (share + z**2 / (2 * size)) / (1 + z**2 / size)
     margin = z * np.sqrt(share * (1 - share) / size + z**2 / (4 * size**2)) / (1 + z**2 / size)

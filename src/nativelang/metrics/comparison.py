@@ -7,19 +7,12 @@ from typing import Any
 import numpy as np
 
 from nativelang.core.display import printable, text_table
-from nativelang.metrics.accuracy import (
-    FIGURES,
-    NO_ANSWER,
-    Measurement,
-    by_author,
-    interval,
-    majority,
-    measure,
-)
-from nativelang.metrics.score_files import ScoreTable, recorded_leaks
+from nativelang.metrics import accuracy
+from nativelang.metrics.accuracy import FIGURES, NO_ANSWER, Measurement, interval
+from nativelang.metrics.score_files import ScoreTable
 from nativelang.metrics.score_loading import match_scores
 from nativelang.metrics.summary import count_authors, known_rows, outcomes
-from nativelang.metrics.text_report import with_interval
+from nativelang.metrics.text_report import leak_warnings, with_interval
 
 FORMAT_VERSION = 1
 TITLES = {"accuracy": "accuracy", "macro_f1": "macro F1"}
@@ -28,41 +21,20 @@ _SWAPS = 4999
 _LEVEL = 0.05
 
 
-def _swaps(
-    truth: np.ndarray, first: np.ndarray, second: np.ndarray, groups: np.ndarray, classes: int, count: int
-) -> Iterator[np.ndarray]:
-    """What the first system's tallies gain when random authors exchange their two answers."""
-    differ = first != second
-    kept, authors = np.unique(groups[differ], return_inverse=True)
-    gained, lost = (by_author(truth[differ], side[differ], authors, classes) for side in (second, first))
-    change, random = gained - lost, np.random.default_rng(0)
-    for _ in range(count):
-        yield (change @ random.integers(2, size=len(kept))).reshape(3, classes)
-
-
-def _leak_warnings(table: ScoreTable, name: str) -> Iterator[str]:
-    leaks = recorded_leaks([table])
-    if table.origin == "in-sample":
-        yield f"{name} scores texts that its model was trained on, so its figures are too high."
-    elif overlap := leaks.get("overlap"):
-        yield (
-            f"{name} was trained on {overlap['authors']:,} of its test author(s) and "
-            f"{overlap['texts']:,} of its text(s), so its figures are too high."
-        )
-    if splits := leaks.get("splits"):
-        yield f"{name} leaks, so its figures are too high: {splits['leak']}."
-
-
-def _leads(
-    first: Measurement, second: Measurement, swaps: np.ndarray
-) -> Iterator[tuple[str, dict[str, Any]]]:
+def _leads(first: Measurement, second: Measurement, swaps: int) -> dict[str, dict[str, Any]]:
+    """The first system's lead in each figure. For its p, random authors exchange their two answers."""
+    change = second.by_author - first.by_author
+    change, random = change[:, np.flatnonzero(abs(change).sum(axis=0))], np.random.default_rng(0)
+    gains = np.stack([change @ random.integers(2, size=change.shape[1]) for _ in range(swaps)])
+    gains, leads = gains.reshape(swaps, *first.counts.shape), {}
     for name, figure in FIGURES.items():
-        one, other = float(figure(first.tallies)), float(figure(second.tallies))
-        by_chance = figure(first.tallies + swaps) - figure(second.tallies - swaps)
+        one, other = float(figure(first.counts)), float(figure(second.counts))
+        by_chance = figure(first.counts + gains) - figure(second.counts - gains)
         as_large = int(np.sum(np.abs(by_chance) >= abs(one - other) - 1e-12))
         ends = interval(figure(first.resampled) - figure(second.resampled))
         lead = {"first": one, "second": other, "difference": one - other, "interval": ends}
-        yield name, lead | {"p_value": (1 + as_large) / (1 + len(swaps))}
+        leads[name] = lead | {"p_value": (1 + as_large) / (1 + swaps)}
+    return leads
 
 
 def correct(tests: Sequence[dict[str, Any]]) -> None:
@@ -73,7 +45,7 @@ def correct(tests: Sequence[dict[str, Any]]) -> None:
 
 
 def _warnings(table: ScoreTable, name: str, unanswered: int) -> Iterator[str]:
-    yield from _leak_warnings(table, name)
+    yield from (f"{name}: {warning}" for warning in leak_warnings(table))
     if unanswered:
         others = ", ".join(repr(answer[:30]) for answer in table.details.get("other_answers", [])[:3])
         yield f"{name} names none of the L1s for {unanswered:,} document(s), which count as wrong." + (
@@ -89,25 +61,25 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
     matched = match_scores(tables, names)
     known, classes = [*map(known_rows, matched)], len(matched[0].labels)
     (truth, _, groups), answers = outcomes(known[0]), [outcomes(table)[1] for table in known]
-    measured = [measure(truth, own, groups, classes) for own in answers]
-    places, pairs = [*combinations(range(len(tables)), 2)], list[dict[str, Any]]()
-    count = max(_SWAPS, round(2 * (len(places) - 1) / _LEVEL))  # so that a corrected p can be low enough
+    measured = [accuracy.measure(truth, own, groups, classes) for own in answers]
+    places = list(combinations(range(len(tables)), 2))
+    pairs: list[dict[str, Any]] = []
+    swaps = max(_SWAPS, round(2 * (len(places) - 1) / _LEVEL))  # so that a corrected p can be low enough
     for one, other in places:
-        swaps = np.stack([*_swaps(truth, answers[one], answers[other], groups, classes, count)])
         pair = {"systems": [one, other], "same_label": float(np.mean(answers[one] == answers[other]))}
-        pairs.append(pair | dict(_leads(measured[one], measured[other], swaps)))
+        pairs.append(pair | _leads(measured[one], measured[other], swaps))
     for name in FIGURES:
         correct([pair[name] for pair in pairs])
-    systems, warnings = [], list[str]()
+    systems, warnings = [], []
     for name, table, own, figures in zip(names, known, answers, measured, strict=True):
         systems.append(figures.figures() | {"unanswered": int(np.sum(own == NO_ANSWER))})
-        warnings += _warnings(table, name, systems[-1]["unanswered"])
+        warnings.extend(_warnings(table, name, systems[-1]["unanswered"]))
     if (authors := count_authors(known[0])) is None:
         warnings.append("Some documents have no author id, so each counts as a writer and p may be too low.")
     if left_out := len(matched[0]) - len(truth):
         warnings.append(f"{left_out:,} document(s) of L1s that the scores do not cover are left out.")
     result = {"names": list(names), "n": len(truth), "authors": authors, "l1s": classes}
-    result |= {"majority": majority(truth), "systems": systems, "pairs": pairs, "warnings": warnings}
+    result |= {"majority": accuracy.majority(truth), "systems": systems, "pairs": pairs, "warnings": warnings}
     return result | {key: pairs[0][key] for key in ("same_label", *FIGURES) if len(pairs) == 1}
 
 
@@ -119,7 +91,7 @@ def _letters(number: int) -> str:
 def _wins(result: Mapping[str, Any], name: str) -> list[list[int]]:
     """The winner and the loser of each pair whose difference in this figure is unlikely to be chance."""
     clear = (pair for pair in result["pairs"] if pair[name]["p_corrected"] < _LEVEL)
-    return [pair["systems"][:: 1 if pair[name]["difference"] > 0 else -1] for pair in clear]
+    return [sorted(pair["systems"], reverse=pair[name]["difference"] < 0) for pair in clear]
 
 
 def comparison_tables(result: Mapping[str, Any]) -> list[list[list[str]]]:
@@ -145,7 +117,8 @@ def lead_with_interval(test: Mapping[str, Any]) -> str:
 
 def comparison_summary(result: Mapping[str, Any]) -> Iterator[str]:
     authors = f" by {result['authors']:,} authors" if result["authors"] else ""
-    yield "{n:,} documents{}, {l1s} L1s, majority baseline {majority:.3f}.".format(authors, **result)
+    baseline = f"majority baseline {result['majority']:.3f}"
+    yield f"{result['n']:,} documents{authors}, {result['l1s']} L1s, {baseline}."
     yield f"Brackets hold 95% intervals, and a system beats another if p is under {_LEVEL}."
     if (count := len(result["pairs"])) > 1:
         yield f"Each p is corrected for the {count} pairs by Holm's method."

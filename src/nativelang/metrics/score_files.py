@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nativelang.answers.calibration import Calibration
+from nativelang.answers.verdict import Assessment
 from nativelang.core.documents import FIELDS, Documents, batches, column, count_words
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.version import check_format
-from nativelang.methods.pieces import ScoreKind, higher_is_better, unanswered
+from nativelang.methods.contract import Method
+from nativelang.methods.pieces import ScoreKind, higher_is_better, log_softmax, pool, unanswered
+from nativelang.splits.authors import number_groups
 from nativelang.storage.files import new_file
 
 FORMAT_VERSION = 1
@@ -47,13 +52,35 @@ class ScoreTable:
     def column(self, name: str) -> list:
         return self.rows[name].to_pylist()
 
+    def logits(self) -> np.ndarray:
+        """The scores, turned if need be so that higher is better."""
+        return higher_is_better(self.scores, self.kind)
+
+    def probabilities(self) -> np.ndarray:
+        return np.exp(log_softmax(self.logits()))
+
     def top_labels(self) -> list[str | None]:
         """None where a row names no L1. In another program's table, that is any row of equal scores."""
         blank = unanswered(self.scores, self.kind)
         if self.details.get("made_elsewhere"):
             blank = np.ptp(self.scores, axis=1) == 0
-        best = higher_is_better(self.scores, self.kind).argmax(axis=1)
+        best = self.logits().argmax(axis=1)
         return [None if none else self.labels[top] for top, none in zip(best, blank, strict=True)]
+
+    def count_right(self) -> int:
+        return sum(top == label for top, label in zip(self.top_labels(), self.column("label"), strict=True))
+
+    def known_positions(self) -> np.ndarray:
+        """The rows whose true L1 is one that has scores."""
+        return np.flatnonzero([label in self.labels for label in self.column("label")])
+
+    def unknown_labels(self) -> Counter[str]:
+        """The documents of each true L1 that has no scores."""
+        return Counter(label for label in self.column("label") if label not in self.labels)
+
+    def writers(self) -> np.ndarray:
+        """A number for each row's author. A text with no author is its own."""
+        return number_groups(author or row for row, author in enumerate(self.column("author")))
 
     def to_arrow(self) -> pa.Table:
         """The rows, with a column of scores per L1."""
@@ -80,6 +107,28 @@ def describe_rows(documents: Documents, **counts: Sequence[int] | np.ndarray) ->
     columns["words"] = [count_words(text) for batch in batches(documents) for text in batch]
     blank = dict.fromkeys(ROW_SCHEMA.names, [None] * len(documents))
     return pa.table(blank | columns | counts, schema=ROW_SCHEMA)
+
+
+class Scored(NamedTuple):
+    """One model's scores of some documents."""
+
+    table: ScoreTable  # calibrated log-probabilities
+    raw: ScoreTable  # as the method gave them, such as a classifier's logits
+
+
+def score_tables(
+    documents: Documents, found: Assessment, method: Method, calibration: Calibration, origin: Origin
+) -> Scored:
+    """The assessment of these documents as tables, with a count of each one's pieces that are right."""
+    pieces, kind = found.pieces, method.score_kind
+    best = calibration.corrected(higher_is_better(pieces.scores, kind)).argmax(axis=1)
+    truth = np.array(column(documents, "label"), dtype=object)[pieces.document]
+    right = (np.array(method.labels, dtype=object)[best] == truth) & ~unanswered(pieces.scores, kind)
+    correct = np.bincount(pieces.document[right], minlength=len(documents))
+    rows = describe_rows(documents, pieces=np.bincount(pieces.document), pieces_correct=correct)
+    scores = np.where(found.unanswered[:, None], 0.0, found.log_probabilities)
+    table = ScoreTable(rows, method.labels, scores, "log-probability", origin)
+    return Scored(table, replace(table, scores=pool(pieces, kind), kind=kind))
 
 
 def join_tables(tables: Sequence[ScoreTable]) -> ScoreTable:

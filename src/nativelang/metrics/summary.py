@@ -1,46 +1,41 @@
 """The figures of metrics.json, from a score table."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from nativelang.answers.verdict import MIN_CONFIDENCE, MIN_WORDS, find_doubts
 from nativelang.core.errors import InputError
-from nativelang.methods.pieces import higher_is_better
-from nativelang.metrics import accuracy as figures
-from nativelang.metrics import breakdowns as near_misses
-from nativelang.metrics import breakdowns as reliability
-from nativelang.metrics.breakdowns import breakdowns
+from nativelang.metrics import accuracy, breakdowns
 from nativelang.metrics.score_files import ScoreTable
-from nativelang.splits.authors import number_groups
 
 
 def known_rows(table: ScoreTable) -> ScoreTable:
     """The documents whose true L1 is one that the model could have answered."""
-    truth = table.column("label")
-    known = np.flatnonzero([label in table.labels for label in truth])
-    if not len(known):
-        found = ", ".join(sorted({str(label) for label in truth})[:20])
+    if not len(known := table.select(table.known_positions())):
+        found = ", ".join(sorted(map(str, table.unknown_labels()))[:20])
         raise InputError(
             f"The data's L1s ({found}) include none that the model knows ({', '.join(table.labels)}). "
             "Check the label column, and give the same --merge-labels or --native as in training."
         )
-    return table.select(known)
+    return known
 
 
 def outcomes(table: ScoreTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Numbers of each row's true label, top label and author. A text with no author is its own."""
+    """Numbers of each row's true label, top label and author."""
     position = {label: number for number, label in enumerate(table.labels)}
     truth = np.array([position[label] for label in table.column("label")])
-    predicted = np.array([position[top] if top else figures.NO_ANSWER for top in table.top_labels()])
-    groups = number_groups(author or row for row, author in enumerate(table.column("author")))
-    return truth, predicted, groups
+    predicted = np.array([position[top] if top else accuracy.NO_ANSWER for top in table.top_labels()])
+    return truth, predicted, table.writers()
 
 
 def quick_metrics(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """Accuracy and macro F1 without intervals, for a trainer to watch."""
-    tallies = figures.tally(truth, predicted, int(max(truth.max(), predicted.max())) + 1)
-    return {name: float(figure(tallies)) for name, figure in figures.FIGURES.items()}
+    classes = int(max(truth.max(), predicted.max())) + 1
+    counts = accuracy.counts_by_author(truth, predicted, np.zeros_like(truth), classes).toarray()
+    return {name: float(figure(counts.reshape(3, -1))) for name, figure in accuracy.FIGURES.items()}
 
 
 def count_authors(table: ScoreTable) -> int | None:
@@ -54,27 +49,27 @@ def measure_accuracy(table: ScoreTable) -> dict[str, Any]:
 
     The ROC area is None unless there are two labels, and both have documents.
     """
-    known = known_rows(table)
+    known, classes = known_rows(table), len(table.labels)
     truth, predicted, groups = outcomes(known)
-    measured = figures.measure(truth, predicted, groups, len(table.labels))
+    measured = accuracy.measure(truth, predicted, groups, classes)
     per_label = {
-        "n": np.bincount(truth, minlength=len(table.labels)),
-        "precision": figures.precision(measured.tallies),
-        "recall": figures.recall(measured.tallies),
-        "f1": figures.f1(measured.tallies),
+        "n": np.bincount(truth, minlength=classes),
+        "precision": accuracy.precision(measured.counts),
+        "recall": accuracy.recall(measured.counts),
+        "f1": accuracy.f1(measured.counts),
     }
     area, area_interval = None, None
-    if len(table.labels) == 2 and per_label["n"].all():
-        first, second = higher_is_better(known.scores, known.kind).T
-        area, area_interval = figures.roc_area(truth == 1, second - first, groups)
+    if classes == 2 and per_label["n"].all():
+        first, second = known.logits().T
+        area, area_interval = accuracy.roc_area(truth == 1, second - first, groups)
     return {
         "n": len(known),
         "authors": count_authors(known),
         **measured.figures(),
-        "majority": figures.majority(truth),
+        "majority": accuracy.majority(truth),
         "roc_auc": area,
         "roc_auc_interval": area_interval,
-        "confusion": figures.confusion_matrix(truth, predicted, len(table.labels)).tolist(),
+        "confusion": accuracy.confusion_matrix(truth, predicted, classes).tolist(),
         "labels": table.labels,
         "per_label": {
             label: {name: values[number].item() for name, values in per_label.items()}
@@ -88,40 +83,80 @@ def piece_accuracy(table: ScoreTable) -> dict[str, Any] | None:
     known = known_rows(table)
     if known.rows["pieces"].null_count:
         return None
-    pieces, right = (np.array(known.column(name)) for name in ("pieces", "pieces_correct"))
-    # As a problem with two classes, in which the truth is always the first.
-    counts, (_, _, groups) = np.concatenate([right, pieces - right]), outcomes(known)
-    wrong, authors = np.repeat([0, 1], len(known)).repeat(counts), np.tile(groups, 2).repeat(counts)
-    found = figures.measure(np.zeros_like(wrong), wrong, authors, 2).figures()
-    return {"value": found["accuracy"], "interval": found["accuracy_interval"]}
+    pieces, right, groups = np.array(known.column("pieces")), known.column("pieces_correct"), known.writers()
+    resampled = [draw[groups] @ right / (draw[groups] @ pieces) for draw in accuracy.author_draws(groups)]
+    return {"value": sum(right) / int(pieces.sum()), "interval": accuracy.interval(np.array(resampled))}
 
 
 def summarise(table: ScoreTable) -> dict[str, Any]:
     """Figures on every document's top label, with no abstention."""
     known = known_rows(table)
     truth, predicted, groups = outcomes(known)
-    confidence, right = reliability.confidences(known), truth == predicted
-    scores = higher_is_better(known.scores, known.kind)
+    confidence, right, pieces = breakdowns.confidences(known), truth == predicted, piece_accuracy(known)
     return measure_accuracy(known) | {
-        "top_k": near_misses.top_k(scores, truth, predicted, groups),
-        "families": near_misses.by_family(table.labels, truth, predicted, groups),
-        "tree": near_misses.similarity_tree(table.labels, scores, truth),
+        "top_k": breakdowns.top_k(known.logits(), truth, predicted, groups),
+        "families": breakdowns.by_family(table.labels, truth, predicted, groups),
+        "tree": breakdowns.similarity_tree(table.labels, known.logits(), truth),
         "confidence": float(confidence.mean()),
-        "calibration_error": reliability.calibration_error(confidence, right),
-        "reliability": reliability.reliability(confidence, right),
-        "accuracy_by_coverage": reliability.accuracy_by_coverage(confidence, right),
-        "accuracy_by": breakdowns(known, right, confidence, groups),
-        "per_piece": _per_piece(known),
-        "unanswered": int(np.sum(predicted == figures.NO_ANSWER)),
-        "unknown_labels": dict(
-            Counter(label for label in table.column("label") if label not in table.labels)
-        ),
+        "calibration_error": breakdowns.calibration_error(confidence, right),
+        "reliability": breakdowns.reliability(confidence, right),
+        "accuracy_by_coverage": breakdowns.accuracy_by_coverage(confidence, right),
+        "accuracy_by": breakdowns.breakdowns(known, right, confidence, groups),
+        "per_piece": pieces and {"n": sum(known.column("pieces")), "accuracy": pieces["value"]},
+        "unanswered": int(np.sum(predicted == accuracy.NO_ANSWER)),
+        "unknown_labels": dict(table.unknown_labels()),
         "origin": table.origin,
     }
 
 
-def _per_piece(table: ScoreTable) -> dict[str, float] | None:
-    if table.rows["pieces"].null_count:
-        return None
-    pieces = sum(table.column("pieces"))
-    return {"n": pieces, "accuracy": sum(table.column("pieces_correct")) / pieces}
+def add_up(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The sum of nested counts."""
+    total = {}
+    for key in dict.fromkeys(key for part in parts for key in part):
+        values = [part[key] for part in parts if key in part]
+        total[key] = add_up(values) if isinstance(values[0], Mapping) else sum(values)
+    return total
+
+
+def count_labelled(table: ScoreTable, labelled: np.ndarray | None = None) -> dict[str, Counter[str]]:
+    """By true L1: its documents, those that get a label, and those whose label is right.
+
+    Without `labelled`, the scores alone decide, which know neither a text's language nor its strangeness.
+    """
+    if labelled is None:
+        rows = zip(find_doubts(table.probabilities(), MIN_CONFIDENCE, {}), table.column("words"), strict=True)
+        labelled = np.array([not doubt and (words is None or words >= MIN_WORDS) for doubt, words in rows])
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for truth, top, given in zip(table.column("label"), table.top_labels(), labelled, strict=True):
+        counts[str(truth)].update(n=1, labelled=int(given), right=int(given and top == truth))
+    return dict(counts)
+
+
+def checked_figures(table: ScoreTable) -> dict[str, Any]:
+    """The figures from the counts that `evaluation/evaluate.py` leaves in a table's details."""
+    checks = table.details.get("checks", {})
+    counts, unfamiliar = checks.get("labelled") or count_labelled(table), checks.get("unfamiliar")
+    known = add_up([counts[label] for label in counts if label in table.labels])
+    unknown = add_up([counts[label] for label in counts if label not in table.labels])
+    masking = None
+    if masked := checks.get("masking"):
+        masking = {
+            "n": masked["n"],
+            "accuracy_masked": masked["masked"] / masked["n"],
+            "accuracy_unmasked": masked["plain"] / masked["n"],
+            "retrained": bool(masked.get("retrained")),
+        }
+    return {
+        "coverage": known["labelled"] / known["n"],
+        "labelled_accuracy": known["right"] / known["labelled"] if known["labelled"] else None,
+        "unknown_coverage": unknown["labelled"] / unknown["n"] if unknown else None,
+        "labelled": dict(sorted(counts.items())),
+        "statuses": checks.get("statuses"),
+        "unfamiliar": unfamiliar and unfamiliar["flagged"] / unfamiliar["n"],
+        "label_sets": {
+            asked: {"coverage": sets["covered"] / sets["n"], "size": sets["members"] / sets["n"]}
+            for asked, sets in checks.get("sets", {}).items()
+        },
+        "hints": checks.get("hints"),
+        "masking": masking,
+    }

@@ -18,7 +18,7 @@ from nativelang.metrics.breakdowns import by_family, confidences, top_k
 from nativelang.metrics.comparison import TITLES, compare, correct
 from nativelang.metrics.score_files import ScoreTable, join_tables, read_scores, recorded_leaks
 from nativelang.metrics.summary import known_rows, measure_accuracy, outcomes, piece_accuracy
-from nativelang.metrics.warnings import result_warnings
+from nativelang.metrics.text_report import result_warnings
 from nativelang.recipes.corpora import Subset
 from nativelang.recipes.fits import Fit
 from nativelang.recipes.recipe import Cell, Recipe

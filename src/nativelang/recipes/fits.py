@@ -20,8 +20,8 @@ from nativelang.core.version import library_versions
 from nativelang.dataset_scripts.cache import package_digest
 from nativelang.evaluation.cross_validate import fit_and_score
 from nativelang.fitting.extra import Extra
-from nativelang.fitting.fit import check_corpora, fit
 from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import check_corpora, fit
 from nativelang.methods.contract import Context
 from nativelang.metrics.score_files import write_scores
 from nativelang.recipes.corpora import Subset
@@ -70,9 +70,7 @@ class Fit:
             texts = [plan.preprocessing(text) for test in tests for text in column(test.documents, "text")]
             store = MemberStore(self.work / "members", plan.preprocessing, texts)
         learn = partial(fit, train, plan, target, scratch / "fit", resume=True, extra=self.extra)
-        scored = fit_and_score(
-            lambda: learn(member_store=store).identifier, [test.documents for test in tests]
-        )
+        scored = fit_and_score(lambda: learn(member_store=store), [test.documents for test in tests])
         details = {
             "devices": world_size(),
             "cpu_seconds": round(time.process_time() - started + (store.seconds_saved if store else 0), 1),

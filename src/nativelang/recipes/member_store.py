@@ -110,14 +110,14 @@ class MemberStore:
         stored = StoredMember(job, self.folder / f"{name}.safetensors")
         if len(job.rows):
             stored.held_out(column(job.train.select(job.rows), "text"), job.rows)
-            sample = calibration_sample(job.train, job.rows, self.steps, seed)
+            sample = calibration_sample(job.train, job.rows, seed)
             stored.held_out(sample.texts, sample.rows)
         else:
             stored.score(column(job.train, "text"))
         if validation is None:
             stored.score(self.tests)
         else:
-            stored.score(calibration_sample(validation, np.arange(len(validation)), self.steps, seed).texts)
+            stored.score(calibration_sample(validation, np.arange(len(validation)), seed).texts)
         stored.keep(spent := time.process_time() - started)
         self.seconds_saved += stored.cost["cpu_seconds"] - spent
         self.versions |= stored.cost["versions"]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from nativelang.core.errors import InputError
 from nativelang.storage.files import checksum, read_json, write_json
@@ -16,6 +16,30 @@ MANIFEST = "nativelang.json"
 CHECKPOINT_RECORD = "masked_lm.json"  # what trainers/train_mlm.py writes beside a checkpoint
 
 
+class TrainingRecord(TypedDict, total=False):
+    """How a model was trained. A key is left out where it does not apply."""
+
+    seed: int
+    data_digest: str
+    corpora: list[str]
+    languages: list[str]  # of the training texts
+    documents: dict[str, int]  # by L1
+    authors: int | None  # None unless every text names its author
+    added_anonymous: bool  # some extra or self-labelled text names none
+    genres: dict[str, int]  # by corpus
+    extra: dict[str, Any]  # its corpora and counts, and the second model's weight
+    held_out: str  # the method's held-out plan
+    held_out_accuracy: float  # of a ready model
+    calibrated_on: list[str]  # the corpora that took the place of held-out authors
+    only_imitations: bool  # no real text calibrated it
+    adaptation: dict[str, Any]
+    # Other corpora that shaped the weights, and whose terms bind the model.
+    target_corpora: list[str]
+    tuning_corpora: list[str]
+    checkpoint_corpora: list[str]
+    caution: str
+
+
 @dataclass(frozen=True)
 class Manifest:
     method: str
@@ -23,8 +47,7 @@ class Manifest:
     options: dict[str, Any]
     preprocessing: dict[str, Any]
     calibration: dict[str, Any]
-    # The seed, the data's digest, corpora and counts.
-    training: dict[str, Any] = field(default_factory=dict)
+    training: TrainingRecord = field(default_factory=TrainingRecord)
     versions: dict[str, str] = field(default_factory=dict)
     # The size in bytes of each file that the method needs, by relative path.
     files: dict[str, int] = field(default_factory=dict)

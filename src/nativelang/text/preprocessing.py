@@ -1,13 +1,13 @@
 """What is done to every text before a method sees it, and how much evidence is then left."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from nativelang.core.documents import Documents, map_texts
+from nativelang.core.documents import FIELDS, Documents, batches, map_texts
 from nativelang.text.cleaning import clean
 from nativelang.text.typography import neutral, sentence_case
 
@@ -67,6 +67,7 @@ _UNSPACED_WORD = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{4}|[\u304
 _LONGEST_MEAN_WORD = 12
 
 Typography = Literal["neutral", "kept"]
+_NEUTRAL = "neutral_text"  # the column that `with_neutral_texts` adds
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,23 @@ class Preprocessing:
             cleaned = [*map(mask, cleaned)]
         return [*map(sentence_case, cleaned)] if self.typography == "neutral" else cleaned
 
+    def with_neutral_texts(self, documents: Documents) -> Documents:
+        """Loaded documents, with the costly step done once for all the fits and tests that will use them."""
+        if self.typography == "kept" or _NEUTRAL in documents.column_names:
+            return documents
+        return map_texts(documents, self._neutral, "Preparing texts", into=_NEUTRAL)
+
+    def cleaned_batches(self, documents: Documents, size: int) -> Iterator[list[str]]:
+        """What `cleaned` gives for the documents' texts, a batch at a time."""
+        if _NEUTRAL not in documents.column_names:
+            return map(self.cleaned, batches(documents, size=size))
+        return ([*map(without_repeats, texts)] for texts in batches(documents, _NEUTRAL, size))
+
     def for_training(self, documents: Documents) -> Documents:
         """Documents are cleaned when they are loaded. This does the rest, and leaves their repeats."""
+        if _NEUTRAL in documents.column_names:
+            documents = documents.remove_columns("text").rename_column(_NEUTRAL, "text")
+            return map_texts(documents.select_columns(list(FIELDS)), self.masked, "Preparing texts")
         if not self.mask and self.typography == "kept":
             return documents
         return map_texts(documents, lambda texts: self.masked([*self._neutral(texts)]), "Preparing texts")
