@@ -23,7 +23,7 @@ BATCH_SIZES = (1, 2, 4, 16)
 def time_pipeline(model: str, texts: list[str]) -> dict[int, float]:
     from transformers import pipeline
 
-    from nativelang.trainers.common.hardware import quiet
+    from nativelang.trainers.hardware import quiet
 
     with quiet():
         classify = pipeline("text-classification", model, device="cpu")
@@ -49,7 +49,7 @@ def main() -> None:
     from nativelang.metrics.summary import summarise
     from nativelang.metrics.text_report import headline
     from nativelang.splits.folds import read_folds
-    from nativelang.trainers.common.pretrained import load_tokenizer
+    from nativelang.trainers.pretrained import load_tokenizer
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

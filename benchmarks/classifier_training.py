@@ -14,7 +14,7 @@ from measuring import cpu_seconds, in_new_process
 from nativelang.cli.flags import add_data_flags, data_options
 from nativelang.core.documents import from_rows
 from nativelang.methods.contract import Context
-from nativelang.trainers.classifier.method import Classifier, ClassifierOptions
+from nativelang.trainers.train_cls import Classifier, ClassifierOptions
 
 Rows = list[dict[str, str]]
 
@@ -55,7 +55,7 @@ def train_stock(rows: Rows, labels: list[str], model: str, padding: str) -> None
 
 
 def timed(rows: Rows, model: str, padding: str | None) -> float:
-    from nativelang.trainers.common.hardware import quiet
+    from nativelang.trainers.hardware import quiet
 
     labels = sorted({row["label"] for row in rows})
 
@@ -69,7 +69,7 @@ def timed(rows: Rows, model: str, padding: str | None) -> float:
 
 def main() -> None:
     from nativelang.dataset_scripts.load import load_documents
-    from nativelang.trainers.common.splitter import TextSplitter
+    from nativelang.trainers.tokenization import TextSplitter
 
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

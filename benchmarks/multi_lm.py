@@ -17,8 +17,8 @@ from measuring import cpu_seconds
 
 from nativelang.core.documents import from_rows
 from nativelang.methods.contract import Context
-from nativelang.trainers.common.pretrained import load_tokenizer
-from nativelang.trainers.multi_lm.method import MultiLM, MultiLMOptions
+from nativelang.trainers.pretrained import load_tokenizer
+from nativelang.trainers.train_lm import MultiLM, MultiLMOptions
 
 LABELS = [f"L1 {number}" for number in range(14)]
 PEER = "whole models, as published"

@@ -54,7 +54,7 @@ def widget_examples(folder: Path) -> list[dict[str, Any]]:
     import torch
     from transformers import AutoModelForSequenceClassification
 
-    from nativelang.trainers.common.pretrained import load_model, load_tokenizer
+    from nativelang.trainers.pretrained import load_model, load_tokenizer
 
     # The method's own `score` would wait for the other processes of a launch, and only one saves.
     model, tokenizer = load_model(AutoModelForSequenceClassification, folder), load_tokenizer(folder)

@@ -11,11 +11,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from support.fixtures import write_csv
+from support.neural import run_script
 from support.noise import noise_rows, redrafted, renamed, without
 
 import nativelang
 from nativelang import InputError
-from nativelang.cli.scripts.masked_lm import main as train_mlm
 from nativelang.metrics.score_files import read_scores
 from nativelang.model_cards.history import History
 from nativelang.recipes import fits
@@ -176,7 +176,10 @@ def test_a_student_has_seen_what_its_teacher_has(model, bert):
 def test_a_classifier_has_seen_what_its_masked_lm_has(bert, tmp_path):
     texts = write_csv(tmp_path / "texts.csv", without(FIRST[:9], "author"))
     assert (
-        train_mlm(["--data", texts, "--model", bert, "--output_dir", tmp_path / "lm", "--set", "epochs=0.1"])
+        run_script(
+            "train_mlm",
+            ["--data", texts, "--model", bert, "--output_dir", tmp_path / "lm", "--set", "epochs=0.1"],
+        )
         == 0
     )
     options = {"model": str(tmp_path / "lm"), "epochs": 0.01}

@@ -21,8 +21,8 @@ from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang import load_corpus
 from nativelang.cli.main import main
-from nativelang.cli.scripts import masked_lm as masked_lm_script
 from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.trainers import train_mlm
 
 LABELS = ["French", "German", "Spanish"]
 SMALL = "--set max_features=2500"
@@ -112,7 +112,7 @@ def make():
         Path(f"answers/{name}.jsonl").write_text(run(f"predict models/{name} texts.jsonl {ASKED}"))
     Path("answers/explained.jsonl").write_text(run(f"predict models/stack --explain --text '{texts[0]}'"))
     flags = "--data train.csv --model bert --output_dir masked-lm --set epochs=1 --set max_tokens=32"
-    assert masked_lm_script.main(flags.split()) == 0
+    train_mlm.main(flags.split())
 
     run(f"cv train.csv --folds 3 {SMALL} --out scores/ngram")
     run("cv train.csv --folds-file scores/ngram/folds.json --method naive-bayes --out scores/naive-bayes")

@@ -14,7 +14,7 @@ from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.evaluation.tune import _open_study, search_space
 from nativelang.fitting.plan import Plan
 from nativelang.methods.pieces import PieceScores
-from nativelang.trainers.classifier.method import Classifier
+from nativelang.trainers.train_cls import Classifier
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -92,7 +92,7 @@ def test_a_study_with_no_held_out_authors_is_refused_before_training(tune, monke
 
 
 def test_a_trials_model_is_freed_before_the_next_is_loaded(tune, monkeypatch):
-    new_model, models, alive = Classifier._new_model, [], []
+    new_model, models, alive = Classifier.new_model, [], []
 
     def counting(method):
         alive.append(sum(model() is not None for model in models))
@@ -100,7 +100,7 @@ def test_a_trials_model_is_freed_before_the_next_is_loaded(tune, monkeypatch):
         models.append(weakref.ref(model))
         return model
 
-    monkeypatch.setattr(Classifier, "_new_model", counting)
+    monkeypatch.setattr(Classifier, "new_model", counting)
     tune("study", "--set", "epochs=1", "--set", "batch_size=32", "--trials", 3)
     assert alive == [0, 0, 0]
 

@@ -9,11 +9,10 @@ from huggingface_hub import ModelCard
 from support.cards import run_snippets
 from support.fixtures import write_csv
 from support.loopback_hub import TOKEN
-from support.neural import few_learners
+from support.neural import few_learners, run_script
 from support.tiny_models import tiny_bert
 
 from nativelang import Identifier
-from nativelang.cli.scripts import masked_lm, method
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +25,7 @@ def script(bert, tmp_path, capsys):
     def run(*flags, corpus="essays", out="trained", masked=False):
         data = write_csv(tmp_path / "data.csv", [row | {"corpus": corpus} for row in few_learners()])
         words = ["--data", data, "--model", bert, "--output_dir", tmp_path / out, "--max_steps", 1, *flags]
-        code = masked_lm.main(words) if masked else method.main("classifier", words)
+        code = run_script("train_mlm" if masked else "train_cls", words)
         return code, capsys.readouterr().err
 
     return run

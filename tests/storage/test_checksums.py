@@ -10,7 +10,7 @@ from support.score_tables import table_of
 from nativelang import InputError
 from nativelang.metrics.score_files import read_scores, write_scores
 from nativelang.recipes import member_store
-from nativelang.trainers.probe.cache import TensorCache
+from nativelang.trainers.probe_cache import TensorCache
 
 SCORE = 0.123456789
 

@@ -1,8 +1,10 @@
 """Small data and quick fits for the tests of the transformer methods."""
 
 from contextlib import contextmanager
+from importlib import import_module
 from unittest import mock
 
+from nativelang.cli.main import guarded
 from nativelang.core.documents import column, from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.methods.contract import Context
@@ -36,10 +38,15 @@ def new_scores(method):
     return method.score(column(few_learners(seed=1), "text")).scores
 
 
+def run_script(name, flags):
+    """The exit code of `trainers/NAME.py`."""
+    return guarded(lambda: import_module(f"nativelang.trainers.{name}").main(flags))
+
+
 @contextmanager
 def killed_after(steps):
     """Interrupt training, as Ctrl-C would, once it has begun more than `steps` updates."""
-    from nativelang.trainers.common.callbacks import Progress
+    from nativelang.trainers.callbacks import Progress
 
     allowed = iter(range(steps))
 

@@ -12,17 +12,19 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from support.fixtures import write_csv
 from support.neural import LABELS, PLAIN_SGD, few_learners, fitted, new_scores
 from support.tiny_models import tiny_bert, tiny_gpt2
 
 from nativelang.cli.main import main
 from nativelang.core.documents import column
+from nativelang.fitting.masked_lm import train_masked_lm
 from nativelang.methods.contract import Context
-from nativelang.methods.registry import method_class, method_options
+from nativelang.methods.registry import METHODS, method_class, method_options
 from nativelang.metrics.score_files import read_scores
-from nativelang.trainers.common.hardware import process_state
-from nativelang.trainers.masked_lm.training import MaskedLMOptions, continue_training
+from nativelang.trainers.hardware import process_state
+from nativelang.trainers.options import MaskedLMOptions
 
 ROOT = Path(__file__).parents[2]
 
@@ -46,7 +48,7 @@ def classifier(inputs, out):
 
 
 def batches_by_length(inputs, out):
-    with mock.patch("nativelang.trainers.common.trainer.lengths_are_mixed", return_value=True):
+    with mock.patch("nativelang.trainers.base_trainer.lengths_are_mixed", return_value=True):
         return _scores("classifier", inputs / "bert")
 
 
@@ -55,11 +57,9 @@ def adversarial(inputs, out):
 
 
 def masked_lm(inputs, out):
-    options = MaskedLMOptions(model=str(inputs / "bert"), epochs=2, batch_size=8)
-    result = continue_training(
-        few_learners(), few_learners(1), options, Context(training_arguments=PLAIN_SGD)
-    )
-    return result.model.get_input_embeddings().weight.detach().numpy()
+    options = MaskedLMOptions(model=str(inputs / "bert"), epochs=2, batch_size=8, validation_share=0.2)
+    train_masked_lm(few_learners(), options, Context(training_arguments=PLAIN_SGD), out)
+    return load_file(out / "model.safetensors")["bert.embeddings.word_embeddings.weight"]
 
 
 def multi_lm_adapters(inputs, out):
@@ -72,7 +72,7 @@ def multi_lm_whole(inputs, out):
 
 def probe(inputs, out):
     # Small chunks give both processes work, and the last round leaves one of them with none.
-    with mock.patch("nativelang.trainers.probe.method._CHUNK_TEXTS", 8):
+    with mock.patch("nativelang.trainers.probe._CHUNK_TEXTS", 8):
         method = method_class("probe")(
             LABELS, method_options("probe", {"model": str(inputs / "gpt2"), "cache_gb": 0})
         )
@@ -82,7 +82,11 @@ def probe(inputs, out):
 
 def train_cls_script(inputs, out):
     flags = ["--data", inputs / "data.csv", "--model", inputs / "bert", "--output_dir", out, "--max_steps", 3]
-    with mock.patch("sys.argv", ["", *flags, "--optim", "sgd"]), pytest.raises(SystemExit, match="0"):
+    with (
+        mock.patch("sys.argv", ["", *flags, "--optim", "sgd"]),
+        mock.patch.dict(METHODS),
+        pytest.raises(SystemExit, match="0"),
+    ):
         runpy.run_path(str(ROOT / "trainers/train_cls.py"), run_name="__main__")
     return read_scores(out.with_suffix(".work") / "validation.parquet").scores
 

@@ -16,7 +16,7 @@ from transformers import (
     GPT2Tokenizer,
 )
 
-from nativelang.trainers.common.pretrained import save_checkpoint
+from nativelang.trainers.pretrained import save_checkpoint
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789.,!?'"
 

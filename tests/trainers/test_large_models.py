@@ -11,9 +11,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Traini
 from nativelang.core.errors import InputError
 from nativelang.methods.contract import Context
 from nativelang.methods.registry import method_class, method_options
-from nativelang.trainers.classifier.trainer import ClassifierTrainer
-from nativelang.trainers.common.arguments import training_arguments
-from nativelang.trainers.common.pretrained import save_checkpoint
+from nativelang.trainers.arguments import training_arguments
+from nativelang.trainers.pretrained import save_checkpoint
+from nativelang.trainers.train_cls import ClassifierTrainer
 
 HALF = {"precision": "bf16", "scoring_precision": "bf16"}
 
@@ -32,9 +32,7 @@ def checkpoint(request, gpt2, tmp_path_factory):
 
 @pytest.fixture
 def half_is_fast():
-    with mock.patch(
-        "nativelang.trainers.common.hardware._cpu_is_fast_at", lambda asked: asked == "bf16"
-    ) as patch:
+    with mock.patch("nativelang.trainers.hardware._cpu_is_fast_at", lambda asked: asked == "bf16") as patch:
         yield patch
 
 
@@ -61,7 +59,7 @@ def test_adapters_train_in_float32_on_small_frozen_weights_and_end_as_a_stock_mo
         return model
 
     monkeypatch.setattr(ClassifierTrainer, "run", watched)
-    monkeypatch.setattr("nativelang.trainers.common.trainer._LARGE_MODEL", 1000)
+    monkeypatch.setattr("nativelang.trainers.base_trainer._LARGE_MODEL", 1000)
     method = fitted("classifier", checkpoint, lora_rank=2, four_bit=four_bit, epochs=0.3, **HALF)
     frozen = torch.uint8 if four_bit else torch.bfloat16
     assert seen == {"trained": {torch.float32}, "frozen": {frozen}, "recomputed": True}
@@ -80,8 +78,8 @@ def test_a_probe_trained_in_half_precision_opens_in_float32(checkpoint, half_is_
     method = method_class("probe")(LABELS, options)
     method.fit(few_learners(), None, None)
     again = reloaded(method, tmp_path, scoring_precision="float32")
-    assert (method.frozen.model.dtype, again.frozen.model.dtype) == (torch.bfloat16, torch.float32)
-    assert len(again.frozen.model.layers) == 1
+    assert (method.extractor.model.dtype, again.extractor.model.dtype) == (torch.bfloat16, torch.float32)
+    assert len(again.extractor.model.layers) == 1
     np.testing.assert_allclose(new_scores(again), new_scores(method), atol=0.05)
 
 

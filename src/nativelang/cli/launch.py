@@ -17,14 +17,6 @@ def _cpu_settings(processes: int) -> dict[str, str]:
     return {name: os.environ.get(name, value) for name, value in settings.items()}
 
 
-def quieten_torch() -> None:
-    """Stop each process from advising, at length, on a setting that some models need.
-
-    torch reads this when it is imported, and launched processes inherit it.
-    """
-    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
-
-
 def launch(devices: int, argv: Sequence[str], module: str = "nativelang") -> int:
     """Run `python -m module argv` on `devices` GPUs, or as that many CPU processes. Returns its exit code."""
     import torch
@@ -32,7 +24,8 @@ def launch(devices: int, argv: Sequence[str], module: str = "nativelang") -> int
     from accelerate.utils import patch_environment
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
-    quieten_torch()
+    # Otherwise each process advises, at length, on a setting that some models need.
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     gpus = torch.accelerator.device_count()
     if 0 < gpus < devices:
         raise InputError(

@@ -1,1 +1,0 @@
-"""The command lines of the `trainers/train_*.py` scripts."""

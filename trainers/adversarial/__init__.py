@@ -1,1 +1,0 @@
-"""A classifier that is trained to ignore the domain."""

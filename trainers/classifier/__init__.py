@@ -1,1 +1,0 @@
-"""A fine-tuned sequence classifier."""

@@ -1,1 +1,0 @@
-"""A classifier that learns from another model's scores."""

@@ -1,1 +1,0 @@
-"""Continued masked-LM training on unlabelled text."""

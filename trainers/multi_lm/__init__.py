@@ -1,1 +1,0 @@
-"""One language model per L1."""

@@ -1,0 +1,235 @@
+"""Loading and saving pretrained models, and LoRA. Whatever goes wrong becomes one line with a remedy."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import errors as hub_errors
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+    BitsAndBytesConfig,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+from transformers.activations import NewGELUActivation
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+
+from nativelang.core.errors import InputError, causes, first_line, is_full_disk
+from nativelang.storage.hub import pinned_checkpoint
+from nativelang.storage.manifest import check_checkpoint
+from nativelang.trainers.hardware import compute_dtype, device, quiet
+from nativelang.trainers.options import Precision
+
+# A tokenizer that knows no limit reports 1e30.
+_NO_LIMIT = 1_000_000
+
+
+def _explain(name: str, error: Exception) -> str:
+    def caused_by(*kinds: type) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes(error))
+
+    if is_full_disk(error):
+        return f"The disk is too full to download checkpoint {name}. Free some space, or set HF_HOME."
+    if "for this kind of AutoModel" in str(error):
+        return f"Checkpoint {name} is the wrong kind of model for this method. Choose another with --model."
+    if Path(name).is_dir():
+        return f"{name} is damaged or is no checkpoint ({first_line(error)}). Restore it, or choose another."
+    if caused_by(hub_errors.GatedRepoError):
+        return f"Checkpoint {name} is gated. Ask for access on its Hub page, then run `hf auth login`."
+    if caused_by(hub_errors.HFValidationError, hub_errors.HfHubHTTPError):
+        return (
+            f"Checkpoint {name} is not a folder, and the Hub did not provide it. "
+            "Check the spelling, or run `hf auth login` if it is private."
+        )
+    if caused_by(hub_errors.LocalEntryNotFoundError, hub_errors.OfflineModeIsEnabled):
+        return (
+            f"Checkpoint {name} is not a folder or an earlier download, and the Hub is offline or out of "
+            "reach. Check the spelling and the connection, or give a folder with --model."
+        )
+    return f"Cannot load checkpoint {name} ({first_line(error)}). Choose another with --model."
+
+
+@contextmanager
+def loading_checkpoint(checkpoint: str | Path) -> Iterator[str]:
+    """Yield the name to load from, and turn any failure of the block into an InputError."""
+    name = str(Path(checkpoint).expanduser()) if str(checkpoint).startswith("~/") else str(checkpoint)
+    try:
+        with quiet():
+            yield pinned_checkpoint(name)
+    except InputError:
+        raise
+    # The loaders raise many unrelated types, and `tokenizers` raises a bare Exception.
+    except Exception as error:
+        raise InputError(_explain(name, error)) from error
+
+
+def load_config(checkpoint: str | Path) -> PreTrainedConfig:
+    with loading_checkpoint(checkpoint) as name:
+        return AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
+def load_tokenizer(checkpoint: str | Path) -> PreTrainedTokenizerBase:
+    """The checkpoint's tokenizer, with a pad token and the model's true length limit."""
+    config = load_config(checkpoint)
+    with loading_checkpoint(checkpoint) as name:
+        # A writer who types "[SEP]" or "</s>" has written text, not a control token.
+        tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, trust_remote_code=False)
+    # With its files missing, a tokenizer still loads, and knows only its special tokens.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise InputError(f"Checkpoint {name} has no tokenizer files. Restore them, or choose another.")
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
+    # Padding on the left would shift absolute positions. Only XLNet's kind of head needs it.
+    tokenizer.padding_side = "left" if getattr(config, "summary_type", None) == "last" else "right"
+    positions = getattr(config, "max_position_embeddings", None) or 0
+    if 0 < positions < tokenizer.model_max_length:
+        tokenizer.model_max_length = positions - (2 if "roberta" in config.model_type else 0)
+    if tokenizer.model_max_length > _NO_LIMIT:
+        tokenizer.model_max_length = 512
+    return tokenizer
+
+
+def _in_four_bits(precision: Precision) -> dict[str, Any]:
+    if not find_spec("bitsandbytes"):
+        raise InputError(
+            'four_bit needs bitsandbytes. In nativelang\'s folder, run: pip install ".[four-bit]"'
+        )
+    config = BitsAndBytesConfig(
+        load_in_4bit=True,
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_compute_dtype=compute_dtype(precision, device()),
+        llm_int8_skip_modules=["score", "classifier", "pre_classifier", "pooler"],  # these are trained
+    )
+    return {"quantization_config": config, "device_map": {"": device()}}
+
+
+def load_model(
+    auto_class: Any,
+    checkpoint: str | Path,
+    complete: bool = False,
+    precision: Precision = "float32",
+    four_bit: bool = False,
+    **settings: Any,
+) -> PreTrainedModel:
+    """A model in float32. `settings` go to `from_pretrained`.
+
+    If `precision` means half precision here, the weights keep the type that they were saved in, which is
+    half for large models. With `complete`, weights that the checkpoint lacks are an error, instead of
+    starting at random.
+    """
+    settings["dtype"] = torch.float32 if compute_dtype(precision, device()) == torch.float32 else "auto"
+    settings |= _in_four_bits(precision) if four_bit else {}
+    with loading_checkpoint(checkpoint) as name:
+        check_checkpoint(Path(name))
+        model, report = auto_class.from_pretrained(
+            name, output_loading_info=True, trust_remote_code=False, **settings
+        )
+    # A bare encoder has a pooler, which a masked LM's checkpoint lacks and we never read.
+    if complete and (missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]):
+        raise InputError(
+            f"Checkpoint {name} lacks weights that this method needs, such as "
+            f"{min(missing)}. Restore it, or choose another."
+        )
+    return model
+
+
+def save_checkpoint(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
+    """Write what plain `from_pretrained` and `pipeline` read: JSON and safetensors only."""
+    with quiet():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+
+
+def add_lora(
+    model: PreTrainedModel, rank: int, modules: list[str] | str = "all-linear", **settings: Any
+) -> PreTrainedModel | PeftModel:
+    """The model, frozen but for new adapters. Rank 0 leaves it as it is. `settings` go to LoraConfig."""
+    if not rank:
+        return model
+    config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=modules, **settings)
+    with quiet():
+        adapted = get_peft_model(model, config)
+    for weight in adapted.parameters():
+        if weight.requires_grad:  # a head that is trained whole has the type of the frozen weights
+            weight.data = weight.data.float()
+    return adapted
+
+
+def merge_lora(model: PreTrainedModel | PeftModel) -> PreTrainedModel:
+    """A plain model with any adapters folded in, which loads without PEFT or the base checkpoint."""
+    if not isinstance(model, PeftModel):
+        return model
+    return model.merge_and_unload().to(model.get_input_embeddings().weight.dtype)
+
+
+def is_masked(checkpoint: str | Path) -> bool:
+    """Whether the checkpoint fills in masks, as BERT does, or else predicts the next token."""
+    config = load_config(checkpoint)
+    if config.is_encoder_decoder:
+        raise InputError(
+            f"Checkpoint {checkpoint} is an encoder-decoder. Choose a causal or masked LM with --model."
+        )
+    return config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False)
+
+
+def _sees_ahead(model: PreTrainedModel) -> bool:
+    with torch.no_grad():
+        first, second = (model(input_ids=torch.tensor([[1, later]])).logits[0, 0] for later in (2, 3))
+    return not torch.allclose(first, second, atol=1e-3)
+
+
+def fuse_activations(model: PreTrainedModel) -> None:
+    """GPT-2's activation function, in one kernel instead of seven."""
+    for name, module in list(model.named_modules()):
+        if isinstance(module, NewGELUActivation):
+            model.set_submodule(name, torch.nn.GELU(approximate="tanh"))
+
+
+def load_headless_lm(checkpoint: str | Path) -> PreTrainedModel:
+    """The model, whose `logits` are the states that its output layer would have read. It saves as usual."""
+    auto_class = AutoModelForMaskedLM if is_masked(checkpoint) else AutoModelForCausalLM
+    model = load_model(auto_class, checkpoint, complete=True)
+    model.config.use_cache = False
+    # XLNet loads as a causal model, and would read each token that it is asked to predict.
+    if auto_class is AutoModelForCausalLM and _sees_ahead(model):
+        raise InputError(
+            f"Checkpoint {checkpoint} is neither a causal nor a masked LM. "
+            "Choose another with --model, such as a GPT-2, Llama, BERT or RoBERTa."
+        )
+    fuse_activations(model)
+    head, sample = model.get_output_embeddings(), torch.arange(2)[None]
+    if isinstance(head, torch.nn.Linear):
+        with torch.no_grad():
+            logits = model(input_ids=sample).logits
+            head.forward = lambda states: states
+            states = model(input_ids=sample).logits
+            if states.shape[-1] == head.in_features and torch.allclose(
+                torch.nn.functional.linear(states, head.weight, head.bias), logits, atol=1e-3
+            ):
+                return model
+    raise InputError(
+        f"Checkpoint {checkpoint} does not end in a plain linear output layer, which this method needs. "
+        "Choose another with --model, such as a GPT-2, Llama, BERT or RoBERTa."
+    )
+
+
+def output_weights(
+    model: PreTrainedModel, vocabulary: torch.Tensor | None = None
+) -> tuple[torch.Tensor, torch.Tensor | None]:
+    """The output layer's weight and bias, for the token ids in `vocabulary` or for all.
+
+    The weight is centred, which leaves the softmax as it is. GPT-2's own logits lie near -100,
+    where bf16 counts in steps of half a nat.
+    """
+    head = model.get_output_embeddings()
+    rows = slice(None) if vocabulary is None else vocabulary
+    weight = head.weight[rows]
+    return weight - weight.detach().mean(dim=0), None if head.bias is None else head.bias[rows]

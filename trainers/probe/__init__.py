@@ -1,1 +1,0 @@
-"""A linear model on a frozen language model."""
