@@ -22,8 +22,8 @@ from nativelang.methods.registry import (
     DEFAULT_METHOD,
     METHODS,
     chosen_method_class,
-    method_class,
     method_names,
+    options_class,
 )
 from nativelang.metrics.text_report import text_report
 from nativelang.ready.catalog import is_built, place_of
@@ -55,7 +55,7 @@ def add_method_flags(parser: ArgumentParser, default: str | None = DEFAULT_METHO
     group.add_argument("--model", metavar="CHECKPOINT", help="the pretrained model, or the name of an llm")
     flags.add_set_flag(group)
     _add_target_flags(parser)
-    parser.epilog = flags.options_help({name: method_class(name).options_class for name in METHODS})
+    parser.epilog = flags.options_help({name: options_class(name) for name in METHODS})
 
 
 def add_extra_flag(parser: ArgumentParser) -> None:

@@ -27,12 +27,20 @@ METHODS = {
     "ridge": "nativelang.stacking.linear.ridge:Ridge",
     "stack": "nativelang.stacking.ensemble.stack:Stack",
     "best": "nativelang.stacking.ensemble.stack:Best",
-    "classifier": "nativelang.trainers.classifier.method:Classifier",
-    "distilled": "nativelang.trainers.distilled.method:Distilled",
-    "multi-lm": "nativelang.trainers.multi_lm.method:MultiLM",
-    "probe": "nativelang.trainers.probe.method:Probe",
-    "adversarial": "nativelang.trainers.adversarial.method:Adversarial",
+    "classifier": "nativelang.trainers.train_cls:Classifier",
+    "distilled": "nativelang.trainers.train_distil:Distilled",
+    "multi-lm": "nativelang.trainers.train_lm:MultiLM",
+    "probe": "nativelang.trainers.probe:Probe",
+    "adversarial": "nativelang.trainers.train_dann:Adversarial",
     "llm": "nativelang.llm.method:Llm",
+}
+# The modules of these methods import torch, so their options stand apart, in trainers/options.py.
+_TRANSFORMER_OPTIONS = {
+    "classifier": "ClassifierOptions",
+    "distilled": "DistilledOptions",
+    "multi-lm": "MultiLMOptions",
+    "probe": "ProbeOptions",
+    "adversarial": "AdversarialOptions",
 }
 _WRAP_ESTIMATOR = "nativelang.stacking.estimator:estimator_method"
 
@@ -73,7 +81,7 @@ def method_class(name: str) -> type[Method]:
     """A registered method. A saved model names its method, and must not choose any other code to run."""
     if name in METHODS:
         # A transformer may first miss a library of [train], which alone would not be enough for it.
-        with naming_extras("transformers" if METHODS[name].startswith("nativelang.trainers.") else None):
+        with naming_extras("transformers" if name in _TRANSFORMER_OPTIONS else None):
             return resolve_name(METHODS[name])
     if not is_registered(name):
         raise InputError(f"There is no method {name!r}. {suggest(name, method_names())}")
@@ -92,9 +100,16 @@ def chosen_method_class(method: Any) -> type[Method]:
     return _as_method(_imported(method))
 
 
+def options_class(name: str) -> type[MethodOptions]:
+    """The dataclass of a registered method's options, found without importing torch."""
+    if name in _TRANSFORMER_OPTIONS:
+        return resolve_name(f"nativelang.trainers.options:{_TRANSFORMER_OPTIONS[name]}")
+    return method_class(name).options_class
+
+
 def method_options(name: str, values: Mapping[str, Any]) -> MethodOptions:
     """The options of a registered method, checked, with `values` in place of the defaults."""
-    return build_options(method_class(name).options_class, values, f"Method {name}")
+    return build_options(options_class(name), values, f"Method {name}")
 
 
 def check_savable(name: str) -> None:

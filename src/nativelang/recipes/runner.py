@@ -156,7 +156,7 @@ def unfinished(jobs: Sequence[Job]) -> list[Task]:
 
 def check_checkpoints(tasks: Sequence[Task]) -> None:
     if names := sorted({name for task in tasks for name in task.fit.system.checkpoints()}):
-        from nativelang.trainers.common.pretrained import load_tokenizer
+        from nativelang.trainers.pretrained import load_tokenizer
 
         for name in names:
             try:

@@ -25,7 +25,7 @@ from nativelang.splits.protocols import Protocol, find_protocol
 from nativelang.stacking.ensemble.members import FileOptions
 from nativelang.text.cleaning import clean
 from nativelang.text.retyping import FORMS
-from nativelang.trainers.masked_lm.training import MaskedLMOptions
+from nativelang.trainers.options import MaskedLMOptions
 
 TEST = "test"  # as a target: the test texts themselves
 # The keys under `data` that reach extra data. The others choose and split the data that is tested on.

@@ -1,0 +1,1 @@
+"""Old import paths, until their last callers have moved."""

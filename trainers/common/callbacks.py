@@ -1,0 +1,1 @@
+from nativelang.trainers.callbacks import Diverged as Diverged

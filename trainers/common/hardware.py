@@ -1,0 +1,1 @@
+from nativelang.trainers.hardware import from_main_process as from_main_process

@@ -1,0 +1,1 @@
+from nativelang.trainers.options import NeuralOptions as NeuralOptions
