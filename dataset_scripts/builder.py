@@ -1,4 +1,4 @@
-"""What every builder shares: finding the release, caching by content, and counting what is skipped.
+"""The base classes of builders: finding a release's files, caching by content, and counting skipped rows.
 
 A builder writes one table: the document's fields, and `split` where the release has splits.
 """
@@ -30,14 +30,14 @@ from nativelang.readers.folders import walk
 from nativelang.readers.streams import damaged, without_surrogates
 from nativelang.storage.cache import cache_folder
 
-Row = dict[str, str | None]
+Document = dict[str, str | None]
 
 COLUMNS = (*FIELDS, "split")
 SCHEMA = pa.schema([(name, pa.string()) for name in COLUMNS])
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 8_000_000
 
 
-def _table(rows: list[Row]) -> pa.Table:
+def _table(rows: list[Document]) -> pa.Table:
     try:
         return pa.Table.from_pylist(rows, SCHEMA)
     except UnicodeEncodeError:
@@ -61,7 +61,7 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
         digest = fingerprint(type(self).__name__, *inputs)
         super().__init__(cache_dir=str(cache_folder("datasets")), hash=digest)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Document]:
         raise NotImplementedError
 
     def usual_join(self, protocol: str | None) -> tuple[str, int] | None:
@@ -86,7 +86,7 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
         return [datasets.SplitGenerator("documents")]
 
     def _generate_tables(self) -> Iterator[tuple[int, pa.Table]]:
-        batch: list[Row] = []
+        batch: list[Document] = []
         number = size = 0
         for row in track(self.rows(), f"Reading {self.source}"):
             if len(batch) >= _BATCH_ROWS or size >= _BATCH_CHARACTERS:
@@ -126,7 +126,7 @@ class CorpusBuilder(DocumentBuilder):
         source = f"{self.corpus}:{path}"
         super().__init__(source, self.layout, sorted(self.chosen), self.columns, files_digest(self.files))
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         """The corpus's rows, from `self.files`. Labels may be codes, and authors need no prefix."""
         raise NotImplementedError
 
@@ -147,7 +147,7 @@ class CorpusBuilder(DocumentBuilder):
             )
         return self.files[0]
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Document]:
         prefix, name_of = self.author_prefix or self.corpus, cache(normalise_label)
         try:
             for row in self.documents():

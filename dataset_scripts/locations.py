@@ -19,7 +19,7 @@ from nativelang.storage.hub import Reference, hub_reference
 EXPORT_MANIFEST = "export.json"
 EXPORT_FORMAT = 1
 
-Parts = list[tuple[str | None, Path]]  # tables and folders, each after its split
+Parts = list[tuple[str | None, Path]]  # each table or folder, with its split
 
 _SPLITS = {
     "train": "train", "training": "train",
@@ -45,7 +45,7 @@ class Location:
 
 @dataclass(frozen=True, eq=False)
 class InMemory:
-    """Tables that the caller holds, by split. As text it is their name, never their content."""
+    """Tables in memory, by split. `str` gives their name, so that no message shows their content."""
 
     name: str
     parts: Mapping[str | None, Any] = field(repr=False)
@@ -60,7 +60,7 @@ Source = str | InMemory
 
 
 def _is_prose(source: str) -> bool:
-    """Whether a string is a text, given where its file's name belongs."""
+    """Whether a string that should be a path looks like an essay instead."""
     words = source.split()
     if len(words) < 2 or re.match(r"\S*([/\\]|:\S)", words[0]) or re.search(r"\w\.\w+$", source):
         return False

@@ -77,7 +77,18 @@ def synthetic_rows(
     labels: Sequence[str] = tuple(PLANTED_ERRORS),
     seed: int = 0,
 ) -> list[dict[str, str]]:
-    """Documents by `writers` writers per L1, with `texts` texts each. Every seed has its own writers."""
+    """Make synthetic learner texts, as in `synthetic_rows(writers=5, labels=["French", "German"])`.
+
+    Args:
+        writers: The number of writers of each L1.
+        texts: The number of texts by each writer.
+        sentences: The number of sentences in each text.
+        labels: The L1s, from PLANTED_ERRORS.
+        seed: Each seed gives other writers.
+
+    Returns:
+        A dict for each text, with the fields of a document.
+    """
     chance = random.Random(seed)
     rows = []
     for label in labels:

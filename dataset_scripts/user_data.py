@@ -15,7 +15,7 @@ from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.labels import tidy
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import log, progress_bars
-from nativelang.dataset_scripts.builder import DocumentBuilder, Row
+from nativelang.dataset_scripts.builder import Document, DocumentBuilder
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, InMemory, Parts, split_name
@@ -78,7 +78,7 @@ _ROWS_SEARCHED = 50_000
 
 
 def own_name(path: Path) -> str:
-    """What a user's rows are called. A file named voice.csv must not take on VOICE's terms and credit."""
+    """The corpus name of a user's file. A file named voice.csv must not get VOICE's terms and credit."""
     name = corpus_name(path)
     return f"{name} (own data)" if find_corpus(name) or name == SYNTHETIC else name
 
@@ -104,7 +104,7 @@ class _TableBuilder(DocumentBuilder):
 
     def _rows(
         self, records: Iterator[Record], split: str | None, source: object
-    ) -> Iterator[tuple[Record, Row]]:
+    ) -> Iterator[tuple[Record, Document]]:
         """Each record with its row. The first cells may show a column of authors, or of splits."""
         finds_authors = self.strict and self.columns.author is None and not self._author_column
         head, records = peek(records, _ROWS_SEARCHED if finds_authors else 1, lambda record: record.cells)
@@ -146,10 +146,10 @@ class UserFiles(_TableBuilder):
         files = [file for root in roots for file in (walk(root) if root.is_dir() else [root])]
         super().__init__(source, columns, labelled, strict, parts, files_digest(files))
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Document]:
         root = Path(self.source)
         for split, path in self.parts:
-            # Row numbers and file names start again in each part.
+            # Document numbers and file names start again in each part.
             prefix = f"{path.relative_to(root).as_posix()}/" if len(self.parts) > 1 else ""
             by_file_name = path.is_dir() and not table_files(path)
             records = read_records(path, self.columns, self.labelled, own_name(root))
@@ -219,7 +219,7 @@ class UserTables(_TableBuilder):
         self.corpus = tables.corpus or f"table-{digest[:8]}"
         super().__init__(tables.name, columns, labelled, strict, digest)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Document]:
         said: set[str] = set()
         for split, part in self.parts.items():
             table = memory_table(part)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.dataset_scripts.builder import CorpusBuilder, Document
 
 
 class Pelic(CorpusBuilder):
@@ -17,7 +17,7 @@ class Pelic(CorpusBuilder):
     expected = "PELIC_compiled.csv, or a table of it with columns for the text and the L1"
     takes_any_file = has_columns = True
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         for record in self.records(self.only_file(), labelled=False, label=self.columns.label or "L1"):
             # Later versions were revised after a teacher's feedback.
             if record.cells.get("version", "1") != "1" and "all-versions" not in self.chosen:
@@ -43,7 +43,7 @@ class Icle(CorpusBuilder):
     )
     has_columns = True
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         texts = {file.stem: file for file in self.files if file.suffix == ".txt"}
         tables = [file for file in self.files if file.suffix != ".txt"]
         if len({table.parent for table in tables}) > 1:
@@ -76,7 +76,7 @@ class Icnale(CorpusBuilder):
     variants = ("regions",)
     expected = "WE_0_Unclassified_Unmerged/ with files such as WE_CHN_PTJ0_001_B1_1.txt"
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         seen = set()
         # The release has each essay in several folders, and the first in order is the plain one.
         for file in self.files:

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row, read_xml, text_without
+from nativelang.dataset_scripts.builder import CorpusBuilder, Document, read_xml, text_without
 from nativelang.dataset_scripts.locations import split_in, split_name
 from nativelang.readers.streams import read_lines
 
@@ -28,7 +28,7 @@ class Fce(CorpusBuilder):
     variants = ("answers",)
     expected = "dataset/<exam>_<year>_<month>/doc<N>.xml, or json/fce.train.json"
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         for file in self.files:
             for script, answers in _xml(file) if self.layout == "xml" else _bea(file):
                 if "answers" not in self.chosen:
@@ -39,12 +39,12 @@ class Fce(CorpusBuilder):
                     yield script | {"id": f"{script['id']}/{number}", "text": text, "prompt": prompt}
 
 
-def _script(key: str, label: str | None, split: str | None = None) -> Row:
+def _script(key: str, label: str | None, split: str | None = None) -> Document:
     # Both packagings know a script by a key such as TR7*0100*2000*01, which ends with its exam.
     return {"id": key, "author": key, "label": label, "prompt": key.partition("*")[2] or None, "split": split}
 
 
-def _xml(file: Path) -> Iterator[tuple[Row, Answers]]:
+def _xml(file: Path) -> Iterator[tuple[Document, Answers]]:
     head = read_xml(file).find("head")
     if head is None:
         raise InputError(
@@ -62,7 +62,7 @@ def _xml(file: Path) -> Iterator[tuple[Row, Answers]]:
     yield script | {"prompt": file.parent.name, "proficiency": score}, answers
 
 
-def _bea(file: Path) -> Iterator[tuple[Row, Answers]]:
+def _bea(file: Path) -> Iterator[tuple[Document, Answers]]:
     split = file.name.split(".")[1].replace("dev", "validation")
     scripts: dict[tuple[str, str | None], Answers] = defaultdict(list)
     marks = {}
@@ -98,7 +98,7 @@ class Toefl11(CorpusBuilder):
     variants = ("tokenized",)
     expected = "data/text/index.csv, NLI_2013_Training_Data/, or data/labels/train/labels.train.csv"
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         essays, listed = self._essays(), self._listed()
         has_splits = any(row.get("split") for row in listed.values())
         if missing := sorted(listed.keys() - essays.keys()):
@@ -124,8 +124,8 @@ class Toefl11(CorpusBuilder):
         found = [{file.stem: file for file in files if file.parent.name == form} for form in forms]
         return next((essays for essays in found if essays.keys() == everyone), max(found, key=len))
 
-    def _listed(self) -> dict[str, Row]:
-        listed: dict[str, Row] = {}
+    def _listed(self) -> dict[str, Document]:
+        listed: dict[str, Document] = {}
         for index in (file for file in self.files if file.suffix == ".csv"):
             for cells in csv.reader(read_lines(index, self.columns.encoding), skipinitialspace=True):
                 name = cells[0].strip().removesuffix(".txt") if cells else ""
@@ -136,9 +136,9 @@ class Toefl11(CorpusBuilder):
         return listed
 
 
-def _fields(cells: list[str]) -> Row:
+def _fields(cells: list[str]) -> Document:
     """Cells are known by their look, since a test index has the score where the others have the L1."""
-    row: Row = {}
+    row: Document = {}
     for cell in map(str.strip, cells):
         if re.fullmatch(r"P\d", cell):
             row["prompt"] = cell  # in 2017 the essay's prompt follows the speech prompt
@@ -160,7 +160,7 @@ class Merlin(CorpusBuilder):
     layouts: ClassVar = {name: _FILES.format(name) for name in ("german", "italian", "czech")}
     expected = "meta_ltext/<german, italian or czech>/*.txt"
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         for file in self.files:
             top, marker, text = self.text_of(file).partition("Learner text:")
             if not marker:
@@ -193,7 +193,7 @@ class WriteAndImprove(CorpusBuilder):
     expected = "whole-corpus/en-writeandimprove2024-corpus.tsv"
     takes_any_file = has_columns = True
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         table = self.records(
             self.only_file(),
             text=("text",),

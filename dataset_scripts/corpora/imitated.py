@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.dataset_scripts.builder import CorpusBuilder, Document
 from nativelang.readers.streams import read_lines
 
 NATIVE = "English"
 _HEADING = re.compile(r"^(#(?= )|##(?!#)) *(.+)$", re.MULTILINE)
 
 
-def read_batch(path: Path) -> Iterator[Row]:
+def read_batch(path: Path) -> Iterator[Document]:
     """The texts of one file, in which "# task" begins a task and "## L1" a text."""
     parts = ["#", "", *_HEADING.split("".join(read_lines(path)))]  # the top of the file has no task
     task, number = None, 0
@@ -36,7 +36,7 @@ class Imitated(CorpusBuilder):
     variants = ("learners", "natives")
     expected = 'text files in which "# task" begins a task and "## L1" a text'
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         # As one more L1, native English would come to mean "fluent and casual", and take real learners.
         wanted = self.chosen.intersection(self.variants) or {"learners"}
         if len({path.stem for path in self.files}) < len(self.files):

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import find_country
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.dataset_scripts.builder import CorpusBuilder, Document
 from nativelang.dataset_scripts.locations import split_name
 from nativelang.readers.streams import read_byte_lines, read_lines
 from nativelang.splits.protocols import SIDES
@@ -34,7 +34,7 @@ class Lang8(CorpusBuilder):
     expected = "lang-8-20111007-L1-v2.dat (not lang-8-en-1.0, whose entries.train does not give the L1)"
     takes_any_file = True
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         names = _SPELT if "varieties" in self.chosen else _SPELT | _MERGED
         seen = set()
         for file in self.files:
@@ -71,7 +71,7 @@ class Italki(CorpusBuilder):
     companions = r"[^/]+\.txt"
     expected = "<document_id>.txt files with labels.train.csv or labels.csv"
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         texts = {file.stem: file for file in self.files if file.suffix == ".txt"}
         lists = {split_name(file.name.split(".")[1]): file for file in self.files if file.suffix == ".csv"}
         splits: list[str | None] = [name for name in SIDES if name in lists]
@@ -110,7 +110,7 @@ class Twitter11(CorpusBuilder):
     def usual_join(self, protocol: str | None) -> tuple[str, int] | None:
         return None if "posts" in self.chosen else ("author", 1)
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         for file in self.files:
             for record in self.records(file):
                 row = record.document

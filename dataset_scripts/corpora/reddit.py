@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from nativelang.core.errors import InputError
 from nativelang.core.labels import COUNTRIES, LANGUAGES, Country, find_country, normalise_label
 from nativelang.core.progress import log, track
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row
+from nativelang.dataset_scripts.builder import CorpusBuilder, Document
 from nativelang.readers import Columns, read_records
 from nativelang.readers.streams import read_byte_lines, read_lines
 from nativelang.splits.protocols import PROTOCOLS
@@ -114,7 +114,7 @@ class RedditL2(CorpusBuilder):
         counts_chunks = protocol in PROTOCOLS and PROTOCOLS[protocol].corpus == self.corpus
         return ("sentence", _CHUNK_SENTENCES) if counts_chunks and self.layout != "chunks" else None
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         for file in self.files:
             name = file.parts[-3] if self.layout == "chunks" else file.name
             country = name.split(".")[1] if name.startswith("reddit.") else name
@@ -129,7 +129,7 @@ class RedditL2(CorpusBuilder):
             else:
                 yield from self._post_rows(file, f"{half or 'all'}/{country}", label, half)
 
-    def _post_rows(self, file: Path, prefix: str, label: str, half: str | None) -> Iterator[Row]:
+    def _post_rows(self, file: Path, prefix: str, label: str, half: str | None) -> Iterator[Document]:
         posts = self._csv(file) if self.layout == "csv" else self._lines(file)
         for number, (user, forum, post) in enumerate(posts, 1):
             if user in ("[deleted]", "deleted", "AutoModerator"):
@@ -195,7 +195,7 @@ class RedditL21(CorpusBuilder):
     takes_any_file = True
     author_prefix = "reddit"
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         labels = self._users()
         names = {user.encode() for user in labels}
         seen: set[int] = set()  # a month's dump and a forum's dump overlap

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from nativelang.core.errors import InputError
-from nativelang.dataset_scripts.builder import CorpusBuilder, Row, read_xml, text_without
+from nativelang.dataset_scripts.builder import CorpusBuilder, Document, read_xml, text_without
 
 
 class Europarl(CorpusBuilder):
@@ -17,7 +17,7 @@ class Europarl(CorpusBuilder):
     expected = "translated.jsonl.gz or own-english.jsonl.gz"
     has_columns = True
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         # The two are never mixed: one has the English of translators, and the other that of the speakers.
         usual = "translated" if len(self.files) > 1 else self.files[0].name.partition(".")[0]
         part = "own-english" if "own-english" in self.chosen else usual
@@ -43,9 +43,9 @@ class Voice(CorpusBuilder):
     layouts: ClassVar = {"tei": r"[A-Z]{2}[a-z]{3}\d+\.xml"}
     expected = "VOICE2.0XML/XML/ with files such as EDcon4.xml"
 
-    def documents(self) -> Iterator[Row]:
+    def documents(self) -> Iterator[Document]:
         languages: dict[str, set[str]] = defaultdict(set)
-        rows: list[Row] = []
+        rows: list[Document] = []
         for file in self.files:
             root = read_xml(file)
             speakers = {}

@@ -31,12 +31,12 @@ DROP, KEEP, OTHERS = "drop", "keep", "*"
 
 
 def _key(label: str) -> str:
-    """A flag loses the spaces beside its commas, and a file of rules holds no control characters."""
+    """A label as rules match it: without case, control characters, or spaces beside commas."""
     return ",".join(map(str.strip, normalise_label(printable(label)).casefold().split(",")))
 
 
 def _written_rules(parts: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each rule after its place. The flag was cut at its commas, but a label or a path may hold some."""
+    """Each rule with where it was written. The flag was cut at commas, which a label or path may hold."""
     entry = ""
     for part in parts:
         entry += part

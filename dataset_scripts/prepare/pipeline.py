@@ -155,7 +155,7 @@ def _prepare_source(
         return rows
     if rules:
         rows = labelling.apply_rules(rows, rules)
-    rows = steps.one_spelling(rows)
+    rows = steps.merge_letter_cases(rows)
     if labelled:
         rows = steps.keep(rows, rows_where(rows, "label", bool), f"with no L1 in {source}", asked=False)
     if options.min_words:
@@ -198,7 +198,7 @@ def prepare(
         if options.drop_duplicates and len(parts) > 1:
             mask = steps.first_copies(rows, -origin if options.protocol == "cross-corpus" else None)
             rows, origin = steps.keep(rows, mask, "that repeat one of another DATA"), origin[mask]
-        rows = steps.unique_ids(steps.one_spelling(rows))
+        rows = steps.unique_ids(steps.merge_letter_cases(rows))
         rows, origin = labelling.choose_labels(rows, origin, options, labelled)
     if protocol:
         sides = apply_protocol(protocol, SplitRequest(rows, origin, options.protocol_fold, options.data_seed))

@@ -1,7 +1,8 @@
 """The steps that clean and filter rows. Texts pass through `.map`, and only numbers are held in memory.
 
 Between steps a row has the builder's columns, its count of `words`, and the `key` that it shares
-with its duplicates."""
+with its duplicates.
+"""
 
 import logging
 import re
@@ -90,24 +91,28 @@ def keep(documents: Dataset, mask: np.ndarray, reason: str, *, asked: bool = Tru
     return documents.select(np.flatnonzero(mask)) if removed else documents
 
 
-def _cleaning(table: pa.Table, preset: str) -> pa.Table:
+def _clean_texts(table: pa.Table, preset: str) -> pa.Table:
     return with_texts(table, [clean(text or "", preset) for text in table["text"].to_pylist()])
 
 
 def clean_rows(documents: Dataset, preset: str, num_proc: int) -> Dataset:
-    return run_map(documents, partial(_cleaning, preset=preset), num_proc)
+    return run_map(documents, partial(_clean_texts, preset=preset), num_proc)
 
 
-def _respelling(table: pa.Table, name: str, usual: Mapping[str, str]) -> pa.Table:
-    return _with_column(table, name, [usual.get(cell, cell) for cell in table[name].to_pylist()])
+def _replace_values(table: pa.Table, name: str, new_values: Mapping[str, str]) -> pa.Table:
+    return _with_column(table, name, [new_values.get(cell, cell) for cell in table[name].to_pylist()])
 
 
-def rename_values(documents: Dataset, name: str, usual: Mapping[str, str]) -> Dataset:
+def rename_values(documents: Dataset, name: str, new_values: Mapping[str, str]) -> Dataset:
     """The same rows, with these values of a column replaced."""
-    return run_map(documents, partial(_respelling, name=name, usual=usual)) if usual else documents
+    return (
+        run_map(documents, partial(_replace_values, name=name, new_values=new_values))
+        if new_values
+        else documents
+    )
 
 
-def one_spelling(documents: Dataset) -> Dataset:
+def merge_letter_cases(documents: Dataset) -> Dataset:
     """Labels or authors that differ only in letter case take their first spelling.
 
     Otherwise "Anna" could train and "anna" test.
@@ -117,16 +122,16 @@ def one_spelling(documents: Dataset) -> Dataset:
         spellings = (
             (cell, first.setdefault(cell.casefold(), cell)) for cell in column_codes(documents, name)[1]
         )
-        if usual := {cell: spelling for cell, spelling in spellings if cell != spelling}:
-            odd, kept = next(iter(usual.items()))
+        if new_values := {cell: spelling for cell, spelling in spellings if cell != spelling}:
+            odd, kept = next(iter(new_values.items()))
             log.info(
-                f"Merged {len(usual)} {name}(s) that differ only in case, such as {odd!r} with {kept!r}."
+                f"Merged {len(new_values)} {name}(s) that differ only in case, such as {odd!r} with {kept!r}."
             )
-            documents = rename_values(documents, name, usual)
+            documents = rename_values(documents, name, new_values)
     return documents
 
 
-def _finding_languages(table: pa.Table, language: str) -> pa.Table:
+def _detect_languages(table: pa.Table, language: str) -> pa.Table:
     guesses = map(detect_language, table["text"].to_pylist())
     return pa.table({"fits": [found == language or chance < _SURE for found, chance in guesses]})
 
@@ -134,7 +139,7 @@ def _finding_languages(table: pa.Table, language: str) -> pa.Table:
 def filter_language(documents: Dataset, language: str, num_proc: int) -> Dataset:
     if (name := normalise_label(language)) not in LANGUAGES:
         raise InputError(f"--language cannot be {language!r}. {suggest(language, sorted(LANGUAGES))}")
-    fits = column_array(run_map(documents, partial(_finding_languages, language=name), num_proc), "fits")
+    fits = column_array(run_map(documents, partial(_detect_languages, language=name), num_proc), "fits")
     return keep(documents, fits, f"that are not in {name}")
 
 
@@ -146,7 +151,7 @@ def first_copies(documents: Dataset, rank: np.ndarray | None = None) -> np.ndarr
     return ranks(column_array(documents, "key"), rank) == 0
 
 
-def _cutting(table: pa.Table, words: int) -> pa.Table:
+def _cut_texts(table: pa.Table, words: int) -> pa.Table:
     def start(text: str) -> str:
         last = next(islice(re.finditer(r"\S+", text), words - 1, None), None)
         return text[: last.end()] if last else text
@@ -157,10 +162,10 @@ def _cutting(table: pa.Table, words: int) -> pa.Table:
 def first_words(documents: Dataset, words: int, num_proc: int) -> Dataset:
     longer = int((column_array(documents, "words") > words).sum())
     log.info(f"Cut {longer:,} of {len(documents):,} texts to their first {words:,} words.")
-    return run_map(documents, partial(_cutting, words=words), num_proc)
+    return run_map(documents, partial(_cut_texts, words=words), num_proc)
 
 
-def _renaming(table: pa.Table, rows: list[int], suffixes: Mapping[int, int]) -> pa.Table:
+def _rename_ids(table: pa.Table, rows: list[int], suffixes: Mapping[int, int]) -> pa.Table:
     named = zip(rows, table["id"].to_pylist(), strict=True)
     ids = [f"{name}#{suffixes[row]}" if row in suffixes else name for row, name in named]
     return _with_column(table, "id", ids)
@@ -176,7 +181,7 @@ def unique_ids(documents: Dataset) -> Dataset:
     if not suffixes:
         return documents
     log.warning("%s texts repeat an id, and got a suffix such as #2.", f"{len(suffixes):,}")
-    return run_map(documents, partial(_renaming, suffixes=suffixes), indexed=True)
+    return run_map(documents, partial(_rename_ids, suffixes=suffixes), indexed=True)
 
 
 def cap_per_author(documents: Dataset, most: int, seed: int) -> Dataset:
@@ -185,7 +190,7 @@ def cap_per_author(documents: Dataset, most: int, seed: int) -> Dataset:
 
 
 def cap_per_label(documents: Dataset, most: int, seed: int) -> Dataset:
-    """Takes every author's first text before anyone's second, so that the cap costs few authors."""
+    """At most `most` texts per L1. Each author's first text comes before any second, to keep many authors."""
     keys = row_shuffle_keys(documents, seed)
     turn = ranks(np.zeros(len(keys)), keys) + len(keys) * ranks(author_groups(documents), keys)
     return keep(documents, ranks(column_codes(documents, "label")[0], turn) < most, f"beyond {most:,} per L1")
@@ -220,7 +225,7 @@ def cut_texts(documents: Dataset, words: int) -> Dataset:
     )
 
 
-def _joining(groups: pa.Table, source: Dataset, unit: str, size: int) -> pa.Table:
+def _join_groups(groups: pa.Table, source: Dataset, unit: str, size: int) -> pa.Table:
     """`groups` has the start and stop of each run of `source`'s rows that are joined."""
     joined = []
     for bounds in groups.to_pylist():
@@ -245,7 +250,7 @@ def join_texts(documents: Dataset, unit: str, size: int, num_proc: int) -> Datas
         starts[1:] |= np.diff(key[order]) != 0
     bounds = sorted({0, *np.flatnonzero(starts).tolist(), len(order)})
     groups = Dataset.from_dict({"start": bounds[:-1], "stop": bounds[1:]})
-    step = partial(_joining, source=documents.select(order), unit=unit, size=size)
+    step = partial(_join_groups, source=documents.select(order), unit=unit, size=size)
     joined = run_map(groups, step, num_proc, _GROUPS_PER_BATCH)
     if not len(joined):
         raise InputError(f"No author has {size:,} {unit}s to join. Ask for shorter pieces.")

@@ -14,14 +14,14 @@ PROSE_WORDS = 8
 _MOST_COUNTED = 2000
 
 
-def count_words(cell: str) -> int:
+def rough_word_count(cell: str) -> int:
     return len(cell.split(None, _MOST_COUNTED))
 
 
 def mean_words(cells: Sequence[str]) -> float:
-    """Per filled cell. A cell that is repeated counts once, so a task or a stock remark weighs little."""
+    """The mean words of the filled cells. A cell that is repeated counts once, so a task weighs little."""
     filled = [cell for cell in cells if cell.strip()]
-    return sum(map(count_words, set(filled))) / max(1, len(filled))
+    return sum(map(rough_word_count, set(filled))) / max(1, len(filled))
 
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ _COMMON = {
     "domain": "domain genre",
 }
 _GUESSES = {field: names.split() for field, names in _COMMON.items()}
-_NAME_PARTS = (("firstname", "givenname", "namefirst"), ("lastname", "surname", "familyname", "namelast"))
+_NAME_PARTS = ({"firstname", "givenname", "namefirst"}, {"lastname", "surname", "familyname", "namelast"})
 _NOT_TEXT = re.compile("(?=.{,24}$).*(?:feedback|remark|teacher|prompt)|(?:notes?|question)$")
 # What surrounds the name in "meta.l1", "Native language (L1)" and "Q1: What is your first language?".
 _WRAPPING = re.compile(
@@ -60,9 +60,9 @@ _WRAPPING = re.compile(
 class Unsure(InputError):
     """The user must choose the sheet or the text column. The `choices` come likeliest first."""
 
-    def __init__(self, message: str, field: str = "text", choices: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, choices: Sequence[str] = ()) -> None:
         super().__init__(message)
-        self.field, self.choices = field, list(choices)
+        self.choices = list(choices)
 
 
 @dataclass(frozen=True)
@@ -157,8 +157,8 @@ def _matches(name: str, header: Sequence[str]) -> list[str]:
     ]
 
 
-def _meant(name: str, header: Sequence[str]) -> list[str]:
-    """The headers that a user may mean, who can also give a question's code or its opening words."""
+def _matches_given(name: str, header: Sequence[str]) -> list[str]:
+    """The headers that match a name that the user gave, which may be a question's code or opening words."""
     if name in header:
         return [name]
     is_long = len(name) >= _SHOWN_CHARACTERS // 2
@@ -176,7 +176,7 @@ def _named(field: str, header: Sequence[str], columns: Columns) -> list[str]:
     while parts:
         with_commas = [cell for cell in header if "," in cell]
         counts = range(len(parts), 1, -1)
-        count = next((n for n in counts if _meant(", ".join(parts[:n]), with_commas)), 1)
+        count = next((n for n in counts if _matches_given(", ".join(parts[:n]), with_commas)), 1)
         names.append(", ".join(parts[:count]))
         del parts[:count]
     return names
@@ -185,20 +185,17 @@ def _named(field: str, header: Sequence[str], columns: Columns) -> list[str]:
 def _find(field: str, header: Sequence[str], columns: Columns) -> list[list[str]]:
     """The matching headers for each column that the field is made of."""
     if columns.named(field):
-        return [_meant(name, header) for name in _named(field, header, columns)]
-    taken = {cell for other in _GUESSES for name in columns.named(other) for cell in _meant(name, header)}
+        return [_matches_given(name, header) for name in _named(field, header, columns)]
+    taken = {
+        cell for other in _GUESSES for name in columns.named(other) for cell in _matches_given(name, header)
+    }
     free = [cell for cell in header if cell not in taken]
     keys = {*map(header_key, free), *map(_bare_key, free)}
-    if {
-        "starttime",
-        "completiontime",
-    } <= keys:  # Microsoft Forms adds the language that the form was shown in
+    if {"starttime", "completiontime"} <= keys:  # Microsoft Forms adds the form's display language
         keys.discard("language")
     guess = next((name for name in _GUESSES[field] if name in keys), None)
     if field == "author" and guess in (None, "name", "emailaddress"):
-        parts = [
-            [cell for cell in free if {header_key(cell), _bare_key(cell)} & {*one}] for one in _NAME_PARTS
-        ]
+        parts = [[cell for cell in free if {header_key(cell), _bare_key(cell)} & one] for one in _NAME_PARTS]
         if all(parts):
             return parts
     return [_matches(guess, free)] if guess else []
@@ -208,7 +205,7 @@ def header_score(cells: Sequence[str], columns: Columns) -> int:
     """How much a row looks like the header: the fields that it names, with the text counting most."""
     short = [cell for cell in cells if len(cell) < 500 or columns.text]
     found = [field for field in _GUESSES if any(_find(field, short, columns))]
-    return len(found) + 2 * ("text" in found)
+    return len(found) + (2 if "text" in found else 0)
 
 
 def names_text(names: Sequence[str], columns: Columns | None = None) -> bool:
@@ -228,14 +225,16 @@ def name_cells(cells: Iterable[str]) -> list[str]:
 
 
 def _missing(field: str, header: Sequence[str], source: str) -> str:
-    shown = (cell[:_SHOWN_CHARACTERS] + "…" * (len(cell) > _SHOWN_CHARACTERS) for cell in header[:20])
+    shown = (
+        cell if len(cell) <= _SHOWN_CHARACTERS else f"{cell[:_SHOWN_CHARACTERS]}…" for cell in header[:20]
+    )
     return (
         f"{source} has no {field} column among: {', '.join(shown)}. "
         f"Name it with --{field}-column, or add a header row."
     )
 
 
-def _twins(matches: list[str], header: Sequence[str]) -> list[str]:
+def _same_named(matches: list[str], header: Sequence[str]) -> list[str]:
     """The matches, with what `name_cells` makes of further columns of the same name."""
     twin = re.compile(re.escape(matches[0]) + r" \(\d+\)")
     return matches + [cell for cell in header if twin.fullmatch(cell)]
@@ -263,15 +262,13 @@ def _guess_text(table: Table, by_name: list[str], others: set[str], source: str)
         # With no header at all, the first essay would be taken for one and be lost.
         has_header = header_score(table.header, Columns()) > 0
         choices = [
-            name for name in prose if has_header or count_words(name) < min(max(10, sizes[name] / 3), 60)
+            name for name in prose if has_header or rough_word_count(name) < min(max(10, sizes[name] / 3), 60)
         ]
     if not choices:
         raise Unsure(_missing("text", table.header, source))
     if len(choices) > 1:
         listed = " and ".join(repr(name[:200]) for name in choices[:5])
-        raise Unsure(
-            f"{source} could have its texts in {listed}. Choose with --text-column.", "text", choices
-        )
+        raise Unsure(f"{source} could have its texts in {listed}. Choose with --text-column.", choices)
     return choices
 
 
@@ -281,10 +278,10 @@ def _is_mark(name: str, table: Table) -> bool:
     return header_key(name) == "language" and not any(map(str.isalpha, "".join(cells)))
 
 
-def choose_columns(table: Table, columns: Columns, labelled: bool, source: str) -> dict[str, list[str]]:
-    """The headers that each field is read from, and under "rivals" the text's. Absent fields are left out."""
-    header, chosen = table.header, {}
-    columns = Columns() if table.of_files else columns
+def _choose_by_header(
+    header: list[str], columns: Columns, labelled: bool, source: str
+) -> dict[str, list[str]]:
+    chosen = {}
     for field in _GUESSES:
         found = _find(field, header, columns)
         if field == "label" and not labelled and not all(found):
@@ -293,7 +290,7 @@ def choose_columns(table: Table, columns: Columns, labelled: bool, source: str) 
             if not matches:
                 raise InputError(f"{source} has no column {name!r}. {suggest(name, header[:50])}")
         for matches in found:
-            twins = matches if columns.named(field) else _twins(matches, header)
+            twins = matches if columns.named(field) else _same_named(matches, header)
             if len(twins) > 1 and (columns.named(field) or (labelled and field in ("label", "author"))):
                 raise InputError(
                     f"{source} has two {field} columns, {twins[0]!r} and {twins[1]!r}. "
@@ -301,8 +298,17 @@ def choose_columns(table: Table, columns: Columns, labelled: bool, source: str) 
                 )
         if found:
             chosen[field] = [matches[0] for matches in found]
+    return chosen
+
+
+def choose_columns(table: Table, columns: Columns, labelled: bool, source: str) -> dict[str, list[str]]:
+    """The headers of each field that the table has, and under "rivals" other columns that hold long texts."""
+    header, columns = table.header, Columns() if table.of_files else columns
+    chosen = _choose_by_header(header, columns, labelled, source)
     if not (columns.text or table.of_files):
-        by_name = [name for matches in _find("text", header, columns) for name in _twins(matches, header)]
+        by_name = [
+            name for matches in _find("text", header, columns) for name in _same_named(matches, header)
+        ]
         others = {name for field, names in chosen.items() if columns.named(field) for name in names}
         text, *rivals = _guess_text(table, list(dict.fromkeys(by_name)), others, source)
         chosen = {field: names for field, names in chosen.items() if names != [text]}

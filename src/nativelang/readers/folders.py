@@ -66,14 +66,14 @@ def zip_files(archive: zipfile.ZipFile, path: File) -> Files:
     wrapped = len(tops) == 1 and all(tops) and not (named_students([*tops]) or _is_language(*tops))
     files = {}
     for parts, member in sorted(members, key=lambda pair: [*map(_natural, pair[0])]):
-        if (name := "/".join(parts[wrapped:])) in files:
+        if (name := "/".join(parts[1:] if wrapped else parts)) in files:
             raise InputError(f"{path} holds {name} twice. Unpack it, and keep both under different names.")
         files[name] = Stream(f"{path}/{member.filename}", partial(archive.open, member))
     return files
 
 
 def _is_language(name: str) -> bool:
-    """Codes count only in one case, because Ben and Dan are more often students than Bengali and Danish."""
+    """Whether a folder is named for an L1. "Ben" and "Dan" are taken for students, and not for codes."""
     return normalise_label(name) in LANGUAGES and (len(name) > 3 or not name.istitle())
 
 
@@ -166,7 +166,7 @@ def _by_pattern(names: Sequence[str], pattern: re.Pattern[str]) -> dict[str, tup
     # Moodle's number changes with the assignment, so it only tells namesakes apart.
     shared = {key[-1] for key, numbers in ids.items() if len(numbers) > 1}
     return {
-        name: (match["name"] + f" ({match['id']})" * (match["name"] in shared), at)
+        name: (f"{match['name']} ({match['id']})" if match["name"] in shared else match["name"], at)
         for name, (at, match) in found.items()
     }
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Any
 
 from nativelang.core.errors import InputError
@@ -108,9 +107,9 @@ def _document_rows(lines: Iterable[str], path: File, columns: Columns) -> Iterat
         yield object_row(f"item {number}", item)
 
 
-def _is_whole_value(line: str) -> bool:
+def _is_object(line: str) -> bool:
     try:
-        return not isinstance(_DECODER.decode(line), list) and line.lstrip()[0] == "{"
+        return isinstance(_DECODER.decode(line), dict)
     except (ValueError, RecursionError):
         return False
 
@@ -135,14 +134,8 @@ def object_table(rows: Iterator[Row]) -> Table:
 
 def json_table(lines: Iterator[str], path: File, columns: Columns, by_line: bool) -> Table:
     """The content decides between JSON and JSON lines, since each is often given the other's extension."""
-    head: list[str] = []
-    filled: list[str] = []
-    while len(filled) < 2 and (line := next(lines, "")):
-        head.append(line)
-        filled += [line] if line.strip() else []
-    if filled and filled[0].strip() != "{" and not filled[0].lstrip().startswith("["):
-        by_line = by_line or (len(filled) > 1 and _is_whole_value(filled[0]))
-    else:
-        by_line = False
-    everything = chain(head, lines)
-    return object_table(_line_rows(everything) if by_line else _document_rows(everything, path, columns))
+    head, lines = peek(lines, _HEADER_ROWS, lambda line: {"line": line})
+    first, *others = [line.strip() for line in head if line.strip()] or [""]
+    if first != "{" and not first.startswith("[") and (by_line or (others and _is_object(first))):
+        return object_table(_line_rows(lines))
+    return object_table(_document_rows(lines, path, columns))

@@ -55,7 +55,7 @@ def table_records(
 ) -> Iterator[Record]:
     """A record for each row. A row with no id gets its number, after `prefix`.
 
-    The user is told which columns are read, unless `said` has that already. Without it, only a guess is told.
+    Logs which columns are read, unless the set `said` has that note. With no `said`, only a guess is logged.
     """
     if not table.header:
         cause = f"has nothing in row {columns.header_row}. Check --header-row." if columns.header_row else ""
@@ -139,7 +139,7 @@ def read_records(path: Path, columns: Columns, labelled: bool, corpus: str | Non
 
 
 def handed_in_tables(paths: Sequence[File], columns: Columns) -> Iterator[tuple[Table, str, str]]:
-    """As `read_tables`. Among several files, the texts are read together as a folder's are."""
+    """The tables of files that are to be labelled. Single documents among them make one table together."""
     if len(paths) == 1:
         yield from read_tables(paths[0], columns, False, by_student=True)
         return

@@ -19,11 +19,11 @@ from nativelang.readers.columns import (
     Row,
     Table,
     Unsure,
-    count_words,
     header_score,
     name_cells,
     names_text,
     peek,
+    rough_word_count,
 )
 from nativelang.readers.json_files import cell_text
 from nativelang.readers.streams import File, parse_isolated
@@ -49,7 +49,7 @@ def _above_essays(head: Sequence[Line]) -> list[Line]:
     if not count or count < 0.9 * (len(lines) - 3):  # cut at the wrong separator
         return []
     lines = [line for line in lines if len(line.cells) == length]
-    words = max(zip(*(map(count_words, line.cells) for line in lines), strict=True), key=sum)
+    words = max(zip(*(map(rough_word_count, line.cells) for line in lines), strict=True), key=sum)
     if not (long := [count for count in words if count >= PROSE_WORDS]):
         return []
     least = min(
@@ -130,7 +130,7 @@ _BAD_QUOTES = 'a quotation mark is not closed. Inside a quoted text, write each 
 
 
 def first_lines(lines: Iterator[str], count: int = _HEAD_LINES) -> tuple[list[str], Iterator[str]]:
-    """As `peek`."""
+    """The first `count` lines, or fewer if they are huge, and then all the lines."""
     return peek(lines, count, lambda line: {"line": line})
 
 
@@ -259,20 +259,19 @@ def _choose_sheet(sheets: list[_Sheet], path: File, columns: Columns) -> _Sheet:
     names = [name for name, line in tables.items() if names_text(line.cells, columns)] or list(tables)
     if len(names) > 1:
         message = f"{path} has texts on several sheets: {', '.join(names)}. Choose one with --sheet."
-        raise Unsure(message, "sheet", names)
+        raise Unsure(message, names)
     for name in tables.keys() - names:
         log.warning("%s: sheet %r holds long texts too. To read it instead, use --sheet.", path, name)
     return max(zip(visible, headers, strict=True), key=lambda pair: (pair[0].name in names, pair[1][0]))[0]
 
 
 def _within_header(lines: Iterable[Line], width: int, path: File) -> Iterator[Line]:
-    """A note beside the table is no sign of a broken row, as an extra cell is in a CSV file."""
+    """The lines, cut to the header's width. In a workbook an extra cell is a note, and not a broken row."""
     warned = False
     for line in lines:
         if any(line.cells[width:]) and not warned:
             log.warning(
-                "%s, row %d: cells right of the last header are not read. Give their column a header.",
-                *(path, line.number),
+                f"{path}, row {line.number}: cells right of the last header are not read. Add a header."
             )
             warned = True
         yield Line(line.number, line.cells[:width])

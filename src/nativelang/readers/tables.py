@@ -92,9 +92,9 @@ def open_table(path: File, columns: Columns) -> Iterator[Table]:
 
 
 def data_names(files: Files) -> list[str]:
-    """Without a README, or the _SUCCESS, _job.json and _temporary/ that batch jobs leave behind.
+    """The names of the files that are data: no README, and no _SUCCESS or _temporary/ of a batch job.
 
-    Nor the shards of our own predictions, or a run into a subfolder could not be restarted.
+    Our own shards of predictions are left out too, so that a run into a subfolder can be restarted.
     """
     names = []
     for name, file in files.items():

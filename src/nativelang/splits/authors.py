@@ -70,11 +70,11 @@ def split_authors(authors: Iterable[str | None], folds: Iterable[int | None]) ->
 
 
 def choose_held_out(labels: Sequence[str], groups: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """A mask over rows: about `share` of each label's groups, never its last, and none only at 0."""
+    """A mask of about `share` of each label's groups: at least one unless `share` is 0, and never all."""
     random = np.random.default_rng(seed)
     chosen: list[int] = []
     for members in groups_by_label(labels, groups).values():
-        count = min(max(share > 0, round(share * len(members))), len(members) - 1)
+        count = min(max(1 if share > 0 else 0, round(share * len(members))), len(members) - 1)
         chosen.extend(random.permutation(members)[:count].tolist())
     return np.isin(groups, chosen)
 

@@ -21,7 +21,7 @@ FEWEST_WORDS, MOST_WORDS = 30, 3000  # the bounds of a trace's length, where it 
 _SHARE = 0.4  # of the shorter text's words, in order, beyond those that agree by chance
 _FEWEST_LUCKY = 10  # so many words can agree by luck in any corpus
 _SURE_WORDS = 24  # so many, word for word, are a copy in any corpus
-_MOST_USERS = 10  # a run of words that more texts have is a formula
+_MOST_TEXTS = 10  # a run of words that more texts have is a formula
 _LEAST_SHARED = 0.02  # of a text's uncommon runs, for another text to be worth aligning
 _MOST_RUNS = 12_000_000  # to bound the memory, a larger corpus is searched by a sample of its runs
 _CHARACTERS_PER_WORD = 12  # more than enough, so the rest of a long text need not be read
@@ -89,17 +89,17 @@ def _index_runs(traces: Sequence[str], lengths: Sequence[int]) -> tuple[set[int]
     owners = (packed % 2**_ROW_BITS).astype(np.int32)
     packed -= owners.view(np.uint32)
     starts = np.flatnonzero(np.append(len(packed) > 0, packed[1:] != packed[:-1]))
-    users = np.diff(starts, append=len(packed))
-    return set(packed[starts[users > _MOST_USERS]].tolist()), users, owners
+    text_counts = np.diff(starts, append=len(packed))
+    return set(packed[starts[text_counts > _MOST_TEXTS]].tolist()), text_counts, owners
 
 
-def _candidates(users: np.ndarray, rows: np.ndarray, count: int) -> Iterator[tuple[int, int]]:
+def _candidates(text_counts: np.ndarray, rows: np.ndarray, count: int) -> Iterator[tuple[int, int]]:
     """The pairs of rows that share enough uncommon runs of words, with the earlier row first."""
     from scipy.sparse import csr_array
 
-    uncommon = np.bincount(rows[np.repeat(users <= _MOST_USERS, users)], minlength=count)
-    shared = (users > 1) & (users <= _MOST_USERS)
-    rows, starts = rows[np.repeat(shared, users)], np.append(0, np.cumsum(users[shared]))
+    uncommon = np.bincount(rows[np.repeat(text_counts <= _MOST_TEXTS, text_counts)], minlength=count)
+    shared = (text_counts > 1) & (text_counts <= _MOST_TEXTS)
+    rows, starts = rows[np.repeat(shared, text_counts)], np.append(0, np.cumsum(text_counts[shared]))
     texts_of_runs = csr_array((np.ones(len(rows), np.int32), rows, starts), (len(starts) - 1, count))
     runs_of_texts = texts_of_runs.T.tocsr()
     for first in range(0, count, _BATCH):
@@ -125,7 +125,7 @@ def find_copies(traces: Sequence[str], tracing: Tracing = FINE) -> list[tuple[in
 
     if len(traces) < 2:
         return []
-    formulas, users, rows = _index_runs(traces, tracing.run_lengths)
+    formulas, text_counts, rows = _index_runs(traces, tracing.run_lengths)
     own_words = cache(lambda row: _without_formulas(traces[row], formulas, max(tracing.run_lengths)))
     # Unrelated texts agree in more words where a corpus is formulaic, or the traces are coarse.
     unrelated = np.random.default_rng(0).integers(len(traces), size=(101, 2)).tolist()
@@ -142,4 +142,4 @@ def find_copies(traces: Sequence[str], tracing: Tracing = FINE) -> list[tuple[in
             return False
         return partial_ratio(one, other, score_cutoff=100 * min(needed, 1)) > 0
 
-    return [pair for pair in _candidates(users, rows, len(traces)) if are_copies(*map(own_words, pair))]
+    return [pair for pair in _candidates(text_counts, rows, len(traces)) if are_copies(*map(own_words, pair))]

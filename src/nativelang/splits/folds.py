@@ -54,8 +54,8 @@ def make_folds(documents: Documents, count: int, seed: int) -> tuple[Documents, 
     rarest = min(writers, key=writers.__getitem__)
     if writers[rarest] < count:
         log.warning(
-            "Using %d folds instead of %d, because %s has only %d writers. --min-authors drops rare L1s.",
-            *(writers[rarest], count, rarest, writers[rarest]),
+            f"Using {writers[rarest]} folds instead of {count}, because {rarest} has only {writers[rarest]} "
+            "writers. --min-authors drops rare L1s."
         )
         count = writers[rarest]
     return documents, assign_folds(labels, groups, count, seed)

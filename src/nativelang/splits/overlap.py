@@ -54,7 +54,7 @@ def _hashed(value: bytes, salt: str) -> str:
 
 @dataclass(frozen=True)
 class Record:
-    """What is remembered of some documents. An empty one stands for data of which nothing is known."""
+    """Hashes of some documents' authors and texts. An empty record stands for unknown training data."""
 
     salt: str = ""
     authors: list[str] = field(default_factory=list)  # hashes
@@ -65,7 +65,7 @@ class Record:
 
 
 def private_record(documents: Documents) -> Record:
-    """All that the check can use. Names and phrases can be guessed from it, so it is never published."""
+    """The full record. Names and phrases can be guessed from it, so it is never published."""
     salt = secrets.token_hex(16)
     authors = {_hashed(name.encode(), salt) for name in set(_plain_names(documents)) if name}
     texts = {_hashed(key, salt) for key in text_keys(documents)}
@@ -73,7 +73,7 @@ def private_record(documents: Documents) -> Record:
 
 
 def public_record(documents: Documents, salt: str) -> Record:
-    """Coarse traces alone, within a fixed size: for a large corpus, those of an even sample's openings."""
+    """A record that is safe to publish: coarse traces alone, of a sample if the corpus is large."""
     count = min(len(documents), COARSE.most_words // FEWEST_WORDS)
     sample = documents.select(np.linspace(0, len(documents) - 1, count).astype(int))
     # Sorted, so that a trace's place says nothing of its writer or L1.
@@ -130,7 +130,7 @@ def count_overlap(documents: Documents, texts: np.ndarray, writers: np.ndarray) 
 
 
 def _copies_within(documents: Documents) -> list[tuple[int, int]]:
-    """Kept while the documents last, since each fold asks again."""
+    """The pairs of rows that are copies. Cached while the documents exist, since each fold needs them."""
     if documents not in _found_copies:
         _found_copies[documents] = find_copies(FINE.traces(documents))
     return _found_copies[documents]
@@ -167,7 +167,7 @@ def join_writers(documents: Documents) -> Documents:
 
 
 def without_test_writers(train: Documents, test: Documents) -> Documents:
-    """The training side, for two sides that were loaded apart."""
+    """`train` without the rows whose writer or text is also in `test`."""
     leaking = overlap_with(train, test).rows
     report_leaks(leaking)
     return train.select(np.flatnonzero(~leaking))

@@ -98,7 +98,7 @@ def cross_prompt(request: SplitRequest) -> np.ndarray:
             "Pass --prompt-column, or choose an earlier fold."
         )
     held_out = set(prompts[request.fold :: 8])
-    return np.where(rows_where(request.documents, "prompt", held_out.__contains__), TEST, TRAIN)
+    return np.where(rows_where(request.documents, "prompt", lambda prompt: prompt in held_out), TEST, TRAIN)
 
 
 def _of_shared_labels(documents: Documents, test: np.ndarray, all_labels: bool = False) -> np.ndarray:
@@ -161,9 +161,10 @@ class _Sample:
         self.names = column_codes(documents, "author")[1]
         if not rows_where(documents, "author", bool).all():
             raise InputError("The Reddit protocols need user names. Give the chunks, CSV or raw release.")
-        wanted = rows_where(documents, "label", {*_L1S.split(), *["English"] * english}.__contains__)
-        self.europe = wanted & rows_where(documents, "domain", "europe".__eq__)
-        self.elsewhere = wanted & rows_where(documents, "domain", "non-europe".__eq__)
+        l1s = [*_L1S.split(), "English"] if english else _L1S.split()
+        wanted = rows_where(documents, "label", lambda label: label in l1s)
+        self.europe = wanted & rows_where(documents, "domain", lambda half: half == "europe")
+        self.elsewhere = wanted & rows_where(documents, "domain", lambda half: half == "non-europe")
         self.authors, self.labels, keys = author_shuffle_keys(documents, request.seed)
         groups = np.where(self.has(self.europe), self.labels, -1)
         self.place = ranks(groups, keys)  # of each author among their L1's
@@ -289,7 +290,7 @@ def apply_protocol(protocol: Protocol, request: SplitRequest) -> np.ndarray:
     if protocol.corpus is None:
         sides = protocol.split(request).astype(np.int8)
     else:
-        rows = np.flatnonzero(rows_where(request.documents, "corpus", protocol.corpus.__eq__))
+        rows = np.flatnonzero(rows_where(request.documents, "corpus", lambda name: name == protocol.corpus))
         if not len(rows):
             raise InputError(
                 f"Protocol {protocol.name} is for {protocol.corpus}. For other data, try by-author."

@@ -63,7 +63,7 @@ def _collapse(text: str) -> str:
 
 
 def _is_printable(text: str) -> bool:
-    """Only what is not plain ASCII is looked up, which is several times quicker."""
+    """`str.isprintable`, but several times quicker, and newlines count as printable."""
     rest = text.encode("utf-8", "surrogatepass").translate(None, _PLAIN_ASCII)
     return rest.decode("utf-8", "surrogatepass").isprintable()
 

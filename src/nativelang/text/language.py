@@ -26,11 +26,7 @@ def _identifier() -> Any:
 
 def detect_language(text: str) -> tuple[str, float]:
     """The likeliest language, named as labels are ("English"), and its probability."""
-    if len(text) > _DETECTION_SAMPLE:
-        # The middle, because letters begin and end with names and addresses.
-        start = (len(text) - _DETECTION_SAMPLE) // 2
-        text = text[start : start + _DETECTION_SAMPLE]
-    code, probability = _identifier().classify(text)
+    code, probability = _identifier().classify(middles([text], _DETECTION_SAMPLE)[0])
     return normalise_label(code), float(probability)
 
 
@@ -39,7 +35,7 @@ COMMON_WORDS = {name: frozenset(words.split()) for name, words in read_sections(
 _SAMPLE = 400  # characters
 _SECOND_SAMPLE = 1000
 _ENOUGH = 0.2  # running text scores about 0.45 in its own language, and under 0.1 in another
-_SHARED_WORTH = 0.3  # of a word that is common in another language too
+_SHARED_WEIGHT = 0.3  # of a word that is common in another language too
 _HARDLY_ANY = 0.05
 _SURE = 0.5
 _MAIN_SHARE = 0.1
@@ -48,13 +44,13 @@ _TABLE_BITS = 17
 
 
 @cache
-def _worth(language: str) -> np.ndarray:
-    """What the word in each slot says for the language."""
+def _word_weights(language: str) -> np.ndarray:
+    """A hash table of the language's common words, with the weight of each."""
     own = COMMON_WORDS[language]
     shared = own & frozenset().union(*(words for words in COMMON_WORDS.values() if words is not own))
     table = np.zeros(2**_TABLE_BITS, dtype=np.float32)
     table[slots(word_hashes([" ".join(own)])[0], _TABLE_BITS)] = 1
-    table[slots(word_hashes([" ".join(shared)])[0], _TABLE_BITS)] = _SHARED_WORTH
+    table[slots(word_hashes([" ".join(shared)])[0], _TABLE_BITS)] = _SHARED_WEIGHT
     return table
 
 
@@ -65,7 +61,7 @@ def _common_share(texts: Sequence[str], languages: Sequence[str], size: int) -> 
     counts = np.diff(firsts)
     worded = np.flatnonzero(counts)
     for language in COMMON_WORDS.keys() & languages:
-        found = np.add.reduceat(_worth(language).take(slots(hashes, _TABLE_BITS)), firsts[worded])
+        found = np.add.reduceat(_word_weights(language).take(slots(hashes, _TABLE_BITS)), firsts[worded])
         shares[worded] = np.maximum(shares[worded], found / counts[worded])
     return shares
 

@@ -11,7 +11,7 @@ _FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], dtype=np.u
 
 
 def middles(texts: Sequence[str], size: int) -> list[str]:
-    """At most `size` characters of each. Letters begin and end with names and addresses."""
+    """The middle `size` characters of each, since a letter begins and ends with names and addresses."""
     return [
         text if len(text) <= size else text[(start := (len(text) - size) // 2) : start + size]
         for text in texts
