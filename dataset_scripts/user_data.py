@@ -149,7 +149,7 @@ class UserFiles(_TableBuilder):
     def rows(self) -> Iterator[Document]:
         root = Path(self.source)
         for split, path in self.parts:
-            # Document numbers and file names start again in each part.
+            # Row numbers and file names start again in each part.
             prefix = f"{path.relative_to(root).as_posix()}/" if len(self.parts) > 1 else ""
             by_file_name = path.is_dir() and not table_files(path)
             records = read_records(path, self.columns, self.labelled, own_name(root))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nativelang.core.documents import Documents
-from nativelang.splits.overlap import Record, private_record, public_record
+from nativelang.splits.overlap import TrainingRecord, private_record, public_record
 from nativelang.storage.files import read_json, work_folder, write_json
 from nativelang.storage.manifest import damaged
 from nativelang.storage.migrations import migrate_seen
@@ -21,13 +21,15 @@ SEEN = "seen.json"  # in a model, the public records of what it has seen; in its
 _CARD, _RAW_SCORES = "README.md", "validation.parquet"
 
 
-def _read_records(folder: Path, data_digest: str) -> list[Record]:
+def _read_records(folder: Path, data_digest: str) -> list[TrainingRecord]:
     """No records if there is no file, or if it is that of another model."""
     if not (folder / SEEN).is_file():
         return []
     try:
         stored = migrate_seen(read_json(folder / SEEN, SEEN_FORMAT))
-        return [Record(**record) for record in stored["records"] if stored["data_digest"] == data_digest]
+        return [
+            TrainingRecord(**record) for record in stored["records"] if stored["data_digest"] == data_digest
+        ]
     except (KeyError, TypeError):
         raise damaged(folder, f"{SEEN} has missing or unknown fields") from None
 
@@ -37,8 +39,8 @@ class History:
     data_digest: str = ""
     # Of a model trained in this process: the records of all that it has learnt from, and the
     # calibrated and raw scores of the authors who calibrated it.
-    private: Sequence[Record] = ()
-    public: Sequence[Record] = ()
+    private: Sequence[TrainingRecord] = ()
+    public: Sequence[TrainingRecord] = ()
     scores: ScoreTable | None = None
     raw_scores: ScoreTable | None = None
     # Of a loaded model, which has its public records too: its card as its owner left it, and its folder.
@@ -59,17 +61,17 @@ class History:
         card = (folder / _CARD).read_bytes() if (folder / _CARD).is_file() else None
         return cls(data_digest, public=_read_records(folder, data_digest), card=card, folder=folder.resolve())
 
-    def _write(self, records: Sequence[Record], folder: Path) -> None:
+    def _write(self, records: Sequence[TrainingRecord], folder: Path) -> None:
         if records:
             stored = {"data_digest": self.data_digest, "records": [*map(vars, records)]}
             write_json(folder / SEEN, stored, SEEN_FORMAT)
 
-    def private_records(self) -> Sequence[Record]:
+    def private_records(self) -> Sequence[TrainingRecord]:
         return _read_records(work_folder(self.folder), self.data_digest) if self.folder else self.private
 
-    def seen(self) -> Sequence[Record]:
+    def seen(self) -> Sequence[TrainingRecord]:
         """The best that is known of what the model has learnt from."""
-        return self.private_records() or self.public or [Record()]
+        return self.private_records() or self.public or [TrainingRecord()]
 
     def write_public(self, folder: Path) -> None:
         self._write(self.public, folder)

@@ -12,11 +12,11 @@ from nativelang.answers.screening import join_texts, texts_to_score
 from nativelang.core.documents import Documents, column
 from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.corpora.catalog import IMITATED
-from nativelang.dataset_scripts.prepare.sampling import ranks
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores, join_pieces
 from nativelang.metrics.text_report import chance_warning
 from nativelang.splits.authors import author_groups, number_groups
+from nativelang.splits.sampling import ranks
 from nativelang.text.language import main_languages
 from nativelang.text.preprocessing import Preprocessing
 

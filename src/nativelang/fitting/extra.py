@@ -20,13 +20,13 @@ from nativelang.dataset_scripts.load import Data, Purpose, load_alongside, load_
 from nativelang.dataset_scripts.locations import as_sources
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.labelling import warn_of_varieties
-from nativelang.dataset_scripts.prepare.sampling import ranks
 from nativelang.fitting.calibrate import HeldOutRows, training_languages
 from nativelang.fitting.genres import find_genres, read_alike
 from nativelang.fitting.plan import Plan
 from nativelang.methods.contract import Context, Method
 from nativelang.splits.authors import author_groups, number_groups, rows_by_group
 from nativelang.splits.overlap import join_writers, overlap_with
+from nativelang.splits.sampling import ranks
 from nativelang.stacking.ensemble.with_extra import WithExtra, fit_mixing
 from nativelang.stacking.linear.method import VocabularyOptions
 from nativelang.stacking.linear.model import LinearModel

@@ -17,7 +17,7 @@ from nativelang.methods.contract import Method
 from nativelang.methods.registry import is_registered, method_class
 from nativelang.model_cards.history import History
 from nativelang.model_cards.provenance import all_corpora, read_record
-from nativelang.splits.overlap import Record, find_seen
+from nativelang.splits.overlap import TrainingRecord, find_seen
 from nativelang.stacking.ensemble.held_out import score_texts
 from nativelang.stacking.ensemble.members import parse_members
 from nativelang.storage.manifest import CHECKPOINT_RECORD, MANIFEST, read_manifest
@@ -45,7 +45,7 @@ def inherited_histories(options: Any) -> list[History]:
     return [history for history, _ in _sources(options)]
 
 
-def inherited_records(options: Any) -> list[Record]:
+def inherited_records(options: Any) -> list[TrainingRecord]:
     return [record for history in inherited_histories(options) for record in history.seen()]
 
 

@@ -53,7 +53,7 @@ def _hashed(value: bytes, salt: str) -> str:
 
 
 @dataclass(frozen=True)
-class Record:
+class TrainingRecord:
     """Hashes of some documents' authors and texts. An empty record stands for unknown training data."""
 
     salt: str = ""
@@ -64,20 +64,24 @@ class Record:
     naming: Naming | None = None
 
 
-def private_record(documents: Documents) -> Record:
+def private_record(documents: Documents) -> TrainingRecord:
     """The full record. Names and phrases can be guessed from it, so it is never published."""
     salt = secrets.token_hex(16)
     authors = {_hashed(name.encode(), salt) for name in set(_plain_names(documents)) if name}
     texts = {_hashed(key, salt) for key in text_keys(documents)}
-    return Record(salt, sorted(authors), sorted(texts), FINE.traces(documents), naming=_naming(documents))
+    return TrainingRecord(
+        salt, sorted(authors), sorted(texts), FINE.traces(documents), naming=_naming(documents)
+    )
 
 
-def public_record(documents: Documents, salt: str) -> Record:
+def public_record(documents: Documents, salt: str) -> TrainingRecord:
     """A record that is safe to publish: coarse traces alone, of a sample if the corpus is large."""
     count = min(len(documents), COARSE.most_words // FEWEST_WORDS)
     sample = documents.select(np.linspace(0, len(documents) - 1, count).astype(int))
     # Sorted, so that a trace's place says nothing of its writer or L1.
-    return Record(salt, traces=sorted(COARSE.traces(sample, zlib.crc32(salt.encode()))), is_coarse=True)
+    return TrainingRecord(
+        salt, traces=sorted(COARSE.traces(sample, zlib.crc32(salt.encode()))), is_coarse=True
+    )
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ class Overlap:
         return self.by_text | self.by_writer
 
 
-def find_seen(documents: Documents, records: Iterable[Record]) -> Overlap:
+def find_seen(documents: Documents, records: Iterable[TrainingRecord]) -> Overlap:
     """The overlap of the documents with all that the records remember."""
     authors, names, keys = column(documents, "author"), _plain_names(documents), text_keys(documents)
     same, copied, by_name = np.zeros((3, len(documents)), bool)

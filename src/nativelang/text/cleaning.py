@@ -35,7 +35,7 @@ _UNSEEN = re.compile(
     r"""(?isx) <!--.*?(?:-->|\Z)
     | <(style|script|title|template|xml)(?:\s[^<>]*+)?>.*?(?:</\1\s*+>|\Z)
     # A hidden element need not be closed, so it ends at the next tag of its name.
-    | <(p|div|span|section|li|table|h[1-6])(?=\s)(?:"[^"<>]*+"|[^"<>])*?
+    | <(p|div|span|section|li|table|h[1-6])(?=\s[^<>]*+>)(?:"[^"<>]*+"|[^"<>])*?
       \s(?:hidden(?=[\s=>])|style="[^"<>]{0,200}?display:\s?none)[^<>]*+>.*?(?=</?\2\b|\Z)"""
 )
 _BREAK = re.compile(r"(?i)</?(?:p|[bh]r|div|h[1-6]|li|t[rdh]|d[td]|pre|blockquote|section|header)\b[^<>]*+>")

@@ -1,5 +1,0 @@
-"""The draws are in splits/sampling.py."""
-
-from nativelang.splits.sampling import ranks
-
-__all__ = ["ranks"]
