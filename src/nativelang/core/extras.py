@@ -8,7 +8,8 @@ from importlib.util import find_spec
 # The modules that each extra of pyproject.toml adds.
 EXTRAS = {
     "parquet": "pyarrow",
-    "train": "datasets evaluate matplotlib optuna pandas rapidfuzz scipy sentencex sklearn tabulate textblob",
+    "train": "datasets evaluate matplotlib optuna pandas pooch rapidfuzz scipy sentencex sklearn tabulate "
+    "textblob",
     "serve": "gradio",
     "transformers": "accelerate peft torch transformers",
     "four-bit": "bitsandbytes",

@@ -1,1 +1,0 @@
-"""The protocols are in splits/protocols.py."""
