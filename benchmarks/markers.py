@@ -10,7 +10,7 @@ import numpy as np
 from nativelang.analysis.marker_features import FeatureFinder, language_of
 from nativelang.analysis.markers import count_features
 from nativelang.analysis.statistics import q_values, rank_tests
-from nativelang.analysis.writers import MarkerOptions, contrast_writers
+from nativelang.analysis.writers import MarkerOptions, contrast_writers, rates_of
 from nativelang.cli.flags import add_data_flags, data_options
 from nativelang.dataset_scripts.load import load_documents
 
@@ -26,7 +26,8 @@ def main() -> None:
     contrast = contrast_writers(load_documents([args.data], data_options(args), "cv"), options)
     writers = contrast.writers
     texts = [text for writer in writers for text in writer.texts.values()]
-    _, rates = count_features(writers, FeatureFinder(texts, language_of(texts)), options.min_writers)
+    finder = FeatureFinder(texts, language_of(texts))
+    _, rates = rates_of((count_features(writer, finder) for writer in writers), writers, options.min_writers)
     labels, chance = np.array([writer.label for writer in writers]), np.random.default_rng(0)
     dealings = [labels, *(chance.permutation(labels) for _ in range(args.shuffles))]
     groups = [dealt == label for dealt in dealings for label in np.unique(labels)]

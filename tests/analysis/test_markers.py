@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from dataclasses import astuple
 from itertools import combinations
 
 import numpy as np
@@ -12,9 +13,8 @@ from scipy.stats import hypergeom
 from support.fixtures import write_csv
 
 from nativelang import InputError
-from nativelang.analysis.marker_features import FeatureFinder
+from nativelang.analysis.marker_features import FeatureFinder, Speller
 from nativelang.analysis.markers import find_markers
-from nativelang.analysis.spelling import Speller
 from nativelang.analysis.statistics import RankTest
 from nativelang.analysis.writers import MarkerOptions
 from nativelang.core.documents import from_rows
@@ -57,7 +57,7 @@ def test_a_planted_omission_of_articles_is_found_with_its_figures():
     assert (marker.writers, marker.other_writers) == (np.count_nonzero(own), np.count_nonzero(others))
     texts = {row["id"]: row["text"] for row in rows}
     assert len({example.id for example in marker.examples}) == 3
-    for id, label, before, match, after in marker.examples:
+    for id, label, before, match, after in map(astuple, marker.examples):
         assert (label, match) == ("Polish", "the") and (before + match + after).strip("…") in texts[id]
 
 

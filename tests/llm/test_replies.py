@@ -7,12 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nativelang.llm.prompts import question
-from nativelang.llm.replies import Reader
+from nativelang.llm.prompts import ReplyParser, question
 from nativelang.llm.server import Reply
 
 LABELS = ["Chinese", "English", "French", "Italian", "Persian", "Slovak", "Slovenian", "Native", "Non-native"]
-READER = Reader(LABELS)
+READER = ReplyParser(LABELS)
 
 
 def shares(text, *tokens):

@@ -15,9 +15,8 @@ import pytest
 
 from nativelang import Identifier
 from nativelang.answers.verdict import PredictSettings
-from nativelang.serving.answers import IN_TURN, Served
-from nativelang.serving.server import serving
-from nativelang.serving.service import LIMITS
+from nativelang.serving.answers import MODEL_LOCK, Served
+from nativelang.serving.server import LIMITS, serving
 
 JSON = {"Content-Type": "application/json"}
 SECRET = "my neighbour Ximena keeps seven zebras"
@@ -115,7 +114,7 @@ def test_a_body_that_is_too_large_or_stalls_is_not_waited_for(client, monkeypatc
 def test_a_full_queue_refuses_at_once_and_the_rest_are_answered(client, monkeypatch):
     monkeypatch.setitem(LIMITS, "queue", 3)
     with ThreadPoolExecutor(4) as pool:
-        with IN_TURN:  # the model is busy
+        with MODEL_LOCK:  # the model is busy
             sent = [pool.submit(client.post, "/v1/predict", json={"texts": ["a"]}) for _ in range(4)]
             refusal = next(as_completed(sent)).result()
             assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, "1")

@@ -2,52 +2,26 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations, islice
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import random_table
+from scipy.stats.contingency import chi2_contingency, crosstab, expected_freq
 
-from nativelang.analysis.audit_labels import FAULTS, Verdict, judge_labels
+from nativelang.analysis.audit_labels import FAULTS, LabelCheck, judge_labels
 from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
 from nativelang.core.labels import COUNTRIES, LANGUAGES
 from nativelang.core.progress import track
 from nativelang.dataset_scripts.prepare.labelling import DROP
 from nativelang.dataset_scripts.prepare.steps import listed
-from nativelang.splits.authors import number_groups
 from nativelang.splits.copies import FINE, find_copies
 
-NOTABLE = 0.15  # Cramér's V
+_NOTABLE = 0.15  # Cramér's V
 _SHUFFLES = 200
-
-
-def _phi_squared(labels: np.ndarray, values: np.ndarray) -> float:
-    """The chi-square statistic over the number of pairs, from the filled cells alone."""
-    by_label, by_value = np.bincount(labels), np.bincount(values)
-    cells, counts = np.unique(labels * len(by_value) + values, return_counts=True)
-    return float((counts**2 / (by_label[cells // len(by_value)] * by_value[cells % len(by_value)])).sum() - 1)
-
-
-def confounding(pairs: Sequence[tuple[str, str]]) -> float | None:
-    """Cramér's V of independent (L1, value) pairs, if it is notable and no shuffle of them reaches it."""
-    labels, values = number_groups(label for label, _ in pairs), number_groups(value for _, value in pairs)
-    total, sizes = len(pairs), (len(np.unique(labels)), len(np.unique(values)))
-    if min(sizes) < 2 or max(sizes) >= total:
-        return None
-    observed = _phi_squared(labels, values)
-    # Bergsma's correction, without which any table with many prompts would look confounded.
-    excess = max(0.0, observed - (sizes[0] - 1) * (sizes[1] - 1) / (total - 1))
-    strength = (excess / (min(size - (size - 1) ** 2 / (total - 1) for size in sizes) - 1)) ** 0.5
-    # Shuffling, because the chi-square test raises false alarms where L1s or prompts are rare.
-    random = np.random.default_rng(0)
-    chance = (_phi_squared(random.permutation(labels), values) for _ in range(_SHUFFLES))
-    return (
-        strength if strength >= NOTABLE and all(shuffled < observed - 1e-9 for shuffled in chance) else None
-    )
-
-
 _EMPTY = text_key("")
 _EXAMPLES = 5
 _FEW_AUTHORS = 10
@@ -67,7 +41,7 @@ class Finding:
 class Audit:
     counts: dict[str, dict[str, dict[str, int | None]]]  # part, then L1, then "texts" or "authors"
     findings: list[Finding]
-    labels: list[Verdict]
+    labels: list[LabelCheck]
 
 
 class _Row(NamedTuple):
@@ -79,11 +53,10 @@ class _Row(NamedTuple):
     exact: int  # equal for texts that differ only in the spaces at their ends
 
 
-def _found(kind: str, items: Iterable[str], message: str, count: int | None = None) -> Iterator[Finding]:
+def _found(kind: str, items: Iterable[str], message: str, files: tuple[str, ...] = ()) -> Iterator[Finding]:
     """A finding if there are any items. `message` follows their count."""
     if items := list(items):
-        count = len(items) if count is None else count
-        yield Finding(kind, count, f"{count:,} {message}", tuple(items[:_EXAMPLES]))
+        yield Finding(kind, len(items), f"{len(items):,} {message}", tuple(items[:_EXAMPLES]), files)
 
 
 def _counts(rows: Iterable[_Row]) -> dict[str, dict[str, int | None]]:
@@ -113,17 +86,17 @@ def _gaps(rows: list[_Row]) -> Iterator[Finding]:
     )
 
 
-def _odd_labels(verdicts: list[Verdict]) -> Iterator[Finding]:
-    every = {file for verdict in verdicts for file in verdict.files}
+def _odd_labels(checks: list[LabelCheck]) -> Iterator[Finding]:
+    every = {file for check in checks for file in check.files}
     for kind, words in FAULTS.items():
-        if not (odd := [verdict for verdict in verdicts if verdict.fault == kind]):
+        if not (odd := [check for check in checks if check.fault == kind]):
             continue
-        counts = Counter(file for verdict in odd for file in verdict.files.elements())
+        counts = Counter(file for check in odd for file in check.files.elements())
         files = tuple(file for file, _ in counts.most_common())
-        where = f" They are in {len(files):,} of {len(every):,} files: {listed(files)}." * (len(every) > 1)
-        names = (listed([one.label]) + f" ~ {one.becomes}" * (one.becomes != DROP) for one in odd)
-        message = f"{len(odd):,} label(s) {words}{where} See audit --save-labels."
-        yield Finding(kind, len(odd), message, tuple(islice(names, _EXAMPLES)), files)
+        if len(every) > 1:
+            words += f" They are in {len(files):,} of {len(every):,} files: {listed(files)}."
+        names = [listed([one.label]) + ("" if one.becomes == DROP else f" ~ {one.becomes}") for one in odd]
+        yield from _found(kind, names, f"label(s) {words} See audit --save-labels.", files)
 
 
 def _copies(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
@@ -164,7 +137,7 @@ def _near_copies(rows: list[_Row], traces: list[str]) -> Iterator[Finding]:
     pairs = [(rows[earlier], rows[later]) for later, earlier in sorted(originals.items())]
     across = sum(first.part != second.part for first, second in pairs)
     message = "text(s) nearly repeat another, as a second draft or an excerpt does."
-    message += f" {across:,} of them are in another split or file than their twin." if across else ""
+    message += f" {across:,} of them are in another split or file than that one." if across else ""
     yield from _found("near_duplicates", (f"{a.name} ~ {b.name}" for a, b in pairs), message)
 
 
@@ -181,25 +154,38 @@ def _authors(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
     yield from _found("authors_with_two_labels", mixed, "author(s) have two or more L1s.")
 
 
-def _confound(rows: list[_Row], field: str, values: list[str | None]) -> Iterator[Finding]:
+def _cramers_v(table: np.ndarray) -> float:
+    """With Bergsma's correction, without which any table with many prompts would look confounded."""
+    total, sizes = table.sum(), np.array(table.shape)
+    phi_squared = chi2_contingency(table, correction=False).statistic / total
+    excess = max(0.0, phi_squared - np.prod(sizes - 1) / (total - 1))
+    return float(excess / (min(sizes - (sizes - 1) ** 2 / (total - 1)) - 1)) ** 0.5
+
+
+def _confound(rows: list[_Row], field: str, cells: list[str | None]) -> Iterator[Finding]:
     # One text per writer, drawn by its digest: a writer's texts are not independent evidence.
     known = sorted(
         (row.key, row.author or "", row.label, value)
-        for row, value in zip(rows, values, strict=True)
+        for row, value in zip(rows, cells, strict=True)
         if row.label and value
     )
-    pairs = list({author or key: (label, value) for key, author, label, value in known}.values())
-    if (strength := confounding(pairs)) is None:
+    pairs = {author or key: (label, value) for key, author, label, value in known}.values()
+    (labels, values), table = crosstab([label for label, _ in pairs], [value for _, value in pairs])
+    if min(table.shape) < 2 or max(table.shape) >= len(pairs) or (strength := _cramers_v(table)) < _NOTABLE:
         return
-    cells, by_label, by_value = Counter(pairs), *(Counter(side) for side in zip(*pairs, strict=True))
-    expected = {cell: by_label[cell[0]] * by_value[cell[1]] / len(pairs) for cell in cells}
-    worst = sorted(cells, key=lambda cell: (expected[cell] - cells[cell]) / (expected[cell] + 1) ** 0.5)[:3]
+    # Shuffling, because the chi-square test raises false alarms where L1s or prompts are rare.
+    shuffled = random_table(table.sum(axis=1), table.sum(axis=0), seed=0)
+    if any(_cramers_v(shuffled.rvs()) > strength - 1e-9 for _ in range(_SHUFFLES)):
+        return
+    expected = expected_freq(table)
+    residuals = (table - expected) / np.sqrt(expected + 1)
+    worst = sorted(zip(*table.nonzero(), strict=True), key=lambda cell: -residuals[cell])[:3]
     yield Finding(
         f"confounded_{field}",
         len(pairs),
         f"L1 is confounded with {field} (Cramér's V {strength:.2f} over {len(pairs):,} writers), "
         f"so a model may learn the {field} instead.",
-        tuple(f"{label} is {cells[label, value]} of {by_value[value]} in {value}" for label, value in worst),
+        tuple(f"{labels[i]} is {table[i, j]} of {table[:, j].sum()} in {values[j]}" for i, j in worst),
     )
 
 
@@ -233,30 +219,32 @@ def audit(parts: Mapping[str, Documents], files: Mapping[str, Counter[str]] | No
 
     def texts(task: str) -> Iterable[str]:
         every = (text for documents in parts.values() for batch in batches(documents) for text in batch)
-        return track(every, task, len(homes))
+        return track(every, task, len(part_of_row))
 
-    homes = [name for name, documents in parts.items() for _ in range(len(documents))]
-    names = [f"{home} {key}" if len(parts) > 1 else key for home, key in zip(homes, cells("id"), strict=True)]
-    about = zip(homes, names, cells("label"), cells("author"), strict=True)
+    part_of_row = [name for name, documents in parts.items() for _ in range(len(documents))]
+    names = cells("id")
+    if len(parts) > 1:
+        names = [f"{part} {name}" for part, name in zip(part_of_row, names, strict=True)]
+    about = zip(part_of_row, names, cells("label"), cells("author"), strict=True)
     rows = [
         _Row(*known, text_key(text), hash(text.strip()))
         for known, text in zip(about, texts("Comparing texts"), strict=True)
     ]
     sizes = Counter(row.label for row in rows if row.label)
-    verdicts = judge_labels(
+    checks = judge_labels(
         {label: (files or {}).get(label.casefold()) or Counter(data=size) for label, size in sizes.items()}
     )
     findings = [
         *_copies(rows, list(parts)),
         *_near_copies(rows, [trace for documents in parts.values() for trace in FINE.traces(documents)]),
         *_authors(rows, list(parts)),
-        *_odd_labels(verdicts),
+        *_odd_labels(checks),
         *(found for field in CONTEXT_FIELDS for found in _confound(rows, field, cells(field))),
         *_mentions(rows, texts("Finding places")),
         *_gaps(rows),
     ]
     counts = {name: _counts(row for row in rows if row.part == name) for name in parts}
-    return Audit(counts, findings, verdicts)
+    return Audit(counts, findings, checks)
 
 
 def audit_warnings(documents: Documents) -> list[str]:

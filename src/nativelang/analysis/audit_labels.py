@@ -26,7 +26,7 @@ _HEADING = f"""\
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LabelCheck:
     label: str
     files: Counter[str]  # the number of its texts in each
     fault: str | None
@@ -40,8 +40,8 @@ def _look_alike(label: str) -> str | None:
     return LANGUAGE_OF[close[0]] if close else None
 
 
-def judge_labels(files: Mapping[str, Counter[str]]) -> list[Verdict]:
-    """A verdict on each label, commonest first, from the files that hold it."""
+def judge_labels(files: Mapping[str, Counter[str]]) -> list[LabelCheck]:
+    """Check each label, commonest first, from the files that hold it."""
     split = {label: language for language, group in varieties(files).items() for label in group}
 
     def judge(label: str, place: int) -> tuple[str | None, str]:
@@ -56,18 +56,18 @@ def judge_labels(files: Mapping[str, Counter[str]]) -> list[Verdict]:
         return ("similar_labels", meant) if meant else ("not_a_language", DROP)
 
     labels = sorted(files, key=lambda label: (-files[label].total(), label))
-    return [Verdict(label, files[label], *judge(label, place)) for place, label in enumerate(labels)]
+    return [LabelCheck(label, files[label], *judge(label, place)) for place, label in enumerate(labels)]
 
 
-def rule_lines(verdicts: list[Verdict]) -> Iterator[str]:
+def rule_lines(checks: list[LabelCheck]) -> Iterator[str]:
     """The lines of a file that --merge-labels reads."""
     yield _HEADING
     for fault, words in (FAULTS | {None: "have no fault."}).items():
-        if group := [verdict for verdict in verdicts if verdict.fault == fault]:
+        if group := [check for check in checks if check.fault == fault]:
             yield f"## These labels {words}"
-            for verdict in group:
-                yield f"# {verdict.files.total():,} text(s) in {listed(verdict.files, 3)}"
+            for check in group:
+                yield f"# {check.files.total():,} text(s) in {listed(check.files, 3)}"
                 # The indent keeps a label such as "#2" from being a comment.
-                yield f"  {printable(verdict.label)} = {verdict.becomes}"
+                yield f"  {printable(check.label)} = {check.becomes}"
             yield ""
     yield f"## Every label that is not listed above.\n  {OTHERS} = {KEEP}"

@@ -1,31 +1,32 @@
 """Find the types of error that each L1's writers make more or less often than comparable other writers."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from scipy.sparse import csc_matrix
 
 from nativelang.analysis.error_annotations import Annotated, Edit
 from nativelang.analysis.error_names import plain_name
-from nativelang.analysis.marker_report import Report, write_report
-from nativelang.analysis.markers import EXAMPLES, LEAST_RATIO, in_context
-from nativelang.analysis.statistics import matched_rates, q_values, rank_tests
-from nativelang.analysis.writers import Contrast, Findings, MarkerOptions, contrast_writers
+from nativelang.analysis.report import EXAMPLES, FORMAT_VERSION, Row, in_context, write_report
+from nativelang.analysis.statistics import LEAST_RATIO, matched_rates, q_values, rank_tests
+from nativelang.analysis.writers import Contrast, Findings, MarkerOptions, Writer, contrast_writers, rates_of
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
-from nativelang.prediction.workbook import Column
-from nativelang.storage.files import new_folder
+from nativelang.storage.files import new_folder, write_json
+
+# errors.json is a bare list, so the format version and the settings stand in a file of their own.
+ABOUT = "errors-about.json"
 
 # A writer's errors by their code, each after the id of its text.
 Marked = dict[str, list[tuple[str, Edit]]]
 
 
-class Correction(NamedTuple):
+@dataclass(frozen=True)
+class Correction:
     wrong: str
     right: str | None
     writers: int  # of the L1, who needed this same correction
@@ -72,7 +73,7 @@ def _corrections(marked: Sequence[Marked], code: str) -> list[Correction]:
             needed[wrong, edit.right and edit.right.strip().lower()][writer] = id, edit
     corrections, quoted = [], set()
     for pair in sorted(needed, key=lambda pair: (pair[1] is None, -len(needed[pair])))[:EXAMPLES]:
-        # A new writer if there is one, and one who was not shouting.
+        # Prefer a writer who is not yet quoted, and a passage that is not all in capitals.
         writer = min(needed[pair], key=lambda one: (one in quoted, needed[pair][one][1].passage.isupper()))
         quoted.add(writer)
         id, edit = needed[pair][writer]
@@ -107,43 +108,40 @@ def _contrast(annotated: Annotated, options: MarkerOptions) -> Contrast:
     return contrast
 
 
-def count_errors(
-    annotated: Annotated, contrast: Contrast, min_writers: int
-) -> tuple[list[Marked], list[str], np.ndarray]:
-    """Each writer's errors, the codes that enough writers have, and the rates [writers, codes]."""
-    ids, marked = column(annotated.documents, "id"), []
-    for writer in contrast.writers:
-        errors: Marked = defaultdict(list)
-        for row in writer.texts:
-            for edit in annotated.edits[ids[row]]:
-                errors[edit.code].append((ids[row], edit))
-        marked.append(errors)
-    users = Counter(code for errors in marked for code in errors)
-    if not (codes := sorted(code for code, count in users.items() if count >= min_writers)):
-        raise InputError(
-            f"No type of error is marked for {min_writers} writers. Add texts, or lower --min-writers."
-        )
-    if rare := ", ".join(map(plain_name, sorted(users.keys() - codes))):
-        contrast.findings.warnings.append(f"Too few writers make these errors to test them: {rare}.")
-    counts = np.array([[len(errors.get(code, ())) for code in codes] for errors in marked])
-    return marked, codes, 1000 * counts / np.array([[writer.words] for writer in contrast.writers])
+def _errors_of(writer: Writer, annotated: Annotated, ids: Sequence[str]) -> Marked:
+    errors: Marked = defaultdict(list)
+    for row in writer.texts:
+        for edit in annotated.edits[ids[row]]:
+            errors[edit.code].append((ids[row], edit))
+    return errors
 
 
 def find_profiles(annotated: Annotated, options: MarkerOptions) -> Profiles:
-    contrast = _contrast(annotated, options)
-    marked, codes, rates = count_errors(annotated, contrast, options.min_writers)
+    contrast, ids = _contrast(annotated, options), column(annotated.documents, "id")
+    marked = [_errors_of(writer, annotated, ids) for writer in contrast.writers]
+    counts = [{code: len(edits) for code, edits in errors.items()} for errors in marked]
+    codes, rates = rates_of(counts, contrast.writers, options.min_writers)
+    if not codes:
+        raise InputError(
+            f"No type of error is marked for {options.min_writers} writers. "
+            "Add texts, or lower --min-writers."
+        )
+    if rare := ", ".join(map(plain_name, sorted(set().union(*counts) - set(codes)))):
+        contrast.findings.warnings.append(f"Too few writers make these errors to test them: {rare}.")
+
     strata, found, overall = contrast.strata, [], {}
-    p, effects = rank_tests(csc_matrix(rates), strata, list(contrast.members.values()))
-    q = q_values(p, np.count_nonzero(rates, axis=0))
+    p, effects = rank_tests(rates, strata, list(contrast.members.values()))
+    q = q_values(p, rates.getnnz(axis=0))
     for row, (label, inside) in enumerate(contrast.members.items()):
         if np.isin(strata[inside], strata[~inside]).sum() < 2:  # the contrast has warned of it
             continue
         own = [marked[writer] for writer in np.flatnonzero(inside)]
-        figures = np.transpose(matched_rates(rates, strata, inside)).tolist()
-        overall[label] = sum(one[0] for one in figures), sum(one[1] for one in figures)
+        means, other_means, rate_factors, ratio_factors = matched_rates(rates.toarray(), strata, inside)
+        overall[label] = float(means.sum()), float(other_means.sum())
         for at in np.argsort(q[row], kind="stable"):
-            code, (rate, other_rate, rate_factor, ratio_factor) = codes[at], figures[at]
+            code, rate, other_rate = codes[at], float(means[at]), float(other_means[at])
             ratio = rate / other_rate if other_rate else None
+            significant = q[row, at] <= options.fdr
             error_type = ErrorType(
                 label,
                 code,
@@ -151,53 +149,36 @@ def find_profiles(annotated: Annotated, options: MarkerOptions) -> Profiles:
                 count=sum(len(errors.get(code, ())) for errors in own),
                 writers=sum(code in errors for errors in own),
                 rate=rate,
-                rate_interval=_around(rate, rate_factor),
+                rate_interval=_around(rate, rate_factors[at]),
                 other_rate=other_rate,
                 ratio=ratio,
-                ratio_interval=_around(ratio, ratio_factor) if ratio else None,
+                ratio_interval=_around(ratio, ratio_factors[at]) if ratio else None,
                 p=float(p[row, at]),
                 q=float(q[row, at]),
-                direction=_direction(rate, other_rate, effects[row, at])
-                if q[row, at] <= options.fdr
-                else None,
+                direction=_direction(rate, other_rate, effects[row, at]) if significant else None,
                 examples=_corrections(own, code),
             )
             found.append(error_type)
-    total = sum(len(edits) for errors in marked for edits in errors.values())
+    total = sum(sum(by_code.values()) for by_code in counts)
     return Profiles(**vars(contrast.findings), found=found, overall=overall, errors=total, types=len(codes))
 
 
-# errors.json is a bare list, so the format version and the settings stand in a file of their own.
-ABOUT = "errors-about.json"
-
-_FIGURES = ("per 1,000 words", "rate from", "rate to", "others per 1,000", "ratio", "ratio from", "ratio to")
-_COLUMNS = [
-    Column("L1", 14),
-    Column("error", 42),
-    Column("code", 14),
-    Column("against the others", 19),
-    Column("count", 8),
-    Column("writers", 9),
-    *(Column(name, len(name) + 2, "0.00") for name in _FIGURES),
-    Column("p", 10, "0.0E+00"),
-    Column("q", 10, "0.0E+00"),
-    *(
-        Column(f"{name} {number}", 70)
-        for number in range(1, EXAMPLES + 1)
-        for name in ("written", "corrected")
-    ),
-]
-
-
-def _cells(error: ErrorType) -> list[Any]:
-    cells: list[Any] = [error.label, error.name, error.code, error.direction, error.count, error.writers]
-    cells += [error.rate, *(error.rate_interval or (None, None)), error.other_rate]
-    cells += [error.ratio, *(error.ratio_interval or (None, None)), error.p, error.q]
-    for one in error.examples:
-        cells += [
-            None if words is None else f"{one.before}«{words}»{one.after}" for words in (one.wrong, one.right)
-        ]
-    return cells
+def _workbook_row(error: ErrorType) -> Row:
+    row: Row = {
+        "L1": error.label,
+        "error": error.name,
+        "code": error.code,
+        "against the others": error.direction,
+    }
+    row |= {"count": error.count, "writers": error.writers, "per 1,000 words": error.rate}
+    row["rate from"], row["rate to"] = error.rate_interval or (None, None)
+    row |= {"others per 1,000": error.other_rate, "ratio": error.ratio}
+    row["ratio from"], row["ratio to"] = error.ratio_interval or (None, None)
+    row |= {"p": error.p, "q": error.q}
+    for number, example in enumerate(error.examples, 1):
+        for header, words in (("written", example.wrong), ("corrected", example.right)):
+            row[f"{header} {number}"] = None if words is None else f"{example.before}«{words}»{example.after}"
+    return row
 
 
 def _reading_notes(profiles: Profiles) -> list[str]:
@@ -216,12 +197,11 @@ def _reading_notes(profiles: Profiles) -> list[str]:
 
 
 def write_profiles(profiles: Profiles, out: Path, overwrite: bool = False) -> None:
-    sheets = {
-        "What stands out": [_cells(error) for error in profiles.found if error.direction],
-        "All types": [*map(_cells, profiles.found)],
-    }
-    rows = [vars(error) | {"examples": [one._asdict() for one in error.examples]} for error in profiles.found]
-    report = Report("errors", _reading_notes(profiles), {}, _COLUMNS, sheets)
+    rows = [_workbook_row(error) for error in profiles.found]
+    standing_out = [row for row in rows if row["against the others"]]
+    sheets = {"What stands out": standing_out, "All types": rows}
     with new_folder(out, overwrite, ABOUT) as folder:
-        write_report(profiles, report, folder / ABOUT, found=sum(bool(row["direction"]) for row in rows))
-        (folder / "errors.json").write_text(json.dumps(rows, indent=1, ensure_ascii=False) + "\n", "utf-8")
+        stored = write_report(profiles, folder / "errors", _reading_notes(profiles), sheets)
+        write_json(folder / ABOUT, stored | {"found": len(standing_out)}, FORMAT_VERSION)
+        listed = json.dumps(stored["found"], indent=1, ensure_ascii=False)
+        (folder / "errors.json").write_text(listed + "\n", "utf-8")

@@ -6,15 +6,16 @@ A feature's name is the words themselves in small letters, with any class or des
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from functools import cache
+from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
-from nativelang.analysis.spelling import Speller, is_misspelt
 from nativelang.core.labels import LANGUAGES
 from nativelang.text.english import TREEBANK_TOKEN, dictionary, function_words, parts_of_speech
 from nativelang.text.language import COMMON_WORDS
 
 Kind = Literal["grammar", "spelling", "punctuation", "topic"]
+_Role = Literal["function", "content", "name", "misspelt", "mark", "number"]
 
 _CLOSED_CLASSES = {
     "articles": "a an the",
@@ -86,7 +87,6 @@ _PUNCTUATION = {
     "[hyphen]": r"(?<=\w)-(?=\w)",
     "[line break]": r"\n",
 }
-_PATTERNS = {name: re.compile(pattern) for name, pattern in _PUNCTUATION.items()}
 # The patterns above say more about these marks than their bare counts would.
 _BY_PATTERN = "-–—…)"
 _SENTENCE_ENDS = ".!?"
@@ -97,7 +97,19 @@ _CAPITALISED = {*_DATES.split(), *map(str.lower, LANGUAGES)}
 _WORD = re.compile(r"\w+")
 _LEAST_FUNCTION_SHARE = 0.2  # a text has about a half in its own language, and under a tenth in most others
 # The lists of other languages' commonest words hold these too.
-_COMMON_CONTENT = "ahoj bitte ciao cosa gibt goed grazie gusta gut liebe quiero"
+_COMMON_CONTENT = {
+    "ahoj",
+    "bitte",
+    "ciao",
+    "cosa",
+    "gibt",
+    "goed",
+    "grazie",
+    "gusta",
+    "gut",
+    "liebe",
+    "quiero",
+}
 _ELIDING_TOKEN = re.compile(r"\b\w{1,4}'(?=\w)|\w+|\S")  # l'|homme, dell'|arte
 # What stands for a name that was taken out, or for a word that could not be read.
 PLACEHOLDER = re.compile(
@@ -108,6 +120,13 @@ PLACEHOLDER = re.compile(
     | -(?:unreadable|ambiguous|symbol|image|hidden)-""",
     re.VERBOSE,
 )
+_VOWELS = "aeiouy"
+_LETTERS = re.compile(r"[a-z]+")
+_SLIP_LENGTHS = range(4, 25)  # a shorter word is one slip from too many others
+# The dictionary knows these, as variants or as rare words.
+_NO_APOSTROPHE = re.compile(
+    r"(?:do|does|did|is|was|are|were|have|has|could|would|should)nt|im|ive|thats|youre"
+)
 
 
 class Feature(NamedTuple):
@@ -116,29 +135,24 @@ class Feature(NamedTuple):
     parts: tuple[str, ...] = ()  # the names of the simpler features that every occurrence holds
 
 
-Occurrence = tuple[Feature, int, int]
-
-
 class _Token(NamedTuple):
     word: str  # in small letters
-    role: Literal["function", "content", "name", "misspelt", "mark", "number"]
+    role: _Role
     open_class: str | None
     opens_sentence: bool
     start: int
     end: int
 
 
-def _function_words(language: str) -> frozenset[str]:
-    if language == "English":
-        return function_words()
-    return COMMON_WORDS[language].difference(_COMMON_CONTENT.split())
-
-
 def language_of(texts: Iterable[str]) -> str | None:
     """The language whose function words the texts are full of, if there is one."""
-    words = Counter(word for text in texts for word in islice(_WORD.findall(text.lower()), 200))
+    words = Counter(word for text in texts for word in _WORD.findall(text.lower())[:200])
     count, language = max((sum(words[word] for word in _function_words(name)), name) for name in COMMON_WORDS)
     return language if count >= _LEAST_FUNCTION_SHARE * words.total() else None
+
+
+def _function_words(language: str) -> frozenset[str]:
+    return function_words() if language == "English" else COMMON_WORDS[language] - _COMMON_CONTENT
 
 
 class FeatureFinder:
@@ -149,70 +163,66 @@ class FeatureFinder:
         self._speller = Speller(texts if self._english else [])
         self._function_words = _function_words(language) if language else frozenset()
 
-    def __call__(self, text: str) -> Iterator[Occurrence]:
+    def __call__(self, text: str) -> Iterator[tuple[Feature, int, int]]:
+        """Each occurrence of a feature, with its start and end."""
         # As a number of the same length, a placeholder keeps its place and is no feature.
         text = PLACEHOLDER.sub(lambda match: "0" * len(match[0]), text.replace("’", "'"))
-        for name, pattern in _PATTERNS.items():
-            yield from ((Feature("punctuation", name), *match.span()) for match in pattern.finditer(text))
-        # In a script that is all in capitals, a capital says nothing about its word.
-        shouted = self._english and sum(map(str.isupper, text)) > sum(map(str.islower, text))
-        tokens = self._tokens(text, shouted)
-        for at, token in enumerate(tokens):
-            features = self._alone(token, text[token.start : token.end], shouted)
-            yield from ((feature, token.start, token.end) for feature in features)
-            if at >= 1 and not token.opens_sentence:
-                yield from (
-                    (feature, tokens[at - 1].start, token.end) for feature in _pair(tokens[at - 1], token)
-                )
-                run = tokens[max(at - 2, 0) : at + 1]
-                if len(run) == 3 and not run[1].opens_sentence and all(t.role == "function" for t in run):
-                    first, second, third = (t.word for t in run)
-                    parts = (first, second, third, _joined(first, second), _joined(second, third))
-                    yield Feature("grammar", _joined(parts[3], third), parts), run[0].start, token.end
+        for name, pattern in _PUNCTUATION.items():
+            for match in re.finditer(pattern, text):
+                yield Feature("punctuation", name), match.start(), match.end()
+        # In a text that is all in capitals, a capital says nothing about its word.
+        all_capitals = sum(map(str.isupper, text)) > sum(map(str.islower, text))
+        phrase: list[_Token] = []  # the sentence's last three tokens
+        for token in self._tokens(text, all_capitals):
+            for feature in self._word_features(token):
+                yield feature, token.start, token.end
+            if self._english and not all_capitals and text[token.start : token.end].islower():
+                for name in _missing_capitals(token):
+                    yield Feature("spelling", name), token.start, token.end
+            phrase = [token] if token.opens_sentence else [*phrase[-2:], token]
+            for length in range(2, len(phrase) + 1):
+                for feature in _phrase_features(phrase[-length:]):
+                    yield feature, phrase[-length].start, token.end
 
-    def _tokens(self, text: str, shouted: bool) -> list[_Token]:
+    def _tokens(self, text: str, all_capitals: bool) -> Iterator[_Token]:
         # Letter by letter, because a whole string can change its length with its case.
-        plain = "".join(letter.lower()[0] for letter in text)
-        spans = [
-            match.span() for match in (TREEBANK_TOKEN if self._english else _ELIDING_TOKEN).finditer(plain)
-        ]
-        words = [plain[start:end] for start, end in spans]
-        tags = parts_of_speech(words) if self._english else [""] * len(words)
-        tokens: list[_Token] = []
-        opens, last = True, 0
-        for word, tag, (start, end) in zip(words, tags, spans, strict=True):
-            opens = opens or "\n" in text[last:start]
-            capital = text[start].isupper() and not shouted
-            token = _Token(word, "content", None, opens, start, end)
-            if not _WORD.search(word):
-                token = token._replace(role="mark", opens_sentence=False)
-            elif any(map(str.isdigit, word)):
-                token = token._replace(role="number")
-            elif not self._english:
-                if word in self._function_words or (self._function_words and word.endswith("'")):
-                    token = token._replace(role="function")
-            elif _is_function_word(word):
-                token = token._replace(word="I" if word == "i" else word, role="function")
-            elif capital and (not opens or word not in dictionary()):
-                token = token._replace(role="name")
-            elif is_misspelt(word):
-                token = token._replace(role="misspelt")
-            else:
-                before = _CLASSES_OF.get(tokens[-1].word, [""])[0] if tokens else ""
-                token = token._replace(open_class=_OPEN_CLASSES.get(_RETAGGED.get((before, tag), tag)))
-            tokens.append(token)
-            opens, last = word in _SENTENCE_ENDS or (opens and token.role == "mark"), end
-        return tokens
+        lowered = "".join(letter.lower()[0] for letter in text)
+        matches = list((TREEBANK_TOKEN if self._english else _ELIDING_TOKEN).finditer(lowered))
+        tags = parts_of_speech([match[0] for match in matches]) if self._english else [""] * len(matches)
+        opens, previous, previous_end = True, "", 0
+        for match, tag in zip(matches, tags, strict=True):
+            word, (start, end) = match[0], match.span()
+            opens = opens or "\n" in text[previous_end:start]
+            role = self._role(word, text[start].isupper() and not all_capitals, opens)
+            if self._english and word == "i":
+                word = "I"
+            tag = _RETAGGED.get((_CLASSES_OF.get(previous, [""])[0], tag), tag)
+            open_class = _OPEN_CLASSES.get(tag) if role == "content" else None
+            yield _Token(word, role, open_class, opens and role != "mark", start, end)
+            opens = word in _SENTENCE_ENDS or (opens and role == "mark")
+            previous, previous_end = word, end
 
-    def _alone(self, token: _Token, written: str, shouted: bool) -> Iterator[Feature]:
+    def _role(self, word: str, capitalised: bool, opens_sentence: bool) -> _Role:
+        if not _WORD.search(word):
+            return "mark"
+        if any(map(str.isdigit, word)):
+            return "number"
+        if not self._english:
+            elided = self._function_words and word.endswith("'")
+            return "function" if word in self._function_words or elided else "content"
+        if _is_function_word(word):
+            return "function"
+        if capitalised and (not opens_sentence or word not in dictionary()):
+            return "name"
+        return "misspelt" if is_misspelt(word) else "content"
+
+    def _word_features(self, token: _Token) -> Iterator[Feature]:
         word = token.word
-        if token.role == "mark":
-            if word not in _BY_PATTERN:
-                yield Feature("punctuation", _MARKS.get(word, word))
+        if token.role == "mark" and word not in _BY_PATTERN:
+            yield Feature("punctuation", _MARKS.get(word, word))
         elif token.role == "function":
-            yield Feature("grammar", word)
-            if self._english:
-                yield from (Feature("grammar", name) for name in _CLASSES_OF.get(word, ()))
+            classes = _CLASSES_OF.get(word, []) if self._english else []
+            yield from (Feature("grammar", name) for name in [word, *classes])
             if token.opens_sentence:
                 yield Feature("grammar", f"[sentence start] {word}", (word,))
         elif token.role == "misspelt":
@@ -220,19 +230,21 @@ class FeatureFinder:
             yield Feature("spelling", "[any misspelt word]")
             if slip := self._speller.slip(word):
                 yield Feature("spelling", f"[{slip}]")
-        elif token.role != "number":
+        elif token.role in ("content", "name"):
             yield Feature("topic", word)
             if self._english and word in _WRONG_PLURALS:
                 yield Feature("grammar", "[uncountable noun in the plural]")
             if token.open_class:
                 yield Feature("grammar", token.open_class)
-        if self._english and written.islower() and not shouted:
-            if token.opens_sentence:
-                yield Feature("spelling", "[sentence starts with a small letter]")
-            if word == "I":
-                yield Feature("spelling", "[small i for I]")
-            elif word in _CAPITALISED:
-                yield Feature("spelling", "[day, month or language with a small letter]")
+
+
+def _missing_capitals(token: _Token) -> Iterator[str]:
+    if token.opens_sentence:
+        yield "[sentence starts with a small letter]"
+    if token.word == "I":
+        yield "[small i for I]"
+    elif token.word in _CAPITALISED:
+        yield "[day, month or language with a small letter]"
 
 
 def _is_function_word(word: str) -> bool:
@@ -243,15 +255,75 @@ def _joined(first: str, second: str) -> str:
     return first + second if second.startswith(("'", "n't")) or first.endswith("'") else f"{first} {second}"
 
 
-def _pair(first: _Token, second: _Token) -> Iterator[Feature]:
-    roles, words = {first.role, second.role}, (first.word, second.word)
-    if roles == {"function"}:
+def _phrase_features(tokens: Sequence[_Token]) -> Iterator[Feature]:
+    """The features of two or three tokens in a row."""
+    roles, words = {token.role for token in tokens}, tuple(token.word for token in tokens)
+    if len(tokens) == 3:
+        if roles == {"function"}:
+            pairs = _joined(*words[:2]), _joined(*words[1:])
+            yield Feature("grammar", _joined(pairs[0], words[2]), words + pairs)
+    elif roles == {"function"}:
         yield Feature("grammar", _joined(*words), words)
-    elif roles == {"function", "mark"}:
-        if "," in words:
-            yield Feature("punctuation", " ".join(words), (*words, _MARKS[","]))
+    elif roles == {"function", "mark"} and "," in words:
+        yield Feature("punctuation", " ".join(words), (*words, _MARKS[","]))
     elif roles == {"function", "content"}:
         yield Feature("topic", _joined(*words), words)
-        pattern = (first.open_class or first.word, second.open_class or second.word)
+        pattern = tuple(token.open_class or token.word for token in tokens)
         if pattern != words:
             yield Feature("grammar", " ".join(pattern), pattern)
+
+
+def is_misspelt(word: str) -> bool:
+    """Whether a word in small letters is unknown, as it stands and as a name."""
+    if _NO_APOSTROPHE.fullmatch(word):
+        return True
+    known = dictionary()
+    return not (word in known or word in function_words() or word.title() in known or word.upper() in known)
+
+
+def _repairs(word: str) -> Iterator[tuple[str, str]]:
+    """Each string that is one slip away from the word, with the name of that slip."""
+    for at in range(len(word) + 1):
+        head, letter, tail = word[:at], word[at : at + 1], word[at + 1 :]
+        for other in ascii_lowercase:
+            if other in (head[-1:], letter):
+                yield head + other + letter + tail, "double letter written single"
+            else:
+                yield head + other + letter + tail, f"{_letter_class(other)} left out"
+            if letter and other != letter:
+                yield head + other + tail, f"{letter} written for {other}"
+        if letter:
+            doubled = letter in (head[-1:], tail[:1])
+            yield head + tail, "single letter written double" if doubled else f"{_letter_class(letter)} added"
+        if tail:
+            yield head + tail[0] + letter + tail[1:], "two letters swapped"
+
+
+def _letter_class(letter: str) -> str:
+    return "vowel" if letter in _VOWELS else "consonant"
+
+
+class Speller:
+    """Guesses what a misspelt word stands for: the corpus's commonest word that is one slip away."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        counts = Counter(word for text in texts for word in _LETTERS.findall(text.lower()))
+        self._counts = {word: count for word, count in counts.items() if not is_misspelt(word)}
+        self.slip = cache(self._slip)
+
+    def _slip(self, word: str) -> str | None:
+        """The kind of slip in a misspelt word, if a single one accounts for it."""
+        if _NO_APOSTROPHE.fullmatch(word):
+            return "apostrophe left out"
+        if len(word) not in _SLIP_LENGTHS:
+            return None
+        counts = self._counts
+        # Learners seldom get the first letter wrong, so "wich" is "which" and not "rich".
+        found = [
+            (right[0] == word[0], counts[right], slip) for right, slip in _repairs(word) if right in counts
+        ]
+        if found:
+            return max(found)[2]
+        halves = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
+        joined = any(first in counts and second in counts for first, second in halves)
+        return "two words written as one" if joined else None

@@ -3,27 +3,33 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from pathlib import Path
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from nativelang.analysis.marker_features import PLACEHOLDER, Feature, FeatureFinder, Kind, language_of
-from nativelang.analysis.statistics import mean_without_highest, q_values, rank_tests
-from nativelang.analysis.writers import Findings, MarkerOptions, Writer, contrast_writers
+from nativelang.analysis.report import EXAMPLES, FORMAT_VERSION, Row, in_context, write_report
+from nativelang.analysis.statistics import LEAST_RATIO, q_values, rank_tests
+from nativelang.analysis.writers import Findings, MarkerOptions, Writer, contrast_writers, rates_of
 from nativelang.core.documents import Documents, column
 from nativelang.core.progress import track
+from nativelang.storage.files import new_folder, write_json
 
-EXAMPLES = 3
-LEAST_RATIO = 1.1
+DATA = "markers.json"
+KINDS: dict[Kind, str] = {
+    "grammar": "Grammar",
+    "spelling": "Spelling",
+    "punctuation": "Punctuation",
+    "topic": "Topic words and vocabulary",
+}
 
-_MOST_FEATURES = 30_000
-_CONTEXT = 34  # characters on each side of an example
-# A phrase says something of its own if its ratio is this many times that of each of its parts.
+_SHOWN = 8  # on the page, per L1, kind and direction
+# A phrase is a marker in its own right if its ratio is this many times that of each of its parts.
 _BEYOND_PARTS = 1.5
 
 
-class Example(NamedTuple):
+@dataclass(frozen=True)
+class Example:
     id: str
     label: str
     before: str
@@ -45,12 +51,9 @@ class Marker:
     other_writers: int
     p: float
     q: float
+    direction: str  # "overuse" or "underuse"
     follows_from: str | None = None  # a marker within this one that accounts for it
     examples: list[Example] = field(default_factory=list)
-
-    @property
-    def direction(self) -> str:
-        return "overuse" if self.effect > 0 else "underuse"
 
     @property
     def ratio(self) -> float:
@@ -64,27 +67,9 @@ class Markers(Findings):
     untested: list[Kind]
 
 
-def count_features(
-    writers: Sequence[Writer], finder: FeatureFinder, min_writers: int
-) -> tuple[list[Feature], Any]:
-    """The features that enough writers use, and the matrix [writers, features] of their rates."""
-    numbers: dict[Feature, int] = {}
-    columns, rates = [], []
-    for writer in track(writers, "Counting"):
-        counts = Counter(feature for text in writer.texts.values() for feature, _, _ in finder(text))
-        columns.append(np.array([numbers.setdefault(feature, len(numbers)) for feature in counts], np.int32))
-        rates.append(np.fromiter(counts.values(), float) * 1000 / writer.words)
-    ends = np.cumsum([0, *map(len, columns)])
-    matrix = csr_matrix((np.concatenate(rates), np.concatenate(columns), ends), (len(writers), len(numbers)))
-    users, features = matrix.getnnz(axis=0), list(numbers)
-    kept = np.argsort(-users, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(users >= min_writers))]
-    return [features[number] for number in kept], matrix.tocsc()[:, kept]
-
-
-def _is_sizeable(own: np.ndarray, others: np.ndarray, effect: float) -> bool:
-    more, less = (own, others) if effect > 0 else (others, own)
-    # A difference must survive the loss of the one writer who does the most for it.
-    return bool(mean_without_highest(more) > LEAST_RATIO * mean_without_highest(less))
+def _is_sizeable(more: np.ndarray, less: np.ndarray) -> bool:
+    """Whether the mean rates still differ once the writer with the highest rate on each side is left out."""
+    return bool(np.sort(more)[:-1].mean() > LEAST_RATIO * np.sort(less)[:-1].mean())
 
 
 def _link_parts(found: Sequence[tuple[Marker, Feature]]) -> None:
@@ -106,15 +91,6 @@ def _typical_users(rates: np.ndarray, members: np.ndarray) -> np.ndarray:
     return users[np.argsort(-rates[users], kind="stable")[places]]
 
 
-def in_context(text: str, start: int, end: int) -> tuple[str, str, str]:
-    before, after = text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
-    if start > _CONTEXT:
-        before = "…" + before.split(" ", 1)[-1]
-    if end + _CONTEXT < len(text):
-        after = after.rsplit(" ", 1)[0] + "…"
-    return before.replace("\n", " ¶ "), text[start:end].replace("\n", " ¶ "), after.replace("\n", " ¶ ")
-
-
 def _add_examples(
     writer: Writer, wanted: dict[Feature, list[Marker]], finder: FeatureFinder, ids: Sequence[str]
 ) -> None:
@@ -126,40 +102,46 @@ def _add_examples(
     for feature, markers in wanted.items():
         # A writer's first use is often in a formula, such as a letter's opening.
         row, start, end = places[feature][len(places[feature]) // 2]
+        example = Example(ids[row], writer.label, *in_context(writer.texts[row], start, end))
         for marker in markers:
-            marker.examples.append(
-                Example(ids[row], writer.label, *in_context(writer.texts[row], start, end))
-            )
+            marker.examples.append(example)
 
 
-def _untested(language: str | None) -> tuple[list[Kind], list[str]]:
-    """The kinds of marker that cannot be looked for in a language, and a warning of it."""
+def _language(texts: Sequence[str], warnings: list[str]) -> tuple[str | None, list[Kind]]:
+    """The texts' language if it has a list of function words, and the kinds that cannot be tested in it."""
+    language = language_of(texts[:: len(texts) // 1000 + 1])
     if language == "English":
-        return [], []
+        return language, []
     if language:
-        return ["spelling"], [
+        warnings.append(
             f"The texts are in {language}, so spelling and parts of speech were not tested. Grammar covers "
             "only the commonest function words, and rarer ones are among the topic words."
-        ]
-    return ["grammar", "spelling"], [
+        )
+        return language, ["spelling"]
+    warnings.append(
         "The texts are in no language that has a list of function words, so grammar and spelling were not "
         "tested. All words are listed as topic words."
-    ]
+    )
+    return None, ["grammar", "spelling"]
+
+
+def count_features(writer: Writer, finder: FeatureFinder) -> Counter[Feature]:
+    return Counter(feature for text in writer.texts.values() for feature, _, _ in finder(text))
 
 
 def find_markers(documents: Documents, options: MarkerOptions) -> Markers:
     contrast = contrast_writers(documents, options)
-    writers, members = contrast.writers, contrast.members
+    writers, members, warnings = contrast.writers, contrast.members, contrast.findings.warnings
     texts = [text for writer in writers for text in writer.texts.values()]
-    language = language_of(texts[:: len(texts) // 1000 + 1])
-    untested, warnings = _untested(language)
-    if hidden := [match[0] for text in texts for match in PLACEHOLDER.finditer(text)]:
-        [(commonest, _)] = Counter(hidden).most_common(1)
-        warnings.append(f"{len(hidden):,} placeholder(s), such as {commonest}, were passed over.")
-    contrast.findings.warnings.extend(warnings)
+    language, untested = _language(texts, warnings)
+    if hidden := Counter(match[0] for text in texts for match in PLACEHOLDER.finditer(text)):
+        warnings.append(
+            f"{hidden.total():,} placeholder(s), such as {hidden.most_common()[0][0]}, were passed over."
+        )
 
     finder = FeatureFinder(texts, language)
-    features, rates = count_features(writers, finder, options.min_writers)
+    counts = (count_features(writer, finder) for writer in track(writers, "Counting"))
+    features, rates = rates_of(counts, writers, options.min_writers)
     p, effects = rank_tests(rates, contrast.strata, list(members.values()))
     q = q_values(p, rates.getnnz(axis=0))
     found = []
@@ -168,7 +150,7 @@ def find_markers(documents: Documents, options: MarkerOptions) -> Markers:
         for number in sorted(np.flatnonzero(q[row] <= options.fdr), key=p[row].__getitem__):
             feature, used, effect = features[number], rates[:, number].toarray()[:, 0], effects[row, number]
             own, others = used[inside], used[~inside]
-            if not _is_sizeable(own, others, effect):
+            if not (_is_sizeable(own, others) if effect > 0 else _is_sizeable(others, own)):
                 continue
             marker = Marker(
                 label,
@@ -181,6 +163,7 @@ def find_markers(documents: Documents, options: MarkerOptions) -> Markers:
                 other_writers=int(np.count_nonzero(others)),
                 p=float(p[row, number]),
                 q=float(q[row, number]),
+                direction="overuse" if effect > 0 else "underuse",
             )
             found.append((marker, feature))
             for writer in _typical_users(used, inside):
@@ -191,3 +174,70 @@ def find_markers(documents: Documents, options: MarkerOptions) -> Markers:
         _add_examples(writers[writer], wanted, finder, ids)
     markers = [marker for marker, _ in found]
     return Markers(**vars(contrast.findings), found=markers, features=len(features), untested=untested)
+
+
+def _workbook_row(marker: Marker, markers: Markers) -> Row:
+    row: Row = {
+        "L1": marker.label,
+        "direction": marker.direction,
+        "feature": marker.feature,
+        "per 1,000 words": marker.rate,
+        "others per 1,000": marker.other_rate,
+        "ratio": marker.ratio,
+        "effect": marker.effect,
+        "writers": marker.writers,
+        "of": markers.writers[marker.label],
+        "other writers": marker.other_writers,
+        "of others": markers.all_writers - markers.writers[marker.label],
+        "p": marker.p,
+        "q": marker.q,
+        "follows from": marker.follows_from,
+    }
+    for number, example in enumerate(marker.examples, 1):
+        whose = f" ({example.label} writer)" if example.label != marker.label else ""
+        row[f"example {number}"] = f"{example.before}«{example.match}»{example.after}{whose}"
+        row[f"id {number}"] = example.id
+    return row
+
+
+def _reading_notes(markers: Markers) -> list[str]:
+    options = markers.options
+    return [
+        "Each L1 is compared with the other writers of this data, and not with native speakers. "
+        "A marker need not be an error, and it need not come from the L1: prompts, proficiency and "
+        "teaching leave their traces too.",
+        "A rate is the uses per 1,000 words, as a mean over writers, so a prolific writer counts once.",
+        "The effect is Cliff's delta, from −1 to 1: the chance that a writer of the L1 uses the feature "
+        f"more than another writer does, less the chance of the reverse. "
+        f"Writers are matched on {options.matched_on}.",
+        f"{markers.features:,} features with at least {options.min_writers} writers were tested for each L1. "
+        f"The false discovery rate over all the tests is held at {100 * options.fdr:g}%, and q is the lowest "
+        f"such rate at which a marker would be listed. Rates that differ by under {LEAST_RATIO - 1:.0%} "
+        "are left out.",
+        "Words are given in small letters, and [brackets] hold a class. Parts of speech and kinds of "
+        "misspelling are guessed from word lists, so check them against the examples.",
+        "A phrase that stands out only through a marker within it is said to follow from that marker. "
+        "Such rows are in the workbook, and not on the page.",
+    ]
+
+
+def leading(markers: Sequence[Marker], label: str, direction: str, kind: Kind | None = None) -> list[Marker]:
+    """An L1's markers that follow from no other, surest first. With no kind, all but topic words."""
+    return [
+        marker
+        for marker in markers
+        if (marker.label, marker.direction) == (label, direction)
+        and (marker.kind == kind if kind else marker.kind != "topic")
+        and not marker.follows_from
+    ]
+
+
+def write_markers(markers: Markers, out: Path, overwrite: bool = False) -> None:
+    sheets = {
+        title: [_workbook_row(marker, markers) for marker in markers.found if marker.kind == kind]
+        for kind, title in KINDS.items()
+    }
+    layout = {"kinds": KINDS, "leading": leading, "shown": _SHOWN}
+    with new_folder(out, overwrite, DATA) as folder:
+        stored = write_report(markers, folder / "markers", _reading_notes(markers), sheets, **layout)
+        write_json(folder / DATA, stored, FORMAT_VERSION)

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.optimize.elementwise import find_root
 from scipy.special import betaln, expit, logit, ndtr, stdtrit
 from scipy.stats import false_discovery_control, rankdata
 
 from nativelang.core.progress import track
 
+LEAST_RATIO = 1.1  # between two rates that are reported as different
+
 # Within this many standard deviations the normal curve is good enough.
 _CENTRE = 2.0
 _CELLS = 2_000_000  # writers times features that are tested at a time
-_STEPS = 30
+_MOST_TILT = 100.0  # stands for the saddlepoint of the highest possible sum, which has none
 _MOST_LEVELS, _MARK_BANDS = 10, 5
 
 
@@ -62,17 +65,13 @@ def _upper_tails(scores: np.ndarray, shares: np.ndarray, sums: np.ndarray) -> np
     fill the list with accidents. This is the saddlepoint approximation, in Barndorff-Nielsen's form.
     """
     odds = logit(shares)[:, None]
-    tilt, low, high = np.zeros(len(sums)), np.zeros(len(sums)), np.full(len(sums), 100.0)
-    unsettled = np.arange(len(sums))
-    for _ in range(_STEPS):
-        own, now = scores[:, unsettled], tilt[unsettled]
-        chances = expit(odds + own * now)
-        excess = (own * chances).sum(axis=0) - sums[unsettled]
-        curvature = np.maximum((own**2 * chances * (1 - chances)).sum(axis=0), 1e-12)
-        low[unsettled[excess < 0]], high[unsettled[excess > 0]] = now[excess < 0], now[excess > 0]
-        newton, least, most = now - excess / curvature, low[unsettled], high[unsettled]
-        tilt[unsettled] = np.where((newton >= least) & (newton <= most), newton, (least + most) / 2)
-        unsettled = unsettled[np.abs(tilt[unsettled] - now) > 1e-3]
+
+    def excess(tilt: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        own = scores[:, columns]
+        return (own * expit(odds + own * tilt)).sum(axis=0) - sums[columns]
+
+    saddle = find_root(excess, (0.0, _MOST_TILT), args=(np.arange(len(sums)),), tolerances={"xatol": 1e-3})
+    tilt = np.where(saddle.success, saddle.x, _MOST_TILT)
     tilted = odds + scores * tilt
     cumulant = (np.logaddexp(0, tilted) + np.log1p(-shares)[:, None]).sum(axis=0)
     root = np.sqrt(2 * np.maximum(tilt * sums - cumulant, 1e-12))
@@ -100,14 +99,6 @@ def q_values(p: np.ndarray, users: np.ndarray) -> np.ndarray:
     if not p.size:
         return p
     return false_discovery_control(np.minimum(p * users.mean() / users, 1), axis=None).reshape(p.shape)
-
-
-def length_bands(words: np.ndarray) -> np.ndarray:
-    """Numbers that are equal for writers who wrote about as much, within a factor of two.
-
-    Whoever writes more has used more of the rare features at least once, whatever their L1.
-    """
-    return np.round(np.log2(words / np.median(words))).astype(int)
 
 
 def mark_bands(cells: Sequence[str | None]) -> list[Any]:
@@ -143,8 +134,3 @@ def matched_rates(rates: np.ndarray, strata: np.ndarray, members: np.ndarray) ->
         of_ratio = (own / rate - expected / other_rate).var(axis=0, ddof=1) / count
         of_ratio += weights**2 @ ((others - means[theirs]) / other_rate) ** 2
     return rate, other_rate, *np.exp(stdtrit(count - 1, 0.975) * np.sqrt([of_rate, of_ratio]))
-
-
-def mean_without_highest(rates: np.ndarray) -> np.ndarray:
-    """Each column's mean once its keenest writer is left out."""
-    return np.maximum(rates.sum(axis=0) - rates.max(axis=0), 0) / max(len(rates) - 1, 1)

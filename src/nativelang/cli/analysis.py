@@ -96,8 +96,7 @@ def markers_flags(parser: ArgumentParser) -> None:
 
 
 def markers(args: Namespace) -> None:
-    from nativelang.analysis.marker_report import DATA, leading, write_markers
-    from nativelang.analysis.markers import find_markers
+    from nativelang.analysis.markers import DATA, find_markers, leading, write_markers
 
     options, reading = contrast_options(args)
     check_new_folder(args.out, args.overwrite, DATA)

@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeGuard, TypeVar
 
@@ -16,8 +15,7 @@ from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.options import all_options, build_options, option
 from nativelang.core.progress import log, track
-from nativelang.llm.prompts import follow_up, question
-from nativelang.llm.replies import ANY_L1, Reader, without_thoughts
+from nativelang.llm.prompts import ANY_L1, ReplyParser, follow_up, question, without_thoughts
 from nativelang.llm.server import Messages, is_elsewhere, server_of
 from nativelang.methods.contract import Context, HeldOutPlan, Method, MethodOptions
 from nativelang.methods.pieces import PieceScores
@@ -61,6 +59,7 @@ class Llm(Method[LlmOptions]):
         if not options.name:
             raise InputError("The language model has no name. Write llm:NAME, or give llm name=NAME.")
         self.server = server_of(options.name)
+        self._parser = ReplyParser(self.labels)
         self._examples: list[tuple[str, str]] = []
 
     def held_out_plan(self, train: Documents) -> HeldOutPlan:
@@ -80,11 +79,7 @@ class Llm(Method[LlmOptions]):
         check_no_examples(self.options)
 
     def load(self, folder: Path) -> None:
-        """The options are all that there is."""
-
-    @cached_property
-    def _reader(self) -> Reader:
-        return Reader(self.labels)
+        """There are no weights to load."""
 
     def _orders(self) -> list[list[str]]:
         """The L1s, rotated by even steps. With an order per L1, each stands once in every place."""
@@ -114,7 +109,7 @@ class Llm(Method[LlmOptions]):
     def _weights(self, text: str, order: list[str]) -> np.ndarray:
         """Each L1's share of the text's characters, where the pieces of a long text are asked one by one."""
         messages, tokens = self._question(text, order), self.options.reply_tokens
-        answer = self._ask(text, lambda: self.server.ask_once(messages, tokens, self._reader.answer))
+        answer = self._ask(text, lambda: self.server.ask_cached(messages, tokens, self._parser.answer))
         if answer is None:
             return np.sum([self._weights(half, order) for half in _halves(text)], axis=0)
         shares, name = np.array(answer.shares), self.options.name
@@ -133,8 +128,8 @@ class Llm(Method[LlmOptions]):
             return np.zeros(len(self.labels))  # no answer
         return np.log(np.maximum(weights / weights.sum(), _UNSEEN))
 
-    def _each(self, ask: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """Several at once. After a failure, the requests under way still end, and are cached."""
+    def _ask_each(self, ask: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Ask about several items at once. After a failure, those under way still end, and are cached."""
         if not items:
             return []
         self.server.say_once(
@@ -150,7 +145,7 @@ class Llm(Method[LlmOptions]):
         return [found[item] for item in items]
 
     def score(self, texts: Sequence[str]) -> PieceScores:
-        scores = np.array(self._each(self._scores, texts)).reshape(len(texts), len(self.labels))
+        scores = np.array(self._ask_each(self._scores, texts)).reshape(len(texts), len(self.labels))
         return PieceScores.whole(scores, np.ones(len(texts), dtype=np.int64))
 
     def reasons(self, answers: Sequence[tuple[str, str]]) -> list[str]:
@@ -164,7 +159,7 @@ class Llm(Method[LlmOptions]):
             )
             return without_thoughts(reply.text).strip() if reply else ask((_halves(text)[0], label))
 
-        return self._each(ask, answers)
+        return self._ask_each(ask, answers)
 
 
 class UntrainedLlm(Llm):
@@ -197,22 +192,22 @@ def is_llm(model: object) -> TypeGuard[str]:
     return isinstance(model, str) and model.startswith(PREFIX) and not Path(model).is_dir()
 
 
-def _parts(options: Any) -> list[LlmOptions]:
+def _llm_options(options: Any) -> list[LlmOptions]:
     return [part for part in all_options(options) if isinstance(part, LlmOptions)]
 
 
 def llm_names(options: Any) -> list[str]:
     """The models that a method with these options asks, itself or through a stack's members."""
-    return [*dict.fromkeys(part.name for part in _parts(options))]
+    return [*dict.fromkeys(part.name for part in _llm_options(options))]
 
 
 def must_mask(options: Any) -> bool:
     """Whether a method with these options would otherwise send names to another host unasked."""
-    return any(not part.send_names for part in _parts(options)) and is_elsewhere()
+    return any(not part.send_names for part in _llm_options(options)) and is_elsewhere()
 
 
 def check_no_examples(options: Any) -> None:
-    if any(part.examples for part in _parts(options)):
+    if any(part.examples for part in _llm_options(options)):
         raise InputError(
             "A model with examples in its prompt cannot be saved, since a saved model holds no corpus text. "
             "Measure it with cv or a recipe, keep it in memory from Python, or set examples=0."

@@ -26,7 +26,7 @@ _RETRIES = 6  # the client waits as Retry-After asks, and otherwise longer each 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 # The protocol has no code for this. These are the words of llama.cpp, vLLM and the hosted providers.
 _TOO_LONG = re.compile(r"context[ _](?:size|length|window)|maximum model length|(?:prompt|input) is too long")
-_KEPT = "The replies so far are cached, so the same command goes on from there."
+_RESUMABLE = "The replies so far are cached, so the same command goes on from there."
 
 
 class Reply(NamedTuple):
@@ -97,15 +97,17 @@ class Server:
             self._used.update(counts)
 
     def usage(self) -> str:
-        tokens = "{prompt:,} prompt tokens and {reply:,} reply tokens"
-        tokens += ", and no count for {uncounted:,} of them" if self._used["uncounted"] else ""
-        sentence = "{requests:,} request(s), with " + tokens + ". {cached:,} more came from the cache."
-        return f"{self.name} so far: {sentence.format_map(self._used)}"
+        used = self._used
+        uncounted = f", and no count for {used['uncounted']:,} of them" if used["uncounted"] else ""
+        return (
+            f"{self.name} so far: {used['requests']:,} request(s), with {used['prompt']:,} prompt tokens and "
+            f"{used['reply']:,} reply tokens{uncounted}. {used['cached']:,} more came from the cache."
+        )
 
-    def ask_once(
+    def ask_cached(
         self, messages: Messages, reply_tokens: int, read: Callable[[Reply], Answer]
     ) -> Answer | None:
-        """As `ask`, but cached. A reply may quote the text, so only what `read` makes of it is kept."""
+        """Ask, unless the answer is cached. A reply may quote the text, so only `read(reply)` is stored."""
         key = digest([VERSION, self.address, self.name, messages, reply_tokens])
         path = cache_folder("replies") / f"{key}.json"
         with suppress(FileNotFoundError, ValueError):
@@ -123,14 +125,12 @@ class Server:
         import openai
 
         # Some models refuse these parameters by name, and older servers know only max_tokens.
-        wishes: dict[str, dict[str, Any]] = {
-            "logprobs": {"logprobs": True, "top_logprobs": 20},
-            "temperature": {"temperature": 0},
-            "max_tokens": {"max_tokens": reply_tokens},
-        }
-        wishes = {name: values for name, values in wishes.items() if name not in self._refused}
-        sent = {key: value for values in wishes.values() for key, value in values.items()}
-        sent |= {} if "max_tokens" in sent else {"max_completion_tokens": reply_tokens}
+        optional: dict[str, Any] = {"logprobs": True, "temperature": 0, "max_tokens": reply_tokens}
+        sent = {name: value for name, value in optional.items() if name not in self._refused}
+        if "logprobs" in sent:
+            sent["top_logprobs"] = 20
+        if "max_tokens" not in sent:
+            sent["max_completion_tokens"] = reply_tokens
         create: Any = self._client.chat.completions.create
         try:
             completion = create(model=self.name, messages=messages, **sent)
@@ -139,14 +139,14 @@ class Server:
             said = error.message.lower() if error.status_code in (400, 403, 422) else ""
             if error.status_code == 413 or _TOO_LONG.search(said):
                 return None
-            if refused := {name for name in wishes if name in said}:
+            if refused := {name for name in optional if name in sent and name in said}:
                 self._refused.update(refused)
                 return self.ask(messages, reply_tokens)
             # The client's own error is left out, since a server may quote the key in it.
             raise InputError(self._explain(error.status_code, error.message)) from None
         except openai.APIConnectionError:
             raise InputError(
-                f"{self.address} does not answer. Start the server, or check OPENAI_BASE_URL. {_KEPT}"
+                f"{self.address} does not answer. Start the server, or check OPENAI_BASE_URL. {_RESUMABLE}"
             ) from None
         except (AttributeError, LookupError, TypeError, ValueError):
             raise InputError(
@@ -162,7 +162,9 @@ class Server:
         said = " ".join((message.replace(self._key, "***") if self._key else message).split())[:300]
         busy = status == 429 or status >= 500
         remedy = "Try later, or with parallel=1." if busy else "Check the model's name and OPENAI_BASE_URL."
-        return f"{self.address} gave no answer from {self.name} (HTTP {status}: {said}). {remedy} {_KEPT}"
+        return (
+            f"{self.address} gave no answer from {self.name} (HTTP {status}: {said}). {remedy} {_RESUMABLE}"
+        )
 
 
 _shared = cache(Server)
@@ -170,7 +172,7 @@ _shared = cache(Server)
 
 def server_of(name: str) -> Server:
     """All the folds and members of a run share one, so its count of tokens is the run's."""
-    return _shared(name, *(os.environ.get(f"OPENAI_{part}", "").strip() for part in ("BASE_URL", "API_KEY")))
+    return _shared(name, os.getenv("OPENAI_BASE_URL", "").strip(), os.getenv("OPENAI_API_KEY", "").strip())
 
 
 def is_elsewhere() -> bool:

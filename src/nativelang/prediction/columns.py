@@ -18,7 +18,7 @@ from nativelang.answers.verdict import (
 from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.progress import log
 from nativelang.identifier import Identifier
-from nativelang.llm.replies import ANY_L1
+from nativelang.llm.prompts import ANY_L1
 from nativelang.readers.columns import Record
 
 IN_WORDS = "in_words"  # a flat table's column for the doubt as a sentence

@@ -34,7 +34,7 @@ CAPTIONS = {
 }
 DOWNLOADS = {"Download for Excel": ".xlsx", "Download CSV": ".csv"}
 # The page and the service share a model and a log, and neither is made for threads.
-IN_TURN = threading.Lock()
+MODEL_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -81,25 +81,6 @@ class Labelled:
         return [prediction for _, prediction in self.results]
 
 
-@contextmanager
-def _collected_notes() -> Iterator[list[str]]:
-    """Yield a list, which holds the block's notes once it ends.
-
-    One request is answered at a time, so these are all about the caller's files.
-    """
-    notes: list[str] = []
-    with IN_TURN:
-        collector, level = BufferingHandler(sys.maxsize), log.level
-        log.addHandler(collector)
-        log.setLevel(logging.INFO)
-        try:
-            yield notes
-        finally:
-            log.removeHandler(collector)
-            log.setLevel(level)
-            notes += [record.getMessage() for record in collector.buffer]
-
-
 def _for_the_page(message: str, paths: Sequence[Path]) -> str:
     """A message in the visitor's terms: their file's name, and the page's fields in place of flags."""
     for folder in {path.parent for path in paths}:
@@ -110,39 +91,47 @@ def _for_the_page(message: str, paths: Sequence[Path]) -> str:
 
 
 @contextmanager
-def reading(paths: Sequence[Path]) -> Iterator[list[str]]:
-    """As `_collected_notes`, with the notes and any refusal put into the visitor's terms."""
-    if not paths:
-        raise InputError("There is no file yet. Upload your class's sheet, or their essays.")
-    try:
-        with _collected_notes() as notes:
+def collecting_notes(paths: Sequence[Path] = ()) -> Iterator[list[str]]:
+    """Yield a list that holds the block's notes once it ends. They, and any refusal, are worded for the page.
+
+    One request is answered at a time, so the notes are all about the caller's own files, `paths`.
+    """
+    notes: list[str] = []
+    with MODEL_LOCK:
+        collector, level = BufferingHandler(sys.maxsize), log.level
+        log.addHandler(collector)
+        log.setLevel(logging.INFO)
+        try:
             yield notes
-    except InputError as error:
-        raise InputError(_for_the_page(str(error), paths)) from error
-    notes[:] = [_for_the_page(note, paths) for note in notes]
+        except InputError as error:
+            raise InputError(_for_the_page(str(error), paths)) from error
+        finally:
+            log.removeHandler(collector)
+            log.setLevel(level)
+    notes += [_for_the_page(record.getMessage(), paths) for record in collector.buffer]
 
 
 def label_text(served: Served, text: str | None) -> Labelled:
-    with _collected_notes() as notes:
-        results = served.results(text_records([text or ""]))
-    return Labelled(served, results, notes)
+    with collecting_notes() as notes:
+        return Labelled(served, served.results(text_records([text or ""])), notes)
 
 
 def label_files(served: Served, paths: Sequence[Path], columns: Columns) -> Labelled:
     """One row for each row of a table, and for each document, in order."""
-    with reading(paths) as notes:
-        results = served.results(read_handed_in(paths, columns))
-    return Labelled(served, results, notes)
+    if not paths:
+        raise InputError("There is no file yet. Upload your class's sheet, or their essays.")
+    with collecting_notes(paths) as notes:
+        return Labelled(served, served.results(read_handed_in(paths, columns)), notes)
 
 
 def explain_row(served: Served, paths: Sequence[Path], columns: Columns, row: int) -> Labelled:
     """One row of `label_files` with its explanation, which can take too long to make for all of them."""
-    with reading(paths):
+    with collecting_notes(paths):
         records = list(islice(read_handed_in(paths, columns), None if served.by_author else row + 1))
     record = records.pop(row)
     author = served.by_author and record.document["author"]
     pooled = [other for other in records if other.document["author"] == author] if author else []
-    with _collected_notes() as notes:
+    with collecting_notes() as notes:
         results = replace(served.explaining, by_author=bool(author)).results([record, *pooled])
     return Labelled(served, results[:1], notes)
 
@@ -150,14 +139,11 @@ def explain_row(served: Served, paths: Sequence[Path], columns: Columns, row: in
 def write_downloads(labelled: Labelled, folder: Path) -> list[Path]:
     """The results in each format of DOWNLOADS, after the input's own columns. Warnings join the notes."""
     paths = [folder / f"first-languages{suffix}" for suffix in DOWNLOADS.values()]
-    with _collected_notes() as notes:
+    with collecting_notes() as notes:
         for path in paths:
             write_predictions(labelled.results, labelled.served.output, path, overwrite=True)
     labelled.notes.extend(dict.fromkeys(notes))
     return paths
-
-
-NAMES = list(MODELS)
 
 
 @dataclass

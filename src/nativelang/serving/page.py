@@ -7,17 +7,20 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import gradio as gr
 from fastapi import FastAPI
 from gradio.utils import get_upload_folder
 
+from nativelang.core.display import render
 from nativelang.core.errors import InputError
 from nativelang.readers import Columns
 from nativelang.readers.records import Preview, preview
-from nativelang.ready.catalog import DEFAULT, is_built
+from nativelang.ready.catalog import DEFAULT, MODELS, corpus_of, is_built
 from nativelang.serving import answers, views
-from nativelang.serving.answers import CAPTIONS, DOWNLOADS, NAMES, Labelled, ReadyModels, Served
+from nativelang.serving.answers import CAPTIONS, DOWNLOADS, Labelled, ReadyModels, Served
+from nativelang.serving.views import view
 
 NONE, EACH = "(none)", "(guess for each file)"
 _AND = "  +  "  # between first and last names; no header has two spaces in a row
@@ -62,7 +65,7 @@ def chosen_columns(**entries: str | None) -> Columns:
 Load = Callable[[str], Served]  # by the name of the visitor's model
 
 # One request at a time, in order: the methods and the collection of notes are not made for threads.
-_IN_TURN: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 1}
+_ONE_AT_A_TIME: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 1}
 _PRIVATE: dict[str, Any] = {
     "api_visibility": "private",
     "trigger_mode": "multiple",
@@ -77,14 +80,14 @@ _BUILDING = (
 )
 
 
-def _view(html: str = "", name: str | None = None, script: str | None = None) -> gr.HTML:
+def _html(html: str = "", name: str | None = None, script: str | None = None) -> gr.HTML:
     return gr.HTML(html, elem_classes="view", elem_id=name, padding=False, js_on_load=script)
 
 
 def _on(when: Any, respond: Callable, inputs: Any, outputs: Any, js: str | None = None) -> Any:
     """`when` is one listener, a list of them, or None for the page's loading and any change of the inputs."""
     listen = when if callable(when) else partial(gr.on, when)
-    event = listen(respond, inputs, outputs, js=js, **_IN_TURN, **_PRIVATE)
+    event = listen(respond, inputs, outputs, js=js, **_ONE_AT_A_TIME, **_PRIVATE)
     event.failure(None, js="() => { nativelang.fail() }", **_PRIVATE)
     return event
 
@@ -95,7 +98,7 @@ class _Results:
     def __init__(self, name: str, script: str | None = None) -> None:
         self._name, self._turn = f"{name}-results", gr.Number(0, visible=False)
         with gr.Column(elem_id=self._name, min_width=0) as self.column:
-            self.view = _view(name=name, script=script)
+            self.view = _html(name=name, script=script)
             with gr.Row():
                 buttons = [gr.DownloadButton(caption, visible=False) for caption in DOWNLOADS]
         self.outputs = [self.view, *buttons]
@@ -106,20 +109,20 @@ class _Results:
         _on(when, respond, [*inputs, self._turn], self.outputs, js)
 
 
-def _no_answer(html: str, turn: float) -> list[Any]:
-    return [views.stamped(html, turn), *(gr.update(value=None, visible=False) for _ in DOWNLOADS)]
+def _outputs(html: str, turn: float | None, downloads: Sequence[Path] = ()) -> list[Any]:
+    """The values of `_Results.outputs`. The HTML carries the number of the request that it answers."""
+    hidden = [gr.update(value=None, visible=False) for _ in DOWNLOADS]
+    buttons = [gr.update(value=str(path), visible=True) for path in downloads] or hidden
+    return [f'<div data-turn="{int(turn or 0)}">{html}</div>', *buttons]
 
 
-def _answer(labelled: Labelled, view: Callable[[Labelled], str], turn: float) -> list[Any]:
-    if not any(prediction.probabilities for prediction in labelled.predictions):
-        return _no_answer(view(labelled), turn)
-    # Gradio serves the files in its own folder, and deletes them in time.
-    Path(get_upload_folder()).mkdir(parents=True, exist_ok=True)
-    paths = answers.write_downloads(labelled, Path(tempfile.mkdtemp(dir=get_upload_folder())))
-    return [
-        views.stamped(view(labelled), turn),
-        *(gr.update(value=str(path), visible=True) for path in paths),
-    ]
+def _answer(labelled: Labelled, show: Callable[[Labelled], str], turn: float) -> list[Any]:
+    downloads = []
+    if any(prediction.probabilities for prediction in labelled.predictions):
+        # Gradio serves the files in its own folder, and deletes them in time.
+        Path(get_upload_folder()).mkdir(parents=True, exist_ok=True)
+        downloads = answers.write_downloads(labelled, Path(tempfile.mkdtemp(dir=get_upload_folder())))
+    return _outputs(show(labelled), turn, downloads)
 
 
 def _text_tab(load: Load, model: gr.Textbox) -> None:
@@ -128,33 +131,35 @@ def _text_tab(load: Load, model: gr.Textbox) -> None:
             labelled = answers.label_text(load(name).explaining if explain else load(name), text)
             return [*_answer(labelled, views.answer_view, turn), views.explanation_view(labelled)]
         except InputError as error:
-            return [*_no_answer(views.error_view(str(error)), turn), ""]
+            return [*_outputs(views.error_view(str(error)), turn), ""]
 
     text = gr.Textbox(label="Text", placeholder="Paste what the learner wrote.", lines=7, elem_id="pasted")
     with gr.Row():
         button, why = gr.Button("Identify", variant="primary"), gr.Button("Identify and explain")
     results = _Results("answer")
     with results.column:
-        results.outputs.append(_view(name="explanation"))
-    for name, triggers in {"identify": [button.click, text.submit], "explain": [why.click]}.items():
-        results.ask_on(triggers, partial(identify, name == "explain"), [text, model])
+        results.outputs.append(_html(name="explanation"))
+    results.ask_on([button.click, text.submit], partial(identify, False), [text, model])
+    results.ask_on([why.click], partial(identify, True), [text, model])
 
 
-def _look(uploads: list[str] | None, sheet: str | None = None, header_row: str | None = None) -> list[Any]:
-    """The preview, any question that must be answered before labelling, and the drop-downs."""
-    paths, sample = [*map(Path, uploads or [])], ""
-    offered: dict[str, tuple[list[str], str]] = {}
+def _preview(uploads: list[str] | None, sheet: str | None = None, header_row: str | None = None) -> list[Any]:
+    """The first rows, any question that must be answered before labelling, and the drop-downs."""
+    paths = [Path(upload) for upload in uploads or []]
+    sample, question, offered = "", "", {}
     try:
-        with answers.reading(paths):
-            seen = preview(paths, chosen_columns(sheet=sheet, header_row=header_row), _PREVIEW_ROWS)
-        sample, offered = views.preview_view(seen, len(paths) > 1), offers(seen, paths)
-        question = views.question_view(seen)
+        if paths:
+            with answers.collecting_notes(paths):
+                seen = preview(paths, chosen_columns(sheet=sheet, header_row=header_row), _PREVIEW_ROWS)
+            sample = "" if seen.of_files else view("preview.html", seen=seen, several=len(paths) > 1)
+            question = view("question.html", seen=seen) if seen.unsure else ""
+            offered = offers(seen, paths)
     except InputError as error:
-        question = views.error_view(str(error)) if paths else ""
+        question = views.error_view(str(error))
         if sheet or header_row:  # the drop-downs stay, so that the choice can be undone
             return ["", question, *(gr.skip() for _ in CAPTIONS)]
     entries = (offered.get(field, ([], "")) for field in CAPTIONS)
-    menus = (gr.update(choices=some, value=guess, visible=bool(some)) for some, guess in entries)
+    menus = (gr.update(choices=choices, value=guess, visible=bool(choices)) for choices, guess in entries)
     return [sample, question, *menus]
 
 
@@ -162,27 +167,27 @@ def _files_tab(load: Load, model: gr.Textbox, by_author: bool, labels: list[str]
     def job(uploads: list[str] | None, *controls: Any) -> tuple[Served, list[Path], Columns]:
         *entries, ticked, pooled, name = controls
         columns = chosen_columns(**dict(zip(CAPTIONS, entries, strict=True)))
-        return load(name).for_class(ticked or [], pooled), [*map(Path, uploads or [])], columns
+        return load(name).for_class(ticked or [], pooled), [Path(upload) for upload in uploads or []], columns
 
     def identify(*values: Any) -> list[Any]:
         *controls, turn = values
         try:
             return _answer(answers.label_files(*job(*controls)), views.table_view, turn)
         except InputError as error:
-            return _no_answer(views.error_view(str(error)), turn)
+            return _outputs(views.error_view(str(error)), turn)
 
     def if_ready(question: str, uploads: list[str] | None, *values: Any) -> list[Any]:
-        return identify(uploads, *values) if uploads and not question else _no_answer("", values[-1])
+        return identify(uploads, *values) if uploads and not question else _outputs("", values[-1])
 
     def explain(clicked: gr.EventData, *controls: Any) -> list[Any]:
         return [clicked.slot, views.row_view(answers.explain_row(*job(*controls), clicked.row))]
 
-    _view(
+    _html(
         "<p>Upload your class's sheet (Excel, ODS or CSV), their essays (Word, PDF, ODT, RTF, HTML or text), "
         "or the zip from Moodle, Canvas or Google Classroom.</p>"
     )
     uploads = gr.File(label="Files", show_label=False, file_count="multiple", elem_id="uploads")
-    sample, question = _view(name="preview"), _view(name="question")
+    sample, question = _html(name="preview"), _html(name="question")
     with gr.Row(elem_id="choices"):
         shown = {"allow_custom_value": True, "visible": False, "min_width": 200}
         order = ("sheet", "header_row", "text", "author", "label", "id")
@@ -196,13 +201,17 @@ def _files_tab(load: Load, model: gr.Textbox, by_author: bool, labels: list[str]
     results = _Results("table", "nativelang.openRows(element, trigger)")
 
     sheet, header_row = menus["sheet"], menus["header_row"]
-    in_order, opened = [*map(menus.get, CAPTIONS)], gr.JSON(visible=False)
+    in_order, opened = [menus[field] for field in CAPTIONS], gr.JSON(visible=False)
     controls = [uploads, *in_order, ticks, pooled, model]
     # New files are guessed anew, and so is whatever depends on a new sheet or header row.
-    for kept, trigger in enumerate((uploads.change, new_sheet.click, new_header.click)):
+    for trigger, kept in (
+        (uploads.change, []),
+        (new_sheet.click, [sheet]),
+        (new_header.click, [sheet, header_row]),
+    ):
         trigger(None, js="() => { nativelang.newTurn('table-results') }", **_PRIVATE)
-        looked = _on(trigger, _look, [uploads, *(sheet, header_row)[:kept]], [sample, question, *in_order])
-        results.ask_on(looked.success, if_ready, [question, *controls])
+        previewed = _on(trigger, _preview, [uploads, *kept], [sample, question, *in_order])
+        results.ask_on(previewed.success, if_ready, [question, *controls])
     results.ask_on([ticks.input, pooled.input], if_ready, [question, *controls])
     button.click(None, None, question, js="() => ''", **_PRIVATE)
     results.ask_on(button.click, identify, controls)
@@ -215,13 +224,11 @@ def _chooser(models: ReadyModels) -> tuple[gr.Button, list[Any]]:
     """The button that takes a model into use, and the inputs of `ReadyModels.load`."""
 
     def describe(name: str) -> list[Any]:
-        return [
-            views.ready_model_view(name),
-            gr.update(value=models.accept_licence, visible=not is_built(name)),
-        ]
+        about = view("ready_model.html", model=MODELS[name], corpus=corpus_of(name), built=is_built(name))
+        return [about, gr.update(value=models.accept_licence, visible=not is_built(name))]
 
-    name = gr.Radio(NAMES, value=DEFAULT, label="Model")
-    about, accepted = _view(name="ready-model"), gr.Checkbox(label="I accept the licence")
+    name = gr.Radio(list(MODELS), value=DEFAULT, label="Model")
+    about, accepted = _html(name="ready-model"), gr.Checkbox(label="I accept the licence")
     _on(None, describe, name, [about, accepted])
     return gr.Button("Use this model", variant="primary"), [name, accepted]
 
@@ -246,11 +253,11 @@ def build_page(served: Served | ReadyModels) -> gr.Blocks:
             yield {about: views.error_view(str(error))}
 
     with gr.Blocks(title="nativelang", analytics_enabled=False, delete_cache=_CLEAN_UP) as page:
-        _view(views.heading_view())
+        _html(view("heading.html"))
         if isinstance(served, ReadyModels):
             with gr.Accordion(_IN_USE.format(DEFAULT), open=False) as choice:
                 button, inputs = _chooser(served)
-        about, model = _view(views.model_view(first), "model"), gr.Textbox(DEFAULT, visible=False)
+        about, model = _html(views.model_view(first), "model"), gr.Textbox(DEFAULT, visible=False)
         with gr.Tabs() as work:
             with gr.Tab("Paste a text"):
                 _text_tab(load, model)
@@ -267,8 +274,8 @@ PAGE_SETTINGS: dict[str, Any] = {
     "theme": gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]).set(
         block_info_text_color="*body_text_color", checkbox_border_color="*neutral_400"
     ),
-    "css": views.style(),
-    "head": f"<script>{views.script()}</script>",
+    "css": view("style.css") + render("prediction", "explanation.css"),
+    "head": f"<script>{view('page.js')}</script>",
     "footer_links": [],
     "max_file_size": "200mb",
     # Each of these is on by default, or could be turned on by an environment variable.
@@ -280,21 +287,12 @@ PAGE_SETTINGS: dict[str, Any] = {
 
 
 @contextmanager
-def _private_uploads() -> Iterator[None]:
-    """Gradio would keep the uploads in a folder that all users share, and leave them there."""
-    before = os.environ.get("GRADIO_TEMP_DIR")
-    with tempfile.TemporaryDirectory(prefix="nativelang-page-") as folder:
-        os.environ["GRADIO_TEMP_DIR"] = folder
-        try:
-            yield
-        finally:
-            del os.environ["GRADIO_TEMP_DIR"]
-            os.environ.update({"GRADIO_TEMP_DIR": before} if before else {})
-
-
-@contextmanager
 def page_on(app: FastAPI, served: Served | ReadyModels) -> Iterator[None]:
     """Put the page at the root of `app`. Its uploads last as long as the block."""
-    with _private_uploads():
+    # Gradio would keep the uploads in a folder that all users share, and leave them there.
+    with (
+        tempfile.TemporaryDirectory(prefix="nativelang-page-") as folder,
+        patch.dict(os.environ, GRADIO_TEMP_DIR=folder),
+    ):
         gr.mount_gradio_app(app, build_page(served), "", **PAGE_SETTINGS)
         yield

@@ -1,20 +1,170 @@
-"""One server for the JSON service and the page."""
+"""The server: its token, the routes and limits of the JSON service, and the page beside them."""
 
+import asyncio
+import base64
 import errno
+import json
+import secrets
 import socket
 import time
+import traceback
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
 
 import uvicorn
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi_offline import FastAPIOffline
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from nativelang.core.errors import InputError
-from nativelang.serving.answers import ReadyModels, Served
-from nativelang.serving.service import RequireToken, build_service
+from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.progress import log
+from nativelang.core.version import VERSION
+from nativelang.serving.answers import MODEL_LOCK, ReadyModels, Served
+from nativelang.serving.query import Query, answer_query
 
 _USUAL_PORTS = range(7860, 7960)
 _SECONDS_TO_FINISH = 5  # for the requests in hand; an open page would otherwise keep the server for good
+
+
+def _sent_token(authorization: str) -> bytes:
+    """A program's bearer token, or the password that a browser asked for."""
+    scheme, _, value = authorization.partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(value).partition(b":")[2]
+    return value.encode("latin-1") if scheme.lower() == "bearer" else b""
+
+
+@dataclass
+class RequireToken:
+    app: ASGIApp
+    token: str
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self.app
+        if scope["type"] != "lifespan" and scope["path"] != "/health":
+            offered = _sent_token(Headers(scope=scope).get("authorization", ""))
+            if not secrets.compare_digest(offered, self.token.encode()):
+                detail = "The token is missing or wrong. Send the header Authorization: Bearer TOKEN."
+                challenge = {"WWW-Authenticate": 'Basic realm="nativelang", charset="UTF-8"'}
+                answer = JSONResponse({"detail": detail}, 401, challenge)
+        await answer(scope, receive, send)
+
+
+LIMITS = {
+    "body_bytes": 4 * 2**20,
+    "body_seconds": 30,  # or a few stalled clients would fill the queue
+    "texts": 1000,
+    "text_characters": MAX_CHARACTERS,
+    "queue": 64,  # requests that are arriving, waiting or being answered
+}
+_REPLIES: dict[int | str, dict[str, Any]] = {
+    200: {"description": '`{"predictions": [...]}`: an id, status, label and probabilities for each text'},
+    401: {"description": "The token is missing or wrong"},
+    413: {"description": "The body or the batch is past its limit, which /v1/model gives"},
+    422: {"description": "The request has a mistake, which `detail` names"},
+    429: {"description": "The queue is full"},
+}
+_EXAMPLE = {"texts": ["I am agree with you, because the people is thinking that it depends of the weather."]}
+
+
+async def _read_body(request: Request) -> bytes:
+    """Read the body in chunks, so that a request which is refused costs no memory."""
+    # A page of another site can post any other type to this machine without the browser asking first.
+    if not request.headers.get("content-type", "").lower().startswith("application/json"):
+        raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
+    most, body = LIMITS["body_bytes"], bytearray()
+    too_large = f"The body is over {most:,} bytes. Send fewer texts at a time."
+    if int(request.headers.get("content-length", 0)) > most:
+        raise HTTPException(413, too_large)
+    try:
+        async with asyncio.timeout(LIMITS["body_seconds"]):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > most:
+                    raise HTTPException(413, too_large)
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"The body did not arrive in {LIMITS['body_seconds']} seconds.") from None
+    return bytes(body)
+
+
+def _parse_query(body: bytes) -> dict[str, Any]:
+    try:
+        query = json.loads(body)
+    except (ValueError, RecursionError):
+        query = None
+    if not isinstance(query, dict):
+        raise HTTPException(422, 'The body is not a JSON object. Send it as in {"texts": ["..."]}.')
+    if isinstance(query.get("texts"), list) and len(query["texts"]) > LIMITS["texts"]:
+        raise HTTPException(413, f"There are over {LIMITS['texts']:,} texts. Send fewer at a time.")
+    return query
+
+
+def _answer(served: Served, body: bytes) -> str:
+    query = _parse_query(body)
+    try:
+        with MODEL_LOCK:
+            return json.dumps({"predictions": answer_query(served.identifier, served.settings, query)})
+    except InputError as error:
+        raise HTTPException(422, str(error)) from None
+    except Exception as error:
+        # Its message is left out, since that may quote a text.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        log.error("A request failed with %s, at:\n%s", type(error).__name__, frames)
+        raise HTTPException(500, "The request failed. The server's log says where.") from None
+
+
+def build_service(served: Served | None) -> FastAPI:
+    """`served` is None where each visitor of the page chooses a model."""
+    app = FastAPIOffline(title="nativelang", version=VERSION, redoc_url=None)
+    turn, queued = asyncio.Lock(), 0
+
+    def chosen() -> Served:
+        if served is None:
+            raise HTTPException(404, "This server has no one model. Start it as: nativelang serve MODEL")
+        return served
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Answers once the model is loaded, also while it is busy. It needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/v1/model")
+    async def model() -> dict[str, Any]:
+        """The L1s that the model knows, the languages that it reads, its cautions, and the limits."""
+        identifier = chosen().identifier
+        about = {"labels": identifier.labels, "languages": identifier.languages}
+        return about | {"method": identifier.method_name, "notes": chosen().output.notes, "limits": LIMITS}
+
+    content = {"application/json": {"schema": Query.model_json_schema(), "example": _EXAMPLE}}
+
+    @app.post("/v1/predict", responses=_REPLIES, openapi_extra={"requestBody": {"content": content}})
+    async def predict(request: Request) -> Response:
+        """One prediction per text, in order."""
+        nonlocal queued
+        if queued >= LIMITS["queue"]:
+            raise HTTPException(429, "The queue is full. Try again shortly.", {"Retry-After": "1"})
+        queued += 1
+        try:
+            body = await _read_body(request)
+            _parse_query(body)  # a refusal need not wait, and only the bytes are kept while the request does
+            async with turn:
+                if await request.is_disconnected():
+                    return Response()
+                reply = await run_in_threadpool(_answer, chosen(), body)
+            return Response(reply, media_type="application/json")
+        finally:
+            queued -= 1
+
+    return app
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -5,8 +5,6 @@ from functools import partial
 
 from nativelang.answers.verdict import REASONS, doubt_sentence, leaders, percent, ratio_in_words
 from nativelang.core.display import render
-from nativelang.readers.records import Preview
-from nativelang.ready.catalog import MODELS, corpus_of, is_built
 from nativelang.serving.answers import Labelled, Served, summarise
 
 SHOWN_ROWS = 200
@@ -17,43 +15,35 @@ def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
-_HELPERS = {"leaders": leaders, "chance": percent, "counted": counted, "ratio_in_words": ratio_in_words}
-_render = partial(render, "serving", reasons=REASONS, doubt_sentence=doubt_sentence, **_HELPERS)
-
-
-def style() -> str:
-    return _render("style.css") + render("prediction", "explanation.css")
-
-
-def script() -> str:
-    return _render("page.js")
-
-
-def heading_view() -> str:
-    return _render("heading.html")
-
-
-def ready_model_view(name: str) -> str:
-    return _render("ready_model.html", model=MODELS[name], corpus=corpus_of(name), built=is_built(name))
+view = partial(
+    render,
+    "serving",
+    reasons=REASONS,
+    doubt_sentence=doubt_sentence,
+    leaders=leaders,
+    chance=percent,
+    counted=counted,
+    ratio_in_words=ratio_in_words,
+)
 
 
 def model_view(served: Served) -> str:
     identifier = served.identifier
     synthetic = "synthetic" in identifier.training.get("corpora", [])
-    return _render("model.html", model=identifier, notes=served.output.notes, synthetic=synthetic)
+    return view("model.html", model=identifier, notes=served.output.notes, synthetic=synthetic)
 
 
 def answer_view(labelled: Labelled) -> str:
     """One text's answer and its probability bars."""
     [prediction] = labelled.predictions
-    return _render("answer.html", prediction=prediction, notes=labelled.notes)
+    return view("answer.html", prediction=prediction, notes=labelled.notes)
 
 
 def explanation_view(labelled: Labelled) -> str:
     """One text with its highlights, if they were asked for."""
     [(record, prediction)] = labelled.results
     legend = render("prediction", "explanation_legend.html.jinja")
-    return _render("explanation.html", text=record.document["text"], prediction=prediction, legend=legend)
+    return view("explanation.html", text=record.document["text"], prediction=prediction, legend=legend)
 
 
 def row_view(labelled: Labelled) -> str:
@@ -64,14 +54,6 @@ def row_view(labelled: Labelled) -> str:
     return explanation_view(labelled) if prediction.explanation else answer_view(labelled)
 
 
-def preview_view(seen: Preview, several: bool) -> str:
-    return "" if seen.of_files else _render("preview.html", seen=seen, several=several)
-
-
-def question_view(seen: Preview) -> str:
-    return _render("question.html", seen=seen) if seen.unsure else ""
-
-
 def table_view(labelled: Labelled) -> str:
     """A summary of the class, and its first rows."""
     results, notes = labelled.results, labelled.notes
@@ -80,7 +62,7 @@ def table_view(labelled: Labelled) -> str:
         for record, prediction in results
         if not prediction.label
     )
-    return _render(
+    return view(
         "table.html",
         rows=results[:SHOWN_ROWS],
         total=len(results),
@@ -94,9 +76,4 @@ def table_view(labelled: Labelled) -> str:
 
 
 def error_view(message: str) -> str:
-    return _render("error.html", message=message)
-
-
-def stamped(html: str, turn: float | None) -> str:
-    """Results with the number of the request that they answer. See page.js."""
-    return f'<div data-turn="{int(turn or 0)}">{html}</div>'
+    return view("error.html", message=message)
