@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
 from nativelang.core.documents import without_labels
 from nativelang.core.errors import InputError, suggest
+from nativelang.core.extras import naming_extras
 from nativelang.core.options import build_options
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.locations import Source, as_sources, locate, split_name
@@ -50,6 +51,7 @@ def is_user_file(source: str) -> bool:
     return locate(source).kind == "plain"
 
 
+@naming_extras()
 def load_corpus(data: Data, **options: Any) -> DatasetDict:
     """Cleaned documents by split.
 

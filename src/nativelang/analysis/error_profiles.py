@@ -9,8 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from nativelang.analysis.error_annotations import Annotated, Edit
-from nativelang.analysis.error_names import plain_name
+from nativelang.analysis.error_annotations import Annotated, Edit, plain_name
 from nativelang.analysis.report import EXAMPLES, FORMAT_VERSION, Row, in_context, write_report
 from nativelang.analysis.statistics import LEAST_RATIO, matched_rates, q_values, rank_tests
 from nativelang.analysis.writers import Contrast, Findings, MarkerOptions, Writer, contrast_writers, rates_of

@@ -48,8 +48,8 @@ def _audit_lines(result: "Audit") -> Iterator[str]:
 
 
 def audit(args: Namespace) -> None:
+    from nativelang.analysis.audit import audit_data
     from nativelang.analysis.audit_labels import rule_lines
-    from nativelang.analysis.audit_sources import audit_data
 
     options, rules = flags.data_options(args), args.save_labels
     if rules and (options.merge_labels or options.native):

@@ -5,7 +5,7 @@ from collections import Counter
 from support.real_data import real
 
 from nativelang import load_corpus
-from nativelang.analysis.audit_sources import audit_data
+from nativelang.analysis.audit import audit_data
 from nativelang.dataset_scripts.options import DataOptions
 
 
