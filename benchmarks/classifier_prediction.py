@@ -45,7 +45,7 @@ def time_ours(model: str, texts: list[str], int8: bool) -> float:
 
 def main() -> None:
     from nativelang.dataset_scripts.load import load_documents
-    from nativelang.fitting.scoring import score_table
+    from nativelang.evaluation.evaluate import score_documents
     from nativelang.metrics.summary import summarise
     from nativelang.metrics.text_report import headline
     from nativelang.splits.folds import read_folds
@@ -89,7 +89,7 @@ def main() -> None:
 
     answers = []
     for name, int8 in (("int8", True), ("float32", False)):
-        table = score_table(load(args.model, int8), documents, "held-out")
+        table = score_documents(load(args.model, int8), documents).table
         answers.append(np.array(table.top_labels()))
         print(f"{name:<7} {headline(summarise(table))}", flush=True)
     print(f"The top label is the same for {np.sum(answers[0] == answers[1])} of {len(documents)} texts.")

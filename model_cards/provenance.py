@@ -1,6 +1,7 @@
 """What a saved folder was made from: its corpora, its checkpoints and the options of its parts."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,7 @@ def hub_checkpoint(checkpoint: str) -> str | None:
     return checkpoint if parse_reference(f"owner/{checkpoint}") else None
 
 
-def all_corpora(training: dict[str, Any]) -> list[str]:
+def all_corpora(training: Mapping[str, Any]) -> list[str]:
     """Every corpus that shaped the weights: labelled, adapted or tuned to, or learnt by the checkpoint."""
     keys = ("corpora", "target_corpora", "tuning_corpora", "checkpoint_corpora")
     return list(dict.fromkeys(name for key in keys for name in training.get(key, [])))

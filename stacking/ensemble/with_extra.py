@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from nativelang.answers.calibration import fit_offsets, fit_temperature
-from nativelang.answers.explainer import attribute
+from nativelang.answers.explanation import attribute
 from nativelang.answers.familiarity import Familiarity, strangeness_of
 from nativelang.core.documents import Documents
 from nativelang.methods.attribution import Attribution, Kind, Tokens

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nativelang.answers.explainer import attribute
+from nativelang.answers.explanation import attribute
 from nativelang.core.documents import count_words
 from nativelang.methods.attribution import Attribution, Tokens, origins
 from nativelang.stacking.features.hashing import BLOCK_SHIFT, ngram_keys, ngram_spans

@@ -13,7 +13,7 @@ from support.tiny_models import tiny_bert, tiny_gpt2
 from nativelang import Identifier
 from nativelang.answers import explanation as explanations
 from nativelang.answers.calibration import Affine, Calibration
-from nativelang.answers.explainer import attribute
+from nativelang.answers.explanation import attribute
 from nativelang.core.documents import column, from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.methods.attribution import Tokens, origins

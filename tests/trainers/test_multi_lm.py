@@ -16,8 +16,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM,
 from nativelang import Identifier
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
-from nativelang.fitting.fit import fit
 from nativelang.fitting.plan import Plan
+from nativelang.fitting.train import fit
 from nativelang.methods.pieces import pool
 from nativelang.methods.registry import method_options
 from nativelang.trainers import multi_lm_models, train_lm
@@ -192,9 +192,9 @@ def test_small_l1s_are_recalled_beside_one_ten_times_their_size(build, tmp_path)
         "batch_size": 4,
         "mask_every": 2,
     }
-    identifier = fit(train, Plan("multi-lm", options)).identifier
+    identifier = fit(train, Plan("multi-lm", options))
     scores = identifier.calibration.corrected(
-        identifier.pooled(identifier.method.score(column(test, "text")))
+        identifier.method.pooled(identifier.method.score(column(test, "text")))
     )
     truth = identifier.method.label_numbers(test)
     french, german, spanish = (

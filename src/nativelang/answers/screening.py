@@ -1,5 +1,6 @@
 """Decide which texts are fit to be scored, and pool the texts of one author."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from nativelang.answers.verdict import MIN_WORDS, Status
 from nativelang.core.documents import Documents, column, text_key, text_lengths
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.progress import track
 from nativelang.text.language import wrong_language
 from nativelang.text.preprocessing import Preprocessing, without_repeats
 
@@ -51,8 +53,8 @@ def screen(
 
 def screen_documents(documents: Documents, steps: Preprocessing, languages: list[str]) -> Iterator[Screened]:
     """Loaded documents in batches, under the default settings. A refused text is kept, to be measured."""
-    lengths = iter(text_lengths(documents))
-    for cleaned in steps.cleaned_batches(documents, _BATCH):
+    lengths, count = iter(text_lengths(documents)), math.ceil(len(documents) / _BATCH)
+    for cleaned in track(steps.cleaned_batches(documents, _BATCH), "Scoring", count):
         screened = _screen_cleaned(cleaned, steps, languages, MIN_WORDS)
         for row in range(len(cleaned)):
             if next(lengths) > MAX_CHARACTERS:

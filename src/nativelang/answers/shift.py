@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from nativelang.answers.calibration import Affine, Calibration, relative
-from nativelang.answers.priors import check_shares, label_weights
+from nativelang.answers.verdict import check_shares, label_weights
 from nativelang.core.errors import InputError, suggest
 
 Mode = Literal["shift", "self-train", "match", "none"]
@@ -44,9 +44,6 @@ class Adaptation:
         check_shares(self.mix, "The target's share")
         if not any(self.mix.values()):
             raise InputError("The target's mix is empty. Give at least one L1 a share above 0.")
-
-    def to_json(self) -> dict[str, Any]:
-        return {"mode": self.mode, "mix": self.mix}
 
     def shares(self, labels: Sequence[str]) -> np.ndarray:
         """A share per L1. Those that the mix leaves out share what is left of 1, if anything is."""

@@ -152,7 +152,7 @@ def cross_validate(
         texts, unlabelled = steps.with_neutral_texts(documents), target and steps.with_neutral_texts(target)
         more = extra and extra.with_neutral_texts(steps)
         table = out_of_fold(texts, folds, plan, scratch, unlabelled, only, resume, not plan.mask, more)
-        if plan.mask and not plan.asking_options:  # the comparison would send the names to a server
+        if plan.mask and not plan.llm_options:  # the comparison would send the names to a server
             log.info("Repeating the folds without masking, to compare.")
             plain, place = replace(plan, mask=False), scratch and scratch / "unmasked"
             unmasked = out_of_fold(texts, folds, plain, place, unlabelled, only, resume, extra=more)

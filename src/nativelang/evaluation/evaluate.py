@@ -11,7 +11,7 @@ from nativelang.answers.verdict import Assessment, Decider, PredictSettings
 from nativelang.core.documents import Documents, column, document_keys, from_rows, with_column
 from nativelang.core.errors import InputError
 from nativelang.core.labels import as_known
-from nativelang.core.progress import log, track
+from nativelang.core.progress import log
 from nativelang.dataset_scripts.prepare.pipeline import Prepared
 from nativelang.evaluation.results import Result
 from nativelang.identifier import Identifier
@@ -34,8 +34,7 @@ def score_documents(identifier: Identifier, documents: Documents, origin: Origin
     """
     decider = Decider(PredictSettings(), identifier.labels, identifier.calibration)
     parts, checks, done = [], [], 0
-    batches = screen_documents(documents, identifier.preprocessing, identifier.languages)
-    for screened in track(batches, "Scoring"):
+    for screened in screen_documents(documents, identifier.preprocessing, identifier.languages):
         batch = documents.select(range(done, done + len(screened.texts)))
         done += len(batch)
         found = identifier.assess(screened.texts, screened.words, identifier.method.score(screened.texts))

@@ -38,14 +38,6 @@ def _teacher_options(teacher: str) -> Any:
     return method_options(manifest.method, manifest.options)
 
 
-def asking_options(options: Any) -> list[Any]:
-    """Of a method's options and its teachers', those that ask one."""
-    if not os.environ.get("OPENAI_BASE_URL"):  # nothing can be asked, so no teacher need be opened
-        return []
-    teachers = [part.teacher for part in all_options(options) if hasattr(part, "teacher")]
-    return list(filter(llm_names, [options, *map(_teacher_options, teachers)]))
-
-
 @dataclass(frozen=True)
 class Plan:
     method: Any = option(DEFAULT_METHOD, "a method's name, or module:name of a scikit-learn estimator")  # noqa: RUF009
@@ -70,8 +62,8 @@ class Plan:
     training_arguments: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        """A mistake shows before any data is read."""
-        self.method_options, self.adaptation  # noqa: B018
+        """Build the checked parts now, so that a mistake shows before any data is read."""
+        _ = self.method_options, self.adaptation
         check_seed(self.seed)
 
     @cached_property
@@ -87,13 +79,16 @@ class Plan:
         return self.method if isinstance(self.method, str) else self.method_class.__name__
 
     @cached_property
-    def asking_options(self) -> list[Any]:
-        """Empty unless the run sends its texts to a large language model."""
-        return asking_options(self.method_options)
+    def llm_options(self) -> list[Any]:
+        """Of the method's options and its teachers', those that send texts to a large language model."""
+        if not os.environ.get("OPENAI_BASE_URL"):  # there is no server, so no teacher need be opened
+            return []
+        teachers = [part.teacher for part in all_options(self.method_options) if hasattr(part, "teacher")]
+        return list(filter(llm_names, [self.method_options, *map(_teacher_options, teachers)]))
 
     @property
     def preprocessing(self) -> Preprocessing:
-        mask = self.mask or any(map(must_mask, self.asking_options))
+        mask = self.mask or any(map(must_mask, self.llm_options))
         return Preprocessing(self.cleaning, mask, self.typography)
 
     @property
@@ -111,7 +106,7 @@ class Plan:
             "seed": self.seed,
             "preprocessing": self.preprocessing.to_json(),
             "training_arguments": dict(self.training_arguments),
-            "adaptation": self.adaptation.to_json(),
+            "adaptation": vars(self.adaptation),
             "pool_corpora": self.pool_corpora,
         }
         return settings | ({} if self.method_name in METHODS else {"code": self._code_digest()})

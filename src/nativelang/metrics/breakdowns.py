@@ -40,7 +40,8 @@ def _number(value: str) -> float | None:
 
 def _in_fifths(values: Sequence[str]) -> dict[str, str]:
     """The range that each number falls in, from the lowest, with about as many documents in each."""
-    edges, names = np.quantile([float(value) for value in values], [0.2, 0.4, 0.6, 0.8]), {}
+    edges = np.quantile([float(value) for value in values], [0.2, 0.4, 0.6, 0.8])
+    names: dict[str, str] = {}
     for _, group in groupby(sorted(set(values), key=float), lambda value: edges.searchsorted(float(value))):
         low, high = float((own := list(group))[0]), float(own[-1])
         names |= dict.fromkeys(own, f"{low:g} to {high:g}" if low < high else f"{low:g}")

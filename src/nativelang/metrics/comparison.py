@@ -70,7 +70,7 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
         pairs.append(pair | _leads(measured[one], measured[other], swaps))
     for name in FIGURES:
         correct([pair[name] for pair in pairs])
-    systems, warnings = [], []
+    systems, warnings = [], list[str]()
     for name, table, own, figures in zip(names, known, answers, measured, strict=True):
         systems.append(figures.figures() | {"unanswered": int(np.sum(own == NO_ANSWER))})
         warnings.extend(_warnings(table, name, systems[-1]["unanswered"]))

@@ -17,14 +17,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label, tidy
 from nativelang.core.progress import log
 from nativelang.methods.pieces import ScoreKind
-from nativelang.metrics.score_files import (
-    ROW_SCHEMA,
-    Origin,
-    ScoreTable,
-    is_score_file,
-    join_tables,
-    read_scores,
-)
+from nativelang.metrics.score_files import ROW_SCHEMA, ScoreTable, is_score_file, join_tables, read_scores
 from nativelang.readers.columns import Columns, Row, Table, header_key
 from nativelang.readers.memory import is_table, memory_table, table_name
 from nativelang.readers.tables import open_table
@@ -44,6 +37,8 @@ _FIELDS = {
 _PREDICTIONS = ("prediction", "predicted", "predictedlabel", "predictedl1", "pred", "answer", "label1")
 _PREFIX = re.compile(r"(score|logit|probabilities|probability|prob|p|loss)[_. ]", re.IGNORECASE)
 _LEAST_PROBABILITY = 1e-12
+_OWN_COLUMNS = ("pieces", "pieces_correct")
+_SAME_FOLDS = "Make all the scores on the same folds, with cv --folds-file."
 
 
 def score_paths(source: str | os.PathLike) -> list[Path]:
@@ -68,10 +63,10 @@ def load_scores(source: Any, answers: bool = False) -> ScoreTable:
         raise InputError(f"A {type(source).__name__} holds no scores. Give a result, a path or a table.")
     if len({(table.kind, table.origin, table.folds_digest) for table in tables}) > 1:
         raise InputError(f"The files of {source} differ in their kind of score or folds. Narrow the pattern.")
-    return join_tables([by_label(table, sorted(table.labels)) for table in tables])
+    return join_tables([_in_order(table, sorted(table.labels)) for table in tables])
 
 
-def by_label(table: ScoreTable, labels: list[str]) -> ScoreTable:
+def _in_order(table: ScoreTable, labels: list[str]) -> ScoreTable:
     """The same scores, with their columns in this order."""
     return replace(table, labels=labels, scores=table.scores[:, [*map(table.labels.index, labels)]])
 
@@ -157,13 +152,11 @@ def _foreign(table: Table, source: str, answers: bool) -> ScoreTable:
         if problem := row.problem or (not tidy(row.cells.get(fields["id"], "")) and "the id is blank"):
             raise InputError(f"{source}, {row.place}: {problem}. Mend that row.")
     cells: dict[str, list] = {name: [None] * len(rows) for name in ROW_SCHEMA.names}
-    cells |= {
-        field: [tidy(row.cells.get(name, "")) or None for row in rows] for field, name in fields.items()
-    }
+    for field, name in fields.items():
+        cells[field] = [tidy(row.cells.get(name, "")) or None for row in rows]
+        if field in ("words", "fold") and any(cells[field]):
+            cells[field] = [_whole_number(row, name, source) for row in rows]
     cells["label"] = [label and normalise_label(label) for label in cells["label"]]
-    for field in ("words", "fold"):
-        if any(cells[field]):
-            cells[field] = [_whole_number(row, fields[field], source) for row in rows]
     others = [name for name in table.header if name not in fields.values()]
     described, columns = pa.table(cells, schema=ROW_SCHEMA), _score_columns(others, set(cells["label"]))
     if not columns or "label_1" in others:  # predict --top numbers its columns by rank
@@ -177,12 +170,8 @@ def _foreign(table: Table, source: str, answers: bool) -> ScoreTable:
         given = [normalise_label(row.cells.get(plain, "")) for row in rows]
         described = described.append_column(PREDICTION, pa.array(given, pa.string()))
     scores, kind = _scores(rows, [*columns.values()], source, answers)
-    origin: Origin = "out-of-fold" if None not in cells["fold"] else "unchecked"
-    return ScoreTable(described, list(columns), scores, kind, origin, details={"made_elsewhere": True})
-
-
-_OWN_COLUMNS = ("pieces", "pieces_correct")
-_SAME_FOLDS = "Make all the scores on the same folds, with cv --folds-file."
+    found = ScoreTable(described, list(columns), scores, kind, "unchecked", details={"made_elsewhere": True})
+    return found if None in cells["fold"] else replace(found, origin="out-of-fold")
 
 
 def _with_scores(tables: Sequence[ScoreTable]) -> Iterator[ScoreTable]:
@@ -209,10 +198,11 @@ def match_scores(tables: Sequence[ScoreTable], names: Sequence[str]) -> list[Sco
         _check_same("L1", set(tables[0].labels), set(table.labels), names[0], name)
         _check_same("id", set(places[0]), set(place), names[0], name)
         rows = np.array([place[key] for key in places[0]])
-        matched.append(by_label(table, tables[0].labels).select(rows))
-    _check_labels(matched, names)
-    _check_folds(matched, names)
+        matched.append(_in_order(table, tables[0].labels).select(rows))
     shared = {name: _known(matched, name) for name in ROW_SCHEMA.names if name not in _OWN_COLUMNS}
+    for table, name in zip(matched, names, strict=True):
+        _check_labels(table, name, shared["label"])
+    _check_folds(matched, names)
     if None in shared["label"]:
         id = shared["id"][shared["label"].index(None)]
         raise InputError(f"None of {', '.join(names)} has the true L1 of id {id!r}. Add a label column.")
@@ -248,29 +238,25 @@ def _known(tables: Sequence[ScoreTable], name: str) -> list:
     return [next((cell for cell in cells if cell is not None), None) for cells in by_row]
 
 
-def _check_labels(tables: Sequence[ScoreTable], names: Sequence[str]) -> None:
-    agreed = _known(tables, "label")
-    for table, name in zip(tables, names, strict=True):
-        for id, label, other in zip(table.column("id"), table.column("label"), agreed, strict=True):
-            if label is not None and label != other:
-                raise InputError(
-                    f"The true L1 of id {id!r} is {label} in {name}, but {other} in an earlier file. "
-                    "Check that both describe the same documents, and that the label column is the truth."
-                )
+def _check_labels(table: ScoreTable, name: str, agreed: list[str]) -> None:
+    for id, label, other in zip(table.column("id"), table.column("label"), agreed, strict=True):
+        if label not in (None, other):
+            raise InputError(
+                f"The true L1 of id {id!r} is {label} in {name}, but {other} in an earlier file. "
+                "Check that both describe the same documents, and that the label column is the truth."
+            )
 
 
 def _check_folds(tables: Sequence[ScoreTable], names: Sequence[str]) -> None:
-    folded = [
-        (table, name) for table, name in zip(tables, names, strict=True) if not table.rows["fold"].null_count
-    ]
-    for table, name in folded[1:]:
-        first, first_name = folded[0]
-        # Folds are the same if they part the documents alike, whatever their numbers.
-        differ = number_groups(first.column("fold")) != number_groups(table.column("fold"))
-        if differ.any() or len({first.folds_digest, table.folds_digest} - {None}) > 1:
-            raise InputError(f"{first_name} and {name} were made on different folds. {_SAME_FOLDS}")
-    for table, name in zip(tables, names, strict=True):
-        if folded and table.rows["fold"].null_count and table.details.get("made_elsewhere"):
-            log.warning(
-                "%s has no fold column, so it is trusted never to have seen the authors it scores.", name
-            )
+    folded = [number for number, table in enumerate(tables) if not table.rows["fold"].null_count]
+    if not folded:
+        return
+    first, first_name = tables[folded[0]], names[folded[0]]
+    for number, (table, name) in enumerate(zip(tables, names, strict=True)):
+        if number in folded:
+            # Folds are the same if they part the documents alike, whatever their numbers.
+            differ = number_groups(first.column("fold")) != number_groups(table.column("fold"))
+            if differ.any() or len({first.folds_digest, table.folds_digest} - {None}) > 1:
+                raise InputError(f"{first_name} and {name} were made on different folds. {_SAME_FOLDS}")
+        elif table.details.get("made_elsewhere"):
+            log.warning("%s has no fold column, so it is trusted never to have seen its test authors.", name)

@@ -37,7 +37,7 @@ class TrainingRecord(TypedDict, total=False):
     target_corpora: list[str]
     tuning_corpora: list[str]
     checkpoint_corpora: list[str]
-    caution: str
+    caution: str | None
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ import pytest
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
 from nativelang.core.options import option_values
-from nativelang.fitting.fit import fit
 from nativelang.fitting.plan import Plan
-from nativelang.fitting.train import train
+from nativelang.fitting.train import fit, train
 from nativelang.identifier import Identifier
 from nativelang.methods.contract import Method, MethodOptions
 from nativelang.methods.pieces import PieceScores
@@ -100,7 +99,7 @@ def test_the_members_shares_add_up_to_the_score(saved, new_learners):
 @pytest.mark.parametrize(("held_out", "fits"), [("folds", 4), ("split", 1)])
 def test_no_member_scores_an_author_that_it_was_trained_on(held_out, fits, spies, learners, new_learners):
     options = {"members": "ridge,spy", "held_out": held_out, "inner_folds": 3}
-    identifier = fit(learners, Plan("stack", options)).identifier
+    identifier = fit(learners, Plan("stack", options))
     author_of = dict(zip(column(learners, "text"), column(learners, "author"), strict=True))
     assert len(spies) == fits
     assert any(spy.scored for spy in spies)
@@ -113,7 +112,7 @@ def test_no_member_scores_an_author_that_it_was_trained_on(held_out, fits, spies
 def test_the_in_sample_way_trusts_a_member_that_has_only_memorised(spies, learners):
     def trust(held_out):
         options = {"members": "ridge,spy", "held_out": held_out, "input": "raw", "validation_share": 0}
-        return np.trace(fit(learners, Plan("stack", options)).identifier.method.linear_parts()[1][1])
+        return np.trace(fit(learners, Plan("stack", options)).method.linear_parts()[1][1])
 
     assert trust("in-sample") > 2 * trust("folds")
 
@@ -126,30 +125,27 @@ def test_held_out_scores_of_shuffled_labels_are_at_chance(learners):
         for row in learners.to_list()
     )
     fitted = fit(shuffled, Plan("stack", {"members": CHEAP, "meta": "logistic", "min_writers": 1}))
-    documents, pieces = fitted.held_out
-    assert len(documents) == len(learners)
-    assert np.mean(pieces.scores.argmax(axis=1) == fitted.identifier.method.label_numbers(documents)) < 0.5
+    scores = fitted.history.raw_scores
+    assert len(scores) == len(learners) and scores.count_right() < 0.5 * len(scores)
 
 
 @pytest.mark.parametrize("meta", ["blend", "lda"])
 def test_an_l1_with_one_writer_does_not_shift_the_columns(meta, learners, new_learners, caplog):
     lone = {"id": "x", "text": "Quite another text.", "label": "Arabic", "author": "x", "corpus": "synthetic"}
-    identifier = fit(
-        from_rows([lone, *learners.to_list()]), Plan("stack", {"members": CHEAP, "meta": meta})
-    ).identifier
+    identifier = fit(from_rows([lone, *learners.to_list()]), Plan("stack", {"members": CHEAP, "meta": meta}))
     assert accuracy(identifier, new_learners) > 0.7
     assert "No writer of Arabic" in caplog.text
 
 
 def test_with_no_writer_to_spare_the_members_are_averaged(learners):
     two = learners.select([0, 1, 100, 101])
-    assert accuracy(fit(two, Plan("stack", {"members": CHEAP, "min_writers": 1})).identifier, two) == 1
+    assert accuracy(fit(two, Plan("stack", {"members": CHEAP, "min_writers": 1})), two) == 1
 
 
 @pytest.mark.parametrize("held_out", ["folds", "split"])
 def test_a_stack_can_be_a_member(held_out, learners, new_learners):
     members = [f"stack members='ridge,ridge features=word1' held_out={held_out}", "ridge features=char3"]
-    identifier = fit(learners, Plan("stack", {"members": members, "inner_folds": 2})).identifier
+    identifier = fit(learners, Plan("stack", {"members": members, "inner_folds": 2}))
     assert accuracy(identifier, new_learners) > 0.7
 
 

@@ -3,9 +3,8 @@ import pytest
 
 from nativelang import Identifier, InputError
 from nativelang.core.documents import column
-from nativelang.fitting.fit import fit
 from nativelang.fitting.plan import Plan
-from nativelang.fitting.train import train
+from nativelang.fitting.train import fit, train
 from nativelang.methods.attribution import Tokens
 from nativelang.stacking.features.hashing import Block
 from nativelang.stacking.features.vocabulary import Features, Vocabulary
@@ -41,9 +40,7 @@ def test_a_compact_model_fits_its_size_and_answers_the_same_by_every_path(
 
 def test_with_room_for_every_n_gram_only_rounding_differs(learners, new_learners):
     texts = column(new_learners, "text")
-    full, compact = (
-        fit(learners, Plan(options={"max_megabytes": size})).identifier.method for size in (None, 8)
-    )
+    full, compact = (fit(learners, Plan(options={"max_megabytes": size})).method for size in (None, 8))
     scores = compact.score(texts).scores
     np.testing.assert_allclose(scores, full.score(texts).scores, atol=0.005)
     parts = compact.contributions(Tokens(texts[0])).values

@@ -9,9 +9,8 @@ from sklearn.svm import SVC
 from nativelang import Identifier
 from nativelang.core.documents import column, from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.fitting.fit import fit
 from nativelang.fitting.plan import Plan
-from nativelang.fitting.train import train
+from nativelang.fitting.train import fit, train
 from nativelang.methods.ridge_solver import label_targets
 from nativelang.splits.authors import assign_folds, author_groups
 from nativelang.stacking.linear import model as linear_model
@@ -44,7 +43,7 @@ def test_a_saved_model_predicts_the_same_and_finds_the_planted_errors(
 def beside_peer(method, peer, labels, texts):
     """Our labels for the texts, and scikit-learn's pipeline fitted on the same data."""
     training = from_rows(synthetic_rows(writers=8, labels=labels))
-    ours = fit(training, Plan(method, {"min_writers": 1})).identifier.predict(texts, min_confidence=0)
+    ours = fit(training, Plan(method, {"min_writers": 1})).predict(texts, min_confidence=0)
     theirs = make_pipeline(TfidfVectorizer(), peer).fit(column(training, "text"), column(training, "label"))
     return np.array([answer.label for answer in ours]), theirs
 
@@ -127,7 +126,7 @@ def test_many_short_texts_are_solved_without_a_gram_matrix(method, options, monk
 def test_large_data_goes_to_the_streamed_solver_unasked(learners, new_learners, monkeypatch):
     monkeypatch.setattr("nativelang.stacking.linear.ngram._MOST_IN_MEMORY", 1000)
     monkeypatch.delattr(Ngram, "_fit_in_memory")
-    method = fit(learners, Plan()).identifier.method
+    method = fit(learners, Plan()).method
     assert accuracy(method.score(column(new_learners, "text")).scores, method, new_learners) > 0.7
 
 
