@@ -24,10 +24,11 @@ from transformers import (
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from nativelang.core.documents import column
+from nativelang.core.errors import Diverged
 from nativelang.core.progress import log, wait_for_everyone
 from nativelang.methods.contract import Context
 from nativelang.trainers.arguments import training_arguments
-from nativelang.trainers.callbacks import Diverged, EarlyStopping, Progress, TimedCheckpoints
+from nativelang.trainers.callbacks import EarlyStopping, Progress, TimedCheckpoints
 from nativelang.trainers.hardware import from_main_process, quiet
 from nativelang.trainers.options import NeuralOptions
 from nativelang.trainers.tokenization import TextSplitter
@@ -77,7 +78,7 @@ def order_by_length(lengths: np.ndarray, batch_size: int, seed: tuple[int, int])
     return random.permutation(batches).ravel()
 
 
-class RowsByLength(torch.utils.data.Dataset, TrainerCallback):
+class RowsByLength(torch.utils.data.Subset, TrainerCallback):
     """A view of `rows`, to be read from start to end, that takes a new order at each epoch.
 
     The Trainer's own group_by_length seeds a different order for each number of processes, and
@@ -85,17 +86,11 @@ class RowsByLength(torch.utils.data.Dataset, TrainerCallback):
     """
 
     def __init__(self, rows: Dataset, lengths: np.ndarray, batch_size: int) -> None:
-        self.rows, self.lengths, self.batch_size = rows, lengths, batch_size
-        self.order = np.arange(len(rows))
+        super().__init__(rows, range(len(rows)))
+        self.lengths, self.batch_size = lengths, batch_size
 
     def on_epoch_begin(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
-        self.order = order_by_length(self.lengths, self.batch_size, (args.seed, int(state.epoch or 0)))
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, position: int) -> dict[str, Any]:
-        return self.rows[int(self.order[position])]
+        self.indices = order_by_length(self.lengths, self.batch_size, (args.seed, int(state.epoch))).tolist()
 
 
 class BaseTrainer(Trainer):

@@ -7,7 +7,7 @@ from typing import Any
 
 from transformers import TrainerCallback, TrainerControl, TrainerState
 
-from nativelang.core.errors import InputError
+from nativelang.core.errors import Diverged, InputError
 from nativelang.core.progress import describe_duration, log, track
 from nativelang.trainers.arguments import BaseArguments
 from nativelang.trainers.hardware import from_main_process
@@ -17,11 +17,6 @@ _SAMPLE_SECONDS = 3
 # Batches of similar lengths differ greatly from each other, so a few are no guide to the rest.
 _SAMPLE_STEPS = 12
 _SHOWN = ("loss", "accuracy", "f1", "reversal")  # the endings of the log entries that are printed
-
-
-class Diverged(InputError):
-    def __init__(self) -> None:
-        super().__init__("Training diverged: the weights are no longer numbers. Lower learning_rate.")
 
 
 class Progress(TrainerCallback):

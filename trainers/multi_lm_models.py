@@ -90,7 +90,7 @@ def run_once(layers: Sequence[torch.nn.Module]) -> Iterator[None]:
 
 
 class L1Models:
-    """A whole model for each L1. Every call loads them one at a time, so give it many texts at once."""
+    """The models in a folder. Adapters stay in memory. Whole models are loaded in turn, at every call."""
 
     def __init__(self, folder: Path, count: int, options: MultiLMOptions) -> None:
         self.folder, self.names, self.options = folder.resolve(), model_names(count), options
@@ -98,6 +98,15 @@ class L1Models:
         self.task = PredictionTask(folder / self.parts[0], options)
         if options.vocabulary:
             self.task.vocabulary = load_file(folder / VOCABULARY)["ids"].clone()
+        if options.lora_rank:
+            base, (first, *others) = load_headless_lm(folder / BASE), self.names
+            self.shared_layers = list(_layers(base)[1])[: -options.top_layers] if options.top_layers else []
+            with loading_checkpoint(folder):
+                self.model = PeftModel.from_pretrained(base, folder / first, first, torch_device="cpu")
+                for name in others:
+                    self.model.load_adapter(folder / name, name, torch_device="cpu")
+            self.model.requires_grad_(False).eval().to(device())
+            self.output = output_weights(self.model, self.task.vocabulary)
 
     def copy_to(self, folder: Path) -> None:
         if not self.folder.is_dir():
@@ -111,9 +120,19 @@ class L1Models:
 
     def losses(self, pieces: Sequence[Sequence[int]]) -> np.ndarray:
         """An array [pieces, tokens, L1s]."""
-        return np.dstack([self._one_model(name, pieces) for name in track(self.names, "L1 models")])
+        if self.options.lora_rank:
+            return self._score(pieces, len(self.names), self._adapter_losses)
+        return np.dstack([self._whole_model_losses(name, pieces) for name in track(self.names, "L1 models")])
 
-    def _one_model(self, name: str, pieces: Sequence[Sequence[int]]) -> np.ndarray:
+    def _adapter_losses(self, batch: PredictionBatch) -> torch.Tensor:
+        losses = []
+        with run_once(self.shared_layers):  # the layers below the adapters are the same for every L1
+            for name in self.names:
+                self.model.set_adapter(name, inference_mode=True)
+                losses.append(token_losses(self.model, self.output, batch))
+        return torch.stack(losses, dim=2)
+
+    def _whole_model_losses(self, name: str, pieces: Sequence[Sequence[int]]) -> np.ndarray:
         model = load_headless_lm(self.folder / name).requires_grad_(False).to(device())
         output = output_weights(model, self.task.vocabulary)
         return self._score(pieces, 1, lambda batch: token_losses(model, output, batch)[..., None])
@@ -136,29 +155,3 @@ class L1Models:
                 [len(piece) * self.task.passes for piece in pieces], score_rows, longest * models
             )
         return flat.reshape(len(pieces), longest, models)
-
-
-class Adapters(L1Models):
-    """One base in memory, with every L1's adapter. The layers below the adapters run once for all."""
-
-    def __init__(self, folder: Path, count: int, options: MultiLMOptions) -> None:
-        super().__init__(folder, count, options)
-        base, (first, *others) = load_headless_lm(folder / BASE), self.names
-        self.shared_layers = list(_layers(base)[1])[: -options.top_layers] if options.top_layers else []
-        with loading_checkpoint(folder):
-            self.model = PeftModel.from_pretrained(base, folder / first, first, torch_device="cpu")
-            for name in others:
-                self.model.load_adapter(folder / name, name, torch_device="cpu")
-        self.model.requires_grad_(False).eval().to(device())
-        self.output = output_weights(self.model, self.task.vocabulary)
-
-    def losses(self, pieces: Sequence[Sequence[int]]) -> np.ndarray:
-        return self._score(pieces, len(self.names), self._batch_losses)
-
-    def _batch_losses(self, batch: PredictionBatch) -> torch.Tensor:
-        losses = []
-        with run_once(self.shared_layers):
-            for name in self.names:
-                self.model.set_adapter(name, inference_mode=True)
-                losses.append(token_losses(self.model, self.output, batch))
-        return torch.stack(losses, dim=2)

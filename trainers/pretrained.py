@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import errors as hub_errors
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import (
     AutoConfig,
@@ -23,38 +23,26 @@ from transformers.activations import NewGELUActivation
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from nativelang.core.errors import InputError, causes, first_line, is_full_disk
-from nativelang.storage.hub import pinned_checkpoint
+from nativelang.storage.hub import Reference, explain_hub_error, pinned_checkpoint
 from nativelang.storage.manifest import check_checkpoint
 from nativelang.trainers.hardware import compute_dtype, device, quiet
 from nativelang.trainers.options import Precision
 
 # A tokenizer that knows no limit reports 1e30.
 _NO_LIMIT = 1_000_000
+_HUB_ERRORS = (HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled)
 
 
 def _explain(name: str, error: Exception) -> str:
-    def caused_by(*kinds: type) -> bool:
-        return any(isinstance(cause, kinds) for cause in causes(error))
-
     if is_full_disk(error):
         return f"The disk is too full to download checkpoint {name}. Free some space, or set HF_HOME."
     if "for this kind of AutoModel" in str(error):
         return f"Checkpoint {name} is the wrong kind of model for this method. Choose another with --model."
     if Path(name).is_dir():
         return f"{name} is damaged or is no checkpoint ({first_line(error)}). Restore it, or choose another."
-    if caused_by(hub_errors.GatedRepoError):
-        return f"Checkpoint {name} is gated. Ask for access on its Hub page, then run `hf auth login`."
-    if caused_by(hub_errors.HFValidationError, hub_errors.HfHubHTTPError):
-        return (
-            f"Checkpoint {name} is not a folder, and the Hub did not provide it. "
-            "Check the spelling, or run `hf auth login` if it is private."
-        )
-    if caused_by(hub_errors.LocalEntryNotFoundError, hub_errors.OfflineModeIsEnabled):
-        return (
-            f"Checkpoint {name} is not a folder or an earlier download, and the Hub is offline or out of "
-            "reach. Check the spelling and the connection, or give a folder with --model."
-        )
-    return f"Cannot load checkpoint {name} ({first_line(error)}). Choose another with --model."
+    if hub_error := next((cause for cause in causes(error) if isinstance(cause, _HUB_ERRORS)), None):
+        return explain_hub_error(hub_error, Reference(name), "checkpoint")
+    return f"Cannot load checkpoint {name} ({first_line(error)}). Check the spelling, or choose another."
 
 
 @contextmanager

@@ -29,7 +29,6 @@ from nativelang.trainers.probe_solver import (
     iterative_dual,
     matrix_on_disk,
     primal_weights,
-    store,
 )
 
 FORMAT_VERSION = 2
@@ -169,8 +168,7 @@ class Probe(Method[ProbeOptions]):
         matrix = matrix_on_disk(len(texts), self.feature_count, self.context.work_dir)
         tokens = np.zeros(len(texts), dtype=np.int64)
         for rows, (vectors, counts) in self._map_chunks(self._features, texts, sources):
-            store(matrix, rows, vectors)
-            tokens[rows] = counts
+            matrix[rows], tokens[rows] = vectors, counts
         return matrix, tokens
 
     def _map_chunks(

@@ -5,7 +5,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -143,7 +142,8 @@ class Covariance(FeatureExtractor):
 
     def _root(self, activations: Tensors) -> torch.Tensor:
         states = normalize(whitened("state", _normalised(activations["middle"]), self.statistics), dim=1)
-        return normalize(root_of_products(states).flatten(), dim=0)[_upper_triangle(states.shape[1])]
+        root = normalize(root_of_products(states), dim=(0, 1))
+        return root[torch.ones_like(root, dtype=torch.bool).triu()]
 
 
 class Surprises(FeatureExtractor):
@@ -241,12 +241,6 @@ def root_of_products(rows: torch.Tensor) -> torch.Tensor:
 
 def _normalised(states: torch.Tensor) -> torch.Tensor:
     return layer_norm(states.float(), states.shape[-1:])
-
-
-@cache
-def _upper_triangle(width: int) -> torch.Tensor:
-    rows, columns = torch.triu_indices(width, width)
-    return rows * width + columns
 
 
 def _concatenated(parts: list[Tensors]) -> Tensors:

@@ -43,10 +43,6 @@ def matrix_on_disk(rows: int, columns: int, folder: Path | None) -> np.ndarray:
         return np.memmap(file, np.float16, "w+", shape=(rows, columns))
 
 
-def store(matrix: np.ndarray, rows: range, vectors: np.ndarray) -> None:
-    torch.from_numpy(matrix[rows.start : rows.stop]).copy_(torch.from_numpy(vectors))
-
-
 def dense_kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ right.T`."""
     kernel = np.zeros((len(left), len(right)))

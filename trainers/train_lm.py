@@ -32,7 +32,6 @@ from nativelang.trainers.language_modeling import LanguageModelTrainer, Predicti
 from nativelang.trainers.multi_lm_models import (
     BASE,
     VOCABULARY,
-    Adapters,
     L1Models,
     model_names,
     save_adapter,
@@ -64,13 +63,6 @@ class Stage(NamedTuple):
     @property
     def examples(self) -> float:
         return len(self.train_dataset) * self.epochs
-
-
-class TokenLosses(NamedTuple):
-    """One text under every L1's model. The mean of `losses` over its tokens is the text's raw score."""
-
-    spans: np.ndarray  # [tokens, 2], each token's first character and the one after its last
-    losses: np.ndarray  # [tokens, labels], in nats; 0 for a token outside the vocabulary
 
 
 class MultiLM(Method[MultiLMOptions]):
@@ -161,13 +153,13 @@ class MultiLM(Method[MultiLMOptions]):
         totals = self.models.losses(pieces.input_ids).sum(axis=1, dtype=np.float64)
         return PieceScores(totals / np.maximum(pieces.tokens, 1)[:, None], pieces.document, pieces.tokens)
 
-    def token_losses(self, text: str) -> TokenLosses:
-        """What `score` adds up, token by token. The text is a cleaned one, and the spans refer to it."""
+    def token_losses(self, text: str) -> tuple[np.ndarray, np.ndarray]:
+        """The character spans [tokens, 2] of a text, and the losses [tokens, L1s] that `score` averages."""
         splitter = self.models.task.splitter
         pieces = splitter.split([text])
         losses = self.models.losses(pieces.input_ids)
         is_token = np.arange(losses.shape[1]) < pieces.tokens[:, None]
-        return TokenLosses(splitter.spans([text])[0], losses[is_token])
+        return splitter.spans([text])[0], losses[is_token]
 
     def contributions(self, tokens: Tokens) -> Attribution:
         spans, losses = self.token_losses(tokens.text)
@@ -177,8 +169,7 @@ class MultiLM(Method[MultiLMOptions]):
         self.models.copy_to(folder)
 
     def load(self, folder: Path) -> None:
-        kind = Adapters if self.options.lora_rank else L1Models
-        self.models = kind(folder, len(self.labels), self.options)
+        self.models = L1Models(folder, len(self.labels), self.options)
 
 
 def _rows_of(pieces: Dataset | None, l1s: Sequence[int]) -> Dataset | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import all_options, option_values
 from nativelang.methods.contract import MethodOptions
-from nativelang.methods.registry import METHODS, is_registered, method_class, method_names, method_options
+from nativelang.methods.registry import METHODS, is_registered, method_names, method_options, options_class
 
 Input = Literal["calibrated", "probability", "raw"]
 
@@ -128,7 +128,7 @@ def _members(name: str, values: Mapping[str, Any], shared: Mapping[str, Any]) ->
         return
     if not is_registered(name):
         raise InputError(f"There is no member {name!r}. {suggest(name, [*method_names(), *SETS])}")
-    known = {field.name for field in fields(method_class(name).options_class)}
+    known = {field.name for field in fields(options_class(name))}
     handed_down = {key: value for key, value in shared.items() if key in known and value is not None}
     if name == STACK:
         if isinstance(values.get("members"), str):

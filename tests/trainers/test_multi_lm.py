@@ -71,14 +71,14 @@ def test_a_saved_model_scores_each_text_the_same_alone_as_the_fitted_one_does_in
 @pytest.mark.parametrize("form", ["causal adapters", "masked whole"])
 def test_token_losses_cover_a_long_text_once_and_average_to_its_score(forms, form):
     method, long = forms[form][0], " ".join(TEXTS[:6]) + " Ça va?"
-    whole, empty, short = map(method.token_losses, [long, "", "I think"])
-    assert "".join(long[start:end] for start, end in dict.fromkeys(map(tuple, whole.spans))).replace(
+    (spans, losses), (_, empty), (short, _) = map(method.token_losses, [long, "", "I think"])
+    assert "".join(long[start:end] for start, end in dict.fromkeys(map(tuple, spans))).replace(
         " ", ""
     ) == long.replace(" ", "")
-    assert empty.losses.shape == (0, len(LABELS)) and short.spans[-1, 1] == len("I think")
+    assert empty.shape == (0, len(LABELS)) and short[-1, 1] == len("I think")
     pieces = method.score([long])
-    assert len(pieces.tokens) > 3 and pieces.tokens.sum() == len(whole.losses)
-    np.testing.assert_allclose(whole.losses.mean(axis=0), pool(pieces, "loss")[0], atol=1e-5)
+    assert len(pieces.tokens) > 3 and pieces.tokens.sum() == len(losses)
+    np.testing.assert_allclose(losses.mean(axis=0), pool(pieces, "loss")[0], atol=1e-5)
 
 
 def test_the_published_causal_score_is_the_plain_models_own_mean_loss(forms):
@@ -99,7 +99,7 @@ def test_every_l1s_masked_model_fills_in_the_same_fixed_masks(forms):
     for number in (0, 2):
         logits = AutoModelForMaskedLM.from_pretrained(folder / f"l1_0{number}")(masked).logits.detach()
         plain = torch.nn.functional.cross_entropy(logits[0, hidden], ids[0, hidden], reduction="none")
-        np.testing.assert_allclose(method.token_losses(text).losses[[1, 5], number], plain, atol=1e-4)
+        np.testing.assert_allclose(method.token_losses(text)[1][[1, 5], number], plain, atol=1e-4)
 
 
 def test_adapters_load_in_plain_peft_and_tokens_outside_the_vocabulary_favour_no_l1(forms):
@@ -111,7 +111,7 @@ def test_adapters_load_in_plain_peft_and_tokens_outside_the_vocabulary_favour_no
     known = torch.isin(ids[0, 1:], task.vocabulary)
     logits = model(ids).logits[0, :-1][known][:, task.vocabulary].detach()
     answers = torch.searchsorted(task.vocabulary, ids[0, 1:][known])
-    losses = method.token_losses("I think ~ that").losses
+    losses = method.token_losses("I think ~ that")[1]
     plain = torch.nn.functional.cross_entropy(logits, answers, reduction="none")
     np.testing.assert_allclose(losses[known.numpy(), 2], plain, atol=1e-4)
     assert not known.all() and not losses[~known.numpy()].any()

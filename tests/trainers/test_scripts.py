@@ -87,7 +87,7 @@ def test_training_flags_reach_the_trainer_and_the_run_resumes(script, tmp_path):
         (["--warmup_ratio", "0.1"], "Did you mean '--warmup_steps'?"),
         (["--max_steps", "many"], "invalid int value"),
         (["--fold", "0"], "go together"),
-        (["--model", "nobody/no-such-checkpoint"], "nobody/no-such-checkpoint is not a folder"),
+        (["--model", "nobody/no-such-checkpoint"], "no checkpoint folder nobody/no-such-checkpoint"),
         (["--resume_from_checkpoint", "elsewhere"], "not a checkpoint of"),
     ],
 )

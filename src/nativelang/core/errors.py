@@ -22,6 +22,11 @@ class InputError(ValueError):
         self.cause = cause
 
 
+class Diverged(InputError):
+    def __init__(self) -> None:
+        super().__init__("Training diverged: the weights are no longer numbers. Lower learning_rate.")
+
+
 class ModelCaution(UserWarning):
     """What a model is not for. Commands silence this, and say it beside their answers instead."""
 

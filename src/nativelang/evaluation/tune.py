@@ -16,15 +16,13 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, Jou
 from optuna.trial import TrialState
 
 from nativelang.core.documents import Documents, data_digests
-from nativelang.core.errors import InputError
-from nativelang.core.progress import is_main_process, log, wait_for_everyone
+from nativelang.core.errors import Diverged, InputError
+from nativelang.core.progress import is_main_process, log, wait_for_everyone, world_size
 from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import fit, may_hold_out
 from nativelang.metrics.summary import outcomes, quick_metrics
 from nativelang.storage.files import new_folder, write_json
 from nativelang.storage.resuming import start_run
-from nativelang.trainers.common.callbacks import Diverged
-from nativelang.trainers.common.hardware import from_main_process
 
 Space = dict[str, BaseDistribution]
 
@@ -42,6 +40,15 @@ _DEFAULT_RANGES = {
     "batch_size": "8,16,32",
     "penalty": "0.01:10",
 }
+
+
+def agreed(value: Any) -> Any:
+    """The main process's `value`, on every process of a launch. A single process needs no torch."""
+    if world_size() == 1:
+        return value
+    from nativelang.trainers.hardware import from_main_process
+
+    return from_main_process(value)
 
 
 def _distribution(plan: Plan, name: str, text: str) -> BaseDistribution:
@@ -109,7 +116,7 @@ def _score_trial(
         scores.append(figures["macro_f1"])
         if trial:
             trial.report(scores[-1], len(scores))
-        if from_main_process(trial is not None and trial.should_prune()):
+        if agreed(trial is not None and trial.should_prune()):
             raise optuna.TrialPruned
         return figures
 
@@ -196,11 +203,11 @@ def tune(
     settings = plan.settings() | {"space": {name: repr(values) for name, values in space.items()}}
     settings["data"] = data_digests(documents, target)
     with start_run(out, RESULT, settings, resume, overwrite) as scratch, _main_study(scratch) as study:
-        if done := from_main_process(len(_finished(study)) if study else 0):
+        if done := agreed(len(_finished(study)) if study else 0):
             log.info("Resuming the study after %d trial(s).", done)
         for number in range(done, trials):
             trial, work_dir = study and _ask(study, space, plan.seed, number), scratch / f"trial-{number}"
-            values: dict[str, Any] = from_main_process(trial.params if trial else {})
+            values: dict[str, Any] = agreed(trial.params if trial else {})
             log.info("Trial %d of %d: %s", number + 1, trials, describe_values(values))
             # A shift to the target would be wrong for the held-out training authors.
             tried = replace(plan.with_options(**values), adapt="none", target_mix=None)
@@ -210,7 +217,7 @@ def tune(
             if study:
                 study.tell(trial, score, TrialState.PRUNED if score is None else TrialState.COMPLETE)
                 shutil.rmtree(work_dir, ignore_errors=True)
-        history = from_main_process(_finished(study) if study else [])
+        history = agreed(_finished(study) if study else [])
         complete = [trial for trial in history if trial["outcome"] == "complete"]
         if not complete:
             raise InputError(

@@ -70,8 +70,8 @@ OptionsT = TypeVar("OptionsT", bound=MethodOptions)
 class Method(ABC, Generic[OptionsT]):
     """A way to score texts by L1.
 
-    `--help` imports a method's module to list its options, so that module must import torch,
-    transformers, datasets, scipy and scikit-learn inside functions only.
+    `--help` imports a method's module to list its options, so that module imports datasets, scipy and
+    scikit-learn inside functions only. The transformer methods have their options in a module apart.
     """
 
     options_class: ClassVar[type[MethodOptions]]

@@ -54,7 +54,7 @@ def hub_reference(source: str | os.PathLike[str], revision: str | None = None) -
     return reference if reference.revision or not Path(reference.repo_id).parent.is_dir() else None
 
 
-def _explain(error: Exception, reference: Reference, kind: str) -> str:
+def explain_hub_error(error: Exception, reference: Reference, kind: str) -> str:
     from huggingface_hub import errors
 
     if isinstance(error, errors.RevisionNotFoundError):
@@ -94,7 +94,7 @@ def reading(reference: Reference, kind: str) -> Iterator[None]:
             f"{reference} is no folder and no Hub id ({first_line(error)}). Check it."
         ) from error
     except (httpx.HTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
-        raise InputError(_explain(error, reference, kind)) from error
+        raise InputError(explain_hub_error(error, reference, kind)) from error
 
 
 def download_model(reference: Reference) -> Path:

@@ -1,1 +1,0 @@
-from nativelang.trainers.callbacks import Diverged as Diverged
