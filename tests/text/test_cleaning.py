@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from nativelang import InputError
-from nativelang.core.accents import _LONG_RUN
+from nativelang.core.documents import _LONG_RUN
 from nativelang.core.labels import COUNTRIES, LANGUAGES, normalise_label
 from nativelang.text.cleaning import PRESETS, clean
 

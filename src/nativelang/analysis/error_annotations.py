@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from xml.etree.ElementTree import Element
 
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
+from nativelang.core.word_lists import read_sections
 from nativelang.dataset_scripts.builder import CorpusBuilder, read_xml, text_without
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.dataset_scripts.locations import InMemory, locate
@@ -194,113 +196,20 @@ def read_annotated(data: Sequence[str], options: DataOptions) -> Annotated:
     return _read_m2_files(annotated, tables[0], options)
 
 
-# Error codes in plain words: those of the Cambridge Learner Corpus (FCE), of ERRANT and of NUCLE.
-# A Cambridge code is what went wrong, and then the kind of word. An ERRANT code has a colon between the two.
-_FAULTS = {
-    "M": "missing {}",
-    "U": "unnecessary {}",
-    "R": "wrong {}",
-    "F": "wrong form of {}",
-    "D": "{} wrongly built from its root",
-    "I": "wrongly inflected {}",
-    "AG": "agreement of {}",
-    "C": "countability of {}",
-}
-_CAMBRIDGE_WORDS = {
-    "": "word or phrase",
-    "A": "pronoun",
-    "C": "conjunction",
-    "D": "article or other determiner",
-    "J": "adjective",
-    "N": "noun",
-    "P": "punctuation",
-    "Q": "quantifier",
-    "T": "preposition",
-    "V": "verb",
-    "Y": "adverb",
-}
-_ERRANT_WORDS = {
-    "ADJ": "adjective",
-    "ADJ:FORM": "comparative or superlative",
-    "ADV": "adverb",
-    "CONJ": "conjunction",
-    "CONTR": "contraction",
-    "DET": "article or other determiner",
-    "MORPH": "form of a word",
-    "NOUN": "noun",
-    "NOUN:INFL": "plural ending",
-    "NOUN:NUM": "singular or plural",
-    "NOUN:POSS": "possessive 's",
-    "ORTH": "capital or spacing",
-    "OTHER": "word or phrase",
-    "PART": "particle of a phrasal verb",
-    "PREP": "preposition",
-    "PRON": "pronoun",
-    "PUNCT": "punctuation",
-    "SPELL": "spelling",
-    "VERB": "verb",
-    "VERB:FORM": "infinitive, gerund or participle",
-    "VERB:INFL": "verb ending",
-    "VERB:SVA": "subject-verb agreement",
-    "VERB:TENSE": "tense or auxiliary verb",
-    "WO": "word order",
-}
-_NAMES = {
-    **{
-        key + word: fault.format(name)
-        for key, fault in _FAULTS.items()
-        for word, name in _CAMBRIDGE_WORDS.items()
-    },
-    **{f"{key}:{word}": _FAULTS[key].format(name) for key in "MUR" for word, name in _ERRANT_WORDS.items()},
-    # Cambridge codes that follow no pattern
-    "AGV": "subject-verb agreement",
-    "AS": "wrong sentence structure",
-    "CE": "several errors at once",
-    "CL": "words that do not go together",
-    "DI": "wrongly inflected article or other determiner",
-    "FF": "false friend",
-    "ID": "wrong idiom",
-    "L": "too formal or informal",
-    "S": "misspelling",
-    "SA": "American spelling",
-    "SX": "misspelt as another word",
-    "TV": "wrong tense",
-    "W": "wrong word order",
-    "X": "wrongly formed negative",
-    # ERRANT
-    "UNK": "error left uncorrected",
-    # NUCLE and the CoNLL shared tasks
-    "ArtOrDet": "article or other determiner",
-    "Cit": "poor citation",
-    "Mec": "spelling, punctuation or capitals",
-    "Nn": "wrong singular or plural",
-    "Npos": "wrong possessive",
-    "Others": "other error",
-    "Pform": "wrong form of pronoun",
-    "Pref": "unclear or wrong pronoun reference",
-    "Prep": "preposition",
-    "Rloc-": "unnecessary word or phrase",
-    "Sfrag": "sentence fragment",
-    "Smod": "dangling modifier",
-    "Spar": "faulty parallel structure",
-    "Srun": "run-on sentence",
-    "Ssub": "faulty subordinate clause",
-    "SVA": "subject-verb agreement",
-    "Trans": "linking word",
-    "Um": "unclear meaning",
-    "V0": "missing verb",
-    "Vform": "wrong form of verb",
-    "Vm": "modal verb",
-    "Vt": "wrong tense",
-    "Wa": "wrongly used acronym",
-    "Wci": "wrong collocation or idiom",
-    "Wform": "wrong form of a word",
-    "WOadv": "misplaced adjective or adverb",
-    "WOinc": "wrong word order",
-    "Wtone": "too formal or informal",
-}
+@cache
+def _error_names() -> dict[str, str]:
+    lists = {
+        heading: dict(line.split(" ", 1) for line in section.strip().splitlines())
+        for heading, section in read_sections("error_codes").items()
+    }
+    names = {}
+    for key, fault in lists["faults"].items():
+        names[key] = fault.format("word or phrase")
+        names |= {key + word: fault.format(name) for word, name in lists["cambridge_words"].items()}
+        names |= {f"{key}:{word}": fault.format(name) for word, name in lists["errant_words"].items()}
+    return names | lists["whole_codes"]
 
 
 def plain_name(code: str) -> str:
-    """A code of any other scheme stays as it is."""
-    return _NAMES.get(code, code)
+    """An error code in plain words. A code of an unknown scheme stays as it is."""
+    return _error_names().get(code, code)

@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import hashlib
 import mmap
+import re
 import tempfile
+import unicodedata
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from nativelang.core.progress import track
@@ -102,6 +105,22 @@ def joined(documents: Documents, more: Documents | None) -> Documents:
     from datasets import concatenate_datasets
 
     return documents if more is None else concatenate_datasets([documents, more])
+
+
+_LONG_RUN = re.compile(r"[^\w\s\x00-\x7f]{32,}")  # accents count as no part of a word
+
+
+def _in_order(run: re.Match[str]) -> str:
+    apart = "".join(unicodedata.normalize("NFD", character) for character in run[0])
+    groups = groupby(apart, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)
+
+
+def composed(text: str) -> str:
+    """Unicode's NFC. Long runs of accents are sorted first, or it would take quadratic time."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return unicodedata.normalize("NFC", _LONG_RUN.sub(_in_order, text))
 
 
 def count_words(text: str) -> int:

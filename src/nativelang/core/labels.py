@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from nativelang.core.accents import composed
+from nativelang.core.documents import composed
 from nativelang.core.word_lists import read_list, read_sections
 
 _ENTRIES = [line.split() for line in read_list("languages").splitlines()]

@@ -120,28 +120,8 @@ class OutputColumns:
         return [*self._cells(record).values(), *row.values(), *numbers, *[record.problem] * self.problem]
 
 
-def output_columns(
-    identifier: Identifier,
-    settings: PredictSettings,
-    by_author: bool = False,
-    keep: bool = False,
-    top: int | None = None,
-) -> OutputColumns:
-    identifier, fields = identifier.among(settings.candidates), settings.fields()
-    known = ", ".join(identifier.labels)
-    notes = [f"The model knows only these L1s, and may give one of them to a writer of any other: {known}."]
-    if identifier.labels == ANY_L1:
-        notes = [
-            f"The model may name any of {len(ANY_L1)} L1s, and calls a native speaker's by its name too."
-        ]
-    notes += identifier.destinations
-    if settings.explain and identifier.destinations:
-        fields = (*fields[:-1], "claimed_reasons")
-        notes.append(f"claimed_reasons: {CLAIMS}")
-    if identifier.caution:
-        notes.insert(0, identifier.caution)
-    if not identifier.calibration.writers:
-        notes.append(NOT_CALIBRATED)
+def _notes_on_settings(identifier: Identifier, settings: PredictSettings, by_author: bool) -> list[str]:
+    notes = []
     if settings.candidates:
         notes.append(f"The choice was narrowed to: {', '.join(map(normalise_label, settings.candidates))}.")
     if settings.prior:
@@ -168,4 +148,30 @@ def output_columns(
         )
     elif settings.strangeness:
         notes.append("The model cannot tell which texts are unlike its training data. Train it again.")
+    return notes
+
+
+def output_columns(
+    identifier: Identifier,
+    settings: PredictSettings,
+    by_author: bool = False,
+    keep: bool = False,
+    top: int | None = None,
+) -> OutputColumns:
+    identifier, fields = identifier.among(settings.candidates), settings.fields()
+    known = ", ".join(identifier.labels)
+    notes = [f"The model knows only these L1s, and may give one of them to a writer of any other: {known}."]
+    if identifier.labels == ANY_L1:
+        notes = [
+            f"The model may name any of {len(ANY_L1)} L1s, and calls a native speaker's by its name too."
+        ]
+    notes += identifier.destinations
+    if settings.explain and identifier.destinations:
+        fields = (*fields[:-1], "claimed_reasons")
+        notes.append(f"claimed_reasons: {CLAIMS}")
+    if identifier.caution:
+        notes.insert(0, identifier.caution)
+    if not identifier.calibration.writers:
+        notes.append(NOT_CALIBRATED)
+    notes += _notes_on_settings(identifier, settings, by_author)
     return OutputColumns(identifier.labels, fields, notes, keep, top)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from html.entities import html5
 from itertools import chain, repeat
 
-from nativelang.core.accents import composed
+from nativelang.core.documents import composed
 from nativelang.core.errors import InputError, suggest
 
 # Terminal colours, controls that are not white space, soft hyphens, zero-width and
