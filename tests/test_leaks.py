@@ -18,7 +18,7 @@ import nativelang
 from nativelang import InputError
 from nativelang.metrics.score_files import read_scores
 from nativelang.model_cards.history import History
-from nativelang.recipes import fits
+from nativelang.recipes import training
 
 ROWS, STRANGERS = noise_rows(), noise_rows(60, 1, seed=1)
 FIRST, SECOND = ROWS[::2], ROWS[1::2]
@@ -153,7 +153,7 @@ def test_a_recipe_knows_a_corpus_in_another_form_and_trains_again_when_the_code_
     nativelang.run(recipe, data, out=tmp_path / "out")
     scores = read_scores(next((tmp_path / "out.work/scores").glob("*.parquet")))
     assert sum(map(str.__eq__, scores.top_labels(), scores.column("label"))) / len(scores) < CHANCE
-    with mock.patch.object(fits, "package_digest", return_value="other code"):
+    with mock.patch.object(training, "package_digest", return_value="other code"):
         nativelang.run(recipe, data, out=tmp_path / "out", overwrite=True)
     assert notes.text.count("Fit 1 of 1") == 2
 

@@ -14,7 +14,6 @@ from nativelang.answers.shift import Adaptation, Mode
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import build_options, describe_options
-from nativelang.core.progress import world_size
 from nativelang.dataset_scripts.load import Data, DataOptions, load_documents, load_with_rest
 from nativelang.evaluation.cross_validate import cross_validate as run_folds
 from nativelang.evaluation.evaluate import leave_out_seen, measure_model
@@ -316,27 +315,28 @@ def run(
     from pandas import DataFrame
 
     from nativelang.recipes import runner, tables
+    from nativelang.recipes.recipe import as_smoke_run, read_recipe, select, with_checkpoints
+    from nativelang.recipes.results import results_frame
 
     rows, columns = ([names] if isinstance(names, str) else names for names in (row, column))
-    chosen = runner.choose(
-        recipe if isinstance(recipe, Mapping) else Path(recipe).expanduser(),
-        seed=seed, row=rows, column=columns, protocol=protocol, checkpoint=checkpoint or {}, smoke=smoke,
-    )  # fmt: skip
-    runner.check_devices(chosen, world_size())
+    chosen = read_recipe(recipe if isinstance(recipe, Mapping) else Path(recipe).expanduser(), seed)
+    chosen = with_checkpoints(select(chosen, rows, columns, protocol), checkpoint or {})
+    chosen = as_smoke_run(chosen) if smoke else chosen
     with TemporaryDirectory() as scratch, caching_texts(keep=out is not None):
         folder = Path(out or Path(scratch, "table")).expanduser()
         kept = Path(work or work_folder(folder)).expanduser()
-        jobs = runner.prepare(chosen, data, kept, accept_licence)
+        cells = runner.prepare(chosen, data, kept, accept_licence)
         if check:
-            runner.check_checkpoints(left := runner.unfinished(jobs))
+            report = runner.check_report(cells)
             if show:
-                show(tables.cell_list(jobs))
-                show(f"The recipe and its corpora are in order. {len(left):,} fit(s) are left to train.")
+                show(report)
             return DataFrame()
-        results = runner.run(chosen, jobs, folder, kept, overwrite)
+        results = runner.run(chosen, cells, folder, kept, overwrite)
+    if not results:  # only the main process of a launch has them
+        return DataFrame()
     if show:
         show(tables.markdown(chosen, results))
     if show and out:
         show(f"The tables, the plot and the scores are in {out}.")
     runner.check_results(results)
-    return DataFrame(tables.records(chosen, results))
+    return results_frame(chosen, results)

@@ -14,7 +14,7 @@ from nativelang.core.errors import InputError
 from nativelang.fitting.extra import Extra
 from nativelang.methods.attribution import Tokens
 from nativelang.model_cards.push import read_contents
-from nativelang.recipes.settings import build, merge
+from nativelang.recipes.cells import build, merge
 from nativelang.stacking.linear.ngram import Ngram
 
 L1S = ["French", "German", "Russian", "Spanish"]

@@ -42,13 +42,13 @@ def test_values_take_the_type_of_their_key(tmp_path):
         pytest.param("title: " + "[" * 500 + "]" * 500, "nests too deeply|not plain YAML", id="nested"),
         pytest.param(
             "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(7)),
-            "over 10,000 values",
+            "200,000 characters",
             id="aliases",
         ),
         pytest.param(f"a: &a {'x' * 9000}\ntitle: [{'*a, ' * 100}]", "200,000 characters", id="long alias"),
         pytest.param("id,text\n" + "1,a\n" * 60_000, "Give the recipe first", id="data"),
         pytest.param(
-            "format_version: 2\ncolumns: {name: a}\nrows:\n- name: b\n  grid:\n"
+            "format_version: 2\ntitle: T\ncolumns: {name: a}\nrows:\n- name: b\n  grid:\n"
             + "".join(f"    {option}: {[*range(10)]}\n" for option in "abcdefghij"),
             "over 5,000 cells",
             id="grid",
@@ -79,8 +79,8 @@ def test_a_file_that_is_no_recipe_is_refused(content, message, tmp_path):
         ({"row": {"method": "stack", "options": {"members": ["old/scores.parquet"]}}}, "nativelang stack"),
         ({"row": {"grid": {"penalty": [1, 2]}}}, "Two rows are named"),
         ({"row": {"grid": {"penalty": [1, 2]}, "published": {"A": 0.5}}}, "1 figure"),
-        ({"row": {"published": {"B": 0.5}}}, "no key 'B'"),
-        ({"row": {"published": {"A": 77.7}}}, "from 0 to 1"),
+        ({"row": {"published": {"B": 0.5}}}, "no column 'B'"),
+        ({"row": {"published": {"A": 77.7}}}, "published, A 1, accuracy: .* less than or equal to 1"),
         ({"row": {"published": {"A": 0.5}}}, "no source"),
         ({"row": {"adapt": "shift"}}, "nothing to adapt to"),
         ({"row": {"pretrain": {"epochs": 1}}}, "no checkpoint"),

@@ -24,7 +24,7 @@ from nativelang.fitting import masked_lm
 from nativelang.fitting.plan import Plan
 from nativelang.metrics.comparison import compare
 from nativelang.metrics.score_files import read_scores
-from nativelang.recipes import fits, folder, member_store
+from nativelang.recipes import runner, training
 from nativelang.splits.folds import make_folds
 from nativelang.stacking.linear.naive_bayes import NaiveBayes
 
@@ -42,7 +42,7 @@ def rows(seed=0, labels=("French", "German", "Russian")):
 def run(cli, tmp_path, monkeypatch, few_resamples):
     """Runs a recipe with these rows into `out`. The plot is slow, and the smoke runs draw it."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(folder, "write_plot", lambda *_: None)
+    monkeypatch.setattr(runner, "write_plot", lambda *_: None)
     write_csv(tmp_path / "essays.csv", rows())
 
     def go(table_rows, *flags, columns=(FOLDS,), **top):
@@ -55,19 +55,17 @@ def run(cli, tmp_path, monkeypatch, few_resamples):
 
 @pytest.fixture
 def trained(monkeypatch):
-    """The fits that have been started."""
-    started, real = [], fits.Fit.run
-    monkeypatch.setattr(fits.Fit, "run", lambda fit, tests: started.append(fit) or real(fit, tests))
+    """A draw of each model whose training has been started."""
+    started, real = [], runner.train_and_score
+    monkeypatch.setattr(runner, "train_and_score", lambda draws: started.append(draws[0]) or real(draws))
     return started
 
 
 @pytest.fixture
 def members(monkeypatch):
     """The methods of the stacks' members that have been trained."""
-    started, real = [], member_store.train_member
-    monkeypatch.setattr(
-        member_store, "train_member", lambda job: started.append(job.member.method) or real(job)
-    )
+    started, real = [], training.train_member
+    monkeypatch.setattr(training, "train_member", lambda job: started.append(job.member.method) or real(job))
     return started
 
 
@@ -118,18 +116,18 @@ def test_the_log_has_no_false_alarm_and_no_repeated_step(run):
 
 
 def test_a_restart_trains_only_what_is_missing(run, trained, monkeypatch):
-    real = fits.fit
+    real = training.fit
 
     def interrupted(*arguments, **keywords):
         if len(trained) == 4:
             raise KeyboardInterrupt
         return real(*arguments, **keywords)
 
-    monkeypatch.setattr(fits, "fit", interrupted)
+    monkeypatch.setattr(training, "fit", interrupted)
     assert run([BAYES, SVM]).code == 130
     second = run([BAYES, SVM])
     assert second.code == 0 and "1 of 2 cells are already done" in second.err
-    assert [fit.key for fit in trained[4:]] == [trained[3].key]
+    assert [draw.model_name for draw in trained[4:]] == [trained[3].model_name]
 
 
 def test_changed_data_is_trained_anew_and_an_earlier_table_is_not_lost_unasked(run, trained, cells, tmp_path):
@@ -176,8 +174,8 @@ def test_one_model_serves_two_test_corpora_without_their_authors_or_other_l1s(ru
     ]
     assert run([BAYES], "new=new.csv", columns=columns).code == 0
     (fit,) = trained
-    assert set(column(fit.train.documents, "label")) == {"French", "German"}
-    assert known["author"] not in column(fit.train.documents, "author")
+    assert set(column(fit.split.train.documents, "label")) == {"French", "German"}
+    assert known["author"] not in column(fit.split.train.documents, "author")
     assert [cell["n"] for cell in cells()] == [25, 25]
 
 
@@ -200,7 +198,7 @@ def test_the_table_says_when_authors_are_on_both_sides(run, tmp_path):
 
 def test_pieces_keep_every_word(run, trained):
     run([BAYES], columns=[FOLDS | {"cut_words": 7}])
-    pieces = [text.split() for fit in trained for text in column(fit.train.documents, "text")]
+    pieces = [text.split() for fit in trained for text in column(fit.split.train.documents, "text")]
     assert max(map(len, pieces)) == 7
     assert sum(map(len, pieces)) == sum(len(row["text"].split()) for row in rows())
 
@@ -213,25 +211,25 @@ def test_continued_training_reads_no_test_text_and_feeds_the_classifier(run, tra
         raise KeyboardInterrupt
 
     monkeypatch.setattr(masked_lm, "train_masked_lm", lambda *a, **k: read.append(a) or real(*a, **k))
-    monkeypatch.setattr(fits, "fit", stop)
+    monkeypatch.setattr(training, "fit", stop)
     options = {"model": tiny_bert(tmp_path / "bert", width=8)}
     row = {"name": "BERT", "method": "classifier", "options": options, "pretrain": {"epochs": 1, **QUICK}}
     run([row])
     run([row])
     ((documents, _, _, out),) = read
-    assert column(documents, "id") == column(trained[0].train.documents, "id") and len(documents) == 18
+    assert column(documents, "id") == column(trained[0].split.train.documents, "id") and len(documents) == 18
     assert models == [str(out)] * 2 and (out / "model.safetensors").exists()
 
 
 def test_a_failed_cell_is_shown_and_costs_no_other(run, cells, monkeypatch):
-    real = fits.fit
+    real = training.fit
 
     def diverging(documents, plan, *arguments, **keywords):
         if plan.method == "svm":
             raise InputError("Training diverged.")
         return real(documents, plan, *arguments, **keywords)
 
-    monkeypatch.setattr(fits, "fit", diverging)
+    monkeypatch.setattr(training, "fit", diverging)
     result = run([SVM, BAYES])
     assert result.code == 2 and "failed" in result.out and "SVM, essays: Training diverged" in result.err
     assert [bool(cell["figures"]) for cell in cells()] == [False, True]
@@ -296,18 +294,16 @@ def test_a_restart_does_not_delete_the_users_files(name, run, tmp_path):
     run([BAYES])
     (mine := tmp_path / "out" / name).parent.mkdir(exist_ok=True)
     mine.write_text("mine")
-    refused = run([BAYES])
-    assert refused.code == 2 and name in refused.err and mine.read_text() == "mine"
-    assert run([BAYES], "--overwrite").code == 0
+    assert run([BAYES]).code == 0 and mine.read_text() == "mine"
+    assert run([BAYES | {"name": "new", "seed": 1}], "--overwrite").code == 0 and mine.read_text() == "mine"
+    assert not (tmp_path / "out/scores/bayes-essays.parquet").exists()
 
 
 def test_a_file_put_there_during_training_is_not_deleted(run, trained, tmp_path, monkeypatch):
     run([BAYES])
-    real, mine = fits.fit, tmp_path / "out/notes.txt"
-    monkeypatch.setattr(fits, "fit", lambda *a, **k: mine.touch() or real(*a, **k))
-    assert run([BAYES, SVM]).code == 2
-    mine.unlink()
-    assert run([BAYES, SVM]).code == 0 and len(trained) == 4
+    real, mine = training.fit, tmp_path / "out/notes.txt"
+    monkeypatch.setattr(training, "fit", lambda *a, **k: mine.touch() or real(*a, **k))
+    assert run([BAYES, SVM]).code == 0 and mine.exists() and len(trained) == 4
 
 
 def test_a_cells_score_file_carries_its_own_leak(run, cli, cells, tmp_path):

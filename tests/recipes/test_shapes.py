@@ -9,7 +9,7 @@ import pytest
 
 import nativelang
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.recipes import folder
+from nativelang.recipes import runner
 
 pytestmark = pytest.mark.usefixtures("few_resamples")
 
@@ -21,7 +21,7 @@ ACROSS = {"defaults": BAYES, "columns": [{"name": "new", "train": "old", "test":
 
 @pytest.fixture
 def unplotted(monkeypatch):
-    monkeypatch.setattr(folder, "write_plot", lambda *_: None)
+    monkeypatch.setattr(runner, "write_plot", lambda *_: None)
 
 
 def cells(out):

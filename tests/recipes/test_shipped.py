@@ -12,8 +12,8 @@ from support import corpora
 from support.fixtures import write_csv
 from support.tiny_models import tiny_bert, tiny_gpt2
 
+from nativelang.core.options import checkpoints
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.recipes import runner as smoke
 from nativelang.recipes.corpora import Corpora, corpus_paths
 from nativelang.recipes.recipe import read_recipe, select
 
@@ -75,12 +75,12 @@ def tiny(folder):
 @pytest.mark.usefixtures("few_resamples", "chat")
 def test_a_smoke_run_fills_every_cell(name, cli, data, tiny, folder, tmp_path, monkeypatch):
     if name not in PLOTTED:
-        monkeypatch.setattr("nativelang.recipes.folder.write_plot", lambda *_: None)
+        monkeypatch.setattr("nativelang.recipes.runner.write_plot", lambda *_: None)
     if name == "recipes/llm/baseline.yaml":  # it needs test labels, which only the LDC's release has
         ldc = corpora.write_toefl11(folder / "ldc", 8, ("DEU", "FRA"))
         data = [f"toefl11:{ldc}" if one.startswith("toefl11:") else one for one in data]
     recipe = read_recipe(ROOT / name)
-    used = {checkpoint for cell in recipe.cells for checkpoint in cell.system.checkpoints()}
+    used = {checkpoint for cell in recipe.cells for checkpoint in checkpoints(cell.system.options)}
     swaps = [word for checkpoint in used for word in ("--checkpoint", tiny(checkpoint))]
     result = cli("run", ROOT / name, *data, "--smoke", "--out", tmp_path, "--work", folder / "work", *swaps)
     assert result.code == 0, result.err
@@ -100,8 +100,8 @@ def test_the_benchmark_never_trains_on_a_member_of_parliament_whom_it_tests(data
     """Most of those who speak English have translated speeches too."""
     recipe = read_recipe(ROOT / "recipes/cross-corpus/benchmark.yaml")
     (cell,) = select(recipe, ["Europarl as extra data"], ["Europarl"], "both").cells
-    cell_data = smoke.shrink_cell(cell).data
-    (split,) = Corpora(corpus_paths(data, [cell]), False, None).draws(cell_data)
+    cell_data = cell.shrunk().data
+    (split,) = Corpora(corpus_paths(data, [cell])).splits(cell_data)
     tested = {author.rpartition("mep:")[2] for author in split.test.documents["author"]}
     trained = {author.rpartition("mep:")[2] for author in split.extra.documents["author"]}
     assert tested and trained and tested.isdisjoint(trained)

@@ -9,7 +9,7 @@ from support.score_tables import table_of
 
 from nativelang import InputError
 from nativelang.metrics.score_files import read_scores, write_scores
-from nativelang.recipes import member_store
+from nativelang.recipes import training
 from nativelang.trainers.probe_cache import TensorCache
 
 SCORE = 0.123456789
@@ -40,8 +40,8 @@ def test_the_probes_cache(tmp_path):
 def test_the_kept_scores_of_a_member(damage, tmp_path, monkeypatch):
     def score(fresh):
         trained = SimpleNamespace(score=lambda texts: np.array([[fresh]]))
-        monkeypatch.setattr(member_store, "train_member", lambda job: trained)
-        member = member_store.StoredMember(SimpleNamespace(labels=["German"]), tmp_path / "member")
+        monkeypatch.setattr(training, "train_member", lambda job: trained)
+        member = training.StoredMember(SimpleNamespace(labels=["German"]), tmp_path / "member")
         scores = member.score(["text"])
         member.keep(0)
         return scores.item()

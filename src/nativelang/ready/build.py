@@ -37,9 +37,10 @@ def _shipped(name: str, data: Sequence[str]) -> Identifier:
         raise InputError(f"The recipe of {name} is not installed. Run this in a clone, after make install.")
     cell = read_recipe(RECIPES / f"{name}.yaml").cells[0]
     untested = replace(cell, data=replace(cell.data, test=None))
-    documents, extra = Corpora(corpus_paths(data, [untested]), False, None).for_training(cell.data)
+    documents, extra = Corpora(corpus_paths(data, [untested])).for_training(cell.data)
     model = train(documents, cell.system.plan, extra=extra)
-    model.training["caution"] = MODELS[name].caution
+    if caution := MODELS[name].caution:
+        model.training["caution"] = caution
     return model
 
 

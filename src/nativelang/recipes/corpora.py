@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import chain
 from math import inf
 from typing import Any
@@ -28,23 +28,27 @@ from nativelang.core.progress import progress_bars
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
 from nativelang.dataset_scripts.locations import Source, as_sources, locate
+from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.steps import cut_texts
 from nativelang.fitting.extra import Extra, choose_extra
-from nativelang.recipes.recipe import Cell
-from nativelang.recipes.settings import TEST, CorpusChoice, Data
+from nativelang.recipes.cells import Cell, CellData, CorpusChoice
 from nativelang.splits.authors import author_groups
 from nativelang.splits.folds import make_folds, split_fold
 from nativelang.splits.overlap import Overlap, overlap_with, without_test_writers
 from nativelang.splits.protocols import split_across_corpora
-from nativelang.splits.sampling import rows_where, shuffle_keys
+from nativelang.splits.sampling import shuffle_keys
 from nativelang.text.retyping import FORMS
+
+# What a smoke run keeps: L1s, writers of each, and texts of each writer.
+_SMOKE_LABELS, _SMOKE_WRITERS, _SMOKE_TEXTS = 3, 6, 2
 
 
 @dataclass(frozen=True)
-class Subset:
+class Side:
+    """The training, test or target documents of a split."""
+
     documents: Dataset
     retyped_from: str | None = None  # the digest of the same documents as they were written
-    _overlaps: dict[str, Overlap] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def digest(self) -> str:
@@ -59,23 +63,27 @@ class Subset:
         total = sum(self.words) if unit == "words" else len(set(author_groups(self.documents)))
         return total / len(set(column(self.documents, "label")))
 
-    def seen_in(self, other: Subset) -> Overlap:
-        """What the other side has of these documents. Many cells ask this of the same two sides."""
-        if other.digest not in self._overlaps:
-            self._overlaps[other.digest] = overlap_with(self.documents, other.documents)
-        return self._overlaps[other.digest]
-
-    def meets(self, other: Subset) -> bool:
-        """Whether the two have a document or a text in common."""
-        return _share_documents(self.documents, other.documents) or bool(self.seen_in(other).by_text.any())
-
 
 @dataclass(frozen=True)
 class Split:
-    train: Subset
-    test: Subset
-    target: Subset | None
+    """The data of one fold or draw. All the cells that have the same data share it."""
+
+    train: Side
+    test: Side
+    target: Side | None
     extra: Extra | None
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        return overlap_with(self.test.documents, self.train.documents)
+
+    @cached_property
+    def target_holds_test(self) -> bool:
+        """Whether the unlabelled target has test texts, by whatever name the recipe gives them."""
+        if self.target is None:
+            return False
+        sides = self.test.documents, self.target.documents
+        return _share_documents(*sides) or bool(overlap_with(*sides).by_text.any())
 
 
 def _plain_name(name: str) -> str:
@@ -116,66 +124,54 @@ def corpus_paths(data: Sequence[str] | Mapping[str, Any], cells: Sequence[Cell])
 
 
 class Corpora:
-    """Loads the user's corpora. What several cells have in common is read once."""
+    """Loads and splits the user's corpora. What several cells have in common is done once."""
 
-    def __init__(
-        self,
-        paths: Mapping[str, list[Source]],
-        accept_licence: bool,
-        shrink: Callable[[Dataset], Dataset] | None,
-    ):
-        self._paths, self._accept_licence, self._shrink = paths, accept_licence, shrink
-        self._loaded: dict[tuple[CorpusChoice, Purpose], Dataset] = {}
-        self._sides: dict[Data, list[tuple[Subset, Subset]]] = {}
-        self._targets: dict[str, Subset] = {}
-        self._extras: dict[Data, Extra | None] = {}
+    def __init__(self, paths: Mapping[str, list[Source]], accept_licence: bool = False, smoke: bool = False):
+        self._paths, self._accept_licence, self._smoke = paths, accept_licence, smoke
+        # These caches last as long as this object, where a decorator's would outlive the run.
+        self.splits, self._sides = cache(self._make_splits), cache(self._make_sides)
+        self._extra, self._read = cache(self._make_extra), cache(self._read_corpora)
+        self._extras_by_digest: dict[str, Extra] = {}
 
-    def draws(self, data: Data) -> list[Split]:
-        whole = replace(data, target=None, retype=None, train_writers=None, train_words=None)
-        plain = replace(whole, extra=(), calibrate_on=())
-        if plain not in self._sides:
-            self._sides[plain] = [self._finish(data, *pair) for pair in self._split(plain)]
-        sides = [(train, _retyped(test, data.retype)) for train, test in self._sides[plain]]
-        extra = self._extra(whole, sides[0][0]) if whole != plain else None
-        return [Split(_sample(train, data), test, self._target(data, test), extra) for train, test in sides]
-
-    def for_training(self, data: Data) -> tuple[Dataset, Extra | None]:
+    def for_training(self, data: CellData) -> tuple[Dataset, Extra | None]:
         """What a model of a cell learns from, where nothing is to be tested."""
         train = self._training(data, "train")
         return train, self._choose_extra(data, train, train)
 
-    def _choose_extra(self, data: Data, train: Dataset, others: Dataset) -> Extra | None:
-        extra = [self._load(source, "extra") for source in data.extra]
-        real = [self._load(source, "extra") for source in data.calibrate_on]
-        if self._shrink:
-            extra = [self._shrink(part) for part in extra]
-            real = [self._shrink(_of_labels_in(train, part)) for part in real]
+    def _make_splits(self, data: CellData) -> list[Split]:
+        whole = replace(data, target=None, retype=None, train_writers=None, train_words=None)
+        sides = self._sides(replace(whole, extra=(), calibrate_on=()))
+        extra = self._extra(whole) if data.extra or data.calibrate_on else None
+        sides = [(_sample(train, data), _retyped(test, data.retype)) for train, test in sides]
+        return [Split(train, test, self._target(data, test), extra) for train, test in sides]
+
+    def _choose_extra(self, data: CellData, train: Dataset, others: Dataset) -> Extra | None:
+        extra = [self._shrunk(self._load(source, "extra")) for source in data.extra]
+        real = [self._shrunk(self._load(source, "extra"), like=train) for source in data.calibrate_on]
         return choose_extra(extra, real, train, others, data.seed)
 
-    def _extra(self, data: Data, train: Subset) -> Extra | None:
+    def _make_extra(self, data: CellData) -> Extra | None:
         """One choice serves all the draws, and so does the model that is trained on it."""
-        if data not in self._extras:
-            sides = concatenate_datasets([side for pair in self._split(data) for side in pair])
-            # Each document once, since a text that many draws repeat would be taken for a formula.
-            sides = sides.select(sorted({key: row for row, key in enumerate(document_keys(sides))}.values()))
-            new = self._choose_extra(data, train.documents, sides)
-            same = (old for old in self._extras.values() if old and new and old.digest == new.digest)
-            self._extras[data] = next(same, new)
-        return self._extras[data]
+        train, _ = self._sides(replace(data, extra=(), calibrate_on=()))[0]
+        sides = concatenate_datasets([side for pair in self._split(data) for side in pair])
+        # Each document once, since a text that many draws repeat would be taken for a formula.
+        sides = sides.select(sorted({key: row for row, key in enumerate(document_keys(sides))}.values()))
+        extra = self._choose_extra(data, train.documents, sides)
+        return extra and self._extras_by_digest.setdefault(extra.digest, extra)
+
+    def _read_corpora(self, names: tuple[str, ...], options: DataOptions, purpose: Purpose) -> Dataset:
+        sources: list[Any] = [source for name in names for source in self._paths[name]]
+        return load_documents(sources, options, purpose)
 
     def _load(self, source: CorpusChoice, purpose: Purpose, draw: int = 0) -> Dataset:
         licence = source.options.accept_licence or self._accept_licence
         options = replace(source.options, protocol_fold=draw, accept_licence=licence)
-        key = (replace(source, options=options), purpose)
-        if key not in self._loaded:
-            paths: list[Any] = [one for name in source.corpora for one in self._paths[name]]
-            self._loaded[key] = load_documents(paths, options, purpose)
-        return self._loaded[key]
+        return self._read(source.corpora, options, purpose)
 
-    def _training(self, data: Data, purpose: Purpose, draw: int = 0) -> Dataset:
+    def _training(self, data: CellData, purpose: Purpose, draw: int = 0) -> Dataset:
         return concatenate_datasets([self._load(source, purpose, draw) for source in data.train])
 
-    def _split(self, data: Data) -> list[tuple[Dataset, Dataset]]:
+    def _split(self, data: CellData) -> list[tuple[Dataset, Dataset]]:
         if data.folds:
             documents, folds = make_folds(self._training(data, "cv"), data.folds, data.seed)
             return [split_fold(documents, folds, fold)[:2] for fold in range(folds.max() + 1)[: data.draws]]
@@ -197,34 +193,43 @@ class Corpora:
             pairs.append((train, test))
         return pairs
 
-    def _finish(self, data: Data, train: Dataset, test: Dataset) -> tuple[Subset, Subset]:
-        if data.matrix_labels:
-            _check_labels(data.matrix_labels, training=train, test=test)
-        if self._shrink:
-            train = self._shrink(train)
-            test = self._shrink(_of_labels_in(train, test))
-        if data.cut_words:
-            train, test = cut_texts(train, data.cut_words), cut_texts(test, data.cut_words)
-        if len(set(column(train, "label"))) < 2:
-            raise InputError("The training side has fewer than two L1s. Check the corpus and its options.")
-        return Subset(train), Subset(test)
+    def _make_sides(self, data: CellData) -> list[tuple[Side, Side]]:
+        sides = []
+        for train, test in self._split(data):
+            if data.matrix_labels:
+                _check_labels(data.matrix_labels, training=train, test=test)
+            train = self._shrunk(train)
+            test = self._shrunk(test, like=train)
+            if data.cut_words:
+                train, test = cut_texts(train, data.cut_words), cut_texts(test, data.cut_words)
+            if len(set(column(train, "label"))) < 2:
+                raise InputError("The training side has fewer than two L1s. Check the corpus and its keys.")
+            sides.append((Side(train), Side(test)))
+        return sides
 
-    def _target(self, data: Data, test: Subset) -> Subset | None:
-        if data.target is None:
-            return None
-        if data.target != TEST:
-            assert isinstance(data.target, CorpusChoice)
-            test = Subset(self._load(data.target, "target"))
-            test = Subset(self._shrink(test.documents)) if self._shrink else test
-        if test.digest not in self._targets:
-            with progress_bars(False):
-                self._targets[test.digest] = Subset(without_labels(test.documents))
-        return self._targets[test.digest]
+    def _target(self, data: CellData, test: Side) -> Side | None:
+        if isinstance(data.target, CorpusChoice):
+            test = Side(self._shrunk(self._load(data.target, "target")))
+        with progress_bars(False):
+            return Side(without_labels(test.documents)) if data.target else None
 
-
-def _of_labels_in(train: Dataset, documents: Dataset) -> Dataset:
-    known = rows_where(documents, "label", set(column(train, "label")).__contains__)
-    return documents.select(known.nonzero()[0])
+    def _shrunk(self, documents: Dataset, like: Dataset | None = None) -> Dataset:
+        """In a smoke run, only a few texts by a few writers of the largest L1s, among those of `like`."""
+        if not self._smoke:
+            return documents
+        labels, authors = column(documents, "label"), column(documents, "author")
+        counts = Counter(labels)
+        allowed = counts.keys() & (counts if like is None else column(like, "label"))
+        wanted = sorted(allowed, key=lambda label: (-counts[label], str(label)))[:_SMOKE_LABELS]
+        writers: dict[str, Counter] = defaultdict(Counter)
+        rows = []
+        for row, (label, author) in enumerate(zip(labels, authors, strict=True)):
+            taken, writer = writers[label], author or row
+            has_room = writer in taken or len(taken) < _SMOKE_WRITERS
+            if label in wanted and has_room and taken[writer] < _SMOKE_TEXTS:
+                taken[writer] += 1
+                rows.append(row)
+        return documents.select(rows)
 
 
 def _check_labels(stated: Sequence[str], **sides: Dataset) -> None:
@@ -238,8 +243,8 @@ def _check_labels(stated: Sequence[str], **sides: Dataset) -> None:
             )
 
 
-def _sample(train: Subset, data: Data) -> Subset:
-    """Each L1's writers in an order that the seed fixes, up to the limits. So samples are nested."""
+def _sample(train: Side, data: CellData) -> Side:
+    """Up to the limits of each L1. The seed orders the writers, so a larger sample holds each smaller one."""
     if not (data.train_writers or data.train_words):
         return train
     labels, authors = column(train.documents, "label"), author_groups(train.documents).tolist()
@@ -251,13 +256,13 @@ def _sample(train: Subset, data: Data) -> Subset:
             rows.append(row)
             writers[label].add(author)
             words[label] += train.words[row]
-    return Subset(train.documents.select(sorted(rows)))
+    return Side(train.documents.select(sorted(rows)))
 
 
-def _retyped(test: Subset, form: str | None) -> Subset:
+def _retyped(test: Side, form: str | None) -> Side:
     if form is None:
         return test
-    return Subset(map_texts(test.documents, lambda texts: map(FORMS[form], texts), "Retyping"), test.digest)
+    return Side(map_texts(test.documents, lambda texts: map(FORMS[form], texts), "Retyping"), test.digest)
 
 
 def _share_documents(first: Dataset, second: Dataset) -> bool:

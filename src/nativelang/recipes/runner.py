@@ -1,119 +1,48 @@
-"""Run a recipe: check everything, train what is missing, and write the table."""
+"""Run a recipe: check everything, train what is missing, and write the folder of results."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset
+import pyarrow as pa
+import pyarrow.parquet as pq
 
+from nativelang.core.display import text_table
 from nativelang.core.documents import column
-from nativelang.core.errors import InputError, suggest
+from nativelang.core.errors import InputError
+from nativelang.core.options import checkpoints
 from nativelang.core.progress import is_main_process, log, wait_for_everyone, world_size
-from nativelang.llm.method import llm_names
-from nativelang.recipes.corpora import Corpora, Subset, corpus_paths
-from nativelang.recipes.figures import Job, Result, measure
-from nativelang.recipes.fits import Fit, agreed
-from nativelang.recipes.folder import check_out, write_folder
-from nativelang.recipes.recipe import Cell, Recipe, read_recipe, select
-from nativelang.recipes.yaml_values import located
-from nativelang.storage.files import locked, remove_partials
-
-SMOKE_NOTE = (
-    "This is a smoke run, on a sliver of the data with hardly any training. Its figures mean nothing."
+from nativelang.core.version import library_versions
+from nativelang.fitting.extra import extra_settings
+from nativelang.metrics.score_files import write_scores
+from nativelang.prediction.outputs import write_delimited
+from nativelang.recipes import tables
+from nativelang.recipes.corpora import Corpora, Side, corpus_paths
+from nativelang.recipes.plot import write_plot
+from nativelang.recipes.recipe import Recipe
+from nativelang.recipes.results import CellRun, measure, results_frame
+from nativelang.recipes.schema import located
+from nativelang.recipes.training import Draw, agreed, train_and_score
+from nativelang.storage.files import (
+    check_new_folder,
+    locked,
+    new_folder,
+    read_json,
+    remove_partials,
+    write_json,
 )
 
-_LABELS, _WRITERS, _TEXTS = 3, 6, 2
-# The points of a grid become one cell, and so do a stack's feature types, which then run once.
-_SMALL = {
-    "epochs": 1,
-    "learning_rate": None,
-    "batch_size": 24,
-    "features": "char2",
-    "max_features": 300,
-    "inner_folds": 2,
-    "bags": 1,
-    "directions": 8,
-    "orders": 1,
-}
-
-
-def _small(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in _SMALL.items() if key in options}
-
-
-def shrink_cell(cell: Cell) -> Cell:
-    system = cell.system.changed(_small)
-    search = tuple("epochs=1:2" if setting.startswith("epochs=") else setting for setting in system.search)
-    system = replace(system, search=search, trials=min(system.trials, 2))
-    train = tuple(replace(one, options=replace(one.options, min_authors=0)) for one in cell.data.train)
-    return replace(
-        cell, system=system, data=replace(cell.data, train=train, draws=1, seeds=min(cell.data.seeds, 2))
-    )
-
-
-def shrink_documents(documents: Dataset) -> Dataset:
-    """A few texts by a few writers of the largest L1s."""
-    labels, authors = column(documents, "label"), column(documents, "author")
-    counts = Counter(labels)
-    wanted = sorted(counts, key=lambda label: (-counts[label], str(label)))[:_LABELS]
-    writers: dict[str, Counter] = defaultdict(Counter)
-    rows = []
-    for row, (label, author) in enumerate(zip(labels, authors, strict=True)):
-        taken, writer = writers[label], author or row
-        if label in wanted and taken[writer] < _TEXTS and (writer in taken or len(taken) < _WRITERS):
-            taken[writer] += 1
-            rows.append(row)
-    return documents.select(rows)
-
-
-@dataclass
-class Task:
-    fit: Fit
-    name: str  # of the first cell that needs it
-    tests: dict[str, Subset] = field(default_factory=dict)
-
-
-def _with_checkpoints(recipe: Recipe, replacements: Mapping[str, str]) -> Recipe:
-    """The recipe with other checkpoints, such as local copies, or other LLMs. Its notes say so."""
-    systems = [cell.system for cell in recipe.cells]
-    used = sorted({name for one in systems for name in (*one.checkpoints(), *llm_names(one.options))})
-    for name in replacements.keys() - used:
-        remedy = suggest(name, used) if used else "Drop --checkpoint."
-        raise InputError(f"No cell to be run uses the checkpoint {name}. {remedy}")
-
-    def change(options: Mapping[str, str]) -> dict[str, str]:
-        return {
-            key: replacements[options[key]] for key in ("model", "name") if options.get(key) in replacements
-        }
-
-    cells = tuple(replace(cell, system=cell.system.changed(change)) for cell in recipe.cells)
-    notes = (f"The checkpoint {new} stands in for {old}." for old, new in replacements.items())
-    return replace(recipe, cells=cells, notes=(*recipe.notes, *notes))
-
-
-def choose(
-    source: Path | Mapping[str, Any],
-    *,
-    seed: int | None,
-    row: Sequence[str],
-    column: Sequence[str],
-    protocol: str,
-    checkpoint: Mapping[str, str],
-    smoke: bool,
-) -> Recipe:
-    """The recipe as the flags of these names change it."""
-    recipe = _with_checkpoints(select(read_recipe(source, seed), row, column, protocol), checkpoint)
-    if not smoke:
-        return recipe
-    cells, notes = tuple(map(shrink_cell, recipe.cells)), (SMOKE_NOTE, *recipe.notes)
-    return replace(recipe, title=f"Smoke run: {recipe.title}", notes=notes, cells=cells, smoke=True)
+FORMAT_VERSION = 1
+RECORD = "results.json"
 
 
 def check_devices(recipe: Recipe, devices: int) -> None:
-    """A batch that does not divide would be rounded up, and the cell would not be the recipe's."""
+    """Refuse a batch that does not divide. It would be rounded up, and the cell would not be the recipe's."""
     for cell in recipe.cells:
         for part in cell.system.parts():
             if getattr(part, "batch_size", devices) % devices:
@@ -123,93 +52,164 @@ def check_devices(recipe: Recipe, devices: int) -> None:
                 )
 
 
-def _draws(cell: Cell, corpora: Corpora, work: Path) -> Iterator[tuple[Fit, Subset]]:
-    """A further seed changes the folds, the training sample and the training, and not the data."""
-    for seed in range(cell.data.seed, cell.data.seed + cell.data.seeds):
-        system = replace(cell.system, plan=replace(cell.system.plan, seed=seed))
-        with located(cell.name):
-            splits = corpora.draws(replace(cell.data, seed=seed, seeds=1))
-        yield from ((Fit(system, one.train, one.target, work, one.extra), one.test) for one in splits)
-
-
 def prepare(
     recipe: Recipe, data: Sequence[str] | Mapping[str, Any], work: Path, accept_licence: bool
-) -> list[Job]:
+) -> list[CellRun]:
     """Read and split the corpora of every cell."""
-    shrink = shrink_documents if recipe.smoke else None
-    corpora = Corpora(corpus_paths(data, recipe.cells), accept_licence, shrink)
-    return [Job(cell, tuple(_draws(cell, corpora, work))) for cell in recipe.cells]
+    check_devices(recipe, world_size())
+    corpora = Corpora(corpus_paths(data, recipe.cells), accept_licence, recipe.smoke)
+    runs = []
+    for cell in recipe.cells:
+        draws = []
+        # A further seed changes the folds, the training sample and the training, and not the data.
+        for seed in range(cell.data.seed, cell.data.seed + cell.data.seeds):
+            system = replace(cell.system, plan=replace(cell.system.plan, seed=seed))
+            with located(cell.name):
+                splits = corpora.splits(replace(cell.data, seed=seed, seeds=1))
+            draws += [Draw(system, split, work) for split in splits]
+        runs.append(CellRun(cell, draws))
+    return runs
 
 
-def unfinished(jobs: Sequence[Job]) -> list[Task]:
-    """The fits still to be made, each once, with all the test sides that it lacks."""
-    tasks: dict[str, Task] = {}
-    for job in jobs:
-        for number, (fit, test) in enumerate(job.draws, 1):
-            name = job.cell.name + (f", split {number} of {len(job.draws)}" if len(job.draws) > 1 else "")
-            if not fit.path(test).exists():
-                tasks.setdefault(fit.key, Task(fit, name)).tests[test.digest] = test
-    # Every process of a launch has looked before the main one writes anything.
-    wait_for_everyone()
-    return list(tasks.values())
+def _unfinished(runs: Sequence[CellRun]) -> list[tuple[str, list[Draw]]]:
+    """For each model that is still to be trained, a name for the log and the draws that it will score."""
+    models: dict[str, tuple[str, dict[Path, Draw]]] = {}
+    for run in runs:
+        for number, draw in enumerate(run.draws, 1):
+            name = run.cell.name + (f", split {number} of {len(run.draws)}" if len(run.draws) > 1 else "")
+            if not draw.score_file.exists():
+                _, draws = models.setdefault(draw.model_name, (name, {}))
+                draws[draw.score_file] = draw
+    wait_for_everyone()  # every process of a launch has looked before the main one writes anything
+    needed = {name for run in runs if not run.is_done() for name in checkpoints(run.cell.system.options)}
+    for name in sorted(needed):
+        _check_checkpoint(name)
+    return [(name, list(draws.values())) for name, draws in models.values()]
 
 
-def check_checkpoints(tasks: Sequence[Task]) -> None:
-    if names := sorted({name for task in tasks for name in task.fit.system.checkpoints()}):
-        from nativelang.trainers.pretrained import load_tokenizer
+def _check_checkpoint(name: str) -> None:
+    from nativelang.trainers.pretrained import load_tokenizer
 
-        for name in names:
-            try:
-                load_tokenizer(name)
-            except InputError as error:
-                raise InputError(str(error).replace("--model", f"--checkpoint {name}=OTHER")) from None
+    try:
+        load_tokenizer(name)
+    except InputError as error:
+        raise InputError(error.cause, f"To use another, add --checkpoint {name}=OTHER.") from None
 
 
-@contextmanager
-def _holding(out: Path, work: Path) -> Iterator[None]:
-    """Two runs in one work folder would train into each other's checkpoints."""
-    with ExitStack() as stack:
-        if is_main_process():
-            stack.enter_context(locked(out))
-            stack.enter_context(locked(work / "fits"))
-            remove_partials(work / "scores")
-            remove_partials(work / "members")
-        agreed(None)  # connects the processes of a launch
-        yield
+def check_report(runs: Sequence[CellRun]) -> str:
+    """What a run would do. The counts of texts are those of each cell's first split."""
+    rows = []
+    for run in runs:
+        cell, split = run.cell, run.draws[0].split
+        sizes = (f"{len(part):,}" for part in (run.draws, split.train.documents, split.test.documents))
+        rows.append((cell.row, cell.column, cell.protocol, *sizes, "yes" if run.is_done() else "no"))
+    table = text_table(["Row", "Column", "Protocol", "Splits", "Train", "Test", "Done"], rows, "lllrrr")
+    left = len(_unfinished(runs))
+    return f"{table}\nThe recipe and its corpora are in order. {left:,} fit(s) are left to train."
 
 
-def _train(tasks: Sequence[Task]) -> dict[str, str]:
-    """Returns why fits failed, by their keys. One rate that diverges must not cost the rest of a grid."""
-    failures = {}
-    for number, task in enumerate(tasks, 1):
-        log.info("Fit %d of %d: %s.", number, len(tasks), task.name)
+def _train(runs: Sequence[CellRun]) -> dict[str, str]:
+    """Returns the errors, by model name. One rate that diverges must not cost the rest of a grid."""
+    models, failures = _unfinished(runs), {}
+    if done := sum(run.is_done() for run in runs):
+        log.info("%d of %d cells are already done.", done, len(runs))
+    for number, (name, draws) in enumerate(models, 1):
+        log.info("Fit %d of %d: %s.", number, len(models), name)
         try:
-            task.fit.run(list(task.tests.values()))
+            train_and_score(draws)
         except InputError as error:
-            log.warning("%s failed. %s", task.name, error)
-            failures[task.fit.key] = str(error)
+            log.warning("%s failed. %s", name, error)
+            failures[draws[0].model_name] = str(error)
     return failures
 
 
-def run(recipe: Recipe, jobs: Sequence[Job], out: Path, work: Path, overwrite: bool) -> list[Result]:
+def run(recipe: Recipe, runs: Sequence[CellRun], out: Path, work: Path, overwrite: bool) -> list[CellRun]:
     """Train, and write the results into `out`. Only the main process of a launch gets them back."""
-    check_devices(recipe, world_size())
-    check_out(out, work, jobs, overwrite)
-    with _holding(out, work):
-        tasks = unfinished(jobs)
-        check_checkpoints(tasks)
-        if done := sum(job.is_done() for job in jobs):
-            log.info("%d of %d cells are already done.", done, len(jobs))
-        failures = _train(tasks)
-        # The rest needs no device, and the other processes would time out waiting for it.
-        if not is_main_process():
+    check_new_folder(out, True, RECORD)
+    if work.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"{work} lies in {out}, which each run replaces. Give a --work outside it.")
+    with ExitStack() as locks:
+        if is_main_process():  # two runs in one work folder would train into each other's checkpoints
+            locks.enter_context(locked(out))
+            locks.enter_context(locked(work / "fits"))
+            remove_partials(work / "scores")
+            remove_partials(work / "members")
+        agreed(None)  # connects the processes of a launch
+        earlier = read_json(out / RECORD, FORMAT_VERSION)["cells"] if (out / RECORD).exists() else []
+        keys = {run.key for run in runs}
+        lost = [cell["name"] for cell in earlier if cell["figures"] and tuple(cell["key"]) not in keys]
+        if lost and not overwrite:
+            raise InputError(
+                f"{out} holds {len(lost)} result(s) that this run would not repeat, such as {lost[0]}. "
+                "Choose another --out, or pass --overwrite, which keeps the finished fits."
+            )
+        failures = _train(runs)
+        if not is_main_process():  # the rest needs no device, and they would time out waiting for it
             return []
-        results = measure(recipe, jobs, failures)
-        check_out(out, work, jobs, overwrite)  # again, since training may have taken days
-        write_folder(recipe, results, out)
+        results = measure(recipe, runs, failures)
+        with new_folder(out, True, RECORD, outdated=[cell["scores"] for cell in earlier]) as folder:
+            _write_results(recipe, results, folder)
     return results
 
 
-def check_results(results: Sequence[Result]) -> None:
-    if failed := [result for result in results if result.table is None]:
+def check_results(results: Sequence[CellRun]) -> None:
+    if failed := [run for run in results if run.table is None]:
         raise InputError(f"{len(failed)} cell(s) failed. {failed[0].cell.name}: {failed[0].warnings[0]}")
+
+
+def _write_results(recipe: Recipe, results: Sequence[CellRun], folder: Path) -> None:
+    (folder / "recipe.yaml").write_text(recipe.text, encoding="utf-8")
+    (folder / "table.md").write_text(tables.markdown(recipe, results), encoding="utf-8")
+    (folder / "table.tex").write_text(tables.full_latex(recipe, results), encoding="utf-8")
+    (folder / "compact.tex").write_text(tables.compact_latex(recipe, results), encoding="utf-8")
+    frame = results_frame(recipe, results)
+    write_delimited([frame.columns, *frame.to_numpy(object, na_value=None)], folder / "table.csv")
+    write_plot(recipe, results, folder / "plot.png")
+    _write_splits(results, folder / "splits.parquet")
+    entries, used = [], Counter[str]()
+    for run in results:
+        # A name that is safe on any system.
+        name = "-".join(re.findall(r"[a-z0-9]+", run.cell.name.lower()))[:120].strip("-") or "cell"
+        used[name] += 1
+        file = f"scores/{name}{f'_{used[name]}' if used[name] > 1 else ''}.parquet"
+        if table := run.table:
+            if leak := "; ".join(leak.rstrip(".") for leak in run.cell.leaks):  # for `compare` and `stack`
+                table = table.with_details(splits={"protocol": run.cell.protocol, "leak": leak})
+            write_scores(table, folder / file)
+        entries.append(_entry(run) | {"scores": file if table else None})
+    record = {"title": recipe.title, "notes": recipe.notes, "cells": entries, "versions": library_versions()}
+    write_json(folder / RECORD, record, FORMAT_VERSION)
+
+
+def _sides(draw: Draw) -> dict[str, Side | None]:
+    return {"train": draw.split.train, "test": draw.split.test, "target": draw.split.target}
+
+
+def _entry(run: CellRun) -> dict[str, Any]:
+    """A cell in results.json."""
+    cell, splits = run.cell, []
+    for number, draw in enumerate(run.draws):
+        split: dict[str, Any] = {"seed": draw.system.plan.seed} | extra_settings(draw.split.extra)
+        for name, side in _sides(draw).items():
+            split[name] = side and {"digest": side.digest, "documents": len(side.documents)}
+        splits.append(split | (run.table.details["draws"][number] if run.table else {}))
+    return {
+        **{name: getattr(cell, name) for name in ("name", "row", "column", "protocol", "leaks", "published")},
+        **{name: getattr(run, name) for name in ("n", "authors", "figures", "baselines", "warnings", "key")},
+        "paired": run.paired | {"names": [cell.row, cell.against]} if run.paired else None,
+        "system": cell.system.describe(),
+        "data": asdict(cell.data),
+        "splits": splits,
+    }
+
+
+def _write_splits(results: Sequence[CellRun], path: Path) -> None:
+    """The ids of every side, under the digest that results.json gives it."""
+    draws = [draw for run in results for draw in run.draws]
+    sides = {side.digest: side for draw in draws for side in _sides(draw).values() if side}
+    metadata = {"nativelang": json.dumps({"format_version": FORMAT_VERSION})}
+    schema = pa.schema([(name, pa.string()) for name in ("digest", "corpus", "id")], metadata)
+    with pq.ParquetWriter(path, schema, write_page_checksum=True) as writer:
+        for digest, side in sides.items():
+            corpora, ids = (column(side.documents, name) for name in ("corpus", "id"))
+            writer.write_table(pa.table([[digest] * len(ids), corpora, ids], schema=schema))
