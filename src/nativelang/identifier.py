@@ -127,8 +127,6 @@ class Identifier:
         names = {normalise_label(str(name)) for name in given}
         return replace(self, method=self.method.among(names)) if len(names) > 1 else self
 
-    among = with_candidates
-
     def masking(self, mask: bool = True) -> Identifier:
         """Hide names, places, nationalities and languages, as in `model.masking().predict(text)`.
 

@@ -158,7 +158,7 @@ def output_columns(
     keep: bool = False,
     top: int | None = None,
 ) -> OutputColumns:
-    identifier, fields = identifier.among(settings.candidates), settings.fields()
+    identifier, fields = identifier.with_candidates(settings.candidates), settings.fields()
     known = ", ".join(identifier.labels)
     notes = [f"The model knows only these L1s, and may give one of them to a writer of any other: {known}."]
     if identifier.labels == ANY_L1:
