@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from nativelang.answers.shift import Adaptation, Mode
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError, suggest
+from nativelang.core.extras import naming_extras
 from nativelang.core.options import build_options, describe_options
 from nativelang.dataset_scripts.load import Data, DataOptions, load_documents, load_with_rest
 from nativelang.evaluation.cross_validate import cross_validate as run_folds
@@ -60,6 +61,7 @@ def _read_settings(function: str, has_target: bool, **settings: Any) -> tuple[Da
     return reading, make_plan(reading, has_target, **of_plan)
 
 
+@naming_extras()
 def train(
     data: Data,
     method: Any = DEFAULT_METHOD,
@@ -102,6 +104,7 @@ def train(
     return train_model(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
 
 
+@naming_extras()
 def cross_validate(
     data: Data,
     method: Any = DEFAULT_METHOD,
@@ -154,6 +157,7 @@ def cross_validate(
 
 
 @caching_texts(keep=True)
+@naming_extras()
 def tune(
     data: Data,
     method: Any = None,
@@ -197,6 +201,7 @@ def tune(
     )
 
 
+@naming_extras()
 def evaluate(
     model: Identifier | Folder,
     data: Data,
@@ -262,6 +267,7 @@ def _names(systems: Sequence[Any]) -> list[str]:
     return [f"{name} ({place})" if names.count(name) > 1 else name for name, place in pairs]
 
 
+@naming_extras()
 def compare(first: Result | Data, second: Result | Data, *more: Result | Data) -> Comparison:
     """Test which systems beat which on the same documents, paired over authors.
 
@@ -281,6 +287,7 @@ def compare(first: Result | Data, second: Result | Data, *more: Result | Data) -
     return Comparison({"format_version": comparison.FORMAT_VERSION, **compared})
 
 
+@naming_extras()
 def run(
     recipe: Folder | Mapping[str, Any],
     data: Mapping[str, Data] | Sequence[str],

@@ -21,6 +21,7 @@ from nativelang.answers.screening import Screened, pool_authors, screen
 from nativelang.answers.verdict import Assessment, Decider, Doubt, Prediction, PredictSettings, leaders
 from nativelang.core.display import printable
 from nativelang.core.errors import InputError, ModelCaution, first_line
+from nativelang.core.extras import naming_extras
 from nativelang.core.labels import normalise_label
 from nativelang.core.options import build_options, publishable_values
 from nativelang.core.progress import track
@@ -139,6 +140,7 @@ class Identifier:
         return replace(self, preprocessing=replace(self.preprocessing, mask=mask))
 
     @classmethod
+    @naming_extras()
     def from_pretrained(
         cls,
         model: str | os.PathLike[str],
@@ -170,7 +172,7 @@ class Identifier:
         if int8:
             identifier.method.use_int8()
         if identifier.caution:
-            warnings.warn(identifier.caution, ModelCaution, stacklevel=2)
+            warnings.warn(identifier.caution, ModelCaution, stacklevel=3)  # past the decorator
         return identifier
 
     @classmethod
@@ -257,6 +259,7 @@ class Identifier:
             commit = push(pack(folder, destination.repo_id, licence=license), destination, confirm_rights)
         return f"{destination.repo_id}@{commit.revision}"
 
+    @naming_extras()
     def predict(
         self,
         texts: str | Iterable[Any] | Mapping[str, Any],

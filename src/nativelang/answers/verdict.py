@@ -146,6 +146,7 @@ def positions(names: Iterable[str], labels: Sequence[str]) -> list[int]:
 
 
 def check_shares(given: Mapping[str, float], what: str) -> None:
+    """Refuse a share that is negative or no number. `what` names it in the message."""
     for name, share in given.items():
         if not (isinstance(share, Real) and math.isfinite(share) and share >= 0):
             raise InputError(f"{what} of {name} cannot be {share}. Give a number of 0 or more.")
@@ -212,6 +213,7 @@ class Decider:
         return self._prior > 0
 
     def decide(self, ids: Sequence[str], found: Assessment) -> list[Prediction]:
+        """A prediction for each text, from its probabilities and these settings."""
         posterior, labels = found.log_probabilities, self.labels
         if np.ptp(self._prior):
             with np.errstate(divide="ignore"):

@@ -33,6 +33,7 @@ class MethodOptions:
 
 
 def check_seed(seed: int) -> None:
+    """Refuse a seed that NumPy cannot take."""
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed cannot be {seed}. Give a number from 0 to {2**32 - 1}.")
 
@@ -61,6 +62,7 @@ class Context:
     teacher: Callable[..., Callable[[Sequence[str]], np.ndarray]] | None = None
 
     def background_texts(self) -> list[str]:
+        """The texts of `background`, or none."""
         return column(self.background, "text") if self.background else []
 
 
@@ -142,10 +144,12 @@ class Method(ABC, Generic[OptionsT]):
         return False
 
     def genre_numbers(self, documents: Documents) -> np.ndarray:
+        """The number of each document's genre. Unlisted corpora share one further number."""
         genres = self.context.genres
         return np.array([genres.get(corpus, len(genres)) for corpus in column(documents, "corpus")])
 
     def targets(self, documents: Documents) -> Targets:
+        """The regression targets of the documents, from their labels and any genres."""
         genres = self.genre_numbers(documents) if self.context.genres else None
         return label_targets(self.label_numbers(documents), len(self.labels), genres)
 
