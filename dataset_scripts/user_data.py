@@ -28,7 +28,7 @@ from nativelang.readers.records import corpus_name, table_records
 from nativelang.readers.streams import damaged
 from nativelang.readers.tables import table_files
 from nativelang.storage.files import read_json
-from nativelang.storage.hub import Reference, reading
+from nativelang.storage.hub import Reference, hub_errors_explained
 
 _LEAST_AGREEING = 0.9  # of the rows that repeat a value; a writer has one L1, apart from slips
 _FEWEST_PER_L1 = 5  # a column with fewer values is more likely one of classes or countries
@@ -188,7 +188,7 @@ def card_parts(folder: Path, config: str | None) -> Parts:
 def hub_tables(reference: Reference, config: str | None) -> InMemory:
     """A Hub dataset's splits."""
     try:
-        with reading(reference, "dataset"), progress_bars(True):
+        with hub_errors_explained(reference, "dataset"), progress_bars(True):
             parts = datasets.load_dataset(reference.repo_id, config, revision=reference.revision)
     except InputError:
         raise

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from huggingface_hub import CardData, EvalResult, ModelCardData, RepoCard
 
 from nativelang.core.display import render
 from nativelang.core.documents import SYNTHETIC
@@ -13,32 +14,13 @@ from nativelang.core.errors import InputError, first_line
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
 from nativelang.metrics.score_files import ScoreTable
 from nativelang.metrics.summary import measure_accuracy
-from nativelang.model_cards.provenance import all_corpora, checkpoints, hub_checkpoint, read_record
+from nativelang.model_cards.history import CARD, all_corpora, part_options, read_record
 from nativelang.storage.hub import parse_reference
 from nativelang.storage.manifest import CHECKPOINT_RECORD, read_manifest
 
-CARD = "README.md"
 
-_FRONT_MATTER = re.compile(r"\ufeff?\s*---\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|$)", re.DOTALL)
-
-
-def join_card(metadata: dict[str, Any], body: str) -> str:
-    """Empty entries are left out."""
-    filled = {key: value for key, value in metadata.items() if value}
-    return f"---\n{yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, width=1000)}---\n{body}"
-
-
-def split_card(card: str, source: object) -> tuple[dict[str, Any], str]:
-    """The metadata and the Markdown of a card, which its owner may have edited."""
-    match = _FRONT_MATTER.match(card)
-    if match is None:
-        return {}, card
-    try:
-        return dict(yaml.safe_load(match[1]) or {}), card[match.end() :]
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise InputError(
-            f"The metadata at the top of {source} is not valid ({first_line(error)}). Mend it."
-        ) from None
+def join_card(metadata: CardData, body: str) -> str:
+    return f"---\n{metadata.to_yaml()}\n---\n{body}"
 
 
 # Synthetic: no learner wrote these, and they come from no corpus.
@@ -94,20 +76,29 @@ def dataset_ids(corpora: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(_dataset_id, corpora)))
 
 
-def _model_index(name: str, corpora: list[str], results: dict[str, Any]) -> list[dict[str, Any]]:
-    result = {
-        "task": {"type": "text-classification", "name": "Native language identification"},
-        "dataset": {
-            "name": f"{', '.join(corpora)} (held-out calibration authors)",
-            "type": dataset_ids(corpora)[0],
-            "split": "validation",
-        },
-        "metrics": [
-            {"type": kind, "name": title, "value": round(results[key], 4)}
-            for key, (kind, title) in _METRICS.items()
-        ],
-    }
-    return [{"name": name, "results": [result]}]
+def _hub_checkpoint(checkpoint: str | None) -> str | None:
+    """A checkpoint's Hub id, or None for a folder. Some of the oldest ids, such as gpt2, have no owner."""
+    if not checkpoint or Path(checkpoint).expanduser().exists():
+        return None
+    if reference := parse_reference(checkpoint):
+        return reference.repo_id
+    return checkpoint if parse_reference(f"owner/{checkpoint}") else None
+
+
+def _eval_results(corpora: list[str], results: dict[str, Any]) -> list[EvalResult]:
+    return [
+        EvalResult(
+            task_type="text-classification",
+            task_name="Native language identification",
+            dataset_type=dataset_ids(corpora)[0],
+            dataset_name=f"{', '.join(corpora)} (held-out calibration authors)",
+            dataset_split="validation",
+            metric_type=kind,
+            metric_name=title,
+            metric_value=round(results[key], 4),
+        )
+        for key, (kind, title) in _METRICS.items()
+    ]
 
 
 def write_card(folder: Path, held_out: ScoreTable | None) -> None:
@@ -117,20 +108,23 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     tested = [name for name in corpora if name not in manifest.training.get("extra", {}).get("corpora", [])]
     measured_on = manifest.training.get("calibrated_on", tested)
     stock = manifest.method in STOCK_METHODS and not manifest.training.get("extra", {}).get("weight")
-    bases = list(filter(None, map(hub_checkpoint, checkpoints(folder, manifest))))
+    parts = part_options(folder, manifest).values()
+    bases = list(dict.fromkeys(filter(None, (_hub_checkpoint(options.get("model")) for options in parts))))
     synthetic = not SYNTHETIC.isdisjoint(measured_on)
     misleading = manifest.training.get("only_imitations")
     results = None if held_out is None or misleading else measure_accuracy(held_out)
-    metadata = {
-        "pipeline_tag": "text-classification",
-        "library_name": "transformers" if stock else "nativelang",
-        "tags": [*TAGS, manifest.method, *(["synthetic"] if SYNTHETIC.intersection(tested) else [])],
-        "base_model": bases[0] if len(bases) == 1 else bases,
-        "datasets": dataset_ids(corpora),
-        "metrics": results and [kind for kind, _ in _METRICS.values()],
-        "model-index": results and _model_index(f"nativelang-{manifest.method}", measured_on, results),
-        "widget": stock and widget_examples(folder),
-    }
+    metadata = ModelCardData(
+        pipeline_tag="text-classification",
+        library_name="transformers" if stock else "nativelang",
+        tags=[*TAGS, manifest.method, *(["synthetic"] if SYNTHETIC.intersection(tested) else [])],
+        base_model=bases[0] if len(bases) == 1 else bases or None,
+        datasets=dataset_ids(corpora),
+        widget=widget_examples(folder) if stock else None,
+    )
+    if results:
+        metadata.metrics = [kind for kind, _ in _METRICS.values()]
+        metadata.model_name = f"nativelang-{manifest.method}"
+        metadata.eval_results = _eval_results(measured_on, results)
     body = render(
         "model_cards",
         "model.md.jinja",
@@ -152,14 +146,9 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
 def write_checkpoint_card(folder: Path) -> None:
     """Describe a masked LM whose training went on over learner text."""
     record = read_record(folder / CHECKPOINT_RECORD)
-    base = hub_checkpoint(record["options"]["model"])
-    metadata = {
-        "pipeline_tag": "fill-mask",
-        "library_name": "transformers",
-        "tags": list(TAGS),
-        "base_model": base,
-        "datasets": dataset_ids(record["corpora"]),
-    }
+    base = _hub_checkpoint(record["options"]["model"])
+    metadata = ModelCardData(pipeline_tag="fill-mask", library_name="transformers", tags=list(TAGS))
+    metadata.base_model, metadata.datasets = base, dataset_ids(record["corpora"])
     values = {"record": record, "base": base, "credited": known_corpora(all_corpora(record))}
     body = render("model_cards", "checkpoint.md.jinja", **values, model_line=_UNPUBLISHED)
     (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
@@ -168,14 +157,14 @@ def write_checkpoint_card(folder: Path) -> None:
 def published_card(path: Path, repo_id: str, licence: str | None) -> str:
     """The card at `path` as the Hub gets it: named for its repository, with the owner's edits kept."""
     try:
-        metadata, body = split_card(path.read_text(encoding="utf-8"), path)
-        for entry in metadata.get("model-index") or []:
+        card = RepoCard(path.read_text(encoding="utf-8-sig"))
+        for entry in card.data.get("model-index") or []:
             entry["name"] = repo_id.rpartition("/")[2]
     except UnicodeDecodeError:
         raise InputError(f"{path} is not in UTF-8. Save it again in that encoding.") from None
-    except TypeError:
-        raise InputError(f"The model-index in {path} is not a list of entries. Mend or remove it.") from None
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise InputError(f"The metadata in {path} is not valid ({first_line(error)}). Mend it.") from None
     if licence:
-        metadata["license"] = licence
-    body = body.replace(_UNPUBLISHED, f'model = "{repo_id}"').replace(_UNPUBLISHED_DATASET, repo_id)
-    return join_card(metadata, body)
+        card.data["license"] = licence
+    body = card.text.replace(_UNPUBLISHED, f'model = "{repo_id}"').replace(_UNPUBLISHED_DATASET, repo_id)
+    return join_card(card.data, body)

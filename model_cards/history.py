@@ -1,16 +1,17 @@
-"""What is known of a model's training beyond its manifest. It goes into its card and its work folder."""
+"""What a model was made from: its corpora, its checkpoints, and the writers and texts that it has seen."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nativelang.core.documents import Documents
 from nativelang.splits.overlap import TrainingRecord, private_record, public_record
 from nativelang.storage.files import read_json, work_folder, write_json
-from nativelang.storage.manifest import damaged
+from nativelang.storage.manifest import CHECKPOINT_RECORD, MANIFEST, Manifest, damaged, read_manifest
 from nativelang.storage.migrations import migrate_seen
 
 if TYPE_CHECKING:
@@ -18,7 +19,39 @@ if TYPE_CHECKING:
 
 SEEN_FORMAT = 2
 SEEN = "seen.json"  # in a model, the public records of what it has seen; in its work folder, the private ones
-_CARD, _RAW_SCORES = "README.md", "validation.parquet"
+CARD = "README.md"
+_RAW_SCORES = "validation.parquet"
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (TypeError, ValueError):
+        raise damaged(path.parent, f"{path.name} is not a JSON object") from None
+
+
+def part_options(folder: Path, manifest: Manifest) -> dict[str, dict[str, Any]]:
+    """The model's options, under "", and those of each member of a stack, under its folder."""
+    members = [Path(name) for name in manifest.files if Path(name).name == "member.json"]
+    return {"": manifest.options} | {
+        path.parent.as_posix(): read_record(folder / path)["options"] for path in members
+    }
+
+
+def all_corpora(training: Mapping[str, Any]) -> list[str]:
+    """Every corpus that shaped the weights: labelled, adapted or tuned to, or learnt by the checkpoint."""
+    keys = ("corpora", "target_corpora", "tuning_corpora", "checkpoint_corpora")
+    return list(dict.fromkeys(name for key in keys for name in training.get(key, [])))
+
+
+def checkpoint_corpora(checkpoint: str) -> list[str]:
+    """The corpora that a checkpoint has learnt, if it is a folder that this package wrote."""
+    folder = Path(checkpoint).expanduser()
+    if (folder / MANIFEST).is_file():
+        return all_corpora(read_manifest(folder).training)
+    if (folder / CHECKPOINT_RECORD).is_file():
+        return all_corpora(read_record(folder / CHECKPOINT_RECORD))
+    return []
 
 
 def _read_records(folder: Path, data_digest: str) -> list[TrainingRecord]:
@@ -58,7 +91,7 @@ class History:
 
     @classmethod
     def of_folder(cls, folder: Path, data_digest: str) -> History:
-        card = (folder / _CARD).read_bytes() if (folder / _CARD).is_file() else None
+        card = (folder / CARD).read_bytes() if (folder / CARD).is_file() else None
         return cls(data_digest, public=_read_records(folder, data_digest), card=card, folder=folder.resolve())
 
     def _write(self, records: Sequence[TrainingRecord], folder: Path) -> None:
@@ -70,7 +103,7 @@ class History:
         return _read_records(work_folder(self.folder), self.data_digest) if self.folder else self.private
 
     def seen(self) -> Sequence[TrainingRecord]:
-        """The best that is known of what the model has learnt from."""
+        """The records of the training data: the private ones if they are at hand, or else the public."""
         return self.private_records() or self.public or [TrainingRecord()]
 
     def write_public(self, folder: Path) -> None:
@@ -82,7 +115,7 @@ class History:
         if self.card is None:
             write_card(folder, self.scores)
         else:
-            (folder / _CARD).write_bytes(self.card)
+            (folder / CARD).write_bytes(self.card)
 
     def write_private(self, out: Path) -> None:
         """Write what is never published beside `out`, in place of what an earlier model left there."""

@@ -13,9 +13,12 @@ from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import SpaceCardData
+
 from nativelang.core.display import render
 from nativelang.core.version import VERSION
-from nativelang.model_cards.card import CARD, TAGS, join_card
+from nativelang.model_cards.card import TAGS, join_card
+from nativelang.model_cards.history import CARD
 from nativelang.storage.manifest import Manifest
 
 # It is packed from the imported files and their metadata. A build backend would need the source
@@ -137,16 +140,15 @@ def endpoint_files(manifest: Manifest) -> dict[str, bytes]:
 
 def space_files(repo_id: str, manifest: Manifest, licence: str | None) -> dict[str, bytes]:
     [gradio] = [line for line in dependencies("serve") if _name(line) == "gradio"]
-    settings = {
-        "title": repo_id.rpartition("/")[2],
-        "sdk": "gradio",
-        "sdk_version": re.findall(r">=([\d.]+)", gradio)[0],
-        "app_file": "app.py",
-        # The default of Spaces is older than the package allows.
-        "python_version": "{}.{}".format(*sys.version_info),
-        "tags": list(TAGS),
-        "license": licence,
-    }
+    settings = SpaceCardData(
+        title=repo_id.rpartition("/")[2],
+        sdk="gradio",
+        sdk_version=re.findall(r">=([\d.]+)", gradio)[0],
+        app_file="app.py",
+        python_version="{}.{}".format(*sys.version_info),  # the default of Spaces is too old for the package
+        tags=list(TAGS),
+        license=licence,
+    )
     text = render("model_cards", "space.md.jinja", labels=manifest.labels, model=SPACE_MODEL)
     needs = {"requirements.txt": _model_dependencies(manifest)}
     return {CARD: join_card(settings, text).encode(), **_runnable("app.py", "app", needs)}

@@ -1,99 +1,72 @@
-"""Publish a saved model, a checkpoint or an exported dataset: first pack and check it, then send it."""
+"""Publish a saved model, a checkpoint or an exported dataset on the Hub.
 
+It is packed and checked first, and then sent in one commit, so a failure leaves the repository as it was.
+"""
+
+import json
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-from nativelang.core.errors import InputError
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.utils import httpx
+
+from nativelang.core.errors import InputError, first_line
+from nativelang.core.progress import log
+from nativelang.core.version import VERSION
 from nativelang.dataset_scripts.corpora.catalog import Corpus, known_corpora
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST
-from nativelang.model_cards.card import CARD, published_card
+from nativelang.model_cards.card import published_card
+from nativelang.model_cards.history import CARD, all_corpora, part_options, read_record
 from nativelang.model_cards.hosting import SPACE_MODEL, endpoint_files, space_files
-from nativelang.model_cards.provenance import all_corpora, part_options, read_record
-from nativelang.model_cards.upload import Commit, Destination, Kind, upload
 from nativelang.storage.files import read_json
+from nativelang.storage.hub import bars_on_a_terminal, parse_reference
 from nativelang.storage.manifest import CHECKPOINT_RECORD, MANIFEST, read_manifest
 
 # An n-gram that fewer writers used could point to one of them, even as a hash.
 MIN_WRITERS = 3
 
-FolderKind = Literal["model", "checkpoint", "dataset"]
+_LOG_IN = "Run `hf auth login` with a token that can write, or set HF_TOKEN."
+_REMEDIES = {
+    **dict.fromkeys((401, 403, 404), f"Check the owner's name. {_LOG_IN}"),
+    402: "This needs a paid plan, as a Gradio Space does. Push to an owner who has one.",
+}
 
 
 @dataclass(frozen=True)
-class Contents:
-    kind: FolderKind
-    marker: str  # the JSON file that describes the folder
-    listed: list[str]  # the files that the marker names
-    corpora: list[str]
+class Destination:
+    """Where a push goes. `repo_id` is `owner/name`, or a name alone for the token's own account."""
 
-    def names(self, folder: Path) -> list[str]:
-        """The files to upload. Anything else in the folder, such as predictions, stays behind."""
-        licences = [name for name in ("LICENSE", "LICENCE") if (folder / name).is_file()]
-        names = list(dict.fromkeys([CARD, self.marker, *self.listed, *licences]))
-        for name in names:
-            if Path(name).is_absolute() or ".." in Path(name).parts:
-                raise InputError(f"{folder / self.marker} lists {name}, outside its folder. Restore it.")
-            if not (folder / name).is_file():
-                raise InputError(f"{folder} lacks {name}. Restore it from a copy, or make the folder again.")
-        return names
+    repo_id: str
+    public: bool = False
+    overwrite: bool = False
+    token: str | None = field(default=None, repr=False)
 
-
-def _check_min_writers(options: dict[str, Any], owner: str) -> None:
-    writers = options.get("min_writers")
-    if writers is not None and writers < MIN_WRITERS:
-        raise InputError(
-            f"{owner} keeps n-grams that fewer than {MIN_WRITERS} writers used (min_writers={writers}). "
-            "Those can give away one writer's sentences, so it is not pushed. "
-            f"Train it again with min_writers={MIN_WRITERS}."
-        )
+    def __post_init__(self) -> None:
+        reference = parse_reference(self.repo_id if "/" in self.repo_id else f"owner/{self.repo_id}")
+        if reference is None:
+            raise InputError(
+                f"{self.repo_id!r} is not a repository id. Write owner/name, in letters, digits, - _ and ."
+            )
+        if reference.revision:
+            raise InputError(f"A push goes to the main branch. Drop @{reference.revision} from the id.")
 
 
-def check_writers_known(known: bool) -> None:
-    if not known:
-        raise InputError(
-            "Some training texts name no author, so the model may hold wording that only one person used, "
-            "and it is not pushed. Train it again with --author-column. If no one wrote two texts, name "
-            "the column of their ids."
-        )
-
-
-def _model(folder: Path) -> Contents:
-    manifest = read_manifest(folder)
-    for part, options in part_options(folder, manifest).items():
-        _check_min_writers(options, f"The model in {folder / part}")
-    training = manifest.training
-    check_writers_known(training.get("authors", 0) is not None and not training.get("added_anonymous"))
-    return Contents("model", MANIFEST, list(manifest.files), all_corpora(training))
-
-
-def _recorded(kind: FolderKind, path: Path, record: dict[str, Any]) -> Contents:
-    if not all(isinstance(record.get(key), list) for key in ("files", "corpora")):
-        raise InputError(f"{path} lacks its files or corpora. Restore it, or make the folder again.")
-    return Contents(kind, path.name, record["files"], all_corpora(record))
-
-
-def read_contents(folder: Path) -> Contents:
-    """What the folder is. One that may never be published is refused here."""
-    if not folder.is_dir():
-        raise InputError(f"There is no folder {folder}. Check the path.")
-    if (folder / MANIFEST).is_file():
-        return _model(folder)
-    if (path := folder / EXPORT_MANIFEST).is_file():
-        return _recorded("dataset", path, read_json(path, EXPORT_FORMAT))
-    if (path := folder / CHECKPOINT_RECORD).is_file():
-        return _recorded("checkpoint", path, read_record(path))
-    raise InputError(f"{folder} is not a model or a dataset. Give a folder that train or export wrote.")
+class Commit(NamedTuple):
+    url: str
+    revision: str
 
 
 @dataclass(frozen=True)
 class Upload:
     """Everything that would leave the machine. Packing it needs no network and writes nothing."""
 
-    kind: Kind
-    marker: str
+    kind: str  # of repository: model, dataset or space
+    marker: str  # the JSON file that lists the others
     files: dict[str, Path | bytes]  # by their path in the repository
     left_behind: list[str]
     corpora: list[str]
@@ -105,10 +78,53 @@ class Upload:
         }
 
 
-def restricted_corpora(names: Iterable[str]) -> list[Corpus]:
-    """A copy on the Hub, such as owner/toefl11, has the terms of the corpus that it is named for."""
-    known = known_corpora(name.rpartition("/")[2] for name in names)
-    return [corpus for corpus in known if corpus.restricted]
+def check_writers_known(known: bool) -> None:
+    if not known:
+        raise InputError(
+            "Some training texts name no author, so the model may hold wording that only one person used, "
+            "and it is not pushed. Train it again with --author-column. If no one wrote two texts, name "
+            "the column of their ids."
+        )
+
+
+def _read_model(folder: Path) -> dict[str, Any]:
+    """A model's files and corpora. One that could give away a writer's wording is refused."""
+    manifest = read_manifest(folder)
+    for part, options in part_options(folder, manifest).items():
+        if (writers := options.get("min_writers")) is not None and writers < MIN_WRITERS:
+            raise InputError(
+                f"The model in {folder / part} keeps n-grams that fewer than {MIN_WRITERS} writers used "
+                f"(min_writers={writers}). Those can give away one writer's sentences, so it is not pushed. "
+                f"Train it again with min_writers={MIN_WRITERS}."
+            )
+    training = manifest.training
+    check_writers_known(training.get("authors", 0) is not None and not training.get("added_anonymous"))
+    return {"files": list(manifest.files), "corpora": all_corpora(training)}
+
+
+def read_contents(folder: Path) -> Upload:
+    """The folder's own files. Anything else in it, such as predictions, stays behind."""
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}. Check the path.")
+    if (marker := folder / MANIFEST).is_file():
+        kind, record = "model", _read_model(folder)
+    elif (marker := folder / EXPORT_MANIFEST).is_file():
+        kind, record = "dataset", read_json(marker, EXPORT_FORMAT)
+    elif (marker := folder / CHECKPOINT_RECORD).is_file():
+        kind, record = "model", read_record(marker)
+    else:
+        raise InputError(f"{folder} is not a model or a dataset. Give a folder that train or export wrote.")
+    if not all(isinstance(record.get(key), list) for key in ("files", "corpora")):
+        raise InputError(f"{marker} lacks its files or corpora. Restore it, or make the folder again.")
+    present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+    names = [CARD, marker.name, *record["files"], *present.intersection(("LICENSE", "LICENCE"))]
+    for name in names:
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise InputError(f"{marker} lists {name}, outside its folder. Restore it.")
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} lacks {name}. Restore it from a copy, or make the folder again.")
+    files: dict[str, Path | bytes] = {name: folder / name for name in names}
+    return Upload(kind, marker.name, files, sorted(present - set(names)), all_corpora(record))
 
 
 def check_licence(licence: str | None) -> None:
@@ -118,23 +134,25 @@ def check_licence(licence: str | None) -> None:
 
 
 def pack(folder: Path, repo_id: str, space: bool = False, licence: str | None = None) -> Upload:
+    """The folder's contents, with its card named for `repo_id` and the files that let the Hub run a model."""
     check_licence(licence)
-    contents = read_contents(folder)
-    names = contents.names(folder)
-    files: dict[str, Path | bytes] = {name: folder / name for name in names}
-    present = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    left_behind = sorted(set(present) - set(names))
-    if space:
-        if contents.kind != "model":
-            raise InputError(f"{folder} is a {contents.kind}, and a Space needs a model. Drop --space.")
-        files = {f"{SPACE_MODEL}/{name}": path for name, path in files.items()}
-        files |= space_files(repo_id, read_manifest(folder), licence)
-        return Upload("space", f"{SPACE_MODEL}/{contents.marker}", files, left_behind, contents.corpora)
-    files[CARD] = published_card(folder / CARD, repo_id, licence).encode()
-    if contents.kind == "model":
-        files |= endpoint_files(read_manifest(folder))
-    kind: Kind = "dataset" if contents.kind == "dataset" else "model"
-    return Upload(kind, contents.marker, files, left_behind, contents.corpora)
+    upload = read_contents(folder)
+    if not space:
+        hosting = endpoint_files(read_manifest(folder)) if upload.marker == MANIFEST else {}
+        card = published_card(folder / CARD, repo_id, licence).encode()
+        return replace(upload, files=upload.files | hosting | {CARD: card})
+    if upload.marker != MANIFEST:
+        kind = "checkpoint" if upload.marker == CHECKPOINT_RECORD else "dataset"
+        raise InputError(f"{folder} is a {kind}, and a Space needs a model. Drop --space.")
+    files = {f"{SPACE_MODEL}/{name}": path for name, path in upload.files.items()}
+    files |= space_files(repo_id, read_manifest(folder), licence)
+    return replace(upload, kind="space", marker=f"{SPACE_MODEL}/{MANIFEST}", files=files)
+
+
+def restricted_corpora(names: Iterable[str]) -> list[Corpus]:
+    """A copy on the Hub, such as owner/toefl11, has the terms of the corpus that it is named for."""
+    known = known_corpora(name.rpartition("/")[2] for name in names)
+    return [corpus for corpus in known if corpus.restricted]
 
 
 def require_rights(corpora: Iterable[str], confirmed: bool) -> None:
@@ -146,6 +164,87 @@ def require_rights(corpora: Iterable[str], confirmed: bool) -> None:
         )
 
 
-def push(parcel: Upload, destination: Destination, rights_confirmed: bool = False) -> Commit:
-    require_rights(parcel.corpora, rights_confirmed)
-    return upload(destination, parcel.kind, parcel.files, parcel.marker)
+def _failure(error: Exception, repo_id: str) -> InputError:
+    cause = error.__cause__ if isinstance(error, RuntimeError) and error.__cause__ else error
+    if isinstance(cause, HfHubHTTPError):
+        status = cause.response.status_code
+        said = " ".join((cause.server_message or "").split())
+        reason = f"the Hub answered {status}{f', {said[:200]!r}' if said else ''}"
+        remedy = _REMEDIES.get(status, "Try again.")
+    elif isinstance(cause, OfflineModeIsEnabled):
+        reason, remedy = "offline mode is on", "Unset HF_HUB_OFFLINE."
+    elif isinstance(cause, httpx.HTTPError):
+        reason = f"the Hub is out of reach ({first_line(cause)})"
+        remedy = "Check the connection, and try again."
+    elif "Invalid metadata" in str(cause):
+        reason, remedy = " ".join(str(cause).split()).rstrip("."), "Mend the card, or the licence's id."
+    else:
+        reason, remedy = first_line(cause), "Try again."
+    return InputError(
+        f"The push to {repo_id} failed: {reason}. Nothing on this machine was changed. {remedy}"
+    )
+
+
+@contextmanager
+def _client(destination: Destination) -> Iterator[HfApi]:
+    """A client with a token. Whatever goes wrong in the block becomes one line."""
+    token = destination.token or get_token()
+    if not token:
+        raise InputError(f"There is no Hugging Face token, so nothing was pushed. {_LOG_IN}")
+    try:
+        with bars_on_a_terminal():
+            yield HfApi(token=token, library_name="nativelang", library_version=VERSION)
+    except InputError:
+        raise
+    except (httpx.HTTPError, OSError, RuntimeError, ValueError) as error:
+        raise _failure(error, destination.repo_id) from error
+
+
+def full_id(destination: Destination) -> str:
+    """The id with its owner. This also fails early if there is no token."""
+    with _client(destination) as api:
+        name = destination.repo_id
+        return name if "/" in name else f"{api.whoami()['name']}/{name}"
+
+
+def _earlier_files(api: HfApi, destination: Destination, kind: str, marker: str) -> set[str]:
+    """What an earlier push put into the repository. Files that its owner added are not among them."""
+    repo_id = destination.repo_id
+    present = set(api.list_repo_files(repo_id, repo_type=kind))
+    if marker not in present:
+        # The Hub itself starts a repository with these two.
+        if (others := present - {".gitattributes", "README.md"}) and not destination.overwrite:
+            raise InputError(
+                f"{repo_id} holds other work, such as {min(others)}, and no {marker}. "
+                "Choose another id, or pass --overwrite to replace files of the same names."
+            )
+        return set()
+    record = json.loads(Path(api.hf_hub_download(repo_id, marker, repo_type=kind)).read_bytes())
+    listed = {(Path(marker).parent / name).as_posix() for name in record.get("files", [])}
+    return {name for name in present if name in listed or Path(name).match("nativelang-*.whl")}
+
+
+def push(upload: Upload, destination: Destination, rights_confirmed: bool = False) -> Commit:
+    """Commit the files, and delete those of an earlier push that they outdate."""
+    require_rights(upload.corpora, rights_confirmed)
+    repo_id, kind, public = destination.repo_id, upload.kind, destination.public
+    with _client(destination) as api:
+        sdk = "gradio" if kind == "space" else None
+        api.create_repo(repo_id, repo_type=kind, private=not public, space_sdk=sdk, exist_ok=True)
+        private = api.repo_info(repo_id, repo_type=kind).private
+        if not private and not public:
+            raise InputError(
+                f"{repo_id} exists and is public, so nothing was pushed. "
+                "Pass --public, or make it private on its Hub page."
+            )
+        outdated = _earlier_files(api, destination, kind, upload.marker) - set(upload.files)
+        operations: list[CommitOperation] = [
+            *(CommitOperationAdd(name, content) for name, content in upload.files.items()),
+            *(CommitOperationDelete(name) for name in sorted(outdated)),
+        ]
+        message = f"Upload with nativelang {VERSION}"
+        commit = api.create_commit(repo_id, operations, commit_message=message, repo_type=kind)
+        if private and public:
+            api.update_repo_settings(repo_id, repo_type=kind, private=False)
+            log.info("%s was private. It is now public, with its earlier revisions.", repo_id)
+        return Commit(f"{api.endpoint}/{'' if kind == 'model' else f'{kind}s/'}{repo_id}", commit.oid)

@@ -37,7 +37,7 @@ def _explain(name: str, error: Exception) -> str:
     if is_full_disk(error):
         return f"The disk is too full to download checkpoint {name}. Free some space, or set HF_HOME."
     if "for this kind of AutoModel" in str(error):
-        return f"Checkpoint {name} is the wrong kind of model for this method. Choose another with --model."
+        return f"Checkpoint {name} is the wrong kind of model for this method. Choose another."
     if Path(name).is_dir():
         return f"{name} is damaged or is no checkpoint ({first_line(error)}). Restore it, or choose another."
     if hub_error := next((cause for cause in causes(error) if isinstance(cause, _HUB_ERRORS)), None):

@@ -3,7 +3,6 @@
 import os
 import tempfile
 import time
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from safetensors.torch import load, save
 
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.progress import log
-from nativelang.storage.files import new_file
+from nativelang.storage.files import checksum, new_file
 
 Tensors = dict[str, torch.Tensor]
 
@@ -24,7 +23,7 @@ _CHECKSUM = "checksum"
 
 
 def _checksum(tensors: Tensors) -> torch.Tensor:
-    return torch.tensor(zlib.crc32(save(tensors)))
+    return torch.tensor(int(checksum(save(tensors)), 16))
 
 
 class TensorCache:

@@ -248,8 +248,7 @@ class Identifier:
         Returns:
             The model's id, as `owner/name@revision`.
         """
-        from nativelang.model_cards.push import pack, push
-        from nativelang.model_cards.upload import Destination, full_id
+        from nativelang.model_cards.push import Destination, full_id, pack, push
 
         check_savable(self.method_name)
         destination = Destination(repo_id, public, overwrite, token)

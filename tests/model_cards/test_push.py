@@ -53,7 +53,7 @@ def test_a_repository_is_private_until_public_is_asked_for(cli, hub, model):
 
 @pytest.mark.parametrize(
     ("card", "phrase"),
-    [("Für Sie".encode("cp1252"), "not in UTF-8"), (b"---\nmodel-index: mine\n---\n", "not a list")],
+    [("Für Sie".encode("cp1252"), "not in UTF-8"), (b"---\nmodel-index: mine\n---\n", "not valid")],
 )
 def test_a_card_that_an_edit_broke_is_named(cli, hub, model, card, phrase):
     (model / "README.md").write_bytes(card)

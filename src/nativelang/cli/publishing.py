@@ -12,8 +12,7 @@ from nativelang.core.options import split_commas
 from nativelang.core.progress import log
 
 if TYPE_CHECKING:
-    from nativelang.model_cards.push import Upload
-    from nativelang.model_cards.upload import Destination
+    from nativelang.model_cards.push import Destination, Upload
 
 _NAMES_SHOWN = 5
 
@@ -92,8 +91,7 @@ def send(upload: Upload, destination: Destination, confirmed: bool) -> None:
 
 
 def push(args: Namespace) -> None:
-    from nativelang.model_cards.push import pack, restricted_corpora
-    from nativelang.model_cards.upload import Destination, full_id
+    from nativelang.model_cards.push import Destination, full_id, pack, restricted_corpora
 
     destination = Destination(args.repo_id, args.public, args.overwrite)
     if "/" not in args.repo_id and not args.dry_run:

@@ -26,9 +26,15 @@ from nativelang.fitting.train import train
 from nativelang.methods.contract import Method
 from nativelang.methods.registry import METHODS
 from nativelang.metrics.text_report import text_report
-from nativelang.model_cards.provenance import checkpoint_corpora
-from nativelang.model_cards.push import check_licence, check_writers_known, pack, require_rights
-from nativelang.model_cards.upload import Destination, full_id
+from nativelang.model_cards.history import checkpoint_corpora
+from nativelang.model_cards.push import (
+    Destination,
+    check_licence,
+    check_writers_known,
+    full_id,
+    pack,
+    require_rights,
+)
 from nativelang.splits.folds import read_folds
 from nativelang.storage.cache import caching_texts
 from nativelang.storage.files import work_folder

@@ -14,8 +14,7 @@ from nativelang.core.version import library_versions
 from nativelang.fitting.teacher import inherited_histories
 from nativelang.methods.contract import Context
 from nativelang.model_cards.card import write_checkpoint_card
-from nativelang.model_cards.history import History
-from nativelang.model_cards.provenance import checkpoint_corpora
+from nativelang.model_cards.history import History, checkpoint_corpora
 from nativelang.splits.authors import author_groups, choose_held_out, split_by_mask
 from nativelang.splits.overlap import join_writers
 from nativelang.storage.files import new_folder, write_json

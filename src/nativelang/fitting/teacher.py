@@ -15,8 +15,7 @@ from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.methods.contract import Method
 from nativelang.methods.registry import is_registered, method_class
-from nativelang.model_cards.history import History
-from nativelang.model_cards.provenance import all_corpora, read_record
+from nativelang.model_cards.history import History, all_corpora, read_record
 from nativelang.splits.overlap import TrainingRecord, find_seen
 from nativelang.stacking.ensemble.held_out import score_texts
 from nativelang.stacking.ensemble.members import parse_members

@@ -1,1 +1,1 @@
-"""The models that have a name: one that ships with the package, and those that are built on first use."""
+"""The models that have a name: those that ship with the package, and those that are built on first use."""

@@ -69,9 +69,9 @@ def _downloaded(name: str) -> Path:
 
 
 def build(name: str, data: Sequence[str], out: Path, again: bool) -> None:
-    """From the corpora in `data`, each as `corpus:PATH`, or else from the download.
+    """Train the model on `data`, each item a `corpus:PATH`, or else on the download, and save it in `out`.
 
-    Unless `again`, a model in `out` will do.
+    A model that is already there is replaced only if `again`.
     """
     with FileLock(cache_folder("models") / f"{name}.lock"):
         if not again and (out / MANIFEST).is_file():  # another process built it while this one waited

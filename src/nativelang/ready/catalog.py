@@ -73,7 +73,7 @@ MODELS = {
 
 
 class LicenceNeeded(InputError):
-    """The command line catches this, in order to ask."""
+    """A ready model cannot be built until its licence is accepted. The command line then asks the user."""
 
     def __init__(self, name: str) -> None:
         corpus = CORPORA[name]

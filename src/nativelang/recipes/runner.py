@@ -93,7 +93,7 @@ def _check_checkpoint(name: str) -> None:
     try:
         load_tokenizer(name)
     except InputError as error:
-        raise InputError(error.cause, f"To use another, add --checkpoint {name}=OTHER.") from None
+        raise InputError(str(error), f"To replace it in a recipe, add --checkpoint {name}=OTHER.") from None
 
 
 def check_report(runs: Sequence[CellRun]) -> str:

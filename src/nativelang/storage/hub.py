@@ -73,7 +73,7 @@ def explain_hub_error(error: Exception, reference: Reference, kind: str) -> str:
 
 
 def bars_on_a_terminal() -> AbstractContextManager[object]:
-    """The Hub client's progress bars would otherwise litter a log file."""
+    """A block in which the Hub client shows progress bars only on a terminal, and not in a log file."""
     from huggingface_hub import constants, utils
 
     chosen = constants.HF_HUB_DISABLE_PROGRESS_BARS is not None
@@ -81,7 +81,7 @@ def bars_on_a_terminal() -> AbstractContextManager[object]:
 
 
 @contextmanager
-def reading(reference: Reference, kind: str) -> Iterator[None]:
+def hub_errors_explained(reference: Reference, kind: str) -> Iterator[None]:
     """Turn a failure to fetch into one line. `kind` is what was wanted, such as "model"."""
     from huggingface_hub import errors
     from huggingface_hub.utils import httpx
@@ -103,7 +103,7 @@ def download_model(reference: Reference) -> Path:
     from huggingface_hub.utils import httpx
 
     repo_id, revision = reference
-    with reading(reference, "model"):
+    with hub_errors_explained(reference, "model"):
         try:
             # Asking first bounds the wait, and spares a large download of what is not our kind of model.
             info = HfApi().model_info(repo_id, revision=revision, timeout=_TIMEOUT_SECONDS)
@@ -127,7 +127,7 @@ def pinned_checkpoint(name: str) -> str:
     from huggingface_hub import snapshot_download
 
     def fetch(*patterns: str) -> str:
-        with reading(reference, "checkpoint"):
+        with hub_errors_explained(reference, "checkpoint"):
             return snapshot_download(
                 reference.repo_id,
                 revision=reference.revision,
