@@ -68,7 +68,7 @@ def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
 
 def read_options(args: Namespace, cls: type[T], **more: Any) -> T:
     """The options of `cls`, from their flags."""
-    return build_options(cls, given(args, describe_options(cls)) | more, "the command")  # type: ignore[arg-type]
+    return build_options(cls, given(args, describe_options(cls)) | more, "the command")
 
 
 def keywords(args: Namespace, without: str = "") -> dict[str, Any]:

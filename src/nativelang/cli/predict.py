@@ -17,13 +17,7 @@ from nativelang.identifier import Identifier
 from nativelang.prediction.columns import NOT_CALIBRATED, OutputColumns
 from nativelang.prediction.job import BatchOptions, PredictJob, load_model
 from nativelang.prediction.outputs import write_json_lines, write_predictions
-from nativelang.prediction.stream import (
-    UNFAMILIAR,
-    PredictedRow,
-    counting_statuses,
-    first_rows,
-    predict_records,
-)
+from nativelang.prediction.stream import PredictedRow, first_rows
 from nativelang.readers import Record
 
 _ROWS_FOR_WIDTH = 200
@@ -60,15 +54,8 @@ def _print_table(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
     if columns.keep:
         first, rows = first_rows(rows, _ROWS_FOR_COLUMNS)
         columns = columns.fitted([record for record, _ in first])
-    header = [
-        *(columns.own or {}).values(),
-        "id",
-        "status",
-        "label",
-        "likeliest L1s",
-        *columns.extras,
-        "doubt",
-    ]
+    header = [*(columns.own or {}).values(), "id", "status", "label", "likeliest L1s"]
+    header += [*columns.extras, "doubt"]
     for line in table_lines(header, (_cells(*row, columns) for row in rows), measured=_ROWS_FOR_WIDTH):
         print(line)
 
@@ -82,7 +69,7 @@ def print_verdicts(identifier: Identifier, predictions: Sequence[Prediction]) ->
 
 
 def _report(job: PredictJob, statuses: Counter[str]) -> None:
-    unfamiliar = statuses.pop(UNFAMILIAR, 0)
+    unfamiliar = statuses.pop("unfamiliar", 0)
     if job.out:
         counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
         log.info("Wrote %s row(s) to %s (%s).", f"{statuses.total():,}", job.out, counts or "no rows")
@@ -95,8 +82,7 @@ def _report(job: PredictJob, statuses: Counter[str]) -> None:
 def _predict_in_one_go(job: PredictJob) -> OutputColumns:
     columns = job.columns()
     statuses: Counter[str] = Counter()
-    rows = predict_records(job.identifier, job.records(), job.settings, job.by_author)
-    rows = counting_statuses(rows, statuses)
+    rows = job.predict(job.records(), statuses)
     if job.out:
         write_predictions(track(rows, "Predicting"), columns, job.out, job.overwrite)
     elif not sys.stdout.isatty():
@@ -124,7 +110,7 @@ def predict(args: Namespace) -> None:
         to_folder=out is not None and (args.out.endswith(("/", os.sep)) or not out.suffix),
         settings=flags.read_options(args, PredictSettings),
         batch=flags.read_options(args, BatchOptions),
-        reading=flags.data_options(args),
+        data=flags.data_options(args),
     )
     job.check()
     load_model.cache_clear()  # an earlier command of this process may have had another model there

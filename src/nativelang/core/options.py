@@ -77,16 +77,19 @@ class Option:
         return value
 
 
-@cache
-def describe_options(cls: type) -> dict[str, Option]:
+def _describe_options(cls: type) -> dict[str, Option]:
     """The fields of a dataclass. A subclass that only changes a default inherits the help and bounds."""
     kinds, described = get_type_hints(cls), {}
     for field in dataclasses.fields(cls):
-        versions = (getattr(parent, "__dataclass_fields__", {}).get(field.name) for parent in cls.__mro__)
-        declared = next((version.metadata for version in versions if version and version.metadata), {})
+        inherited = (getattr(parent, "__dataclass_fields__", {}).get(field.name) for parent in cls.__mro__)
+        declared: Mapping[str, Any] = next((one.metadata for one in inherited if one and one.metadata), {})
         known = {key: declared[key] for key in ("help", "low", "high", "metavar") if key in declared}
         described[field.name] = Option(kinds[field.name], field.default, **known)
     return described
+
+
+# Reading the annotations would otherwise slow every call of `predict`.
+describe_options: Callable[[type], dict[str, Option]] = cache(_describe_options)
 
 
 def without_none(kind: Any) -> Any:
@@ -133,7 +136,7 @@ def _convert_simple(value: Any, kind: type) -> Any:
 
 def build_options(cls: type[T], values: Mapping[str, Any], owner: str) -> T:
     """An instance of the dataclass `cls`, with `values` checked and converted. Messages name the `owner`."""
-    options, converted = describe_options(cls), {}  # type: ignore[arg-type]
+    options, converted = describe_options(cls), {}
     for key, value in values.items():
         name = str(key).replace("-", "_")
         if name not in options:

@@ -1,7 +1,8 @@
 """What `nativelang predict` is asked to do: its model, its input and its output."""
 
 import warnings
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +17,7 @@ from nativelang.dataset_scripts.options import DataOptions
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, output_columns
 from nativelang.prediction.outputs import check_output
-from nativelang.prediction.stream import text_records
+from nativelang.prediction.stream import PredictedRow, predict_records, text_records
 from nativelang.readers import Record, read_handed_in
 from nativelang.readers.records import STANDARD_INPUT
 
@@ -47,7 +48,7 @@ class PredictJob:
     model: str
     settings: PredictSettings
     batch: BatchOptions
-    reading: DataOptions
+    data: DataOptions
     input: str | None = None
     text: list[str] = field(default_factory=list)
     out: Path | None = None
@@ -77,7 +78,7 @@ class PredictJob:
     @property
     def file(self) -> Path | None:
         """The input, if it is all of a file or folder of the user's. That is streamed without `datasets`."""
-        if not self.input or self.input == "-" or self.reading.split or self.reading.protocol:
+        if not self.input or self.input == "-" or self.data.split or self.data.protocol:
             return None
         return Path(self.input).expanduser() if is_user_file(self.input) else None
 
@@ -88,7 +89,7 @@ class PredictJob:
             raise InputError('There must be one source of texts. Give either a file, or --text "...".')
         if batch.format not in (None, self.format):
             raise InputError(f"--format {batch.format} does not match {self.out}. Drop it, or name a folder.")
-        if self.input == "-" and (launched or self.reading.split or self.reading.protocol):
+        if self.input == "-" and (launched or self.data.split or self.data.protocol):
             raise InputError("Standard input cannot be split, or shared by devices. Save it as a file.")
         wants_shards = batch.resume or batch.workers or batch.format or batch.ray
         if (wants_shards or self.to_folder or launched) and not self.in_shards:
@@ -109,11 +110,19 @@ class PredictJob:
         if self.input is None:
             return text_records(self.text)
         if self.input == "-" or self.file:
-            return read_handed_in([self.file or STANDARD_INPUT], self.reading.columns)
+            return read_handed_in([self.file or STANDARD_INPUT], self.data.columns)
         # The model cleans the texts itself, and --min-words is its limit here, not a filter on rows.
-        unfiltered = replace(self.reading, min_words=1, cleaning="none")
+        unfiltered = replace(self.data, min_words=1, cleaning="none")
         documents = load_documents([self.input], unfiltered, "predict")
         return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)
+
+    def predict(self, records: Iterable[Record], counts: Counter[str]) -> Iterator[PredictedRow]:
+        """Each record with its prediction. `counts` gains their statuses, and "unfamiliar" beside those."""
+        for record, prediction in predict_records(self.identifier, records, self.settings, self.by_author):
+            counts[prediction.status] += 1
+            if prediction.unfamiliar:
+                counts["unfamiliar"] += 1
+            yield record, prediction
 
     def columns(self) -> OutputColumns:
         """The columns of the results. A damaged model or a mistaken setting shows here, before any row."""

@@ -91,7 +91,7 @@ def _parts(source: Path, rows: int) -> list[_Part]:
 
 def _read(row: dict, job: PredictJob) -> Iterator[dict]:
     number, part = pickle.loads(row["part"])
-    for shard in cut_shards(part.records(job.reading.columns), job):
+    for shard in cut_shards(part.records(job.data.columns), job):
         yield {"shard": pickle.dumps(shard._replace(number=number * _SHARDS_PER_PART + shard.number))}
 
 

@@ -17,7 +17,7 @@ from nativelang.core.progress import log
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.job import PredictJob
 from nativelang.prediction.outputs import write_delimited, write_predictions
-from nativelang.prediction.stream import counting_statuses, in_batches, predict_records
+from nativelang.prediction.stream import in_batches
 from nativelang.readers import Record
 from nativelang.storage.files import (
     JOB_FILE,
@@ -137,13 +137,10 @@ class ShardFolder:
         receipt = read_json(self._receipt(number), FORMAT_VERSION)
         if receipt["digest"] != digest:
             raise self._changed_input()
-        return all(receipt.get(key) == value for key, value in self._measure(number).items())
-
-    def _measure(self, number: int) -> dict[str, object]:
-        return {"bytes": self.shard(number).stat().st_size, "checksum": checksum(self.shard(number))}
+        return receipt.get("checksum") == checksum(self.shard(number))
 
     def record(self, number: int, digest: str, statuses: Mapping[str, int]) -> None:
-        receipt = {"digest": digest, **self._measure(number), "statuses": statuses}
+        receipt = {"digest": digest, "checksum": checksum(self.shard(number)), "statuses": statuses}
         write_json(self._receipt(number), receipt, FORMAT_VERSION)
 
     def finish(self, numbers: Sequence[int]) -> Counter[str]:
@@ -153,9 +150,7 @@ class ShardFolder:
         statuses: Counter[str] = Counter()
         for number in numbers:
             if not self._receipt(number).exists():
-                raise InputError(
-                    f"{self.shard(number)} is missing. Give a folder that all the machines share."
-                )
+                raise InputError(f"{self.shard(number)} is missing. Give a folder that all machines share.")
             statuses.update(read_json(self._receipt(number), FORMAT_VERSION)["statuses"])
         if self.suffix != ".jsonl":
             self._share_columns(numbers)
@@ -218,11 +213,9 @@ def cut_shards(records: Iterable[Record], job: PredictJob) -> Iterator[Shard]:
 
 def write_shard(job: PredictJob, columns: OutputColumns, shard: Shard) -> None:
     folder = ShardFolder.of(job)
-    documents: Iterator[dict[str, str | None]] = (
-        {"id": id, "text": text} for id, text in zip(shard.ids, shard.texts, strict=True)
-    )
-    records = list(map(Record, documents, shard.cells or repeat({}), shard.problems))
+    rows = zip(shard.ids, shard.texts, shard.cells or repeat({}), shard.problems, strict=False)
+    records = [Record({"id": id, "text": text}, cells, problem) for id, text, cells, problem in rows]
     statuses: Counter[str] = Counter()
-    rows = counting_statuses(predict_records(job.identifier, records, job.settings), statuses)
-    write_predictions(rows, columns.fitted(records), folder.shard(shard.number), overwrite=True)
+    predicted = job.predict(records, statuses)
+    write_predictions(predicted, columns.fitted(records), folder.shard(shard.number), overwrite=True)
     folder.record(shard.number, shard.digest, statuses)

@@ -1,6 +1,5 @@
 """Label the rows of an input, a batch at a time, with one answer per row."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from nativelang.answers.verdict import Prediction, PredictSettings
@@ -10,7 +9,6 @@ from nativelang.readers.columns import Record, peek
 
 PredictedRow = tuple[Record, Prediction]
 
-UNFAMILIAR = "unfamiliar"  # counted beside the statuses
 _BATCH_ROWS = 2000
 _BATCH_CHARACTERS = 4_000_000
 _CELL_CHARACTERS = 64_000_000  # a record holds its whole row, of which the text may be a small part
@@ -44,14 +42,6 @@ def in_batches(
             batch, size, held = [], 0, 0
     if batch:
         yield batch
-
-
-def counting_statuses(rows: Iterable[PredictedRow], statuses: Counter[str]) -> Iterator[PredictedRow]:
-    for record, prediction in rows:
-        statuses[prediction.status] += 1
-        if prediction.unfamiliar:
-            statuses[UNFAMILIAR] += 1
-        yield record, prediction
 
 
 def predict_records(
