@@ -12,9 +12,8 @@ from scipy.linalg import solve
 from tabulate import tabulate
 
 from nativelang import load_corpus
-from nativelang.stacking.features.compiled import sparse_kernel
 from nativelang.stacking.features.hashing import Block
-from nativelang.stacking.features.vocabulary import Features, fit_vocabulary
+from nativelang.stacking.features.vocabulary import Features, fit_vocabulary, sparse_kernel
 from nativelang.text.preprocessing import Preprocessing
 
 FEATURES = Features((Block("word", 1, 3), Block("char", 3, 6), Block("pair", 1, 4)), "binary", 2)

@@ -11,9 +11,8 @@ from sklearn.base import clone
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError, first_line
 from nativelang.methods.contract import HeldOutPlan, Method, MethodOptions
-from nativelang.methods.pieces import PieceScores
+from nativelang.methods.pieces import PieceScores, whole_texts
 from nativelang.splits.authors import assign_folds, author_groups
-from nativelang.stacking.linear.method import whole_texts
 
 # A forest gives some L1s no chance at all, and a temperature cannot be fitted to minus infinity.
 _LEAST_PROBABILITY = 1e-6

@@ -14,7 +14,7 @@ from nativelang.evaluation.evaluate import score_documents
 from nativelang.fitting import calibrate
 from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import fit, train
-from nativelang.stacking.linear.naive_bayes import NaiveBayes
+from nativelang.stacking.linear.baselines import NaiveBayes
 from nativelang.text.preprocessing import Preprocessing
 
 TEXT = "I think that the hotel is very good. Last week my sister wrote to me about her informations."

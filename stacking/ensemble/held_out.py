@@ -29,6 +29,8 @@ def score_texts(method: Method, texts: Sequence[str]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Trained:
+    """A trained member: its model of all the training texts, and those for held-out scores."""
+
     final: Method
     folds: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # of the training rows
     # The model that never saw each fold. There are none if `final` can leave an author out by itself.
@@ -115,9 +117,8 @@ class HeldOutMeta:
 
     @cached_property
     def _folds(self) -> np.ndarray:
-        return assign_folds(
-            self.truth.astype(str).tolist(), number_groups(self.groups), _META_FOLDS, self.seed
-        )
+        labels = self.truth.astype(str).tolist()
+        return assign_folds(labels, number_groups(self.groups), _META_FOLDS, self.seed)
 
     @cached_property
     def _without(self) -> dict[int, Meta]:

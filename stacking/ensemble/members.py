@@ -11,6 +11,7 @@ from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import all_options, option_values
 from nativelang.methods.contract import MethodOptions
 from nativelang.methods.registry import METHODS, is_registered, method_names, method_options, options_class
+from nativelang.stacking.linear.ridge import NgramOptions
 
 Input = Literal["calibrated", "probability", "raw"]
 
@@ -27,7 +28,7 @@ SETS = {
     "linear": [
         "ngram",
         "ridge features=skeleton1-4",
-        # One member listens to rare spellings, and one to how often the common words come.
+        # One member weighs rare spellings, and one the frequencies of common words.
         "ridge features=char4-6 counting=binary idf_power=2",
         "ridge features=word1-2+char3-5 idf_power=0 penalty=0.1",
     ],
@@ -69,7 +70,7 @@ class Member:
     def name(self) -> str:
         """Short, for messages and tables."""
         details = (getattr(self.options, key, None) for key in ("features", "model", "path"))
-        return " ".join([self.method, *filter(None, details)])
+        return " ".join([self.method, *(one for one in details if one and one != NgramOptions.features)])
 
 
 def _spell(value: Any) -> str:

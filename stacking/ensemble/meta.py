@@ -15,8 +15,8 @@ from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.methods.pieces import PieceScores, log_softmax, pool
 from nativelang.stacking.ensemble.members import Input
-from nativelang.stacking.linear.model import Layer, fit_quietly, layers_of
-from nativelang.stacking.linear.naive_bayes import pairwise_votes
+from nativelang.stacking.linear.baselines import pairwise_votes
+from nativelang.stacking.linear.model import Layer, fit_layers
 
 # With 14 L1s a free regression has 196 weights per member, which a thousand writers cannot pin down.
 # Here each member gets one weight for its own verdict, and the rest are held near zero, so they
@@ -85,6 +85,8 @@ def spread_columns(scores: np.ndarray, present: Sequence[int] | np.ndarray, clas
 
 @dataclass(frozen=True)
 class Meta:
+    """A fitted meta-classifier. Without layers it averages the members, or lets them vote."""
+
     kind: Kind
     forms: tuple[Input, ...]
     # Member m's input is raw @ scale[m] + shift[m], and then a softmax if its form is "probability".
@@ -108,17 +110,12 @@ class Meta:
                 return pool(PieceScores(logs.reshape(-1, classes), document, document * 0), "logit", "vote")
             return np.logaddexp.reduce(logs, axis=1) - np.log(members)
         flat = self.inputs(raw).reshape(rows, members * classes)
-        bags = len(self.layers[0][0])
+        outputs = [self._outputs(flat, bag) for bag in range(len(self.layers[0][0]))]
         if self.kind == "svm":
-            votes = (pairwise_votes(self._outputs(flat, bag), len(self.present)) for bag in range(bags))
-            scores = sum(votes) / bags
+            scores = np.mean([pairwise_votes(margins, len(self.present)) for margins in outputs], axis=0)
         else:
-            scores = self._outputs(flat, 0)
-            if bags > 1:
-                scores = log_softmax(scores)
-                for bag in range(1, bags):
-                    scores = np.logaddexp(scores, log_softmax(self._outputs(flat, bag)))
-        return spread_columns(np.asarray(scores), self.present, classes)
+            scores = np.logaddexp.reduce(log_softmax(np.stack(outputs))) if len(outputs) > 1 else outputs[0]
+        return spread_columns(scores, self.present, classes)
 
     def _outputs(self, values: np.ndarray, bag: int) -> np.ndarray:
         for depth, (weights, bias) in enumerate(self.layers):
@@ -162,7 +159,7 @@ def _calibrating_map(scores: np.ndarray, truth: np.ndarray) -> Layer:
     return scale / temperature, shift / temperature
 
 
-def _fit_layers(inputs: np.ndarray, truth: np.ndarray, options: MetaOptions, seed: int) -> list[Layer]:
+def _fit_bag(inputs: np.ndarray, truth: np.ndarray, options: MetaOptions, seed: int) -> list[Layer]:
     counts = np.bincount(truth)
     classes = np.count_nonzero(counts)
     weights = len(truth) / classes / counts[truth] if options.balanced else np.ones(len(truth))
@@ -181,7 +178,7 @@ def _fit_layers(inputs: np.ndarray, truth: np.ndarray, options: MetaOptions, see
         # Each member's inputs have a fixed sum, so without shrinkage the covariance would be singular.
         priors = np.full(classes, 1 / classes) if options.balanced else None
         lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto", priors=priors)
-        return layers_of(fit_quietly(lda, flat, truth))
+        return fit_layers(lda, flat, truth)
     from sklearn.linear_model import LogisticRegression
     from sklearn.neural_network import MLPClassifier
 
@@ -189,7 +186,7 @@ def _fit_layers(inputs: np.ndarray, truth: np.ndarray, options: MetaOptions, see
         estimator = MLPClassifier(alpha=1e-4 / options.cost, random_state=seed)
     else:
         estimator = LogisticRegression(C=options.cost, max_iter=500)
-    return layers_of(fit_quietly(estimator, flat, truth, sample_weight=weights))
+    return fit_layers(estimator, flat, truth, sample_weight=weights)
 
 
 def _draw(truth: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
@@ -219,7 +216,7 @@ def fit_meta(
     inputs, random = meta.inputs(raw), np.random.default_rng(seed)
     draws = [_draw(truth, options.bag_share, random) for _ in range(options.bags)]
     fitted = [
-        _fit_layers(inputs[rows], truth[rows], options, (seed + bag) % 2**32)
+        _fit_bag(inputs[rows], truth[rows], options, (seed + bag) % 2**32)
         for bag, rows in enumerate(draws if options.bags > 1 else [np.arange(len(truth))])
     ]
     by_depth = zip(*fitted, strict=True)

@@ -8,20 +8,19 @@ from typing import Literal
 
 import numpy as np
 
+from nativelang.answers.explanation import attribute
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.options import option, publishable_values
 from nativelang.core.progress import log
 from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.contract import Context, HeldOutPlan, Method, MethodOptions
-from nativelang.methods.pieces import PieceScores
+from nativelang.methods.pieces import PieceScores, whole_texts
 from nativelang.methods.registry import method_class
 from nativelang.splits.authors import assign_folds, author_groups, choose_held_out, rows_fit_to_hold_out
 from nativelang.stacking.ensemble.held_out import NEVER, HeldOutMeta, MemberJob, Trained, train_member
 from nativelang.stacking.ensemble.members import FILE, SETS, Member, parse_members, uses_checkpoint
 from nativelang.stacking.ensemble.meta import Meta, MetaOptions, fit_meta
-from nativelang.stacking.linear.contributions import stack_contributions
-from nativelang.stacking.linear.method import whole_texts
 from nativelang.storage.files import write_json
 
 FORMAT_VERSION = 1
@@ -100,17 +99,19 @@ class Stack(Method[StackOptions]):
             log.warning(
                 "The meta-classifier learns from in-sample scores, so it will trust members that memorise."
             )
-            self._rows, self._learnt = np.arange(len(train)), self.member_scores(column(train, "text"))
+            self._rows, self._member_scores = np.arange(len(train)), self.member_scores(column(train, "text"))
         else:
             self._texts = column(train.select(self._rows), "text")
-            self._learnt = self._members_held_out(self._texts, self._rows)
+            self._member_scores = self._members_held_out(self._texts, self._rows)
         truth = self.label_numbers(train)[self._rows]
         if unseen := [label for number, label in enumerate(self.labels) if number not in truth]:
             log.warning(
                 "No writer of %s could be held out, so the stack may seldom say so.", ", ".join(unseen)
             )
-        self.meta = fit_meta(self._learnt, truth, self._forms, options, seed)
-        self._held_out_meta = HeldOutMeta(self._learnt, truth, groups[self._rows], self._forms, options, seed)
+        self.meta = fit_meta(self._member_scores, truth, self._forms, options, seed)
+        self._held_out_meta = HeldOutMeta(
+            self._member_scores, truth, groups[self._rows], self._forms, options, seed
+        )
 
     def _inner_folds(self, labels: list[str], groups: np.ndarray) -> np.ndarray:
         options, seed = self.options, self.context.seed
@@ -128,7 +129,7 @@ class Stack(Method[StackOptions]):
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
         places = np.searchsorted(self._rows, rows)
-        raw = self._learnt[places]
+        raw = self._member_scores[places]
         # Whole training texts were scored for the meta-classifier already. Excerpts of them were not.
         new = [number for number, text in enumerate(texts) if text != self._texts[places[number]]]
         raw[new] = self._members_held_out([texts[number] for number in new], rows[new])
@@ -141,17 +142,16 @@ class Stack(Method[StackOptions]):
     def score(self, texts: Sequence[str]) -> PieceScores:
         return whole_texts(self.meta.scores(self.member_scores(texts)), texts)
 
-    def linear_parts(self) -> list[tuple[Method, np.ndarray]] | None:
-        """Each member with the matrix that takes its scores to its share of the stack's, for explanations.
-
-        The shares add up to the stack's score, less a constant. None if the meta-classifier is not linear.
-        """
-        maps = self.meta.linear_maps()
-        return None if maps is None else list(zip(self.methods, maps, strict=True))
-
     def contributions(self, tokens: Tokens) -> Attribution | None:
-        parts = self.linear_parts()
-        return stack_contributions(parts, tokens) if parts else None
+        """The members' own attributions, through the meta-classifier. None if that is not linear."""
+        if (maps := self.meta.linear_maps()) is None:
+            return None
+        parts = [attribute(method, tokens) for method in self.methods]
+        total = np.sum([part.values @ matrix for part, matrix in zip(parts, maps, strict=True)], axis=0)
+        kinds = {part.kind for part in parts}
+        if len(kinds) == 1:
+            return Attribution(total, kinds.pop())
+        return Attribution(total, "mixed" if "occlusion" in kinds else "linear")
 
     def _member_folders(self, folder: Path) -> list[Path]:
         return [

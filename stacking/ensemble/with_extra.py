@@ -16,7 +16,6 @@ from nativelang.core.documents import Documents
 from nativelang.methods.attribution import Attribution, Kind, Tokens
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores, higher_is_better, log_softmax
-from nativelang.stacking.linear.contributions import linear_contributions
 from nativelang.stacking.linear.model import LinearModel
 
 FOLDER = "extra"
@@ -56,19 +55,17 @@ class WithExtra(Method):
         self.main.fit(train, validation, target)
 
     def added(self, pieces: PieceScores, texts: Sequence[str]) -> PieceScores:
-        return _plus(
-            self, pieces, (self.second.scores(texts) @ self.matrix + self.shift) * self._factors(texts)
-        )
+        second = self.second.scores(texts) @ self.matrix + self.shift
+        return _plus(self, pieces, second * self._factors(texts))
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         return self.added(self.main.score(texts), texts)
 
     def contributions(self, tokens: Tokens) -> Attribution | None:
-        own, other = attribute(self.main, tokens), linear_contributions(self.second, str, tokens)
+        own, other = attribute(self.main, tokens), self.second.contributions(tokens, [tokens.text])
         kind: Kind = "mixed" if own.kind in ("occlusion", "mixed") else "linear"
-        return other and Attribution(
-            own.values + other.values @ self.matrix * self._factors([tokens.text]), kind
-        )
+        factor = self._factors([tokens.text])
+        return None if other is None else Attribution(own.values + other.values @ self.matrix * factor, kind)
 
     def use_int8(self) -> None:
         self.main.use_int8()

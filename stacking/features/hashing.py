@@ -1,21 +1,24 @@
 """The tokeniser and hash behind every n-gram model.
 
 Both are part of the saved format: a change here changes what stored keys mean. Character classes are
-fixed tables, so a model reads text the same way under every Python. One pass over the code points
-is all they need, so `compiled` can repeat them in a tight loop.
+fixed tables, so a model reads text the same way under every Python.
 """
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Literal, NamedTuple
+from functools import cache, lru_cache
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+
+Unit = Literal["char", "word", "shape", "pair"]
 
 SPACE, LETTER, SYMBOL = 0, 1, 2
 BLOCK_SHIFT = np.uint64(60)  # the top four bits of a key are the number of its block
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-MIXER = np.uint64(0xD6E8FEB86659FD93)
+_INVERSE = np.uint64(pow(int(MULTIPLIER), -1, 2**64))
+_MIXER = np.uint64(0xD6E8FEB86659FD93)
 
+_CODE_POINTS = 0x110000
 _SPACES = [(0x00, 0x09), (0x0B, 0x20), (0x7F, 0xA0), (0x2000, 0x200B), (0x2028, 0x202F), (0x3000, 0x3000)]
 # Each of these is a token by itself: line breaks, punctuation, signs, emoji, and unspaced scripts.
 _SYMBOLS = [
@@ -37,7 +40,7 @@ class Block(NamedTuple):
     - "pair": two tokens that stand `low` to `high` places apart.
     """
 
-    unit: Literal["char", "word", "shape", "pair"]
+    unit: Unit
     low: int
     high: int
     cased: bool = False
@@ -48,7 +51,7 @@ class Block(NamedTuple):
 @cache
 def character_classes() -> np.ndarray:
     """SPACE, LETTER or SYMBOL for every code point."""
-    classes = np.full(0x110000, LETTER, dtype=np.uint8)
+    classes = np.full(_CODE_POINTS, LETTER, dtype=np.uint8)
     for kind, ranges in ((SYMBOL, _SYMBOLS), (SPACE, _SPACES)):
         for first, last in ranges:
             classes[first : last + 1] = kind
@@ -57,10 +60,20 @@ def character_classes() -> np.ndarray:
 
 @cache
 def lower_case() -> np.ndarray:
-    """The small letter of each code point, up to the last that has one here."""
-    table = np.arange(_CASED[-1][1] + 1, dtype=np.uint32)
+    """The small letter of every code point."""
+    table = np.arange(_CODE_POINTS, dtype=np.uint32)
     for first, last in _CASED:
         table[first : last + 1] = [ord(chr(point).lower()[0]) for point in range(first, last + 1)]
+    return table
+
+
+@cache
+def _shape_table() -> np.ndarray:
+    """The shape of every code point: "A", "a", "0", or else itself."""
+    points = np.arange(_CODE_POINTS, dtype=np.uint32)
+    table = np.where(character_classes() == LETTER, ord("a"), points)
+    table[lower_case() != points] = ord("A")
+    table[ord("0") : ord("9") + 1] = ord("0")
     return table
 
 
@@ -68,14 +81,9 @@ def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
 
 
-def _lowered(points: np.ndarray) -> np.ndarray:
-    table = lower_case()
-    return np.where(points < len(table), table.take(points, mode="clip"), points)
-
-
 def token_spans(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each token starts and ends. A token is a run of letters and digits, or one symbol."""
-    classes = character_classes()[points]
+    classes = character_classes().take(points)
     letter = classes == LETTER
     joined = np.zeros(len(points) + 1, dtype=bool)  # joined[i]: no boundary between i - 1 and i
     joined[1:-1] = letter[1:] & letter[:-1]
@@ -83,13 +91,13 @@ def token_spans(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(inside & ~joined[:-1]), np.flatnonzero(inside & ~joined[1:]) + 1
 
 
-def mix(values: np.ndarray) -> np.ndarray:
+def mix(values: Any) -> Any:
     """Spread every bit of a 64-bit value over the whole."""
-    values = (values ^ (values >> np.uint64(32))) * MIXER
+    values = (values ^ (values >> np.uint64(32))) * _MIXER
     return values ^ (values >> np.uint64(29))
 
 
-class _Units(NamedTuple):
+class Units(NamedTuple):
     """What a block's n-grams are made of: a number for each unit, and its place in the text."""
 
     values: np.ndarray
@@ -97,37 +105,41 @@ class _Units(NamedTuple):
     ends: np.ndarray
 
 
-def _tokens(points: np.ndarray) -> _Units:
-    """A token's number is the sum of its code points times rising powers of the multiplier, mixed."""
+@lru_cache(2)
+def _powers(bits: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first `2**bits` powers of the multiplier from the first, and of its inverse from the zeroth."""
+    return np.cumprod(np.full(2**bits, MULTIPLIER)), np.cumprod(np.full(2**bits, _INVERSE)) * MULTIPLIER
+
+
+def _tokens(points: np.ndarray) -> Units:
+    """A token's number is the sum of its code points, each plus one, times rising powers of the multiplier.
+
+    One running sum serves the whole text. Each token's part is then divided by the power before its start.
+    """
     starts, ends = token_spans(points)
-    if not len(starts):
-        return _Units(np.zeros(0, dtype=np.uint64), starts, ends)
-    lengths = ends - starts
-    firsts = np.cumsum(lengths) - lengths
-    places = np.arange(lengths.sum()) - np.repeat(firsts, lengths)
-    powers = np.cumprod(np.full(lengths.max(), MULTIPLIER))
-    terms = (points[np.repeat(starts, lengths) + places] + np.uint64(1)) * powers[places]
-    return _Units(mix(np.add.reduceat(terms, firsts)), starts, ends)
+    sums = np.zeros(len(points) + 1, np.uint64)
+    powers, inverse_powers = _powers(len(points).bit_length())
+    np.cumsum((points + 1) * powers[: len(points)], out=sums[1:])
+    return Units(mix((sums[ends] - sums[starts]) * inverse_powers[starts]), starts, ends)
 
 
-def _shapes(points: np.ndarray) -> _Units:
-    digit = (points >= ord("0")) & (points <= ord("9"))
-    letter = (character_classes()[points] == LETTER) & ~digit
-    shapes = np.where(letter, np.where(_lowered(points) != points, ord("A"), ord("a")), points)
-    shapes[digit] = ord("0")
+def _shapes(points: np.ndarray) -> Units:
+    shapes = _shape_table().take(points)
+    letter = (shapes == ord("a")) | (shapes == ord("A"))
     repeat = np.zeros(len(points), dtype=bool)
     repeat[1:] = letter[1:] & (shapes[1:] == shapes[:-1])
     starts = np.flatnonzero(~repeat)
-    return _Units(shapes[starts].astype(np.uint64) + np.uint64(1), starts, np.append(starts, len(points))[1:])
+    return Units(shapes.take(starts) + np.uint64(1), starts, np.append(starts, len(points))[1:])
 
 
-def _units(points: np.ndarray, block: Block) -> _Units:
-    if block.unit == "shape":
+def text_units(points: np.ndarray, unit: Unit, cased: bool) -> Units:
+    """The characters, shapes or tokens that a block's n-grams are made of."""
+    if unit == "shape":
         return _shapes(points)
-    points = points if block.cased else _lowered(points)
-    if block.unit == "char":
+    points = points if cased else lower_case().take(points)
+    if unit == "char":
         places = np.arange(len(points) + 1)
-        return _Units(points + np.uint64(1), places[:-1], places[1:])
+        return Units(points + np.uint64(1), places[:-1], places[1:])
     return _tokens(points)
 
 
@@ -136,7 +148,7 @@ def ngram_keys(text: str, blocks: Sequence[Block]) -> np.ndarray:
     points = code_points(text)
     keys = []
     for number, block in enumerate(blocks):
-        rolled = units = _units(points, block).values
+        rolled = units = text_units(points, block.unit, block.cased).values
         found = []
         for n in range(1, block.high + 1):
             if block.unit == "pair":
@@ -155,7 +167,7 @@ def ngram_spans(text: str, blocks: Sequence[Block]) -> np.ndarray:
     points = code_points(text)
     spans = []
     for block in blocks:
-        _, starts, ends = _units(points, block)
+        _, starts, ends = text_units(points, block.unit, block.cased)
         for n in range(block.low, block.high + 1):
             gap = n if block.unit == "pair" else n - 1
             count = len(starts[gap:])

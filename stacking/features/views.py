@@ -9,9 +9,15 @@ from nativelang.readers.streams import without_surrogates
 from nativelang.text import english
 
 _WORD = re.compile(r"\w+")
+_THESIS_WORD = re.compile(r"\w\w+")
 _TOKEN = re.compile(r"\w+|\S")
 _SPACED_WORD = re.compile(r"\S+\s*")
 PASSAGE_WORDS = 30
+
+
+def thesis_words(text: str) -> str:
+    """The text as scikit-learn's default tokeniser sees it: no case, punctuation, "a" or "I"."""
+    return " ".join(_THESIS_WORD.findall(text.lower()))
 
 
 def function_words(text: str) -> str:

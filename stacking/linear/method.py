@@ -1,22 +1,55 @@
-"""What the methods that are one linear model over n-grams have in common."""
+"""What the n-gram methods share: their options, their features, and one linear model over those."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
-from nativelang.core.documents import Documents
+from nativelang.core.documents import Documents, column, count_words
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
-from nativelang.core.progress import track
+from nativelang.core.progress import log, track
 from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.contract import HeldOutPlan, Method, MethodOptions
-from nativelang.methods.pieces import PieceScores
-from nativelang.stacking.features.vocabulary import Features, Vocabulary, fit_vocabulary
-from nativelang.stacking.linear.contributions import linear_contributions
+from nativelang.methods.pieces import PieceScores, whole_texts
+from nativelang.splits.authors import author_groups
+from nativelang.stacking.features import views
+from nativelang.stacking.features.hashing import Block, Unit
+from nativelang.stacking.features.vocabulary import Counting, Features, Vocabulary, fit_vocabulary
 from nativelang.stacking.linear.model import LinearModel, features_within, short_keys
+
+# The feature types that are n-grams of another view of the text, with the unit of those n-grams.
+_VIEWS = {"string": "char", "lemma": "word", "function": "word", "pos": "word", "skeleton": "word"}
+_TYPES = (*get_args(Unit), *_VIEWS)
+_FEATURE = re.compile(r"(?P<type>[a-z]+)(?P<low>\d\d?)(?:-(?P<high>\d\d?))?(?:@(?P<weight>\d(?:\.\d+)?))?")
+_LONGEST, _MOST_BLOCKS = 12, 16
+
+
+@cache
+def parse_features(names: str, cased: bool = False) -> tuple[str, tuple[Block, ...]]:
+    """The view and the blocks that a name such as "char4" or "word1-3+shape3-7@0.2" stands for."""
+    found, blocks = set(), []
+    for name in names.split("+"):
+        match = _FEATURE.fullmatch(name.strip())
+        low, high = (int(match["low"]), int(match["high"] or match["low"])) if match else (0, 0)
+        if not match or match["type"] not in _TYPES or not 1 <= low <= high <= _LONGEST:
+            raise InputError(
+                f"There is no feature type {name!r}. Give one of {', '.join(_TYPES)} with a length "
+                f"from 1 to {_LONGEST}, as in char4 or word1-3."
+            )
+        found.add(match["type"] if match["type"] in _VIEWS else "text")
+        unit: Any = _VIEWS.get(match["type"], match["type"])
+        blocks.append(Block(unit, low, high, cased, float(match["weight"] or 1)))
+    if len(found) > 1 or len(blocks) > _MOST_BLOCKS:
+        raise InputError(
+            f"The features {names} cannot share one model. Join at most {_MOST_BLOCKS} of char, word, "
+            "shape and pair, and make each other type a member of a stack."
+        )
+    return found.pop(), tuple(blocks)
 
 
 @dataclass(frozen=True)
@@ -28,63 +61,127 @@ class VocabularyOptions(MethodOptions):
     )
 
 
-OptionsT = TypeVar("OptionsT", bound=VocabularyOptions)
+@dataclass(frozen=True)
+class FeatureOptions(VocabularyOptions):
+    features: str = option("word1", f"{', '.join(_TYPES)}, with lengths: char4, word1-3+char2-5")
+    tokens: Literal["all", "thesis"] = option(
+        "all", 'all, or thesis: words lose case, punctuation, "a" and "I"'
+    )
+    cased: bool = option(False, "tell capitals from small letters")
+    counting: Counting = option("raw", "how repeats count: raw, log or binary")  # noqa: RUF009
+    idf_power: float = option(1.0, "how much rarity weighs; 0 turns IDF off", low=0, high=4)
+    unit: Literal["text", "passage", "sentence"] = option(
+        "text", f"learn from and score each text, passage of {views.PASSAGE_WORDS} words, or sentence"
+    )
+    language: str = option("en", "the texts' language code, for lemmas and sentences")
+
+    def __post_init__(self) -> None:
+        parse_features(self.features)
 
 
-def whole_texts(scores: np.ndarray, texts: Sequence[str]) -> PieceScores:
-    """Each text as one piece. Its tokens are its characters, which cost nothing to count."""
-    return PieceScores.whole(scores, np.fromiter(map(len, texts), np.int64, len(texts)))
+class Examples(NamedTuple):
+    """The training rows, which are texts, passages or sentences."""
+
+    vocabulary: Vocabulary
+    writers: np.ndarray  # of each n-gram
+    matrix: Any
+    truth: np.ndarray
+    groups: np.ndarray
+    document: np.ndarray  # the position of each row's text
+
+
+OptionsT = TypeVar("OptionsT", bound=FeatureOptions)
 
 
 class LinearMethod(Method[OptionsT]):
+    """A method whose `fit` ends by passing a linear model to `use_model`."""
+
     occlusion_tokens = 600
 
-    @property
-    def model(self) -> LinearModel:
-        return self._model
+    model: LinearModel
 
-    @model.setter
-    def model(self, fitted: LinearModel) -> None:
+    def use_model(self, vocabulary: Vocabulary, weights: np.ndarray, bias: np.ndarray) -> None:
         """A compact model is rounded at once, so that it is calibrated and measured as it will be saved."""
-        self._model = fitted.compacted() if self.options.max_megabytes else fitted
+        model = LinearModel(vocabulary, np.ascontiguousarray(weights, np.float32), bias)
+        self.model = model.compacted() if self.options.max_megabytes else model
 
     def outputs(self) -> int:
         """How many weights each n-gram has."""
         return len(self.labels)
 
-    def within_size(self, features: Features) -> tuple[Features, int | None]:
-        """The features to count, and how many n-grams may be kept."""
-        megabytes, limit = self.options.max_megabytes, self.options.max_features
-        if not megabytes:
-            return features, limit
-        if (room := features_within(megabytes, self.outputs())) < 1:
-            raise InputError(f"No n-gram's weights fit in {megabytes:g} MB. Raise max_megabytes.")
-        return short_keys(features), min(room, limit or room)
+    def label_scores(self, outputs: np.ndarray) -> np.ndarray:
+        """A score per L1, from the model's outputs. If it changes them, `contributions` must be None."""
+        return outputs
+
+    @cached_property
+    def _drops_case(self) -> bool:
+        """Whether the words are those of scikit-learn's tokeniser."""
+        view, blocks = parse_features(self.options.features)
+        by_word = all(block.unit in ("word", "pair") for block in blocks)
+        return self.options.tokens == "thesis" and by_word and view not in ("pos", "skeleton")
 
     def view(self, text: str) -> str:
         """The form of a text that n-grams are taken from."""
-        return text
+        view, _ = parse_features(self.options.features)
+        if view in ("pos", "skeleton"):
+            return views.tags(text) if view == "pos" else views.skeleton(text)
+        if self.options.tokens == "thesis":
+            text = views.thesis_words(text) if self._drops_case else " ".join(text.split())
+        if view == "lemma":
+            return views.lemmas(text, self.options.language)
+        return views.function_words(text) if view == "function" else text
 
-    def featurise(
-        self, features: Features, texts: Sequence[str], groups: np.ndarray
-    ) -> tuple[Vocabulary, np.ndarray, Any]:
-        """The training texts' vocabulary, each n-gram's count of writers, and their matrix."""
-        features, limit = self.within_size(features)
-        texts = [*map(self.view, track(texts, "Reading texts"))]
+    def pieces(self, texts: Sequence[str]) -> tuple[Sequence[str], np.ndarray]:
+        """The texts, passages or sentences that are scored, and the position of each one's text."""
+        if self.options.unit == "text":
+            return texts, np.arange(len(texts))
+        if self.options.unit == "passage":
+            cut = [views.passages(text) for text in texts]
+        else:
+            cut = [views.sentences(text, self.options.language) for text in texts]
+        return [piece for text in cut for piece in text], np.repeat(np.arange(len(cut)), [*map(len, cut)])
+
+    def features_and_limit(self) -> tuple[Features, int | None]:
+        """The features to count in training, and how many n-grams may be kept."""
+        options, megabytes = self.options, self.options.max_megabytes
+        view, blocks = parse_features(options.features, options.cased)
+        if options.cased and view in ("function", "pos"):
+            log.warning("cased=true has no effect on %s, which has no capitals.", options.features)
+        elif options.cased and self._drops_case:
+            log.warning("cased=true has no effect, since tokens=thesis drops capitals. Add tokens=all.")
+        features = Features(blocks, options.counting, options.idf_power)
+        if view == "string":  # the presence-bits string kernel multiplies binary vectors of unit length
+            features = replace(features, counting="binary", idf_power=0.0)
+        if not megabytes:
+            return features, options.max_features
+        if (room := features_within(megabytes, self.outputs())) < 1:
+            raise InputError(f"No n-gram's weights fit in {megabytes:g} MB. Raise max_megabytes.")
+        return short_keys(features), min(room, options.max_features or room)
+
+    def examples(self, train: Documents) -> Examples:
+        features, limit = self.features_and_limit()
+        pieces, document = self.pieces(column(train, "text"))
+        texts = [self.view(piece) for piece in track(pieces, "Reading texts")]
+        truth, groups = self.label_numbers(train)[document], author_groups(train)[document]
         vocabulary, writers = fit_vocabulary(features, texts, groups, self.options.min_writers, limit)
-        return vocabulary, writers, vocabulary.matrix(texts)
+        return Examples(vocabulary, writers, vocabulary.matrix(texts), truth, groups, document)
 
     def held_out_plan(self, train: Documents) -> HeldOutPlan:
         return "refit"
 
     def score(self, texts: Sequence[str]) -> PieceScores:
-        return whole_texts(self.model.scores([self.view(text) for text in texts]), texts)
+        pieces, document = self.pieces(texts)
+        scores = self.label_scores(self.model.scores([self.view(piece) for piece in pieces]))
+        if self.options.unit == "text":
+            return whole_texts(scores, texts)
+        return PieceScores(scores, document, np.array([count_words(piece) for piece in pieces], np.int64))
 
     def contributions(self, tokens: Tokens) -> Attribution | None:
-        return linear_contributions(self.model, self.view, tokens)
+        pieces, _ = self.pieces([tokens.text])
+        return self.model.contributions(tokens, pieces, self.view)
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)
 
     def load(self, folder: Path) -> None:
-        self._model = LinearModel.load(folder)
+        self.model = LinearModel.load(folder)

@@ -18,7 +18,7 @@ from nativelang.core.documents import column
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.methods.registry import METHODS
 from nativelang.metrics.score_files import read_scores
-from nativelang.stacking.linear.ngram import Ngram
+from nativelang.stacking.linear.ridge import Ngram
 
 TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."
 

@@ -15,7 +15,7 @@ from nativelang.fitting.extra import Extra
 from nativelang.methods.attribution import Tokens
 from nativelang.model_cards.push import read_contents
 from nativelang.recipes.cells import build, merge
-from nativelang.stacking.linear.ngram import Ngram
+from nativelang.stacking.linear.ridge import Ngram
 
 L1S = ["French", "German", "Russian", "Spanish"]
 ESSAYS = corpus("essays", L1S, 0, writers=8, sentences=3)

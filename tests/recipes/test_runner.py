@@ -26,7 +26,7 @@ from nativelang.metrics.comparison import compare
 from nativelang.metrics.score_files import read_scores
 from nativelang.recipes import runner, training
 from nativelang.splits.folds import make_folds
-from nativelang.stacking.linear.naive_bayes import NaiveBayes
+from nativelang.stacking.linear.baselines import NaiveBayes
 
 QUICK = {"validation_share": 0}
 BAYES = {"name": "Bayes", "method": "naive-bayes", "options": QUICK}

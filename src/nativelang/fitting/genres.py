@@ -12,9 +12,8 @@ from nativelang.core.progress import log
 from nativelang.methods.contract import Method
 from nativelang.methods.ridge_solver import DualRidge, label_targets
 from nativelang.splits.authors import author_groups
-from nativelang.stacking.features.compiled import sparse_kernel
 from nativelang.stacking.features.hashing import Block
-from nativelang.stacking.features.vocabulary import Features, fit_vocabulary
+from nativelang.stacking.features.vocabulary import Features, fit_vocabulary, sparse_kernel
 
 _WORDS = Features((Block("word", 1, 1),), "log")
 _FEWEST_PAIRS, _MOST_PAIRS = 6, 100

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -23,8 +23,8 @@ class Tokens:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        spans = np.array([match.span() for match in _TOKEN.finditer(text)], dtype=np.int64)
-        self.starts, self.ends = spans.reshape(-1, 2).T
+        self.spans = np.array([match.span() for match in _TOKEN.finditer(text)], np.int64).reshape(-1, 2)
+        self.starts, self.ends = self.spans.T
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -62,6 +62,12 @@ def origins(changed: Tokens, original: Tokens) -> np.ndarray:
                 ranges[start:stop] = first, max(end - 1, first)
     ranges = np.minimum(ranges, len(original) - 1)
     return np.column_stack([original.starts[ranges[:, 0]], original.ends[ranges[:, 1]]])
+
+
+def view_origins(text: str, view: Callable[[str], str]) -> np.ndarray:
+    """`origins` for a view, such as the lemmas, which keeps the order and joins nothing across a space."""
+    within = cache(lambda chunk: origins(Tokens(view(chunk)), Tokens(chunk)))
+    return np.concatenate([within(match[0]) + match.start() for match in re.finditer(r"\S+", text)])
 
 
 def share_of(part: Tokens, whole: Tokens, values: np.ndarray) -> np.ndarray:

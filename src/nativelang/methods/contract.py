@@ -25,7 +25,13 @@ HeldOutPlan = Literal["own", "refit", "validation"]
 
 @dataclass(frozen=True)
 class MethodOptions:
-    """The options that every method has. A method extends this class, and may change the defaults."""
+    """The options that every method has. A method extends this class, and may change the defaults.
+
+    Example:
+        >>> @dataclass(frozen=True)
+        ... class MarkOptions(MethodOptions):
+        ...     mark: str = option(",", "the mark to count")
+    """
 
     pooling: Literal["mean", "vote"] = option("mean", "how a text's pieces combine: mean or vote")
     offsets: bool = option(True, "even out the L1s' scores on held-out authors")
@@ -50,7 +56,7 @@ class Context:
     metrics: Callable[[np.ndarray, np.ndarray], dict[str, float]] | None = None
     # Flags for transformers' TrainingArguments, which win over the method's own options.
     training_arguments: Mapping[str, Any] = field(default_factory=dict)
-    # Stands in for the training of a stack's member, with scores that an earlier stack has left.
+    # Called in place of `train_member`, to reuse the scores that an earlier stack has stored.
     member_store: Callable[[Any], Any] | None = None
     # Each training corpus's genre, as a number. Empty if the corpora are to be pooled.
     genres: Mapping[str, int] = field(default_factory=dict)
@@ -58,7 +64,7 @@ class Context:
     background: Documents | None = None
     # In self-training, the L1s' shares in the target, whose genre and topics a method may learn to ignore.
     target_shares: np.ndarray | None = None
-    # Given a student, its training and its held-out documents, finds the function that scores its lessons.
+    # Given a student, its training and its held-out documents, returns the teacher's scoring function.
     teacher: Callable[..., Callable[[Sequence[str]], np.ndarray]] | None = None
 
     def background_texts(self) -> list[str]:
@@ -70,10 +76,17 @@ OptionsT = TypeVar("OptionsT", bound=MethodOptions)
 
 
 class Method(ABC, Generic[OptionsT]):
-    """A way to score texts by L1.
+    """A way to score texts by L1. A subclass sets `options_class` and writes the four abstract methods.
 
-    `--help` imports a method's module to list its options, so that module imports datasets, scipy and
-    scikit-learn inside functions only. The transformer methods have their options in a module apart.
+    `--help` imports a method's module, so ours import datasets, SciPy and scikit-learn inside functions.
+
+    Args:
+        labels: The L1s, in the order of every score column.
+        options: An instance of `options_class`.
+        context: The run that trains the method. A loaded method has the default one.
+
+    Example:
+        >>> nativelang.cross_validate("essays.csv", MyMethod, options={"mark": "!"})
     """
 
     options_class: ClassVar[type[MethodOptions]]
@@ -84,7 +97,7 @@ class Method(ABC, Generic[OptionsT]):
     occlusion_tokens: ClassVar[int] = 64
 
     def __init__(self, labels: Sequence[str], options: OptionsT, context: Context | None = None) -> None:
-        self.labels = list(labels)  # the one order of every score column
+        self.labels = list(labels)
         self.options = options
         self.context = context or Context()
 
@@ -126,7 +139,7 @@ class Method(ABC, Generic[OptionsT]):
         return "validation"
 
     def validation_split(self, documents: Documents) -> tuple[Documents, Documents] | None:
-        """The training and the held-out side, or None if no author can be spared without losing an L1."""
+        """The training and the held-out side, or None if holding authors out would lose an L1."""
         train, held_out = hold_out_authors(documents, self.options.validation_share, self.context.seed)
         usable = len(held_out) and len(set(column(train, "label"))) == len(self.labels)
         return (train, held_out) if usable else None
@@ -140,7 +153,7 @@ class Method(ABC, Generic[OptionsT]):
         raise NotImplementedError
 
     def tells_genres(self) -> bool:
-        """Whether `fit` heeds `context.genres`, and so learns the L1s and not the corpus."""
+        """Whether `fit` uses `context.genres` to learn the L1s and not the corpora."""
         return False
 
     def genre_numbers(self, documents: Documents) -> np.ndarray:

@@ -27,16 +27,30 @@ def unanswered(scores: np.ndarray, kind: ScoreKind) -> np.ndarray:
 
 @dataclass(frozen=True)
 class PieceScores:
-    """Raw scores of the pieces of some texts. Every text has at least one piece, even an empty text."""
+    """Raw scores of the pieces of some texts. Every text has at least one piece, even an empty text.
 
-    scores: np.ndarray  # [pieces, labels], in the method's label order
-    document: np.ndarray  # [pieces], the position of the piece's text in the input
-    tokens: np.ndarray  # [pieces], the piece's length in the method's own tokens
+    Args:
+        scores: [pieces, labels], in the method's order of labels.
+        document: [pieces], the position of each piece's text in the input.
+        tokens: [pieces], each piece's length in the method's own tokens, which is its weight in a mean.
+
+    Example:
+        >>> PieceScores.whole(np.array([[0.2, 0.8]]), tokens=np.array([120]))
+    """
+
+    scores: np.ndarray
+    document: np.ndarray
+    tokens: np.ndarray
 
     @classmethod
     def whole(cls, scores: np.ndarray, tokens: np.ndarray) -> "PieceScores":
-        """For methods that do not cut texts."""
+        """The scores of texts that are one piece each."""
         return cls(scores, np.arange(len(scores)), tokens)
+
+
+def whole_texts(scores: np.ndarray, texts: Sequence[str]) -> PieceScores:
+    """Each text as one piece. Its tokens are its characters, which cost nothing to count."""
+    return PieceScores.whole(scores, np.fromiter(map(len, texts), np.int64, len(texts)))
 
 
 def join_pieces(parts: Sequence[PieceScores]) -> PieceScores:

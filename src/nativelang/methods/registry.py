@@ -20,10 +20,10 @@ DEFAULT_METHOD = "ngram"
 ENTRY_POINTS = "nativelang.methods"
 
 METHODS = {
-    "ngram": "nativelang.stacking.linear.ngram:Ngram",
-    "naive-bayes": "nativelang.stacking.linear.naive_bayes:NaiveBayes",
-    "svm": "nativelang.stacking.linear.svm:Svm",
-    "mlp": "nativelang.stacking.linear.mlp:Mlp",
+    "ngram": "nativelang.stacking.linear.ridge:Ngram",
+    "naive-bayes": "nativelang.stacking.linear.baselines:NaiveBayes",
+    "svm": "nativelang.stacking.linear.baselines:Svm",
+    "mlp": "nativelang.stacking.linear.baselines:Mlp",
     "ridge": "nativelang.stacking.linear.ridge:Ridge",
     "stack": "nativelang.stacking.ensemble.stack:Stack",
     "best": "nativelang.stacking.ensemble.stack:Best",

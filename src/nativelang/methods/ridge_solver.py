@@ -14,11 +14,13 @@ import numpy as np
 from nativelang.splits.authors import rows_by_group
 
 _LEAST_WEIGHT = 0.05
-# What background texts share is learnt even so. At full weight their own quirks are too, at a cost.
+# Enough to learn what background texts share. At full weight, the quirks of each would cost accuracy.
 _BACKGROUND_WEIGHT = 0.05
 
 
 class Targets(NamedTuple):
+    """What the regression should give for each training row."""
+
     values: np.ndarray  # [rows, L1s]
     weights: np.ndarray  # of each row's squared error
 
@@ -26,7 +28,7 @@ class Targets(NamedTuple):
         return Targets(self.values[rows], self.weights[rows])
 
     def with_fluent(self, rows: int) -> Targets:
-        """With this many more rows that score 0 for every L1, where a learner's scores add up to 1."""
+        """With this many more rows of fluent texts, which score 0 where a learner's scores add up to 1."""
         more = (0, rows)
         return Targets(np.pad(self.values, (more, (0, 0))), np.pad(self.weights, more, constant_values=1))
 
@@ -61,18 +63,6 @@ _PENALTIES = (0.05, 0.2, 0.8, 3.2, 12.8)
 T = TypeVar("T")
 
 
-def _invert_in_place(system: np.ndarray) -> np.ndarray:
-    """The inverse of a positive definite matrix. SciPy's `inv` makes use of that only from 1.17."""
-    from scipy.linalg import cho_factor, lapack
-
-    # LAPACK reads by columns, so it takes the transpose without a copy. It fills in one triangle.
-    factor, _ = cho_factor(system.T, overwrite_a=True, check_finite=False)
-    inverse = lapack.dpotri(factor, overwrite_c=True)[0].T
-    for row in range(1, len(inverse)):
-        inverse[:row, row] = inverse[row, :row]
-    return inverse
-
-
 class DualRidge:
     """A fitted model: a text's scores are `kernel @ dual + bias`, so the weights are `features.T @ dual`.
 
@@ -81,10 +71,12 @@ class DualRidge:
     """
 
     def __init__(self, gram: np.ndarray, targets: Targets, penalty: float) -> None:
+        from scipy.linalg import inv
+
         self.penalty, self._weights = penalty, targets.weights
         system = gram + 1.0
         system[np.diag_indices_from(system)] += penalty / targets.weights
-        self._inverse = _invert_in_place(system)
+        self._inverse = inv(system.T, overwrite_a=True, check_finite=False)  # LAPACK reads by columns
         self.dual: np.ndarray = self._inverse @ targets.values
         self.bias: np.ndarray = self.dual.sum(axis=0)
 
@@ -126,7 +118,9 @@ def least_error(
     return best
 
 
-def tuned_ridge(gram: np.ndarray, targets: Targets, groups: np.ndarray, first: float = 0.2) -> DualRidge:
-    """The fit whose penalty has the least error on held-out groups."""
-    _, best = least_error(partial(DualRidge, gram, targets), lambda fit: fit.held_out_error(groups), first)
-    return best
+def tuned_ridge(
+    gram: np.ndarray, targets: Targets, groups: np.ndarray, first: float = 0.2, penalty: float | None = None
+) -> DualRidge:
+    """The fit with this penalty, or else with the one that has the least error on held-out groups."""
+    fit = partial(DualRidge, gram, targets)
+    return fit(penalty) if penalty else least_error(fit, lambda one: one.held_out_error(groups), first)[1]

@@ -92,7 +92,10 @@ def test_a_missing_member_is_reported(saved, tmp_path):
 
 def test_the_members_shares_add_up_to_the_score(saved, new_learners):
     stack, texts = saved[0].method, column(new_learners, "text")[:6]
-    rest = stack.score(texts).scores - sum(score_texts(part, texts) @ to for part, to in stack.linear_parts())
+    rest = stack.score(texts).scores - sum(
+        score_texts(part, texts) @ to
+        for part, to in zip(stack.methods, stack.meta.linear_maps(), strict=True)
+    )
     np.testing.assert_allclose(rest, np.tile(rest[0], (6, 1)), atol=1e-8)
 
 
@@ -112,7 +115,7 @@ def test_no_member_scores_an_author_that_it_was_trained_on(held_out, fits, spies
 def test_the_in_sample_way_trusts_a_member_that_has_only_memorised(spies, learners):
     def trust(held_out):
         options = {"members": "ridge,spy", "held_out": held_out, "input": "raw", "validation_share": 0}
-        return np.trace(fit(learners, Plan("stack", options)).method.linear_parts()[1][1])
+        return np.trace(fit(learners, Plan("stack", options)).method.meta.linear_maps()[1])
 
     assert trust("in-sample") > 2 * trust("folds")
 

@@ -6,9 +6,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from nativelang.stacking.features.hashing import Block, code_points, ngram_keys, ngram_spans, token_spans
 from nativelang.stacking.features.vocabulary import Features, fit_vocabulary
+from nativelang.stacking.linear.method import parse_features
 from nativelang.stacking.linear.model import LinearModel
-from nativelang.stacking.linear.ngram import FEATURES
+from nativelang.stacking.linear.ridge import NgramOptions
 
+FEATURES = Features(parse_features(NgramOptions().features)[1], "log", 0.75)
 any_text = st.text(st.characters() | st.sampled_from("aAbİß 1.,\n'é漢😀\ud800"), max_size=60)
 EVERY_BLOCK = (
     *FEATURES.blocks,
@@ -67,14 +69,14 @@ def test_an_ngram_is_stored_by_its_writers_and_not_its_texts():
     words = Features((Block("word", 1, 1),))
     texts = ["quirk all", "all some", "quirk all", "quirk all some", "all some", "all"]
     vocabulary = vocabulary_of(texts, words, groups=[0, 1, 0, 0, 2, 3], min_writers=3)
-    assert vocabulary.keys.tolist() == words.count("all some").keys.tolist()
+    assert vocabulary.keys.tolist() == sorted(ngram_keys("all some", words.blocks))
     assert sorted(vocabulary.idf) == pytest.approx([1, 1 + np.log(7 / 4)])
-    assert vocabulary_of(texts, words, limit=1).keys.tolist() == words.count("all").keys.tolist()
+    assert vocabulary_of(texts, words, limit=1).keys.tolist() == ngram_keys("all", words.blocks).tolist()
 
 
 def test_the_vocabulary_has_every_ngram_of_a_text_that_repeats_none():
     text = "".join(map(chr, np.random.default_rng(0).integers(0x4E00, 0x9000, 20_000)))
-    assert np.array_equal(vocabulary_of([text], FEATURES).keys, FEATURES.count(text).keys)
+    assert np.array_equal(vocabulary_of([text], FEATURES).keys, np.unique(ngram_keys(text, FEATURES.blocks)))
 
 
 @given(
@@ -89,6 +91,6 @@ def test_the_compiled_path_equals_the_plain_one_on_any_text(texts, counting, out
     vocabulary = vocabulary_of([*texts[::2], "a b a"], Features(EVERY_BLOCK, counting))
     weights = np.random.default_rng(0).normal(size=(len(vocabulary.keys), outputs)).astype(np.float32)
     model = LinearModel(vocabulary, weights, np.zeros(outputs))
-    plain = model.plain_products(texts)
-    assert np.allclose(model.compiled_products(texts), plain, rtol=0, atol=1e-10)
+    plain = model.numpy_products(texts)
+    assert np.allclose(model.numba_products(texts), plain, rtol=0, atol=1e-10)
     assert np.allclose(vocabulary.matrix(texts) @ weights, plain, rtol=0, atol=1e-4)

@@ -12,8 +12,8 @@ from nativelang.methods.registry import method_class, method_options
 from nativelang.stacking.ensemble.held_out import score_texts
 from nativelang.stacking.ensemble.members import THESIS_FEATURES
 from nativelang.stacking.features import views
-from nativelang.stacking.linear.model import fit_quietly
-from nativelang.stacking.linear.svm import couple
+from nativelang.stacking.linear.baselines import couple
+from nativelang.stacking.linear.model import fit_layers
 
 
 def fitted(name, documents, **options):
@@ -137,7 +137,7 @@ def test_an_interrupted_mlp_is_not_taken_for_a_finished_one(monkeypatch):
 
     monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        fit_quietly(MLPClassifier(), np.eye(2), np.arange(2))
+        fit_layers(MLPClassifier(), np.eye(2), np.arange(2))
 
 
 @pytest.mark.parametrize(

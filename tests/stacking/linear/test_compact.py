@@ -31,7 +31,7 @@ def test_a_compact_model_fits_its_size_and_answers_the_same_by_every_path(
     assert loaded.predict(texts) == trained.predict(texts)
     model = loaded.method.model
     assert np.array_equal(model.weights, trained.method.model.weights)
-    np.testing.assert_allclose(model.compiled_products(texts), model.plain_products(texts), atol=1e-9)
+    np.testing.assert_allclose(model.numba_products(texts), model.numpy_products(texts), atol=1e-9)
     assert loaded.predict(texts[:1], explain=True)[0].explanation
     loaded.save_pretrained(tmp_path / "again")
     first, second = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("model", "again"))

@@ -14,8 +14,7 @@ from nativelang.fitting.train import fit, train
 from nativelang.methods.ridge_solver import label_targets
 from nativelang.splits.authors import assign_folds, author_groups
 from nativelang.stacking.linear import model as linear_model
-from nativelang.stacking.linear.ngram import Ngram, NgramOptions
-from nativelang.stacking.linear.ridge import Ridge, RidgeOptions
+from nativelang.stacking.linear.ridge import Ngram, NgramOptions, Ridge, RidgeOptions
 from nativelang.stacking.linear.solvers import Exact, Iterative
 
 
@@ -107,7 +106,7 @@ def test_the_iterative_solver_scores_a_fold_as_a_fit_without_it_does_and_keeps_t
     targets = label_targets(truth, 20).with_background(50)
     folds = assign_folds(truth.astype(str).tolist(), groups, 5, 0)
     rows, others = np.flatnonzero(folds == 3), np.delete(np.arange(50), np.flatnonzero(folds == 3))
-    weights, bias = Exact(matrix[others], targets.select(others), groups, 2.0).weights_and_bias()
+    weights, bias = Exact(matrix[others], targets.select(others), groups, 2.0).solve()
     queries = matrix[random.permutation(rows)]
     scores = Iterative(matrix, targets, groups, 2.0, 0, None).held_out(queries, rows)
     assert np.allclose(scores, queries @ weights + bias, atol=0.01)
@@ -124,8 +123,8 @@ def test_many_short_texts_are_solved_without_a_gram_matrix(method, options, monk
 
 
 def test_large_data_goes_to_the_streamed_solver_unasked(learners, new_learners, monkeypatch):
-    monkeypatch.setattr("nativelang.stacking.linear.ngram._MOST_IN_MEMORY", 1000)
-    monkeypatch.delattr(Ngram, "_fit_in_memory")
+    monkeypatch.setattr("nativelang.stacking.linear.ridge._MOST_IN_MEMORY", 1000)
+    monkeypatch.delattr(Ridge, "_fit_in_memory")
     method = fit(learners, Plan()).method
     assert accuracy(method.score(column(new_learners, "text")).scores, method, new_learners) > 0.7
 
@@ -133,6 +132,6 @@ def test_large_data_goes_to_the_streamed_solver_unasked(learners, new_learners, 
 def test_predictions_do_not_depend_on_the_batch_or_the_path(ngram_model, new_learners, monkeypatch):
     identifier, texts = Identifier.from_pretrained(ngram_model), column(new_learners, "text")
     alone = [identifier.predict([text])[0].probabilities for text in texts]
-    monkeypatch.setattr(linear_model, "_WORTH_COMPILING", 0)
-    monkeypatch.delattr(linear_model.LinearModel, "plain_products")
+    monkeypatch.setattr(linear_model, "_CHARACTERS_BEFORE_NUMBA", 0)
+    monkeypatch.delattr(linear_model.LinearModel, "numpy_products")
     assert [answer.probabilities for answer in identifier.predict(texts)] == alone

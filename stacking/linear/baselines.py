@@ -1,30 +1,53 @@
-"""`svm`: a linear SVM on one feature type. Its defaults are the baseline of Steinbakken (2019)."""
+"""`naive-bayes`, `svm` and `mlp`: the baselines and base models of Steinbakken (2019)."""
 
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
 from nativelang.core.options import option
 from nativelang.methods.attribution import Attribution, Tokens
+from nativelang.methods.pieces import log_softmax
 from nativelang.methods.ridge_solver import MAX_EXACT_ROWS
 from nativelang.splits.authors import assign_folds
-from nativelang.stacking.features.compiled import sparse_kernel
-from nativelang.stacking.linear.feature_method import Examples, FeatureMethod, FeatureOptions
-from nativelang.stacking.linear.model import Layer, LinearModel, fit_quietly, layers_of
-from nativelang.stacking.linear.naive_bayes import pairwise_votes
+from nativelang.stacking.features.vocabulary import sparse_kernel
+from nativelang.stacking.linear.method import Examples, FeatureOptions, LinearMethod
+from nativelang.stacking.linear.model import Layer, fit_layers
 
+OUTPUT_LAYER = "output.safetensors"
 _PLATT_FOLDS = 5
 
 
 @dataclass(frozen=True)
-class SvmOptions(FeatureOptions):
+class BaselineOptions(FeatureOptions):
     offsets: bool = False
     tokens: Literal["all", "thesis"] = "thesis"
+
+
+@dataclass(frozen=True)
+class NaiveBayesOptions(BaselineOptions):
+    smoothing: float = option(1.0, "added to every word's count", low=1e-10)
+
+
+class NaiveBayes(LinearMethod[NaiveBayesOptions]):
+    options_class = NaiveBayesOptions
+
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
+        from sklearn.naive_bayes import MultinomialNB
+
+        examples = self.examples(train)
+        fitted = MultinomialNB(alpha=self.options.smoothing).fit(examples.matrix, examples.truth)
+        self.use_model(examples.vocabulary, fitted.feature_log_prob_.T, fitted.class_log_prior_)
+
+
+@dataclass(frozen=True)
+class SvmOptions(BaselineOptions):
     cost: float = option(1.0, "the SVM's C", low=1e-6)
     scheme: Literal["pairs", "rest"] = option(
         "pairs", "pairs of L1s (SVC), or each against the rest (LinearSVC)"
@@ -37,7 +60,7 @@ class SvmOptions(FeatureOptions):
             raise InputError("Option probabilities of svm needs scheme=pairs. Drop one of the two.")
 
 
-class Svm(FeatureMethod[SvmOptions]):
+class Svm(LinearMethod[SvmOptions]):
     options_class = SvmOptions
 
     def outputs(self) -> int:
@@ -51,9 +74,9 @@ class Svm(FeatureMethod[SvmOptions]):
             pairs = [self._pair(examples, *pair) for pair in combinations(range(len(self.labels)), 2)]
             separators, biases = zip(*pairs, strict=True)
             weights, bias = np.column_stack(separators), np.array(biases)
-        self.model = LinearModel(examples.vocabulary, weights.astype(np.float32), bias)
+        self.use_model(examples.vocabulary, weights, bias)
 
-    def finish(self, outputs: np.ndarray) -> np.ndarray:
+    def label_scores(self, outputs: np.ndarray) -> np.ndarray:
         if self.options.scheme == "rest":
             return outputs
         return (couple if self.options.probabilities else pairwise_votes)(outputs, len(self.labels))
@@ -65,7 +88,7 @@ class Svm(FeatureMethod[SvmOptions]):
         from sklearn.svm import LinearSVC
 
         svm = LinearSVC(C=self.options.cost, loss=loss, random_state=self.context.seed)
-        return layers_of(fit_quietly(svm, matrix, truth))[0]
+        return fit_layers(svm, matrix, truth)[0]
 
     def _pair(self, examples: Examples, first: int, second: int) -> tuple[np.ndarray, float]:
         """The separator of two L1s, positive for the first: as a margin, or else as log odds."""
@@ -88,9 +111,8 @@ class Svm(FeatureMethod[SvmOptions]):
         if not self.options.probabilities:
             return weights, bias
         # libsvm's own folds for this step would put an author on both sides.
-        folds = assign_folds(
-            wanted.astype(str).tolist(), examples.groups[rows], _PLATT_FOLDS, self.context.seed
-        )
+        sides = wanted.astype(str).tolist()
+        folds = assign_folds(sides, examples.groups[rows], _PLATT_FOLDS, self.context.seed)
         margins = np.zeros(len(rows))
         for fold in np.unique(folds):
             if len(set(wanted[folds != fold])) == 2:
@@ -125,3 +147,56 @@ def couple(log_odds: np.ndarray, classes: int) -> np.ndarray:
     system[:, :-1, :-1] = np.eye(classes) * (wins**2).sum(axis=1)[:, None] - wins * wins.transpose(0, 2, 1)
     system[:, -1, -1] = 0
     return np.log(np.maximum(np.linalg.solve(system, np.eye(classes + 1)[-1])[:, :-1], 1e-12))
+
+
+def pairwise_votes(margins: np.ndarray, classes: int) -> np.ndarray:
+    """Each class's count of won pairs, plus less than half a vote for its margins, which breaks ties."""
+    first, second = (np.eye(classes)[side] for side in np.triu_indices(classes, 1))
+    total = margins @ (first - second)
+    return (margins > 0) @ first + (margins <= 0) @ second + total / (3 * (np.abs(total) + 1))
+
+
+@dataclass(frozen=True)
+class MlpOptions(FeatureOptions):
+    features: str = "char4"
+    max_features: int | None = 30_000
+    hidden: int = option(100, "units in the hidden layer", low=1)
+    epochs: int = option(200, "passes over the training texts, at most", low=1)
+    penalty: float = option(1e-4, "the L2 penalty", low=0)
+
+
+class Mlp(LinearMethod[MlpOptions]):
+    """A network with one hidden layer. `model` is that layer, so its outputs are not scores of L1s."""
+
+    options_class = MlpOptions
+    score_kind = "log-probability"
+
+    def outputs(self) -> int:
+        return self.options.hidden
+
+    def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
+        from sklearn.neural_network import MLPClassifier
+
+        examples, options = self.examples(train), self.options
+        network = MLPClassifier(
+            (options.hidden,), alpha=options.penalty, max_iter=options.epochs, random_state=self.context.seed
+        )
+        hidden, self._output = fit_layers(network, examples.matrix, examples.truth)
+        self.use_model(examples.vocabulary, *hidden)
+
+    def label_scores(self, outputs: np.ndarray) -> np.ndarray:
+        weights, bias = self._output
+        return log_softmax(np.maximum(outputs, 0) @ weights + bias)
+
+    def contributions(self, tokens: Tokens) -> None:
+        return None
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        weights, bias = map(np.ascontiguousarray, self._output)
+        save_file({"weights": weights, "bias": bias}, folder / OUTPUT_LAYER)
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        stored = load_file(folder / OUTPUT_LAYER)
+        self._output = stored["weights"], stored["bias"]
