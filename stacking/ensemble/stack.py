@@ -99,19 +99,17 @@ class Stack(Method[StackOptions]):
             log.warning(
                 "The meta-classifier learns from in-sample scores, so it will trust members that memorise."
             )
-            self._rows, self._member_scores = np.arange(len(train)), self.member_scores(column(train, "text"))
+            self._rows, self._raw = np.arange(len(train)), self.member_scores(column(train, "text"))
         else:
             self._texts = column(train.select(self._rows), "text")
-            self._member_scores = self._members_held_out(self._texts, self._rows)
+            self._raw = self._members_held_out(self._texts, self._rows)
         truth = self.label_numbers(train)[self._rows]
         if unseen := [label for number, label in enumerate(self.labels) if number not in truth]:
             log.warning(
                 "No writer of %s could be held out, so the stack may seldom say so.", ", ".join(unseen)
             )
-        self.meta = fit_meta(self._member_scores, truth, self._forms, options, seed)
-        self._held_out_meta = HeldOutMeta(
-            self._member_scores, truth, groups[self._rows], self._forms, options, seed
-        )
+        self.meta = fit_meta(self._raw, truth, self._forms, options, seed)
+        self._held_out_meta = HeldOutMeta(self._raw, truth, groups[self._rows], self._forms, options, seed)
 
     def _inner_folds(self, labels: list[str], groups: np.ndarray) -> np.ndarray:
         options, seed = self.options, self.context.seed
@@ -129,7 +127,7 @@ class Stack(Method[StackOptions]):
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
         places = np.searchsorted(self._rows, rows)
-        raw = self._member_scores[places]
+        raw = self._raw[places]
         # Whole training texts were scored for the meta-classifier already. Excerpts of them were not.
         new = [number for number, text in enumerate(texts) if text != self._texts[places[number]]]
         raw[new] = self._members_held_out([texts[number] for number in new], rows[new])

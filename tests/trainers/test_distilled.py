@@ -9,7 +9,7 @@ from transformers import pipeline
 import nativelang
 from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
-from nativelang.stacking.linear.ngram import Ngram
+from nativelang.stacking.linear.ridge import Ngram
 from nativelang.trainers.tokenization import TextSplitter
 from nativelang.trainers.train_distil import soft_targets
 
