@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from nativelang.core.errors import InputError
 from nativelang.core.extras import naming_extras
 from nativelang.core.version import VERSION as __version__
+from nativelang.methods import registry as _registry
 
 if TYPE_CHECKING:
     from nativelang.api import compare, cross_validate, evaluate, run, train, tune
@@ -25,6 +26,30 @@ __all__ = [
     "train",
     "tune",
 ]
+
+# Our own methods. Each is imported only when it is used.
+_registry.METHODS |= {
+    "ngram": "nativelang.stacking.linear.ridge:Ngram",
+    "naive-bayes": "nativelang.stacking.linear.baselines:NaiveBayes",
+    "svm": "nativelang.stacking.linear.baselines:Svm",
+    "mlp": "nativelang.stacking.linear.baselines:Mlp",
+    "ridge": "nativelang.stacking.linear.ridge:Ridge",
+    "stack": "nativelang.stacking.ensemble.stack:Stack",
+    "best": "nativelang.stacking.ensemble.stack:Best",
+    "classifier": "nativelang.trainers.train_cls:Classifier",
+    "distilled": "nativelang.trainers.train_distil:Distilled",
+    "multi-lm": "nativelang.trainers.train_lm:MultiLM",
+    "probe": "nativelang.trainers.probe:Probe",
+    "adversarial": "nativelang.trainers.train_dann:Adversarial",
+    "llm": "nativelang.llm.method:Llm",
+}
+_registry.TRANSFORMER_OPTIONS |= {
+    "classifier": "nativelang.trainers.options:ClassifierOptions",
+    "distilled": "nativelang.trainers.options:DistilledOptions",
+    "multi-lm": "nativelang.trainers.options:MultiLMOptions",
+    "probe": "nativelang.trainers.options:ProbeOptions",
+    "adversarial": "nativelang.trainers.options:AdversarialOptions",
+}
 
 # Imported on first use, so that the command line starts without numpy or datasets.
 _HOMES = {"Identifier": "identifier", "Prediction": "identifier", "load_corpus": "dataset_scripts.load"}

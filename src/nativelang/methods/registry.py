@@ -19,30 +19,10 @@ if TYPE_CHECKING:
 DEFAULT_METHOD = "ngram"
 ENTRY_POINTS = "nativelang.methods"
 
-METHODS = {
-    "ngram": "nativelang.stacking.linear.ridge:Ngram",
-    "naive-bayes": "nativelang.stacking.linear.baselines:NaiveBayes",
-    "svm": "nativelang.stacking.linear.baselines:Svm",
-    "mlp": "nativelang.stacking.linear.baselines:Mlp",
-    "ridge": "nativelang.stacking.linear.ridge:Ridge",
-    "stack": "nativelang.stacking.ensemble.stack:Stack",
-    "best": "nativelang.stacking.ensemble.stack:Best",
-    "classifier": "nativelang.trainers.train_cls:Classifier",
-    "distilled": "nativelang.trainers.train_distil:Distilled",
-    "multi-lm": "nativelang.trainers.train_lm:MultiLM",
-    "probe": "nativelang.trainers.probe:Probe",
-    "adversarial": "nativelang.trainers.train_dann:Adversarial",
-    "llm": "nativelang.llm.method:Llm",
-}
-# The modules of these methods import torch, so their options stand apart, in trainers/options.py.
-_TRANSFORMER_OPTIONS = {
-    "classifier": "ClassifierOptions",
-    "distilled": "DistilledOptions",
-    "multi-lm": "MultiLMOptions",
-    "probe": "ProbeOptions",
-    "adversarial": "AdversarialOptions",
-}
-_WRAP_ESTIMATOR = "nativelang.stacking.estimator:estimator_method"
+# Our methods, as module:name. They live in higher layers, so `nativelang/__init__.py` fills these in.
+METHODS: dict[str, str] = {}
+# The options of those whose modules import torch.
+TRANSFORMER_OPTIONS: dict[str, str] = {}
 
 
 @cache
@@ -63,8 +43,11 @@ def is_registered(name: object) -> bool:
 def _as_method(found: Any) -> type[Method]:
     from nativelang.methods.contract import Method
 
-    is_method = isinstance(found, type) and issubclass(found, Method)
-    return found if is_method else resolve_name(_WRAP_ESTIMATOR)(found)
+    if isinstance(found, type) and issubclass(found, Method):
+        return found
+    from nativelang.methods.estimator import estimator_method
+
+    return estimator_method(found)
 
 
 def _imported(reference: str) -> Any:
@@ -81,7 +64,7 @@ def method_class(name: str) -> type[Method]:
     """A registered method. A saved model names its method, and must not choose any other code to run."""
     if name in METHODS:
         # A transformer may first miss a library of [train], which alone would not be enough for it.
-        with naming_extras("transformers" if name in _TRANSFORMER_OPTIONS else None):
+        with naming_extras("transformers" if name in TRANSFORMER_OPTIONS else None):
             return resolve_name(METHODS[name])
     if not is_registered(name):
         raise InputError(f"There is no method {name!r}. {suggest(name, method_names())}")
@@ -102,8 +85,8 @@ def chosen_method_class(method: Any) -> type[Method]:
 
 def options_class(name: str) -> type[MethodOptions]:
     """The dataclass of a registered method's options, found without importing torch."""
-    if name in _TRANSFORMER_OPTIONS:
-        return resolve_name(f"nativelang.trainers.options:{_TRANSFORMER_OPTIONS[name]}")
+    if name in TRANSFORMER_OPTIONS:
+        return resolve_name(TRANSFORMER_OPTIONS[name])
     return method_class(name).options_class
 
 

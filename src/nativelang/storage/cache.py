@@ -19,7 +19,6 @@ PARTS = {
     "probe": (("probe",), "the probe's readings of texts"),
     "replies": (("replies",), "answers of large language models"),
     "models": (("models",), "ready models that were built"),
-    "code": (("machine-code",), "the compiled loops of the n-gram models"),
 }
 DAYS_KEPT = 7
 _EXPIRING = ("corpora", "probe", "replies")
@@ -30,7 +29,7 @@ _OUR_NAME = re.compile(
     r"""(\.lock-|\.partial-)?  # what a killed writer leaves
     ( ([0-9a-f]{24}|[0-9a-f]{32}) (_builder|_\d+_of_\d+)?
       (\.(arrow|crc|json|safetensors|lock|incomplete|incomplete_info|deleted))*
-    | .*_[0-9a-f]{24}\.lock | \w+-[0-9a-f]{32}\.o | nativelang-texts-.* )""",
+    | .*_[0-9a-f]{24}\.lock | nativelang-texts-.* )""",
     re.VERBOSE,
 )
 _RECORD = ".made-by-nativelang"
