@@ -40,7 +40,7 @@ from nativelang.storage.files import new_folder
 from nativelang.storage.manifest import (
     MANIFEST,
     Manifest,
-    TrainingRecord,
+    TrainingSummary,
     damaged,
     read_manifest,
     write_manifest,
@@ -86,7 +86,7 @@ class Identifier:
     method: Method
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     calibration: Calibration = field(default_factory=Calibration)
-    training: TrainingRecord = field(default_factory=TrainingRecord)
+    training: TrainingSummary = field(default_factory=TrainingSummary)
     familiarity: Familiarity | None = None
     history: History = field(default_factory=History)
 

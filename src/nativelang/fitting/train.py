@@ -29,7 +29,7 @@ from nativelang.metrics.score_files import score_tables
 from nativelang.metrics.summary import quick_metrics
 from nativelang.model_cards.history import History
 from nativelang.splits.overlap import join_writers
-from nativelang.storage.manifest import MANIFEST, TrainingRecord
+from nativelang.storage.manifest import MANIFEST, TrainingSummary
 from nativelang.storage.resuming import start_run
 from nativelang.text.masking import can_mask
 
@@ -130,10 +130,10 @@ def _new_method(documents: Documents, plan: Plan, context: Context) -> Method:
     return plan.method_class(labels, plan.method_options, context)
 
 
-def _describe(documents: Documents, method: Method, extra: Extra | None) -> TrainingRecord:
+def _describe(documents: Documents, method: Method, extra: Extra | None) -> TrainingSummary:
     """What is known of a model before it is trained."""
     authors, corpora = column(documents, "author"), sorted(set(column(documents, "corpus")))
-    training: TrainingRecord = {
+    training: TrainingSummary = {
         "seed": method.context.seed,
         "data_digest": data_digest(documents),
         "corpora": corpora,
@@ -189,7 +189,7 @@ def _learn(
     main: Method,
     data: _Prepared,
     plan: Plan,
-    training: TrainingRecord,
+    training: TrainingSummary,
     extra: Extra | None,
     guessed: Documents | None = None,
 ) -> Identifier:

@@ -20,6 +20,7 @@ from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import train
 from nativelang.identifier import Identifier
 from nativelang.metrics.summary import measure_accuracy
+from nativelang.model_cards.history import CARD
 from nativelang.ready.catalog import MODELS, SHIPPED
 from nativelang.recipes.corpora import Corpora, corpus_paths
 from nativelang.recipes.recipe import read_recipe
@@ -27,7 +28,7 @@ from nativelang.splits.authors import author_groups
 from nativelang.splits.sampling import rows_where
 from nativelang.storage.cache import cache_folder, record_made
 from nativelang.storage.files import work_folder
-from nativelang.storage.manifest import MANIFEST
+from nativelang.storage.manifest import MANIFEST, read_manifest
 
 RECIPES = Path(__file__).parents[3] / "recipes" / "ready"
 
@@ -83,4 +84,5 @@ def build(name: str, data: Sequence[str], out: Path, again: bool) -> None:
             model = _of_learners(name, data[0] if data else f"{name}:{_downloaded(name)}")
         model.save_pretrained(out, overwrite=again)
         if out.parent == cache_folder("models"):
-            record_made(out, filter(Path.is_file, [*out.rglob("*"), *work_folder(out).glob("*")]))
+            written = [out / file for file in (MANIFEST, CARD, *read_manifest(out).files)]
+            record_made(out, filter(Path.is_file, [*written, *work_folder(out).glob("*")]))

@@ -16,7 +16,7 @@ MANIFEST = "nativelang.json"
 CHECKPOINT_RECORD = "masked_lm.json"  # what trainers/train_mlm.py writes beside a checkpoint
 
 
-class TrainingRecord(TypedDict, total=False):
+class TrainingSummary(TypedDict, total=False):
     """How a model was trained. A key is left out where it does not apply."""
 
     seed: int
@@ -47,7 +47,7 @@ class Manifest:
     options: dict[str, Any]
     preprocessing: dict[str, Any]
     calibration: dict[str, Any]
-    training: TrainingRecord = field(default_factory=TrainingRecord)
+    training: TrainingSummary = field(default_factory=TrainingSummary)
     versions: dict[str, str] = field(default_factory=dict)
     # The size in bytes of each file that the method needs, by relative path.
     files: dict[str, int] = field(default_factory=dict)
