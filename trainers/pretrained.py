@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from transformers.activations import NewGELUActivation
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from nativelang.core.errors import InputError, causes, first_line, is_full_disk
+from nativelang.core.extras import require
 from nativelang.storage.hub import Reference, explain_hub_error, pinned_checkpoint
 from nativelang.storage.manifest import check_checkpoint
 from nativelang.trainers.hardware import compute_dtype, device, quiet
@@ -86,10 +86,7 @@ def load_tokenizer(checkpoint: str | Path) -> PreTrainedTokenizerBase:
 
 
 def _in_four_bits(precision: Precision) -> dict[str, Any]:
-    if not find_spec("bitsandbytes"):
-        raise InputError(
-            'four_bit needs bitsandbytes. In nativelang\'s folder, run: pip install ".[four-bit]"'
-        )
+    require("bitsandbytes")
     config = BitsAndBytesConfig(
         load_in_4bit=True,
         bnb_4bit_quant_type="nf4",

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nativelang.core.errors import InputError
-from nativelang.core.extras import naming_extras
+from nativelang.core.extras import require
 from nativelang.core.version import VERSION as __version__
 from nativelang.methods import registry as _registry
 
@@ -55,10 +55,11 @@ _registry.TRANSFORMER_OPTIONS |= {
 _HOMES = {"Identifier": "identifier", "Prediction": "identifier", "load_corpus": "dataset_scripts.load"}
 
 
-@naming_extras()
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'nativelang' has no attribute {name!r}")
+    if name not in _HOMES:
+        require("datasets")
     return getattr(import_module(f"nativelang.{_HOMES.get(name, 'api')}"), name)
 
 

@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 
 from nativelang.core.display import printable, printable_lines
 from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
-from nativelang.core.extras import MissingLibrary, naming_extras
+from nativelang.core.extras import MissingLibrary, naming_extras, require
 from nativelang.core.progress import is_main_process, log, print_note, world_size
 from nativelang.core.version import VERSION
 from nativelang.storage.cache import remove_expired
@@ -37,6 +37,7 @@ COMMANDS = {
     "serve": ("serve", "label texts in your browser, or over HTTP"),
     "cache": ("models", "show or empty the cache, which holds copies of your texts"),
 }
+_WITHOUT_TRAIN = ("predict", "serve", "models", "push", "cache")  # the commands that need no [train]
 
 
 class _Notes(logging.Handler):
@@ -118,6 +119,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def _run(argv: list[str]) -> int | None:
     args = _parse(argv)
+    if args.command not in _WITHOUT_TRAIN:
+        require("datasets")  # or a smaller extra, which is not enough, might be named first
     if getattr(args, "devices", 1) > 1 and world_size() == 1:
         from nativelang.cli.launch import launch
 
