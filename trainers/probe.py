@@ -14,7 +14,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.progress import track
 from nativelang.methods.contract import HeldOutPlan, Method
 from nativelang.methods.pieces import PieceScores
-from nativelang.methods.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
+from nativelang.methods.ridge_solver import MAX_EXACT_ROWS, tuned_ridge
 from nativelang.splits.authors import author_groups
 from nativelang.storage.cache import cache_folder
 from nativelang.storage.files import read_json, write_json
@@ -78,11 +78,7 @@ class Probe(Method[ProbeOptions]):
         if len(train) <= MAX_EXACT_ROWS:
             self._gram = gram = dense_kernel(self._matrix, self._matrix)
             first = 0.05 if self.options.reads == "covariance" else 0.2
-            self._ridge = (
-                DualRidge(gram, targets, penalty)
-                if penalty
-                else tuned_ridge(gram, targets, self._groups, first)
-            )
+            self._ridge = tuned_ridge(gram, targets, self._groups, first, penalty)
             dual = self._ridge.dual
         else:
             dual = iterative_dual(self._matrix, targets, penalty or _LARGE_DATA_PENALTY)

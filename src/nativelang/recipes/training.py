@@ -24,7 +24,9 @@ from nativelang.core.options import checkpoints
 from nativelang.core.progress import is_main_process, wait_for_everyone, world_size
 from nativelang.core.version import library_versions
 from nativelang.dataset_scripts.cache import files_digest, package_digest
+from nativelang.evaluation import tune
 from nativelang.evaluation.cross_validate import fit_and_score
+from nativelang.evaluation.tune import agreed
 from nativelang.fitting.calibrate import calibration_sample
 from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import check_corpora, fit
@@ -36,15 +38,6 @@ from nativelang.stacking.ensemble.held_out import NEVER, MemberJob, Trained, tra
 from nativelang.storage.files import new_file, read_json
 from nativelang.storage.resuming import digest
 from nativelang.text.preprocessing import Preprocessing
-
-
-def agreed(value: Any) -> Any:
-    """The main process's value. Processes that looked at the disk for themselves could disagree."""
-    if world_size() == 1:
-        return value
-    from nativelang.trainers.common.hardware import from_main_process
-
-    return from_main_process(value)
 
 
 def _work_name(options: Any, *inputs: Any) -> str:
@@ -104,8 +97,6 @@ def _final_plan(draw: Draw, scratch: Path) -> tuple[Plan, dict[str, Any]]:
         system = replace(system, plan=system.plan.with_options(model=str(_pretrained(draw))))
     if not system.search:
         return system.plan, {}
-    from nativelang.evaluation import tune
-
     plan, out = system.unsearched(), scratch / "search"
     if not agreed((out / tune.RESULT).exists()):
         space, target = tune.search_space(plan, system.search), split.target and split.target.documents

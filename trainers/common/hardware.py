@@ -1,1 +1,0 @@
-from nativelang.trainers.hardware import from_main_process as from_main_process
