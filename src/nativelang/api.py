@@ -57,8 +57,8 @@ def _read_settings(function: str, has_target: bool, **settings: Any) -> tuple[Da
     if unknown := [name for name in settings if name not in known]:
         raise InputError(f"{function} has no option {unknown[0]!r}. {suggest(unknown[0], known)}")
     of_plan = {key: settings.pop(key) for key in PLAN_KEYS if key in settings}
-    reading = build_options(DataOptions, settings, function)
-    return reading, make_plan(reading, has_target, **of_plan)
+    data_options = build_options(DataOptions, settings, function)
+    return data_options, make_plan(data_options, has_target, **of_plan)
 
 
 @naming_extras()
@@ -93,14 +93,14 @@ def train(
     Example:
         >>> model = train("essays.xlsx", "svm", mask=True, min_authors=20)
     """
-    reading, plan = _read_settings("train", target is not None, method=method, **settings)
+    data_options, plan = _read_settings("train", target is not None, method=method, **settings)
     folder, overwrite = _new_folder(out, MANIFEST, overwrite, resume)
     if folder:
         check_savable(plan.method_name)
         check_no_examples(plan.method_options)
     with caching_texts(keep=folder is not None):
-        documents, more = load_with_extra(data, extra, calibrate_on, reading, "train", plan)
-        unlabelled = load_target(target, reading)
+        documents, more = load_with_extra(data, extra, calibrate_on, data_options, "train", plan)
+        unlabelled = load_target(target, data_options)
     return train_model(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
 
 
@@ -133,11 +133,11 @@ def cross_validate(
     Example:
         >>> cross_validate("essays.xlsx", folds=10).metrics["accuracy"]
     """
-    reading, plan = _read_settings("cross_validate", target is not None, method=method, **settings)
+    data_options, plan = _read_settings("cross_validate", target is not None, method=method, **settings)
     folder, overwrite = _new_folder(out, METRICS, overwrite, resume)
     with caching_texts(keep=folder is not None):
-        documents, more = load_with_extra(data, extra, calibrate_on, reading, "cv", plan)
-        unlabelled = load_target(target, reading)
+        documents, more = load_with_extra(data, extra, calibrate_on, data_options, "cv", plan)
+        unlabelled = load_target(target, data_options)
     if folds_file is None:
         documents, fold_of = make_folds(documents, folds, plan.seed)
     else:
@@ -187,7 +187,7 @@ def tune(
 
     has_checkpoint = "model" in (settings.get("options") or {})
     method = method or ("classifier" if has_checkpoint else DEFAULT_METHOD)
-    reading, plan = _read_settings("tune", target is not None, method=method, **settings)
+    data_options, plan = _read_settings("tune", target is not None, method=method, **settings)
     if isinstance(plan.method_options, NeuralOptions) and not (trials or has_checkpoint):
         raise InputError(
             f"Each of {_TRIALS} trials would fine-tune {plan.method_options.model}, which can take hours. "
@@ -195,7 +195,7 @@ def tune(
         )
     space, folder = search.search_space(plan, ranges), Path(out).expanduser()
     overwrite = check_run(folder, search.RESULT, resume, overwrite)
-    documents, unlabelled = load_documents(data, reading, "train"), load_target(target, reading)
+    documents, unlabelled = load_documents(data, data_options, "train"), load_target(target, data_options)
     return search.tune(
         documents, plan, space, trials or _TRIALS, folder, unlabelled, resume=resume, overwrite=overwrite
     )
@@ -239,18 +239,18 @@ def evaluate(
     if mask and identifier.destinations:
         identifier = identifier.masking()
     cleaning = identifier.preprocessing.cleaning
-    reading = build_options(DataOptions, {"cleaning": cleaning} | data_flags, "evaluate")
-    if reading.cleaning != cleaning:
+    data_options = build_options(DataOptions, {"cleaning": cleaning} | data_flags, "evaluate")
+    if data_options.cleaning != cleaning:
         raise InputError(f"The model cleans its texts with the preset {cleaning}. Leave --cleaning out.")
     adaptation = Adaptation(adapt or "shift", None if target_mix is None else dict(target_mix))
     folder, _ = _new_folder(out, METRICS, overwrite)
     with caching_texts(keep=folder is not None):
-        documents, prepared = load_with_rest(data, reading, "evaluate")
+        documents, prepared = load_with_rest(data, data_options, "evaluate")
     documents, details = leave_out_seen(identifier, documents, prepared)
     identifier = identifier.with_candidates(column(documents, "label"))
     if target is not None or adapt or adaptation.mix:
-        identifier = adapt_model(identifier, load_target(target, reading) or documents, adaptation)
-    details["splits"] = about_protocol(reading) if reading.protocol else None
+        identifier = adapt_model(identifier, load_target(target, data_options) or documents, adaptation)
+    details["splits"] = about_protocol(data_options) if data_options.protocol else None
     result = measure_model(identifier, documents, mask, **details)
     if folder:
         result.save(folder, overwrite=overwrite)
@@ -327,7 +327,7 @@ def run(
 
     rows, columns = ([names] if isinstance(names, str) else names for names in (row, column))
     chosen = read_recipe(recipe if isinstance(recipe, Mapping) else Path(recipe).expanduser(), seed)
-    chosen = with_checkpoints(select(chosen, rows, columns, protocol), checkpoint or {})
+    chosen = with_checkpoints(select(chosen, rows, columns, protocol), dict(checkpoint or {}))
     chosen = as_smoke_run(chosen) if smoke else chosen
     with TemporaryDirectory() as scratch, caching_texts(keep=out is not None):
         folder = Path(out or Path(scratch, "table")).expanduser()

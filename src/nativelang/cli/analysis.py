@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nativelang.analysis.audit import Audit
 
 _AUDIT_FORMAT = 1
+_ONE_COLUMN = {"action": "append", "type": str, "metavar": "COLUMN"}  # a header may hold a comma
 
 
 def audit_flags(parser: ArgumentParser) -> None:
@@ -62,26 +63,18 @@ def audit(args: Namespace) -> None:
             partial.write_text("\n".join(rule_lines(result.labels)) + "\n", "utf-8")
         log.info("Wrote %s. Edit it, and then add --merge-labels %s to any command.", rules, rules)
     if args.json:
-        print(
-            json.dumps(
-                {
-                    "format_version": _AUDIT_FORMAT,
-                    "counts": result.counts,
-                    "findings": [asdict(finding) for finding in result.findings],
-                },
-                indent=1,
-            )
-        )
+        report = {"counts": result.counts, "findings": [asdict(finding) for finding in result.findings]}
+        print(json.dumps({"format_version": _AUDIT_FORMAT, **report}, indent=1))
     else:
         print(*map(printable, _audit_lines(result)), sep="\n")
 
 
 def contrast_options(args: Namespace) -> tuple[MarkerOptions, DataOptions]:
     """For `markers` and `errors`, which both compare each L1's writers with the rest."""
-    reading, within = flags.data_options(args).controlling_for(args.within or ())
-    return flags.read_options(
-        args, MarkerOptions, within=within, domain_columns=reading.domain_column
-    ), reading
+    data_options, within = flags.data_options(args).controlling_for(args.within or ())
+    domain = data_options.domain_column
+    options = flags.read_options(args, MarkerOptions, within=within, domain_columns=domain)
+    return options, data_options
 
 
 def _print_surest(direction: str, names: Sequence[str]) -> None:
@@ -91,30 +84,29 @@ def _print_surest(direction: str, names: Sequence[str]) -> None:
 
 def markers_flags(parser: ArgumentParser) -> None:
     flags.add_out_flags(parser, "the folder for markers.html, markers.xlsx and markers.json")
-    flags.add_options(parser, MarkerOptions)
+    flags.add_options(parser, MarkerOptions, within=_ONE_COLUMN)
     flags.add_data(parser)
 
 
 def markers(args: Namespace) -> None:
     from nativelang.analysis.markers import DATA, find_markers, leading, write_markers
 
-    options, reading = contrast_options(args)
+    options, data_options = contrast_options(args)
     check_new_folder(args.out, args.overwrite, DATA)
-    result = find_markers(load_documents(args.data, reading, "cv"), options)
+    result = find_markers(load_documents(args.data, data_options, "cv"), options)
     write_markers(result, args.out, args.overwrite)
     for label, writers in result.writers.items():
         count = sum(marker.label == label for marker in result.found)
         print(printable(f"{label}: {count:,} marker(s), from {writers:,} writers"))
         for direction in ("overuse", "underuse"):
-            _print_surest(
-                f"{direction:<8}", [one.feature for one in leading(result.found, label, direction)[:4]]
-            )
+            surest = leading(result.found, label, direction)[:4]
+            _print_surest(f"{direction:<8}", [marker.feature for marker in surest])
     print(f"The results are in {args.out}. Open markers.html there in a browser, or markers.xlsx.")
 
 
 def errors_flags(parser: ArgumentParser) -> None:
     flags.add_out_flags(parser, "the folder for errors.html, errors.xlsx and errors.json")
-    flags.add_options(parser, MarkerOptions)
+    flags.add_options(parser, MarkerOptions, within=_ONE_COLUMN)
     flags.add_data(parser, "fce:PATH, or M2 files or their folder, and a table of their L1s")
 
 
@@ -122,9 +114,9 @@ def errors(args: Namespace) -> None:
     from nativelang.analysis.error_annotations import read_annotated
     from nativelang.analysis.error_profiles import ABOUT, find_profiles, write_profiles
 
-    options, reading = contrast_options(args)
+    options, data_options = contrast_options(args)
     check_new_folder(args.out, args.overwrite, ABOUT)
-    profiles = find_profiles(read_annotated(args.data, reading), options)
+    profiles = find_profiles(read_annotated(args.data, data_options), options)
     write_profiles(profiles, args.out, args.overwrite)
     for label, writers in profiles.writers.items():
         own = [error for error in profiles.found if error.label == label and error.direction]

@@ -5,16 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from nativelang.answers import verdict
 from nativelang.answers.explanation import CLAIMS
-from nativelang.answers.verdict import (
-    FIELDS,
-    Prediction,
-    PredictSettings,
-    doubt_sentence,
-    leaders,
-    ranked,
-    ratio_in_words,
-)
+from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings
 from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.progress import log
 from nativelang.identifier import Identifier
@@ -70,7 +63,7 @@ class OutputColumns:
         if prediction.explanation:
             row["explanation"] = asdict(prediction.explanation)
         if self.top and prediction.probabilities:
-            row["probabilities"] = dict(ranked(prediction)[: self.top])
+            row["probabilities"] = dict(verdict.ranked(prediction)[: self.top])
         if record and record.problem:
             row["problem"] = record.problem
         return self._cells(record) | row if record and self.own else row
@@ -83,15 +76,15 @@ class OutputColumns:
 
     def extra_cells(self, prediction: Prediction) -> dict[str, str]:
         cells = {name: _in_a_cell(getattr(prediction, name)) for name in self.extras}
-        return cells | (
-            {"likelihood_ratio": ratio_in_words(prediction)} if "likelihood_ratio" in cells else {}
-        )
+        if "likelihood_ratio" in cells:
+            cells["likelihood_ratio"] = verdict.ratio_in_words(prediction)
+        return cells
 
     @cached_property
     def _flat_fields(self) -> list[str]:
         return [name for name in self.fields if name not in ("probabilities", *(self.own or {}).values())]
 
-    @property
+    @cached_property
     def probability_header(self) -> list[str]:
         """A column per L1, or two for each place with `top`."""
         if self.top:
@@ -100,24 +93,26 @@ class OutputColumns:
         return [f"{label} (L1)" if label in (*self.fields, "problem") else label for label in self.labels]
 
     def flat_header(self) -> list[str]:
-        own = (self.own or {}).values()
-        return [*own, *self._flat_fields, *self.probability_header, *["problem"] * self.problem]
+        header = [*(self.own or {}).values(), *self._flat_fields, *self.probability_header]
+        return [*header, "problem"] if self.problem else header
 
     def flat_row(self, prediction: Prediction, record: Record) -> list[Any]:
         row = {
-            name: doubt_sentence(prediction) if name == IN_WORDS else getattr(prediction, name)
+            name: verdict.doubt_sentence(prediction) if name == IN_WORDS else getattr(prediction, name)
             for name in self._flat_fields
         }
         if row.get("label_set"):
             row["label_set"] = ", ".join(row["label_set"])
         if prediction.explanation:
             row["explanation"] = prediction.explanation.summary()
+        numbers: list[Any]
         if self.top:
-            places = [*leaders(prediction), *[(None, None)] * len(self.labels)]
-            numbers = [cell for pair in places[: min(self.top, len(self.labels))] for cell in pair]
+            numbers = [cell for pair in verdict.leaders(prediction)[: self.top] for cell in pair]
+            numbers += [None] * (len(self.probability_header) - len(numbers))
         else:
-            numbers = [*map((prediction.probabilities or {}).get, self.labels)]
-        return [*self._cells(record).values(), *row.values(), *numbers, *[record.problem] * self.problem]
+            numbers = [(prediction.probabilities or {}).get(label) for label in self.labels]
+        cells = [*self._cells(record).values(), *row.values(), *numbers]
+        return [*cells, record.problem] if self.problem else cells
 
 
 def _notes_on_settings(identifier: Identifier, settings: PredictSettings, by_author: bool) -> list[str]:
