@@ -34,7 +34,7 @@ from nativelang.storage.cache import caching_texts
 from nativelang.storage.files import work_folder
 from nativelang.storage.manifest import MANIFEST
 from nativelang.storage.resuming import check_run
-from nativelang.trainers.common.options import NeuralOptions
+from nativelang.trainers.options import NeuralOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame

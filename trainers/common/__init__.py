@@ -1,1 +1,0 @@
-"""Old import paths, until their last callers have moved."""

@@ -1,1 +1,0 @@
-from nativelang.trainers.options import NeuralOptions as NeuralOptions
