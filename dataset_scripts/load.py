@@ -34,7 +34,7 @@ _OneData: TypeAlias = Union[str, os.PathLike, "DataFrame", "Dataset", Mapping[st
 Data: TypeAlias = _OneData | Sequence[_OneData]
 Purpose = Literal["train", "evaluate", "cv", "target", "extra", "predict"]
 
-# What each purpose takes from data that has splits: the first choice that the data can meet.
+# The splits that each purpose takes, in order of preference.
 _HELD_OUT = (["test"], ["validation"])
 _USUAL: dict[str, tuple[list[str], ...]] = {
     "train": (["train"],),
@@ -53,12 +53,15 @@ def is_user_file(source: str) -> bool:
 
 @naming_extras()
 def load_corpus(data: Data, **options: Any) -> DatasetDict:
-    """Cleaned documents by split.
+    """Read, clean and split data, as in `load_corpus("essays.csv", min_authors=5)["train"]`.
 
-    `data` is a table's or folder's path, a Hub dataset's id, `corpus:PATH`, a DataFrame, a Dataset, a
-    DatasetDict, a dict of columns or a list of dicts. A list of paths, DataFrames and Datasets mixes them.
-    The options are the data flags of the command line, with underscores. Data that has no splits
-    is all in "train".
+    Args:
+        data: A table's or folder's path, a Hub dataset's id, `corpus:PATH`, a DataFrame, a Dataset, a
+            DatasetDict, a dict of columns or a list of dicts. A list of paths and tables mixes them.
+        **options: The data flags of the command line, with underscores.
+
+    Returns:
+        The documents of each split. Data that has no splits is all in "train".
     """
     from datasets import DatasetDict
 
@@ -97,7 +100,7 @@ class _Alongside(DataOptions):
 def load_alongside(
     data: Any, reading: DataOptions, purpose: Purpose, writers: Iterable[str | None] = ()
 ) -> Dataset:
-    """A target or extra data. The columns named for the training data serve here too, if they fit.
+    """Load a target or extra data, with as many of the training data's column options as fit it.
 
     A column that holds some of the training data's `writers` is that of the authors, whatever its header.
     """
@@ -120,7 +123,7 @@ def load_alongside(
 
 
 def load_with_rest(data: Data, options: DataOptions, purpose: Purpose) -> tuple[Dataset, Prepared]:
-    """What `load_documents` gives, and then all the rows with their splits."""
+    """The documents of `load_documents`, and all the prepared rows that they were taken from."""
     from nativelang.dataset_scripts.prepare.pipeline import prepare
 
     sources, asked = as_sources(data), asked_splits(options)
@@ -156,7 +159,7 @@ def asked_splits(options: DataOptions) -> list[str]:
 def _choose(
     prepared: Prepared, sources: Sequence[Source], asked: list[str], usual: Sequence[list[str]]
 ) -> np.ndarray:
-    """A mask of the rows to use. Each source's share is said aloud."""
+    """A mask of the rows to use. Logs what is taken from each source."""
     import numpy as np
 
     sides, options = prepared.sides, prepared.options

@@ -12,8 +12,8 @@ from nativelang.core.progress import log
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, Corpus, find_corpus
 from nativelang.readers.folders import TEXT_SUFFIXES
 from nativelang.readers.memory import is_splits, is_table, table_name
+from nativelang.readers.records import TABLE_SUFFIXES, table_files
 from nativelang.readers.streams import plain_suffix
-from nativelang.readers.tables import TABLE_SUFFIXES, table_files
 from nativelang.storage.hub import Reference, hub_reference
 
 EXPORT_MANIFEST = "export.json"

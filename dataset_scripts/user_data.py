@@ -24,9 +24,8 @@ from nativelang.readers import Columns, Record, read_records
 from nativelang.readers.columns import header_key, peek
 from nativelang.readers.folders import walk
 from nativelang.readers.memory import memory_table
-from nativelang.readers.records import corpus_name, table_records
+from nativelang.readers.records import corpus_name, table_files, table_records
 from nativelang.readers.streams import damaged
-from nativelang.readers.tables import table_files
 from nativelang.storage.files import read_json
 from nativelang.storage.hub import Reference, hub_errors_explained
 

@@ -131,7 +131,9 @@ def choose_labels(
         mask, others = of_shared_labels(rows, origin)
         rows, origin = narrow(mask, f"of L1s that some DATA lacks ({others})")
     if options.min_authors:
-        counts = author_counts(rows)
+        labels, names = column_codes(rows, "label")
+        of_authors = np.unique([labels, author_groups(rows)], axis=1)[0]
+        counts = Counter(names[label] for label in of_authors if label >= 0)
         rare = ", ".join(
             f"{name} {count}" for name, count in sorted(counts.items()) if count < options.min_authors
         )
@@ -156,10 +158,3 @@ def labels_mask(documents: Dataset, wanted: Sequence[str]) -> np.ndarray:
         if key not in present and normalise_label(label) not in LANGUAGES:
             raise InputError(f"The data has no L1 {label!r}. {suggest(label, sorted(present.values()))}")
     return rows_where(documents, "label", lambda label: label.casefold() in keys)
-
-
-def author_counts(documents: Dataset) -> Counter[str]:
-    """The number of writers of each L1."""
-    labels, names = column_codes(documents, "label")
-    pairs = np.unique([labels, author_groups(documents)], axis=1)
-    return Counter(names[label] for label in pairs[0] if label >= 0)

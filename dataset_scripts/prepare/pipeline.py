@@ -21,7 +21,7 @@ from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare import labelling, steps
 from nativelang.dataset_scripts.prepare.steps import join_texts
 from nativelang.dataset_scripts.user_data import UserFiles, UserTables, card_parts, hub_tables
-from nativelang.readers.tables import table_files
+from nativelang.readers.records import table_files
 from nativelang.splits.folds import save_split_list
 from nativelang.splits.overlap import find_leaks, overlap_with, report_leaks
 from nativelang.splits.protocols import (

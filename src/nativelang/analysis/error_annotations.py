@@ -20,8 +20,8 @@ from nativelang.dataset_scripts.locations import InMemory, locate
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.pipeline import builder_for
 from nativelang.readers.folders import walk
+from nativelang.readers.records import TABLE_SUFFIXES, open_table
 from nativelang.readers.streams import plain_suffix, read_lines
-from nativelang.readers.tables import TABLE_SUFFIXES, open_table
 from nativelang.storage.cache import caching_texts
 
 _CUTTING = ("first_words", "join_words", "chunk_sentences", "join_authors")

@@ -20,7 +20,7 @@ from nativelang.methods.pieces import ScoreKind
 from nativelang.metrics.score_files import ROW_SCHEMA, ScoreTable, is_score_file, join_tables, read_scores
 from nativelang.readers.columns import Columns, Row, Table, header_key
 from nativelang.readers.memory import is_table, memory_table, table_name
-from nativelang.readers.tables import open_table
+from nativelang.readers.records import open_table
 from nativelang.splits.authors import number_groups, split_authors
 
 SCORES = "scores.parquet"

@@ -26,8 +26,7 @@ from nativelang.prediction.shards import ShardFolder, cut_shards, write_shard
 from nativelang.readers import Columns, Record, read_handed_in
 from nativelang.readers.folders import folder_files
 from nativelang.readers.parquet import parquet_table
-from nativelang.readers.records import table_records
-from nativelang.readers.tables import open_table, table_names
+from nativelang.readers.records import open_table, table_names, table_records
 from nativelang.storage.files import remove_partials
 
 _SHARDS_PER_PART = 10**9  # a shard is numbered by its part, and then within it
