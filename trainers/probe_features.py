@@ -142,8 +142,8 @@ class Covariance(FeatureExtractor):
 
     def _root(self, activations: Tensors) -> torch.Tensor:
         states = normalize(whitened("state", _normalised(activations["middle"]), self.statistics), dim=1)
-        root = normalize(root_of_products(states), dim=(0, 1))
-        return root[torch.ones_like(root, dtype=torch.bool).triu()]
+        root = root_of_products(states)
+        return normalize(root.flatten(), dim=0)[torch.ones_like(root, dtype=torch.bool).triu().flatten()]
 
 
 class Surprises(FeatureExtractor):

@@ -135,8 +135,10 @@ def parse_arguments(name: str, method: type[Method], argv: Sequence[str] | None)
 @caching_texts(keep=True)
 def load_data(args: Namespace, plan: Plan) -> tuple[Documents, Extra | None, Documents | None]:
     """The labelled documents, any extra ones, and any unlabelled target."""
-    data, role = data_options(args), "cv" if args.folds_file else "train"
-    documents, extra = load_with_extra(args.data, args.extra, args.calibrate_on, data, role, plan)
+    data = data_options(args)
+    documents, extra = load_with_extra(
+        args.data, args.extra, args.calibrate_on, data, "cv" if args.folds_file else "train", plan
+    )
     target = load_target(args.target, data)
     check_writers_known(args.destination is None or all(column(documents, "author")))
     check_rights(args, [documents, target, extra and extra.documents], plan.options.get("model"))
