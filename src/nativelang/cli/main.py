@@ -118,9 +118,9 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _run(argv: list[str]) -> int | None:
-    args = _parse(argv)
-    if args.command not in _WITHOUT_TRAIN:
+    if argv and argv[0] in COMMANDS and argv[0] not in _WITHOUT_TRAIN:
         require("datasets")  # or a smaller extra, which is not enough, might be named first
+    args = _parse(argv)
     if getattr(args, "devices", 1) > 1 and world_size() == 1:
         from nativelang.cli.launch import launch
 
