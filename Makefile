@@ -11,15 +11,15 @@ install: $(INSTALLED)
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]"
-	touch $(VENV)/.installed-train $@
+	touch $(VENV)/.installed-linear $@
 
 # The demo trains an n-gram model, which needs no PyTorch.
-$(VENV)/.installed-train: pyproject.toml constraints.txt
+$(VENV)/.installed-linear: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -c constraints.txt -e ".[train]"
+	$(BIN)/python -m pip install -c constraints.txt -e ".[linear]"
 	touch $@
 
-demo: $(if $(INSTALLED),$(VENV)/.installed-train)
+demo: $(if $(INSTALLED),$(VENV)/.installed-linear)
 	$(BIN)/nativelang demo
 
 test: $(INSTALLED)

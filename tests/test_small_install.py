@@ -49,15 +49,17 @@ def small(small_python):
     return lambda *commands: json.loads(small_python(RUN, json.dumps(commands, default=str)))
 
 
-def test_only_the_extra_for_transformers_brings_torch():
+def test_only_the_extra_for_training_brings_torch():
     extras = PROJECT["optional-dependencies"]
-    lines = [*PROJECT["dependencies"], *extras["train"], *extras["serve"], *extras["llm"]]
+    lines = [*PROJECT["dependencies"], *extras["linear"], *extras["serve"], *extras["llm"]]
     assert "torch" not in distributions(line for line in lines if not line.startswith("nativelang"))
 
 
 def test_the_extra_that_a_message_names_has_the_library():
+    extras = PROJECT["optional-dependencies"]
     for extra, modules in EXTRAS.items():
-        listed = {Requirement(line).name for line in PROJECT["optional-dependencies"][extra]}
+        lines = extras[extra] + (extras["linear"] if extra == "train" else [])
+        listed = {Requirement(line).name for line in lines}
         assert set(modules.replace("sklearn", "scikit-learn").split()) == listed - {"nativelang"}
 
 
@@ -81,7 +83,7 @@ def test_a_missing_library_gets_one_line_that_says_what_to_install(small, ngram_
     cases = {
         ("train", new_learners_csv, "--out", "model"): "train",
         ("demo",): "train",
-        ("predict", STORED / "models" / "classifier", "--text", "A text."): "transformers",
+        ("predict", STORED / "models" / "classifier", "--text", "A text."): "train",
         ("predict", ngram_model, STORED / "scores" / "ngram" / "scores.parquet"): "parquet",
         ("predict", ngram_model, new_learners_csv, "--out", "labels/"): "parquet",
         ("serve", ngram_model): "serve",
@@ -94,7 +96,7 @@ def test_a_python_call_names_the_extra_too(small_python, new_learners_csv):
     calls = {
         f"nativelang.train({str(new_learners_csv)!r})": "train",
         f"nativelang.load_corpus({str(new_learners_csv)!r})": "train",
-        f"nativelang.Identifier.from_pretrained({str(STORED / 'models' / 'probe')!r})": "transformers",
+        f"nativelang.Identifier.from_pretrained({str(STORED / 'models' / 'probe')!r})": "train",
     }
     attempts = [f"try: {call}\nexcept ImportError as error: print(error)" for call in calls]
     messages = small_python("\n".join(["import nativelang", *attempts])).splitlines()

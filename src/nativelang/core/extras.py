@@ -8,10 +8,9 @@ from importlib.util import find_spec
 # The modules that each extra of pyproject.toml adds.
 EXTRAS = {
     "parquet": "pyarrow",
-    "train": "datasets evaluate matplotlib optuna pandas pooch rapidfuzz scipy sentencex sklearn tabulate "
-    "textblob",
+    "train": "accelerate peft torch transformers "
+    "datasets evaluate matplotlib optuna pandas pooch rapidfuzz scipy sentencex sklearn tabulate textblob",
     "serve": "gradio",
-    "transformers": "accelerate peft torch transformers",
     "four-bit": "bitsandbytes",
     "llm": "openai",
     "ray": "ray",
@@ -23,8 +22,8 @@ class MissingLibrary(ModuleNotFoundError):
     """A library is not installed. The message ends with the command that installs it."""
 
 
-def _missing(library: str, extra: str | None = None) -> MissingLibrary:
-    extra = extra or _EXTRA_OF.get(library)
+def _missing(library: str) -> MissingLibrary:
+    extra = _EXTRA_OF.get(library)
     requirement = f'"nativelang[{extra}]"' if extra else "nativelang"
     # nativelang is not on PyPI. This Python's own pip finds it installed, and reads the extra from there.
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
@@ -39,12 +38,8 @@ def require(library: str) -> None:
 
 
 @contextmanager
-def naming_extras(extra: str | None = None) -> Iterator[None]:
-    """Turn a failed import of a library into MissingLibrary. Use it as a decorator or with `with`.
-
-    Args:
-        extra: The extra to name. By default it is the smallest one that has the library.
-    """
+def naming_extras() -> Iterator[None]:
+    """Turn a failed import of a library into MissingLibrary. Use it as a decorator or with `with`."""
     try:
         yield
     except MissingLibrary:
@@ -53,4 +48,4 @@ def naming_extras(extra: str | None = None) -> Iterator[None]:
         library = (error.name or "").partition(".")[0]
         if library in ("", "nativelang"):
             raise
-        raise _missing(library, extra) from None
+        raise _missing(library) from None

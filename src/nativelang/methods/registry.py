@@ -63,8 +63,7 @@ def _imported(reference: str) -> Any:
 def method_class(name: str) -> type[Method]:
     """A registered method. A saved model names its method, and must not choose any other code to run."""
     if name in METHODS:
-        # A transformer may first miss a library of [train], which alone would not be enough for it.
-        with naming_extras("transformers" if name in TRANSFORMER_OPTIONS else None):
+        with naming_extras():
             return resolve_name(METHODS[name])
     if not is_registered(name):
         raise InputError(f"There is no method {name!r}. {suggest(name, method_names())}")
