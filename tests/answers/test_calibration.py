@@ -107,3 +107,21 @@ def test_offsets_leave_a_very_large_l1_its_recall():
     scores = 1.5 * np.eye(3)[truth] + np.random.default_rng(0).normal(size=(6000, 3)) + [2, 0, 0]
     right = fit_offsets(scores, truth)(scores).argmax(axis=1) == truth
     assert [right[truth == label].mean() for label in range(3)] == pytest.approx([0.77] * 3, abs=0.04)
+
+
+@pytest.mark.parametrize(("words", "probability"), [(10, 0.35), (160, 0.55), (5000, 0.85)])
+def test_the_track_record_holds_for_new_texts_of_that_length_and_confidence(calibration, words, probability):
+    record = calibration.track_record(words, probability, probability)
+    assert record.words == min(words, 640) and record.least < probability < record.most
+    new = simulate(5000, 1, [int(record.words)])
+    chances = np.exp(calibration.log_probabilities(new.scores, new.words))
+    alike = (record.least <= chances.max(axis=1)) & (chances.max(axis=1) < record.most)
+    right = (chances.argmax(axis=1) == new.truth)[alike]
+    assert record.right / record.texts == pytest.approx(right.mean(), abs=0.06)
+
+
+def test_a_track_record_rests_on_enough_texts_or_is_absent(calibration):
+    assert calibration.track_record(10).texts == pytest.approx(2000, rel=0.1)
+    rare = calibration.track_record(10, 1.0, 1.0)
+    assert rare.texts >= 30 and rare.least < 0.9
+    assert Calibration().track_record(100) is None

@@ -15,7 +15,7 @@ from nativelang import InputError
 from nativelang.answers.verdict import Prediction, PredictSettings
 from nativelang.prediction import workbook
 from nativelang.prediction.columns import OutputColumns
-from nativelang.prediction.outputs import write_predictions
+from nativelang.prediction.outputs import write_delimited, write_predictions
 from nativelang.readers import Record
 
 TEXT = "I think, that the hotel is very good. It is really cheap to become information about a train."
@@ -313,3 +313,8 @@ def test_a_workbook_keeps_within_excels_limits(tmp_path):
     path.unlink()
     with pytest.raises(InputError, match="16,384 columns"):
         written(tmp_path, ".xlsx", [(Record({}, dict.fromkeys(map(str, range(17_000)), "")), RESULTS[0][1])])
+
+
+def test_no_cell_of_a_csv_can_steer_the_terminal_that_shows_it(tmp_path):
+    write_delimited([["\x1b[2JGerman\x07", "two\nlines", "\x9b1m", 0.5]], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text("utf-8-sig") == ' [2JGerman ,"two\nlines", 1m,0.5\n'

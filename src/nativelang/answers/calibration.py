@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ MISS_RATES = (0.001, 0.002, 0.005, *(percent / 100 for percent in range(1, 51)))
 _RARE = 5  # texts; an L1 with about this few is not weighted up in full
 _STIFFNESS = 20.0  # how many texts it takes to bend the curve of temperatures
 _LEAST_BAND = 200  # texts
+_LEAST_RECORD = 30  # texts; a share of fewer says little
 # The least and most that strangeness multiplies a temperature by. Most texts like the training data are
 # within one deviation, and keep their calibration. Even far from it, the scores still tell something.
 _SOFTENING = (1.0, 2.5)
@@ -45,6 +46,18 @@ class Band:
     words: float
     # For each of MISS_RATES, the probability below which the true L1 fell no more often than that.
     limits: list[float]
+    # For each tenth of the leader's probability: how many texts there were, and for how many it was right.
+    tallies: list[list[int]] = field(default_factory=list)
+
+
+class TrackRecord(NamedTuple):
+    """Of the held-out `texts` of about so many `words`, whose leader had `least` to `most` probability."""
+
+    words: float
+    least: float
+    most: float
+    texts: int
+    right: int
 
 
 def by_length(
@@ -99,6 +112,20 @@ class Calibration:
         least = by_length(words, [band.words for band in self.bands], limits)
         is_top = log_probabilities == log_probabilities.max(axis=1, keepdims=True)
         return is_top | (np.exp(log_probabilities) >= least[:, None])
+
+    def track_record(self, words: float, least: float = 0.0, most: float = 1.0) -> TrackRecord | None:
+        """How often the leader was right at about this length and probability, if that was recorded.
+
+        The range of probabilities grows until it holds enough texts.
+        """
+        band = min(self.bands, key=lambda band: abs(np.log(band.words / max(words, 1))), default=None)
+        if not (band and band.tallies):
+            return None
+        tallies, first = np.array(band.tallies), min(int(10 * least), 9)
+        stop = max(int(np.ceil(10 * most)), first + 1)
+        while tallies[first:stop, 0].sum() < _LEAST_RECORD and stop - first < 10:
+            first, stop = max(first - 1, 0), min(stop + 1, 10)
+        return TrackRecord(band.words, first / 10, stop / 10, *tallies[first:stop].sum(axis=0).tolist())
 
     def likelihood_ratios(self, log_probabilities: np.ndarray, first: int, second: int) -> np.ndarray:
         """How much each text favours the first L1 over the second, within the caps of `ratio_caps`."""
@@ -224,13 +251,17 @@ def _band_rows(words: np.ndarray) -> list[np.ndarray]:
 def fit_bands(texts: HeldOut, log_probabilities: np.ndarray) -> list[Band]:
     """Split conformal prediction (Sadinle et al. 2019) within each band of length."""
     of_truth = np.exp(log_probabilities[np.arange(len(texts.truth)), texts.truth])
+    tenths = np.minimum(10 * np.exp(log_probabilities.max(axis=1)), 9).astype(int)
+    is_right = log_probabilities.argmax(axis=1) == texts.truth
     bands = []
     for rows in _band_rows(texts.words):
         # One writer's texts are not independent, so the allowance for a small sample counts writers.
         writers = len(np.unique(texts.authors[rows]))
         ranks = np.floor((np.array(MISS_RATES) * (writers + 1) - 1) * len(rows) / writers + 1e-9).astype(int)
         limits = np.where(ranks >= 0, np.sort(of_truth[rows])[np.maximum(ranks, 0)], 0.0)
-        bands.append(Band(max(float(np.median(texts.words[rows])), 1.0), limits.tolist()))
+        tallies = [np.bincount(tenths[counted], minlength=10) for counted in (rows, rows[is_right[rows]])]
+        words = max(float(np.median(texts.words[rows])), 1.0)
+        bands.append(Band(words, limits.tolist(), np.transpose(tallies).tolist()))
     return bands
 
 

@@ -40,8 +40,12 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: s
     return "\n".join(table_lines(header, rows, align))
 
 
-# HTML allows none of these, and a terminal that shows the file would obey them.
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def without_controls(text: str) -> str:
+    """For a file: a space for each character that a terminal which shows it would obey. Lines are kept."""
+    return _CONTROL.sub(" ", text)
 
 
 def plain(text: object) -> str:
@@ -70,4 +74,4 @@ def _environment(package: str) -> Any:
 
 
 def render(package: str, template: str, /, **values: Any) -> str:
-    return _CONTROL.sub(" ", _environment(package).get_template(template).render(values))
+    return without_controls(_environment(package).get_template(template).render(values))

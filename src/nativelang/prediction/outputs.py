@@ -13,7 +13,7 @@ from typing import IO, Any, TextIO, get_args, get_origin, get_type_hints
 
 from nativelang.answers import verdict
 from nativelang.answers.explanation import MEANINGS
-from nativelang.core.display import render
+from nativelang.core.display import render, without_controls
 from nativelang.core.errors import InputError
 from nativelang.core.options import without_none
 from nativelang.prediction.columns import IN_WORDS, OutputColumns
@@ -50,8 +50,10 @@ def _json(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> N
 
 
 def as_text(cell: Any) -> Any:
-    """A cell that a spreadsheet would run as a formula, behind the quote that marks it as text."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    """A cell that steers no terminal. One that a spreadsheet would run is put behind a quote."""
+    if not isinstance(cell, str):
+        return cell
+    return without_controls(f"'{cell}" if _FORMULA.match(cell) else cell)
 
 
 def write_delimited(rows: Iterable[Iterable[Any]], path: Path) -> None:
