@@ -4,11 +4,14 @@ import json
 import re
 import shlex
 import sys
+import warnings
 from pathlib import Path
 
 import openpyxl
 import pytest
 from support.paragraphs import FLUENT, LEARNER
+
+from nativelang.cli.main import guarded
 
 NO_SIGN = "No clear sign of another first language."
 
@@ -52,3 +55,8 @@ def test_no_output_for_people_names_candidates_for_fluent_english(cli, at_termin
     for output in shown:
         assert NO_SIGN in output
         assert [label for label in probabilities if label in output] == []
+
+
+def test_a_librarys_warning_cannot_steer_the_terminal(capsys):
+    assert guarded(lambda: warnings.warn("Glyph 27 (\x1b[2J\x07) is missing", stacklevel=1)) == 0
+    assert capsys.readouterr().err == "Warning: Glyph 27 ( [2J ) is missing\n"

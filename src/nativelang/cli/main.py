@@ -46,6 +46,11 @@ class _Notes(logging.Handler):
         print_note(printable_lines(prefix + record.getMessage()))
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """A library's warning may quote the user's text, as Matplotlib's does of a glyph that it lacks."""
+    print_note(printable_lines(f"Warning: {message}"))
+
+
 def _print_any_script() -> None:
     """Windows gives a pipe or file its legacy encoding, which cannot hold every label and id."""
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() not in ("utf-8", "utf8"):
@@ -59,6 +64,7 @@ def guarded(action: Callable[[], int | None]) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     warnings.simplefilter("ignore", ModelCaution)
+    show, warnings.showwarning = warnings.showwarning, _show_warning
     try:
         remove_expired()
         with naming_extras():
@@ -80,6 +86,7 @@ def guarded(action: Callable[[], int | None]) -> int:
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+        warnings.showwarning = show
 
 
 def _explain(error: Exception) -> str:
