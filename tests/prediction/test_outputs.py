@@ -61,7 +61,7 @@ def test_nested_formats_hold_every_field(tmp_path, suffix, read, results):
     assert read(written(tmp_path, suffix, results)) == [
         {name: getattr(one, name) for name in COLUMNS.fields} for _, one in results
     ]
-    assert len(COLUMNS.fields) == 9
+    assert len(COLUMNS.fields) == 10
 
 
 @pytest.mark.parametrize(("suffix", "separator"), [(".csv", ","), (".TSV", "\t")])
@@ -75,14 +75,15 @@ def test_delimited_files_suit_excel(tmp_path, suffix, separator):
             "label",
             "doubt",
             "unfamiliar",
+            "words_set_aside",
             "label_set",
             "likelihood_ratio",
             "ratio_capped",
             "Čech",
             "German",
         ],
-        ["'=1+1", "ok", "Čech", "", "", "Čech, German", "3.0", "", "0.75", "0.25"],
-        ["007", "empty", *[""] * 8],
+        ["'=1+1", "ok", "Čech", "", "", "0", "Čech, German", "3.0", "", "0.75", "0.25"],
+        ["007", "empty", "", "", "", "0", *[""] * 5],
     ]
 
 
@@ -109,13 +110,13 @@ def test_a_workbook_keeps_the_sheets_own_columns(cli, ngram_model, tmp_path):
         "Mark",
         "Essay",
         "label (input)",
-        *["id", "status", "label", "doubt", "unfamiliar", "in_words"],
+        *["id", "status", "label", "doubt", "unfamiliar", "words_set_aside", "in_words"],
         *L1S,
     ]
-    assert first[:10] == [*rows[1], "1", "ok", "German", None, False, None] and sum(
-        first[10:]
+    assert first[:11] == [*rows[1], "1", "ok", "German", None, False, 0, None] and sum(
+        first[11:]
     ) == pytest.approx(1)
-    assert second == [*rows[2], "2", "empty", *[None] * 9]
+    assert second == [*rows[2], "2", "empty", None, None, None, 0, *[None] * 6]
     assert ", ".join(L1S) in read_sheet(out, "About")[0][0]
 
 
@@ -180,9 +181,11 @@ def test_neither_the_input_nor_an_earlier_result_is_overwritten(cli, ngram_model
 
 def test_a_pipe_gets_the_standard_fields_and_a_note_of_the_known_l1s(cli, ngram_model):
     outcome = cli("predict", ngram_model, "--text", "Too short")
-    assert json.loads(outcome.out) == {"id": "1", "status": "too_short"} | dict.fromkeys(
-        ["label", "doubt", "unfamiliar", "probabilities"]
-    )
+    assert json.loads(outcome.out) == {
+        "id": "1",
+        "status": "too_short",
+        "words_set_aside": 0,
+    } | dict.fromkeys(["label", "doubt", "unfamiliar", "probabilities"])
     assert ", ".join(L1S) in outcome.err
 
 
@@ -287,7 +290,7 @@ def test_top_gives_the_likeliest_l1s_in_order(cli, ngram_model, tmp_path):
         *json.loads(cli("predict", ngram_model, "--text", TEXT, "--top", 2).out)["probabilities"].items()
     ] == best
     cli("predict", ngram_model, "--text", TEXT, "--top", 2, "--out", tmp_path / "a.csv")
-    assert [*rows_of(tmp_path / "a.csv")[0].items()][5:] == [
+    assert [*rows_of(tmp_path / "a.csv")[0].items()][6:] == [
         (f"{name}_{place}", str(cell))
         for place, pair in enumerate(best, 1)
         for name, cell in zip(("label", "probability"), pair, strict=True)
@@ -304,7 +307,7 @@ def test_a_dash_reads_standard_input(cli, ngram_model, monkeypatch, content):
 
 
 def test_an_l1_named_like_a_field_gets_a_header_of_its_own():
-    assert OutputColumns(["label", "status", "x"]).flat_header()[5:] == ["label (L1)", "status (L1)", "x"]
+    assert OutputColumns(["label", "status", "x"]).flat_header()[6:] == ["label (L1)", "status (L1)", "x"]
 
 
 def test_a_workbook_keeps_within_excels_limits(tmp_path):

@@ -14,6 +14,7 @@ EXAMPLES = {
     "min_words": 20,
     "min_confidence": 0.6,
     "any_language": True,
+    "keep_all_words": True,
     "candidates": ["French", "German"],
     "prior": {"French": 0.6},
     "coverage": 0.9,
@@ -35,6 +36,7 @@ def test_a_request_gets_the_rows_of_predict_with_its_parameters(cli, ngram_model
         "label": None,
         "doubt": None,
         "unfamiliar": None,
+        "words_set_aside": 0,
         "probabilities": None,
     }
 

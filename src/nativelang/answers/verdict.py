@@ -15,6 +15,7 @@ from nativelang.core.labels import normalise_label
 from nativelang.core.options import option
 from nativelang.core.word_lists import read_sections
 from nativelang.methods.pieces import PieceScores, log_softmax
+from nativelang.text.own_words import Passage
 
 _FAMILY = {name: family for family, names in read_sections("families").items() for name in names.split()}
 
@@ -36,7 +37,7 @@ Doubt = Literal["no_answer", "no_sign", "uncalibrated", "unfamiliar", "too_close
 
 MIN_WORDS = 10
 MIN_CONFIDENCE = 0.5  # likelier than not
-FIELDS = ("id", "status", "label", "doubt", "unfamiliar", "probabilities")
+FIELDS = ("id", "status", "label", "doubt", "unfamiliar", "words_set_aside", "probabilities")
 _CLOSE = 0.75  # a rival with this share of the leader's probability is too close
 
 
@@ -64,6 +65,8 @@ class Prediction:
     strangeness: float | None = None  # on request: by how many standard deviations
     family: str | None = None  # for an uncertain text, one that is sure enough; on request, the label's
     claimed_reasons: str | None = None  # a large language model's own words, in place of an explanation
+    words_set_aside: int = 0  # as not the writer's own
+    set_aside: list[Passage] | None = None  # with an explanation, where those words are
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class PredictSettings:
     )
     min_words: int = option(MIN_WORDS, "shorter texts get no label", low=0)
     any_language: bool = option(False, "label texts that are not in the model's language too")
+    keep_all_words: bool = option(False, "judge quotations, references, e-mail and shared passages too")
     coverage: float | None = option(None, "add label_set, the L1s that hold the truth this often")
     likelihood_ratio: tuple[str, ...] | None = option(None, "add how much the text favours A over B")
     explain: bool = option(False, "add the spans that speak for and against the likeliest L1s")
@@ -95,6 +99,7 @@ class PredictSettings:
             "likelihood_ratio": self.likelihood_ratio is not None,
             "ratio_capped": self.likelihood_ratio is not None,
             "strangeness": self.strangeness,
+            "set_aside": self.explain,
             "explanation": self.explain,
         }
         return (*FIELDS, *(name for name, wanted in asked.items() if wanted))

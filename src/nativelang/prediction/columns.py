@@ -62,6 +62,8 @@ class OutputColumns:
         row = {name: getattr(prediction, name) for name in self.fields}
         if prediction.explanation:
             row["explanation"] = asdict(prediction.explanation)
+        if prediction.set_aside:
+            row["set_aside"] = [*map(asdict, prediction.set_aside)]
         if self.top and prediction.probabilities:
             row["probabilities"] = dict(verdict.ranked(prediction)[: self.top])
         if record and record.problem:
@@ -71,7 +73,7 @@ class OutputColumns:
     @property
     def extras(self) -> list[str]:
         """The fields that were asked for, and that a person can read in a cell."""
-        long = ("explanation", "claimed_reasons", "ratio_capped")
+        long = ("explanation", "set_aside", "claimed_reasons", "ratio_capped")
         return [name for name in self.fields if name not in (*FIELDS, *long)]
 
     def extra_cells(self, prediction: Prediction) -> dict[str, str]:
@@ -103,6 +105,8 @@ class OutputColumns:
         }
         if row.get("label_set"):
             row["label_set"] = ", ".join(row["label_set"])
+        if prediction.set_aside is not None:
+            row["set_aside"] = ", ".join(f"{it.kind} {it.start}-{it.end}" for it in prediction.set_aside)
         if prediction.explanation:
             row["explanation"] = prediction.explanation.summary()
         numbers: list[Any]
