@@ -9,6 +9,7 @@ from support.fixtures import write_csv
 
 import nativelang
 from nativelang import Identifier
+from nativelang.answers.verdict import FIELDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::nativelang.core.errors.ModelCaution")
 
