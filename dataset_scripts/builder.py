@@ -1,6 +1,6 @@
 """The base classes of builders: finding a release's files, caching by content, and counting skipped rows.
 
-A builder writes one table: the document's fields, and `split` where the release has splits.
+A builder writes one table: the document's fields, `split` where the release has splits, and `others` if asked.
 """
 
 import csv
@@ -32,7 +32,7 @@ from nativelang.storage.cache import cache_folder
 
 Document = dict[str, str | None]
 
-COLUMNS = (*FIELDS, "split")
+COLUMNS = (*FIELDS, "split", "others")
 SCHEMA = pa.schema([(name, pa.string()) for name in COLUMNS])
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 8_000_000
 

@@ -126,7 +126,7 @@ class Prepared:
             rows = steps.cap_per_author(rows, options.max_per_author, options.data_seed)
         if options.max_per_label:
             rows = steps.cap_per_label(rows, options.max_per_label, options.data_seed)
-        return rows.select_columns(list(FIELDS))
+        return rows.select_columns([*FIELDS, "others"] if options.columns.others else list(FIELDS))
 
     def splits(self) -> dict[str, Dataset]:
         """Every split that has rows. Data with no splits is all in "train"."""

@@ -80,6 +80,7 @@ class Columns:
     domain: tuple[str, ...] = ()
     header_row: int | None = None  # from 1, as a spreadsheet or an editor counts
     writers: tuple[str, ...] = ()  # names, in small letters, by which the authors' column may be found
+    others: bool = False  # whether a document also gets "others": the row's further cells, as JSON
 
     def __post_init__(self) -> None:
         try:

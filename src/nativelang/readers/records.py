@@ -1,6 +1,7 @@
 """From a file, folder or zip to its tables, and from each row to a record with a document's fields."""
 
 import dataclasses
+import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -140,6 +141,7 @@ def table_files(folder: Path) -> list[Path]:
 
 STANDARD_INPUT = Stream("standard input", lambda: nullcontext(sys.stdin.buffer))
 _UPLOADS = "the uploaded files"
+_OTHER_CELL = 200  # characters, which tell one value from another
 _HELD_OUT = {"dev", "val", "valid", "validation", "test"}
 # What a failed lookup or formula leaves in a cell. It names no L1 and no writer.
 _SHEET_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!"})
@@ -190,6 +192,10 @@ def table_records(
         for field, names in chosen.items():
             cell = tidy(" ".join(cells.get(name, "") for name in names))
             document[field] = cell if cell and cell not in _SHEET_ERRORS else None
+        if columns.others:
+            taken = text_columns + [name for key in ("id", "label", "author") for name in chosen.get(key, [])]
+            others = {name: tidy(cell[:_OTHER_CELL]) for name, cell in cells.items() if name not in taken}
+            document["others"] = json.dumps(others)
         text = "" if problem else "\n".join(filter(None, (cells.get(name) for name in text_columns)))
         if labelled and len(text) > MAX_CHARACTERS:
             problem = f"the text has over {MAX_CHARACTERS:,} characters. Split or remove it"
