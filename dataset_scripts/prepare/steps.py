@@ -231,7 +231,7 @@ def _join_groups(groups: pa.Table, source: Dataset, unit: str, size: int) -> pa.
     for bounds in groups.to_pylist():
         group = source[bounds["start"] : bounds["stop"]]
         shared = {name: group[name][0] for name in COLUMNS if len(set(group[name])) == 1}
-        shared["others"] = group["others"][0]  # or one cell that differs, such as a date, would blank them all
+        shared["others"] = group["others"][0]  # or a date that differs would blank every cell
         for number, text in enumerate(_pieces("\n".join(group["text"]), unit, size), 1):
             joined.append(shared | {"id": f"{group['id'][0]}+{number}", "text": text})
     table = pa.Table.from_pylist(joined, SCHEMA)

@@ -193,9 +193,10 @@ def table_records(
             cell = tidy(" ".join(cells.get(name, "") for name in names))
             document[field] = cell if cell and cell not in _SHEET_ERRORS else None
         if columns.others:
-            taken = text_columns + [name for key in ("id", "label", "author") for name in chosen.get(key, [])]
-            others = {name: tidy(cell[:_OTHER_CELL]) for name, cell in cells.items() if name not in taken}
-            document["others"] = json.dumps(others)
+            fields = {name: field for field, names in chosen.items() for name in names}
+            taken = {*fields, *text_columns}
+            rest = {name: tidy(cell[:_OTHER_CELL]) for name, cell in cells.items() if name not in taken}
+            document["others"] = json.dumps({"fields": fields, "cells": rest})
         text = "" if problem else "\n".join(filter(None, (cells.get(name) for name in text_columns)))
         if labelled and len(text) > MAX_CHARACTERS:
             problem = f"the text has over {MAX_CHARACTERS:,} characters. Split or remove it"
