@@ -1,6 +1,6 @@
 """The base classes of builders: finding a release's files, caching by content, and counting skipped rows.
 
-A builder writes one table: the document's fields, `split` where the release has splits, and `others` if asked.
+A builder writes one table: the document's fields, `split` where the release has splits, and `others`.
 """
 
 import csv
