@@ -78,9 +78,15 @@ def test_a_column_called_essay_is_read_and_its_rival_mentioned_unless_it_holds_t
         read(tmp_path, "a.csv", delimited(sheet(["Essay", "Submission"], before=["My town"])), False)
 
 
-def test_an_essay_is_never_taken_for_a_header(tmp_path):
-    with pytest.raises(InputError, match="add a header row"):
-        read(tmp_path, "a.csv", delimited(sheet()), False)
+@pytest.mark.parametrize("before", [[], ["Ann"]])
+@pytest.mark.parametrize("kind", [",", ";", "\t", "xlsx"])
+def test_an_essay_is_never_taken_for_a_header(tmp_path, notes, before, kind):
+    rows = sheet(before=before)
+    content = workbook(A=rows) if kind == "xlsx" else delimited(rows, kind)
+    for named in ({}, {"text": (f"column {len(before) + 1}",)}, {"header_row": 0}):
+        records = read(tmp_path, "a.xlsx" if kind == "xlsx" else "a.csv", content, False, **named)
+        assert fields(records, "text") == [[essay] for essay in ESSAYS]
+    assert "no header row" in notes.text
 
 
 def test_a_named_column_or_row_beats_a_likelier_title(tmp_path):
@@ -105,6 +111,14 @@ def test_qualtrics_has_several_header_rows(tmp_path, named, import_ids):
     top = [["ResponseId", "Q1", "Q2"], ["Response ID", "What is your first language?", QUESTION], *import_ids]
     records = read(tmp_path, "a.csv", delimited(sheet(*top, before=["R_1", "de"])), **named)
     assert fields(records, "label", "text") == [["German", essay] for essay in ESSAYS]
+
+
+@pytest.mark.parametrize(
+    "rows", [[["Your L1", QUESTION], ['{"ImportId":"QID1"}'] * 2], [["Your L1?", QUESTION]]]
+)
+def test_qualtrics_is_known_without_its_own_columns(tmp_path, rows):
+    content = delimited(sheet(["Q1", "Q2"], *rows, before=["de"]))
+    assert fields(read(tmp_path, "a.csv", content, False, text=("Q2",)), "text") == [[e] for e in ESSAYS]
 
 
 def test_the_language_of_a_microsoft_form_is_no_l1(tmp_path):

@@ -32,6 +32,12 @@ CLASSES = {
         "Li Wei_13_assignsubmission_file_essay.txt": "Li Wei (13)",
     },
     "canvas": {"ruizana_LATE_11_5012_my essay.txt": "ruizana", "weili_12_text.html": "weili"},
+    "canvas, unnamed": {
+        "LATE_anon_q7Lm2_text.html": "anon_q7Lm2",
+        "anon_aB3xZ_5012_essay.txt": "anon_aB3xZ",
+        "group1_203_text.html": "group1",
+        "नमूना_204_text.html": "नमूना",
+    },
     "classroom": {"Unit 3/Ana Ruiz - My town.txt": "Ana Ruiz", "Unit 3/Li Wei - My town.txt": "Li Wei"},
     "uploads": {"town - Ana Ruiz.txt": "Ana Ruiz", "town - Li Wei.txt": "Li Wei"},
     "folders": {"Ben/1.txt": "Ben", "Ben/2.txt": "Ben", "Dan/1.txt": "Dan"},
@@ -59,11 +65,13 @@ def test_a_submission_that_cannot_be_read_keeps_its_row_and_names_the_cause(tmp_
         "b_2_101_x.HEIC": "?",
         "c_3_102_x.pages": "?",
         "d_4_103_x.zip": zipped({}),
+        "e_5_link.html": "<p>Click here to go to the submission.",
     }
     (tmp_path / "a.zip").write_bytes(zipped(files))
-    good, photo, pages, nested = handed_in(tmp_path / "a.zip")
+    good, photo, pages, nested, link = handed_in(tmp_path / "a.zip")
     assert (good.problem, photo.document["author"]) == (None, "b")
     assert "a picture" in photo.problem and "Apple Pages" in pages.problem and "no format" in nested.problem
+    assert "only a link" in link.problem
 
 
 def test_several_files_are_one_class(tmp_path):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from nativelang.answers.verdict import Prediction, PredictSettings
-from nativelang.core.errors import InputError
 from nativelang.identifier import Identifier
 from nativelang.readers.columns import Record, peek
+from nativelang.readers.students import pool_students
 
 PredictedRow = tuple[Record, Prediction]
 
@@ -49,14 +49,9 @@ def predict_records(
 ) -> Iterator[PredictedRow]:
     """Each record with its prediction. Pooling by author holds the whole input in memory."""
     identifier.predict([], **vars(settings))  # a mistaken setting shows before any row is read
-    for batch in [list(records)] if by_author else in_batches(records):
+    for batch in [pool_students(list(records))] if by_author else in_batches(records):
         texts = [record.document["text"] for record in batch]
         ids = [str(record.document["id"]) for record in batch]
         authors = [record.document["author"] for record in batch] if by_author else None
-        if authors and not any(authors):
-            raise InputError(
-                "The input names no authors to pool by. Name their column with --author-column, "
-                "or put each one's files in a folder."
-            )
         predictions = identifier.predict(texts, ids=ids, authors=authors, **vars(settings))
         yield from zip(batch, predictions, strict=True)

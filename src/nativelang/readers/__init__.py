@@ -2,5 +2,6 @@
 
 from nativelang.readers.columns import Columns, Record
 from nativelang.readers.records import read_handed_in, read_records
+from nativelang.readers.students import pool_students
 
-__all__ = ["Columns", "Record", "read_handed_in", "read_records"]
+__all__ = ["Columns", "Record", "pool_students", "read_handed_in", "read_records"]

@@ -49,11 +49,13 @@ _COMMON = {
     "domain": "domain genre",
 }
 _GUESSES = {field: names.split() for field, names in _COMMON.items()}
-_NAME_PARTS = ({"firstname", "givenname", "namefirst"}, {"lastname", "surname", "familyname", "namelast"})
+# Beside a surname, any of these holds only the first name.
+_FIRST_NAMES = "firstname givenname forename namefirst name studentname pupilname learnername student pupil"
+_SURNAMES = "lastname surname familyname namelast"
 _NOT_TEXT = re.compile("(?=.{,24}$).*(?:feedback|remark|teacher|prompt)|(?:notes?|question)$")
-# What surrounds the name in "meta.l1", "Native language (L1)" and "Q1: What is your first language?".
+# What surrounds the name in "meta.l1", "Native language (L1)", "Q1: What is your first language?" and "Name2".
 _WRAPPING = re.compile(
-    r"(?i)^(?:\w+\.(?=\w)|(?:Q[\w.]+: )?(?:(?:what is |what['’]s )?your )?)|\([^()]*\)\W*$"
+    r"(?i)^(?:\w+\.(?=\w)|(?:Q[\w.]+: )?(?:(?:what is |what['’]s )?your )?)|\([^()]*\)\W*$|(?<=name)2$"
 )
 
 
@@ -78,7 +80,7 @@ class Columns:
     prompt: str | None = None
     proficiency: str | None = None
     domain: tuple[str, ...] = ()
-    header_row: int | None = None  # from 1, as a spreadsheet or an editor counts
+    header_row: int | None = None  # from 1, as a spreadsheet or an editor counts; 0 if there is none
     writers: tuple[str, ...] = ()  # names, in small letters, by which the authors' column may be found
     others: bool = False  # whether a document also gets "others": the row's further cells, as JSON
 
@@ -195,10 +197,11 @@ def _find(field: str, header: Sequence[str], columns: Columns) -> list[list[str]
     if {"starttime", "completiontime"} <= keys:  # Microsoft Forms adds the form's display language
         keys.discard("language")
     guess = next((name for name in _GUESSES[field] if name in keys), None)
-    if field == "author" and guess in (None, "name", "emailaddress"):
-        parts = [[cell for cell in free if {header_key(cell), _bare_key(cell)} & one] for one in _NAME_PARTS]
-        if all(parts):
-            return parts
+    if field == "author" and guess in (None, "emailaddress", *_FIRST_NAMES.split()):
+        parts = [next((n for n in names.split() if n in keys), "") for names in (_FIRST_NAMES, _SURNAMES)]
+        if all(parts) and guess not in {"student", "pupil"} - {parts[0]}:  # which may be a number
+            return [_matches(part, free) for part in parts]
+        guess = guess or parts[0] or parts[1]
     return [_matches(guess, free)] if guess else []
 
 
@@ -260,11 +263,7 @@ def _guess_text(table: Table, by_name: list[str], others: set[str], source: str)
         if prose and not is_sure and 0 < sizes[name] < 2:  # marks
             choices = prose
     else:
-        # With no header at all, the first essay would be taken for one and be lost.
-        has_header = header_score(table.header, Columns()) > 0
-        choices = [
-            name for name in prose if has_header or rough_word_count(name) < min(max(10, sizes[name] / 3), 60)
-        ]
+        choices = prose
     if not choices:
         raise Unsure(_missing("text", table.header, source))
     if len(choices) > 1:
@@ -273,13 +272,23 @@ def _guess_text(table: Table, by_name: list[str], others: set[str], source: str)
     return choices
 
 
+def holds_essays(table: Table, columns: Columns) -> bool:
+    """Whether a column surely holds texts. A class list may have comments on its students."""
+    names = [
+        name for name in table.header if not _NOT_TEXT.match(header_key(name).replace("comment", "note"))
+    ]
+    sizes = (mean_words([row.cells.get(name, "") for row in table.sample]) for name in names)
+    is_named = any(_matches_given(name, table.header) for name in columns.text or _SURELY_TEXT.split())
+    return is_named or max(sizes, default=0) >= PROSE_WORDS
+
+
 def _is_mark(name: str, table: Table) -> bool:
     """On a mark sheet, "Language" holds the marks for language."""
     cells = (row.cells.get(name, "") for row in table.sample)
     return header_key(name) == "language" and not any(map(str.isalpha, "".join(cells)))
 
 
-def _choose_by_header(
+def choose_by_header(
     header: list[str], columns: Columns, labelled: bool, source: str
 ) -> dict[str, list[str]]:
     chosen = {}
@@ -305,7 +314,10 @@ def _choose_by_header(
 def choose_columns(table: Table, columns: Columns, labelled: bool, source: str) -> dict[str, list[str]]:
     """The headers of each field that the table has, and under "rivals" other columns that hold long texts."""
     header, columns = table.header, Columns() if table.of_files else columns
-    chosen = _choose_by_header(header, columns, labelled, source)
+    # Microsoft Forms leaves its own "Name" empty in an anonymous form, and calls the question "Name2".
+    if "Name2" in header and not columns.author and not any(row.cells.get("Name") for row in table.sample):
+        header = [name for name in header if name != "Name"]
+    chosen = choose_by_header(header, columns, labelled, source)
     if not (columns.text or table.of_files):
         by_name = [
             name for matches in _find("text", header, columns) for name in _same_named(matches, header)

@@ -1,24 +1,29 @@
 """Folders and zips of texts: L1/text.txt, L1/author/text.txt, or a class's submissions."""
 
+import hashlib
 import os
 import re
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.limits import MAX_NESTING
 from nativelang.core.progress import log
-from nativelang.readers.columns import Row, Table
+from nativelang.readers.columns import Row, Table, rough_word_count
 from nativelang.readers.documents import DOCUMENT_SUFFIXES, UNREAD_FORMATS, read_document
-from nativelang.readers.streams import File, Stream, plain_suffix
+from nativelang.readers.streams import File, Stream, open_bytes, plain_suffix
 
 TEXT_SUFFIXES = (".txt", *DOCUMENT_SUFFIXES)
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
 _ROOT = re.compile(r"^(?:\.{0,2}[/\\])+")
+
+_COPY_MARK = re.compile(r"(?i)(?: ?\(\d+\)| (?:- )?copy)(?=\.\w+$)")
+_SHORTEST_ESSAY, _LONGEST_NOTE = 30, 100  # words
 
 Files = Mapping[str, File]  # by their path inside the folder or zip
 
@@ -82,6 +87,12 @@ def is_text_file(name: str) -> bool:
     return plain_suffix(Path(name)) in TEXT_SUFFIXES and not is_readme
 
 
+def students_files(files: Files) -> set[str]:
+    """The files that students handed in, such as a workbook of their own, going by the documents' names."""
+    students = named_students(list(files)).keys() if files else ()
+    return set(students) if any(map(is_text_file, students)) else set()
+
+
 def note_passed_over(source: object, others: list[str], taken: str) -> None:
     if others:
         log.warning(
@@ -115,10 +126,42 @@ def _owners(names: list[str], by_student: bool, source: object) -> Iterator[dict
         yield {"file": name, "l1": "".join(folders[:1]) if are_l1s else "", "author": author}
 
 
+def without_copies(files: Sequence[tuple[str, File]]) -> dict[str, File]:
+    """Each file once: a copy has the same bytes and name, but for "(1)". Other namesakes are numbered."""
+    counts = Counter(_COPY_MARK.sub("", name) for name, _ in files)
+    kept: dict[str, File] = {}
+    seen = set()
+    for number, (name, file) in enumerate(files, 1):
+        if counts[original := _COPY_MARK.sub("", name)] > 1:
+            with open_bytes(file) as stream:
+                key = original, hashlib.file_digest(stream, "sha256").digest()
+            if key in seen:
+                log.warning("%s was added twice, and is read once.", name)
+                continue
+            seen.add(key)
+        kept[f"{number} {name}" if name in kept else name] = file
+    return kept
+
+
+def _without_notes(rows: Iterator[Row]) -> Iterator[Row]:
+    """Beside a file, what a student types into Moodle's box is most often a note to the teacher."""
+    for _, group in groupby(rows, lambda row: row.place.partition("_assignsubmission_")[0]):
+        own = [(row, rough_word_count(row.cells["text"])) for row in group]
+        in_files = [words for row, words in own if "_assignsubmission_file" in row.place]
+        least = min(max(_SHORTEST_ESSAY, max(in_files) / 2), _LONGEST_NOTE) if in_files else 0
+        for row, words in own:
+            if "_assignsubmission_onlinetext" in row.place and words < least:
+                log.info("Left out %s, a note of %d words that came with a file.", row.place, words)
+            else:
+                yield row
+
+
 def _text_row(file: File, cells: dict[str, str], encoding: str | None) -> Row:
     try:
         if plain_suffix(file) not in (*TEXT_SUFFIXES, *UNREAD_FORMATS):
             raise InputError("is in no format that is read as one text. Save its text as .docx")
+        if _CANVAS.match(name := cells["file"].rpartition("/")[2]) and name.endswith("_link.html"):
+            raise InputError("is only a link that the student handed in. Download the essay from there")
         return Row(cells["file"], cells | {"text": read_document(file, encoding)})
     except InputError as error:
         return Row(cells["file"], cells | {"text": ""}, str(error).removeprefix(f"{file} ").rstrip("."))
@@ -148,11 +191,15 @@ def files_table(
             f"{source} has no subfolders for L1s. Put each L1's texts in a subfolder with its name."
         )
     rows = (_text_row(files[owner["file"]], owner, encoding) for owner in owners)
-    return Table(["file", "l1", "author", "text"], rows, of_files=True)
+    return Table(["file", "l1", "author", "text"], _without_notes(rows), of_files=True)
 
 
 _MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")  # on a folder or a file
-_CANVAS = re.compile(r"(?P<name>[^\W\dA-Z]+?)(?:_LATE)?_(?P<id>\d+)_(?:\d{3,}_.+|(?:text|link)\.html)$")
+# A student's or a group's name in small letters, and its number. Anonymous grading gives only a code.
+_CANVAS = re.compile(
+    r"(?:LATE_)?(?P<name>(?P<anonymous>anon_[^\W_]+)|(?!\d+_)[^\sA-Z_.]+)(?(anonymous)|(?:_LATE)?_(?P<id>\d+))"
+    r"_(?:\d{3,}_.+|(?:text|link)\.html)$"
+)
 
 
 def _by_pattern(names: Sequence[str], pattern: re.Pattern[str]) -> dict[str, tuple[str, int]]:

@@ -15,7 +15,18 @@ from nativelang.core.errors import InputError
 from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, MAX_WORKBOOK_BYTES
 from nativelang.core.progress import log
-from nativelang.readers.columns import Columns, Record, Row, Table, Unsure, choose_columns
+from nativelang.readers.columns import (
+    HEADER_SEARCH_ROWS,
+    Columns,
+    Record,
+    Row,
+    Table,
+    Unsure,
+    choose_by_header,
+    choose_columns,
+    holds_essays,
+    peek,
+)
 from nativelang.readers.documents import OLD_OFFICE, document_text, is_document, zipped_text
 from nativelang.readers.folders import (
     Files,
@@ -23,6 +34,8 @@ from nativelang.readers.folders import (
     folder_files,
     is_text_file,
     note_passed_over,
+    students_files,
+    without_copies,
     zip_files,
 )
 from nativelang.readers.json_files import json_table
@@ -40,6 +53,7 @@ from nativelang.readers.streams import (
     read_whole,
     seekable,
 )
+from nativelang.readers.students import ClassList, sheet_students
 from nativelang.storage.files import JOB_FILE, is_ours
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
@@ -126,7 +140,7 @@ def data_names(files: Files) -> list[str]:
 def table_names(files: Files) -> list[str]:
     """The tables among these files, at the top or else below. There are none if the files are texts."""
     texts = [plain_suffix(file) for name, file in files.items() if is_text_file(name)]
-    if ".txt" in texts or ".docx" in texts:
+    if ".txt" in texts or ".docx" in texts or students_files(files):
         return []
     tables = [name for name in data_names(files) if plain_suffix(files[name]) in TABLE_SUFFIXES]
     if len(texts) > 2 * len(tables):  # a data set may come with a paper and a codebook
@@ -150,6 +164,7 @@ _SHEET_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NU
 def _say_what_is_read(table: Table, chosen: dict[str, list[str]], source: str, said: set[str]) -> None:
     parts = [f"sheet {table.sheet!r}"] if table.sheet else []
     parts += [f"header in row {table.header_row}"] if table.header_row else []
+    parts += ["no header row"] if table.header_row == 0 else []
     fields = [field for field in dict.fromkeys(("text", *FIELDS)) if field in chosen]
     parts += [f"{field} from {' + '.join(map(repr, chosen[field]))}" for field in fields]
     parts += [] if "author" in chosen else ["no author column"]
@@ -180,6 +195,21 @@ def table_records(
     if not table.of_files and (said is not None or not columns.text):
         _say_what_is_read(table, chosen, source, set() if said is None else said)
     chosen.pop("rivals", None)
+    records = _records(table, chosen, columns, labelled, source, corpus, prefix)
+    if table.header_row is not None:  # a sheet, which a person may have laid out
+        records = sheet_students(*peek(records, HEADER_SEARCH_ROWS, lambda record: record.cells), source)
+    yield from records
+
+
+def _records(
+    table: Table,
+    chosen: dict[str, list[str]],
+    columns: Columns,
+    labelled: bool,
+    source: str,
+    corpus: str,
+    prefix: str,
+) -> Iterator[Record]:
     width, text_columns = len(table.header), chosen.pop("text")
     seen = set(table.header)
     for number, (place, cells, problem) in enumerate(table.rows, 1):
@@ -216,11 +246,45 @@ def corpus_name(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in PACKED_SUFFIXES else path).stem
 
 
+def _is_essay_table(file: File, columns: Columns, class_list: ClassList, among_documents: bool) -> bool:
+    """Whether to read a table that came with other files. A class list is taken in, and is not read."""
+    try:
+        with open_table(file, columns) as table:
+            found = choose_by_header(table.header, Columns(), False, str(file))
+            names = found.get("author") or found.get("id")
+            if names and "label" in found and not holds_essays(table, columns):
+                class_list.add(table, names, found["label"][0])
+                log.info("%s is a class list. Took the students' first languages from it.", file)
+                return False
+            choose_columns(table, columns, False, str(file))
+    except InputError as error:
+        if among_documents and not (isinstance(error, Unsure) and error.choices):
+            log.warning("Passed over a table among the essays. %s", error)
+            return False
+    return True
+
+
+def _essay_files(files: Files, columns: Columns, class_list: ClassList) -> Files:
+    """What was handed in, without copies, class lists and other tables that hold no essays."""
+    files = without_copies(list(files.items()))
+    students = students_files(files)
+    among_documents = any(is_text_file(name) or name.lower().endswith(".zip") for name in files)
+    return {
+        name: file
+        for name, file in files.items()
+        if name in students
+        or plain_suffix(file) not in TABLE_SUFFIXES
+        or _is_essay_table(file, columns, class_list, among_documents)
+    }
+
+
 def _tables_of(
-    files: Files, source: object, columns: Columns, labelled: bool, by_student: bool
+    files: Files, source: object, columns: Columns, labelled: bool, class_list: ClassList | None
 ) -> Iterator[tuple[Table, str, str]]:
+    if class_list and any(map(is_text_file, files)):
+        files = _essay_files(files, columns, class_list)
     if not (names := table_names(files)):
-        yield files_table(files, source, labelled, by_student, columns.encoding), str(source), ""
+        yield files_table(files, source, labelled, bool(class_list), columns.encoding), str(source), ""
         return
     note_passed_over(source, sorted(set(data_names(files)).difference(names)), "its tables")
     for name in names:
@@ -233,15 +297,18 @@ def _tables_of(
 
 
 def read_tables(
-    path: File, columns: Columns, labelled: bool, by_student: bool = False
+    path: File, columns: Columns, labelled: bool, class_list: ClassList | None = None
 ) -> Iterator[tuple[Table, str, str]]:
-    """Each table of a file, folder or zip while it is open, with its name and its row numbers' prefix."""
+    """Each table of a file, folder or zip while it is open, with its name and its row numbers' prefix.
+
+    With a `class_list` to fill, the files are a class's work: a folder may be a student's, and not an L1's.
+    """
     with open_input(path, columns) as opened:
         if not isinstance(opened, Table):
             words = {word for name in opened for word in re.split(r"[\W_]", name.split("/")[0].lower())}
-            if not by_student and plain_suffix(path) == ".zip" and "train" in words and words & _HELD_OUT:
+            if not class_list and plain_suffix(path) == ".zip" and "train" in words and words & _HELD_OUT:
                 raise InputError(f"{path} holds splits, which are read only from a folder. Unpack it.")
-            yield from _tables_of(opened, path, columns, labelled, by_student)
+            yield from _tables_of(opened, path, columns, labelled, class_list)
         elif opened.of_files and labelled:
             raise InputError(f"{path} is one text with no L1. Give a table, or a folder with one per L1.")
         else:
@@ -259,30 +326,39 @@ def read_records(path: Path, columns: Columns, labelled: bool, corpus: str | Non
         yield from table_records(table, columns, labelled, source, corpus or corpus_name(path), prefix, said)
 
 
-def handed_in_tables(paths: Sequence[File], columns: Columns) -> Iterator[tuple[Table, str, str]]:
+def handed_in_tables(
+    paths: Sequence[File], columns: Columns, class_list: ClassList
+) -> Iterator[tuple[Table, str, str]]:
     """The tables of files that are to be labelled. Single documents among them make one table together."""
-    if len(paths) == 1:
-        yield from read_tables(paths[0], columns, False, by_student=True)
+    files: Files = without_copies([(path.name, path) for path in paths])
+    if len(files) == 1:
+        yield from read_tables(paths[0], columns, False, class_list)
         return
-    texts: dict[str, File] = {}
-    for number, path in enumerate(paths, 1):
-        if plain_suffix(path) in (*TABLE_SUFFIXES, ".zip"):
-            for table, source, prefix in read_tables(path, columns, False, by_student=True):
-                yield table, source, f"{path.name}/{prefix}"
+    files = _essay_files(files, columns, class_list)
+    if not files:
+        raise InputError("These files are class lists, with no essays. Add the essays.")
+    students, texts = students_files(files), {}
+    for name, path in files.items():
+        if plain_suffix(path) in (*TABLE_SUFFIXES, ".zip") and name not in students:
+            for table, source, prefix in read_tables(path, columns, False, class_list):
+                yield table, source, f"{name}/{prefix}"
         else:
-            texts[f"{number} {path.name}" if path.name in texts else path.name] = path
+            texts[name] = path
     if texts:
         yield files_table(texts, _UPLOADS, False, True, columns.encoding), _UPLOADS, ""
 
 
 def read_handed_in(paths: Sequence[File], columns: Columns) -> Iterator[Record]:
-    """The records of files that are to be labelled. Unlike in training data, a folder may be a student's."""
+    """The records of files that are to be labelled, with the L1s from any class list among them."""
     said: set[str] = set()
-    for table, source, prefix in handed_in_tables(paths, columns):
+    class_list = ClassList()
+    for table, source, prefix in handed_in_tables(paths, columns, class_list):
         for record in table_records(table, columns, False, source, "", prefix, said):
             if record.problem:
                 log.warning("%s The row gets no label.", record.problem)
+            class_list.complete(record)
             yield record
+    class_list.note_unmatched()
 
 
 @dataclass(frozen=True)
@@ -301,7 +377,7 @@ class Preview:
 
 def preview(paths: Sequence[Path], columns: Columns, rows: int = 5) -> Preview:
     """The first table of these files. Where reading would ask, this takes the likeliest and says so."""
-    tables = handed_in_tables(paths, columns)
+    tables = handed_in_tables(paths, columns, ClassList())
     try:
         table, source, _ = next(tables)
     except Unsure as doubt:

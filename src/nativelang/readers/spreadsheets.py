@@ -60,17 +60,39 @@ def _above_essays(head: Sequence[Line]) -> list[Line]:
     return [line for line, _ in takewhile(lambda pair: pair[1] < short, wide)]
 
 
-def _is_qualtrics(first: Line, second: Line) -> bool:
-    return ("ResponseId", "Response ID") in zip(first.cells, second.cells, strict=False)
+def _starts_with_essay(head: Sequence[Line]) -> bool:
+    """Whether the first row of a table of prose is prose too. A form's question is far shorter than an essay."""
+    if any(line.problem or len(line.cells) != len(head[0].cells) for line in head):
+        return False
+    words = max(zip(*(map(rough_word_count, line.cells) for line in head), strict=True), key=sum)
+    return median(words) >= PROSE_WORDS and next(filter(None, words)) >= min(max(10, median(words) / 3), 60)
+
+
+def _is_qualtrics(codes: Line, *below: Line) -> bool:
+    """Qualtrics heads a table with three rows: codes such as Q1, their questions and, in CSV, import ids."""
+    pairs = list(zip(codes.cells, below[0].cells, strict=False)) if below else []
+    return (
+        any(pair in pairs for pair in (("ResponseId", "Response ID"), ("StartDate", "Start Date")))
+        or any(re.match(r"Q\d", code) and re.fullmatch(r"[^.?]{,100}\?", cell) for code, cell in pairs)
+        or any(map(_is_import_ids, below[1:]))
+    )
+
+
+def _is_import_ids(line: Line) -> bool:
+    return "".join(line.cells).startswith('{"ImportId"')
 
 
 def find_header(head: Sequence[Line], columns: Columns) -> tuple[tuple[int, int], Line | None]:
-    """How good the likeliest header is, and that line."""
+    """How good the likeliest header is, and that line. A table that has none gets a blank line 0."""
     head = [line for line in head if line.width]
+    width = max((len(line.cells) for line in head), default=0)
+    blank = (1, width), Line(0, [""] * width)
+    if head and columns.header_row == 0:
+        return blank
     lines = [line for line in head if columns.header_row in (None, line.number)]
     if not lines:
         return (0, 0), None
-    if len(lines) > 1 and _is_qualtrics(*lines[:2]):
+    if _is_qualtrics(*lines[:3]):
         return (SURE, lines[0].width), lines[0]
     if columns.text:
         lines = [line for line in lines if names_text(line.cells, columns)] or lines
@@ -78,6 +100,10 @@ def find_header(head: Sequence[Line], columns: Columns) -> tuple[tuple[int, int]
     best = max(lines, key=lambda line: scores[line.number] or line.width / 1e6)
     if scores[best.number] >= SURE:
         return (scores[best.number], best.width), best
+    above = [line for line in _above_essays(head) if line.number in scores]
+    is_named = columns.header_row or scores[best.number] or any(line.width > 1 for line in above[1:])
+    if not is_named and _starts_with_essay([line for line in head if line.width > 1] or head):
+        return blank
     numbers = {line.number for line in head}
 
     def likelihood(line: Line) -> tuple[float, ...]:
@@ -85,7 +111,7 @@ def find_header(head: Sequence[Line], columns: Columns) -> tuple[tuple[int, int]
         figures = sum(bool(re.search(r"\d", cell)) for cell in line.cells) / line.width
         return scores[line.number], line.width, line.number + 1 in numbers or len(head) < 3, -figures
 
-    if above := [line for line in _above_essays(head) if line.number in scores]:
+    if above:
         best = max(above, key=likelihood)
         return (SURE if best.width > 1 or scores[best.number] else 0, best.width), best
     score = scores[best.number]
@@ -113,12 +139,11 @@ def _rows(header: list[str], names: list[str], below: Iterable[Line], unit: str)
 
 
 def grid_table(first: Line, below: Iterator[Line], unit: str) -> Table:
-    """Qualtrics heads a table with three rows: codes such as Q1, their questions and, in CSV, import ids."""
     names, more = first.cells, list(islice(below, 2))
-    if more and _is_qualtrics(first, more[0]):
+    if _is_qualtrics(first, *more):
         pairs = zip_longest(names, more[0].cells[: len(names)], fillvalue="")
         names = [f"{code}: {question}" if re.match(r"Q\d", code) else code for code, question in pairs]
-        more = [line for line in more[1:] if not "".join(line.cells).startswith('{"ImportId"')]
+        more = [line for line in more[1:] if not _is_import_ids(line)]
     header = name_cells(names)
     return Table(header, _rows(header, first.cells, chain(more, below), unit), first.number)
 
@@ -217,8 +242,8 @@ def delimited_table(lines: Iterator[str], columns: Columns) -> Table:
         return Table([], iter(()))
     if len(header.cells) == 1:
         separator = _NO_SEPARATOR
-    rest = islice(lines, header.number - 1, None)
-    parsed = _parse(rest, separator, header.number, len(header.cells))
+    start = max(1, header.number)
+    parsed = _parse(islice(lines, start - 1, None), separator, start, len(header.cells))
     return grid_table(header, dropwhile(lambda line: line.number == header.number, parsed), "line")
 
 
@@ -282,7 +307,7 @@ def workbook_table(content: bytes, path: File, columns: Columns) -> Table:
         return Table([], iter(()))
     sheet, table = _choose_sheet(sheets, path, columns), Table([], iter(()))
     if header := sheet.header(columns)[1]:
-        while not header.cells[-1]:
+        while header.number and not header.cells[-1]:
             header.cells.pop()
         below = (line for line in sheet.lines() if line.number > header.number)
         table = grid_table(header, _within_header(below, len(header.cells), path), "row")
