@@ -81,11 +81,12 @@ def test_a_column_called_essay_is_read_and_its_rival_mentioned_unless_it_holds_t
 @pytest.mark.parametrize("before", [[], ["Ann"]])
 @pytest.mark.parametrize("kind", [",", ";", "\t", "xlsx"])
 def test_an_essay_is_never_taken_for_a_header(tmp_path, notes, before, kind):
-    rows = sheet(before=before)
+    essays = [ESSAYS[0] + " Yes, really." * (not before), *ESSAYS[1:]]
+    rows = [[*before, essay] for essay in essays]
     content = workbook(A=rows) if kind == "xlsx" else delimited(rows, kind)
     for named in ({}, {"text": (f"column {len(before) + 1}",)}, {"header_row": 0}):
         records = read(tmp_path, "a.xlsx" if kind == "xlsx" else "a.csv", content, False, **named)
-        assert fields(records, "text") == [[essay] for essay in ESSAYS]
+        assert fields(records, "text") == [[essay] for essay in essays]
     assert "no header row" in notes.text
 
 

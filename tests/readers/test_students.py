@@ -37,16 +37,6 @@ def test_an_anonymous_microsoft_form_has_its_names_in_name2(tmp_path):
     assert authors(sheet(tmp_path, ["Name", "Name2"], ["Ann Lee", "ann"])) == ["Ann Lee"]
 
 
-def test_a_name_on_a_students_first_row_counts_for_the_rows_below(tmp_path, notes):
-    rows = [["Ann", "de"], ["", ""], ["Bo", "fr"], ["", "fr"], ["", "es"]]
-    assert fields(sheet(tmp_path, ["Name", "L1"], *rows), "author", "label") == [
-        *[["Ann", "German"]] * 2,
-        *[["Bo", "French"]] * 2,
-        [None, "Spanish"],
-    ]
-    assert "taken for the student above" in notes.text
-
-
 def test_a_forgotten_name_is_counted_and_not_guessed(tmp_path, notes):
     assert authors(pool_students(sheet(tmp_path, ["Name"], ["Ann"], [""], ["Bo"]))) == ["Ann", None, "Bo"]
     assert "1 row(s) have no name" in notes.text
@@ -61,7 +51,7 @@ def test_namesakes_are_not_pooled(tmp_path, notes, column):
     header, one, other = column
     records = sheet(tmp_path, ["Name", header], ["Maria", one], ["Maria", other], ["Bo", one], ["BO", ""])
     assert authors(pool_students(records)) == [None, None, "Bo", "Bo"]
-    assert "2 rows of Maria" in notes.text and "together the texts of Bo (2)" in notes.text
+    assert "2 rows of Maria" in notes.text
 
 
 def test_two_names_for_one_l1_are_no_conflict(tmp_path):

@@ -53,7 +53,7 @@ _GUESSES = {field: names.split() for field, names in _COMMON.items()}
 _FIRST_NAMES = "firstname givenname forename namefirst name studentname pupilname learnername student pupil"
 _SURNAMES = "lastname surname familyname namelast"
 _NOT_TEXT = re.compile("(?=.{,24}$).*(?:feedback|remark|teacher|prompt)|(?:notes?|question)$")
-# What surrounds the name in "meta.l1", "Native language (L1)", "Q1: What is your first language?" and "Name2".
+# What surrounds the name in "meta.l1", "Native language (L1)", "Q1: What is your L1?" and "Name2".
 _WRAPPING = re.compile(
     r"(?i)^(?:\w+\.(?=\w)|(?:Q[\w.]+: )?(?:(?:what is |what['’]s )?your )?)|\([^()]*\)\W*$|(?<=name)2$"
 )

@@ -1,4 +1,4 @@
-"""JSON and JSON lines. Numbers keep their spelling, and nested objects become dotted columns."""
+"""JSON and JSON lines. Numbers keep their spelling, but 1.0 is 1. Nested objects become dotted columns."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,9 @@ from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
 from nativelang.readers.columns import Columns, Row, Table, header_key, header_score, peek
 from nativelang.readers.streams import File, without_surrogates
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=lambda raw: raw.removesuffix(".0"), parse_constant=lambda _: None, strict=False
+)
 _TOO_DEEP = f"it is nested over {MAX_NESTING} levels deep. Give flat objects"
 _HEADER_ROWS = 200
 

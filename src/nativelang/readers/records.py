@@ -15,18 +15,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, MAX_WORKBOOK_BYTES
 from nativelang.core.progress import log
-from nativelang.readers.columns import (
-    HEADER_SEARCH_ROWS,
-    Columns,
-    Record,
-    Row,
-    Table,
-    Unsure,
-    choose_by_header,
-    choose_columns,
-    holds_essays,
-    peek,
-)
+from nativelang.readers.columns import Columns, Record, Row, Table, Unsure, choose_columns
 from nativelang.readers.documents import OLD_OFFICE, document_text, is_document, zipped_text
 from nativelang.readers.folders import (
     Files,
@@ -53,7 +42,7 @@ from nativelang.readers.streams import (
     read_whole,
     seekable,
 )
-from nativelang.readers.students import ClassList, sheet_students
+from nativelang.readers.students import ClassList
 from nativelang.storage.files import JOB_FILE, is_ours
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
@@ -195,21 +184,6 @@ def table_records(
     if not table.of_files and (said is not None or not columns.text):
         _say_what_is_read(table, chosen, source, set() if said is None else said)
     chosen.pop("rivals", None)
-    records = _records(table, chosen, columns, labelled, source, corpus, prefix)
-    if table.header_row is not None:  # a sheet, which a person may have laid out
-        records = sheet_students(*peek(records, HEADER_SEARCH_ROWS, lambda record: record.cells), source)
-    yield from records
-
-
-def _records(
-    table: Table,
-    chosen: dict[str, list[str]],
-    columns: Columns,
-    labelled: bool,
-    source: str,
-    corpus: str,
-    prefix: str,
-) -> Iterator[Record]:
     width, text_columns = len(table.header), chosen.pop("text")
     seen = set(table.header)
     for number, (place, cells, problem) in enumerate(table.rows, 1):
@@ -250,10 +224,7 @@ def _is_essay_table(file: File, columns: Columns, class_list: ClassList, among_d
     """Whether to read a table that came with other files. A class list is taken in, and is not read."""
     try:
         with open_table(file, columns) as table:
-            found = choose_by_header(table.header, Columns(), False, str(file))
-            names = found.get("author") or found.get("id")
-            if names and "label" in found and not holds_essays(table, columns):
-                class_list.add(table, names, found["label"][0])
+            if class_list.take(table, columns):
                 log.info("%s is a class list. Took the students' first languages from it.", file)
                 return False
             choose_columns(table, columns, False, str(file))
@@ -358,7 +329,6 @@ def read_handed_in(paths: Sequence[File], columns: Columns) -> Iterator[Record]:
                 log.warning("%s The row gets no label.", record.problem)
             class_list.complete(record)
             yield record
-    class_list.note_unmatched()
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,9 @@ from nativelang.readers.streams import File, parse_isolated
 
 # A header's score is 3 if it names the text, and one more for each other field. This much is a sure table.
 SURE = 4
+_TOTALS = re.compile(
+    r"(?i)\W*(?:(?:class|grand|overall) )?(?:average|avg|mean|median|total)s?(?:[\W\d]|DIV)*"
+)
 
 
 class Line(NamedTuple):
@@ -61,9 +64,7 @@ def _above_essays(head: Sequence[Line]) -> list[Line]:
 
 
 def _starts_with_essay(head: Sequence[Line]) -> bool:
-    """Whether the first row of a table of prose is prose too. A form's question is far shorter than an essay."""
-    if any(line.problem or len(line.cells) != len(head[0].cells) for line in head):
-        return False
+    """Whether the first row is prose like the rest. A form's question is far shorter than an essay."""
     words = max(zip(*(map(rough_word_count, line.cells) for line in head), strict=True), key=sum)
     return median(words) >= PROSE_WORDS and next(filter(None, words)) >= min(max(10, median(words) / 3), 60)
 
@@ -86,7 +87,8 @@ def find_header(head: Sequence[Line], columns: Columns) -> tuple[tuple[int, int]
     """How good the likeliest header is, and that line. A table that has none gets a blank line 0."""
     head = [line for line in head if line.width]
     width = max((len(line.cells) for line in head), default=0)
-    blank = (1, width), Line(0, [""] * width)
+    is_even = all(len(line.cells) == width and not line.problem for line in head)
+    blank = (int(is_even), width), Line(0, [""] * width)
     if head and columns.header_row == 0:
         return blank
     lines = [line for line in head if columns.header_row in (None, line.number)]
@@ -102,7 +104,7 @@ def find_header(head: Sequence[Line], columns: Columns) -> tuple[tuple[int, int]
         return (scores[best.number], best.width), best
     above = [line for line in _above_essays(head) if line.number in scores]
     is_named = columns.header_row or scores[best.number] or any(line.width > 1 for line in above[1:])
-    if not is_named and _starts_with_essay([line for line in head if line.width > 1] or head):
+    if is_even and not is_named and _starts_with_essay([line for line in head if line.width > 1] or head):
         return blank
     numbers = {line.number for line in head}
 
@@ -128,6 +130,9 @@ def _rows(header: list[str], names: list[str], below: Iterable[Line], unit: str)
         blank = not any(map(str.strip, cells)) and not (width == 1 and len(cells) == 1)
         # Files that were joined end to end repeat their header.
         if blank or (width > 1 and cells == names):
+            continue
+        if width > 1 and _TOTALS.fullmatch(" ".join(cells)):
+            log.info("Left out %s %d, which holds totals or averages and is no student's.", unit, number)
             continue
         if len(cells) > width and any(map(str.strip, cells[width:])):
             problem = problem or (
@@ -215,7 +220,9 @@ def _best_header(head: list[str], columns: Columns) -> tuple[int, str, Line | No
         separator: find_header(list(islice(_parse(head, separator), HEADER_SEARCH_ROWS)), columns)
         for separator in _SEPARATORS
     }
-    separator = max(found, key=lambda separator: found[separator][0])
+    # With no header to go by, commas that split every row alike may well be the essays' own.
+    is_bare = getattr(found[","][1], "number", None) == 0
+    separator = max(reversed(found) if is_bare else found, key=lambda separator: found[separator][0])
     (score, _), header = found[separator]
     return score, separator, header
 
