@@ -21,7 +21,7 @@ class ReadingOptions:
         (), "a column to control for, such as the genre or the course; several (A,B) are joined"
     )
     sheet: str | None = option(None, "the sheet of a workbook, by name or number")
-    header_row: int | None = option(None, "the row of a table's header, from 1", low=1)
+    header_row: int | None = option(None, "the row of a table's header, from 1, or 0 if it has none", low=0)
     encoding: str | None = option(None, "the encoding of text files, such as cp1251, if it is not found")
     data_config: str | None = option(None, "a config of a Hub dataset or export, or a variant of a corpus")
     data_revision: str | None = option(None, "the branch, tag or commit of a Hub dataset")

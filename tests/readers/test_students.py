@@ -50,7 +50,7 @@ def test_a_forgotten_name_is_counted_and_not_guessed(tmp_path, notes):
 def test_namesakes_are_not_pooled(tmp_path, notes, column):
     header, one, other = column
     records = sheet(tmp_path, ["Name", header], ["Maria", one], ["Maria", other], ["Bo", one], ["BO", ""])
-    assert authors(pool_students(records)) == [None, None, "Bo", "Bo"]
+    assert authors(pool_students(records)) == ["Maria #1", "Maria #2", "Bo", "Bo"]
     assert "2 rows of Maria" in notes.text
 
 
@@ -121,3 +121,8 @@ def test_a_students_own_workbook_does_not_refuse_the_class(tmp_path, notes):
     (tmp_path / "class/bo_2_101_a.xlsx").write_bytes(budget)
     essay, own = read_handed_in([tmp_path / "class"], Columns())
     assert (essay.problem, own.document["author"]) == (None, "bo") and "no format" in own.problem
+
+
+def test_namesakes_on_a_class_list_are_not_made_one_student(tmp_path):
+    files = {"Maria A.txt": "One.", "Maria B.txt": "Two.", "list.csv": "Name,L1\nMaria,es\nMaria,es"}
+    assert authors(uploaded(tmp_path, files)) == [None, None]

@@ -5,6 +5,7 @@ from typing import get_args
 
 import openpyxl
 import pytest
+from support.corpora import write
 from support.fixtures import write_csv
 
 from nativelang import Identifier, InputError
@@ -71,6 +72,8 @@ def test_a_bad_file_among_several_gets_a_row_and_a_note(served, new_learners, tm
     (tmp_path / "photo.jpg").write_bytes(b"\xff\xd8\xff")
     labelled = label_files(served, [tmp_path / "anna.txt", tmp_path / "photo.jpg"], Columns())
     assert "2 essays: 1 answered, 1 could not be read" in views.table_view(labelled)
+    [(alone, _)] = label_files(served, [write(tmp_path / "a.jsonl", '{"text": "a"')], Columns()).results
+    assert alone.problem.startswith("a.jsonl, line 1")  # and not with the server's folder
     with write_downloads(labelled, tmp_path)[1].open(encoding="utf-8-sig") as table:
         rows = [(row["id"], row["status"], bool(row["problem"])) for row in csv.DictReader(table)]
     assert rows == [("anna.txt", "ok", False), ("photo.jpg", "empty", True)]

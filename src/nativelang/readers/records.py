@@ -345,7 +345,7 @@ class Preview:
     unsure: bool = False  # whether reading would stop and ask, until the sheet and the text are named
 
 
-def preview(paths: Sequence[Path], columns: Columns, rows: int = 5) -> Preview:
+def preview(paths: Sequence[File], columns: Columns, rows: int = 5) -> Preview:
     """The first table of these files. Where reading would ask, this takes the likeliest and says so."""
     tables = handed_in_tables(paths, columns, ClassList())
     try:

@@ -31,10 +31,11 @@ def _conflict(name: str, rows: Sequence[Record]) -> str | None:
 
 
 def pool_students(records: Sequence[Record]) -> list[Record]:
-    """The records, in which those with the same author are one student's, to be judged together.
+    """Copies of the records, in which those with the same author are one student's, to be judged together.
 
-    A row is judged alone, and has no author, if it has no name or one that several people share.
+    A row with no name is judged alone. So are rows under a name that several people share, which is numbered.
     """
+    records = [replace(record, document=dict(record.document)) for record in records]
     by_name = defaultdict(list)
     for record in records:
         by_name[(record.document["author"] or "").casefold()].append(record)
@@ -43,26 +44,19 @@ def pool_students(records: Sequence[Record]) -> list[Record]:
             "The input names no authors to pool by. Name their column with --author-column, "
             "or put each one's files in a folder."
         )
+    log.info("Pooled the rows under %d name(s). Check that no two people share one.", len(by_name))
     if nameless:
-        log.warning(
-            "%d row(s) have no name, so each is judged alone. Put a name in every row.", len(nameless)
-        )
-    students = {}
-    for key, rows in by_name.items():
+        log.warning("%d row(s) have no name, so each is judged alone. Put one in every row.", len(nameless))
+    for rows in by_name.values():
         name = str(rows[0].document["author"])
         if conflict := _conflict(name, rows):
             log.warning(
                 f"The {len(rows)} rows of {name} have {conflict}, so they may be by different people, "
                 "and each is judged alone. Give each person a name of their own."
             )
-        else:
-            students[key] = name
-    log.info("Pooled by name, which gives %d writer(s). Check that no two people share one.", len(students))
-    authors = (students.get((record.document["author"] or "").casefold()) for record in records)
-    return [
-        replace(record, document=record.document | {"author": author})
-        for record, author in zip(records, authors, strict=True)
-    ]
+        for number, row in enumerate(rows, 1):
+            row.document["author"] = f"{name} #{number}" if conflict else name
+    return records
 
 
 def _words(name: str) -> list[str]:
@@ -75,7 +69,7 @@ class ClassList:
     """The L1s from sheets of students that come with their essays."""
 
     def __init__(self) -> None:
-        self._students: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+        self._students: defaultdict[str, set[tuple[str, ...]]] = defaultdict(set)  # name, L1 and row
 
     def take(self, table: Table, columns: Columns) -> bool:
         """Take in a table if it has students and their L1s but no essays, and say whether it did."""
@@ -83,14 +77,14 @@ class ClassList:
         names = found.get("author") or found.get("id")
         if not names or "label" not in found or holds_essays(table, columns):
             return False
-        for _, cells, _ in table.rows:
+        for place, cells, _ in table.rows:
             name = tidy(" ".join(cells[header] for header in names))
             words, label = _words(name)[:_LONGEST_NAME], normalise_label(cells[found["label"][0]])
             for at in range(len(words)):  # the surname may come first, as in Canvas's "ruizana"
-                self._students["".join(words[at:] + words[:at])].add((name, label))
+                self._students["".join(words[at:] + words[:at])].add((name, label, place))
         return True
 
-    def _find(self, name: str) -> set[tuple[str, str]]:
+    def _find(self, name: str) -> set[tuple[str, ...]]:
         """The students with the longest name that is a part of this one."""
         words = _words(name)
         for length in range(_LONGEST_NAME, 0, -1):
@@ -108,7 +102,7 @@ class ClassList:
         if len(found := self._find(name)) != 1:
             log.warning("No one name in the class list fits %s.", name or f"row {document['id']}")
             return
-        [(student, label)] = found
+        [(student, label, _)] = found
         document.update(author=document["author"] or student, label=label or None)
         if "file" in record.cells and "l1" in record.cells:
             record.cells.update(author=str(document["author"]), l1=label)

@@ -1,7 +1,6 @@
 """What the page does with a text or with uploaded files, as plain functions."""
 
 import logging
-import os
 import re
 import sys
 import threading
@@ -9,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from logging.handlers import BufferingHandler
 from pathlib import Path
@@ -20,7 +20,8 @@ from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, output_columns
 from nativelang.prediction.outputs import write_predictions
 from nativelang.prediction.stream import PredictedRow, predict_records, text_records
-from nativelang.readers import Columns, Record, read_handed_in
+from nativelang.readers import Columns, Record, pool_students, read_handed_in
+from nativelang.readers.streams import Stream
 from nativelang.ready.catalog import MODELS, LicenceNeeded, ready_folder
 
 # By the fields of `Columns`, in the order that the route /identify_files takes them.
@@ -81,20 +82,23 @@ class Labelled:
         return [prediction for _, prediction in self.results]
 
 
-def _for_the_page(message: str, paths: Sequence[Path]) -> str:
-    """A message in the visitor's terms: their file's name, and the page's fields in place of flags."""
-    for folder in {path.parent for path in paths}:
-        message = message.replace(f"{folder}{os.sep}", "")
+def uploaded(paths: Sequence[Path]) -> list[Stream]:
+    """The files by the visitor's names for them, so that no message or result shows the server's folder."""
+    return [Stream(path.name, partial(path.open, "rb")) for path in paths]
+
+
+def _for_the_page(message: str) -> str:
+    """A message with the page's fields in place of flags."""
     for name, caption in CAPTIONS.items():
         message = re.sub(f"--{name.replace('_', '-')}(-column)?\\b", f"“{caption}”", message)
     return message
 
 
 @contextmanager
-def collecting_notes(paths: Sequence[Path] = ()) -> Iterator[list[str]]:
+def collecting_notes() -> Iterator[list[str]]:
     """Yield a list that holds the block's notes once it ends. They, and any refusal, are worded for the page.
 
-    One request is answered at a time, so the notes are all about the caller's own files, `paths`.
+    One request is answered at a time, so the notes are all about the caller's own files.
     """
     notes: list[str] = []
     with MODEL_LOCK:
@@ -104,11 +108,11 @@ def collecting_notes(paths: Sequence[Path] = ()) -> Iterator[list[str]]:
         try:
             yield notes
         except InputError as error:
-            raise InputError(_for_the_page(str(error), paths)) from error
+            raise InputError(_for_the_page(str(error))) from error
         finally:
             log.removeHandler(collector)
             log.setLevel(level)
-    notes += [_for_the_page(record.getMessage(), paths) for record in collector.buffer]
+    notes += [_for_the_page(record.getMessage()) for record in collector.buffer]
 
 
 def label_text(served: Served, text: str | None) -> Labelled:
@@ -120,14 +124,17 @@ def label_files(served: Served, paths: Sequence[Path], columns: Columns) -> Labe
     """One row for each row of a table, and for each document, in order."""
     if not paths:
         raise InputError("There is no file yet. Upload your class's sheet, or their essays.")
-    with collecting_notes(paths) as notes:
-        return Labelled(served, served.results(read_handed_in(paths, columns)), notes)
+    with collecting_notes() as notes:
+        return Labelled(served, served.results(read_handed_in(uploaded(paths), columns)), notes)
 
 
 def explain_row(served: Served, paths: Sequence[Path], columns: Columns, row: int) -> Labelled:
     """One row of `label_files` with its explanation, which can take too long to make for all of them."""
-    with collecting_notes(paths):
-        records = list(islice(read_handed_in(paths, columns), None if served.by_author else row + 1))
+    with collecting_notes():
+        records = list(
+            islice(read_handed_in(uploaded(paths), columns), None if served.by_author else row + 1)
+        )
+        records = pool_students(records) if served.by_author else records
     record = records.pop(row)
     author = served.by_author and record.document["author"]
     pooled = [other for other in records if other.document["author"] == author] if author else []

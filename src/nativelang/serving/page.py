@@ -37,8 +37,8 @@ def offers(seen: Preview, paths: Sequence[Path]) -> dict[str, tuple[list[str], s
         found[field] = list(dict.fromkeys([*seen.header, guess if field == "text" else NONE, guess])), guess
     if seen.sheet:
         found["sheet"] = seen.sheets, seen.sheet
-    if seen.header_row:
-        found["header_row"] = [*map(str, range(1, seen.header_row + _ROWS_OFFERED))], str(seen.header_row)
+    if seen.header_row is not None:
+        found["header_row"] = [*map(str, range(seen.header_row + _ROWS_OFFERED))], str(seen.header_row)
     # The other tables need not be laid out as the first is.
     if (len(paths) > 1 or paths[0].suffix.lower() == ".zip") and not seen.unsure:
         return {field: ([EACH, *entries], EACH) for field, (entries, _) in found.items()}
@@ -52,8 +52,10 @@ def chosen_columns(**entries: str | None) -> Columns:
         if (entry := (given or "").strip()) in ("", EACH) or (field, entry) == ("text", NONE):
             continue
         if field == "header_row":
-            if not entry.isdecimal() or not int(entry):
-                raise InputError(f"“{CAPTIONS[field]}” cannot be {entry}. Give a row's number, such as 1.")
+            if not entry.isdecimal():
+                raise InputError(
+                    f"“{CAPTIONS[field]}” cannot be {entry}. Give a row's number, or 0 for none."
+                )
             named[field] = int(entry)
         elif entry == NONE:
             named[field] = ""
@@ -149,8 +151,9 @@ def _preview(uploads: list[str] | None, sheet: str | None = None, header_row: st
     sample, question, offered = "", "", {}
     try:
         if paths:
-            with answers.collecting_notes(paths):
-                seen = preview(paths, chosen_columns(sheet=sheet, header_row=header_row), _PREVIEW_ROWS)
+            with answers.collecting_notes():
+                columns = chosen_columns(sheet=sheet, header_row=header_row)
+                seen = preview(answers.uploaded(paths), columns, _PREVIEW_ROWS)
             sample = "" if seen.of_files else view("preview.html", seen=seen, several=len(paths) > 1)
             question = view("question.html", seen=seen) if seen.unsure else ""
             offered = offers(seen, paths)
