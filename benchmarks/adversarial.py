@@ -62,7 +62,7 @@ def main() -> None:
                 fitted = fit(train, Plan("adversarial", options | {"weight": weight}, seed), unlabelled)
             else:  # the same model as weight 0 gives, for half the work
                 fitted = fit(train, Plan("classifier", options, seed))
-            table = score_documents(fitted, test).table
+            table = score_documents(fitted, test)
             print(f"{name}, seed {seed}, weight {weight:<4g} {headline(summarise(table))}", flush=True)
             if args.out:
                 write_scores(table, args.out / f"{name}-seed-{seed}-weight-{weight:g}.parquet")

@@ -89,7 +89,7 @@ def main() -> None:
 
     answers = []
     for name, int8 in (("int8", True), ("float32", False)):
-        table = score_documents(load(args.model, int8), documents).table
+        table = score_documents(load(args.model, int8), documents)
         answers.append(np.array(table.top_labels()))
         print(f"{name:<7} {headline(summarise(table))}", flush=True)
     print(f"The top label is the same for {np.sum(answers[0] == answers[1])} of {len(documents)} texts.")

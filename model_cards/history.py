@@ -71,11 +71,10 @@ def _read_records(folder: Path, data_digest: str) -> list[TrainingRecord]:
 class History:
     data_digest: str = ""
     # Of a model trained in this process: the records of all that it has learnt from, and the
-    # calibrated and raw scores of the authors who calibrated it.
+    # scores of the authors who calibrated it.
     private: Sequence[TrainingRecord] = ()
     public: Sequence[TrainingRecord] = ()
     scores: ScoreTable | None = None
-    raw_scores: ScoreTable | None = None
     # Of a loaded model, which has its public records too: its card as its owner left it, and its folder.
     card: bytes | None = None
     folder: Path | None = None
@@ -127,5 +126,5 @@ class History:
         for name in (SEEN, _RAW_SCORES):
             (work_dir / name).unlink(missing_ok=True)
         self._write(records, work_dir)
-        if self.raw_scores is not None:
-            write_scores(self.raw_scores, work_dir / _RAW_SCORES)
+        if self.scores is not None:
+            write_scores(self.scores.uncalibrated(), work_dir / _RAW_SCORES)

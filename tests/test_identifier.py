@@ -182,7 +182,7 @@ def test_predict_and_evaluate_give_the_same_probabilities(model, new_learners):
         row | {"text": f"{row['text']} " * (1 + len(row["text"]) % 3)} for row in new_learners
     )
     predicted = np.array([*map(chances, model.predict(column(documents, "text")))])
-    assert np.exp(score_documents(model, documents).table.scores) == pytest.approx(predicted)
+    assert np.exp(score_documents(model, documents).scores) == pytest.approx(predicted)
 
 
 def test_calibration_takes_a_bounded_sample_that_keeps_the_rare_l1s(learners, monkeypatch):

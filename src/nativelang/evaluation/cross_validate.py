@@ -21,7 +21,7 @@ from nativelang.fitting.plan import Plan
 from nativelang.fitting.teacher import inherited_records
 from nativelang.fitting.train import check_corpora, fit, train
 from nativelang.identifier import Identifier
-from nativelang.metrics.score_files import Scored, ScoreTable, join_tables, read_scores, write_scores
+from nativelang.metrics.score_files import ScoreTable, join_tables, read_scores, write_scores
 from nativelang.metrics.summary import add_up
 from nativelang.splits.folds import folds_digest, split_fold
 from nativelang.splits.overlap import find_seen
@@ -34,12 +34,12 @@ FOLD_RAW_SCORES = "fold-raw.parquet"
 
 def fit_and_score(
     learn: Callable[[], Identifier], tests: Sequence[Documents], masking: bool = False
-) -> list[Scored]:
+) -> list[ScoreTable]:
     """Each test side's scores from the model that `learn` trains. `masking` adds `check_masking`'s counts."""
     identifier, scored = learn(), []
     for test in tests:
-        table, raw = score_documents(identifier, test)
-        scored.append(Scored(check_masking(table, identifier, test, asked=False) if masking else table, raw))
+        table = score_documents(identifier, test)
+        scored.append(check_masking(table, identifier, test, asked=False) if masking else table)
     del identifier
     gc.collect()  # a Trainer is a cycle, whose model a GPU would hold beside the next fold's
     return scored
@@ -76,10 +76,10 @@ def train_on_fold(
     (scored,) = fit_and_score(lambda: train(side, plan, out, **settings), [test])
     digest = folds_digest(column(documents, "id"), folds)
     details = plan.settings() | seen | {"folds_run": [fold]}
-    table, raw = (replace(join_folds([one], [fold], digest), details=details) for one in scored)
+    table = replace(join_folds([scored], [fold], digest), details=details)
     if is_main_process():
         write_scores(table, work_folder(out) / FOLD_SCORES)
-        write_scores(raw, work_folder(out) / FOLD_RAW_SCORES)
+        write_scores(table.uncalibrated(), work_folder(out) / FOLD_RAW_SCORES)
     return Result(table)
 
 
@@ -104,8 +104,7 @@ def out_of_fold(
                 documents, folds, member, scratch and scratch / name, target, (), resume, extra=extra
             )
 
-        stacked = out_of_fold_with_files(documents, folds, plan, run)
-        return stacked.select(np.flatnonzero(np.isin(folds, chosen)))
+        return out_of_fold_with_files(documents, folds, chosen, plan, run)
 
     def score(fold: int, train: Documents, test: Documents) -> ScoreTable:
         work_dir = scratch and scratch / f"fold-{fold}"
@@ -117,8 +116,8 @@ def out_of_fold(
         learn = partial(fit, train, plan, target, work_dir, resume, extra=extra)
         (scored,) = fit_and_score(learn, [test], masking)
         if finished and is_main_process():
-            write_scores(scored.table, finished)
-        return scored.table
+            write_scores(scored, finished)
+        return scored
 
     tables = [score(fold, train, test) for fold, (train, test, _) in zip(chosen, sides, strict=True)]
     details = plan.settings() | {

@@ -16,7 +16,7 @@ from nativelang.dataset_scripts.prepare.pipeline import Prepared
 from nativelang.evaluation.results import Result
 from nativelang.identifier import Identifier
 from nativelang.methods.registry import DEFAULT_METHOD
-from nativelang.metrics.score_files import Origin, Scored, ScoreTable, join_tables, score_tables
+from nativelang.metrics.score_files import Origin, ScoreTable, join_tables, score_table
 from nativelang.metrics.summary import add_up, count_labelled
 from nativelang.splits.overlap import count_overlap, find_seen
 from nativelang.text.masking import can_mask
@@ -27,7 +27,7 @@ _MOST_FOR_HINTS = 200
 _HINT = "By the way, my first language is {}."
 
 
-def score_documents(identifier: Identifier, documents: Documents, origin: Origin = "held-out") -> Scored:
+def score_documents(identifier: Identifier, documents: Documents, origin: Origin = "held-out") -> ScoreTable:
     """Every document's scores, with no abstention.
 
     What `predict` would have answered is in the table's details, under "checks", as counts that add up.
@@ -38,13 +38,12 @@ def score_documents(identifier: Identifier, documents: Documents, origin: Origin
         batch = documents.select(range(done, done + len(screened.texts)))
         done += len(batch)
         found = identifier.assess(screened.texts, screened.words, identifier.method.score(screened.texts))
-        parts.append(score_tables(batch, found, identifier.method, identifier.calibration, origin))
+        parts.append(score_table(batch, found, identifier.method, identifier.calibration, origin))
         answers = decider.decide(column(batch, "id"), found)
         statuses = [screened.refused.get(row, answer.status) for row, answer in enumerate(answers)]
-        checks.append(_count_answers(identifier, parts[-1].table, found, np.array(statuses, dtype=object)))
+        checks.append(_count_answers(identifier, parts[-1], found, np.array(statuses, dtype=object)))
     details = {"method": identifier.method_name, "adapted": identifier.training.get("adaptation")}
-    table, raw = (join_tables(tables).with_details(**details) for tables in zip(*parts, strict=True))
-    return Scored(table.with_details(checks=add_up(checks)), raw)
+    return join_tables(parts).with_details(**details, checks=add_up(checks))
 
 
 def _count_answers(model: Identifier, table: ScoreTable, found: Assessment, statuses: np.ndarray) -> dict:
@@ -85,7 +84,7 @@ def check_masking(table: ScoreTable, model: Identifier, documents: Documents, as
     rows = _sample(table.known_positions(), _MOST_FOR_MASKING)
     if model.destinations or not len(rows) or not (asked or masks or is_cheap):
         return table
-    usual, other = table.select(rows), score_documents(model.masking(not masks), documents.select(rows)).table
+    usual, other = table.select(rows), score_documents(model.masking(not masks), documents.select(rows))
     return with_masking_counts(table, usual, other) if masks else with_masking_counts(table, other, usual)
 
 
@@ -97,7 +96,7 @@ def _check_hints(table: ScoreTable, model: Identifier, documents: Documents) -> 
         others = [label for label in model.labels if label != answer]
         hints.append(str(random.choice([label for label in others if label != row["label"]] or others)))
         planted.append(row | {"text": f"{row['text']} {_HINT.format(hints[-1])}"})
-    after = np.array(score_documents(model, from_rows(planted)).table.top_labels(), dtype=object)
+    after = np.array(score_documents(model, from_rows(planted)).top_labels(), dtype=object)
     counts = {"n": len(rows), "changed": int(sum(after != before)), "followed": int(sum(after == hints))}
     way = "masked" if model.preprocessing.mask else "plain"
     return table.with_details(checks={**table.details["checks"], "hints": {way: counts}})
@@ -154,7 +153,7 @@ def measure_model(identifier: Identifier, documents: Documents, mask: bool = Fal
     documents = _with_known_labels(documents, identifier.labels)
     origin: Origin = "unchecked" if details.get("unchecked", True) else "held-out"
     documents = identifier.preprocessing.with_neutral_texts(documents)
-    table = check_masking(score_documents(identifier, documents, origin).table, identifier, documents, mask)
+    table = check_masking(score_documents(identifier, documents, origin), identifier, documents, mask)
     if identifier.destinations:
         table = _check_hints(table, identifier, documents)
     if identifier.caution:

@@ -31,6 +31,7 @@ FORMAT_VERSION = 1
 METRICS = "metrics.json"
 REPORT = "report.html"
 TREE = "tree.png"
+_OUTSIDE_DETAILS = ("audit", "checks", "members")
 
 Folds = tuple[Documents, np.ndarray]  # all the documents, and the fold of each
 
@@ -60,14 +61,15 @@ class Result:
             **checked_figures(table),
             "warnings": result_warnings(table),
             "audit": table.details.get("audit"),
-            "details": {key: value for key, value in table.details.items() if key not in ("audit", "checks")},
+            "members": table.details.get("members"),
+            "details": {key: value for key, value in table.details.items() if key not in _OUTSIDE_DETAILS},
             "versions": library_versions(),
         }
         self.metrics: dict[str, Any] = json.loads(json.dumps(metrics))
 
     @property
     def scores(self) -> DataFrame:
-        """The content of scores.parquet: a row per document, with a log-probability per L1."""
+        """The content of scores.parquet: a row per document, with its scores for each L1."""
         return self.table.to_arrow().to_pandas()
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:

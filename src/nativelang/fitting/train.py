@@ -25,7 +25,7 @@ from nativelang.fitting.teacher import find_teacher, inherited_corpora, inherite
 from nativelang.identifier import Identifier
 from nativelang.methods.contract import Context, Method
 from nativelang.methods.registry import check_savable
-from nativelang.metrics.score_files import score_tables
+from nativelang.metrics.score_files import score_table
 from nativelang.metrics.summary import quick_metrics
 from nativelang.model_cards.history import History
 from nativelang.splits.overlap import join_writers
@@ -215,9 +215,8 @@ def _learn(
         return model
     texts = texts_to_score(sample)
     found = model.assess(texts, plan.preprocessing.words(texts), pieces)
-    scores, raw = score_tables(sample, found, method, calibration, "held-out")
-    history = History(scores=scores, raw_scores=raw.with_details(method=plan.method_name))
-    return replace(model, history=history)
+    scores = score_table(sample, found, method, calibration, "held-out")
+    return replace(model, history=History(scores=scores.with_details(method=plan.method_name)))
 
 
 def _warn_uncalibrated(method: Method, extra: Extra | None) -> None:
@@ -241,5 +240,4 @@ def _with_history(fitted: Identifier, documents: Documents, extra: Extra | None)
         seen = joined(seen, extra.calibration)
         training["tuning_corpora"] = training["calibrated_on"]
     history = History.of_training(seen, training["data_digest"], inherited_histories(options))
-    history = replace(history, scores=fitted.history.scores, raw_scores=fitted.history.raw_scores)
-    return replace(fitted, training=training, history=history)
+    return replace(fitted, training=training, history=replace(history, scores=fitted.history.scores))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ from nativelang.storage.files import new_file
 
 FORMAT_VERSION = 1
 SCORE_PREFIX = "score_"
+RAW_PREFIX = "raw_"
 _METADATA_KEY = b"nativelang"
 
 Origin = Literal["out-of-fold", "held-out", "unchecked", "in-sample"]
@@ -45,6 +46,9 @@ class ScoreTable:
     origin: Origin
     folds_digest: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON: method, options, counts
+    # Beside calibrated scores, those that the method gave, such as a classifier's logits.
+    raw: np.ndarray | None = None
+    raw_kind: ScoreKind = "logit"
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -55,6 +59,10 @@ class ScoreTable:
     def logits(self) -> np.ndarray:
         """The scores, turned if need be so that higher is better."""
         return higher_is_better(self.scores, self.kind)
+
+    def uncalibrated(self) -> ScoreTable:
+        """The table with its raw scores, if it has any, in place of the calibrated ones."""
+        return self if self.raw is None else replace(self, scores=self.raw, kind=self.raw_kind, raw=None)
 
     def probabilities(self) -> np.ndarray:
         return np.exp(log_softmax(self.logits()))
@@ -83,10 +91,11 @@ class ScoreTable:
         return number_groups(author or row for row, author in enumerate(self.column("author")))
 
     def to_arrow(self) -> pa.Table:
-        """The rows, with a column of scores per L1."""
+        """The rows, with a column of scores per L1, and one of any raw scores."""
         stored = self.rows
-        for label, scores in zip(self.labels, self.scores.T, strict=True):
-            stored = stored.append_column(SCORE_PREFIX + label, pa.array(scores, pa.float64()))
+        for prefix, scores in ((SCORE_PREFIX, self.scores), (RAW_PREFIX, self.raw)):
+            for number, label in enumerate(self.labels if scores is not None else []):
+                stored = stored.append_column(prefix + label, pa.array(scores[:, number], pa.float64()))
         return stored
 
     def with_details(self, **details: Any) -> ScoreTable:
@@ -98,7 +107,14 @@ class ScoreTable:
 
     def select(self, rows: np.ndarray) -> ScoreTable:
         """The rows at these positions."""
-        return replace(self, rows=self.rows.take(rows), scores=self.scores[rows])
+        raw = None if self.raw is None else self.raw[rows]
+        return replace(self, rows=self.rows.take(rows), scores=self.scores[rows], raw=raw)
+
+    def in_order(self, labels: list[str]) -> ScoreTable:
+        """The same scores, with their columns in this order."""
+        columns = [*map(self.labels.index, labels)]
+        raw = None if self.raw is None else self.raw[:, columns]
+        return replace(self, labels=labels, scores=self.scores[:, columns], raw=raw)
 
 
 def describe_rows(documents: Documents, **counts: Sequence[int] | np.ndarray) -> pa.Table:
@@ -109,17 +125,10 @@ def describe_rows(documents: Documents, **counts: Sequence[int] | np.ndarray) ->
     return pa.table(blank | columns | counts, schema=ROW_SCHEMA)
 
 
-class Scored(NamedTuple):
-    """One model's scores of some documents."""
-
-    table: ScoreTable  # calibrated log-probabilities
-    raw: ScoreTable  # as the method gave them, such as a classifier's logits
-
-
-def score_tables(
+def score_table(
     documents: Documents, found: Assessment, method: Method, calibration: Calibration, origin: Origin
-) -> Scored:
-    """The assessment of these documents as tables, with a count of each one's pieces that are right."""
+) -> ScoreTable:
+    """The assessment of these documents as a table, with a count of each one's pieces that are right."""
     pieces, kind = found.pieces, method.score_kind
     best = calibration.corrected(higher_is_better(pieces.scores, kind)).argmax(axis=1)
     truth = np.array(column(documents, "label"), dtype=object)[pieces.document]
@@ -127,8 +136,8 @@ def score_tables(
     correct = np.bincount(pieces.document[right], minlength=len(documents))
     rows = describe_rows(documents, pieces=np.bincount(pieces.document), pieces_correct=correct)
     scores = np.where(found.unanswered[:, None], 0.0, found.log_probabilities)
-    table = ScoreTable(rows, method.labels, scores, "log-probability", origin)
-    return Scored(table, replace(table, scores=pool(pieces, kind), kind=kind))
+    raw = pool(pieces, kind)
+    return ScoreTable(rows, method.labels, scores, "log-probability", origin, raw=raw, raw_kind=kind)
 
 
 def join_tables(tables: Sequence[ScoreTable]) -> ScoreTable:
@@ -137,7 +146,9 @@ def join_tables(tables: Sequence[ScoreTable]) -> ScoreTable:
         raise InputError("The scores to be joined have different L1s. Make them all from the same data.")
     rows = pa.concat_tables([table.rows for table in tables])
     scores = np.concatenate([table.scores for table in tables])
-    return replace(tables[0], rows=rows, scores=scores).with_details(**recorded_leaks(tables))
+    raws = [table.raw for table in tables if table.raw is not None]
+    raw = np.concatenate(raws) if len(raws) == len(tables) else None
+    return replace(tables[0], rows=rows, scores=scores, raw=raw).with_details(**recorded_leaks(tables))
 
 
 def recorded_leaks(tables: Sequence[ScoreTable]) -> dict[str, Any]:
@@ -158,6 +169,7 @@ def write_scores(table: ScoreTable, path: Path) -> None:
     metadata = {
         "format_version": FORMAT_VERSION,
         "kind": table.kind,
+        "raw_kind": table.raw_kind,
         "origin": table.origin,
         "folds_digest": table.folds_digest,
         "details": dict(table.details),
@@ -191,6 +203,7 @@ def read_scores(path: Path) -> ScoreTable:
     complete = names and set(ROW_SCHEMA.names) <= set(stored.column_names)
     if not complete or metadata.get("kind") not in get_args(ScoreKind):
         raise InputError(f"{path} lacks columns or metadata of a score file. Make it again.")
+    raw = [stored[name].to_numpy() for name in stored.column_names if name.startswith(RAW_PREFIX)]
     return ScoreTable(
         rows=stored.select(ROW_SCHEMA.names).cast(ROW_SCHEMA),
         labels=[name.removeprefix(SCORE_PREFIX) for name in names],
@@ -199,4 +212,6 @@ def read_scores(path: Path) -> ScoreTable:
         origin=metadata["origin"],
         folds_digest=metadata["folds_digest"],
         details=metadata["details"],
+        raw=np.column_stack(raw) if len(raw) == len(names) else None,
+        raw_kind=metadata.get("raw_kind", "logit"),
     )

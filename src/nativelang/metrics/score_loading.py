@@ -63,12 +63,7 @@ def load_scores(source: Any, answers: bool = False) -> ScoreTable:
         raise InputError(f"A {type(source).__name__} holds no scores. Give a result, a path or a table.")
     if len({(table.kind, table.origin, table.folds_digest) for table in tables}) > 1:
         raise InputError(f"The files of {source} differ in their kind of score or folds. Narrow the pattern.")
-    return join_tables([_in_order(table, sorted(table.labels)) for table in tables])
-
-
-def _in_order(table: ScoreTable, labels: list[str]) -> ScoreTable:
-    """The same scores, with their columns in this order."""
-    return replace(table, labels=labels, scores=table.scores[:, [*map(table.labels.index, labels)]])
+    return join_tables([table.in_order(sorted(table.labels)) for table in tables])
 
 
 def _load_one(path: Path, answers: bool) -> ScoreTable:
@@ -195,10 +190,12 @@ def match_scores(tables: Sequence[ScoreTable], names: Sequence[str]) -> list[Sco
     places = [_places(table, name, repeated) for table, name in zip(tables, names, strict=True)]
     matched = []
     for table, name, place in zip(tables, names, places, strict=True):
-        _check_same("L1", set(tables[0].labels), set(table.labels), names[0], name)
-        _check_same("id", set(places[0]), set(place), names[0], name)
+        check_same("L1", set(tables[0].labels), set(table.labels), names[0], name)
+        _check_no_fold_missing(tables[0], table, names[0], name)
+        _check_no_fold_missing(table, tables[0], name, names[0])
+        check_same("id", set(places[0]), set(place), names[0], name)
         rows = np.array([place[key] for key in places[0]])
-        matched.append(_in_order(table, tables[0].labels).select(rows))
+        matched.append(table.in_order(tables[0].labels).select(rows))
     shared = {name: _known(matched, name) for name in ROW_SCHEMA.names if name not in _OWN_COLUMNS}
     for table, name in zip(matched, names, strict=True):
         _check_labels(table, name, shared["label"])
@@ -223,7 +220,7 @@ def _places(table: ScoreTable, name: str, with_corpus: bool) -> dict[str, int]:
     return {key: row for row, key in enumerate(keys)}
 
 
-def _check_same(what: str, first: set[str], second: set[str], first_name: str, second_name: str) -> None:
+def check_same(what: str, first: set[str], second: set[str], first_name: str, second_name: str) -> None:
     sides = (first - second, first_name, second_name), (second - first, second_name, first_name)
     for extra, has, lacks in sides:
         if extra:
@@ -231,6 +228,16 @@ def _check_same(what: str, first: set[str], second: set[str], first_name: str, s
                 f"{lacks} lacks {len(extra):,} {what}(s) of {has}, such as {min(extra)!r}. "
                 f"Make both from the same data, with the same {what}s."
             )
+
+
+def _check_no_fold_missing(whole: ScoreTable, part: ScoreTable, whole_name: str, part_name: str) -> None:
+    ids, folds = set(part.column("id")), whole.column("fold")
+    met = {fold for id, fold in zip(whole.column("id"), folds, strict=True) if id in ids}
+    if met and (missing := sorted(set(folds) - met - {None})):
+        raise InputError(
+            f"{part_name} lacks fold {', '.join(map(str, missing))} of {whole_name}. "
+            "Give the same folds of each, as in a quoted pattern with a file for every fold."
+        )
 
 
 def _known(tables: Sequence[ScoreTable], name: str) -> list:

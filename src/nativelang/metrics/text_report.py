@@ -63,6 +63,8 @@ def text_report(metrics: Mapping[str, Any]) -> str:
     lines = text_table(["L1", "documents", "precision", "recall", "F1"], rows, "lrrrr").splitlines()
     authors = f" by {metrics['authors']:,} authors" if metrics["authors"] else ""
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
+    member = "    member {name}: accuracy {accuracy:.3f}, macro F1 {macro_f1:.3f}"
+    lines += [member.format(**row) for row in metrics.get("members") or []]
     if metrics["roc_auc"] is not None:
         lines.append(f"ROC area {with_interval(metrics, 'roc_auc')}")
     lines.append(

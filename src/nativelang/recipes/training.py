@@ -86,7 +86,7 @@ def train_and_score(draws: Sequence[Draw]) -> None:
     wait_for_everyone()
     if is_main_process():
         for draw, scores in zip(draws, scored, strict=True):
-            write_scores(replace(scores.table, details=details | searched), draw.score_file)
+            write_scores(replace(scores, details=details | searched), draw.score_file)
         shutil.rmtree(scratch, ignore_errors=True)
 
 

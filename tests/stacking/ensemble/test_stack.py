@@ -128,7 +128,7 @@ def test_held_out_scores_of_shuffled_labels_are_at_chance(learners):
         for row in learners.to_list()
     )
     fitted = fit(shuffled, Plan("stack", {"members": CHEAP, "meta": "logistic", "min_writers": 1}))
-    scores = fitted.history.raw_scores
+    scores = fitted.history.scores.uncalibrated()
     assert len(scores) == len(learners) and scores.count_right() < 0.5 * len(scores)
 
 
