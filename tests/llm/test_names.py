@@ -6,6 +6,7 @@ import pytest
 
 import nativelang
 from nativelang import Identifier
+from nativelang.llm.server import _shared
 
 pytestmark = pytest.mark.filterwarnings("ignore::nativelang.core.errors.ModelCaution")
 
@@ -27,6 +28,7 @@ def answers(chat):
 def elsewhere(chat, monkeypatch):
     """The server on loopback is taken for another host."""
     monkeypatch.setattr("nativelang.llm.server._THIS_MACHINE", ())
+    _shared.cache_clear()
 
 
 def names_sent(chat):

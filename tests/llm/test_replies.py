@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nativelang.llm.dialects import Reply
 from nativelang.llm.prompts import ReplyParser, question
-from nativelang.llm.server import Reply
 
 LABELS = ["Chinese", "English", "French", "Italian", "Persian", "Slovak", "Slovenian", "Native", "Non-native"]
 READER = ReplyParser(LABELS)
 
 
-def shares(text, *tokens):
+def shares(text, *tokens, end="whole"):
     places = [(token, [(other, log(chance)) for other, chance in tops.items()]) for token, tops in tokens]
-    found = READER.shares(Reply(text, places, False))
+    found = READER.shares(Reply(text, places, end))
     return {label: share for label, share in zip(LABELS, found, strict=True) if share}
 
 
@@ -42,6 +42,30 @@ def shares(text, *tokens):
 )
 def test_plain_text_names_one_l1_or_none(reply, label):
     assert shares(reply) == ({label: 1} if label else {})
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("<think>", "</think>"),
+        ("", "</think>"),
+        ("<thought>", "</thought>"),
+        ("<reasoning>", "</reasoning>"),
+        ("<seed:think>", "</seed:think>"),
+        ("[THINK]", "[/THINK]"),
+        ("<|channel>thought", "<channel|>"),
+        ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ],
+)
+def test_a_thought_is_never_the_answer(start, end):
+    thought = f"{start}Okay, it may be French"
+    assert shares(f"{thought}{end}\nIt is Italian.") == {"Italian": 1}
+    assert shares(thought, end="cut off") == {}
+    assert not start or shares(thought) == {}
+
+
+def test_a_reply_that_is_cut_off_after_its_answer_counts():
+    assert shares("**French**\n\nThe writer, unlike an Italian,", end="cut off") == {"French": 1}
 
 
 def test_the_chances_are_read_where_the_name_stands_and_at_each_of_its_tokens():

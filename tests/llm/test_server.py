@@ -1,12 +1,15 @@
 """Faults of the server, the cache, and what must never leave the machine or be stored."""
 
 import json
+import signal
 import socket
-from threading import Barrier
+from threading import Barrier, Event, current_thread
 
 import pytest
 from support.chat_server import refusal
+from support.fixtures import write_csv
 
+from nativelang.llm.server import Server
 from nativelang.storage.cache import cache_folder
 
 TEXT = "I am agree with you, because the people is very friendly and it depends of the weather."
@@ -22,7 +25,7 @@ def ask(cli, chat):
     return run
 
 
-@pytest.mark.parametrize("address", [None, "", "localhost:8080", "http://localhost:port"])
+@pytest.mark.parametrize("address", [None, "", "localhost:8080", "http://localhost:port", "http://localhost:1/x@localhost"])
 def test_without_an_address_no_client_is_made(address, ask, monkeypatch):
     monkeypatch.setattr("openai.OpenAI", lambda **_: pytest.fail("It would have a default address."))
     monkeypatch.delenv("OPENAI_BASE_URL") if address is None else monkeypatch.setenv(
@@ -56,7 +59,7 @@ def test_a_busy_server_is_asked_again(ask, chat):
 
 def test_after_a_failure_the_same_command_asks_only_for_what_is_missing(ask, chat):
     chat.answer = lambda request: refusal(503) if "Yes" in request.text else "French"
-    code, _, err = ask(TEXT, TEXT + " Yes.")
+    code, _, err = ask(TEXT, TEXT + " Yes.", model="llm:m parallel=1")
     assert code == 2 and "HTTP 503" in err and "1 request(s)" in err
     chat.answer, chat.requests = lambda request: "French", []
     assert ask(TEXT, TEXT + " Yes.").code == 0
@@ -71,7 +74,7 @@ def test_parameters_that_a_model_refuses_are_left_out_from_then_on(ask, chat):
     chat.answer = answer
     code, _, err = ask(TEXT, TEXT + " Yes.", model="llm:m parallel=1")
     assert code == 0 and "gives no log-probabilities" in err and "uncalibrated" in err
-    assert len(chat.requests) == 5 and chat.requests[-1].body["max_completion_tokens"] == 32
+    assert len(chat.requests) == 6 and chat.requests[-1].body["max_completion_tokens"] == 32
 
 
 @pytest.mark.parametrize("model", ["llm:m", "llm:m max_characters=400"])
@@ -84,8 +87,9 @@ def test_a_text_past_the_context_is_asked_in_pieces_that_leave_nothing_out(model
     assert "".join(pieces) == text and all(piece.endswith(" ") for piece in pieces[:-1])
     assert row["probabilities"]["German"] == pytest.approx(0.25, abs=0.02)
     assert len(chat.requests) == (7 if model == "llm:m" else 4)
-    chat.answer = None
+    chat.requests = []
     assert json.loads(ask(text, model=model).out) == row
+    assert all(len(request.text) > 400 for request in chat.requests)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +119,85 @@ def test_a_server_that_is_down_is_named_without_its_password(ask, monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", f"http://ann:secret@{place}?key=secret")
         code, _, err = ask()
     assert code == 2 and f"http://{place} does not answer" in err and "secret" not in err
+
+
+def test_an_address_keeps_its_query_and_its_secrets(ask, chat, monkeypatch):
+    address = chat.address.replace("//", "//ann:pass%2Fword@")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{address}/?api-version=1&code=hidden")
+    chat.answer = lambda request: refusal(404, f"Cannot POST {request.path} as ann:pass/word")
+    code, _, err = ask()
+    [request] = chat.requests
+    assert request.path == "/v1/chat/completions?api-version=1&code=hidden"
+    assert request.key == "Basic YW5uOnBhc3Mvd29yZA=="
+    assert code == 2 and "Cannot POST" in err and "hidden" not in err and "word" not in err
+
+
+def test_further_fields_are_sent_and_have_their_own_cached_answers(ask, chat, monkeypatch):
+    ask()
+    ask(model="llm:m reasoning_effort=low")
+    fields = {"temperature": None, "chat_template_kwargs": {"enable_thinking": False}, "model": "other"}
+    monkeypatch.setenv("NATIVELANG_LLM_FIELDS", json.dumps(fields))
+    ask()
+    plain, effort, more = (request.body for request in chat.requests)
+    assert effort == plain | {"reasoning_effort": "low"}
+    assert more | {"temperature": 0} == plain | {"chat_template_kwargs": {"enable_thinking": False}}
+    assert "temperature" not in more
+    monkeypatch.setenv("NATIVELANG_LLM_FIELDS", "seed=1")
+    assert "no JSON object" in ask().err
+
+
+def test_the_instructions_can_go_without_the_system_role(ask, chat):
+    ask()
+    ask(model="llm:m system_role=false")
+    (role, asked), [both] = (request.body["messages"] for request in chat.requests)
+    assert both == {"role": "user", "content": f"{role['content']}\n\n{asked['content']}"}
+
+
+@pytest.fixture
+def hang():
+    """An answer that does not come before the test is over."""
+    over = Event()
+    yield lambda request: f"French {over.wait(60)}"
+    over.set()
+
+
+def test_a_server_that_hangs_is_waited_for_aloud_and_asked_only_twice(ask, chat, hang, monkeypatch):
+    monkeypatch.setattr("nativelang.llm.method._PATIENCE", 0.05)
+    chat.answer = hang
+    code, _, err = ask(model="llm:m timeout=0.5")
+    assert code == 2 and "Waiting for m, after 0 of 1" in err and "did not answer in 0.5 seconds" in err
+    assert len(chat.requests) == 2
+
+
+def test_ctrl_c_waits_for_no_request(ask, chat, hang, monkeypatch):
+    main, asking, ask_server = current_thread(), [], Server.ask
+
+    def noting(*arguments):
+        asking.append(current_thread())
+        return ask_server(*arguments)
+
+    def interrupt(request):
+        signal.pthread_kill(main.ident, signal.SIGINT)
+        return hang(request)
+
+    monkeypatch.setattr(Server, "ask", noting)
+    chat.answer = interrupt
+    assert ask(TEXT, TEXT + " Yes.", model="llm:m parallel=1").code == 130
+    [thread] = asking
+    assert thread.is_alive() and thread.daemon  # so that the process can end too
+
+
+def test_a_sharded_run_does_not_go_on_with_another_server(cli, chat, tmp_path, monkeypatch):
+    data = write_csv(tmp_path / "in.csv", [{"text": TEXT}, {"text": TEXT + " Yes."}])
+    command = ("predict", "llm:m", data, "--shard-rows", 1, "--out", tmp_path / "shards")
+    chat.answer = lambda request: refusal(404) if "Yes" in request.text else "French"
+    assert cli(*command).code == 2
+    chat.answer = lambda request: "German"
+    monkeypatch.setenv("OPENAI_BASE_URL", chat.address + "/other")
+    code, _, err = cli(*command)
+    assert code == 2 and "differs in its server" in err
+    monkeypatch.setenv("OPENAI_BASE_URL", chat.address)
+    assert cli(*command).code == 0
 
 
 def test_a_local_server_is_not_reached_through_a_proxy(ask, chat, monkeypatch):

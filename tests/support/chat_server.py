@@ -4,7 +4,7 @@ import json
 import math
 import re
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from typing import NamedTuple
@@ -26,8 +26,8 @@ class Request(NamedTuple):
 
     @property
     def text(self):
-        last = [one["content"] for one in self.body["messages"] if one["content"].startswith("Text: ")][-1]
-        return json.JSONDecoder().raw_decode(last.removeprefix("Text: "))[0]
+        last = [one["content"] for one in self.body["messages"] if "Text: " in one["content"]][-1]
+        return json.JSONDecoder().raw_decode(last.partition("Text: ")[2])[0]
 
     @property
     def choices(self):
@@ -39,8 +39,8 @@ def refusal(status, message="no", **headers):
     return status, {"error": {"message": message}}, {"Retry-After": "0.001"} | headers
 
 
-def _completion(answer):
-    """`answer` is plain text, or the chance of each one-token reply."""
+def completion(answer, read=100, **changes):
+    """`answer` is plain text, or the chance of each one-token reply. `changes` are to its choice."""
     text, logprobs = answer, None
     if isinstance(answer, dict):
         text = max(answer, key=answer.get)
@@ -51,7 +51,8 @@ def _completion(answer):
         "logprobs": logprobs,
         "finish_reason": "stop",
     }
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 2}}, {}
+    usage = {"prompt_tokens": read, "completion_tokens": 2}
+    return 200, {"choices": [choice | changes], "usage": usage}, {}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -59,12 +60,13 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request := Request(self.path, self.headers["Authorization"], body))
         answer = self.server.answer(request)
-        status, content, headers = answer if isinstance(answer, tuple) else _completion(answer)
-        self.send_response(status)
-        for name, value in ({"Content-Type": "application/json"} | headers).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(json.dumps(content).encode())
+        status, content, headers = answer if isinstance(answer, tuple) else completion(answer)
+        with suppress(ConnectionError):  # the client may have stopped waiting
+            self.send_response(status)
+            for name, value in ({"Content-Type": "application/json"} | headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(json.dumps(content).encode())
 
     def log_message(self, *_):
         pass
@@ -97,7 +99,8 @@ def chat(_chat_server, monkeypatch):
     """Set `chat.answer` to a function of a Request. `chat.requests` has all that came. No reply is cached."""
     _chat_server.answer, _chat_server.requests = by_length, []
     monkeypatch.setenv("OPENAI_BASE_URL", _chat_server.address)
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    for name in ("OPENAI_API_KEY", "NATIVELANG_LLM_FIELDS"):
+        monkeypatch.delenv(name, raising=False)
     shutil.rmtree(cache_folder("replies"))
     _shared.cache_clear()
     return _chat_server

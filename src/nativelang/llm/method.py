@@ -1,11 +1,14 @@
 """`llm`: ask a large language model. Training only picks any examples, and calibrates."""
 
+import json
 import logging
+import multiprocessing
 import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import product
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, Literal, TypeGuard, TypeVar
 
@@ -15,10 +18,15 @@ from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.options import all_options, build_options, option
 from nativelang.core.progress import log, track
+from nativelang.core.version import VERSION
+from nativelang.llm.dialects import WORDS, Messages, Reply
 from nativelang.llm.prompts import ANY_L1, ReplyParser, follow_up, question, without_thoughts
-from nativelang.llm.server import Messages, is_elsewhere, server_of
+from nativelang.llm.server import server_of
 from nativelang.methods.contract import Context, HeldOutPlan, Method, MethodOptions
 from nativelang.methods.pieces import PieceScores
+from nativelang.storage.cache import cache_folder
+from nativelang.storage.files import new_file
+from nativelang.storage.resuming import digest
 from nativelang.text.masking import mask
 from nativelang.text.word_hashes import MASK
 
@@ -29,6 +37,8 @@ PREFIX = "llm:"
 _UNSEEN = 1e-6  # the probability of an L1 that no reply gave any
 _SHORTEST_PIECE = 200  # characters
 _REASON_TOKENS = 200
+_PATIENCE = 30  # seconds with no reply, after which the user is told
+_MANY_REQUESTS = 200
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,11 @@ class LlmOptions(MethodOptions):
     examples: int = option(0, "training texts of each L1 to show in the prompt", low=0)
     example_words: int = option(150, "the words shown of each example", low=1)
     max_characters: int = option(8000, "a longer text is asked about in pieces", low=_SHORTEST_PIECE)
-    reply_tokens: int = option(32, "the longest reply; a reasoning model needs thousands", low=1)
+    reply_tokens: int = option(32, "the longest reply at first", low=1)
+    thinking_tokens: int = option(4096, "the longest reply, once one is cut off before its answer", low=0)
+    reasoning_effort: str = option("", "how much a reasoning model thinks, such as none or low")
+    system_role: bool = option(True, "give the instructions as a system message, if the server allows one")
+    timeout: float = option(300.0, "seconds to wait for a reply", low=0.01, high=86_400)
     send_names: bool = option(False, "send names unmasked to a server that is not on this machine")
     parallel: int = option(4, "requests at once", low=1, high=256)
 
@@ -61,6 +75,8 @@ class Llm(Method[LlmOptions]):
         self.server = server_of(options.name)
         self._parser = ReplyParser(self.labels)
         self._examples: list[tuple[str, str]] = []
+        self._fields = {"reasoning_effort": options.reasoning_effort} if options.reasoning_effort else {}
+        self._thinks = False
 
     def held_out_plan(self, train: Documents) -> HeldOutPlan:
         """A second fit would pick other examples than those that were calibrated."""
@@ -81,85 +97,106 @@ class Llm(Method[LlmOptions]):
     def load(self, folder: Path) -> None:
         """There are no weights to load."""
 
-    def _orders(self) -> list[list[str]]:
+    def _orders(self) -> list[tuple[str, ...]]:
         """The L1s, rotated by even steps. With an order per L1, each stands once in every place."""
         count = min(self.options.orders, len(self.labels))
         starts = (number * len(self.labels) // count for number in range(count))
-        return [self.labels[start:] + self.labels[:start] for start in starts]
+        return [(*self.labels[start:], *self.labels[:start]) for start in starts]
 
-    def _question(self, text: str, order: list[str]) -> Messages:
+    def _question(self, text: str, order: Sequence[str]) -> Messages:
         """A model can be masked after it has picked its examples. A masked text gets masked examples."""
         examples = self._examples
         if examples and (MASK in re.findall(r"\w+", text) or mask(text) == text):
             examples = [(mask(example), label) for example, label in examples]
         return question(text, order, examples)
 
-    def _ask(self, text: str, request: Callable[[], R | None]) -> R | None:
-        """What `request` gives, or None if the text must be cut."""
-        if len(text) > self.options.max_characters:
-            return None
-        reply = request()
-        if reply is None and len(text) < _SHORTEST_PIECE:
+    def _ask(self, text: str, messages: Messages, more_tokens: int = 0) -> Reply:
+        options = self.options
+        if len(text) > options.max_characters:
+            return Reply(end="too long")
+        tokens = max(options.reply_tokens, options.thinking_tokens if self._thinks else 0) + more_tokens
+        reply = self.server.ask(messages, tokens, options.timeout, self._fields, options.system_role)
+        if reply.end == "too long" and len(text) < _SHORTEST_PIECE:
             raise InputError(
-                f"Even a short text is past the context length of {self.options.name}. "
-                "Give the server a longer context, or lower examples, example_words or reply_tokens."
+                f"Even a short text is past the context length of {options.name}. "
+                "Give the server a longer context, or lower examples, example_words or thinking_tokens."
             )
+        is_unfinished = reply.end == "cut off" and not (more_tokens or self._parser.shares(reply).any())
+        if is_unfinished and tokens < options.thinking_tokens:
+            self._thinks = True
+            self.server.say_once(f"{options.name} needs room to think, so its replies get thinking_tokens.")
+            return self._ask(text, messages)
         return reply
 
-    def _weights(self, text: str, order: list[str]) -> np.ndarray:
-        """Each L1's share of the text's characters, where the pieces of a long text are asked one by one."""
-        messages, tokens = self._question(text, order), self.options.reply_tokens
-        answer = self._ask(text, lambda: self.server.ask_cached(messages, tokens, self._parser.answer))
-        if answer is None:
-            return np.sum([self._weights(half, order) for half in _halves(text)], axis=0)
-        shares, name = np.array(answer.shares), self.options.name
-        if shares.any() and not answer.has_probabilities:
+    def _weights(self, text: str, order: Sequence[str]) -> tuple[np.ndarray, bool]:
+        """Each L1's share of the text's characters, and whether the server refused a piece of the text."""
+        messages, name = self._question(text, order), self.options.name
+        key = digest([VERSION, self.server.digest, self._fields, self.options.system_role, messages])
+        path = cache_folder("replies") / f"{key}.json"
+        try:
+            shares, has_probabilities = json.loads(path.read_bytes())
+            self.server.count(cached=1)
+        except (FileNotFoundError, ValueError):
+            if (reply := self._ask(text, messages)).end == "too long":
+                weights, refused = zip(*(self._weights(half, order) for half in _halves(text)), strict=True)
+                return np.sum(weights, axis=0), any(refused)
+            if not (shares := self._parser.shares(reply)).any():
+                self.server.say_once(f"{name} {WORDS['no_answer'][reply.end]}")
+                return shares, reply.end == "refused"
+            has_probabilities = any(alternatives for _, alternatives in reply.tokens)
+            with new_file(path) as partial:  # a reply may quote the text, so none of its words is stored
+                partial.write_text(json.dumps([shares.tolist(), has_probabilities]), encoding="ascii")
+        if not has_probabilities:
             self.server.say_once(
                 f"{name} gives no log-probabilities. Its scores are only shares of its replies, and are "
                 "uncalibrated unless --method llm was trained on this server."
             )
-        if answer.cut_off and not shares.any():
-            self.server.say_once(f"A reply of {name} was cut off with no L1 in it. Try more reply_tokens.")
-        return shares * len(text)
+        return np.array(shares) * len(text), False
 
-    def _scores(self, text: str) -> np.ndarray:
-        weights = np.sum([self._weights(text, order) for order in self._orders()], axis=0)
-        if not np.ptp(weights):
-            return np.zeros(len(self.labels))  # no answer
-        return np.log(np.maximum(weights / weights.sum(), _UNSEEN))
-
-    def _ask_each(self, ask: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """Ask about several items at once. After a failure, those under way still end, and are cached."""
-        if not items:
-            return []
-        self.server.say_once(
-            self.server.destination, logging.INFO if self.server.is_local else logging.WARNING
-        )
-        distinct, threads = [*dict.fromkeys(items)], ThreadPoolExecutor(self.options.parallel)
+    def _ask_each(self, ask: Callable[[str, T], R], pairs: Iterable[tuple[str, T]]) -> dict[tuple[str, T], R]:
+        """Ask about several pairs at once. The pool's threads are daemons, so no request delays Ctrl+C."""
+        if not (distinct := [*dict.fromkeys(pairs)]):
+            return {}
+        server, found = self.server, dict[tuple[str, T], R]()
+        server.say_once(server.destination, logging.INFO if server.is_local else logging.WARNING)
+        threads = ThreadPool(min(self.options.parallel, len(distinct)))
         try:
-            answers = track(threads.map(ask, distinct), "Asking", len(distinct))
-            found = dict(zip(distinct, answers, strict=True))
+            answers = threads.imap_unordered(lambda pair: (pair, ask(*pair)), distinct)
+            for done in track(range(len(distinct)), "Asking"):
+                while len(found) == done:
+                    try:
+                        found.update([answers.next(_PATIENCE)])
+                    except multiprocessing.TimeoutError:
+                        log.info(f"Waiting for {server.name}, after {done:,} of {len(distinct):,} requests.")
         finally:
-            threads.shutdown(cancel_futures=True)
-            log.info("%s", self.server.usage())
-        return [found[item] for item in items]
+            threads.terminate()
+            log.info("%s", server.usage())
+        return found
 
     def score(self, texts: Sequence[str]) -> PieceScores:
-        scores = np.array(self._ask_each(self._scores, texts)).reshape(len(texts), len(self.labels))
-        return PieceScores.whole(scores, np.ones(len(texts), dtype=np.int64))
+        say_cost(self.options, map(len, texts), self.labels)
+        orders = self._orders()
+        found = self._ask_each(self._weights, product(texts, orders))
+        scores, refused = np.zeros((len(texts), len(self.labels))), set()  # zeros stand for no answer
+        for row, text in enumerate(texts):
+            each, refusals = zip(*(found[text, order] for order in orders), strict=True)
+            if np.ptp(weights := np.sum(each, axis=0)):
+                scores[row] = np.log(np.maximum(weights / weights.sum(), _UNSEEN))
+            elif any(refusals):
+                refused.add(row)
+        return PieceScores(scores, np.arange(len(texts)), np.ones(len(texts), dtype=np.int64), refused)
 
     def reasons(self, answers: Sequence[tuple[str, str]]) -> list[str]:
         """What the model says speaks for the L1 beside each text. Of a long text, it sees the first piece."""
 
-        def ask(answer: tuple[str, str]) -> str:
-            text, label = answer
-            messages = follow_up(self._question(text, self._orders()[0]), label)
-            reply = self._ask(
-                text, lambda: self.server.ask(messages, self.options.reply_tokens + _REASON_TOKENS)
-            )
-            return without_thoughts(reply.text).strip() if reply else ask((_halves(text)[0], label))
+        def ask(text: str, label: str) -> str:
+            reply = self._ask(text, follow_up(self._question(text, self._orders()[0]), label), _REASON_TOKENS)
+            if reply.end == "too long":
+                return ask(_halves(text)[0], label)
+            return "" if self._thinks and reply.end == "cut off" else without_thoughts(reply.text).strip()
 
-        return self._ask_each(ask, answers)
+        found = self._ask_each(ask, answers)
+        return [found[answer] for answer in answers]
 
 
 class UntrainedLlm(Llm):
@@ -181,8 +218,8 @@ class UntrainedLlm(Llm):
     def among(self, labels: Iterable[str]) -> "UntrainedLlm":
         return UntrainedLlm(sorted(labels), self.options)
 
-    def _orders(self) -> list[list[str]]:
-        return [[]] if self.labels == ANY_L1 else super()._orders()
+    def _orders(self) -> list[tuple[str, ...]]:
+        return [()] if self.labels == ANY_L1 else super()._orders()
 
     def save(self, folder: Path) -> None:
         raise InputError("llm:NAME has learnt nothing to save. Use it by that name, or train --method llm.")
@@ -201,9 +238,25 @@ def llm_names(options: Any) -> list[str]:
     return [*dict.fromkeys(part.name for part in _llm_options(options))]
 
 
+def say_cost(options: Any, lengths: Iterable[int], labels: Sequence[str]) -> None:
+    """Tell what asking about texts of these lengths takes, if it is more than the run has told of before."""
+    for part in _llm_options(options):
+        server, sizes = server_of(part.name), [*lengths]
+        orders = 1 if labels == ANY_L1 else min(part.orders, len(labels))
+        requests = orders * sum(-(-size // part.max_characters) for size in sizes)
+        # A token is about four characters, and a word with its space six.
+        frame = len(str(question("", (), ()))) + 6 * part.examples * part.example_words * len(labels)
+        if requests > max(server.foretold, _MANY_REQUESTS):
+            server.foretold, tokens = requests, round((orders * sum(sizes) + requests * frame) / 4, -3)
+            log.info(
+                f"{len(sizes):,} texts take about {requests:,} requests and {tokens:,.0f} prompt tokens on "
+                f"{part.name}, less what is cached. A reasoning model's thoughts come on top."
+            )
+
+
 def must_mask(options: Any) -> bool:
     """Whether a method with these options would otherwise send names to another host unasked."""
-    return any(not part.send_names for part in _llm_options(options)) and is_elsewhere()
+    return not all(part.send_names or server_of(part.name).is_local for part in _llm_options(options))
 
 
 def check_no_examples(options: Any) -> None:

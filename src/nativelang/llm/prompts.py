@@ -8,11 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from nativelang.core.labels import LANGUAGE_OF, SPELLINGS
-from nativelang.llm.server import Answer, Messages, Reply
+from nativelang.llm.dialects import Messages, Reply
 
 ANY_L1 = sorted({*LANGUAGE_OF.values()})
 
-_THOUGHTS = re.compile(r"(?s).*</think>|\s*<think>.*")
+_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]"
+# All up to the end of the last thought, whose start may be in the prompt, or one that never ends.
+_THOUGHTS = re.compile(
+    rf"(?is).*(?:[<\[◁]/{_TAG}|<channel\|>|final<\|message\|>|assistantfinal)|\s*(?:[<\[◁]{_TAG}|<\|channel).*"
+)
 _MARKUP = " \n*_`\"'"
 # As tokens, these open a sentence far more often than Italian, Arabic, Indonesian or Norwegian.
 _WORDS = ("", "a", "as", "i", "in", "it", "no")
@@ -72,12 +76,15 @@ class ReplyParser:
             rf"(?<!\bin )(?<!\bthis )(?<!\bnot )(?<![^\W_])(?:{names})(?![^\W_]|(?<=native) lang)"
         )
 
-    def _named(self, answer: str) -> re.Match[str] | None:
-        """The L1 that stands alone on the first line, or else the only one in the answer."""
+    def _named(self, answer: str, is_whole: bool) -> re.Match[str] | None:
+        """The L1 that stands alone on the first line, or else the only one in a whole answer.
+
+        What is cut off may be a thought, since some models mark only the end of one.
+        """
         found = [*self._name.finditer(answer)]
         first_line = answer.lstrip(_MARKUP).partition("\n")[0].strip(_MARKUP + ".")
-        is_clear = first_line in self._numbers or len({self._numbers[one[0]] for one in found}) == 1
-        return found[0] if found and is_clear else None
+        is_only = is_whole and len({self._numbers[one[0]] for one in found}) == 1
+        return found[0] if found and (is_only or first_line in self._numbers) else None
 
     def _beginning_with(self, written: str) -> list[int]:
         if (start := written.lower().lstrip(_MARKUP)) in self._numbers:
@@ -85,17 +92,13 @@ class ReplyParser:
         fitting = {number for name, number in self._numbers.items() if name.startswith(start)}
         return [] if start in _WORDS else sorted(fitting)
 
-    def answer(self, reply: Reply) -> Answer:
-        has_probabilities = any(alternatives for _, alternatives in reply.tokens)
-        return Answer(self.shares(reply).tolist(), has_probabilities, reply.cut_off)
-
     def shares(self, reply: Reply) -> np.ndarray:
         """They add up to 1, or are all 0 if no L1 is named. In plain text, the named L1 has it all.
 
         At each token of the name, the L1s that another token would have begun share that token's chance.
         """
         shares, answer = np.zeros(self._count), without_thoughts(reply.text).lower()
-        if (name := self._named(answer)) is None:
+        if reply.end in ("refused", "failed") or not (name := self._named(answer, reply.end == "whole")):
             return shares
         # The tokens may begin with thoughts that the server keeps out of the text.
         ahead = "".join(token for token, _ in reply.tokens).lower().rfind(answer[: name.end()])

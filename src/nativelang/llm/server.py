@@ -1,61 +1,34 @@
-"""The user's chat server. Its address and key come from the environment alone, never from a saved model."""
+"""The user's chat server. All that says where a text goes is from the environment, not a saved model."""
 
 import json
 import logging
 import os
 import re
+import time
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from threading import Lock
-from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from nativelang.core.errors import InputError
 from nativelang.core.extras import naming_extras
 from nativelang.core.progress import log
-from nativelang.core.version import VERSION
-from nativelang.storage.cache import cache_folder, remove_expired
-from nativelang.storage.files import new_file
+from nativelang.llm import dialects
+from nativelang.llm.dialects import Messages, Reply
+from nativelang.storage.cache import remove_expired
 from nativelang.storage.resuming import digest
 
-Messages = list[dict[str, str]]
-
-_RETRIES = 6  # the client waits as Retry-After asks, and otherwise longer each time
+_RETRIES = 6
+_LONGEST_WAIT = 120  # seconds
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
-# The protocol has no code for this. These are the words of llama.cpp, vLLM and the hosted providers.
-_TOO_LONG = re.compile(r"context[ _](?:size|length|window)|maximum model length|(?:prompt|input) is too long")
-_RESUMABLE = "The replies so far are cached, so the same command goes on from there."
-
-
-class Reply(NamedTuple):
-    text: str
-    # Each token with the log-probabilities of those that could have stood there. Empty for plain text.
-    tokens: list[tuple[str, list[tuple[str, float]]]]
-    cut_off: bool
-
-
-class Answer(NamedTuple):
-    """What a reply says of the L1s, with none of its words."""
-
-    shares: list[float]
-    has_probabilities: bool
-    cut_off: bool
-
-
-def _reply(choice: Any) -> Reply:
-    tokens = [
-        (place.token, [(one.token, one.logprob) for one in place.top_logprobs or []])
-        for place in (choice.logprobs and choice.logprobs.content) or []
-    ]
-    return Reply(choice.message.content or "", tokens, choice.finish_reason == "length")
+_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "NATIVELANG_LLM_FIELDS")
+_RESUMABLE = "The answers so far are cached, so the same command goes on from there."
 
 
 class Server:
     """One model on one server. Threads may share it."""
 
-    def __init__(self, name: str, address: str, key: str) -> None:
+    def __init__(self, name: str, address: str, key: str, fields: str) -> None:
         with naming_extras():
             import openai
 
@@ -64,27 +37,37 @@ class Server:
             usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             usable = False
-        if not usable:
+        # A slash in a password would make the user's name the host, and the rest of it the path.
+        if not usable or address.count("@") > parts.netloc.count("@"):
             raise InputError(
                 f"No text was sent to {name}, because OPENAI_BASE_URL holds no address. Set it to a server "
-                "that may read the texts, such as http://localhost:8080/v1."
+                "that may read the texts, such as http://localhost:8080/v1. Percent-encode any password."
             )
         if not (key.isascii() and key.isprintable()):
             raise InputError("OPENAI_API_KEY holds characters that no key has. Copy the key again.")
-        self.name, self._key, self.is_local = name, key, parts.hostname in _THIS_MACHINE
+        try:
+            self._fields = {**json.loads(fields or "{}")}
+        except (TypeError, ValueError):
+            raise InputError('NATIVELANG_LLM_FIELDS is no JSON object. Write it as {"seed": 1}.') from None
+        self.name, self.is_local, query = name, parts.hostname in _THIS_MACHINE, dict(parse_qsl(parts.query))
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        self.destination = f"The texts are sent to {name} at {self.address}."
+        self.digest = digest([self.address, name, query, self._fields])  # of all that decides its answers
+        password = unquote(parts.password or "")
+        secrets = [re.escape(secret) for secret in (key, password, *query.values()) if len(secret) > 3]
+        self._secret = re.compile("|".join([r"(?s:(?<=^HTTP 401: ).*)", *secrets]))  # a 401 may quote a part
+        login = (unquote(parts.username), password) if parts.username else None
         # A redirect, or a proxy in front of a local server, would take the texts somewhere else.
-        transport = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not self.is_local)
+        http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not self.is_local, auth=login)
+        # The client's own retries would miss a wait that the body asks for, and repeat each time-out.
         self._client = openai.OpenAI(
-            base_url=address, api_key=key or "none", max_retries=_RETRIES, http_client=transport
+            base_url=self.address, api_key=key or "none", default_query=query, max_retries=0, http_client=http
         )
         remove_expired()
-        self._refused: set[str] = set()
+        self._unsupported: set[str] = set()
         self._used, self._lock, self._said = Counter[str](), Lock(), set[str]()
-
-    @property
-    def destination(self) -> str:
-        return f"The texts are sent to {self.name} at {self.address}."
+        self.foretold = 0  # the requests that the user has been told to expect
+        self._fitting = 0  # the characters of the longest chat that is known to be read whole
 
     def say_once(self, note: str, level: int = logging.WARNING) -> None:
         with self._lock:
@@ -92,7 +75,7 @@ class Server:
                 self._said.add(note)
                 log.log(level, "%s", note)
 
-    def _count(self, **counts: int) -> None:
+    def count(self, **counts: int) -> None:
         with self._lock:
             self._used.update(counts)
 
@@ -104,67 +87,53 @@ class Server:
             f"{used['reply']:,} reply tokens{uncounted}. {used['cached']:,} more came from the cache."
         )
 
-    def ask_cached(
-        self, messages: Messages, reply_tokens: int, read: Callable[[Reply], Answer]
-    ) -> Answer | None:
-        """Ask, unless the answer is cached. A reply may quote the text, so only `read(reply)` is stored."""
-        key = digest([VERSION, self.address, self.name, messages, reply_tokens])
-        path = cache_folder("replies") / f"{key}.json"
-        with suppress(FileNotFoundError, ValueError):
-            stored = json.loads(path.read_bytes())
-            self._count(cached=1)
-            return stored and Answer(*stored)
-        reply = self.ask(messages, reply_tokens)
-        answer = reply and read(reply)
-        with new_file(path) as partial:
-            partial.write_text(json.dumps(answer), encoding="ascii")
-        return answer
-
-    def ask(self, messages: Messages, reply_tokens: int) -> Reply | None:
-        """None if the messages are past the model's context length."""
-        import openai
-
-        # Some models refuse these parameters by name, and older servers know only max_tokens.
-        optional: dict[str, Any] = {"logprobs": True, "temperature": 0, "max_tokens": reply_tokens}
-        sent = {name: value for name, value in optional.items() if name not in self._refused}
-        if "logprobs" in sent:
-            sent["top_logprobs"] = 20
-        if "max_tokens" not in sent:
-            sent["max_completion_tokens"] = reply_tokens
-        create: Any = self._client.chat.completions.create
-        try:
-            completion = create(model=self.name, messages=messages, **sent)
-            reply, usage = _reply(completion.choices[0]), completion.usage
-        except openai.APIStatusError as error:
-            said = error.message.lower() if error.status_code in (400, 403, 422) else ""
-            if error.status_code == 413 or _TOO_LONG.search(said):
-                return None
-            if refused := {name for name in optional if name in sent and name in said}:
-                self._refused.update(refused)
-                return self.ask(messages, reply_tokens)
-            # The client's own error is left out, since a server may quote the key in it.
-            raise InputError(self._explain(error.status_code, error.message)) from None
-        except openai.APIConnectionError:
-            raise InputError(
-                f"{self.address} does not answer. Start the server, or check OPENAI_BASE_URL. {_RESUMABLE}"
-            ) from None
-        except (AttributeError, LookupError, TypeError, ValueError):
-            raise InputError(
-                f"{self.address} gave no chat completion. Check OPENAI_BASE_URL, which usually ends in /v1."
-            ) from None
-        prompt, written = (getattr(usage, f"{part}_tokens", None) or 0 for part in ("prompt", "completion"))
-        self._count(requests=1, prompt=prompt, reply=written, uncounted=int(not prompt))
+    def ask(self, messages: Messages, tokens: int, timeout: float, fields: dict, system: bool) -> Reply:
+        """The reply, which may be a refusal of this text. A fault that any text would meet is raised."""
+        reply, size = self._send(messages, tokens, timeout, fields, system), len(str(messages))
+        # Ollama drops the earliest turns in silence. If it has, it counts no fewer tokens without them.
+        if reply.from_ollama and len(messages) > 2 and size > self._fitting:
+            if self._send([messages[0], *messages[3:]], 1, timeout, fields, system).read >= reply.read:
+                return Reply(end="too long")
+            self._fitting = size
         return reply
 
-    def _explain(self, status: int, message: str) -> str:
-        if status in (401, 403):
-            return f"{self.address} refused the key (HTTP {status}). Check OPENAI_API_KEY."
-        said = " ".join((message.replace(self._key, "***") if self._key else message).split())[:300]
-        busy = status == 429 or status >= 500
-        remedy = "Try later, or with parallel=1." if busy else "Check the model's name and OPENAI_BASE_URL."
-        return (
-            f"{self.address} gave no answer from {self.name} (HTTP {status}: {said}). {remedy} {_RESUMABLE}"
-        )
+    def _send(self, messages: Messages, tokens: int, timeout: float, fields: dict, system: bool) -> Reply:
+        import openai
+
+        post = partial(self._client.post, "chat/completions", cast_to=str, options={"timeout": timeout})
+        retries = 0
+        while True:
+            lacks = self._unsupported | (set() if system else {"system"})
+            body = dialects.request(messages, tokens, self._fields | fields | {"model": self.name}, lacks)
+            try:
+                reply = dialects.reply(json.loads(post(body=body)))
+            except openai.APIStatusError as error:
+                said = f"HTTP {error.status_code}: {error.response.text}"
+                if end := dialects.end_of(said):
+                    return Reply(end=end)
+                if part := dialects.unsupported_part(said, lacks):
+                    self._unsupported.add(part)
+                    continue
+                wait = dialects.seconds_to_wait(said, error.response.headers.get("retry-after"), retries)
+                shown = " ".join(self._secret.sub("***", said).split())[:400]
+                if self._used.total() and dialects.find(dialects.WORDS["about_text"], said):
+                    self.say_once(f"{self.name} did not accept a text ({shown}).")
+                    return Reply(end="refused")
+                fault = f"gave no answer from {self.name} ({shown}). {dialects.remedy(said)}"
+            except openai.APITimeoutError:
+                wait = None if retries else 0
+                fault = f"did not answer in {timeout:g} seconds. Raise timeout, or lower parallel."
+            except openai.APIConnectionError:
+                wait, fault = 2**retries / 4, "does not answer. Start the server, or check OPENAI_BASE_URL."
+            except (AttributeError, LookupError, TypeError, ValueError):
+                wait, fault = None, "gave no chat completion. OPENAI_BASE_URL should usually end in /v1."
+            else:
+                self.count(requests=1, prompt=reply.read, reply=reply.written, uncounted=int(not reply.read))
+                return reply
+            if wait is None or wait > _LONGEST_WAIT or retries == _RETRIES:
+                raise InputError(f"{self.address} {fault} {_RESUMABLE}")
+            time.sleep(wait)
+            retries += 1
 
 
 _shared = cache(Server)
@@ -172,12 +141,4 @@ _shared = cache(Server)
 
 def server_of(name: str) -> Server:
     """All the folds and members of a run share one, so its count of tokens is the run's."""
-    return _shared(name, os.getenv("OPENAI_BASE_URL", "").strip(), os.getenv("OPENAI_API_KEY", "").strip())
-
-
-def is_elsewhere() -> bool:
-    """Whether the server is on another host."""
-    try:
-        return urlsplit(os.environ.get("OPENAI_BASE_URL", "").strip()).hostname not in (None, *_THIS_MACHINE)
-    except ValueError:  # no text is sent to such an address
-        return False
+    return _shared(name, *(os.getenv(variable, "").strip() for variable in _VARIABLES))

@@ -1,6 +1,6 @@
 """Pieces of texts: how a text is cut, what a method's `score` returns, and how that is pooled again."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -41,6 +41,7 @@ class PieceScores:
     scores: np.ndarray
     document: np.ndarray
     tokens: np.ndarray
+    refused: Collection[int] = ()  # the positions of the texts that a server would not judge
 
     @classmethod
     def whole(cls, scores: np.ndarray, tokens: np.ndarray) -> "PieceScores":
