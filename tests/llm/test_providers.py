@@ -60,7 +60,10 @@ def has_system(body):
 
 
 OBJECTIONS = {
-    "OpenAI, logprobs": (has_logprobs, openai(403, "You are not allowed to request logprobs from this model")),
+    "OpenAI, logprobs": (
+        has_logprobs,
+        openai(403, "You are not allowed to request logprobs from this model"),
+    ),
     "OpenAI, max_tokens": (
         lambda body: "max_tokens" in body,
         openai(400, "Unsupported parameter: 'max_tokens' is not supported with this model."),
@@ -115,9 +118,9 @@ def test_a_refused_text_is_uncertain_and_the_run_goes_on(refusal, ask, chat):
 
 def test_an_unknown_objection_to_one_text_among_others_is_a_refusal(cli, chat):
     chat.answer = lambda request: openai(400, "Risky data") if request.text == OTHER else SURE
-    for _ in ("asked", "cached"):
+    for is_first in (True, False):  # the second time, the other's answer is cached
         code, out, err = cli("predict", "llm:m parallel=1", "--text", TEXT, "--text", OTHER)
-        assert code == 0 and '"doubt": "refused"' in out and "Risky data" in err
+        assert code == 0 and '"doubt": "refused"' in out and ("Risky data" in err) == is_first
     assert cli("predict", "llm:new", "--text", OTHER).code == 2
 
 
@@ -135,7 +138,8 @@ TOO_LONG = {
 @pytest.mark.parametrize("error", TOO_LONG.values(), ids=TOO_LONG)
 def test_a_text_that_is_too_long_is_halved(error, ask, chat):
     chat.answer = lambda request: error if len(request.text) > 200 else SURE
-    assert ask(f"{TEXT} {TEXT} {OTHER}")[0]["label"] == "German" and len(chat.requests) == 3
+    [row] = ask(" ".join(f"word{number}" for number in range(40)))
+    assert row["label"] == "German" and len(chat.requests) == 3
 
 
 FAILURES = {
@@ -183,7 +187,9 @@ def test_each_shape_of_an_answer_is_read(answer, ask, chat):
 
 
 CUT_OFF = {
-    "OpenAI": openai(400, "Could not finish the message because max_tokens or model output limit was reached"),
+    "OpenAI": openai(
+        400, "Could not finish the message because max_tokens or model output limit was reached"
+    ),
     "Gemini": replying(None, "length"),
     "Qwen3": replying("Okay, the writer may be French", "length"),
     "Mistral": replying([THOUGHT], "length"),

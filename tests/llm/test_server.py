@@ -25,7 +25,9 @@ def ask(cli, chat):
     return run
 
 
-@pytest.mark.parametrize("address", [None, "", "localhost:8080", "http://localhost:port", "http://localhost:1/x@localhost"])
+@pytest.mark.parametrize(
+    "address", [None, "", "localhost:8080", "http://localhost:port", "http://localhost:1/x@localhost"]
+)
 def test_without_an_address_no_client_is_made(address, ask, monkeypatch):
     monkeypatch.setattr("openai.OpenAI", lambda **_: pytest.fail("It would have a default address."))
     monkeypatch.delenv("OPENAI_BASE_URL") if address is None else monkeypatch.setenv(
@@ -190,14 +192,24 @@ def test_ctrl_c_waits_for_no_request(ask, chat, hang, monkeypatch):
 def test_a_sharded_run_does_not_go_on_with_another_server(cli, chat, tmp_path, monkeypatch):
     data = write_csv(tmp_path / "in.csv", [{"text": TEXT}, {"text": TEXT + " Yes."}])
     command = ("predict", "llm:m", data, "--shard-rows", 1, "--out", tmp_path / "shards")
-    chat.answer = lambda request: refusal(404) if "Yes" in request.text else "French"
-    assert cli(*command).code == 2
+    chat.answer = lambda request: refusal(404) if "Yes" in request.text or "v2" in request.path else "French"
+    for address in (chat.address.replace("v1", "v2"), chat.address):  # a mistyped address binds nothing
+        monkeypatch.setenv("OPENAI_BASE_URL", address)
+        assert "HTTP 404" in cli(*command).err
     chat.answer = lambda request: "German"
     monkeypatch.setenv("OPENAI_BASE_URL", chat.address + "/other")
     code, _, err = cli(*command)
     assert code == 2 and "differs in its server" in err
     monkeypatch.setenv("OPENAI_BASE_URL", chat.address)
     assert cli(*command).code == 0
+
+
+def test_a_large_run_says_what_all_of_it_will_take_before_any_request(cli, chat, tmp_path):
+    data = write_csv(tmp_path / "in.csv", [{"text": f"{TEXT} {number}"} for number in range(150)])
+    chat.answer = lambda request: refusal(404)
+    flags = ("--candidates=fr,de", "--shard-rows", 1, "--out", tmp_path / "out.csv")
+    err = cli("predict", "llm:m parallel=1", data, *flags).err
+    assert "150 texts take about 300 requests and 46,000 prompt tokens" in err.partition("are sent to")[0]
 
 
 def test_a_local_server_is_not_reached_through_a_proxy(ask, chat, monkeypatch):

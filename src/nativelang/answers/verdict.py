@@ -33,7 +33,9 @@ def number_families(labels: Sequence[str]) -> tuple[list[str], np.ndarray]:
 
 Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
 # Why a text is uncertain. DOUBTS has the sentence for each.
-Doubt = Literal["no_answer", "no_sign", "uncalibrated", "unfamiliar", "too_close", "low_confidence"]
+Doubt = Literal[
+    "refused", "no_answer", "no_sign", "uncalibrated", "unfamiliar", "too_close", "low_confidence"
+]
 
 MIN_WORDS = 10
 MIN_CONFIDENCE = 0.5  # likelier than not
@@ -237,7 +239,8 @@ class Decider:
             answers.append(answer)
         self._add_requested(answers, found, posterior)
         for row in np.flatnonzero(found.unanswered).tolist():
-            answers[row] = Prediction(ids[row], "uncertain", doubt="no_answer")
+            cause: Doubt = "refused" if row in found.pieces.refused else "no_answer"
+            answers[row] = Prediction(ids[row], "uncertain", doubt=cause)
         if found.strangeness is not None:
             flags, values = found.signs["unfamiliar"].tolist(), found.strangeness.tolist()
             for answer, flag, value in zip(answers, flags, values, strict=True):
@@ -269,6 +272,7 @@ class Decider:
 
 
 DOUBTS: dict[Doubt, str] = {
+    "refused": "The language model's server refused the text",
     "no_answer": "The model named no first language",
     "no_sign": "No clear sign of another first language",
     "uncalibrated": "The model has met only synthetic text, so its probabilities are unchecked",

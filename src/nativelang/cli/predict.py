@@ -11,9 +11,10 @@ from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, doub
 from nativelang.cli import flags
 from nativelang.core.display import printable, table_lines
 from nativelang.core.options import describe_options
-from nativelang.core.progress import log, track
+from nativelang.core.progress import log, track, world_size
 from nativelang.dataset_scripts.options import ReadingOptions, SplittingOptions
 from nativelang.identifier import Identifier
+from nativelang.llm.method import say_cost
 from nativelang.prediction.columns import NOT_CALIBRATED, OutputColumns
 from nativelang.prediction.job import BatchOptions, PredictJob, load_model
 from nativelang.prediction.outputs import write_json_lines, write_predictions
@@ -115,6 +116,10 @@ def predict(args: Namespace) -> None:
     job.check()
     load_model.cache_clear()  # an earlier command of this process may have had another model there
     flags.build_if_needed(args)
+    if job.file and not job.file.is_fifo() and world_size() == 1:  # a pipe can be read only once
+        model = job.identifier.with_candidates(job.settings.candidates)
+        lengths = (len(row.document["text"] or "") for row in job.records())
+        say_cost(model.method.options, lengths, model.labels)
     if job.in_shards:
         from nativelang.prediction.batch import predict_batch
 

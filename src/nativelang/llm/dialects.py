@@ -46,7 +46,7 @@ def reply(completion: Any) -> Reply:
     usage = completion.get("usage") or {}
     choice = (completion.get("choices") or [{}])[0] if usage else completion["choices"][0]
     message, places = choice.get("message") or {}, (choice.get("logprobs") or {}).get("content") or []
-    if isinstance(text := message.get("content") or "", list):  # Mistral's parts, with its thoughts
+    if not isinstance(text := message.get("content") or "", str):  # Mistral's parts, with its thoughts
         text = "".join(part["text"] for part in text if part["type"] == "text")
     tokens = [(place["token"], _chances(place.get("top_logprobs") or [])) for place in places]
     end = end_of(choice.get("finish_reason") or "")

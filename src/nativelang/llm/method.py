@@ -238,6 +238,11 @@ def llm_names(options: Any) -> list[str]:
     return [*dict.fromkeys(part.name for part in _llm_options(options))]
 
 
+def server_digests(options: Any) -> list[str] | None:
+    """What must stay the same of any servers, if a run with these options is to go on."""
+    return [server_of(name).digest for name in llm_names(options)] or None
+
+
 def say_cost(options: Any, lengths: Iterable[int], labels: Sequence[str]) -> None:
     """Tell what asking about texts of these lengths takes, if it is more than the run has told of before."""
     for part in _llm_options(options):

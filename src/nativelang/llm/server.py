@@ -90,9 +90,9 @@ class Server:
     def ask(self, messages: Messages, tokens: int, timeout: float, fields: dict, system: bool) -> Reply:
         """The reply, which may be a refusal of this text. A fault that any text would meet is raised."""
         reply, size = self._send(messages, tokens, timeout, fields, system), len(str(messages))
-        # Ollama drops the earliest turns in silence. If it has, it counts no fewer tokens without them.
+        # Ollama drops the earliest turns in silence. If it has, it counts as many tokens without the first.
         if reply.from_ollama and len(messages) > 2 and size > self._fitting:
-            if self._send([messages[0], *messages[3:]], 1, timeout, fields, system).read >= reply.read:
+            if self._send([messages[0], *messages[2:]], 1, timeout, fields, system).read >= reply.read:
                 return Reply(end="too long")
             self._fitting = size
         return reply
@@ -107,6 +107,8 @@ class Server:
             body = dialects.request(messages, tokens, self._fields | fields | {"model": self.name}, lacks)
             try:
                 reply = dialects.reply(json.loads(post(body=body)))
+                self.count(requests=1, prompt=reply.read, reply=reply.written, uncounted=int(not reply.read))
+                return reply
             except openai.APIStatusError as error:
                 said = f"HTTP {error.status_code}: {error.response.text}"
                 if end := dialects.end_of(said):
@@ -127,9 +129,6 @@ class Server:
                 wait, fault = 2**retries / 4, "does not answer. Start the server, or check OPENAI_BASE_URL."
             except (AttributeError, LookupError, TypeError, ValueError):
                 wait, fault = None, "gave no chat completion. OPENAI_BASE_URL should usually end in /v1."
-            else:
-                self.count(requests=1, prompt=reply.read, reply=reply.written, uncounted=int(not reply.read))
-                return reply
             if wait is None or wait > _LONGEST_WAIT or retries == _RETRIES:
                 raise InputError(f"{self.address} {fault} {_RESUMABLE}")
             time.sleep(wait)

@@ -16,7 +16,7 @@ from itertools import chain, islice
 
 from nativelang.core.errors import FULL_DISK, InputError, is_full_disk
 from nativelang.core.progress import is_main_process, rank, track, usable_cores, wait_for_everyone, world_size
-from nativelang.llm.method import is_llm
+from nativelang.llm.method import is_llm, server_digests
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.job import PredictJob
 from nativelang.prediction.outputs import check_output
@@ -38,6 +38,7 @@ def _run_settings(job: PredictJob) -> dict[str, object]:
     model = job.model if is_llm(job.model) else read_manifest(model_folder(job.model)).to_json()
     return {
         "model": digest([model, job.int8]),
+        "server": server_digests(job.identifier.method.options),
         "settings": asdict(job.settings),
         "format": job.format,
         "shard rows": job.batch.shard_rows,
@@ -91,9 +92,9 @@ def _write_shards(job: PredictJob, folder: ShardFolder) -> tuple[OutputColumns, 
             cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
             pool = stack.enter_context(worker_pool(workers, cores))
             _join_launch()
-            columns = pool.submit(job.columns).result()
+            columns, settings = pool.submit(job.columns).result(), pool.submit(_run_settings, job).result()
         else:
-            columns = job.columns()
+            columns, settings = job.columns(), _run_settings(job)
             workers = job.batch.workers or _default_workers()
         head_rows = max(job.batch.shard_rows, _FEWEST_HEAD_ROWS)
         head, records = peek(job.records(), head_rows, lambda record: record.cells)
@@ -106,7 +107,7 @@ def _write_shards(job: PredictJob, folder: ShardFolder) -> tuple[OutputColumns, 
         if is_main_process():
             # Finished shards that were never joined are an interrupted run too.
             resume = job.batch.resume or not (job.to_folder or job.overwrite)
-            folder.open(_run_settings(job), resume, job.overwrite)
+            folder.open(settings, resume, job.overwrite)
         wait_for_everyone()
         if job.batch.ray:
             from nativelang.prediction.on_ray import write_on_ray

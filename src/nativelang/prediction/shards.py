@@ -109,11 +109,11 @@ class ShardFolder:
                     self.path.rmdir()  # if the run never began
 
     def open(self, settings: Mapping[str, Any], resume: bool, overwrite: bool) -> None:
-        """Start the job, or go on with it. An unfinished job with the same settings always goes on."""
+        """Start the job, or go on with it. Once a shard is done, the settings must stay the same."""
         remove_partials(self.path)
         remove_partials(self.path / _RECEIPTS)
         check_new_folder(self.path, overwrite or resume or not self.finished, JOB_FILE, in_place=True)
-        if self.started and (resume or not overwrite):
+        if self.started and any((self.path / _RECEIPTS).glob("*.json")) and (resume or not overwrite):
             check_same(read_json(self.path / JOB_FILE, FORMAT_VERSION), settings, self.path)
             log.info("Going on with the run in %s.", self.path)
             return
