@@ -17,7 +17,7 @@ from nativelang.answers.calibration import Calibration
 from nativelang.answers.explanation import Explainer
 from nativelang.answers.familiarity import FILE as FAMILIARITY
 from nativelang.answers.familiarity import Familiarity, strangeness_of
-from nativelang.answers.screening import Screened, pool_authors, screen
+from nativelang.answers.screening import Screened, pool_authors, readable, screen
 from nativelang.answers.verdict import Assessment, Decider, Doubt, Prediction, PredictSettings, leaders
 from nativelang.core.display import printable
 from nativelang.core.errors import InputError, ModelCaution, first_line
@@ -45,6 +45,7 @@ from nativelang.storage.manifest import (
     read_manifest,
     write_manifest,
 )
+from nativelang.text.own_words import blanked, find_passages, words_in
 from nativelang.text.preprocessing import Preprocessing
 
 __all__ = ["Identifier", "Prediction"]
@@ -266,6 +267,7 @@ class Identifier:
         ids: Sequence[str] | None = None,
         authors: Sequence[str | None] | None = None,
         text_column: str | Sequence[str] = (),
+        shared: np.ndarray | None = None,
         **settings: Any,
     ) -> list[Prediction]:
         """Tell the first language of each text's writer.
@@ -275,6 +277,7 @@ class Identifier:
             ids: One per text. By default they are the table's, or count from 1.
             authors: One per text. Each text is then answered from all the texts of its author.
             text_column: The table's column of texts, if it is not found by its name.
+            shared: If the texts are one batch of an input, `text.own_words.find_shared` of that input.
             **settings: The fields of `PredictSettings`, which are the flags of `nativelang predict`: such as
                 `candidates`, `prior`, `min_confidence`, `coverage`, `likelihood_ratio` and `explain`.
 
@@ -296,21 +299,25 @@ class Identifier:
                 raise InputError(f"There are {len(cells)} {name}s for {len(given)} texts. Give one per text.")
 
         languages = [] if asked.any_language else self.languages
-        screened = screen(given, self.preprocessing, languages, asked.min_words if authors is None else 1)
+        whole, least = readable(given), asked.min_words if authors is None else 1
+        passages = [[] for _ in whole] if asked.keep_all_words else find_passages(whole, shared, authors)
+        screened = screen(given, passages, self.preprocessing, languages, least)
         if authors is None:
             answers, scored = model._answer(ids, screened, decider), screened.texts
         else:
             pooled, places = pool_authors(screened, authors, self.preprocessing, asked.min_words)
-            shared = model._answer([""] * len(pooled.texts), pooled, decider)
-            answers = [replace(deepcopy(shared[place]), id=id) for id, place in zip(ids, places, strict=True)]
+            common = model._answer([""] * len(pooled.texts), pooled, decider)
+            answers = [replace(deepcopy(common[place]), id=id) for id, place in zip(ids, places, strict=True)]
             scored = [pooled.texts[place] for place in places]
+        for answer, text, aside in zip(answers, whole, passages, strict=True):
+            answer.words_set_aside, answer.set_aside = words_in(text, aside), aside if asked.explain else None
         if asked.explain and isinstance(model.method, Llm):
             _add_reasons(model.method, answers, scored)
         elif asked.explain:
             explainer = Explainer(self.method, self.calibration, self.familiarity, decider.possible)
             rows = [row for row, answer in enumerate(answers) if leaders(answer)]
             for row in track(sorted(rows, key=lambda row: scored[row]), "Explaining"):  # an author's together
-                one, texts = answers[row], (given[row], screened.texts[row], scored[row])
+                one, texts = answers[row], (blanked(whole[row], passages[row]), screened.texts[row], scored[row])
                 one.explanation = explainer.explain(one.id, one.probabilities or {}, *texts)
         return answers
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import track
 from nativelang.text.language import wrong_language
+from nativelang.text.own_words import Passage, without
 from nativelang.text.preprocessing import Preprocessing, without_repeats
 
 _LEAST_TO_JUDGE = 5  # words; the language of less is a guess
@@ -37,14 +38,26 @@ def _too_few(words: np.ndarray, min_words: int) -> dict[int, Status]:
     return {row: "too_short" if words[row] else "empty" for row in rows}
 
 
-def screen(
-    given: Sequence[object], preprocessing: Preprocessing, languages: Sequence[str], min_words: int
-) -> Screened:
+def readable(given: Iterable[object]) -> list[str]:
     """Whatever a user gave. A text that is missing or too long is left empty."""
-    texts = [text if isinstance(text, str) and len(text) <= MAX_CHARACTERS else "" for text in given]
-    screened = _screen_cleaned(preprocessing.cleaned(texts), preprocessing, languages, min_words)
-    for row in screened.refused:
-        if not (texts[row] or _is_blank(cell := given[row])):
+    return [text if isinstance(text, str) and len(text) <= MAX_CHARACTERS else "" for text in given]
+
+
+def screen(
+    given: Sequence[object],
+    set_aside: Sequence[Sequence[Passage]],
+    preprocessing: Preprocessing,
+    languages: Sequence[str],
+    min_words: int,
+) -> Screened:
+    """Whatever a user gave, without the passages that are set aside."""
+    texts = readable(given)
+    own = preprocessing.cleaned([*map(without, texts, set_aside)])
+    screened = _screen_cleaned(own, preprocessing, languages, min_words)
+    for row, status in screened.refused.items():
+        if set_aside[row] and status == "empty":
+            screened.refused[row] = "too_short"
+        elif not (texts[row] or _is_blank(cell := given[row])):
             if not isinstance(cell, str):
                 raise InputError(f"A text must be a string, not {type(cell).__name__}. Convert it first.")
             screened.refused[row] = "too_long"

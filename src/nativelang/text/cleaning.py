@@ -7,11 +7,13 @@ way, add a preset.
 import html
 import re
 from collections.abc import Callable
+from functools import partial
 from html.entities import html5
 from itertools import chain, repeat
 
 from nativelang.core.documents import composed
 from nativelang.core.errors import InputError, suggest
+from nativelang.text.characters import repaired
 
 # Terminal colours, controls that are not white space, soft hyphens, zero-width and
 # direction marks, and lone surrogates. The joiners U+200C and U+200D stay: they are spelling in Persian.
@@ -47,6 +49,17 @@ ENTITY = re.compile(r"(?ai)&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z\d]{2,31});")
 def strip_tags(page: str) -> str:
     """The visible text of HTML, with a line break for each block. Entities are left as they are."""
     return _TAG.sub("", _BREAK.sub("\n", _UNSEEN.sub("", page)))
+
+
+def blank_tags(page: str) -> str:
+    """What `strip_tags` leaves, each character at its own offset. Carriage returns fill the rest."""
+    for pattern, last in ((_UNSEEN, "\r"), (_BREAK, "\n"), (_TAG, "\r")):
+        page = pattern.sub(partial(_filled, last=last), page)
+    return page
+
+
+def _filled(found: re.Match[str], last: str) -> str:
+    return last.rjust(len(found[0]), "\r")
 
 
 def _character(entity: re.Match[str]) -> str:
@@ -112,3 +125,8 @@ def clean(text: str, preset: str) -> str:
     if preset not in _CLEANERS:
         raise InputError(f"There is no cleaning preset {preset!r}. {suggest(preset, PRESETS)}")
     return _CLEANERS[preset](text)
+
+
+def clean_given(text: str, preset: str) -> str:
+    """The same for a text as its user gave it, whose characters may need repair first."""
+    return clean(text if preset == "none" else repaired(text), preset)

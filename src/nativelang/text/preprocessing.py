@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nativelang.core.documents import FIELDS, Documents, batches, map_texts
-from nativelang.text.cleaning import clean
+from nativelang.text.cleaning import clean_given
 from nativelang.text.typography import neutral, sentence_case
 
 _PROBE = 28  # characters
@@ -87,7 +87,7 @@ class Preprocessing:
     def cleaned(self, texts: Sequence[str]) -> list[str]:
         """The first step, which leaves the texts fit for the check of their language."""
         preset = self.cleaning
-        texts = [clean(text, preset) for text in texts]
+        texts = [clean_given(text, preset) for text in texts]
         return [*map(without_repeats, self._neutral(texts))]
 
     def _neutral(self, texts: list[str]) -> Iterable[str]:

@@ -8,6 +8,8 @@ behind it, which `re` scans for much faster.
 """
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from nativelang.text.cleaning import ENTITY, clean, decode_entities, strip_tags
 from nativelang.text.english import ALWAYS_MASKED, function_words
@@ -19,6 +21,8 @@ _MOST_LINES = 10
 _LONGEST_LINE = 150  # characters
 _LONGEST_TITLE = 50  # characters; a longer line may have been wrapped
 _LINES_AFTER = 2  # past the last date, number or label, such as a name and a subject
+_FILLED_LINE = re.compile(r"\S.*")
+_DIGIT_OR_COLON = re.compile(r"[0-9:]")
 _LABEL = re.compile(r"(?i)\b(?:name|class|course|date|student|teacher|instructor|professor|id) ?:")
 _DATE = re.compile(rf"(?i)(?:19|20)\d\d\b|\d ?[-/.] ?\d|\d (?:{MONTHS}|may)|(?:{MONTHS}|may) \d")
 _NUMBERED = re.compile(r"[^\W\d][ .#-]{0,2}\d")  # "English 101", "Oct. 3", "S1"
@@ -34,7 +38,7 @@ _NEUTRAL_WORDS = frozenset(
 _COMMON_ANYWHERE = frozenset().union(*COMMON_WORDS.values())
 
 
-def _is_heading_line(line: str) -> bool:
+def is_heading_line(line: str) -> bool:
     """Whether a line holds only names, numbers and labels, with nothing that could be a sentence."""
     if len(line) > _LONGEST_LINE or _GREETING.match(line) or _SENTENCE_END.search(line):
         return False
@@ -48,12 +52,15 @@ def _is_heading_line(line: str) -> bool:
     return all(word[0].isupper() for word in words)
 
 
-def without_heading(text: str) -> str:
-    """The text without its heading. A letter's postal address is the writer's work, and stays."""
-    lines = text.split("\n")
-    opening = lines[:-1][:_MOST_LINES]
+def headings(text: str) -> Iterator[tuple[int, int]]:
+    """The starts and ends of a heading's lines. A letter's postal address is the writer's work, and stays."""
+    found = [*islice(_FILLED_LINE.finditer(text), _MOST_LINES + 1)]
+    opening = [line[0][: 2 * _LONGEST_LINE] for line in found[:-1]]
+    if not _DIGIT_OR_COLON.search("".join(opening)):
+        return
+    lines = [_plain_marks(clean(decode_entities(line), "default")) for line in opening] + [""]
     # One line of the writer's, such as a title, may stand above the heading or inside it. A second ends it.
-    own = [number for number, line in enumerate(opening) if not _is_heading_line(line)]
+    own = [number for number, line in enumerate(lines[:-1]) if not is_heading_line(line)]
     first_own, second_own = [*own, len(opening), len(opening)][:2]
     heading = [number for number in range(second_own) if number != first_own]
     if len(heading) < 2 or len(lines[first_own]) > _LONGEST_TITLE:  # "I was born on" runs on into a date
@@ -61,15 +68,22 @@ def without_heading(text: str) -> str:
     # Only a date, a number or a label tells a heading from a list of words.
     marked = [number for number in heading if any(mark.search(lines[number]) for mark in _MARKS)]
     if not marked or any(_POSTCODE.match(lines[number]) for number in heading):
-        return text
+        return
     last = marked[-1] + _LINES_AFTER
     if marked[-1] < first_own:
         last = min(last, first_own)
-    return "\n".join(line for number, line in enumerate(lines) if number > last or number not in heading)
+    yield from (found[number].span() for number in heading if number <= last)
 
 
 # "a<b and c>d" looks like a tag, so tags are removed only where one of these shows the text to be HTML.
 _SURE_TAG = re.compile(r"(?i)<(?:/[a-z][\w:]*+\s*+|(?:[bh]r|p|div)(?:\s[^<>=]*+=[^<>]*+|\s*+/?))>")
+
+# Marks inside a word or between spaces, as in "f**k", "2 * 3" and "I`m", are the writer's.
+_MARKDOWN = re.compile(
+    r"""(?mx) (?<![\w*~`\\])(\*{1,3}+|_{1,3}+|~~|`)(?![\s`])(?P<words>.{1,600}?)(?<![\s\\])\1(?![\w`])
+    | !?\[(?P<link>[^\[\]\n]{1,200}+)\]\([^\s()]{1,500}+\)
+    | ^(?:\#{1,6}\ |\*\ |(?:\*{3,}|_{3,}|```\w*)$)"""
+)
 
 # What autocorrection puts in. ` and ´ as apostrophes stay, since they come from the writer's keyboard.
 _PLAIN = {"'": "‘’‚‛ʼ′", '"': "“”„‟″", "-": "‐‑–—―", "...": "…"}
@@ -98,8 +112,20 @@ _CAPITALISED = frozenset(f"i|x|mr|mrs|ms|dr|{MONTHS}|{_DAYS}".split("|")).union(
 _OPENING_AND_WORD = re.compile(r"""((?:^|[.!?])[ "'(]{0,3})?(\w+)""")
 
 
+def is_html(text: str) -> bool:
+    return "<" in text and bool(_SURE_TAG.search(text))
+
+
 def _without_html(text: str) -> str:
-    return decode_entities(strip_tags(text) if "<" in text and _SURE_TAG.search(text) else text)
+    return decode_entities(strip_tags(text) if is_html(text) else text)
+
+
+def _without_markdown(text: str) -> str:
+    if not any(mark in text for mark in "*_#~`]"):
+        return text
+    for _ in range(2):  # emphasis may be nested
+        text = _MARKDOWN.sub(lambda found: found["words"] or found["link"] or "", text)
+    return clean(text, "default")
 
 
 def _break_markup(text: str) -> str:
@@ -145,11 +171,11 @@ def _detokenised(text: str) -> str:
 
 
 def neutral(text: str) -> str:
-    """The text on one line, with plain marks, and without HTML, a heading or a tokeniser's spaces."""
+    """The text on one line, with plain marks, and without HTML, Markdown or a tokeniser's spaces."""
     # Twice, for a page that was escaped once more.
-    text = _plain_marks(clean(_without_html(_without_html(text)), "default"))
+    text = _plain_marks(_without_markdown(clean(_without_html(_without_html(text)), "default")))
     if "\n" in text:  # wrapping hides where paragraphs end, so no line break can count as evidence
-        text = _BROKEN_AT_HYPHEN.sub("-", without_heading(text)).replace("\n", " ")
+        text = _BROKEN_AT_HYPHEN.sub("-", text).replace("\n", " ")
     return _break_markup(_detokenised(text) if _is_tokenised(text) else text)
 
 

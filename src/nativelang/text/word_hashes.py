@@ -20,6 +20,11 @@ def middles(texts: Sequence[str], size: int) -> list[str]:
 
 def word_hashes(samples: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """A hash of every word's first eight bytes, and where each sample's words begin and the last end."""
+    return placed_word_hashes(samples)[:2]
+
+
+def placed_word_hashes(samples: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same, and the start and end of every word in bytes, with one byte before each sample."""
     joined = "\0".join(samples)
     if joined.count("\0") >= len(samples):  # a sample holds the separator itself
         joined = "\0".join(sample.replace("\0", " ") for sample in samples)
@@ -30,7 +35,7 @@ def word_hashes(samples: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     starts, ends = edges[::2], edges[1::2]
     eight_bytes = np.ndarray(len(raw) - 7, "<u8", raw, strides=(1,))
     words = (eight_bytes[starts] | _LOWER) & _FIRST_BYTES.take(ends - starts, mode="clip")
-    return words * MULTIPLIER, np.searchsorted(starts, np.flatnonzero(codes == 0))
+    return words * MULTIPLIER, np.searchsorted(starts, np.flatnonzero(codes == 0)), edges.reshape(-1, 2)
 
 
 def slots(hashes: np.ndarray, bits: int) -> np.ndarray:

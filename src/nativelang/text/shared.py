@@ -1,0 +1,107 @@
+"""Find the passages that several writers of one input share, such as their task. It reads Latin script."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from nativelang.core.documents import count_words
+from nativelang.text.word_hashes import MULTIPLIER, placed_word_hashes, slots
+
+_RUN = 6  # words
+_FEWEST_WRITERS = 3
+_LEAST_SHARE = 0.005  # of the writers; in a large input, three share many a phrase by chance
+_OWN_RUNS = 10  # in a row that no other text has, which tells a writer's own text from a copy
+_GAP = 6  # words that may differ within a passage
+_TABLE_BITS = 18
+# The fewest words of a passage: a task at the text's start, anything else there, elsewhere, and with "I".
+_TASK, _OPENING, _INSIDE, _PERSONAL = 6, 12, 20, 50
+
+_SENTENCE = re.compile(r"[^\s.?!:][^.?!:\n]*+[.?!:]*+[\"'”’)]*+")
+_STOCK = re.compile(
+    r"(?i)\b(?:i|my|me|dear|hello|hi|yours|regards|wishes|thanks?|forward|hesitate|sincerely|faithfully)\b"
+)
+_ASKING = re.compile(r"(?i)\?|\b(?:write|describe|discuss|explain|compare|tell|task|topic|question)\b")
+
+
+def _runs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For each word, a hash of the run that it begins and its row. Then the rest of `placed_word_hashes`."""
+    # One byte for a character, so that offsets stay. Curly and straight apostrophes then part words alike.
+    plain = [text.encode("ascii", "replace").replace(b"'", b" ").decode() for text in texts]
+    words, firsts, edges = placed_word_hashes(plain)
+    words ^= words >> np.uint64(29)
+    runs = words.copy()
+    for offset in range(1, _RUN):
+        runs[:-offset] *= MULTIPLIER
+        runs[:-offset] += words[offset:]
+    rows = np.repeat(np.arange(len(texts)), np.diff(firsts))
+    is_whole = np.arange(len(runs)) + _RUN <= firsts[1:][rows]
+    return runs * is_whole, rows, firsts, edges
+
+
+def _often(runs: np.ndarray, times: int) -> np.ndarray:
+    runs = np.sort(runs)
+    return np.unique(runs[times - 1 :][runs[times - 1 :] == runs[: max(len(runs) - times + 1, 0)]])
+
+
+def _places(runs: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where `runs` has one of the sorted `wanted`. A table rules out most, much faster than a search."""
+    table = np.zeros(2**_TABLE_BITS, bool)
+    table[slots(wanted, _TABLE_BITS)] = True
+    likely = np.flatnonzero(table.take(slots(runs, _TABLE_BITS)) & (runs != 0))
+    return likely[wanted.take(np.searchsorted(wanted, runs[likely]), mode="clip") == runs[likely]]
+
+
+def shared_runs(texts: Sequence[str], writers: Sequence[Hashable]) -> np.ndarray:
+    """The sorted hashes of the runs of words that enough writers have."""
+    numbers = {writer: number for number, writer in enumerate(dict.fromkeys(writers))}
+    least = max(_FEWEST_WRITERS, int(_LEAST_SHARE * len(numbers)))
+    if len(numbers) < least:
+        return np.zeros(0, np.uint64)
+    runs, rows, firsts, _ = _runs(texts)
+    places = _places(runs, _often(runs, _FEWEST_WRITERS))
+    # Copies of one essay would leave nothing of each other, so only texts with words of their own count.
+    bounds = np.sort(np.concatenate([places, firsts - 1]))
+    has_own = np.zeros(len(texts), bool)
+    has_own[rows[bounds[1:][np.diff(bounds) > _OWN_RUNS + _RUN]]] = True
+    places = places[has_own[rows[places]]]
+    by = np.array([*map(numbers.get, writers)], np.uint64)[rows[places]]
+    once_each = np.unique(runs[places] * MULTIPLIER + by, return_index=True)[1]
+    return _often(runs[places[once_each]], least)
+
+
+def _whole_sentences(text: str, start: int, end: int, is_opening: bool) -> tuple[int, int] | None:
+    """A shared stretch without its ragged ends and stock phrases, if enough is left to rule out chance."""
+    sentences = [
+        one
+        for one in _SENTENCE.finditer(text, max(start - 100, 0), end + 100)
+        if min(one.end(), end) - max(one.start(), start) >= 0.6 * len(one[0])
+    ]
+    plain = [one for one in sentences if not _STOCK.search(one[0])]
+    if sum(count_words(one[0]) for one in sentences) - sum(count_words(one[0]) for one in plain) >= _PERSONAL:
+        plain = sentences
+    if not plain:
+        return None
+    first, last = plain[0].start(), plain[-1].end()
+    least = _INSIDE
+    if is_opening and plain[0] is sentences[0]:
+        least = _TASK if _ASKING.search(text, first, last) or not text[last : last + 2].strip() else _OPENING
+    return (first, last) if sum(count_words(one[0]) for one in plain) >= least else None
+
+
+def shared_spans(texts: Sequence[str], shared: np.ndarray) -> Iterator[tuple[int, int, int]]:
+    """The row, start and end of each passage that is made of these runs."""
+    if not len(shared):
+        return
+    runs, rows, firsts, edges = _runs(texts)
+    places = _places(runs, shared)
+    if not len(places):
+        return
+    breaks = np.flatnonzero((np.diff(places) > _RUN + _GAP) | (np.diff(rows[places]) > 0))
+    first, last = places[np.append(0, breaks + 1)], places[np.append(breaks, -1)] + _RUN - 1
+    is_opening = first - firsts[rows[first]] <= _GAP
+    offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])[rows[first]] + 1
+    found = np.column_stack([rows[first], edges[first, 0] - offsets, edges[last, 1] - offsets, is_opening])
+    for row, start, end, opens in found[is_opening | (last - first + 1 >= _INSIDE)].tolist():
+        if span := _whole_sentences(texts[row], start, end, opens):
+            yield row, *span
