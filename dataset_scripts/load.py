@@ -106,6 +106,7 @@ def load_alongside(
     """
     known = tuple(sorted({name.casefold() for name in writers if name}))
     plain = _Alongside(cleaning=reading.cleaning, accept_licence=reading.accept_licence, writers=known)
+    plain = replace(plain, keep_all_words=reading.keep_all_words)
     if purpose == "extra":
         plain = replace(plain, merge_labels=reading.merge_labels, native=reading.native)
     parts = (replace(plain, sheet=reading.sheet, data_config=reading.data_config), plain)

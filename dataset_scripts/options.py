@@ -31,6 +31,7 @@ class ReadingOptions:
 @dataclass(frozen=True)
 class PreparingOptions:
     cleaning: str = option("default", f"the cleaning preset: {', '.join(PRESETS)}")
+    keep_all_words: bool = option(False, "keep quotations, references, e-mail and shared passages")
     language: str | None = option(None, "drop texts that are clearly not in this language")
     drop_duplicates: bool = option(False, "keep one copy of each text")
     join_words: int | None = option(None, "join each author's texts into ones of N words", low=1)

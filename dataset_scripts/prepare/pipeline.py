@@ -150,7 +150,10 @@ def _prepare_source(
 ) -> Dataset:
     rules = labelling.read_rules(options.merge_labels)
     builder = builder_for(source, options, labelled or bool(options.label_column), not keep_all, mixed)
-    rows = steps.clean_rows(builder.load(), options.cleaning, options.num_proc)
+    rows = builder.load()
+    if not options.keep_all_words:
+        rows = steps.keep_own_words(rows, options.num_proc)
+    rows = steps.clean_rows(rows, options.cleaning, options.num_proc)
     if keep_all:
         return rows
     if rules:

@@ -29,8 +29,9 @@ from nativelang.splits.sampling import (
     row_shuffle_keys,
 )
 from nativelang.storage.cache import cache_folder
-from nativelang.text.cleaning import clean
+from nativelang.text.cleaning import clean_given
 from nativelang.text.language import detect_language
+from nativelang.text.own_words import HEAD_ROWS, find_passages, find_shared, head_size, without, words_in
 
 _SURE = 0.9  # the language identifier is often wrong about short texts, but seldom this sure of it
 _SLOW_BYTES = 50_000_000
@@ -91,8 +92,31 @@ def keep(documents: Dataset, mask: np.ndarray, reason: str, *, asked: bool = Tru
     return documents.select(np.flatnonzero(mask)) if removed else documents
 
 
+def _set_aside(table: pa.Table, shared: list[int]) -> pa.Table:
+    texts = [text or "" for text in table["text"].to_pylist()]
+    passages = find_passages(texts, np.array(shared, np.uint64))
+    table = _with_column(table, "text", [*map(without, texts, passages)])
+    return table.append_column("set_aside", pa.array(map(words_in, texts, passages), pa.int32()))
+
+
+def keep_own_words(documents: Dataset, num_proc: int) -> Dataset:
+    """The same rows without quotations, references and the like, as prediction would read them."""
+    if not len(documents):
+        return documents
+    head = documents.select(range(min(len(documents), HEAD_ROWS)))
+    size = head_size(text or "" for batch in batches(head) for text in batch)
+    shared = find_shared([text or "" for text in head[:size]["text"]], head[:size]["author"])
+    documents = run_map(documents, partial(_set_aside, shared=shared.tolist()), num_proc)
+    if (words := column_array(documents, "set_aside")).any():
+        log.info(
+            f"Set aside {words.sum():,} words in {np.count_nonzero(words):,} of {len(words):,} texts, "
+            "as not the writers' own. To keep them, add --keep-all-words."
+        )
+    return documents
+
+
 def _clean_texts(table: pa.Table, preset: str) -> pa.Table:
-    return with_texts(table, [clean(text or "", preset) for text in table["text"].to_pylist()])
+    return with_texts(table, [clean_given(text or "", preset) for text in table["text"].to_pylist()])
 
 
 def clean_rows(documents: Dataset, preset: str, num_proc: int) -> Dataset:

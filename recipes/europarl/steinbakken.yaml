@@ -11,6 +11,7 @@ defaults:
   train: {corpus: europarl, split: train, max_per_label: 100}
   test: {corpus: europarl, split: test, max_per_label: 75}
   typography: kept
+  data: {keep_all_words: true}
 
 columns:
   - name: Europarl-13

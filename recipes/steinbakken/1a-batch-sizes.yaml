@@ -11,6 +11,7 @@ against: batch 16
 
 defaults:
   typography: kept
+  data: {keep_all_words: true}
   pool_corpora: true
   method: classifier
   options:

@@ -10,6 +10,7 @@ metrics: [accuracy]
 
 defaults:
   typography: kept
+  data: {keep_all_words: true}
   pool_corpora: true
   method: classifier
   options:

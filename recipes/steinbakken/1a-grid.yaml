@@ -10,6 +10,7 @@ against: 5 epochs at 3e-5
 
 defaults:
   typography: kept
+  data: {keep_all_words: true}
   pool_corpora: true
   method: classifier
   options:

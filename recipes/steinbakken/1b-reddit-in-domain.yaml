@@ -9,6 +9,7 @@ metrics: [accuracy, piece_accuracy]
 
 defaults:
   typography: kept
+  data: {keep_all_words: true}
   pool_corpora: true
 
 columns:

@@ -11,6 +11,7 @@ against: SVM word1, cap none
 
 defaults:
   typography: kept
+  data: {keep_all_words: true}
   pool_corpora: true
   options: {tokens: thesis, min_writers: 1, offsets: false, validation_share: 0}
 

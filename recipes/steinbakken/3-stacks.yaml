@@ -12,6 +12,7 @@ against: MLPs, meta mlp
 
 defaults:
   typography: kept
+  data: {keep_all_words: true}
   pool_corpora: true
   method: stack
   options: {held_out: in-sample, validation_share: 0, balanced: false, min_writers: 1}

@@ -9,6 +9,7 @@ metrics: [accuracy]
 
 defaults:
   typography: kept
+  data: {keep_all_words: true}
   pool_corpora: true
 
 columns:

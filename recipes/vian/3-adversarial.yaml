@@ -13,7 +13,7 @@ metrics: [accuracy]
 defaults:
   typography: kept
   pool_corpora: true
-  data: {cleaning: vian, language: English, min_words: 5}
+  data: {keep_all_words: true, cleaning: vian, language: English, min_words: 5}
   options:
     model: google-bert/bert-base-uncased
     max_tokens: 512

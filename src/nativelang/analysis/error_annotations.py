@@ -169,6 +169,7 @@ def _read_m2_files(files: Sequence[Path], table: Path, options: DataOptions) -> 
 
 
 def read_annotated(data: Sequence[str], options: DataOptions) -> Annotated:
+    options = replace(options, keep_all_words=True)  # the errors were marked in the whole text
     for name in _CUTTING:
         if getattr(options, name):
             raise InputError(

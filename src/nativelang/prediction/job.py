@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, get_args
 
+import numpy as np
+
 from nativelang.answers.verdict import PredictSettings
 from nativelang.core.errors import InputError, ModelCaution
 from nativelang.core.options import option
@@ -59,6 +61,7 @@ class PredictJob:
     by_author: bool = option(False, "answer each row from all of its author's texts")
     mask: bool = option(False, "hide names, places, nationalities and languages from the model")
     int8: bool = option(False, "run a transformer classifier faster, on the CPU")
+    shared: np.ndarray | None = None  # by the writers of the whole input, where its shards are labelled apart
 
     @property
     def identifier(self) -> Identifier:
@@ -108,17 +111,18 @@ class PredictJob:
     def records(self) -> Iterable[Record]:
         """The rows of the input, or of its chosen split."""
         if self.input is None:
-            return text_records(self.text)
+            return text_records(self.text, "writer" if self.by_author else None)
         if self.input == "-" or self.file:
             return read_handed_in([self.file or STANDARD_INPUT], self.data.columns)
         # The model cleans the texts itself, and --min-words is its limit here, not a filter on rows.
-        unfiltered = replace(self.data, min_words=1, cleaning="none")
+        unfiltered = replace(self.data, min_words=1, cleaning="none", keep_all_words=True)
         documents = load_documents([self.input], unfiltered, "predict")
         return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)
 
     def predict(self, records: Iterable[Record], counts: Counter[str]) -> Iterator[PredictedRow]:
         """Each record with its prediction. `counts` gains their statuses, and "unfamiliar" beside those."""
-        for record, prediction in predict_records(self.identifier, records, self.settings, self.by_author):
+        rows = predict_records(self.identifier, records, self.settings, self.by_author, self.shared)
+        for record, prediction in rows:
             counts[prediction.status] += 1
             if prediction.unfamiliar:
                 counts["unfamiliar"] += 1

@@ -201,12 +201,13 @@ class Shard(NamedTuple):
 def cut_shards(records: Iterable[Record], job: PredictJob) -> Iterator[Shard]:
     """At least one shard, so that an input with no rows still gives a file with the right columns."""
     batches = in_batches(records, job.batch.shard_rows, _SHARD_CHARACTERS)
+    shared = [job.shared.tobytes().hex()] if job.shared is not None and len(job.shared) else []
     for number, batch in enumerate(chain([next(batches, [])], batches)):
         ids = [str(record.document["id"]) for record in batch]
         # One character over the limit is enough for the text to be refused.
         texts = [(record.document["text"] or "")[: MAX_CHARACTERS + 1] for record in batch]
         cells = [record.cells for record in batch] if job.keep_columns else []
-        content = "\0".join([*ids, *texts, *map(repr, cells)])
+        content = "\0".join([*ids, *texts, *map(repr, cells), *shared])
         digest = hashlib.sha256(content.encode("utf-8", "surrogatepass")).hexdigest()
         yield Shard(number, digest, ids, texts, cells, [record.problem for record in batch])
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
+from nativelang.answers.screening import readable
 from nativelang.answers.verdict import Prediction, PredictSettings
 from nativelang.identifier import Identifier
 from nativelang.readers.columns import Record, peek
 from nativelang.readers.students import pool_students
+from nativelang.text.own_words import HEAD_ROWS, find_shared
 
 PredictedRow = tuple[Record, Prediction]
 
@@ -19,10 +23,10 @@ def first_rows(rows: Iterable[PredictedRow], count: int) -> tuple[list[Predicted
     return peek(rows, count, lambda row: row[0].cells)
 
 
-def text_records(texts: Iterable[str]) -> list[Record]:
-    """Texts from the command line, as rows. To pooling by author they are one writer's."""
+def text_records(texts: Iterable[str], author: str | None = "writer") -> list[Record]:
+    """Texts from the command line or the page, as rows."""
     return [
-        Record({"id": str(number), "text": text, "author": "writer"}, {"text": text})
+        Record({"id": str(number), "text": text, "author": author}, {"text": text})
         for number, text in enumerate(texts, 1)
     ]
 
@@ -44,14 +48,31 @@ def in_batches(
         yield batch
 
 
+def with_shared(records: Iterable[Record], settings: PredictSettings) -> tuple[np.ndarray, Iterator[Record]]:
+    """What the writers of a whole input share, and then all its records."""
+    count = 1 if settings.keep_all_words else HEAD_ROWS
+    head, records = peek(records, count, lambda record: record.cells)
+    texts = readable(record.document["text"] for record in head)
+    return find_shared(texts, [record.document.get("author") for record in head]), records
+
+
 def predict_records(
-    identifier: Identifier, records: Iterable[Record], settings: PredictSettings, by_author: bool = False
+    identifier: Identifier,
+    records: Iterable[Record],
+    settings: PredictSettings,
+    by_author: bool = False,
+    shared: np.ndarray | None = None,
 ) -> Iterator[PredictedRow]:
-    """Each record with its prediction. Pooling by author holds the whole input in memory."""
+    """Each record with its prediction. Pooling by author holds the whole input in memory.
+
+    If the records are only a part of their input, `shared` is that of the whole.
+    """
     identifier.predict([], **vars(settings))  # a mistaken setting shows before any row is read
+    if shared is None:
+        shared, records = with_shared(records, settings)
     for batch in [pool_students(list(records))] if by_author else in_batches(records):
         texts = [record.document["text"] for record in batch]
         ids = [str(record.document["id"]) for record in batch]
         authors = [record.document["author"] for record in batch] if by_author else None
-        predictions = identifier.predict(texts, ids=ids, authors=authors, **vars(settings))
+        predictions = identifier.predict(texts, ids=ids, authors=authors, shared=shared, **vars(settings))
         yield from zip(batch, predictions, strict=True)

@@ -47,6 +47,8 @@ def migrate_recipe(recipe: dict[str, Any], version: int) -> dict[str, Any]:
     defaults = recipe.get("defaults") or {}
     if isinstance(defaults, dict):  # anything else is refused later, with the cause
         recipe["defaults"] = {"typography": "kept", "pool_corpora": "true", "adapt": "none"} | defaults
+        if isinstance(data := defaults.get("data") or {}, dict):
+            recipe["defaults"]["data"] = {"keep_all_words": "true"} | data
     return recipe
 
 

@@ -24,7 +24,7 @@ _LINE = r"\n[^\S\n]*+"
 _NEXT_LINE = r"\n\s*+"
 _END = r"[^\S\n]*+(?=\n|\Z)"
 
-_MARKED = re.compile(rf"(?:{_LINE}>(?![.:_]?<).*)+")
+_MARKED = re.compile(rf"{_LINE}>.*(?:{_LINE}>.*)*+")
 _MARKED_BELOW = re.compile(rf"\s*?{_MARKED.pattern}")
 _LINE_WITH_COLON = re.compile(rf"[:：]{_END}")
 _WROTE = re.compile(rf"(?i){_CUES['wrote']}")
@@ -36,7 +36,7 @@ _HEADER = re.compile(
     rf"|(?:[-_]{{5,}}+\s{{1,20}}+)?(?P<fields>\**+(?:{_CUES['from']}) ?[:：].*(?:{_LINE}[\w *-]{{1,20}}+[:：].*){{2,8}}))"
 )
 _FOOTER = re.compile(
-    rf"(?i){_LINE}(?:--{_END}(?:\n\r?)?(?:\n[^\n>]{{1,80}}+(?=\n|\Z)){{1,{_SIGNATURE_LINES}}}+(?=\s{{0,200}}+\Z)"
+    rf"(?i){_LINE}(?:--{_END}(?:\n\r?)?(?:\n[^\n>]{{1,80}}+(?=\n|\Z)){{1,{_SIGNATURE_LINES}}}+(?=(?s:.){{0,80}}+\s*+\Z)"
     rf"|(?=.{{0,70}}+(?:\n|\Z))(?:{_CUES['sent']}).{{0,30}}(?:{_CUES['device']}).*"
     rf"|(?:{_CUES['disclaimer']})(?=(?s:.){{0,200}}(?:intended|privileged|addressee)).*(?:\n.*\w.*){{0,10}})"
 )
@@ -46,7 +46,7 @@ _SOURCE = r"(?:\b(?:1[5-9]|20)\d\d[a-z]?\b|\bn\.d\.|https?:|www\.|\bdoi\b|\bpp?\
 _NAME = r"[A-ZÀ-Þ][\w'’-]{1,30}+"
 _AUTHOR = (
     rf"(?:\[\d+\]|(?:\d+[.)]?|[-•*]) )? ?(?:(?:{_NAME} )?{_NAME}(?:, (?:[A-Z]\.|{_NAME}(?: [A-Z])?(?:\.|, and))"
-    rf"| [A-Z]{{1,2}}[,.]|\.? \(\d{{4}}\)[.,])|(?:[A-Z]\. ?){{1,3}} {_NAME},|{_NAME} {_NAME}, .{{1,150}}\(.*: )"
+    rf"| [A-Z]{{1,2}}[,.] |\.? \(\d{{4}}\)[.,])|(?:[A-Z]\. ?){{1,3}} {_NAME},|{_NAME} {_NAME}, .{{1,150}}\(.*: )"
 )
 _ENTRY = rf"(?={_AUTHOR}|\[\d+\] )(?!.*\b(?:I [a-z]|my ))(?=(?s:.){{0,300}}{_SOURCE}).*"
 _FITS = r"(?=.{0,400}+(?:\n|\Z))"
@@ -60,12 +60,20 @@ _RUN_IN_REFERENCES = re.compile(
     rf"[.\n] ?(?=[A-Z])((?i:{_CUES['references']}):? (?=(?:{_AUTHOR}).{{0,300}}{_SOURCE}|https?:|www\.).*)"
 )
 
-_QUOTE_MARK = re.compile(r"""["“”„«»]|['‘](?<!\w.)(?=[A-Z])|['’](?<=[.!?].)(?!\w)""")
+_QUOTE_MARKS = {  # by a character that every pair has. A single mark is mostly an apostrophe.
+    '"': re.compile('"'),
+    "“": re.compile("[“”„]"),
+    "«": re.compile("[«»]"),
+    "‘": re.compile(r"[‘’](?:(?<=‘)|(?<=[.!?].)(?!\w))"),
+    ".'": re.compile(r"'(?:(?<=\s.)(?=[A-Z])|(?<=[.!?].)(?!\w))"),
+}
 _INTRODUCED = re.compile(r"(?:[\n:,.]|\bthat|s)\s*\Z")
 _CONCLUDED = re.compile(r"(?<=[.!?…].)|(?<=[.!?…]\s.)|\.?[^\S\n]*+(?:[\n(\[]|\Z)|\.")
 _ONE_PARAGRAPH = re.compile(r".*+\s++")
 _SPEECH = re.compile(r"(?i)\b(?:said|told|asked|answered|replied|shouted|cried|whispered|screamed)\b")
-_INDENTED = re.compile(r"(?:\n(?:\t| {2})[^\S\n]*+(?![-•*]|\w{1,2}[.)])\S.*(?:\n\r?(?=\n[ \t]))?)+")
+_INDENTED_LINE = r"(?:\t| {2})[^\S\n]*+\S.*"
+_INDENTED = re.compile(rf"\n{_INDENTED_LINE}(?:\n(?:[^\S\n]*+\n)?{_INDENTED_LINE})*+")
+_ITEM = re.compile(r"\s*+(?:[-•*]|\w{1,2}[.)] )")
 _WRAPPED = re.compile(r"[a-z,]\r?\n[ \t]+[a-z]")
 _PROSE_AFTER_GAP = re.compile(r"\n\s*\n\S.{40}")
 _ANNOUNCING = re.compile(r"(?im)^(?!\s*(?:dear|to whom|hello|hi)\b).*:\Z")
@@ -127,25 +135,27 @@ def references(text: str) -> Spans:
         yield from (found.span(1) for found in _RUN_IN_REFERENCES.finditer(text))
 
 
-def _quoted(text: str) -> Spans:
+def _quoted(text: str, marks: re.Pattern[str]) -> Spans:
     """Pairs of quotation marks. Learners leave many unpaired, so a pair must stand where sentences do."""
     opened: list[int] = []
     last_opening = inner = 0
-    for mark in _QUOTE_MARK.finditer(text):
-        at, end = mark.span()
-        leads = (text[at - 1].isspace() or text[at - 1] in "(:") and text[end : end + 1].strip()
-        opens = mark[0] in "„«‘" or (leads and mark[0] not in "”»’")
-        if opens and _INTRODUCED.search(text, max(at - 8, 0), at):
+    for at, end in (mark.span() for mark in marks.finditer(text)):
+        leads, trails = text[at - 1].isspace() or text[at - 1] in "(:", not text[end : end + 1].strip()
+        if leads and not trails and _INTRODUCED.search(text, max(at - 8, 0), at):
             # Each paragraph of a quotation may open with a mark, and only the last one close.
             goes_on = last_opening and _ONE_PARAGRAPH.fullmatch(text, last_opening, at)
             opened.append(opened[-1] if goes_on else at)
-            last_opening = at
+            last_opening, inner = at, 0
             continue
-        if not opens and opened and not (inner and at - inner < _LONGEST_TITLE):
-            start = opened.pop()
-            if _CONCLUDED.match(text, end):
-                yield start, end
-        last_opening, inner = 0, at if opens else 0
+        is_inside = bool(inner) and at - inner < _LONGEST_TITLE
+        closes = opened and not is_inside and (not leads or trails)
+        if closes and _CONCLUDED.match(text, end):
+            yield opened.pop(), end
+        elif closes and at - opened[-1] < _LONGEST_TITLE:
+            opened.pop()
+        elif not is_inside and (leads or not trails):
+            inner = at
+        last_opening, inner = 0, 0 if is_inside else inner
 
 
 def blockquotes(page: str) -> Spans:
@@ -156,7 +166,8 @@ def quotations(text: str) -> Spans:
     """Long passages in quotation marks, and blocks. What someone says in a story stays."""
     if ">" in text:
         yield from (block.span() for block in _MARKED.finditer(text))
-    for start, end in _quoted(text):
+    kinds = (marks for sign, marks in _QUOTE_MARKS.items() if sign in text)
+    for start, end in (span for marks in kinds for span in _quoted(text, marks)):
         words = count_words(text[start : min(end, start + 10 * _LONGEST_SPEECH)])
         around = text[max(start - 40, 0) : start] + " " + text[end : end + 30]
         if words >= (_LONGEST_SPEECH if _SPEECH.search(around) else _LONG):
@@ -168,5 +179,6 @@ def quotations(text: str) -> Spans:
         is_announced = _ANNOUNCING.search(before[-50:])
         is_set_off = _PROSE_AFTER_GAP.match(after) and not _INDENTED.search(before) and len(before) > 100
         is_narrower = _WRAPPED.search(block[0]) and count_words(before) >= _LONG
-        if count_words(block[0]) >= _LONG // 2 and (is_announced or is_set_off or is_narrower):
+        is_list = _ITEM.match(block[0])
+        if count_words(block[0]) >= _LONG // 2 and not is_list and (is_announced or is_set_off or is_narrower):
             yield start, end

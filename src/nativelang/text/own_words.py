@@ -1,10 +1,11 @@
 """Find the passages of a text that are not the writer's own words. Training and prediction both do."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, islice, takewhile
 from typing import Literal
+from zlib import crc32
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from nativelang.text.typography import headings, is_html
 Kind = Literal["quotation", "email", "signature", "references", "heading", "shared"]
 
 # Shared passages are looked for in this much of an input's start, so that the rest can be streamed.
-HEAD_ROWS, HEAD_CHARACTERS = 10_000, 8_000_000
+HEAD_ROWS, HEAD_CHARACTERS = 10_000, 16_000_000
+_SAMPLE = 600  # texts of those; in more, three writers would share many a sentence by chance
 
 _FINDERS: dict[Kind, borrowed.Finder] = {
     "email": borrowed.emails,
@@ -94,20 +96,30 @@ def _by_form(text: str) -> tuple[list[Passage], str]:
     return passages, blanked(visible, passages)
 
 
+def own_words(text: str) -> str:
+    """Of a text that stands alone."""
+    return without(text, _by_form(text)[0])
+
+
 def head_size(texts: Iterable[str]) -> int:
     """How many of an input's texts are searched for shared passages. No more than one further is read."""
     sizes = accumulate(map(len, islice(texts, HEAD_ROWS)))
     return sum(1 for _ in takewhile(lambda size: size <= HEAD_CHARACTERS, sizes))
 
 
-def _shared_in(rests: Sequence[str], authors: Sequence[object] | None) -> np.ndarray:
-    named = zip(rests, authors or [None] * len(rests), strict=False)
-    return shared_runs(rests, [author if isinstance(author, str | int) and author else rest for rest, author in named])
+def _shared_in(texts: Sequence[str], authors: Sequence[object] | None, rest_of: Callable[[int], str]) -> np.ndarray:
+    rows: Sequence[int] = range(head_size(texts))
+    if len(rows) > _SAMPLE:  # by content, so that the order of the rows makes no difference
+        rows = sorted(rows, key=lambda row: crc32(texts[row].encode("utf-8", "replace")))[:_SAMPLE]
+    rests = [*map(rest_of, rows)]
+    names = [None] * len(texts) if authors is None else list(authors)
+    writers = (names[row] if isinstance(names[row], str | int) else None for row in rows)
+    return shared_runs(rests, [writer or rest for writer, rest in zip(writers, rests, strict=True)])
 
 
 def find_shared(texts: Sequence[str], authors: Sequence[object] | None = None) -> np.ndarray:
     """What the writers of an input share, for `find_passages` to look for in any part of that input."""
-    return _shared_in([_by_form(text)[1] for text in texts[: head_size(texts)]], authors)
+    return _shared_in(texts, authors, lambda row: _by_form(texts[row])[1])
 
 
 def find_passages(
@@ -117,7 +129,7 @@ def find_passages(
     found = [*map(_by_form, texts)]
     passages, rests = [one for one, _ in found], [rest for _, rest in found]
     if shared is None:
-        shared = _shared_in(rests[: head_size(texts)], authors)
+        shared = _shared_in(texts, authors, rests.__getitem__)
     changed = set()
     for row, start, end in shared_spans(rests, shared):
         passages[row].append(Passage(start, end, "shared"))

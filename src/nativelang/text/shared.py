@@ -10,7 +10,6 @@ from nativelang.text.word_hashes import MULTIPLIER, placed_word_hashes, slots
 
 _RUN = 6  # words
 _FEWEST_WRITERS = 3
-_LEAST_SHARE = 0.005  # of the writers; in a large input, three share many a phrase by chance
 _OWN_RUNS = 10  # in a row that no other text has, which tells a writer's own text from a copy
 _GAP = 6  # words that may differ within a passage
 _TABLE_BITS = 18
@@ -19,7 +18,8 @@ _TASK, _OPENING, _INSIDE, _PERSONAL = 6, 12, 20, 50
 
 _SENTENCE = re.compile(r"[^\s.?!:][^.?!:\n]*+[.?!:]*+[\"'”’)]*+")
 _STOCK = re.compile(
-    r"(?i)\b(?:i|my|me|dear|hello|hi|yours|regards|wishes|thanks?|forward|hesitate|sincerely|faithfully)\b"
+    r"""(?ix) \b(?:i|my|me|dear|hello|hi|yours|regards|wishes|thanks?|forward|hesitate|sincerely|faithfully
+    |ich|liebe[r]?|hallo|geehrter?|grüßen?|ciao|car[oa]|saluti|ahoj)\b"""
 )
 _ASKING = re.compile(r"(?i)\?|\b(?:write|describe|discuss|explain|compare|tell|task|topic|question)\b")
 
@@ -55,8 +55,7 @@ def _places(runs: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 def shared_runs(texts: Sequence[str], writers: Sequence[Hashable]) -> np.ndarray:
     """The sorted hashes of the runs of words that enough writers have."""
     numbers = {writer: number for number, writer in enumerate(dict.fromkeys(writers))}
-    least = max(_FEWEST_WRITERS, int(_LEAST_SHARE * len(numbers)))
-    if len(numbers) < least:
+    if len(numbers) < _FEWEST_WRITERS:
         return np.zeros(0, np.uint64)
     runs, rows, firsts, _ = _runs(texts)
     places = _places(runs, _often(runs, _FEWEST_WRITERS))
@@ -67,7 +66,7 @@ def shared_runs(texts: Sequence[str], writers: Sequence[Hashable]) -> np.ndarray
     places = places[has_own[rows[places]]]
     by = np.array([*map(numbers.get, writers)], np.uint64)[rows[places]]
     once_each = np.unique(runs[places] * MULTIPLIER + by, return_index=True)[1]
-    return _often(runs[places[once_each]], least)
+    return _often(runs[places[once_each]], _FEWEST_WRITERS)
 
 
 def _whole_sentences(text: str, start: int, end: int, is_opening: bool) -> tuple[int, int] | None:
@@ -86,7 +85,8 @@ def _whole_sentences(text: str, start: int, end: int, is_opening: bool) -> tuple
     least = _INSIDE
     if is_opening and plain[0] is sentences[0]:
         least = _TASK if _ASKING.search(text, first, last) or not text[last : last + 2].strip() else _OPENING
-    return (first, last) if sum(count_words(one[0]) for one in plain) >= least else None
+    lengths = (count_words(one[0]) for one in plain)  # the lines of an address are too short to count
+    return (first, last) if sum(length for length in lengths if length > 3) >= least else None
 
 
 def shared_spans(texts: Sequence[str], shared: np.ndarray) -> Iterator[tuple[int, int, int]]:
@@ -99,9 +99,10 @@ def shared_spans(texts: Sequence[str], shared: np.ndarray) -> Iterator[tuple[int
         return
     breaks = np.flatnonzero((np.diff(places) > _RUN + _GAP) | (np.diff(rows[places]) > 0))
     first, last = places[np.append(0, breaks + 1)], places[np.append(breaks, -1)] + _RUN - 1
+    counts = np.diff(breaks, prepend=-1, append=len(places) - 1)
     is_opening = first - firsts[rows[first]] <= _GAP
     offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])[rows[first]] + 1
     found = np.column_stack([rows[first], edges[first, 0] - offsets, edges[last, 1] - offsets, is_opening])
-    for row, start, end, opens in found[is_opening | (last - first + 1 >= _INSIDE)].tolist():
+    for row, start, end, opens in found[is_opening | (counts + _RUN > _INSIDE)].tolist():
         if span := _whole_sentences(texts[row], start, end, opens):
             yield row, *span

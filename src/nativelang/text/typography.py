@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from nativelang.text.cleaning import ENTITY, clean, decode_entities, strip_tags
+from nativelang.text.cleaning import ENTITY, clean, clean_given, decode_entities, strip_tags
 from nativelang.text.english import ALWAYS_MASKED, function_words
 from nativelang.text.language import COMMON_WORDS
 
@@ -22,7 +22,6 @@ _LONGEST_LINE = 150  # characters
 _LONGEST_TITLE = 50  # characters; a longer line may have been wrapped
 _LINES_AFTER = 2  # past the last date, number or label, such as a name and a subject
 _FILLED_LINE = re.compile(r"\S.*")
-_DIGIT_OR_COLON = re.compile(r"[0-9:]")
 _LABEL = re.compile(r"(?i)\b(?:name|class|course|date|student|teacher|instructor|professor|id) ?:")
 _DATE = re.compile(rf"(?i)(?:19|20)\d\d\b|\d ?[-/.] ?\d|\d (?:{MONTHS}|may)|(?:{MONTHS}|may) \d")
 _NUMBERED = re.compile(r"[^\W\d][ .#-]{0,2}\d")  # "English 101", "Oct. 3", "S1"
@@ -55,15 +54,19 @@ def is_heading_line(line: str) -> bool:
 def headings(text: str) -> Iterator[tuple[int, int]]:
     """The starts and ends of a heading's lines. A letter's postal address is the writer's work, and stays."""
     found = [*islice(_FILLED_LINE.finditer(text), _MOST_LINES + 1)]
-    opening = [line[0][: 2 * _LONGEST_LINE] for line in found[:-1]]
-    if not _DIGIT_OR_COLON.search("".join(opening)):
+    lines: list[str] = []
+    own: list[int] = []
+    for number, line in enumerate(found[:-1]):
+        lines.append(_plain_marks(clean_given(decode_entities(line[0][: 2 * _LONGEST_LINE]), "default")))
+        own += [] if is_heading_line(lines[-1]) else [number]
+        # One line of the writer's, such as a title, may stand above or inside it. A second ends it.
+        if len(own) == 2:
+            break
+    if len(own) == len(lines):
         return
-    lines = [_plain_marks(clean(decode_entities(line), "default")) for line in opening] + [""]
-    # One line of the writer's, such as a title, may stand above the heading or inside it. A second ends it.
-    own = [number for number, line in enumerate(lines[:-1]) if not is_heading_line(line)]
-    first_own, second_own = [*own, len(opening), len(opening)][:2]
+    first_own, second_own = [*own, len(lines), len(lines)][:2]
     heading = [number for number in range(second_own) if number != first_own]
-    if len(heading) < 2 or len(lines[first_own]) > _LONGEST_TITLE:  # "I was born on" runs on into a date
+    if len(heading) < 2 or (own and len(lines[first_own]) > _LONGEST_TITLE):  # "I was born on" runs on
         heading = list(range(first_own))
     # Only a date, a number or a label tells a heading from a list of words.
     marked = [number for number in heading if any(mark.search(lines[number]) for mark in _MARKS)]
