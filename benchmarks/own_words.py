@@ -17,23 +17,23 @@ from nativelang import Identifier, load_corpus
 Form = Callable[[str, str, random.Random], str]  # from a text, and one by a writer of another L1
 
 TASKS = (
-    "Your town plans to close its library and build a car park. Write to the council and say what you think. "
+    "Your town plans to close its library and build a car park. Write to the council with your views. "
     "Support your view with examples from your own life, and use between 150 and 250 words.",
     "Some people believe that children learn best at home, while others prefer schools. Discuss both views, "
     "and give your own opinion.",
     "Describe a journey that went wrong, and explain why.",
 )
 REFERENCES = {
-    "APA": "References\nInvent, A., & Madeup, B. (2017). Learning late in life. Journal of Examples, 4(2), 11-29."
+    "APA": "References\nInvent, A., & Madeup, B. (2017). Learning late in life. Examples, 4(2), 11-29."
     "\nNobody, C. (2020). The town and the car (3rd ed.). Sample Press.\n"
     "Office for Examples. (n.d.). How we shop. Retrieved from https://example.org/shop",
-    "MLA": 'Works Cited\n\nInvent, Anna. "Learning Late in Life." Journal of Examples, vol. 4, 2017, pp. 11-29.'
+    "MLA": 'Works Cited\n\nInvent, Anna. "Learning Late in Life." Examples, vol. 4, 2017, pp. 11-29.'
     "\n\nNobody, Carl, and Bea Madeup. The Town and the Car. Sample Press, 2020.",
-    "IEEE, untitled": '[1] A. Invent and B. Madeup, "Learning late in life," J. Examples, vol. 4, pp. 11-29, 2017.'
+    "IEEE, untitled": '[1] A. Invent and B. Madeup, "Learning late in life," Examples, vol. 4, p. 11, 2017.'
     "\n[2] C. Nobody, The Town and the Car. Leeds: Sample Press, 2020.",
     "Vancouver, untitled": "1. Invent A, Madeup B. Learning late in life. J Examples. 2017;4(2):11-29.\n"
     "2. Nobody C. The town and the car. Leeds: Sample Press; 2020.",
-    "Harvard, wrapped": "BIBLIOGRAPHY\nInvent, A. and Madeup, B. (2017) 'Learning late in life and what comes\n"
+    "Harvard, wrapped": "BIBLIOGRAPHY\nInvent, A. and Madeup, B. (2017) 'Learning late and what comes\n"
     "    of it', Journal of Examples, 4(2), pp. 11-29.\nNobody, C. (2020) The town and the car. Leeds:\n"
     "    Sample Press.",
     "links": "Sources:\n- How we shop, https://example.org/shop\n- www.example.com/towns-and-cars",
@@ -89,7 +89,9 @@ ALONE: dict[str, Form] = {
     "quotation, straight marks": lambda text, other, _: f'{text}\nAs a friend wrote, "{other}"',
     "quotation, curly marks": lambda text, other, _: _between(text, f"“{other}” (Sample, 2020)"),
     "quotation, indented": lambda text, other, _: _between(text, _wrapped(other, "    ")),
-    "quotation, after a colon": lambda text, other, _: f"{text}\nShe writes:\n" + textwrap.indent(other, "\t"),
+    "quotation, after a colon": lambda text, other, _: (
+        f"{text}\nShe writes:\n" + textwrap.indent(other, "\t")
+    ),
     "Markdown": lambda text, *_: re.sub(r"\b[a-z]{6}\b", r"_\g<0>_", re.sub(r"\w{8,}", r"**\g<0>**", text)),
     "mojibake, Windows": lambda text, *_: _curly(text).decode("cp1252", "replace"),
     "mojibake, Latin-1": lambda text, *_: _curly(text).decode("latin-1"),
@@ -120,7 +122,9 @@ def main() -> None:
     parser.add_argument("--texts", type=int, default=200)
     args = parser.parse_args()
     model, chance = Identifier.from_pretrained(args.model), random.Random(0)
-    rows = [row for part in load_corpus(args.data, min_words=50, keep_all_words=True).values() for row in part]
+    rows = [
+        row for part in load_corpus(args.data, min_words=50, keep_all_words=True).values() for row in part
+    ]
     chance.shuffle(rows)
     texts, rest = [row["text"] for row in rows[: args.texts]], rows[args.texts :]
     others = [
@@ -134,7 +138,9 @@ def main() -> None:
         if name in ALONE:
             found["alone"] = [likeliest(model, [text])[0] for text in changed]
         found["all words"] = likeliest(model, changed, keep_all_words=True)
-        kept = {way: sum(map(str.__eq__, map(str, labels), map(str, expected))) for way, labels in found.items()}
+        kept = {
+            way: sum(map(str.__eq__, map(str, labels), map(str, expected))) for way, labels in found.items()
+        }
         print(f"{name:32}", *(f"{way} {count / len(texts):.1%}" for way, count in kept.items()), sep="  ")
     everything = [row["text"] for row in rows]
     for keep in (False, True):

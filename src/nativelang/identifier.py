@@ -317,7 +317,10 @@ class Identifier:
             explainer = Explainer(self.method, self.calibration, self.familiarity, decider.possible)
             rows = [row for row, answer in enumerate(answers) if leaders(answer)]
             for row in track(sorted(rows, key=lambda row: scored[row]), "Explaining"):  # an author's together
-                one, texts = answers[row], (blanked(whole[row], passages[row]), screened.texts[row], scored[row])
+                one, texts = (
+                    answers[row],
+                    (blanked(whole[row], passages[row]), screened.texts[row], scored[row]),
+                )
                 one.explanation = explainer.explain(one.id, one.probabilities or {}, *texts)
         return answers
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import nativelang
 from nativelang.text.masking import mask
+from nativelang.text.own_words import own_words
 from nativelang.text.retyping import FORMS
 from nativelang.text.typography import neutral, sentence_case
 
@@ -34,7 +35,7 @@ essays = st.lists(paragraphs, min_size=1, max_size=3).map("\n".join)
 
 
 def prepared(text):
-    return sentence_case(neutral(text))
+    return sentence_case(neutral(own_words(text)))
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -66,8 +67,8 @@ def test_any_text_is_cleaned_once_and_for_all(text):
     ],
 )
 def test_headings_go(heading):
-    assert neutral(f"{heading}\n{BODY}") == FLAT
-    assert neutral(f"{heading}\nDear Sir,\n{BODY}") == f"Dear Sir, {FLAT}"
+    assert prepared(f"{heading}\n{BODY}") == FLAT
+    assert prepared(f"{heading}\nDear Sir,\n{BODY}") == f"Dear Sir, {FLAT}"
 
 
 @pytest.mark.parametrize(
@@ -77,13 +78,13 @@ def test_headings_go(heading):
 def test_the_writers_line_stays_wherever_it_stands_in_a_heading(own, place):
     lines = ["Alex Example", "English 101", "12 March 2024"]
     lines.insert(place, own)
-    assert neutral("\n".join([*lines, BODY])) == f"{own} {FLAT}"
+    assert prepared("\n".join([*lines, BODY])) == f"{own} {FLAT}"
 
 
 @given(st.lists(st.builds("{} in {}".format, clauses, st.integers(1990, 2030)), min_size=1, max_size=4))
 def test_no_sentence_goes_with_a_heading(lines):
     text = "\n".join(["Name: Alex", "Date: 3 May", *lines, BODY])
-    assert neutral(text) == " ".join([*lines, FLAT])
+    assert prepared(text) == " ".join([*lines, FLAT])
 
 
 @pytest.mark.parametrize(
@@ -107,7 +108,7 @@ def test_no_sentence_goes_with_a_heading(lines):
     ],
 )
 def test_other_openings_stay(opening):
-    assert neutral(f"{opening}\n{BODY}") == f"{opening} {FLAT}".replace("\n", " ")
+    assert prepared(f"{opening}\n{BODY}") == f"{opening} {FLAT}".replace("\n", " ")
 
 
 @pytest.mark.parametrize(
@@ -121,6 +122,7 @@ def test_other_openings_stay(opening):
         ("&lt;p&gt;Tom &amp;amp; Ann&lt;/p&gt;", "Tom & Ann"),
         ("„Gut“, sagte er – und ging…", '"Gut", sagte er - und ging...'),
         ("a well-\r\nknown fact", "a well-known fact"),
+        ("## A **big**, _old_ [town](http://example.org)\n* ***so*** `far`", "A big, old town so far"),
     ],
 )
 def test_other_programs_forms(given_text, expected):
@@ -133,6 +135,7 @@ def test_other_programs_forms(given_text, expected):
         "Really ? Yes, it is so ! Come here ! Please do.",
         "i like tea,coffee and milk .but i don´t like juice , sorry.",
         "I go to bed early .",
+        "I`m #1, it`s 2 * 3 * 4, and f**k or sh*t in my_own_file.",
         "We can not go to the USA.",
         "If a < b and c > d, then a<b and c>d. I <3 R&D; this&nothing.",
         "Grüße aus Köln, wie geht's? Die Straße ist schön.",
@@ -153,7 +156,21 @@ def test_names_in_capitals_are_masked_before_the_case_changes():
     "unit",
     [
         *["<", "<a ", "<p a=", "</a", "<!--", "<style>", "<style ", "&amp;", "amp;", "&#1", "' ", "` ", '" '],
-        *["-", " ", "\n", "A", "1 . ", ". ", "a\n", "</style ", '<p style="', "<p hidden>", "<p hidden "],
+        *[
+            "*a ",
+            "[a](",
+            "-",
+            " ",
+            "\n",
+            "A",
+            "1 . ",
+            ". ",
+            "a\n",
+            "</style ",
+            '<p style="',
+            "<p hidden>",
+            "<p hidden ",
+        ],
     ],
 )
 def test_a_long_run_of_any_opening_is_cleaned_once_and_for_all(unit):

@@ -6,7 +6,9 @@ _ODD = re.compile("[\u0370-\u052f\u200c\u200d\u3000-\u3002\ufb00-\ufb06\uff01-\u
 # The spelling of Persian and of Indian languages needs joiners, and so do some emoji.
 _JOINER = re.compile("(?<![\u0600-\u0dff\u2600-\u27bf\ufe0f\U0001f000-\U0001faff])[\u200c\u200d]")
 # A full-width mark includes the space beside it.
-_WIDE_GAP = re.compile(r"(?<=[，。、？！：；）])(?=[^\W\d]|[“‘(（])|(?<=\D[，。、？！：；])(?=\d)|(?<=\w)(?=（)")
+_WIDE_GAP = re.compile(
+    r"(?<=[，。、？！：；）])(?=[^\W\d]|[“‘(（])|(?<=\D[，。、？！：；])(?=\d)|(?<=\w)(?=（)"
+)
 _LOOK_ALIKES = str.maketrans(
     "асеорхуіјѕԁһԛԝАВСЕНІЈКМОРЅТХУ" + "ονΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "aceopxyijsdhqwABCEHIJKMOPSTXY" + "ovABEZHIKMNOPTYX"
 )

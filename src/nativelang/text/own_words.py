@@ -20,7 +20,7 @@ Kind = Literal["quotation", "email", "signature", "references", "heading", "shar
 HEAD_ROWS, HEAD_CHARACTERS = 10_000, 16_000_000
 _SAMPLE = 600  # texts of those; in more, three writers would share many a sentence by chance
 
-_FINDERS: dict[Kind, borrowed.Finder] = {
+_FINDERS: dict[Kind, Callable[[str], borrowed.Spans]] = {
     "email": borrowed.emails,
     "quotation": borrowed.quotations,
     "references": borrowed.references,
@@ -70,7 +70,9 @@ def _joined(text: str, passages: Iterable[Passage]) -> list[Passage]:
     joined: list[Passage] = []
     for one in sorted(passages):
         last = joined[-1] if joined else None
-        if last and (one.start < last.end or (one.kind == last.kind and text[last.end : one.start].isspace())):
+        if last and (
+            one.start < last.end or (one.kind == last.kind and text[last.end : one.start].isspace())
+        ):
             joined[-1] = replace(last, end=max(last.end, one.end))
         else:
             joined.append(one)
@@ -84,14 +86,17 @@ def _joined(text: str, passages: Iterable[Passage]) -> list[Passage]:
 
 def _by_form(text: str) -> tuple[list[Passage], str]:
     """The passages that the text alone shows, and its visible rest with each character at its own offset."""
-    visible = rest = _visible(text)
-    passages = [Passage(*span, "quotation") for span in borrowed.blockquotes(text)] if rest is not text else []
-    lines = f"\n{blanked(rest, passages)}"
+    visible = _visible(text)
+    blocks = borrowed.pattern("blockquote").finditer(text) if visible is not text else ()
+    passages = _joined(visible, (Passage(*block.span(1), "quotation") for block in blocks))
+    lines = f"\n{blanked(visible, passages)}".rstrip()
     for kind, finder in _FINDERS.items():
         if found := [Passage(max(start - 1, 0), end - 1, kind) for start, end in finder(lines)]:
             passages = _joined(visible, passages + found)
-            lines = f"\n{blanked(visible, passages)}"
-    if passages and not _WORD.search(lines):  # an essay that is all in quotes, or was forwarded, is no quotation
+            lines = f"\n{blanked(visible, passages)}".rstrip()
+    if passages and not _WORD.search(
+        lines
+    ):  # an essay that is all in quotes, or was forwarded, is no quotation
         passages = [one for one in passages if one.kind not in ("quotation", "email")]
     return passages, blanked(visible, passages)
 
@@ -107,7 +112,9 @@ def head_size(texts: Iterable[str]) -> int:
     return sum(1 for _ in takewhile(lambda size: size <= HEAD_CHARACTERS, sizes))
 
 
-def _shared_in(texts: Sequence[str], authors: Sequence[object] | None, rest_of: Callable[[int], str]) -> np.ndarray:
+def _shared_in(
+    texts: Sequence[str], authors: Sequence[object] | None, rest_of: Callable[[int], str]
+) -> np.ndarray:
     rows: Sequence[int] = range(head_size(texts))
     if len(rows) > _SAMPLE:  # by content, so that the order of the rows makes no difference
         rows = sorted(rows, key=lambda row: crc32(texts[row].encode("utf-8", "replace")))[:_SAMPLE]
