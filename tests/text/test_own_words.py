@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nativelang import Identifier, load_corpus
+from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.text.own_words import find_passages, own_words, without
 
 ESSAYS = [
@@ -24,8 +25,8 @@ ESSAYS = [
 ]
 OWN = ESSAYS[0]
 OTHER = (
-    "A city that builds for cars will get cars, and one that builds for people will get people. Planners have "
-    'known this for decades, yet "traffic" is still treated as weather, something which arrives from outside '
+    "A city that builds for cars will get cars, and one that builds for people will get people. Planners "
+    'have known this for decades, yet "traffic" is still treated as weather, something which comes from afar '
     "and must be endured by all who live there."
 )
 TASK = "Choose a place that matters to you. Describe it for a reader who has never been there, and say why."
@@ -98,7 +99,7 @@ def test_answers_between_quoted_lines_stay():
 
 
 def test_passages_are_found_in_html():
-    page = f"<p>{ESSAYS[1]}</p><blockquote><p>Cars bring cars.</p></blockquote><h2>Sources</h2><p>www.example.org</p>"
+    page = f"<p>{ESSAYS[1]}</p><blockquote><p>Cars.</p></blockquote><h2>Sources</h2><p>www.example.org</p>"
     assert [kind for kind, _ in found([page])[0]] == ["quotation", "references"]
 
 
@@ -115,12 +116,16 @@ def test_a_task_may_be_short_or_retyped():
 
 def test_greetings_closings_and_stock_phrases_stay():
     letter = (
-        "Dear Sir or Madam,\nI am writing to tell you about my last holiday.\n{} On the other hand, there are "
+        "Dear Sir or Madam,\nI am writing to tell you about my holiday.\n{} On the other hand, there are "
         "many disadvantages. Please do not hesitate to contact me if you have any questions. "
         "I look forward to hearing from you.\nYours faithfully,"
     )
     assert not any(found([*map(letter.format, ESSAYS)]))
     assert found([f"{TASK}\n{letter.format(essay)}" for essay in ESSAYS]) == [[("shared", TASK)]] * 4
+
+
+def test_sentences_that_writers_share_by_chance_stay():
+    assert not any(found([row["text"] for row in synthetic_rows(writers=20)]))
 
 
 def test_copies_and_one_writers_drafts_share_nothing():

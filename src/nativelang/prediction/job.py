@@ -61,7 +61,6 @@ class PredictJob:
     by_author: bool = option(False, "answer each row from all of its author's texts")
     mask: bool = option(False, "hide names, places, nationalities and languages from the model")
     int8: bool = option(False, "run a transformer classifier faster, on the CPU")
-    shared: np.ndarray | None = None  # by the writers of the whole input, where its shards are labelled apart
 
     @property
     def identifier(self) -> Identifier:
@@ -119,9 +118,11 @@ class PredictJob:
         documents = load_documents([self.input], unfiltered, "predict")
         return (Record(row, {name: cell or "" for name, cell in row.items()}) for row in documents)
 
-    def predict(self, records: Iterable[Record], counts: Counter[str]) -> Iterator[PredictedRow]:
+    def predict(
+        self, records: Iterable[Record], counts: Counter[str], shared: np.ndarray | None = None
+    ) -> Iterator[PredictedRow]:
         """Each record with its prediction. `counts` gains their statuses, and "unfamiliar" beside those."""
-        rows = predict_records(self.identifier, records, self.settings, self.by_author, self.shared)
+        rows = predict_records(self.identifier, records, self.settings, self.by_author, shared)
         for record, prediction in rows:
             counts[prediction.status] += 1
             if prediction.unfamiliar:

@@ -13,6 +13,7 @@ from itertools import accumulate
 from math import ceil
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import ray
@@ -23,6 +24,7 @@ from nativelang.core.progress import log, track
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.job import PredictJob
 from nativelang.prediction.shards import ShardFolder, cut_shards, write_shard
+from nativelang.prediction.stream import with_shared
 from nativelang.readers import Columns, Record, read_handed_in
 from nativelang.readers.folders import folder_files
 from nativelang.readers.parquet import parquet_table
@@ -88,9 +90,9 @@ def _parts(source: Path, rows: int) -> list[_Part]:
     return parts or [_Part(source.absolute())]
 
 
-def _read(row: dict, job: PredictJob) -> Iterator[dict]:
+def _read(row: dict, job: PredictJob, shared: np.ndarray) -> Iterator[dict]:
     number, part = pickle.loads(row["part"])
-    for shard in cut_shards(part.records(job.data.columns), job):
+    for shard in cut_shards(part.records(job.data.columns), job, shared):
         yield {"shard": pickle.dumps(shard._replace(number=number * _SHARDS_PER_PART + shard.number))}
 
 
@@ -103,7 +105,7 @@ def _label(row: dict, job: PredictJob, columns: OutputColumns) -> dict:
     return {"number": shard.number}
 
 
-def _run(parts: list[_Part], job: PredictJob, columns: OutputColumns) -> list[int]:
+def _run(parts: list[_Part], job: PredictJob, columns: OutputColumns, shared: np.ndarray) -> list[int]:
     context = DataContext.get_current()
     context.target_max_block_size = 1024  # a block is a task, so each shard must be one
     context.enable_progress_bars, context.raise_original_map_exception = False, True
@@ -115,7 +117,7 @@ def _run(parts: list[_Part], job: PredictJob, columns: OutputColumns) -> list[in
         ray.data.from_items(
             [{"part": pickle.dumps(one)} for one in enumerate(parts)], override_num_blocks=len(parts)
         )
-        .flat_map(_read, fn_args=(job,), **reading)
+        .flat_map(_read, fn_args=(job, shared), **reading)
         .map(_label, fn_args=(job, columns), **labelling)
     )
     batches = finished.iter_batches(batch_size=None, prefetch_batches=0)
@@ -127,7 +129,7 @@ def write_on_ray(job: PredictJob, columns: OutputColumns) -> list[int]:
     assert job.file and job.out
     # The nodes work from other folders.
     model, address = Path(job.model).expanduser(), job.batch.ray
-    parts = _parts(job.file, job.batch.shard_rows)
+    parts, (shared, _) = _parts(job.file, job.batch.shard_rows), with_shared(job.records(), job.settings)
     job = replace(job, model=str(model.absolute()) if model.is_dir() else job.model, out=job.out.absolute())
     try:
         cluster = ray.init(address, logging_level=logging.ERROR)
@@ -138,7 +140,7 @@ def write_on_ray(job: PredictJob, columns: OutputColumns) -> list[int]:
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     try:
         with cluster:
-            numbers = _run(parts, job, columns)
+            numbers = _run(parts, job, columns, shared)
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None
     except ray.exceptions.RayError as error:

@@ -11,13 +11,15 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS, MAX_ROW_CHARACTERS
 from nativelang.core.progress import log
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.job import PredictJob
 from nativelang.prediction.outputs import write_delimited, write_predictions
-from nativelang.prediction.stream import in_batches
+from nativelang.prediction.stream import in_batches, with_shared
 from nativelang.readers import Record
 from nativelang.storage.files import (
     JOB_FILE,
@@ -196,20 +198,24 @@ class Shard(NamedTuple):
     texts: list[str]
     cells: list[dict[str, str]]  # empty unless the input's columns are kept
     problems: list[str | None]
+    shared: np.ndarray  # by the writers of the whole input
 
 
-def cut_shards(records: Iterable[Record], job: PredictJob) -> Iterator[Shard]:
+def cut_shards(
+    records: Iterable[Record], job: PredictJob, shared: np.ndarray | None = None
+) -> Iterator[Shard]:
     """At least one shard, so that an input with no rows still gives a file with the right columns."""
+    if shared is None:
+        shared, records = with_shared(records, job.settings)
     batches = in_batches(records, job.batch.shard_rows, _SHARD_CHARACTERS)
-    shared = [job.shared.tobytes().hex()] if job.shared is not None and len(job.shared) else []
     for number, batch in enumerate(chain([next(batches, [])], batches)):
         ids = [str(record.document["id"]) for record in batch]
         # One character over the limit is enough for the text to be refused.
         texts = [(record.document["text"] or "")[: MAX_CHARACTERS + 1] for record in batch]
         cells = [record.cells for record in batch] if job.keep_columns else []
-        content = "\0".join([*ids, *texts, *map(repr, cells), *shared])
-        digest = hashlib.sha256(content.encode("utf-8", "surrogatepass")).hexdigest()
-        yield Shard(number, digest, ids, texts, cells, [record.problem for record in batch])
+        content = "\0".join([*ids, *texts, *map(repr, cells)])
+        digest = hashlib.sha256(content.encode("utf-8", "surrogatepass") + shared.tobytes()).hexdigest()
+        yield Shard(number, digest, ids, texts, cells, [record.problem for record in batch], shared)
 
 
 def write_shard(job: PredictJob, columns: OutputColumns, shard: Shard) -> None:
@@ -217,6 +223,6 @@ def write_shard(job: PredictJob, columns: OutputColumns, shard: Shard) -> None:
     rows = zip(shard.ids, shard.texts, shard.cells or repeat({}), shard.problems, strict=False)
     records = [Record({"id": id, "text": text}, cells, problem) for id, text, cells, problem in rows]
     statuses: Counter[str] = Counter()
-    predicted = job.predict(records, statuses)
+    predicted = job.predict(records, statuses, shard.shared)
     write_predictions(predicted, columns.fitted(records), folder.shard(shard.number), overwrite=True)
     folder.record(shard.number, shard.digest, statuses)

@@ -12,6 +12,7 @@ _RUN = 6  # words
 _FEWEST_WRITERS = 3
 _OWN_RUNS = 10  # in a row that no other text has, which tells a writer's own text from a copy
 _GAP = 6  # words that may differ within a passage
+_MOSTLY = 0.7
 _TABLE_BITS = 18
 # The fewest words of a passage: a task at the text's start, anything else there, elsewhere, and with "I".
 _TASK, _OPENING, _INSIDE, _PERSONAL = 6, 12, 20, 50
@@ -65,8 +66,20 @@ def shared_runs(texts: Sequence[str], writers: Sequence[Hashable]) -> np.ndarray
     has_own[rows[bounds[1:][np.diff(bounds) > _OWN_RUNS + _RUN]]] = True
     places = places[has_own[rows[places]]]
     by = np.array([*map(numbers.get, writers)], np.uint64)[rows[places]]
-    once_each = np.unique(runs[places] * MULTIPLIER + by, return_index=True)[1]
-    return _often(runs[places[once_each]], _FEWEST_WRITERS)
+
+    def counts(hashes: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """For each place, how many writers have its hash at one of the places `among`."""
+        distinct, numbered = np.unique(hashes, return_inverse=True)
+        once_each = np.unique((hashes * MULTIPLIER + by)[among], return_index=True)[1]
+        return np.bincount(numbered[among][once_each], minlength=len(distinct))[numbered]
+
+    # Writers share stock sentences by chance, but neither three runs in a row nor always as their opening.
+    three = np.minimum(places[:, None] + _RUN * np.arange(3), len(runs) - 1)
+    is_whole = (rows[three[:, 2]] == rows[places]) & (runs[three[:, 2]] != 0)
+    is_long = counts(runs[three] @ (MULTIPLIER ** np.arange(3, dtype=np.uint64)), is_whole) >= _FEWEST_WRITERS
+    openings = counts(runs[places], places - firsts[rows[places]] < 2 * _RUN)
+    opens = (openings >= _FEWEST_WRITERS) & (openings > _MOSTLY * counts(runs[places], places >= 0))
+    return np.union1d(runs[three[is_long & is_whole]], runs[places[opens]])
 
 
 def _whole_sentences(text: str, start: int, end: int, is_opening: bool) -> tuple[int, int] | None:
