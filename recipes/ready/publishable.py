@@ -23,7 +23,7 @@ from nativelang.ready.build import build
 from nativelang.ready.catalog import MODELS
 
 # The teacher has read every imitation, so none is held out.
-STUDENT = {"model": "google/bert_uncased_L-2_H-128_A-2", "epochs": 4, "validation_share": 0}
+STUDENT = {"model": "google/bert_uncased_L-2_H-128_A-2", "epochs": 2, "validation_share": 0}
 FCE_14 = {"split": "all", "min_authors": 60}
 
 

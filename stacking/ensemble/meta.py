@@ -23,17 +23,22 @@ from nativelang.stacking.linear.model import Layer, fit_layers
 # learn only the confusions between L1s that the data shows clearly.
 # Penalties are against the summed log loss, so they fade as the data grows.
 _ON_MEMBERS, _ON_CONFUSIONS, _ON_BIAS = 10.0, 50.0, 10.0
+# With fewer rows per L1 than this, a correction for each L1 adds more noise than it takes away.
+_ENOUGH_ROWS = 35
 
 
 def fit_blend(inputs: np.ndarray, truth: np.ndarray, weights: np.ndarray, cost: float) -> Layer:
     """`inputs` is [rows, members, L1s], and `weights` has each row's weight in the loss."""
     from scipy.optimize import minimize
 
-    _, members, classes = inputs.shape
+    rows, members, classes = inputs.shape
     wanted, own = np.eye(classes)[truth], np.eye(classes)
     sizes = [members, classes * classes, classes]
-    start = np.repeat([1 / members, 0, 0], sizes)
-    penalty = np.repeat([_ON_MEMBERS, _ON_CONFUSIONS / cost, _ON_BIAS], sizes)
+    # The blend starts as its likeliest member, and leaves it only as far as the rows show a gain.
+    likelihoods = np.einsum("r,rc,rmc->m", weights, wanted, log_softmax(inputs))
+    start = np.concatenate([np.exp(log_softmax(likelihoods / 2)), np.zeros(sum(sizes[1:]))])
+    caution = 1 + (_ENOUGH_ROWS * classes / rows) ** 2
+    penalty = np.repeat([_ON_MEMBERS, caution * _ON_CONFUSIONS / cost, caution * _ON_BIAS], sizes)
 
     def unpack(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         shares, confusions, bias = np.split(values, np.cumsum(sizes)[:-1])
@@ -150,11 +155,13 @@ class Meta:
 
 def _calibrating_map(scores: np.ndarray, truth: np.ndarray) -> Layer:
     """A member's class offsets and temperature, as one matrix and one shift."""
-    classes = scores.shape[1]
-    offsets = fit_offsets(scores, truth)
-    centring = np.eye(classes) - 1 / classes
-    scale = centring / np.array(offsets.spread) @ centring
-    shift = -np.array(offsets.centre) @ scale
+    rows, classes = scores.shape
+    scale, shift = np.eye(classes) - 1 / classes, np.zeros(classes)
+    # Log-probabilities have been evened out before, and a few rows cannot do it better.
+    if rows >= _ENOUGH_ROWS * classes or not np.allclose(scores, log_softmax(scores), atol=0.05):
+        offsets = fit_offsets(scores, truth)
+        scale = scale / np.array(offsets.spread) @ scale
+        shift = -np.array(offsets.centre) @ scale
     temperature = fit_temperature(scores @ scale + shift, truth)
     return scale / temperature, shift / temperature
 
