@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from huggingface_hub import CardData, EvalResult, ModelCardData, RepoCard
@@ -12,11 +12,13 @@ from nativelang.core.display import render
 from nativelang.core.documents import SYNTHETIC
 from nativelang.core.errors import InputError, first_line
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
+from nativelang.methods.registry import method_options
 from nativelang.metrics.score_files import ScoreTable
 from nativelang.metrics.summary import measure_accuracy
 from nativelang.model_cards.history import CARD, all_corpora, part_options, read_record
-from nativelang.storage.hub import parse_reference
-from nativelang.storage.manifest import CHECKPOINT_RECORD, read_manifest
+from nativelang.storage.hub import hub_checkpoint, parse_reference
+from nativelang.storage.manifest import CHECKPOINT_RECORD, Manifest, read_manifest
+from nativelang.trainers.options import NeuralOptions
 
 
 def join_card(metadata: CardData, body: str) -> str:
@@ -54,6 +56,7 @@ def widget_examples(folder: Path) -> list[dict[str, Any]]:
 
 # These are saved as stock transformers models, which plain `pipeline` loads.
 STOCK_METHODS = ("classifier", "distilled", "adversarial")
+LIGHT_METHODS = ("ngram", "ridge")  # these predict in the plain install
 TAGS = ("nativelang", "native-language-identification")
 
 # The Hub's type and the title of each figure.
@@ -76,13 +79,16 @@ def dataset_ids(corpora: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(_dataset_id, corpora)))
 
 
-def _hub_checkpoint(checkpoint: str | None) -> str | None:
-    """A checkpoint's Hub id, or None for a folder. Some of the oldest ids, such as gpt2, have no owner."""
-    if not checkpoint or Path(checkpoint).expanduser().exists():
-        return None
-    if reference := parse_reference(checkpoint):
-        return reference.repo_id
-    return checkpoint if parse_reference(f"owner/{checkpoint}") else None
+def _settings(folder: Path, manifest: Manifest) -> dict[str, Any]:
+    """The method's options, with the learning rate that was picked for them, and the Trainer's flags."""
+    settings = dict(manifest.options)
+    if manifest.method in (*STOCK_METHODS, "multi-lm"):
+        from nativelang.trainers.pretrained import load_config
+
+        width = load_config(next(folder.rglob("config.json")).parent).get_text_config().hidden_size
+        rate = cast("NeuralOptions", method_options(manifest.method, settings)).rate_for(width)
+        settings["learning_rate"] = float(f"{rate:.3g}")
+    return settings | manifest.training.get("training_arguments", {})
 
 
 def _eval_results(corpora: list[str], results: dict[str, Any]) -> list[EvalResult]:
@@ -109,12 +115,13 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     measured_on = manifest.training.get("calibrated_on", tested)
     stock = manifest.method in STOCK_METHODS and not manifest.training.get("extra", {}).get("weight")
     parts = part_options(folder, manifest).values()
-    bases = list(dict.fromkeys(filter(None, (_hub_checkpoint(options.get("model")) for options in parts))))
+    references = [*filter(None, (hub_checkpoint(options.get("model")) for options in parts))]
+    bases = list(dict.fromkeys(reference.repo_id for reference in references))
     synthetic = not SYNTHETIC.isdisjoint(measured_on)
     misleading = manifest.training.get("only_imitations")
     results = None if held_out is None or misleading else measure_accuracy(held_out)
     metadata = ModelCardData(
-        pipeline_tag="text-classification",
+        pipeline_tag="text-classification" if stock else None,
         library_name="transformers" if stock else "nativelang",
         tags=[*TAGS, manifest.method, *(["synthetic"] if SYNTHETIC.intersection(tested) else [])],
         base_model=bases[0] if len(bases) == 1 else bases or None,
@@ -131,6 +138,9 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
         manifest=manifest,
         training=manifest.training,
         bases=bases,
+        references=references,
+        settings=_settings(folder, manifest),
+        is_light=manifest.method in LIGHT_METHODS,
         credited=known_corpora(all_corpora(manifest.training)),
         stock=stock,
         tested=tested,
@@ -146,7 +156,7 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
 def write_checkpoint_card(folder: Path) -> None:
     """Describe a masked LM whose training went on over learner text."""
     record = read_record(folder / CHECKPOINT_RECORD)
-    base = _hub_checkpoint(record["options"]["model"])
+    base = reference.repo_id if (reference := hub_checkpoint(record["options"]["model"])) else None
     metadata = ModelCardData(pipeline_tag="fill-mask", library_name="transformers", tags=list(TAGS))
     metadata.base_model, metadata.datasets = base, dataset_ids(record["corpora"])
     values = {"record": record, "base": base, "credited": known_corpora(all_corpora(record))}

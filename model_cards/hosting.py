@@ -17,7 +17,7 @@ from huggingface_hub import SpaceCardData
 
 from nativelang.core.display import render
 from nativelang.core.version import VERSION
-from nativelang.model_cards.card import TAGS, join_card
+from nativelang.model_cards.card import LIGHT_METHODS, TAGS, join_card
 from nativelang.model_cards.history import CARD
 from nativelang.storage.manifest import Manifest
 
@@ -81,7 +81,7 @@ def dependencies(*extras: str) -> list[str]:
 
 def _model_dependencies(manifest: Manifest) -> list[str]:
     """What a host must install to run this model."""
-    if manifest.method == "ngram":
+    if manifest.method in LIGHT_METHODS:
         return [line for line in dependencies() if _name(line) not in _HOSTS_OWN]
     return dependencies("parquet", "train", "transformers", "llm")
 
@@ -131,7 +131,7 @@ def _runnable(script: str, template: str, needs: dict[str, list[str]]) -> dict[s
 
 
 def endpoint_files(manifest: Manifest) -> dict[str, bytes]:
-    if manifest.method == "ngram":
+    if manifest.method in LIGHT_METHODS:
         return _runnable("handler.py", "handler", {"requirements.txt": _model_dependencies(manifest)})
     # The empty list replaces that of an earlier push, which would stop the host's own server.
     needs = {"requirements.txt": [], "handler-requirements.txt": _model_dependencies(manifest)}

@@ -25,7 +25,7 @@ def quiet() -> Iterator[None]:
     """Silence the libraries for a block, unless our own logger is set to DEBUG. Download bars stay."""
     with ExitStack() as restore:
         if not log.isEnabledFor(logging.DEBUG):
-            for name in ("transformers", "accelerate"):
+            for name in ("transformers", "accelerate", "bitsandbytes"):
                 logger = logging.getLogger(name)
                 restore.callback(logger.setLevel, logger.level)
                 logger.setLevel(logging.ERROR)

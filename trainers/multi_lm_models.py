@@ -7,25 +7,30 @@ else a PEFT adapter for the checkpoint in `base`.
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from peft import PeftModel, get_peft_model_state_dict
-from peft.utils import SAFETENSORS_WEIGHTS_NAME
-from safetensors.torch import load_file, save_file
+from peft import PeftModel
+from safetensors.torch import load_file
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
 from nativelang.core.errors import InputError
 from nativelang.core.progress import track
+from nativelang.storage.hub import Reference
 from nativelang.trainers.hardware import autocast, device
 from nativelang.trainers.language_modeling import PredictionBatch, PredictionTask, token_losses
 from nativelang.trainers.options import MultiLMOptions
-from nativelang.trainers.pretrained import load_headless_lm, loading_checkpoint, output_weights
+from nativelang.trainers.pretrained import (
+    adapter_files,
+    load_headless_lm,
+    loading_checkpoint,
+    output_weights,
+    write_adapter,
+)
 from nativelang.trainers.tokenization import score_in_order
 
 BASE = "base"
@@ -62,12 +67,7 @@ def top_linear_modules(model: PreTrainedModel, top_layers: int) -> list[str]:
 
 
 def save_adapter(model: PeftModel, folder: Path) -> None:
-    """What `save_pretrained` writes, less its blank card and the path of the work folder."""
-    config = copy(model.active_peft_config)
-    config.base_model_name_or_path, config.inference_mode = BASE, True
-    config.save_pretrained(folder)
-    weights = get_peft_model_state_dict(model, save_embedding_layers=False)
-    save_file(weights, folder / SAFETENSORS_WEIGHTS_NAME, metadata={"format": "pt"})
+    write_adapter(adapter_files(model, Reference(BASE)), folder)
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """Loading and saving pretrained models, and LoRA. Whatever goes wrong becomes one line with a remedy."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
+from peft.utils import CONFIG_NAME, SAFETENSORS_WEIGHTS_NAME
+from safetensors.torch import save
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
@@ -146,6 +149,24 @@ def add_lora(
         if weight.requires_grad:  # a head that is trained whole has the type of the frozen weights
             weight.data = weight.data.float()
     return adapted
+
+
+def adapter_files(model: PeftModel, base: Reference | None) -> dict[str, bytes]:
+    """What PEFT's `save_pretrained` writes, less its blank card and the local path of the base."""
+    name, revision = base or (None, None)
+    config = model.active_peft_config.to_dict()
+    config |= {"base_model_name_or_path": name, "revision": revision, "inference_mode": True}
+    weights = get_peft_model_state_dict(model, save_embedding_layers=False)
+    return {
+        CONFIG_NAME: json.dumps(config, indent=2, default=sorted).encode(),
+        SAFETENSORS_WEIGHTS_NAME: save(weights, metadata={"format": "pt"}),
+    }
+
+
+def write_adapter(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        folder.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
 
 
 def merge_lora(model: PreTrainedModel | PeftModel) -> PreTrainedModel:

@@ -5,7 +5,7 @@
 `nativelang train --method classifier` runs the same class. To try another model or loss, edit a copy.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -21,11 +21,19 @@ from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores, log_softmax, pool
+from nativelang.storage.hub import hub_checkpoint
 from nativelang.trainers.base_trainer import BaseTrainer
 from nativelang.trainers.hardware import autocast, device
 from nativelang.trainers.int8 import quantize
 from nativelang.trainers.options import ClassifierOptions, SequenceOptions
-from nativelang.trainers.pretrained import add_lora, load_model, merge_lora, save_checkpoint
+from nativelang.trainers.pretrained import (
+    adapter_files,
+    add_lora,
+    load_model,
+    merge_lora,
+    save_checkpoint,
+    write_adapter,
+)
 from nativelang.trainers.tokenization import TextSplitter, score_in_order
 
 # An L1 that a genre lacks keeps this share of it, so that its logit there does not run free.
@@ -34,6 +42,8 @@ _NEAR_CHANCE = 0.97  # a training loss above this share of the loss of guessing
 _READ_THE_FIRST_TOKEN = ("bert", "roberta", "xlm-roberta")
 # In larger batches a base-size model's activations outgrow the caches, and are paged in afresh at each layer.
 _CPU_BATCH_TOKENS = 512
+# In the model's own folder, transformers would load the adapter in place of the merged weights.
+_ADAPTER = "adapter"
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -53,6 +63,7 @@ class Classifier(Method[SequenceOptions]):
 
     model: PreTrainedModel
     splitter: TextSplitter
+    _adapter: Mapping[str, bytes] = {}  # its files, for plain PEFT
     _in_int8 = False
 
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
@@ -100,6 +111,8 @@ class Classifier(Method[SequenceOptions]):
             adapters = get_peft_model_state_dict(trained, save_embedding_layers=False)
             trained = self.new_model(full_weights=True)
             set_peft_model_state_dict(trained, adapters)
+        if self.options.lora_rank:
+            self._adapter = adapter_files(trained, hub_checkpoint(self.options.model))
         return merge_lora(trained).to(device()).eval()
 
     def score(self, texts: Sequence[str]) -> PieceScores:
@@ -112,6 +125,7 @@ class Classifier(Method[SequenceOptions]):
         if self._in_int8:
             raise InputError("A model that runs in int8 cannot be saved. Load it without int8 first.")
         save_checkpoint(self.model, self.splitter.tokenizer, folder)
+        write_adapter(self._adapter, folder / _ADAPTER)
 
     def load(self, folder: Path) -> None:
         self.splitter = TextSplitter(folder, self.options.max_tokens)
@@ -119,6 +133,7 @@ class Classifier(Method[SequenceOptions]):
         model = load_model(AutoModelForSequenceClassification, folder, complete=True, precision=precision)
         if model.config.id2label != dict(enumerate(self.labels)):
             raise InputError(f"{folder} is damaged: config.json names other L1s. Restore it from a copy.")
+        self._adapter = {path.name: path.read_bytes() for path in (folder / _ADAPTER).glob("adapter_*")}
         keep_first_token(model)
         self.model = model.to(device())
 

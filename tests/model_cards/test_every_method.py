@@ -93,7 +93,8 @@ def test_a_pushed_model_answers_as_before_by_id_by_its_cards_snippets_and_by_its
     np.testing.assert_allclose(probabilities(loaded), probabilities(expected), atol=1e-4)
 
     card = ModelCard.load(REPO)
-    assert card.data.pipeline_tag == "text-classification" and card.data.eval_results
+    assert card.data.pipeline_tag == ("text-classification" if method in STOCK_METHODS else None)
+    assert card.data.eval_results
     assert str(folder.parent) not in str(card)
     snippet = run_snippets(card.text)[0]
     assert snippet["model"] == REPO
@@ -103,8 +104,8 @@ def test_a_pushed_model_answers_as_before_by_id_by_its_cards_snippets_and_by_its
 
     hosted = hub.repositories["model", REPO].unpack(tmp_path / "repository")
     # The host's own server must survive this list.
-    assert bool(requirements(hosted / "requirements.txt")) == (method == "ngram")
-    if method != "ngram":
+    assert bool(requirements(hosted / "requirements.txt")) == (method in ("ngram", "ridge"))
+    if method not in ("ngram", "ridge"):
         assert any(line.startswith("torch") for line in requirements(hosted / "handler-requirements.txt"))
     rows = answer_request(Identifier.from_pretrained(hosted), {"inputs": [*NEW_TEXTS, ""]})
     assert [row["label"] for row in rows] == [*(prediction.label for prediction in expected), None]
@@ -116,7 +117,7 @@ def test_plain_pipeline_loads_a_pushed_classifier_and_gives_the_widgets_outputs(
 
     folder, original = trained(method)
     cli("push", folder, REPO)
-    assert not any("adapter" in name for name in hub.repositories["model", REPO].files)
+    assert "adapter_config.json" not in hub.repositories["model", REPO].files
     classify, card = pipeline("text-classification", model=REPO, top_k=None), ModelCard.load(REPO)
     assert card.data.library_name == "transformers" and len(card.data["widget"]) == 3
     for example in card.data["widget"]:

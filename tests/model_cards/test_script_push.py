@@ -5,8 +5,9 @@ import shlex
 from pathlib import Path
 
 import pytest
+import torch
 from huggingface_hub import ModelCard
-from support.cards import run_snippets
+from support.cards import run_snippets, table_after
 from support.fixtures import write_csv
 from support.loopback_hub import TOKEN
 from support.neural import few_learners, run_script
@@ -48,6 +49,23 @@ def test_the_saved_folder_is_pushed_privately_and_the_token_is_stored_nowhere(
     assert not [
         path for path in tmp_path.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()
     ]
+
+
+def test_a_lora_run_gives_its_settings_and_an_adapter_that_plain_peft_loads(script, hub, bert, tmp_path):
+    hub.add("model", "tester/base", False, {path.name: path.read_bytes() for path in Path(bert).iterdir()})
+    flags = ["--model", "tester/base", "--set", "lora_rank=2", "--max_steps", 3, "--push_to_hub"]
+    assert script(*flags)[0] == 0
+    card = ModelCard.load("tester/trained")
+    settings = dict(table_after(card.text, "## Settings"))
+    assert [settings[f"`{name}`"] for name in ("lora_rank", "learning_rate", "epochs")] == ["2", "0.003", "5"]
+
+    adapted, ours = run_snippets(card.text)[2]["adapted"], Identifier.from_pretrained(tmp_path / "trained")
+    tokens = torch.tensor([[2, 7, 8, 9, 3]])
+    torch.testing.assert_close(adapted(input_ids=tokens).logits, ours.method.model(tokens).logits)
+    assert any(weight.any() for name, weight in adapted.named_parameters() if "lora_B" in name)
+    assert adapted.active_peft_config.base_model_name_or_path == "tester/base"
+    ours.save_pretrained(tmp_path / "copy")
+    assert (tmp_path / "copy/adapter/adapter_model.safetensors").is_file()
 
 
 def test_what_would_stop_the_push_stops_the_script_before_training(script, hub, tmp_path, monkeypatch):

@@ -119,6 +119,13 @@ def download_model(reference: Reference) -> Path:
         return Path(snapshot_download(repo_id, revision=revision))
 
 
+def hub_checkpoint(name: str | None) -> Reference | None:
+    """Where a checkpoint is on the Hub, or None for a folder. The oldest ids, such as gpt2, have no owner."""
+    if not name or Path(name).expanduser().exists():
+        return None
+    return parse_reference(name) or (parse_reference(f"owner/{name}") and Reference(name))
+
+
 def pinned_checkpoint(name: str) -> str:
     """A name that transformers can load. It knows no `@revision`, so that becomes a downloaded folder."""
     reference = hub_reference(name)
