@@ -57,7 +57,11 @@ def test_a_lora_run_gives_its_settings_and_an_adapter_that_plain_peft_loads(scri
     assert script(*flags)[0] == 0
     card = ModelCard.load("tester/trained")
     settings = dict(table_after(card.text, "## Settings"))
-    assert [settings[f"`{name}`"] for name in ("lora_rank", "learning_rate", "epochs")] == ["2", "0.003", "5"]
+    assert [settings[f"`{name}`"] for name in ("lora_rank", "learning_rate", "epochs")] == [
+        "2",
+        "0.003",
+        "5.0",
+    ]
 
     adapted, ours = run_snippets(card.text)[2]["adapted"], Identifier.from_pretrained(tmp_path / "trained")
     tokens = torch.tensor([[2, 7, 8, 9, 3]])
