@@ -1,33 +1,20 @@
+import random
+
 import pytest
-from support.user_files import ESSAYS, LIBREOFFICE, read, zipped
+from support.user_files import ESSAYS, LIBREOFFICE, pdf, read, text_of, zipped
 
 from nativelang import InputError
-from nativelang.readers import documents
-from nativelang.readers.documents import read_document
+from nativelang.readers import documents, isolated, streams
+from nativelang.readers.documents import read_document, zipped_text
 
 
-def docx(body):
-    return zipped({"word/document.xml": f'<w:document xmlns:w="w"><w:body>{body}</w:body></w:document>'})
+def docx(body, parts=(), styles=""):
+    document = f'<w:document xmlns:w="w"><w:body>{body}</w:body></w:document>'
+    return zipped({"word/document.xml": document, "word/styles.xml": styles, **dict(parts)})
 
 
 def run(text):
     return f"<w:r><w:t>{text}</w:t></w:r>"
-
-
-def pdf(drawing):
-    return f"""%PDF-1.4
-1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj
-2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj
-3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R>>endobj
-4 0 obj<</Length {len(drawing)}>>stream
-{drawing}
-endstream endobj
-trailer<</Root 1 0 R>>"""
-
-
-def text_of(folder, name, content):
-    (record,) = read(folder, name, content, labelled=False)
-    return record.document["text"]
 
 
 @pytest.mark.parametrize("suffix", ["docx", "odt", "rtf", "html", "pdf"])
@@ -68,13 +55,96 @@ def test_html_leaves_out_hidden_text(tmp_path):
     assert text_of(tmp_path, "a.html", page) == "Mine\ntoo"
 
 
-def test_a_pdf_keeps_a_hyphen_at_a_lines_end_and_drops_the_pages_number(tmp_path):
-    lines = "(We stayed in a very nice old well-) Tj 0 -14 Td (known hotel.) Tj 0 -500 Td (1) Tj"
-    text = text_of(tmp_path, "a.pdf", pdf(f"BT /F 12 Tf 50 700 Td {lines} ET"))
-    assert text == "We stayed in a very nice old well-known hotel."
+def test_word_leaves_out_hidden_text_and_placeholders(tmp_path):
+    def styled(properties, text):
+        return f"<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>"
+
+    def control(properties, text):
+        return f"<w:sdt><w:sdtPr>{properties}</w:sdtPr><w:sdtContent>{run(text)}</w:sdtContent></w:sdt>"
+
+    hidden = (
+        styled("<w:vanish/>", "x") + styled('<w:rStyle w:val="H"/>', "x") + control("<w:showingPlcHdr/>", "x")
+    )
+    shown = styled('<w:vanish w:val="0"/>', "Mine ") + control("", "too.")
+    styles = '<styles><style styleId="H"><rPr><vanish/></rPr></style></styles>'
+    content = docx(f'<w:p><w:pPr><w:pStyle w:val="H"/></w:pPr>{run("x")}</w:p>{hidden}{shown}', styles=styles)
+    assert text_of(tmp_path, "a.docx", content) == "Mine too."
 
 
+def with_chunk(part, times=1):
+    links = '<Relationships><Relationship Id="a" Type="aFChunk" Target="/word/a.dat"/></Relationships>'
+    body = f"<w:p>{run('Before.')}</w:p>" + '<w:altChunk r:id="a"/>' * times
+    return docx(body, {"word/_rels/document.xml.rels": links, "word/a.dat": part})
+
+
+ARCHIVE = (
+    "MIME-Version: 1.0\nContent-Type: text/html; charset=utf-8\nContent-Transfer-Encoding: quoted-printable"
+)
+CHUNKS = {
+    "html": "<p>My caf&eacute;.",
+    "text": "My café.".encode("utf-16"),
+    "rtf": r"{\rtf1 My caf\'e9.}",
+    "mht": f"{ARCHIVE}\n\n<p>My caf=C3=A9.",
+    "docx": docx(run("My café.")),
+}
+
+
+@pytest.mark.parametrize("kind", CHUNKS)
+def test_word_gives_a_file_that_is_merged_into_it(tmp_path, kind):
+    assert text_of(tmp_path, "a.docx", with_chunk(CHUNKS[kind])) == "Before.\nMy café."
+
+
+def test_opendocument_leaves_out_hidden_text_and_placeholders(tmp_path):
+    style = '<style name="H"><text-properties display="none"/></style>'
+    hidden = '<span style-name="H">x</span><placeholder>x</placeholder>'
+    body = f'<a>{style}<section display="none"><p>x</p></section><p>Mine {hidden}too.</p></a>'
+    assert text_of(tmp_path, "a.odt", zipped({"content.xml": body})) == "Mine too."
+
+
+def test_rtf_leaves_out_hidden_text_and_the_address_of_a_link(tmp_path):
+    link = r'{\field{\*\fldinst{HYPERLINK "https://example.org"}}{\fldrslt{\ul my page}}}'
+    content = "\ufeff" + r"{\rtf1 {\v x{\b x}}See \v x\v0 " + link + r"\v x\plain , Zoë \u-10179?\u-8704?}"
+    assert text_of(tmp_path, "a.rtf", content) == "See my page, Zoë 😀"
+
+
+def test_any_nesting_gives_just_the_visible_words():
+    rng = random.Random(0)
+
+    def nested(depth):
+        """The same content as plain text, Word, OpenDocument and RTF."""
+        if not depth:
+            word = rng.choice(ESSAYS[0].split()) + " "
+            return word, run(word), word, word
+        parts = zip(*(nested(rng.randrange(depth)) for _ in range(3)), strict=True)
+        text, word, opened, rich = map("".join, parts)
+        if rng.random() < 0.3:
+            word = f"<w:r><w:rPr><w:vanish/></w:rPr>{word}</w:r>"
+            return "", word, f'<span display="none">{opened}</span>', f"{{\\v {rich}}}"
+        return text, f"<w:hyperlink>{word}</w:hyperlink>", f"<span>{opened}</span>", f"{{\\b {rich}}}"
+
+    for _ in range(100):
+        text, word, opened, rich = nested(4)
+        assert zipped_text(docx(word + run(".")), "a") == f"{text}."
+        assert zipped_text(zipped({"content.xml": f"<p>{opened}.</p>"}), "a") == f"{text}."
+        assert isolated.rtf(f"{{\\rtf1 {rich}.}}".encode()) == f"{text}."
+
+
+@pytest.mark.parametrize("suffix", ["docx", "odt", "pdf", "rtf"])
+def test_every_parser_has_a_limit_by_the_clock(suffix, monkeypatch):
+    monkeypatch.setattr(streams, "MAX_PARSING_SECONDS", -1)
+    with pytest.raises(InputError, match="seconds to read"):
+        read_document(LIBREOFFICE / f"essay.{suffix}")
+
+
+LOCKED = zipped({"mimetype": "opendocument", "META-INF/manifest.xml": "<manifest:encryption-data/>"})
 REFUSED = {
+    "blank.docx": (docx("<w:p/>"), "shows no text"),
+    "photo.docx": (docx(run("Ann"), {"word/media/1.png": ""}), "a picture"),
+    "again.docx": (with_chunk("Text.", times=2), "is damaged"),
+    "deep.docx": (docx("<a>" * 5000 + "</a>" * 5000), "is damaged"),
+    "cut.rtf": (r"{\rtf1 {\b My} essay", "cut off"),
+    "locked.odt": (LOCKED, "needs a password"),
+    "locked.ods": (LOCKED, "needs a password"),
     "scan.pdf": (pdf("0 0 9 9 re f"), "is a scan"),
     "cut.pdf": ("%PDF-1.4", "is damaged"),
     "text.docx": ("Not Word.", "is damaged"),

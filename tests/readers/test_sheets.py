@@ -72,7 +72,7 @@ def test_a_second_sheet_of_essays_is_asked_about_and_a_rubric_is_mentioned(tmp_p
 def test_a_small_workbook_that_stands_for_a_huge_one_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "MAX_PARSING_BYTES", 2**27)
     content = rezipped(workbook(A=[HEADER]), b'r="D1"', b'r="Z1000000"')
-    with pytest.raises(InputError, match="takes over 128 MB"):
+    with pytest.raises(InputError, match="far more memory"):
         read(tmp_path, "a.xlsx", content)
 
 
@@ -93,3 +93,13 @@ def test_a_date_that_python_cannot_hold_is_refused(tmp_path):
     pq.write_table(pa.table({"text": ["a"], "day": pa.array([2**31 - 1], pa.date32())}), tmp_path / "b")
     with pytest.raises(InputError, match="damaged"):
         read(tmp_path, "a.parquet", (tmp_path / "b").read_bytes())
+
+
+def test_opendocument_keeps_the_zeros_of_an_id(tmp_path):
+    content = rezipped((LIBREOFFICE / "class.ods").read_bytes(), b">6.5<", b">007<")
+    assert "007" in read(tmp_path, "a.ods", content, False)[0].cells.values()
+
+
+def test_jsons_labels_1_and_1_point_0_are_one(tmp_path):
+    content = '[{"text": "a", "l1": 1}, {"text": "b", "l1": 1.0}]'
+    assert fields(read(tmp_path, "a.json", content), "label") == [["1"], ["1"]]

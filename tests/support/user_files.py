@@ -66,6 +66,27 @@ def read(folder, name, content, labelled=True, **columns):
     return list(read_records(folder / name, Columns(**columns), labelled))
 
 
+def text_of(folder, name, content):
+    (record,) = read(folder, name, content, labelled=False)
+    return record.document["text"]
+
+
+def pdf(drawing, annotations=()):
+    links = " ".join(f"{5 + at} 0 R" for at in range(len(annotations)))
+    notes = (
+        f"{5 + at} 0 obj<</Type/Annot/Rect[9 9 99 99]{one}>>endobj " for at, one in enumerate(annotations)
+    )
+    return f"""%PDF-1.4
+1 0 obj<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[{links}]>>>>endobj
+2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj
+3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R/Annots[{links}]>>endobj
+4 0 obj<</Length {len(drawing)}>>stream
+{drawing}
+endstream endobj
+{"".join(notes)}
+trailer<</Root 1 0 R>>"""
+
+
 def fields(records, *names):
     return [
         [record.document[name] for name in names or ("id", "author", "label", "text")] for record in records

@@ -272,11 +272,14 @@ def _guess_text(table: Table, by_name: list[str], others: set[str], source: str)
     return choices
 
 
+def is_feedback(name: str) -> bool:
+    """Whether a column or a form's field is named for a teacher's words."""
+    return bool(_NOT_TEXT.match(header_key(name).replace("comment", "feedback")))
+
+
 def holds_essays(table: Table, columns: Columns) -> bool:
     """Whether a column surely holds texts. A class list may have comments on its students."""
-    names = [
-        name for name in table.header if not _NOT_TEXT.match(header_key(name).replace("comment", "note"))
-    ]
+    names = [name for name in table.header if not is_feedback(name)]
     sizes = (mean_words([row.cells.get(name, "") for row in table.sample]) for name in names)
     is_named = any(_matches_given(name, table.header) for name in columns.text or _SURELY_TEXT.split())
     return is_named or max(sizes, default=0) >= PROSE_WORDS

@@ -1,14 +1,21 @@
 """Files that hold one text: Word, OpenDocument, PDF, RTF, HTML and plain text."""
 
+import email.policy
 import io
+import posixpath
 import re
-from collections import Counter, defaultdict
-from typing import IO, ClassVar
+import time
+from collections.abc import Iterator
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element
 from xml.parsers import expat
 
 from nativelang.core.errors import InputError
-from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_ROW_CHARACTERS
+from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_PART_BYTES, MAX_ROW_CHARACTERS
 from nativelang.core.progress import log
+from nativelang.readers.columns import is_feedback, rough_word_count
+from nativelang.readers.office import SPACES, OpenDocument, Word, parse_xml
+from nativelang.readers.pdf import running_text
 from nativelang.readers.streams import (
     File,
     damaged,
@@ -16,125 +23,17 @@ from nativelang.readers.streams import (
     open_bytes,
     open_zip,
     parse_isolated,
+    parsing_seconds,
     plain_suffix,
     read_whole,
+    too_costly,
     without_surrogates,
 )
 from nativelang.text.cleaning import decode_entities, strip_tags
 
-_SPACES = re.compile(r"[ \t\r\n]+")
-
-
-class Markup:
-    """Collects the text of a document's XML as it was before any tracked changes."""
-
-    skipped: ClassVar[set[str]]
-    characters: ClassVar[dict[str, str]]  # what the end of each element stands for
-
-    def __init__(self) -> None:
-        self.parts: list[str] = []
-        self.inside: Counter[str] = Counter()
-        self.inserted = self.deleted = 0  # characters of tracked changes
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self.inside[tag] += 1
-
-    def end(self, tag: str) -> None:
-        self.inside[tag] = max(0, self.inside[tag] - 1)
-        if tag in self.characters:
-            self.add(self.characters[tag])
-
-    def text(self, data: str) -> None:
-        raise NotImplementedError
-
-    def add(self, text: str) -> None:
-        if not any(map(self.inside.get, self.skipped)):
-            self.keep(text)
-
-    def keep(self, text: str) -> None:
-        raise NotImplementedError
-
-    def parse_xml(self, body: IO[bytes]) -> str:
-        parser = expat.ParserCreate()
-        parser.buffer_text = True
-        parser.StartElementHandler = lambda name, attributes: self.start(name.rpartition(":")[2], attributes)
-        parser.EndElementHandler = lambda name: self.end(name.rpartition(":")[2])
-        parser.CharacterDataHandler = self.text
-        parser.ParseFile(body)
-        return "".join(self.parts).rstrip("\n")
-
-
-class Word(Markup):
-    # A fallback repeats a text box, and properties hold tab stops.
-    skipped: ClassVar = {"Fallback", "pPr"}
-    characters: ClassVar = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
-    _break_is_inserted = False
-
-    def end(self, tag: str) -> None:
-        if tag in ("ins", "moveTo") and self.inside["pPr"]:
-            self._break_is_inserted = True
-        if tag == "p" and self._break_is_inserted:
-            self._break_is_inserted = False
-            self.inserted += 1
-        else:
-            super().end(tag)
-
-    def text(self, data: str) -> None:
-        if self.inside["t"] or self.inside["delText"]:
-            self.add(data)
-
-    def keep(self, text: str) -> None:
-        if self.inside["ins"] or self.inside["moveTo"]:
-            self.inserted += len(text)
-        else:
-            self.deleted += len(text) if self.inside["del"] or self.inside["moveFrom"] else 0
-            self.parts.append(text)
-
-
-class OpenDocument(Markup):
-    """Deleted text is listed before the body, and marks in the body say where each change belongs."""
-
-    skipped: ClassVar = {"annotation", "note", "change-info", "title", "desc"}
-    characters: ClassVar = {"p": "\n", "h": "\n", "line-break": "\n", "tab": "\t", "s": " "}
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._region = ""
-        self._deletions: defaultdict[str, list[str]] = defaultdict(list)
-        self._insertions: set[str] = set()
-        self._open: set[str] = set()
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        super().start(tag, attributes)
-        change = attributes.get("text:change-id", "")
-        if tag == "changed-region":
-            self._region = attributes.get("text:id") or attributes.get("xml:id", "")
-        elif tag == "insertion":
-            self._insertions.add(self._region)
-        elif tag == "change-start" and change in self._insertions:
-            self._open.add(change)
-        elif tag == "change-end":
-            self._open.discard(change)
-        elif tag == "change":
-            text = "".join(self._deletions.pop(change, ())).removesuffix("\n")
-            self.deleted += len(text)
-            self.add(text)
-
-    def text(self, data: str) -> None:
-        if self.inside["p"] or self.inside["h"]:
-            self.add(_SPACES.sub(" ", data))
-
-    def keep(self, text: str) -> None:
-        if self.inside["deletion"]:
-            self._deletions[self._region].append(text)
-        elif self._open:
-            self.inserted += len(text)
-        else:
-            self.parts.append(text)
-
 
 def html_text(source: str) -> str:
-    page = _SPACES.sub(" ", source)
+    page = SPACES.sub(" ", source)
     lines = list(filter(None, map(str.strip, decode_entities(strip_tags(page)).split("\n"))))
     # Canvas heads a typed answer with the page's title, "Assignment: Student".
     title = re.search(r"(?i)<title>([^<]*+)", page)
@@ -146,7 +45,7 @@ def html_text(source: str) -> str:
 _ZIPPED = (".docx", ".odt")
 _HTML = (".html", ".htm")
 DOCUMENT_SUFFIXES = (*_ZIPPED, *_HTML, ".pdf", ".rtf")
-_PDF, _RTF = b"%PDF-", b"{\\rtf"
+_MARK = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:(?P<pdf>%PDF-)|(?P<rtf>\{\\rtf))")
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 _RETYPE = "Have it typed, or run it through text recognition (OCR)"
@@ -166,12 +65,13 @@ _UNREAD_CONTENT = {
     b"\x89PNG": _PICTURE,
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull` in its repository",
 }
-_FEWEST_LETTERS = 30  # on a page with a text layer; a scanner's app may add its name
+_FEWEST_LETTERS = 30  # beside a picture; a scanner's app may add its name
+_LONGEST_TASK, _LONGEST_REMARK = 150, 30  # words
 
 
 def is_document(path: File, start: bytes) -> bool:
     """Whether a file that starts so is one formatted text. A format that cannot be read is refused."""
-    if start.startswith((_PDF, _RTF)):  # whatever it is called
+    if _MARK.match(start):  # whatever it is called
         return True
     by_content = (what for mark, what in _UNREAD_CONTENT.items() if start.startswith(mark))
     if what := next(by_content, UNREAD_FORMATS.get(plain_suffix(path))):
@@ -179,55 +79,103 @@ def is_document(path: File, start: bytes) -> bool:
     return plain_suffix(path) in DOCUMENT_SUFFIXES
 
 
-def zipped_text(content: bytes, path: File) -> str:
+def _unnamed_text(content: bytes, path: File) -> str:
+    """RTF, a web archive, a web page or plain text. Word opens each of them, whatever it is called."""
+    if _MARK.match(content):
+        if re.search(rb"\\(?:revised|deleted)\b", content):
+            raise InputError(f"{path} has tracked changes, which RTF mixes into the text. Save it as .docx.")
+        return _filled(parse_isolated("rtf", content, path).strip("\n"), path, rb"\pict" in content)
+    if re.match(rb"(?i)\s*(?:MIME-Version|Content-Type|From):", content):
+        page = email.message_from_bytes(content.lstrip(), policy=email.policy.default).get_body(["html"])
+        return html_text(page.get_content() if page else "")
+    text = decode(io.BufferedReader(io.BytesIO(content), len(content) + 1), path).read()
+    return html_text(text) if text.lstrip().startswith("<") else text
+
+
+def zipped_text(content: bytes, path: File, outer_deadline: float = 0) -> str:
     """The body and its tables, from Word or OpenDocument."""
-    if content.startswith(OLD_OFFICE):
-        raise InputError(f"{path} is an old or password-protected Word file. Save it as plain .docx.")
-    with open_zip(io.BytesIO(content), path, MAX_DOCUMENT_BYTES) as archive:
-        bodies = [name for name in archive.namelist() if re.match(r"word/document|content\.xml$", name)]
-        if not bodies:
-            raise InputError(f"{path} is not a Word or OpenDocument text. Save it again as .docx.")
-        markup = Word() if min(bodies).startswith("word") else OpenDocument()
-        with archive.open(min(bodies)) as body:
-            try:
-                text = markup.parse_xml(body)
-            except (expat.ExpatError, LookupError, ValueError) as error:  # or its encoding is unknown
-                raise damaged(path, error) from error
+    deadline = outer_deadline or time.monotonic() + parsing_seconds(content)
+    archive = open_zip(io.BytesIO(content), path, MAX_DOCUMENT_BYTES)
+    unread = set(archive.namelist())
+
+    def blocks(name: str) -> Iterator[bytes]:
+        unread.remove(name)  # a part that is merged in over and over would have no limit on its size
+        part = read_whole(archive.open(name), path, MAX_PART_BYTES)
+        for at in range(0, len(part), 2**16):
+            if time.monotonic() > deadline:
+                raise too_costly(path, content)
+            yield part[at : at + 2**16]
+
+    def tree(name: str, needed_for: bytes) -> Element:
+        """Styles and links are often far longer than the body, and seldom matter."""
+        return parse_xml(blocks(name) if name in unread and needed_for in archive.read(name) else [b"<a/>"])
+
+    def merged(link: str | None) -> str:
+        part = b"".join(blocks(posixpath.normpath(posixpath.join("/word", unquote(targets[link])))[1:]))
+        is_word = part.startswith(b"PK\x03") and not outer_deadline
+        return zipped_text(part, path, deadline) if is_word else _unnamed_text(part, path)
+
+    if not (name := min(filter(re.compile(r"word/document|content\.xml$").match, unread), default="")):
+        raise InputError(f"{path} is not a Word or OpenDocument text. Save it again as .docx.")
+    try:
+        body = parse_xml(blocks(name))
+        links = tree(f"word/_rels/{name[5:]}.rels", b"aFChunk")
+        targets = {link.get("Id"): link.attrib["Target"] for link in links}
+        styles = tree("word/styles.xml", b"vanish") if "/" in name else tree("styles.xml", b'display="none"')
+        markup = Word(styles, merged) if "/" in name else OpenDocument(styles, body)
+        text = markup.text(body).strip("\n")
+    except (expat.ExpatError, LookupError, ValueError, RecursionError) as error:  # or its encoding is unknown
+        raise error if isinstance(error, InputError) else damaged(path, error) from None
     # Corrections take out about as much as they put in. More is a writer who typed with tracking on.
     if markup.inserted - markup.deleted > len(text) / 2:
         raise InputError(f"{path} is largely tracked insertions. Accept the writer's own, and save it.")
     if markup.inserted or markup.deleted:
         log.info("%s has tracked changes. Read the text as it was before them.", path)
-    return text
+    return _filled(text, path, any(re.search("media/|Pictures/", name) for name in unread))
+
+
+def _filled(text: str, path: File, has_pictures: bool) -> str:
+    if has_pictures and len(re.findall(r"[^\W\d]", text[:10_000])) < _FEWEST_LETTERS:
+        raise InputError(f"{path} is a scan or a picture, or blank: it holds next to no text. {_RETYPE}.")
+    if not text.strip():
+        raise InputError(f"{path} shows no text in its body. Check that the essay was saved in it.")
+    return without_surrogates(text)
 
 
 def _pdf_text(content: bytes, path: File) -> str:
-    pages = parse_isolated("pdf", content, path)
-    blank = sum(len(re.findall(r"[^\W\d]", page[:10_000])) < _FEWEST_LETTERS for page in pages)
-    if blank == len(pages):
-        raise InputError(f"{path} is a scan or a picture: the PDF holds next to no text. {_RETYPE}.")
-    if blank:
-        log.warning(
-            "%s has next to no text on %d of its %d pages. Scans are not read.", path, blank, len(pages)
-        )
-    # A page's number stands alone on its first or last line.
-    return "\n".join(re.sub(r"\A\d+\n|\n\d+\Z", "", page.strip()) for page in pages)
+    """What was typed into the PDF, if that is an essay, and otherwise what is printed on its pages."""
+    drawn, scans, fields, notes = parse_isolated("pdf", content, path)
+    printed = running_text(drawn)
+    # A form may have a field for each line of the essay. Fields for a name or a date hold no sentence.
+    answers = [
+        text
+        for name, text, is_box in fields
+        if not is_feedback(name) and (is_box or rough_word_count(text) > 4 or text.endswith((".", "!", "?")))
+    ]
+    # Notes on an essay are its teacher's, but those that outweigh a worksheet were typed as its answer.
+    typed = "\n".join(answers + (notes if sum(map(len, notes)) > len(printed) else [])).strip()
+    if typed and rough_word_count(typed) >= min(rough_word_count(printed) / 5, _LONGEST_REMARK):
+        log.info("%s: read what was typed into its form, and not the printed text.", path)
+        return without_surrogates(typed)
+    if answers and rough_word_count(printed) < _LONGEST_TASK:
+        raise InputError(f"{path} is a form with no essay in its box. Check that it was saved filled in.")
+    text = _filled(printed, path, any(scans) or not printed)
+    if any(scans):
+        log.warning("%s has a scan or a picture on %d page(s), which is not read.", path, sum(scans))
+    return text
 
 
 def document_text(stream: io.BufferedReader, path: File, encoding: str | None) -> str:
     start, suffix = stream.peek(64), plain_suffix(path)
-    is_html = suffix in _HTML and not start.startswith((_PDF, _RTF))
-    if not is_document(path, start) or is_html:
+    mark = _MARK.match(start)
+    if suffix in (*_ZIPPED, ".rtf") and start.startswith(OLD_OFFICE):
+        raise InputError(f"{path} is an old or password-protected Word file. Save it as plain .docx.")
+    if not is_document(path, start) or (suffix in _HTML and not mark):
         text = decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
-        return html_text(text) if is_html else text
-    content = read_whole(stream, path, MAX_DOCUMENT_BYTES)
-    if start.startswith(_RTF):
-        if re.search(rb"\\(?:revised|deleted)\b", content):
-            raise InputError(f"{path} has tracked changes, which RTF mixes into the text. Save it as .docx.")
-        return parse_isolated("rtf", content, path).rstrip("\n")
-    if start.startswith(_PDF) or suffix == ".pdf":
-        return without_surrogates(_pdf_text(content, path))
-    return zipped_text(content, path)
+        return html_text(text) if suffix in _HTML else text
+    kind = mark.lastgroup if mark else "zip" if start.startswith(b"PK") else suffix[1:]
+    read = _pdf_text if kind == "pdf" else _unnamed_text if kind == "rtf" else zipped_text
+    return read(read_whole(stream, path, MAX_DOCUMENT_BYTES), path)
 
 
 def read_document(path: File, encoding: str | None = None) -> str:

@@ -4,6 +4,7 @@ A few kilobytes of any of them can stand for gigabytes, and no declared size sho
 a script, so it imports nothing of ours: it reads the content from standard input, and prints JSON.
 """
 
+import ctypes
 import io
 import json
 import re
@@ -24,19 +25,23 @@ def _part(content: bytes, name: str) -> bytes:
     return b""
 
 
-def _ods_merges(content: bytes) -> Iterator[tuple[str | None, int, int, int]]:
-    """The sheet, top row, column and bottom row of each merged cell, which calamine gives only for Excel."""
-    if not re.search(rb'number-rows-spanned="(?!1")', xml := _part(content, "content.xml")):
+def _mend_ods(content: bytes, grids: dict[str, list[list[Any]]]) -> Iterator[tuple[str, int, int, int]]:
+    """Restore ids such as 007, and yield the merged cells. calamine gives neither for OpenDocument."""
+    if not re.search(rb'number-rows-spanned="(?!1")|>0\d+<', xml := _part(content, "content.xml")):
         return
     for table in ElementTree.fromstring(xml).iter(f"{_TABLE}table"):
-        top = 0
+        name, top = table.get(f"{_TABLE}name", ""), 0
         for row in table.iter(f"{_TABLE}table-row"):
-            column = 0
+            column, height = 0, int(row.get(f"{_TABLE}number-rows-repeated", 1))
             for cell in row:
+                width = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
                 if (span := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
-                    yield table.get(f"{_TABLE}name"), top, column, top + span - 1
-                column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-            top += int(row.get(f"{_TABLE}number-rows-repeated", 1))
+                    yield name, top, column, top + span - 1
+                if re.fullmatch(r"0\d+", shown := cell.findtext("{*}p", "")):
+                    for cells in grids[name][top : top + height]:
+                        cells[column : column + width] = [shown] * width
+                column += width
+            top += height
 
 
 def _restore_zeros(content: bytes, grids: dict[str, list[list[Any]]]) -> None:
@@ -59,18 +64,19 @@ def workbook(content: bytes) -> list[tuple[str, bool, list[tuple[int, list[Any]]
 
     book = load_workbook(io.BytesIO(content))
     sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-    grids, merges = {}, list(_ods_merges(content))
+    grids, merges = {}, []
     for about in sheets:
         sheet = book.get_sheet_by_name(about.name)
         grids[about.name] = sheet.to_python(skip_empty_area=False)
         merges += [(about.name, *first, last[0]) for first, last in sheet.merged_cell_ranges or ()]
+    merges += _mend_ods(content, grids)
     _restore_zeros(content, grids)
     filled = {
         name: {at: row for at, row in enumerate(grid) if row.count("") < len(row)}
         for name, grid in grids.items()
     }
     for name, top, column, bottom in merges:
-        rows = filled[str(name)]
+        rows = filled[name]
         if top in rows and column < len(rows[top]):
             for at in rows.keys() & range(top + 1, bottom + 1):
                 rows[at][column] = rows[top][column]
@@ -80,20 +86,81 @@ def workbook(content: bytes) -> list[tuple[str, bool, list[tuple[int, list[Any]]
     ]
 
 
-def pdf(content: bytes) -> list[str]:
-    """Each page's text. PDFium puts U+FFFE for a hyphen that ends a line, most often the writer's own."""
-    import pypdfium2
+def _pdf_lines(layer: Any) -> Iterator[list[list[Any]]]:
+    """Each line of a page, as the fields of pdf.Piece. PDFium joins two lines by U+0002 at a hyphen."""
+    from pypdfium2.raw import FPDFText_GetUnicode
 
-    pages = (page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(content))
-    return [text.replace("\ufffe", "-").replace("\r\n", "\n") for text in pages]
+    text = "".join(chr(FPDFText_GetUnicode(layer, at)) for at in range(layer.count_chars()))
+    for line in re.finditer(r"[^\n\x02]+\x02?", text):
+        pieces: list[list[Any]] = []
+        for word in re.compile(r"\S+").finditer(text, *line.span()):
+            left, bottom, _, top = layer.get_charbox(word.start(), loose=True)
+            right, size = layer.get_charbox(word.end() - 1, loose=True)[2], max(top - bottom, 4)
+            letters = word[0].replace("\x02", "-")
+            if pieces and left - pieces[-1][2] < 0.7 * size:
+                pieces[-1][0], pieces[-1][2] = f"{pieces[-1][0]} {letters}", right
+            else:
+                pieces.append([letters, left, right, round(bottom), size])
+        yield pieces
+
+
+def pdf(content: bytes) -> tuple[list[Any], ...]:
+    """Each page's lines and height, whether it is a scan, the form's text fields, and the typed notes."""
+    from pypdfium2 import PdfDocument, raw
+
+    def string(getter: Any, *arguments: Any) -> str:
+        buffer = (ctypes.c_ushort * (getter(*arguments, None, 0) // 2))()
+        getter(*arguments, buffer, ctypes.sizeof(buffer))
+        return re.sub("\r\n?", "\n", bytes(buffer).decode("utf-16-le", "replace")[:-1]).strip()
+
+    document = PdfDocument(content)
+    document.init_forms()
+    form, pages, scans, fields, notes = document.formenv, [], [], {}, []
+    for page in document:
+        layer = page.get_textpage()
+        pages.append((list(_pdf_lines(layer)), page.get_bbox()[3]))
+        pictures = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+        scans.append(
+            layer.count_chars() < 60 and any(box[2] - box[0] > page.get_width() / 3 for box in pictures)
+        )
+        for at in range(raw.FPDFPage_GetAnnotCount(page)):
+            note = raw.FPDFPage_GetAnnot(page, at)
+            if raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_FREETEXT:
+                notes.append(string(raw.FPDFAnnot_GetStringValue, note, b"Contents"))
+            elif form and raw.FPDFAnnot_GetFormFieldType(form, note) == raw.FPDF_FORMFIELD_TEXTFIELD:
+                flags = raw.FPDFAnnot_GetFormFieldFlags(form, note)
+                name = string(raw.FPDFAnnot_GetFormFieldName, form, note)
+                value = string(raw.FPDFAnnot_GetFormFieldValue, form, note)
+                fields[name] = name, value, bool(flags & raw.FPDF_FORMFLAG_TEXT_MULTILINE)
+    return pages, scans, list(fields.values()), notes
+
+
+def _visible_rtf(source: str) -> Iterator[str]:
+    """The markup with no hidden text, which striprtf would keep."""
+    from striprtf.striprtf import PATTERN
+
+    hidden = [False]  # in each open group
+    for token in PATTERN.finditer(source):
+        word, argument, brace = token[1], token[2], token[5]
+        if brace == "{":
+            hidden.append(hidden[-1])
+        elif brace:
+            hidden.pop()
+        elif word in ("v", "plain"):
+            hidden[-1] = word == "v" and argument != "0"
+        if brace or not hidden[-1]:
+            yield f"{token[0].strip()} " if word else token[0]  # and so no link is shown with its address
+        if len(hidden) == 1 and brace:
+            return
+    raise ValueError("it is cut off")
 
 
 def rtf(content: bytes) -> str:
-    from striprtf.striprtf import rtf_to_text, specialchars
+    from striprtf.striprtf import remove_pict_groups, rtf_to_text, specialchars
 
     specialchars.update(cell="\n", nestcell="\n")  # in place of a bar
-    text = rtf_to_text(content.decode("cp1252", "replace"), errors="replace")
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # an emoji comes in halves
+    source = content.decode("utf-8-sig" if content.startswith(b"\xef") else "cp1252", "replace").lstrip()
+    return rtf_to_text("".join(_visible_rtf(remove_pict_groups(source))), errors="replace")
 
 
 def _main(kind: str, memory: str, seconds: str) -> None:

@@ -40,6 +40,7 @@ UNPACKING_ERRORS = (
 )  # fmt: skip
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _ISOLATED_SCRIPT = str(Path(__file__).with_name("isolated.py"))
+_MANIFEST = "META-INF/manifest.xml"  # of OpenDocument
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DECLARED = 0.95  # chardet's confidence in the encoding that an HTML or XML file declares
 _WORD_BEYOND_ASCII = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
@@ -207,6 +208,8 @@ def open_zip(content: IO[bytes], path: File, limit: int) -> zipfile.ZipFile:
         raise InputError(f"{path} has a password. Unpack it yourself, and give the folder.")
     size = sum(member.file_size for member in archive.infolist())
     check_packing(path, size, sum(member.compress_size for member in archive.infolist()), limit)
+    if _MANIFEST in archive.namelist() and b"encryption-data" in archive.open(_MANIFEST).read(HEAD_BYTES):
+        raise InputError(f"{path} needs a password. Save it again without one.")
     return archive
 
 
@@ -219,20 +222,29 @@ def read_whole(stream: IO[bytes], path: File, limit: int) -> bytes:
     return bytes(content)
 
 
+def parsing_seconds(content: bytes) -> int:
+    return MAX_PARSING_SECONDS + 5 * len(content) // 2**20
+
+
+def too_costly(path: File, content: bytes) -> InputError:
+    return InputError(
+        f"{path} takes over {parsing_seconds(content)} seconds to read, or far more memory than its size "
+        "explains. Copy its text into a new file."
+    )
+
+
 def parse_isolated(kind: str, content: bytes, path: File) -> Any:
     """What the function `kind` of isolated.py returns."""
-    memory = MAX_PARSING_BYTES + 100 * len(content)
-    seconds = MAX_PARSING_SECONDS + 5 * len(content) // 2**20
+    memory, seconds = MAX_PARSING_BYTES + 100 * len(content), parsing_seconds(content)
     command = [sys.executable, "-P", _ISOLATED_SCRIPT, kind, str(memory), str(seconds)]
-    # openpyxl imports numpy, which reserves memory for every core.
-    done = subprocess.run(
-        command, input=content, capture_output=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    )
-    if done.returncode:
-        raise InputError(
-            f"{path} takes over {memory // 2**20:,} MB or {seconds} seconds to read, far more than its size "
-            "explains. Copy its text into a new file."
+    # openpyxl imports numpy, which reserves memory for every core. Rust hangs in a backtrace with none left.
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"}
+    try:  # the child limits its own CPU time, and the clock allows for a busy machine
+        done = subprocess.run(
+            command, input=content, capture_output=True, env=env, check=True, timeout=3 * seconds
         )
+    except subprocess.SubprocessError:
+        raise too_costly(path, content) from None
     check_packing(path, len(done.stdout), len(content))
     answer = json.loads(done.stdout)
     if library := answer.get("missing"):
