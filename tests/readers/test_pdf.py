@@ -31,7 +31,7 @@ def laid_out(rng, words):
         grid = [(800, (60, "Ana Ruiz"), (400, f"Unit 3, page {page}"))] if has_head else []
         for row in range(min(rows, len(own))):
             number = [(20, str(first + row + 1))] if step and (first + row + 1) % step == 0 else []
-            across = [(60 + at * (450 // columns + 20), text) for at, text in enumerate(own[row::rows])]
+            across = [(60 + at * (450 // columns + 30), text) for at, text in enumerate(own[row::rows])]
             grid.append((750 - gap * row, *number, *across))
         pages.append(drawn(*grid, (40, (300, f"- {page} -"))))
     return pages
