@@ -79,7 +79,7 @@ def shared_runs(texts: Sequence[str], writers: Sequence[Hashable]) -> np.ndarray
     is_long = counts(runs[three] @ (MULTIPLIER ** np.arange(3, dtype=np.uint64)), is_whole) >= _FEWEST_WRITERS
     openings = counts(runs[places], places - firsts[rows[places]] < 2 * _RUN)
     opens = (openings >= _FEWEST_WRITERS) & (openings > _MOSTLY * counts(runs[places], places >= 0))
-    return np.union1d(runs[three[is_long & is_whole]], runs[places[opens]])
+    return np.union1d(runs[places[is_long & is_whole, None] + np.arange(2 * _RUN + 1)], runs[places[opens]])
 
 
 def _whole_sentences(text: str, start: int, end: int, is_opening: bool) -> tuple[int, int] | None:
