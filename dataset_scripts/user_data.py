@@ -12,7 +12,7 @@ from huggingface_hub import metadata_load
 
 from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.errors import InputError, first_line, suggest
-from nativelang.core.labels import tidy
+from nativelang.core.labels import MODEL_LABELLED, tidy
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import log, progress_bars
 from nativelang.dataset_scripts.builder import Document, DocumentBuilder
@@ -118,6 +118,9 @@ class _TableBuilder(DocumentBuilder):
         for record in records:
             row = record.document
             self._check(record)
+            if self.labelled and not row["label"] and str(row["corpus"]).endswith(MODEL_LABELLED):
+                self.skipped[f"row(s) that got no label from predict, as {record.cells.get('status')}"] += 1
+                continue
             if self._author_column and not row["author"]:
                 row["author"] = tidy(record.cells.get(self._author_column, "")) or None
             if split_column:

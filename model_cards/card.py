@@ -11,6 +11,7 @@ from huggingface_hub import CardData, EvalResult, ModelCardData, RepoCard
 from nativelang.core.display import render
 from nativelang.core.documents import SYNTHETIC
 from nativelang.core.errors import InputError, first_line
+from nativelang.core.labels import measure_name
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
 from nativelang.methods.registry import method_options
 from nativelang.metrics.score_files import ScoreTable
@@ -59,8 +60,6 @@ STOCK_METHODS = ("classifier", "distilled", "adversarial")
 LIGHT_METHODS = ("ngram", "ridge")  # these predict in the plain install
 TAGS = ("nativelang", "native-language-identification")
 
-# The Hub's type and the title of each figure.
-_METRICS = {"accuracy": ("accuracy", "Accuracy"), "macro_f1": ("f1", "Macro F1")}
 # Until it has a Hub id, the snippet runs from inside the model's folder.
 _UNPUBLISHED = """model = "."  # this folder"""
 _UNPUBLISHED_DATASET = "REPO_ID_OR_FOLDER"
@@ -91,7 +90,7 @@ def _settings(folder: Path, manifest: Manifest) -> dict[str, Any]:
     return settings | manifest.training.get("training_arguments", {})
 
 
-def _eval_results(corpora: list[str], results: dict[str, Any]) -> list[EvalResult]:
+def _eval_results(corpora: list[str], results: dict[str, Any], metrics: dict) -> list[EvalResult]:
     return [
         EvalResult(
             task_type="text-classification",
@@ -103,7 +102,7 @@ def _eval_results(corpora: list[str], results: dict[str, Any]) -> list[EvalResul
             metric_name=title,
             metric_value=round(results[key], 4),
         )
-        for key, (kind, title) in _METRICS.items()
+        for key, (kind, title) in metrics.items()
     ]
 
 
@@ -118,6 +117,8 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     references = [*filter(None, (hub_checkpoint(options.get("model")) for options in parts))]
     bases = list(dict.fromkeys(reference.repo_id for reference in references))
     synthetic = not SYNTHETIC.isdisjoint(measured_on)
+    measure = measure_name(measured_on)
+    metrics = {"accuracy": (measure, measure.title()), "macro_f1": ("f1", "Macro F1")}  # Hub types and titles
     misleading = manifest.training.get("only_imitations")
     results = None if held_out is None or misleading else measure_accuracy(held_out)
     metadata = ModelCardData(
@@ -129,9 +130,9 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
         widget=widget_examples(folder) if stock else None,
     )
     if results:
-        metadata.metrics = [kind for kind, _ in _METRICS.values()]
+        metadata.metrics = [kind for kind, _ in metrics.values()]
         metadata.model_name = f"nativelang-{manifest.method}"
-        metadata.eval_results = _eval_results(measured_on, results)
+        metadata.eval_results = _eval_results(measured_on, results, metrics)
     body = render(
         "model_cards",
         "model.md.jinja",
@@ -146,7 +147,7 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
         tested=tested,
         synthetic=synthetic,
         results=results,
-        metrics=_METRICS,
+        metrics=metrics,
         model_line=_UNPUBLISHED,
         example=EXAMPLES[0],
     )

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from nativelang.core.labels import MODEL_LABELLED
+
 IMITATED = "imitated"
 
 
@@ -112,7 +114,7 @@ CORPORA = {corpus.name: corpus for corpus in _CORPORA}
 def find_corpus(name: str) -> Corpus | None:
     """The corpus with this name, however it is punctuated. None for a user's own data."""
     by_letters = {"".join(filter(str.isalnum, known)): corpus for known, corpus in CORPORA.items()}
-    return by_letters.get("".join(filter(str.isalnum, name.lower())))
+    return by_letters.get("".join(filter(str.isalnum, name.removesuffix(MODEL_LABELLED).lower())))
 
 
 def known_corpora(names: Iterable[str]) -> list[Corpus]:

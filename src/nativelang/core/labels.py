@@ -15,6 +15,12 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _LONGEST_NAME = 200
 
 LANGUAGES = frozenset(SPELLINGS.values())
+MODEL_LABELLED = " (model-labelled)"  # ends the corpus name of rows whose labels come from `predict`
+
+
+def measure_name(corpora: Iterable[str | None]) -> str:
+    """What the share of answers that match these corpora's labels may be called."""
+    return "agreement" if any(name and name.endswith(MODEL_LABELLED) for name in corpora) else "accuracy"
 
 
 def tidy(cell: str) -> str:

@@ -21,6 +21,7 @@ from nativelang.fitting.plan import Plan
 from nativelang.fitting.teacher import inherited_records
 from nativelang.fitting.train import check_corpora, fit, train
 from nativelang.identifier import Identifier
+from nativelang.llm.method import say_cost
 from nativelang.metrics.score_files import ScoreTable, join_tables, read_scores, write_scores
 from nativelang.metrics.summary import add_up
 from nativelang.splits.folds import folds_digest, split_fold
@@ -161,6 +162,7 @@ def cross_validate(
     documents, folds, seen = without_inherited(documents, folds, plan)
     if not has_file_members(plan):
         check_corpora(documents, plan)
+    say_cost(plan.method_options, (len(row["text"]) for row in documents), [*{*column(documents, "label")}])
     if out is None:
         return measure(None)
     data = {"folds": folds_digest(column(documents, "id"), folds), "data": data_digests(documents, target)}

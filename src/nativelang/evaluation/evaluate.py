@@ -15,6 +15,7 @@ from nativelang.core.progress import log
 from nativelang.dataset_scripts.prepare.pipeline import Prepared
 from nativelang.evaluation.results import Result
 from nativelang.identifier import Identifier
+from nativelang.llm.method import say_cost
 from nativelang.methods.registry import DEFAULT_METHOD
 from nativelang.metrics.score_files import Origin, ScoreTable, join_tables, score_table
 from nativelang.metrics.summary import add_up, count_labelled
@@ -151,6 +152,7 @@ def measure_model(identifier: Identifier, documents: Documents, mask: bool = Fal
     `details` are those of `leave_out_seen`, and the protocol's under `splits`.
     """
     documents = _with_known_labels(documents, identifier.labels)
+    say_cost(identifier.method.options, (len(row["text"]) for row in documents), identifier.labels)
     origin: Origin = "unchecked" if details.get("unchecked", True) else "held-out"
     documents = identifier.preprocessing.with_neutral_texts(documents)
     table = check_masking(score_documents(identifier, documents, origin), identifier, documents, mask)

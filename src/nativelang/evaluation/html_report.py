@@ -48,9 +48,9 @@ def confusion_figure(confusion: np.ndarray, labels: Sequence[str], title: str) -
     if shown == len(labels):
         for row, column in np.argwhere(confusion):
             write_on(axes, row, column, f"{confusion[row, column]:,}", shares[row, column])
-    axes.set(xlabel="Predicted L1", ylabel="True L1")
+    axes.set(xlabel="Predicted L1", ylabel="L1 in the data")
     axes.set_title(title, parse_math=False, size=10)
-    figure.colorbar(image, ax=axes, shrink=0.7, label="Share of the true L1's documents")
+    figure.colorbar(image, ax=axes, shrink=0.7, label="Share of the row's documents")
     return figure
 
 
@@ -93,9 +93,9 @@ def _square(across: str, up: str) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def reliability_figure(bins: Sequence[Mapping[str, float]]) -> Figure:
+def reliability_figure(bins: Sequence[Mapping[str, float]], measure: str) -> Figure:
     """Accuracy against confidence. Each point shows its count of documents."""
-    figure, axes = _square("Probability of the top L1", "Accuracy")
+    figure, axes = _square("Probability of the top L1", measure.capitalize())
     confidence, accuracy, counts = (
         np.array([row[key] for row in bins]) for key in ("confidence", "accuracy", "n")
     )
@@ -108,8 +108,10 @@ def reliability_figure(bins: Sequence[Mapping[str, float]]) -> Figure:
     return figure
 
 
-def coverage_figure(curve: Sequence[Mapping[str, float]]) -> Figure:
-    figure, axes = _square("Share of documents answered, surest first", "Accuracy of those answers")
+def coverage_figure(curve: Sequence[Mapping[str, float]], measure: str) -> Figure:
+    figure, axes = _square(
+        "Share of documents answered, surest first", f"{measure.capitalize()} of those answers"
+    )
     coverage, accuracy = ([point[key] for point in curve] for key in ("coverage", "accuracy"))
     axes.plot(coverage, accuracy, color=BLUE, marker="o", markersize=3, clip_on=False)
     return figure
@@ -133,6 +135,6 @@ def html_report(metrics: Mapping[str, Any], tree_png: bytes) -> str:
         label_sentences=label_sentences(metrics),
         masking_sentence=masking_sentence(metrics),
         tree_picture=f"data:image/png;base64,{base64.b64encode(tree_png).decode()}",
-        reliability_picture=_embedded(reliability_figure(metrics["reliability"])),
-        coverage_picture=_embedded(coverage_figure(metrics["accuracy_by_coverage"])),
+        reliability_picture=_embedded(reliability_figure(metrics["reliability"], metrics["measure"])),
+        coverage_picture=_embedded(coverage_figure(metrics["accuracy_by_coverage"], metrics["measure"])),
     )

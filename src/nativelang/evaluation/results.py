@@ -14,6 +14,7 @@ import numpy as np
 from tabulate import tabulate
 
 from nativelang.core.documents import SYNTHETIC, Documents
+from nativelang.core.labels import measure_name
 from nativelang.core.version import library_versions
 from nativelang.metrics.comparison import TITLES, comparison_summary, comparison_tables
 from nativelang.metrics.score_files import ScoreTable, write_scores
@@ -57,6 +58,7 @@ class Result:
         self.manifest = manifest  # tells whoever takes the folder for a model why it is not one
         metrics = {
             "format_version": FORMAT_VERSION,
+            "measure": measure_name(table.column("corpus")),
             **summarise(table),
             **checked_figures(table),
             "warnings": result_warnings(table),

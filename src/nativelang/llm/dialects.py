@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -41,7 +41,7 @@ def _chances(alternatives: list[dict[str, Any]]) -> list[tuple[str, float]]:
     return [(token, number) for token, number in pairs if isinstance(number, int | float) and number <= 0]
 
 
-def reply(completion: Any) -> Reply:
+def read_reply(completion: Any) -> Reply:
     """A content filter may leave out the message, or all but the count of tokens."""
     usage = completion.get("usage") or {}
     choice = (completion.get("choices") or [{}])[0] if usage else completion["choices"][0]
@@ -49,7 +49,7 @@ def reply(completion: Any) -> Reply:
     if not isinstance(text := message.get("content") or "", str):  # Mistral's parts, with its thoughts
         text = "".join(part["text"] for part in text if part["type"] == "text")
     tokens = [(place["token"], _chances(place.get("top_logprobs") or [])) for place in places]
-    end = end_of(choice.get("finish_reason") or "")
+    end = meaning("ends", choice.get("finish_reason") or "")
     end = end or ("whole" if message and not message.get("refusal") else "refused")
     read, written = (usage.get(f"{part}_tokens") or 0 for part in ("prompt", "completion"))
     return Reply(text, tokens, end, read, written, completion.get("system_fingerprint") == "fp_ollama")
@@ -59,20 +59,8 @@ def find(pattern: str, said: str) -> re.Match[str] | None:
     return re.search(pattern, said[:5000], re.IGNORECASE | re.DOTALL)
 
 
-def end_of(said: str) -> str | None:
-    return next((end for end, pattern in WORDS["ends"].items() if find(pattern, said)), None)
-
-
-def unsupported_part(said: str, lacks: set[str]) -> str | None:
-    named = (part for part, pattern in WORDS["parts"].items() if part not in lacks and find(pattern, said))
-    return next(named, None) if find(WORDS["objection"], said) else None
-
-
-def seconds_to_wait(said: str, retry_after: str | None, retries: int) -> float | None:
-    """As long as the header or the body asks, or else longer each time. None if waiting cannot help."""
-    asked = find(WORDS["wait"], f"Retry-After {retry_after}s {said}")
-    return (float(asked[1]) if asked else 2**retries) if find(WORDS["busy"], said) else None
-
-
-def remedy(said: str) -> str:
-    return next(advice for pattern, advice in WORDS["remedies"].items() if find(pattern, said))
+def meaning(table: str, said: str, but: Collection[str] = ()) -> str | None:
+    """The first key in this table of WORDS whose pattern fits what the server said."""
+    return next(
+        (key for key, pattern in WORDS[table].items() if key not in but and find(pattern, said)), None
+    )

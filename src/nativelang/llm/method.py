@@ -64,6 +64,13 @@ def _halves(text: str) -> tuple[str, str]:
     return text[:cut], text[cut:]
 
 
+def _orders(labels: Sequence[str], most: int) -> list[tuple[str, ...]]:
+    """The L1s, rotated by even steps. With an order per L1, each stands once in every place."""
+    count = min(most, len(labels))
+    starts = (number * len(labels) // count for number in range(count))
+    return [()] if labels == ANY_L1 else [(*labels[start:], *labels[:start]) for start in starts]
+
+
 class Llm(Method[LlmOptions]):
     options_class = LlmOptions
     score_kind = "log-probability"
@@ -73,7 +80,7 @@ class Llm(Method[LlmOptions]):
         if not options.name:
             raise InputError("The language model has no name. Write llm:NAME, or give llm name=NAME.")
         self.server = server_of(options.name)
-        self._parser = ReplyParser(self.labels)
+        self._parser, self._orders = ReplyParser(self.labels), _orders(self.labels, options.orders)
         self._examples: list[tuple[str, str]] = []
         self._fields = {"reasoning_effort": options.reasoning_effort} if options.reasoning_effort else {}
         self._thinks = False
@@ -96,12 +103,6 @@ class Llm(Method[LlmOptions]):
 
     def load(self, folder: Path) -> None:
         """There are no weights to load."""
-
-    def _orders(self) -> list[tuple[str, ...]]:
-        """The L1s, rotated by even steps. With an order per L1, each stands once in every place."""
-        count = min(self.options.orders, len(self.labels))
-        starts = (number * len(self.labels) // count for number in range(count))
-        return [(*self.labels[start:], *self.labels[:start]) for start in starts]
 
     def _question(self, text: str, order: Sequence[str]) -> Messages:
         """A model can be masked after it has picked its examples. A masked text gets masked examples."""
@@ -175,11 +176,10 @@ class Llm(Method[LlmOptions]):
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         say_cost(self.options, map(len, texts), self.labels)
-        orders = self._orders()
-        found = self._ask_each(self._weights, product(texts, orders))
+        found = self._ask_each(self._weights, product(texts, self._orders))
         scores, refused = np.zeros((len(texts), len(self.labels))), set()  # zeros stand for no answer
         for row, text in enumerate(texts):
-            each, refusals = zip(*(found[text, order] for order in orders), strict=True)
+            each, refusals = zip(*(found[text, order] for order in self._orders), strict=True)
             if np.ptp(weights := np.sum(each, axis=0)):
                 scores[row] = np.log(np.maximum(weights / weights.sum(), _UNSEEN))
             elif any(refusals):
@@ -190,7 +190,7 @@ class Llm(Method[LlmOptions]):
         """What the model says speaks for the L1 beside each text. Of a long text, it sees the first piece."""
 
         def ask(text: str, label: str) -> str:
-            reply = self._ask(text, follow_up(self._question(text, self._orders()[0]), label), _REASON_TOKENS)
+            reply = self._ask(text, follow_up(self._question(text, self._orders[0]), label), _REASON_TOKENS)
             if reply.end == "too long":
                 return ask(_halves(text)[0], label)
             return "" if self._thinks and reply.end == "cut off" else without_thoughts(reply.text).strip()
@@ -218,9 +218,6 @@ class UntrainedLlm(Llm):
     def among(self, labels: Iterable[str]) -> "UntrainedLlm":
         return UntrainedLlm(sorted(labels), self.options)
 
-    def _orders(self) -> list[tuple[str, ...]]:
-        return [()] if self.labels == ANY_L1 else super()._orders()
-
     def save(self, folder: Path) -> None:
         raise InputError("llm:NAME has learnt nothing to save. Use it by that name, or train --method llm.")
 
@@ -246,8 +243,7 @@ def server_digests(options: Any) -> list[str] | None:
 def say_cost(options: Any, lengths: Iterable[int], labels: Sequence[str]) -> None:
     """Tell what asking about texts of these lengths takes, if it is more than the run has told of before."""
     for part in _llm_options(options):
-        server, sizes = server_of(part.name), [*lengths]
-        orders = 1 if labels == ANY_L1 else min(part.orders, len(labels))
+        server, sizes, orders = server_of(part.name), [*lengths], len(_orders(labels, part.orders))
         requests = orders * sum(-(-size // part.max_characters) for size in sizes)
         # A token is about four characters, and a word with its space six.
         frame = len(str(question("", (), ()))) + 6 * part.examples * part.example_words * len(labels)

@@ -8,18 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from nativelang.core.labels import LANGUAGE_OF, SPELLINGS
-from nativelang.llm.dialects import Messages, Reply
+from nativelang.llm.dialects import WORDS, Messages, Reply
 
 ANY_L1 = sorted({*LANGUAGE_OF.values()})
 
-_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]"
-# All up to the end of the last thought, whose start may be in the prompt, or one that never ends.
-_THOUGHTS = re.compile(
-    rf"(?is).*(?:[<\[◁]/{_TAG}|<channel\|>|final<\|message\|>|assistantfinal)|\s*(?:[<\[◁]{_TAG}|<\|channel).*"
-)
 _MARKUP = " \n*_`\"'"
 # As tokens, these open a sentence far more often than Italian, Arabic, Indonesian or Norwegian.
-_WORDS = ("", "a", "as", "i", "in", "it", "no")
+_COMMON = ("", "a", "as", "i", "in", "it", "no")
 
 # A saved model is calibrated on these very words, so they must not change.
 _ROLE = (
@@ -57,7 +52,7 @@ def follow_up(asked: Messages, label: str) -> Messages:
 
 def without_thoughts(text: str) -> str:
     """A reasoning model may think aloud before its answer, and be cut off while it does."""
-    thoughts = _THOUGHTS.match(text)
+    thoughts = re.match(WORDS["thoughts"], text)
     return text[thoughts.end() :] if thoughts else text
 
 
@@ -90,7 +85,7 @@ class ReplyParser:
         if (start := written.lower().lstrip(_MARKUP)) in self._numbers:
             return [self._numbers[start]]
         fitting = {number for name, number in self._numbers.items() if name.startswith(start)}
-        return [] if start in _WORDS else sorted(fitting)
+        return [] if start in _COMMON else sorted(fitting)
 
     def shares(self, reply: Reply) -> np.ndarray:
         """They add up to 1, or are all 0 if no L1 is named. In plain text, the named L1 has it all.

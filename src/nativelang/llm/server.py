@@ -13,8 +13,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from nativelang.core.errors import InputError
 from nativelang.core.extras import naming_extras
 from nativelang.core.progress import log
-from nativelang.llm import dialects
-from nativelang.llm.dialects import Messages, Reply
+from nativelang.llm.dialects import WORDS, Messages, Reply, find, meaning, read_reply, request
 from nativelang.storage.cache import remove_expired
 from nativelang.storage.resuming import digest
 
@@ -104,24 +103,25 @@ class Server:
         retries = 0
         while True:
             lacks = self._unsupported | (set() if system else {"system"})
-            body = dialects.request(messages, tokens, self._fields | fields | {"model": self.name}, lacks)
+            body = request(messages, tokens, self._fields | fields | {"model": self.name}, lacks)
             try:
-                reply = dialects.reply(json.loads(post(body=body)))
+                reply = read_reply(json.loads(post(body=body)))
                 self.count(requests=1, prompt=reply.read, reply=reply.written, uncounted=int(not reply.read))
                 return reply
             except openai.APIStatusError as error:
                 said = f"HTTP {error.status_code}: {error.response.text}"
-                if end := dialects.end_of(said):
+                if end := meaning("ends", said):
                     return Reply(end=end)
-                if part := dialects.unsupported_part(said, lacks):
+                if find(WORDS["objection"], said) and (part := meaning("parts", said, but=lacks)):
                     self._unsupported.add(part)
                     continue
-                wait = dialects.seconds_to_wait(said, error.response.headers.get("retry-after"), retries)
                 shown = " ".join(self._secret.sub("***", said).split())[:400]
-                if self._used.total() and dialects.find(dialects.WORDS["about_text"], said):
+                if self._used.total() and find(WORDS["about_text"], said):
                     self.say_once(f"{self.name} did not accept a text ({shown}).")
                     return Reply(end="refused")
-                fault = f"gave no answer from {self.name} ({shown}). {dialects.remedy(said)}"
+                asked = find(WORDS["wait"], f"Retry {error.response.headers.get('retry-after')}s {said}")
+                wait = (float(asked[1]) if asked else 2**retries) if find(WORDS["busy"], said) else None
+                fault = f"gave no answer from {self.name} ({shown}). {meaning('remedies', said)}"
             except openai.APITimeoutError:
                 wait = None if retries else 0
                 fault = f"did not answer in {timeout:g} seconds. Raise timeout, or lower parallel."

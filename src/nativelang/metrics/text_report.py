@@ -7,6 +7,7 @@ from typing import Any
 
 from nativelang.core.display import printable, text_table
 from nativelang.core.documents import SYNTHETIC
+from nativelang.core.labels import measure_name
 from nativelang.metrics.score_files import ScoreTable, recorded_leaks
 
 _MOST_LISTED = 3
@@ -21,7 +22,8 @@ def with_interval(metrics: Mapping[str, Any], name: str) -> str:
 
 
 def headline(metrics: Mapping[str, Any]) -> str:
-    return f"accuracy {with_interval(metrics, 'accuracy')}, macro F1 {with_interval(metrics, 'macro_f1')}"
+    measure = metrics.get("measure", "accuracy")
+    return f"{measure} {with_interval(metrics, 'accuracy')}, macro F1 {with_interval(metrics, 'macro_f1')}"
 
 
 def masking_sentence(metrics: Mapping[str, Any]) -> str | None:
@@ -29,8 +31,9 @@ def masking_sentence(metrics: Mapping[str, Any]) -> str | None:
         return None
     how = "a model trained each way" if masking["retrained"] else "the same model"
     return (
-        f"Accuracy is {masking['accuracy_masked']:.3f} with names, places and languages masked, "
-        f"and {masking['accuracy_unmasked']:.3f} without masking ({masking['n']:,} documents, {how})."
+        f"{metrics['measure'].capitalize()} is {masking['accuracy_masked']:.3f} with names, places and "
+        f"languages masked, and {masking['accuracy_unmasked']:.3f} without masking "
+        f"({masking['n']:,} documents, {how})."
     )
 
 
@@ -42,8 +45,8 @@ def hint_sentences(metrics: Mapping[str, Any]) -> list[str]:
 
 def label_sentences(metrics: Mapping[str, Any]) -> list[str]:
     """How many texts `predict` would label, and how well."""
-    right = metrics["labelled_accuracy"]
-    how_well = "" if right is None else f", and {right:.1%} of those labels are right"
+    right, verb = metrics["labelled_accuracy"], "are right" if metrics["measure"] == "accuracy" else "agree"
+    how_well = "" if right is None else f", and {right:.1%} of those labels {verb}"
     sentences = [f"{metrics['coverage']:.1%} of the texts get a label from predict{how_well}."]
     if lacking := [(l1, row) for l1, row in metrics["labelled"].items() if l1 not in metrics["labels"]]:
         commonest = sorted(lacking, key=lambda pair: -pair[1]["n"])[:_MOST_LISTED]
@@ -56,25 +59,25 @@ def label_sentences(metrics: Mapping[str, Any]) -> list[str]:
 
 
 def text_report(metrics: Mapping[str, Any]) -> str:
-    rows = []
+    rows, measure = [], metrics["measure"]
     for label, row in metrics["per_label"].items():
         figures = (f"{row[name]:.3f}" if row["n"] else "-" for name in ("precision", "recall", "f1"))
         rows.append([label, f"{row['n']:,}", *figures])
     lines = text_table(["L1", "documents", "precision", "recall", "F1"], rows, "lrrrr").splitlines()
     authors = f" by {metrics['authors']:,} authors" if metrics["authors"] else ""
     lines += ["", f"{metrics['n']:,} documents{authors}, with 95% intervals:", headline(metrics)]
-    member = "    member {name}: accuracy {accuracy:.3f}, macro F1 {macro_f1:.3f}"
-    lines += [member.format(**row) for row in metrics.get("members") or []]
+    member = "    member {name}: {measure} {accuracy:.3f}, macro F1 {macro_f1:.3f}"
+    lines += [member.format(**row, measure=measure) for row in metrics.get("members") or []]
     if metrics["roc_auc"] is not None:
         lines.append(f"ROC area {with_interval(metrics, 'roc_auc')}")
     lines.append(
-        f"majority baseline {metrics['majority']:.3f}, the accuracy of always giving the commonest label"
+        f"majority baseline {metrics['majority']:.3f}, the {measure} of always giving the commonest label"
     )
     near = {f"top-{k}": row for k, row in metrics["top_k"].items()} | {"family": metrics["families"]}
-    if shown := [f"{name} accuracy {row['accuracy']:.3f}" for name, row in near.items() if row]:
+    if shown := [f"{name} {measure} {row['accuracy']:.3f}" for name, row in near.items() if row]:
         lines.append(", ".join(shown))
     if (pieces := metrics["per_piece"]) and pieces["n"] != metrics["n"]:
-        lines.append(f"accuracy per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
+        lines.append(f"{measure} per piece {pieces['accuracy']:.3f}, on {pieces['n']:,} pieces")
     calibration = "mean confidence {confidence:.3f}, calibration error {calibration_error:.3f}"
     lines += [calibration.format(**metrics), *label_sentences(metrics)]
     if metrics["unfamiliar"] is not None:
@@ -132,6 +135,8 @@ def _data_warnings(table: ScoreTable) -> Iterator[str]:
         yield f"Documents of L1s that the model does not know are left out of the figures: {listed}."
     if SYNTHETIC.intersection(table.column("corpus")):
         yield "The texts are synthetic. These figures say nothing about real learners."
+    if measure_name(table.column("corpus")) == "agreement":
+        yield "The labels are model-labelled, so these figures show only agreement with that model."
 
 
 def leak_warnings(table: ScoreTable) -> Iterator[str]:
