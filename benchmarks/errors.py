@@ -9,9 +9,8 @@ import numpy as np
 
 from nativelang.analysis.error_annotations import read_annotated
 from nativelang.analysis.error_profiles import find_profiles
-from nativelang.analysis.writers import MarkerOptions
-from nativelang.cli.analysis import contrast_options
-from nativelang.cli.flags import add_data_flags, add_options
+from nativelang.analysis.options import MarkerOptions
+from nativelang.cli.flags import add_data_flags, add_options, data_options, read_options
 from nativelang.core.documents import column
 
 
@@ -22,8 +21,7 @@ def main() -> None:
     add_options(parser, MarkerOptions)
     add_data_flags(parser)
     args, chance = parser.parse_args(), np.random.default_rng(0)
-    options, reading = contrast_options(args)
-    annotated = read_annotated(args.data, reading)
+    options, annotated = read_options(args, MarkerOptions), read_annotated(args.data, data_options(args))
     labels, unlabelled = column(annotated.documents, "label"), annotated.documents.remove_columns("label")
     discoveries, covered = [], []
     for _ in range(args.shuffles):

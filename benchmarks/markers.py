@@ -4,14 +4,16 @@ python benchmarks/markers.py fce:PATH --min-authors 60 [--shuffles 20]
 """
 
 import argparse
+from collections import Counter
 
 import numpy as np
 
+from nativelang.analysis.context import with_all_columns
 from nativelang.analysis.marker_features import FeatureFinder, language_of
-from nativelang.analysis.markers import count_features
-from nativelang.analysis.statistics import q_values, rank_tests
-from nativelang.analysis.writers import MarkerOptions, contrast_writers, rates_of
+from nativelang.analysis.options import MarkerOptions
+from nativelang.analysis.writers import contrast_writers, rates_of
 from nativelang.cli.flags import add_data_flags, data_options
+from nativelang.core.documents import with_column
 from nativelang.dataset_scripts.load import load_documents
 
 
@@ -23,23 +25,24 @@ def main() -> None:
     parser.add_argument("--shuffles", type=int, default=20)
     add_data_flags(parser)
     args, options = parser.parse_args(), MarkerOptions()
-    contrast = contrast_writers(load_documents([args.data], data_options(args), "cv"), options)
-    writers = contrast.writers
+    documents = load_documents([args.data], with_all_columns(data_options(args)), "cv")
+    writers = contrast_writers(documents, options).writers
     texts = [text for writer in writers for text in writer.texts.values()]
     finder = FeatureFinder(texts, language_of(texts))
-    _, rates = rates_of((count_features(writer, finder) for writer in writers), writers, options.min_writers)
-    labels, chance = np.array([writer.label for writer in writers]), np.random.default_rng(0)
-    dealings = [labels, *(chance.permutation(labels) for _ in range(args.shuffles))]
-    groups = [dealt == label for dealt in dealings for label in np.unique(labels)]
-    p, _ = rank_tests(rates, contrast.strata, groups)
-    users = rates.getnnz(axis=0)
-    true, *shuffled = (
-        int((q_values(part, users) <= options.fdr).sum()) for part in np.split(p, len(dealings))
-    )
-    print(f"{len(writers):,} writers and {rates.shape[1]:,} features; {true:,} discoveries with the true L1s")
-    print(
-        f"{np.count_nonzero(shuffled)} of {args.shuffles} shuffles gave any, and the most was {max(shuffled)}"
-    )
+    counts = (Counter(found[0] for text in one.texts.values() for found in finder(text)) for one in writers)
+    _, rates = rates_of(counts, writers, options.min_writers)
+    print(f"{len(writers):,} writers and {rates.shape[1]:,} features")
+    chance, found = np.random.default_rng(0), []
+    for _ in range(args.shuffles):
+        dealt = zip(writers, chance.permutation([writer.label for writer in writers]).tolist(), strict=True)
+        labels = {row: label for writer, label in dealt for row in writer.texts}
+        shuffled = with_column(documents, "label", [labels.get(row) for row in range(len(documents))])
+        differences = contrast_writers(shuffled, options).differences(
+            rates, ("more", "less"), lambda *_: False
+        )
+        found.append(len(list(differences)))
+        print(f"Shuffle {len(found)}: {found[-1]} marker(s)", flush=True)
+    print(f"{np.count_nonzero(found)} of {args.shuffles} shuffles gave any, and the most was {max(found)}")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import random
 
 import pytest
 from support import corpora
+from support.fixtures import write_csv
 
 from nativelang.analysis.audit import audit, audit_warnings
 from nativelang.cli.main import main
@@ -71,6 +72,15 @@ def test_a_field_that_follows_the_l1_is_a_confound(rows, field):
     found = findings(data=rows)
     assert list(found) == [f"confounded_{field}"]
     assert found[f"confounded_{field}"][1][0] == "French is 20 of 20 in special"
+
+
+def test_every_column_with_few_values_is_checked_unless_it_names_the_origin(rows, cli, tmp_path):
+    for number, row in enumerate(rows):
+        row.update(course="AB"[number % 3 == 0], number=number, home=row["label"], topic=row.pop("prompt"))
+    found = json.loads(cli("audit", write_csv(tmp_path / "a.csv", rows), "--json").out)["findings"]
+    assert [(one["kind"], one["examples"][0]) for one in found] == [
+        ("confounded_course", "French is 20 of 20 in B")
+    ]
 
 
 def test_one_prolific_writer_makes_no_confound(rows):

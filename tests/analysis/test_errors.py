@@ -10,7 +10,7 @@ from support.corpora import fce_script, write
 from support.fixtures import write_csv
 
 from nativelang.analysis.error_annotations import read_m2
-from nativelang.analysis.statistics import matched_rates
+from nativelang.analysis.statistics import Regression
 
 LABELS = ("Russian", "French", "German")
 
@@ -103,6 +103,26 @@ def test_an_error_inside_another_counts_too_and_the_licence_is_named(errors, tmp
     assert any("non-commercial" in note for [note] in about.values)
 
 
+def test_an_example_is_one_whole_sentence_with_all_its_corrections(errors, tmp_path):
+    marked = (
+        'It rained. Long before the summer holidays began, we <NS type="TV"><i>go</i><c>went</c></NS> to '
+        '<NS type="MD"><c>the</c></NS> sea<NS type="RP"><i>. Because</i><c> because</c></NS> he '
+        '<NS type="AGV"><i><NS type="S"><i>hav</i><c>have</c></NS></i><c>has</c></NS> a boat. It sank.'
+    )
+    for number in range(12):
+        script = fce_script(f"TR{number}*0100*2000*01", LABELS[number % 2], marked, f"Pupil {number}.")
+        write(tmp_path / "in" / "0100_2000_6" / f"doc{number}.xml", script)
+    found = errors(f"fce:{tmp_path / 'in'}")
+    for code in ("TV", "MD", "RP", "AGV", "S"):
+        [example] = found["French", code]["examples"]
+        assert "".join(corrected for _, corrected, _ in example["parts"]) == (
+            "Long before the summer holidays began, we went to the sea because he has a boat."
+        )
+        assert sum(is_example for _, _, is_example in example["parts"]) == 1
+    page = (tmp_path / "out" / "errors.html").read_text("utf-8")
+    assert "wrong tense" in page.partition("Their commonest errors")[2]
+
+
 @pytest.mark.parametrize("header", ["Level", "Course"])
 def test_an_l1_is_not_blamed_for_its_writers_level(errors, tmp_path, header):
     people = []
@@ -113,16 +133,18 @@ def test_an_l1_is_not_blamed_for_its_writers_level(errors, tmp_path, header):
         people.append((number, LABELS[number % 3], 5 if weak else 1, (header, cell)))
     folder = write_m2(tmp_path / "in", people)
     if header == "Course":
-        assert errors(folder)["Russian", "M:DET"]["direction"] == "more"
+        assert errors(folder, "--ignore", "Course")["Russian", "M:DET"]["direction"] == "more"
         assert "no proficiency" in (tmp_path / "out" / "errors.html").read_text("utf-8")
-    row = errors(folder, *(["--within", "Course"] if header == "Course" else []))["Russian", "M:DET"]
+    row = errors(folder)["Russian", "M:DET"]
+    assert row["raw"]["ratio_interval"][0] > 1.5
     assert row["direction"] is None and row["ratio"] == pytest.approx(1, abs=0.1)
 
 
 def test_text_stays_text_and_a_result_is_not_replaced_unasked(errors, cli, tmp_path):
     errors(write_m2(tmp_path / "in", writers()))
     page = (tmp_path / "out" / "errors.html").read_text("utf-8")
-    assert "I saw <ins>a</ins>=&lt;b&gt;dog" in page and "<del>go</del><ins>goes</ins>" in page
+    assert "<ins>a</ins></span> =&lt;b&gt;dog" in page and "<del>go</del><ins>goes</ins>" in page
+    assert "M:DET" not in page
     again = cli("errors", tmp_path / "in", "--out", tmp_path / "out")
     assert again.code == 2 and "--overwrite" in again.err
 
@@ -156,7 +178,13 @@ def test_the_intervals_hold_the_true_rate_and_ratio_95_times_in_100():
     chance, members = np.random.default_rng(0), np.arange(300) < 60
     strata = (chance.random(300) < np.where(members, 0.8, 0.3)).astype(int)
     means = (2 + 4 * strata) * np.where(members, 1.5, 1)
-    rates = chance.poisson(means[:, None] * chance.gamma(2, 0.5, (300, 2000))).astype(float)
-    rate, other_rate, rate_factor, ratio_factor = matched_rates(rates, strata, members)
-    assert 0.93 < np.mean(abs(np.log(rate / means[members].mean())) < np.log(rate_factor)) < 0.98
-    assert 0.93 < np.mean(abs(np.log(rate / other_rate / 1.5)) < np.log(ratio_factor)) < 0.97
+    rates = chance.poisson(means * chance.gamma(2, 0.5, (1000, 300))).astype(float)
+    regression = Regression(np.eye(2)[strata], members, ~members)
+    low, high = np.transpose([regression.compare(one).ratio_interval for one in rates])
+    assert 0.93 < np.mean((low < 1.5) & (high > 1.5)) < 0.97
+    raw = Regression(np.ones((300, 1)), members, ~members)
+    low, high = np.transpose([raw.compare(one).rate_interval for one in rates])
+    assert 0.93 < np.mean((low < means[members].mean()) & (high > means[members].mean())) < 0.98
+    no_effect = chance.poisson((2 + 4 * strata), (1000, 300)).astype(float)
+    low, high = np.transpose([regression.compare(one).effect_interval for one in no_effect])
+    assert 0.93 < np.mean((low < 0) & (high > 0)) < 0.97

@@ -3,20 +3,22 @@
 import json
 import random
 import re
+import zlib
 from dataclasses import astuple
 from itertools import combinations
 
 import numpy as np
 import openpyxl
 import pytest
+from scipy.sparse import csc_matrix
 from scipy.stats import hypergeom
 from support.fixtures import write_csv
 
 from nativelang import InputError
 from nativelang.analysis.marker_features import FeatureFinder, Speller
 from nativelang.analysis.markers import find_markers
-from nativelang.analysis.statistics import RankTest
-from nativelang.analysis.writers import MarkerOptions
+from nativelang.analysis.options import MarkerOptions
+from nativelang.analysis.statistics import Regression, rank_tests
 from nativelang.core.documents import from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 
@@ -32,7 +34,7 @@ def changed(rows, label, change):
 
 
 def markers(rows, **options):
-    return find_markers(from_rows(rows), MarkerOptions(**options))
+    return find_markers(from_rows(rows), MarkerOptions(**options))[0]
 
 
 def found(rows, **options):
@@ -47,13 +49,14 @@ def test_a_planted_omission_of_articles_is_found_with_its_figures():
     all_found = found(rows)
     assert all_found["Polish", "[articles]"].direction == "underuse"
     marker = all_found["Polish", "the"]
+    assert marker.ratio_interval[0] < marker.ratio < marker.ratio_interval[1] < 1
     own, others = (
         np.array([1000 * row["text"].split().count("the") / len(row["text"].split()) for row in rows])[side]
         for side in (np.arange(60) % 3 == 2, np.arange(60) % 3 != 2)
     )
     assert (marker.kind, marker.direction) == ("grammar", "underuse") and marker.q < 0.01
-    assert (marker.rate, marker.other_rate) == pytest.approx((own.mean(), others.mean()))
-    assert marker.effect == pytest.approx(np.sign(own[:, None] - others).mean())
+    assert (marker.raw.rate, marker.raw.other_rate) == pytest.approx((own.mean(), others.mean()))
+    assert marker.raw.effect == pytest.approx(np.sign(own[:, None] - others).mean())
     assert (marker.writers, marker.other_writers) == (np.count_nonzero(own), np.count_nonzero(others))
     texts = {row["id"]: row["text"] for row in rows}
     assert len({example.id for example in marker.examples}) == 3
@@ -121,15 +124,99 @@ def test_writing_more_is_no_marker():
     assert not found([row | {"id": str(n), "author": str(n), "corpus": "c"} for n, row in enumerate(rows)])
 
 
-def test_within_prompt_removes_what_the_prompt_explains():
-    rows = alike(writers=30)
+def in_courses(column="course", writers=30):
+    """Most Greeks, and a few of the others, take a course whose task calls for certain words."""
+    rows = alike(writers)
     for number, row in enumerate(rows):
         asked = (number % 30 < 24) == (row["label"] == "Greek")
-        row.update(prompt=str(asked), text=row["text"] + " She did it herself." * asked)
-    assert ("Greek", "herself") in found(rows)
-    assert not found(rows, within=["prompt"])
+        row.update({column: ["Law", "Art"][asked], "text": row["text"] + " She did it herself." * asked})
+    return rows
+
+
+@pytest.fixture
+def run(cli, tmp_path):
+    def stored(rows, *flags):
+        table, out = write_csv(tmp_path / "essays.csv", rows), tmp_path / "out"
+        outcome = cli("markers", table, "--out", out, "--overwrite", *flags)
+        assert outcome.code == 0, outcome.err
+        result = json.loads((out / "markers.json").read_text("utf-8"))
+        return result | {"found": {(one["label"], one["feature"]): one for one in result["found"]}}
+
+    return stored
+
+
+def test_what_the_prompt_explains_is_no_marker():
+    rows = in_courses("prompt")
+    assert not found(rows)
+    assert ("Greek", "herself") in found(rows, ignore=["prompt"])
     with pytest.raises(InputError, match="gives no domain"):
         found(rows, within=["domain"])
+
+
+def test_a_course_is_not_mistaken_for_an_l1_and_a_true_marker_survives(run):
+    origins = {"Dutch": "Netherlands", "Greek": "Greece", "Polish": "Poland"}
+    rows = changed(
+        in_courses("Course"), "Greek", lambda text: text + " Whilst." * (1 + 2 * ("herself" in text))
+    )
+    for number, row in enumerate(rows):
+        row.update(country=origins[row["label"]], room=number // 3 % 2, text=row["text"] + " Whilst.")
+    result = run(rows)
+    assert result["adjusted_for"] == ["Course"] and "goes with Course" in result["warnings"][0]
+    assert not [name for _, name in result["found"] if "herself" in name]
+    assert result["found"]["Greek", "whilst"]["direction"] == "overuse"
+    ignoring = run(rows, "--ignore", "course", "--within", "Room")
+    assert ignoring["adjusted_for"] == ["room"] and ("Greek", "herself") in ignoring["found"]
+
+
+def test_an_l1_that_has_a_course_to_itself_is_said_to_be_untestable(run):
+    rows = changed(alike(), "Greek", lambda text: text + " She did it herself.")
+    result = run([row | {"course": "Art" * (row["label"] == "Greek")} for row in rows])
+    assert not result["found"] and list(result["writers"]) == ["Dutch", "Polish"]
+    assert re.search("Greek writers .* course .* could not be tested", result["warnings"][-1])
+
+
+def test_writers_who_take_several_courses_are_adjusted_for_each():
+    chance, rows = random.Random(0), []
+    for number, row in enumerate(synthetic_rows(writers=120, texts=3, sentences=4, labels=["none"])):
+        greek = zlib.crc32(row["author"].encode()) % 2
+        asked = chance.random() < (0.6 if greek else 0.15)
+        text = f"{row['text']} {number}" + " She did it herself." * asked
+        rows.append(row | {"label": ["Dutch", "Greek"][greek], "domain": str(asked), "text": text})
+    assert not found(rows) and ("Greek", "herself") in found(rows, ignore=["domain"])
+
+
+def test_a_reference_group_keeps_one_l1s_omission_from_being_anothers_overuse():
+    rows = changed(alike(40), "Polish", lambda text: text.replace(" the ", " "))
+    assert found(rows)["Greek", "the"].direction == "overuse"
+    result = markers(rows, reference=["nl"])
+    assert result.others == {"Greek": {"Dutch": 40}, "Polish": {"Dutch": 40}}
+    assert {marker.label for marker in result.found} == {"Polish"}
+    with pytest.raises(InputError, match="Did you mean 'Dutch'"):
+        markers(rows, reference=["Duch"])
+
+
+def test_own_patterns_are_tested_and_every_line_is_given(run, tmp_path):
+    rows = changed(
+        alike(),
+        "Greek",
+        lambda text: f"It depends of us. {text} We depend of course on it, and depend of <b>.",
+    )
+    patterns = [
+        ("Greek,Polish,Thai", r"\bdepends? of\b", "error", "it depends of you", "A calque.", "", "of course"),
+        ("Dutch", "zebra", "overuse"),
+    ]
+    (tmp_path / "own.tsv").write_text("\n".join(map("\t".join, patterns)), "utf-8")
+    result = run(rows, "--patterns", tmp_path / "own.tsv")
+    marker = result["found"]["Greek", r"\bdepends? of\b unless of course"]
+    assert (marker["kind"], marker["direction"], marker["writers"]) == ("pattern", "overuse", 20)
+    assert [(one["label"], one["writers"]) for one in result["patterns"]] == [("Greek", 20), ("Polish", 0)]
+    assert "match no text: zebra" in result["warnings"][0] and "not tested: Thai" in result["warnings"][1]
+    kinds = [one["kind"] for (label, _), one in result["found"].items() if label == "Greek"]
+    assert list(dict.fromkeys(kinds)) == ["pattern", "grammar", "punctuation", "topic"]
+    lines = (tmp_path / "out" / marker["concordance"]).read_text("utf-8")
+    assert (lines.count("<b>depends of</b>"), lines.count("<b>depend of</b> &lt;b&gt;")) == (20, 20)
+    assert "A calque." in (tmp_path / "out" / "markers.html").read_text("utf-8")
+    assert not run(alike(5))["found"] and not list((tmp_path / "out" / "concordances").iterdir())
 
 
 def test_small_l1s_missing_authors_and_other_languages_are_warned_of():
@@ -140,17 +227,6 @@ def test_small_l1s_missing_authors_and_other_languages_are_warned_of():
         assert part in warning
     with pytest.raises(InputError, match="lower --min-writers"):
         markers(alike(2))
-
-
-def test_any_column_can_be_controlled_for(cli, tmp_path):
-    rows = alike(writers=30)
-    for number, row in enumerate(rows):
-        asked = (number % 30 < 24) == (row["label"] == "Greek")
-        row.update(Course=str(asked), text=row["text"] + " She did it herself." * asked)
-    table, out = write_csv(tmp_path / "essays.csv", rows), tmp_path / "markers"
-    assert "Greek: 0 marker" in cli("markers", table, "--within", "Course", "--out", out).out
-    assert "matched on amount of text and Course" in (out / "markers.html").read_text("utf-8")
-    assert "Greek: 0 marker" not in cli("markers", table, "--out", out, "--overwrite").out
 
 
 def test_another_languages_function_words_are_grammar_and_its_spelling_is_not_tested(cli, tmp_path):
@@ -183,19 +259,33 @@ def test_an_elided_word_is_a_function_word():
     assert names >= {("grammar", "l'"), ("grammar", "c'est"), ("topic", "homme")}
 
 
+def p_value(rates, members):
+    return rank_tests(csc_matrix(rates), [Regression(np.ones((len(members), 1)), members, ~members)])[0, 0]
+
+
 @pytest.mark.parametrize(("users", "inside"), [(5, 3), (5, 5), (12, 6), (100, 20)])
 def test_p_values_of_rare_features_are_near_the_exact_ones(users, inside):
     members, rates = np.arange(1000) < 50, np.zeros((1000, 1))
     rates[50 - inside : 50 - inside + users] = 1
-    [p], _ = RankTest(rates, np.zeros(1000, dtype=int))(members)
+    p = p_value(rates, members)
     exact = hypergeom.sf(inside - 1, 1000, users, 50)
     assert exact < p < 10 * exact
 
 
 def test_a_tiny_sample_is_not_surer_than_its_permutations_allow():
-    test = RankTest(np.arange(10.0)[:, None], np.zeros(10, dtype=int))
-    p = np.array([test(np.isin(range(10), chosen))[0][0] for chosen in combinations(range(10), 5)])
-    assert all(np.mean(p <= level) <= level for level in (0.002, 0.01, 0.05)) and p.min() < 0.05
+    sides = [np.isin(range(8), chosen) for chosen in combinations(range(8), 4)]
+    p = np.array([p_value(np.arange(8.0)[:, None], members) for members in sides])
+    assert all(np.mean(p <= level) <= level for level in (0.01, 0.05, 0.1)) and p.min() < 0.1
+
+
+def test_p_values_hold_where_two_columns_cause_the_differences():
+    chance = np.random.default_rng(0)
+    course, level = chance.integers(8, size=400), chance.integers(3, size=400)
+    members = chance.random(400) < 0.03 + 0.5 * (course < 2) + 0.1 * level
+    means = chance.gamma(0.5, 0.3, (8, 3000))[course] * (1 + level[:, None])
+    regression = Regression(np.hstack([np.eye(8)[course], np.eye(3)[level]]), members, ~members)
+    [p] = rank_tests(csc_matrix(chance.poisson(means)), [regression])
+    assert 0.01 < np.mean(p < 0.05) < 0.06 and np.mean(p < 0.002) < 0.004
 
 
 def test_slips_are_named():

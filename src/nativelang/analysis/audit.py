@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import random_table
-from scipy.stats.contingency import chi2_contingency, crosstab, expected_freq
 
 from nativelang.analysis.audit_labels import FAULTS, LabelCheck, judge_labels
+from nativelang.analysis.context import Context, association, context_columns, with_all_columns
 from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
 from nativelang.core.labels import COUNTRIES, LANGUAGES
 from nativelang.core.progress import track
@@ -29,7 +28,6 @@ from nativelang.splits.copies import FINE, find_copies
 from nativelang.splits.protocols import SIDES, WHOLE
 
 _NOTABLE = 0.15  # Cramér's V
-_SHUFFLES = 200
 _EMPTY = text_key("")
 _EXAMPLES = 5
 _FEW_AUTHORS = 10
@@ -163,39 +161,22 @@ def _authors(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
     yield from _found("authors_with_two_labels", mixed, "author(s) have two or more L1s.")
 
 
-def _cramers_v(table: np.ndarray) -> float:
-    """With Bergsma's correction, without which any table with many prompts would look confounded."""
-    total, sizes = table.sum(), np.array(table.shape)
-    phi_squared = chi2_contingency(table, correction=False).statistic / total
-    excess = max(0.0, phi_squared - np.prod(sizes - 1) / (total - 1))
-    return float(excess / (min(sizes - (sizes - 1) ** 2 / (total - 1)) - 1)) ** 0.5
-
-
-def _confound(rows: list[_Row], field: str, cells: list[str | None]) -> Iterator[Finding]:
+def _confounds(rows: list[_Row], columns: list[Context]) -> Iterator[Finding]:
     # One text per writer, drawn by its digest: a writer's texts are not independent evidence.
-    known = sorted(
-        (row.key, row.author or "", row.label, value)
-        for row, value in zip(rows, cells, strict=True)
-        if row.label and value
-    )
-    pairs = {author or key: (label, value) for key, author, label, value in known}.values()
-    (labels, values), table = crosstab([label for label, _ in pairs], [value for _, value in pairs])
-    if min(table.shape) < 2 or max(table.shape) >= len(pairs) or (strength := _cramers_v(table)) < _NOTABLE:
-        return
-    # Shuffling, because the chi-square test raises false alarms where L1s or prompts are rare.
-    shuffled = random_table(table.sum(axis=1), table.sum(axis=0), seed=0)
-    if any(_cramers_v(shuffled.rvs()) > strength - 1e-9 for _ in range(_SHUFFLES)):
-        return
-    expected = expected_freq(table)
-    residuals = (table - expected) / np.sqrt(expected + 1)
-    worst = sorted(zip(*table.nonzero(), strict=True), key=lambda cell: -residuals[cell])[:3]
-    yield Finding(
-        f"confounded_{field}",
-        len(pairs),
-        f"L1 is confounded with {field} (Cramér's V {strength:.2f} over {len(pairs):,} writers), "
-        f"so a model may learn the {field} instead.",
-        tuple(f"{labels[i]} is {table[i, j]} of {table[:, j].sum()} in {values[j]}" for i, j in worst),
-    )
+    order = sorted(range(len(rows)), key=lambda at: (rows[at].key, rows[at].author or ""))
+    writers = len({row.author or row.key for row in rows})
+    for one in columns:
+        if one.name not in CONTEXT_FIELDS and (not one.has_few_values(writers) or one.names_origins):
+            continue
+        cells = ((rows[at], one.cells[at]) for at in order)
+        pairs = {row.author or row.key: (row.label, cell) for row, cell in cells if row.label and cell}
+        found = association(list(pairs.values()))
+        if found.strength >= _NOTABLE and not found.chance:
+            message = (
+                f"L1 is confounded with {one.name} (Cramér's V {found.strength:.2f} over {len(pairs):,} "
+                f"writers), so a model may learn the {one.name} instead."
+            )
+            yield Finding(f"confounded_{one.name}", len(pairs), message, found.examples)
 
 
 @cache
@@ -248,7 +229,7 @@ def audit(parts: Mapping[str, Documents], files: Mapping[str, Counter[str]] | No
         *_near_copies(rows, [trace for documents in parts.values() for trace in FINE.traces(documents)]),
         *_authors(rows, list(parts)),
         *_odd_labels(checks),
-        *(found for field in CONTEXT_FIELDS for found in _confound(rows, field, cells(field))),
+        *_confounds(rows, context_columns(parts.values())),
         *_mentions(rows, texts("Finding places")),
         *_gaps(rows),
     ]
@@ -308,7 +289,7 @@ def audit_data(sources: Sequence[str], options: DataOptions) -> Audit:
     options = replace(options, min_words=0) if options.min_words == 1 else options
     # Texts are compared as they were delivered, unless the user names a preset that changes more.
     options = replace(options, cleaning="none") if options.cleaning == "default" else options
-    prepared = prepare(files, options, labelled=False)
+    prepared = prepare(files, with_all_columns(options), labelled=False)
     asked, parts = asked_splits(options), {}
     for number, name in enumerate(names):
         for split, side in {"": WHOLE, **SIDES}.items():

@@ -2,10 +2,10 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from nativelang.core.display import printable
+from nativelang.core.display import printable, render
 from nativelang.core.labels import LANGUAGE_OF, NATIVE, NON_NATIVE, find_country, languages_in, varieties
 from nativelang.dataset_scripts.prepare.labelling import DROP, KEEP, OTHERS
 from nativelang.dataset_scripts.prepare.steps import listed
@@ -18,11 +18,6 @@ FAULTS = {
     "similar_labels": "look like a language's name or its country's.",
 }
 _MOST_COMPARED = 200  # a column of ids has thousands, and none is worth a search
-
-_HEADING = f"""\
-# Rules for labels. Edit them, and give this file to any command as --merge-labels FILE.
-# Each line is OLD = NEW, where NEW is another label, {KEEP} or {DROP}. The rules below are only proposals.
-"""
 
 
 @dataclass(frozen=True)
@@ -59,15 +54,7 @@ def judge_labels(files: Mapping[str, Counter[str]]) -> list[LabelCheck]:
     return [LabelCheck(label, files[label], *judge(label, place)) for place, label in enumerate(labels)]
 
 
-def rule_lines(checks: list[LabelCheck]) -> Iterator[str]:
-    """The lines of a file that --merge-labels reads."""
-    yield _HEADING
-    for fault, words in (FAULTS | {None: "have no fault."}).items():
-        if group := [check for check in checks if check.fault == fault]:
-            yield f"## These labels {words}"
-            for check in group:
-                yield f"# {check.files.total():,} text(s) in {listed(check.files, 3)}"
-                # The indent keeps a label such as "#2" from being a comment.
-                yield f"  {printable(check.label)} = {check.becomes}"
-            yield ""
-    yield f"## Every label that is not listed above.\n  {OTHERS} = {KEEP}"
+def label_rules(checks: list[LabelCheck]) -> str:
+    """The content of a file that --merge-labels reads."""
+    words = {"KEEP": KEEP, "DROP": DROP, "OTHERS": OTHERS, "faults": FAULTS | {None: "have no fault."}}
+    return render("analysis", "labels.txt.jinja", checks=checks, listed=listed, printable=printable, **words)

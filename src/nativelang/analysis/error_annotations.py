@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
+from nativelang.analysis.context import with_all_columns
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
 from nativelang.core.word_lists import read_sections
@@ -35,6 +36,11 @@ class Edit(NamedTuple):
     start: int
     end: int
     right: str | None  # None if the error was marked and not corrected
+    covered: bool = False  # whether it lies within another edit, whose correction includes its own
+
+    @property
+    def wrong(self) -> str:
+        return self.passage[self.start : self.end].rstrip()
 
 
 class Annotated(NamedTuple):
@@ -47,19 +53,21 @@ def _inline_edits(paragraph: Element) -> list[Edit]:
     """FCE marks <NS type="RT"><i>written</i><c>corrected</c></NS>, and one error may hold others."""
     spans = []
 
-    def read(element: Element, passage: str) -> str:
-        start = len(passage)
-        passage += element.text or ""
-        for child in element:
-            passage = (passage if child.tag == "c" else read(child, passage)) + (child.tail or "")
+    def read(element: Element, passage: str, covered: bool) -> str:
+        start, right = len(passage), None
         if code := element.tag == "NS" and element.get("type"):
             correction, removal = element.find("c"), "" if code.startswith("U") else None
             right = removal if correction is None else text_without(correction, ["i"])
-            spans.append((code, start, len(passage), right))
+        passage += element.text or ""
+        for child in element:
+            passage = passage if child.tag == "c" else read(child, passage, covered or right is not None)
+            passage += child.tail or ""
+        if code:
+            spans.append((code, start, len(passage), right, covered))
         return passage
 
-    passage = read(paragraph, "")
-    return [Edit(code, passage, start, end, right) for code, start, end, right in spans]
+    passage = read(paragraph, "", False)
+    return [Edit(code, passage, *rest) for code, *rest in spans]
 
 
 def _xml_answers(file: Path) -> Iterator[tuple[str, list[Edit]]]:
@@ -175,7 +183,7 @@ def read_annotated(data: Sequence[str], options: DataOptions) -> Annotated:
             raise InputError(
                 f"--{name.replace('_', '-')} would part the texts from their errors. Leave it out."
             )
-    options = replace(options, split=options.split or "all")
+    options = with_all_columns(replace(options, split=options.split or "all"))
     places = [locate(source) for source in data]
     if [place.corpus and place.corpus.name for place in places] == ["fce"]:
         return _read_fce(data[0], options)

@@ -11,29 +11,14 @@ from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
 from nativelang.core.labels import LANGUAGES
+from nativelang.core.word_lists import read_list
 from nativelang.text.english import TREEBANK_TOKEN, dictionary, function_words, parts_of_speech
 from nativelang.text.language import COMMON_WORDS
 
-Kind = Literal["grammar", "spelling", "punctuation", "topic"]
+Kind = Literal["pattern", "grammar", "spelling", "punctuation", "topic"]
 _Role = Literal["function", "content", "name", "misspelt", "mark", "number"]
 
-_CLOSED_CLASSES = {
-    "articles": "a an the",
-    "demonstratives": "this these those",
-    "possessives": "my your his its our their",
-    "subject pronouns": "I he she we they",
-    "reflexives": "myself yourself himself herself itself ourselves yourselves themselves",
-    "modal verbs": "can cannot could may might must shall should will would ca wo 'll",
-    "forms of be": "am is are was were be been being 'm 're",
-    "forms of have": "have has had having 've",
-    "forms of do": "do does did",
-    "negations": "not n't never no cannot",
-    "contractions": "n't 'm 're 've 'll 'd",
-    "prepositions": "about at by during for from in into of on through with without",
-    "subordinators": "although because if though unless whereas whether while",
-    "linking adverbs": "furthermore hence however indeed moreover nevertheless nonetheless therefore thus",
-    "intensifiers": "very really quite extremely absolutely totally",
-}
+_CLOSED_CLASSES = dict(line.split(": ") for line in read_list("closed_classes").splitlines())
 _CLASSES_OF = {
     word: [f"[{name}]" for name, members in _CLOSED_CLASSES.items() if word in members.split()]
     for words in _CLOSED_CLASSES.values()
@@ -97,19 +82,7 @@ _CAPITALISED = {*_DATES.split(), *map(str.lower, LANGUAGES)}
 _WORD = re.compile(r"\w+")
 _LEAST_FUNCTION_SHARE = 0.2  # a text has about a half in its own language, and under a tenth in most others
 # The lists of other languages' commonest words hold these too.
-_COMMON_CONTENT = {
-    "ahoj",
-    "bitte",
-    "ciao",
-    "cosa",
-    "gibt",
-    "goed",
-    "grazie",
-    "gusta",
-    "gut",
-    "liebe",
-    "quiero",
-}
+_COMMON_CONTENT = "ahoj bitte ciao cosa gibt goed grazie gusta gut liebe quiero"
 _ELIDING_TOKEN = re.compile(r"\b\w{1,4}'(?=\w)|\w+|\S")  # l'|homme, dell'|arte
 # What stands for a name that was taken out, or for a word that could not be read.
 PLACEHOLDER = re.compile(
@@ -152,7 +125,7 @@ def language_of(texts: Iterable[str]) -> str | None:
 
 
 def _function_words(language: str) -> frozenset[str]:
-    return function_words() if language == "English" else COMMON_WORDS[language] - _COMMON_CONTENT
+    return function_words() if language == "English" else COMMON_WORDS[language] - {*_COMMON_CONTENT.split()}
 
 
 class FeatureFinder:

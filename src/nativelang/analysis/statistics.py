@@ -1,12 +1,15 @@
-"""Tests of whether a group of writers uses features more or less than the rest. A row is a writer."""
+"""Whether a group of writers uses features more or less than others who are like them. A row is a writer."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.optimize.elementwise import find_root
 from scipy.special import betaln, expit, logit, ndtr, stdtrit
 from scipy.stats import false_discovery_control, rankdata
+from sklearn.linear_model import LogisticRegression
 
 from nativelang.core.progress import track
 
@@ -16,46 +19,108 @@ LEAST_RATIO = 1.1  # between two rates that are reported as different
 _CENTRE = 2.0
 _CELLS = 2_000_000  # writers times features that are tested at a time
 _MOST_TILT = 100.0  # stands for the saddlepoint of the highest possible sum, which has none
-_MOST_LEVELS, _MARK_BANDS = 10, 5
+_TINY = 1e-9
+
+Interval = tuple[float, float] | None  # at 95%; None where a rate is zero
 
 
-class RankTest:
-    """A rank-sum test within strata (van Elteren's), for every column of `rates` at once."""
+@dataclass
+class Comparison:
+    # Uses per 1,000 words, as the mean over writers.
+    rate: float
+    rate_interval: Interval
+    other_rate: float
+    ratio: float | None  # None if the others' rate is zero
+    ratio_interval: Interval
+    effect: float  # Cliff's delta: the chance that a member's rate is above another's, less the reverse
+    effect_interval: Interval
 
-    def __init__(self, rates: np.ndarray, strata: np.ndarray) -> None:
-        self._strata, self._sizes = strata, np.bincount(strata)
-        self._ranks = np.empty(rates.shape)
-        for stratum, size in enumerate(self._sizes):
-            rows = strata == stratum
-            self._ranks[rows] = rankdata(rates[rows], axis=0) / (size + 1) - 0.5
-        # A sum of ranks moves in steps, which are wide where many writers tie at no use at all.
-        largest = np.sort(self._ranks[strata == self._sizes.argmax()], axis=0)
-        self._steps = np.diff(largest, axis=0).max(axis=0, initial=0)
 
-    def __call__(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each feature's two-sided p-value, and its effect size.
+class Regression:
+    """Compares the `members` with the `others`, which are masks, while the `covariates` are held constant.
 
-        The latter is Cliff's delta: the chance that a member uses the feature more than another writer
-        of their stratum does, less the chance of the reverse.
-        """
-        inside = np.bincount(self._strata, members)
-        shares = (inside / self._sizes)[self._strata]
-        mixed = (shares > 0) & (shares < 1)
-        if not mixed.any():
-            return np.ones_like(self._steps), np.zeros_like(self._steps)
-        ranks, shares = self._ranks[mixed], shares[mixed]
-        sums = members[mixed] @ ranks
-        sizes = self._sizes[self._strata[mixed]]
-        deviations = np.sqrt((shares * (1 - shares) * sizes / (sizes - 1)) @ ranks**2)
-        reach = np.maximum(np.abs(sums) - self._steps / 2, 0)
-        z = reach / np.maximum(deviations, 1e-9)
+    A logistic regression gives each writer's chance of being a member. A writer weighs as much as their
+    chance of being on the other side, which gives both sides the same mean of every covariate.
+    """
+
+    def __init__(self, covariates: np.ndarray, members: np.ndarray, others: np.ndarray) -> None:
+        self._rows = members | others
+        self._inside = members[self._rows]
+        self._basis = orth(covariates[self._rows])
+        # A residual is smaller than the true deviation, the more so the fewer writers share its covariates.
+        self._inflation = np.maximum(1 - (self._basis**2).sum(axis=1), _TINY) ** -0.5
+        scaled = self._basis * len(self._basis) ** 0.5
+        model = LogisticRegression(C=1000, solver="newton-cholesky", tol=1e-7).fit(scaled, self._inside)
+        self._chances = model.predict_proba(scaled)[:, 1].clip(_TINY, 1 - _TINY)
+        weights = np.abs(self._inside - self._chances)
+        # About the number of members who have others to be compared with, if the others are many.
+        self.evidence = float(weights[self._inside].sum())
+        self._own, self._other = (weights * side / (weights @ side) for side in (self._inside, ~self._inside))
+
+    def _residuals(self, values: np.ndarray) -> np.ndarray:
+        return values - self._basis @ (self._basis.T @ values)
+
+    def p_values(self, ranks: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """For each column, a two-sided test of the members' sum of ranks, beyond the covariates' part."""
+        scores, chances = self._residuals(ranks[self._rows]), self._chances
+        sums = (self._inside - chances) @ scores
+        scores *= self._inflation[:, None]
+        reach = np.maximum(np.abs(sums) - steps / 2, 0)
+        z = reach / np.maximum(np.sqrt((chances * (1 - chances)) @ scores**2), _TINY)
         tails, far = ndtr(-z), z > _CENTRE
-        signed = ranks[:, far] * np.sign(sums[far])
-        tails[far] = _upper_tails(signed * np.sqrt(sizes / (sizes - 1))[:, None], shares, reach[far])
+        signed = scores[:, far] * np.sign(sums[far])
+        tails[far] = _upper_tails(signed, chances, reach[far] + chances @ signed)
         # With few writers, no outcome is rarer than one among all the ways to choose the members.
-        rarest = np.exp((betaln(inside + 1, self._sizes - inside + 1) + np.log(self._sizes + 1)).sum())
-        pairs = (inside * (self._sizes - inside) / (self._sizes + 1)).sum()
-        return np.minimum(2 * np.maximum(tails, rarest), 1), 2 * sums / pairs
+        rarest = np.exp(betaln(self._inside.sum() + 1, (~self._inside).sum() + 1)) * (len(chances) + 1)
+        return np.minimum(2 * np.maximum(tails, rarest), 1)
+
+    def _margin(self, deviations: np.ndarray) -> float:
+        """Half the width of an interval, from each writer's deviation from their own side's mean."""
+        writers = 1 / max(self._own @ self._own, self._other @ self._other)
+        spread = np.linalg.norm((self._own + self._other) * deviations * self._inflation)
+        return float(stdtrit(max(writers - 1, 1), 0.975) * spread)
+
+    def _around(self, value: float, deviations: np.ndarray) -> Interval:
+        """The interval of a rate or a ratio, by the delta method on its logarithm."""
+        factor = float(np.exp(min(self._margin(deviations), 100)))
+        return value / factor, value * factor
+
+    def compare(self, rates: np.ndarray) -> Comparison:
+        rates, inside = rates[self._rows], self._inside
+        rate, other_rate = float(self._own @ rates), float(self._other @ rates)
+        relative = rates / np.maximum(np.where(inside, rate, other_rate), 1e-300) - 1
+        ratio = rate / other_rate if other_rate else None
+        leads = np.where(inside, _leads(rates, self._other), _leads(rates, self._own))
+        effect = float(self._own @ leads)
+        margin = self._margin(self._residuals(leads - np.where(inside, effect, -effect)))
+        return Comparison(
+            rate=rate,
+            rate_interval=self._around(rate, relative * inside) if rate else None,
+            other_rate=other_rate,
+            ratio=ratio,
+            ratio_interval=self._around(ratio, self._residuals(relative)) if ratio else None,
+            effect=effect,
+            effect_interval=(max(effect - margin, -1.0), min(effect + margin, 1.0)),
+        )
+
+    def is_sizeable(self, rates: np.ndarray, effect: float) -> bool:
+        """Whether the rates differ as the ranks do, both with and without the top writer on each side."""
+        rates = rates[self._rows]
+        more, less = (self._own, self._other) if effect > 0 else (self._other, self._own)
+        return bool((_means(rates, more) > LEAST_RATIO * _means(rates, less)).all())
+
+
+def _means(rates: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted mean of all the writers, and that of all but the one who adds most to it."""
+    rest = np.arange(len(rates)) != np.argmax(weights * rates)
+    return np.array([weights @ rates, np.average(rates[rest], weights=weights[rest])])
+
+
+def _leads(rates: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each writer, the weight of those with a lower rate, less that of those with a higher one."""
+    places = np.unique(rates, return_inverse=True)[1]
+    at = np.bincount(places, weights)
+    return (2 * np.cumsum(at) - at - 1)[places]
 
 
 def _upper_tails(scores: np.ndarray, shares: np.ndarray, sums: np.ndarray) -> np.ndarray:
@@ -80,14 +145,17 @@ def _upper_tails(scores: np.ndarray, shares: np.ndarray, sums: np.ndarray) -> np
     return np.minimum(ndtr(-root - np.log(np.maximum(spread, 1e-300) / root) / root), np.exp(-(root**2) / 2))
 
 
-def rank_tests(rates: Any, strata: np.ndarray, groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The p-values and effect sizes [groups, features] of a sparse matrix of rates. A group is a mask."""
-    results = np.empty((2, len(groups), rates.shape[1]))
-    step = max(1, _CELLS // len(strata))
-    for start in track(range(0, rates.shape[1], step), "Testing"):
-        test = RankTest(rates[:, start : start + step].toarray(), strata)
-        results[:, :, start : start + step] = np.stack([*map(test, groups)], axis=1)
-    return results[0], results[1]
+def rank_tests(rates: Any, regressions: Sequence[Regression]) -> np.ndarray:
+    """The p-values [regressions, features] of a sparse matrix of rates."""
+    p = np.empty((len(regressions), rates.shape[1]))
+    width = max(1, _CELLS // rates.shape[0])
+    for start in track(range(0, rates.shape[1], width), "Testing"):
+        ranks = rankdata(rates[:, start : start + width].toarray(), axis=0) / (rates.shape[0] + 1)
+        # A sum of ranks moves in steps, which are wide where many writers tie at no use at all.
+        steps = np.diff(np.sort(ranks, axis=0), axis=0).max(axis=0)
+        for row, regression in enumerate(regressions):
+            p[row, start : start + width] = regression.p_values(ranks, steps)
+    return p
 
 
 def q_values(p: np.ndarray, users: np.ndarray) -> np.ndarray:
@@ -98,39 +166,5 @@ def q_values(p: np.ndarray, users: np.ndarray) -> np.ndarray:
     """
     if not p.size:
         return p
+    users = np.maximum(users, 1)
     return false_discovery_control(np.minimum(p * users.mean() / users, 1), axis=None).reshape(p.shape)
-
-
-def mark_bands(cells: Sequence[str | None]) -> list[Any]:
-    """Marks as five bands of about equal size. Levels, such as B1 or 4, stay as they are."""
-    try:
-        marks = {cell: float(cell.replace(",", ".")) for cell in cells if cell}
-    except ValueError:
-        return list(cells)
-    if len(marks) <= _MOST_LEVELS:
-        return list(cells)
-    edges = np.quantile([marks[cell] for cell in cells if cell], np.arange(1, _MARK_BANDS) / _MARK_BANDS)
-    return [cell and int(np.searchsorted(edges, marks[cell])) for cell in cells]
-
-
-def matched_rates(rates: np.ndarray, strata: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each column: the members' mean, the others' mean, and the factors within which the first and
-    its ratio to the second are known, at 95%. Two members or more must have others in their stratum.
-
-    The others are weighted so that they fill the strata as the members do. The factors come from the
-    spread between writers, by the delta method on logarithms, and are NaN where a mean is zero.
-    """
-    matched = members & np.isin(strata, strata[~members])
-    count, size = matched.sum(), strata.max() + 1
-    others, theirs = rates[~members], strata[~members]
-    outside = np.maximum(np.bincount(theirs, minlength=size), 1)
-    means = np.zeros((size, rates.shape[1]))
-    np.add.at(means, theirs, others / outside[theirs, None])
-    own, expected = rates[matched], means[strata[matched]]
-    rate, other_rate = own.mean(axis=0), expected.mean(axis=0)
-    weights = (np.bincount(strata[matched], minlength=size) / outside / count)[theirs]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        of_rate = (own / rate).var(axis=0, ddof=1) / count
-        of_ratio = (own / rate - expected / other_rate).var(axis=0, ddof=1) / count
-        of_ratio += weights**2 @ ((others - means[theirs]) / other_rate) ** 2
-    return rate, other_rate, *np.exp(stdtrit(count - 1, 0.975) * np.sqrt([of_rate, of_ratio]))
