@@ -106,7 +106,7 @@ def test_an_error_inside_another_counts_too_and_the_licence_is_named(errors, tmp
 def test_an_example_is_one_whole_sentence_with_all_its_corrections(errors, tmp_path):
     marked = (
         'It rained. Long before the summer holidays began, we <NS type="TV"><i>go</i><c>went</c></NS> to '
-        '<NS type="MD"><c>the</c></NS> sea<NS type="RP"><i>. Because</i><c> because</c></NS> he '
+        '<NS type="MD"><c>the</c></NS> sea<NS type="RP"><i>. Because</i><c>because</c></NS> he '
         '<NS type="AGV"><i><NS type="S"><i>hav</i><c>have</c></NS></i><c>has</c></NS> a boat. It sank.'
     )
     for number in range(12):
@@ -143,7 +143,7 @@ def test_an_l1_is_not_blamed_for_its_writers_level(errors, tmp_path, header):
 def test_text_stays_text_and_a_result_is_not_replaced_unasked(errors, cli, tmp_path):
     errors(write_m2(tmp_path / "in", writers()))
     page = (tmp_path / "out" / "errors.html").read_text("utf-8")
-    assert "<ins>a</ins></span> =&lt;b&gt;dog" in page and "<del>go</del><ins>goes</ins>" in page
+    assert "<ins>a </ins></span>=&lt;b&gt;dog" in page and "<del>go</del><ins>goes</ins>" in page
     assert "M:DET" not in page
     again = cli("errors", tmp_path / "in", "--out", tmp_path / "out")
     assert again.code == 2 and "--overwrite" in again.err

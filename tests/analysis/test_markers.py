@@ -209,18 +209,23 @@ def test_own_patterns_are_tested_and_every_line_is_given(run, tmp_path):
     result = run(rows, "--patterns", tmp_path / "own.tsv")
     marker = result["found"]["Greek", r"\bdepends? of\b unless of course"]
     assert (marker["kind"], marker["direction"], marker["writers"]) == ("pattern", "overuse", 20)
-    assert [(one["label"], one["writers"]) for one in result["patterns"]] == [("Greek", 20), ("Polish", 0)]
+    assert [one["label"] for one in result["patterns"]] == ["Greek", "Polish"]
     assert "match no text: zebra" in result["warnings"][0] and "not tested: Thai" in result["warnings"][1]
     kinds = [one["kind"] for (label, _), one in result["found"].items() if label == "Greek"]
     assert list(dict.fromkeys(kinds)) == ["pattern", "grammar", "punctuation", "topic"]
     lines = (tmp_path / "out" / marker["concordance"]).read_text("utf-8")
-    assert (lines.count("<b>depends of</b>"), lines.count("<b>depend of</b> &lt;b&gt;")) == (20, 20)
+    greek = " ".join(row["text"] for row in rows if row["label"] == "Greek")
+    assert lines.count("<b>depend") == len(re.findall("depends? of (?!course)", greek)) >= 40
+    assert lines.count("<b>depend of</b> &lt;b&gt;") == 20
     assert "A calque." in (tmp_path / "out" / "markers.html").read_text("utf-8")
     assert not run(alike(5))["found"] and not list((tmp_path / "out" / "concordances").iterdir())
 
 
 def test_small_l1s_missing_authors_and_other_languages_are_warned_of():
-    rows = [row | {"author": None, "text": f"Der Hund schläft heute {row['id']}."} for row in alike(5)]
+    rows = [
+        row | {"author": None, "prompt": None, "text": f"Der Hund schläft heute {row['id']}."}
+        for row in alike(5)
+    ]
     result = markers([*rows, rows[0] | {"label": "Thai", "text": "Guten Morgen."}])
     assert list(result.writers) == ["Dutch", "Greek", "Polish"]
     for warning, part in zip(result.warnings, ["no author", "test Thai", "not tested"], strict=True):

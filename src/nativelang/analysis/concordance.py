@@ -12,7 +12,7 @@ from nativelang.analysis.writers import Writer
 from nativelang.core.progress import track
 from nativelang.splits.authors import rows_by_group
 
-_CONTEXT = 45  # characters on each side of a match
+_CONTEXT = 40  # characters on each side of a match
 
 Finder = Callable[[str], Iterator[tuple[Feature, int, int]]]
 Key = tuple[str, str, str]  # an L1, and a feature's kind and name

@@ -75,6 +75,15 @@ def _sentence(edit: Edit, edits: Sequence[Edit]) -> tuple[int, int]:
     return first, min((at for at in starts if at > edit.start), default=len(text) + 2)
 
 
+def _spaced(edit: Edit) -> str | None:
+    """The correction, with a space wherever it would run into the next word or the one before."""
+    text, right = edit.passage, edit.right
+    before, after = text[edit.start - 1 : edit.start], text[edit.start + len(edit.wrong) :][:1]
+    if right and before.isalnum() and right[0].isalnum() and not edit.wrong[:1].isalnum():
+        right = f" {right}"
+    return f"{right} " if right and after.strip(" \n.,;:!?") and not edit.wrong[-1:].isalnum() else right
+
+
 def _correction(id: str, edit: Edit, beside: Sequence[Edit], writers: int) -> Correction:
     text, (first, last) = edit.passage, _sentence(edit, beside)
     edits = [one for one in beside if first <= one.start < last and not one.covered]
@@ -82,10 +91,8 @@ def _correction(id: str, edit: Edit, beside: Sequence[Edit], writers: int) -> Co
     for one in sorted(edits, key=lambda one: (one.start, one.end > one.start, -one.end)):
         if one.start >= at and (one.right is not None or one is edit):
             is_example = one is edit or (edit.covered and one.start <= edit.start and edit.end <= one.end)
-            parts += [Part(*[text[at : one.start]] * 2), Part(one.wrong, one.right, is_example)]
+            parts += [Part(*[text[at : one.start]] * 2), Part(one.wrong, _spaced(one), is_example)]
             at = one.start + len(one.wrong)
-            if not one.wrong and text[at : at + 1].strip() and not text[at - 1 : at].strip():
-                parts.append(Part(" ", " "))  # an insertion before a word
     parts.append(Part(*[text[at:last].rstrip()] * 2))
     before, after = text[first : edit.start], text[edit.start + len(edit.wrong) : last].rstrip()
     complete = all(one.right is not None for one in edits)

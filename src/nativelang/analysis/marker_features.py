@@ -11,55 +11,31 @@ from string import ascii_lowercase
 from typing import Literal, NamedTuple
 
 from nativelang.core.labels import LANGUAGES
-from nativelang.core.word_lists import read_list
+from nativelang.core.word_lists import read_sections
 from nativelang.text.english import TREEBANK_TOKEN, dictionary, function_words, parts_of_speech
 from nativelang.text.language import COMMON_WORDS
 
 Kind = Literal["pattern", "grammar", "spelling", "punctuation", "topic"]
 _Role = Literal["function", "content", "name", "misspelt", "mark", "number"]
 
-_CLOSED_CLASSES = dict(line.split(": ") for line in read_list("closed_classes").splitlines())
+_LISTS = {
+    section: {name: words.split() for name, words in re.findall(r"(.+?): (.+)", lines)}
+    for section, lines in read_sections("marker_words").items()
+}
 _CLASSES_OF = {
-    word: [f"[{name}]" for name, members in _CLOSED_CLASSES.items() if word in members.split()]
-    for words in _CLOSED_CLASSES.values()
-    for word in words.split()
+    word: [f"[{name}]" for name, members in _LISTS["closed_classes"].items() if word in members]
+    for words in _LISTS["closed_classes"].values()
+    for word in words
 }
-# The list of function words holds these as halves of contractions, which are cut elsewhere here.
-_NOT_FUNCTION = {"d", "m", "n", "s", "t", "re", "don", "won", "haven"}
-_UNCOUNTABLE = "advice baggage equipment furniture homework information knowledge luggage money scenery"
-_WRONG_PLURALS = {f"{noun}s" for noun in _UNCOUNTABLE.split()}
-_OPEN_CLASSES = {
-    "NN": "[singular noun]",
-    "NNS": "[plural noun]",
-    "JJ": "[adjective]",
-    "JJR": "[comparative]",
-    "JJS": "[superlative]",
-    "RB": "[adverb]",
-    "VB": "[plain verb]",
-    "VBP": "[plain verb]",
-    "VBZ": "[verb in -s]",
-    "VBG": "[verb in -ing]",
-    "VBD": "[past verb]",
-    "VBN": "[past verb]",
-}
+_OPEN_CLASSES = {tag: f"[{name}]" for name, tags in _LISTS["open_classes"].items() for tag in tags}
+_MARKS = {mark: f"[{name}]" for name, marks in _LISTS["marks"].items() for mark in marks}
+_WORDS = {name: frozenset(words) for name, words in _LISTS["words"].items()}
 # The tagger knows no context. These mend its commonest mistakes, as in "I hope" and "a visit".
 _RETAGGED = {
     ("[subject pronouns]", "NN"): "VB",
     ("[subject pronouns]", "NNS"): "VBZ",
     ("[modal verbs]", "NN"): "VB",
     **{(before, verb): "NN" for before in ("[articles]", "[possessives]") for verb in ("VB", "VBP")},
-}
-_MARKS = {
-    ".": "[full stop]",
-    ",": "[comma]",
-    ";": "[semicolon]",
-    ":": "[colon]",
-    "!": "[exclamation mark]",
-    "?": "[question mark]",
-    "(": "[brackets]",
-    "/": "[slash]",
-    "'": "[single quotation mark]",
-    **dict.fromkeys('"“”', "[quotation mark]"),
 }
 _PUNCTUATION = {
     "[space before a comma or full stop]": r"(?<=\w) [,.](?!\.)",
@@ -75,14 +51,9 @@ _PUNCTUATION = {
 # The patterns above say more about these marks than their bare counts would.
 _BY_PATTERN = "-–—…)"
 _SENTENCE_ENDS = ".!?"
-# March and May are words in small letters too.
-_DATES = """monday tuesday wednesday thursday friday saturday sunday
-january february april june july august september october november december"""
-_CAPITALISED = {*_DATES.split(), *map(str.lower, LANGUAGES)}
+_CAPITALISED = {*_WORDS["dates"], *map(str.lower, LANGUAGES)}
 _WORD = re.compile(r"\w+")
 _LEAST_FUNCTION_SHARE = 0.2  # a text has about a half in its own language, and under a tenth in most others
-# The lists of other languages' commonest words hold these too.
-_COMMON_CONTENT = "ahoj bitte ciao cosa gibt goed grazie gusta gut liebe quiero"
 _ELIDING_TOKEN = re.compile(r"\b\w{1,4}'(?=\w)|\w+|\S")  # l'|homme, dell'|arte
 # What stands for a name that was taken out, or for a word that could not be read.
 PLACEHOLDER = re.compile(
@@ -125,7 +96,7 @@ def language_of(texts: Iterable[str]) -> str | None:
 
 
 def _function_words(language: str) -> frozenset[str]:
-    return function_words() if language == "English" else COMMON_WORDS[language] - {*_COMMON_CONTENT.split()}
+    return function_words() if language == "English" else COMMON_WORDS[language] - _WORDS["common content"]
 
 
 class FeatureFinder:
@@ -205,7 +176,7 @@ class FeatureFinder:
                 yield Feature("spelling", f"[{slip}]")
         elif token.role in ("content", "name"):
             yield Feature("topic", word)
-            if self._english and word in _WRONG_PLURALS:
+            if self._english and word in _WORDS["wrong plurals"]:
                 yield Feature("grammar", "[uncountable noun in the plural]")
             if token.open_class:
                 yield Feature("grammar", token.open_class)
@@ -221,7 +192,9 @@ def _missing_capitals(token: _Token) -> Iterator[str]:
 
 
 def _is_function_word(word: str) -> bool:
-    return word in _CLASSES_OF or (word not in _NOT_FUNCTION and word.lstrip("'") in function_words())
+    return word in _CLASSES_OF or (
+        word not in _WORDS["not function"] and word.lstrip("'") in function_words()
+    )
 
 
 def _joined(first: str, second: str) -> str:

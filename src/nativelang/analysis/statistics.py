@@ -50,7 +50,7 @@ class Regression:
         # A residual is smaller than the true deviation, the more so the fewer writers share its covariates.
         self._inflation = np.maximum(1 - (self._basis**2).sum(axis=1), _TINY) ** -0.5
         scaled = self._basis * len(self._basis) ** 0.5
-        model = LogisticRegression(C=1000, solver="newton-cholesky", tol=1e-7).fit(scaled, self._inside)
+        model = LogisticRegression(C=1000, tol=1e-6, max_iter=1000).fit(scaled, self._inside)
         self._chances = model.predict_proba(scaled)[:, 1].clip(_TINY, 1 - _TINY)
         weights = np.abs(self._inside - self._chances)
         # About the number of members who have others to be compared with, if the others are many.
