@@ -1,9 +1,7 @@
 """How data is read, prepared and split. Each field is also a command-line flag and a recipe key."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.options import option
 from nativelang.readers import Columns
 from nativelang.text.cleaning import PRESETS
@@ -69,15 +67,3 @@ class DataOptions(SplittingOptions, PreparingOptions, ReadingOptions):
             self.encoding, prompt=self.prompt_column, proficiency=self.proficiency_column,
             domain=self.domain_column, header_row=self.header_row,
         )  # fmt: skip
-
-    def controlling_for(self, names: Sequence[str]) -> tuple["DataOptions", tuple[str, ...]]:
-        """The options that read these fields or columns, and the fields in which documents then hold them.
-
-        Columns that are no field are read into the domain.
-        """
-        columns = [name for name in names if name not in CONTEXT_FIELDS]
-        fields = tuple(dict.fromkeys("domain" if name in columns else name for name in names))
-        if not columns:
-            return self, fields
-        domain = (self.domain_column or ("domain",)) if "domain" in names else ()
-        return replace(self, domain_column=(*domain, *columns)), fields

@@ -63,17 +63,11 @@ def test_a_hub_dataset_is_read_at_its_revision_with_class_names(monkeypatch):
 def test_any_column_can_be_the_prompt_the_proficiency_or_a_thing_to_control_for(tmp_path):
     header = ("text", "L1", "topic", "unit", "band", "course", "Year")
     path = str(write_table(tmp_path / "a.csv", [header, ("Words", "de", "no", "U1", "4", "Law", "2")]))
-    named = DataOptions(prompt_column="unit", proficiency_column="band")
-    options, fields = named.controlling_for(["course", "prompt", "year"])
+    options = DataOptions(prompt_column="unit", proficiency_column="band", domain_column=("course", "year"))
     (row,) = load_documents(path, options, "cv")
-    assert (fields, row["prompt"], row["proficiency"], row["domain"]) == (
-        ("domain", "prompt"),
-        "U1",
-        "4",
-        "Law 2",
-    )
+    assert (row["prompt"], row["proficiency"], row["domain"]) == ("U1", "4", "Law 2")
     with pytest.raises(InputError, match=r"no column .cuorse.*course"):
-        load_documents(path, named.controlling_for(["cuorse"])[0], "cv")
+        load_documents(path, DataOptions(domain_column=("cuorse",)), "cv")
 
 
 def test_a_corpus_without_columns_refuses_a_named_one(tmp_path):

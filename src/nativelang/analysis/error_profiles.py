@@ -103,7 +103,8 @@ def _awkwardness(example: Correction) -> tuple:
     """A lesson needs a whole sentence of some length, with few other errors."""
     text = example.before + example.wrong + example.after
     is_fragment = not text.endswith((".", "?", "!")) or text.isupper()
-    return not example.complete, is_fragment, abs(len(text.split()) - _BEST_LENGTH) + 2 * len(example.parts)
+    changed = sum(1 + len(part.written.split()) for part in example.parts if part.written != part.corrected)
+    return not example.complete, is_fragment, abs(len(text.split()) - _BEST_LENGTH) + 3 * changed
 
 
 def _examples(marked: Sequence[Sequence[_Marked]]) -> list[Correction]:
