@@ -1,8 +1,11 @@
 """Explanations: the spans of the user's own text that speak for and against each of the likeliest L1s."""
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +46,19 @@ class Span:
     weight: float
 
 
+def layered(text: str, *layers: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    """The whole text in parts. Each comes with the item of each layer that covers it, or with None.
+
+    An item has a `start` and an `end`.
+    """
+    cuts = sorted({0, len(text), *(cut for layer in layers for one in layer for cut in (one.start, one.end))})
+    covers = [
+        {cut: one for one in layer for cut in cuts[bisect_left(cuts, one.start) : bisect_left(cuts, one.end)]}
+        for layer in layers
+    ]
+    return ((text[start:end], *(cover.get(start) for cover in covers)) for start, end in pairwise(cuts))
+
+
 @dataclass(frozen=True)
 class Evidence:
     """Why one L1 got its score, which is `baseline + rest` plus the weights of the spans."""
@@ -63,11 +79,7 @@ class Evidence:
 
     def segments(self, text: str) -> Iterator[tuple[str, float]]:
         """The whole text in order, each part with its weight. That is 0 outside the spans."""
-        done = 0
-        for span in sorted(self.spans, key=lambda span: span.start):
-            yield from ((text[done : span.start], 0.0), (span.text, span.weight))
-            done = span.end
-        yield text[done:], 0.0
+        return ((part, span.weight if span else 0.0) for part, span in layered(text, self.spans))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ takes linear time for every pattern, a user's own included.
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,9 +14,10 @@ from pathlib import Path
 import re2
 
 from nativelang.core.errors import InputError
-from nativelang.core.labels import normalise_label
+from nativelang.core.labels import languages_in, normalise_label
 from nativelang.core.word_lists import read_sections
 from nativelang.readers.streams import read_lines
+from nativelang.text.own_words import Passage
 
 SHIPPED = Path(__file__).with_name("patterns.tsv")
 COLUMNS = ("labels", "pattern", "kind", "example", "reason", "standard", "unless", "confirmed")
@@ -147,11 +148,12 @@ def find_matches(text: str, patterns: Sequence[Pattern]) -> Iterator[tuple[Patte
                 yield pattern, *_whole_words(plain, start, end)
 
 
-def find_reasons(text: str) -> list[Reason]:
+def find_reasons(text: str, set_aside: Iterable[Passage] = ()) -> list[Reason]:
     """The reasons in an English text, in the order of the text.
 
     Args:
-        text: The writer's own words.
+        text: What the writer handed in.
+        set_aside: The passages that are not the writer's own, and so give no reasons.
 
     Returns:
         A reason for each match of a shipped pattern. Several may concern the same words.
@@ -160,6 +162,9 @@ def find_reasons(text: str) -> list[Reason]:
         >>> find_reasons("It depends of the weather.")[0].text
         'depends of'
     """
+    foreign = bytearray(len(text))
+    for passage in set_aside:
+        foreign[passage.start : passage.end] = b"\1" * (passage.end - passage.start)
     reasons = [
         Reason(
             start=start,
@@ -173,5 +178,22 @@ def find_reasons(text: str) -> list[Reason]:
             confirmed=bool(pattern.confirmed),
         )
         for pattern, start, end in find_matches(text, shipped_patterns())
+        if not any(foreign[start:end])
     ]
     return sorted(reasons, key=lambda reason: (reason.start, reason.end))
+
+
+def by_pattern(reasons: Iterable[Reason]) -> list[list[Reason]]:
+    """The matches of each pattern. Errors come first, and among them those that real learners confirm."""
+    groups: dict[tuple[str, str], list[Reason]] = {}
+    for reason in sorted(reasons, key=lambda reason: (reason.kind != "error", not reason.confirmed)):
+        groups.setdefault((reason.reason, reason.example), []).append(reason)
+    return list(groups.values())
+
+
+def take_sides(reasons: Sequence[Reason], label: str) -> tuple[list[Reason], list[Reason]]:
+    """The reasons for an L1, and those against it: wordings that only other L1s are known for."""
+    names = {label, *languages_in(label)}  # the patterns know Chinese, and a model may know Mandarin
+    supporting = [reason for reason in reasons if names.intersection(reason.labels)]
+    explained = {place for reason in supporting for place in range(reason.start, reason.end)}
+    return supporting, [reason for reason in reasons if explained.isdisjoint(range(reason.start, reason.end))]

@@ -7,8 +7,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from nativelang.answers.explanation import CLAIMS, MEANINGS, Evidence, Span
-from nativelang.answers.verdict import Prediction, doubt_sentence
+from nativelang.answers.explanation import CLAIMS, MEANINGS, Span
+from nativelang.answers.verdict import Prediction, doubt_sentence, reasons_in_words
 from nativelang.core.display import printable, printable_lines
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.stream import PredictedRow
@@ -18,12 +18,15 @@ _WIDEST = 120
 # Blue and orange stay apart for colour-blind readers, and bold and underline where there is no colour.
 # These two shades also stay apart, as cyan and yellow, on a terminal with 16 colours.
 _FOR, _AGAINST = "bold grey0 on #5fd7ff", "underline grey0 on #ffd75f"
+_ASIDE = "dim italic"
 
 
-def _highlighted(text: str, evidence: Evidence) -> Text:
-    shown = Text()
-    for part, weight in evidence.segments(text):
-        shown.append(printable_lines(part), _FOR if weight > 0 else _AGAINST if weight < 0 else None)
+def _highlighted(text: str, prediction: Prediction) -> Text:
+    shown = Text(printable_lines(text))
+    for passage in prediction.set_aside or []:
+        shown.stylize(_ASIDE, passage.start, passage.end)
+    for span in prediction.explanation.evidence[0].spans if prediction.explanation else []:
+        shown.stylize(_FOR if span.weight > 0 else _AGAINST, span.start, span.end)
     return shown
 
 
@@ -45,10 +48,14 @@ def print_explanations(rows: Iterable[PredictedRow], columns: OutputColumns) -> 
         console.print(_heading(prediction, columns))
         if doubt := doubt_sentence(prediction):
             console.print(Text(printable(doubt)))
+        for side, lines in reasons_in_words(prediction).items():
+            console.print(Text(printable(f"Reasons {side}:")))
+            console.print(Padding(Text("\n".join(map(printable, lines))), (0, 0, 0, 2), expand=False))
+        if prediction.explanation or prediction.set_aside:
+            text = _highlighted(record.document["text"] or "", prediction)
+            console.print(Padding(text, (1, 0, 1, 2), expand=False))
         if prediction.explanation and prediction.probabilities:
             kind, evidence = prediction.explanation.kind, prediction.explanation.evidence
-            text = _highlighted(record.document["text"] or "", evidence[0])
-            console.print(Padding(text, (0, 0, 1, 2), expand=False))
             table = Table("", box=None, padding=(0, 1, 0, 2))
             for one in evidence:
                 heading = Text(f"{printable(one.label)} {prediction.probabilities[one.label]:.2f}")
@@ -62,4 +69,5 @@ def print_explanations(rows: Iterable[PredictedRow], columns: OutputColumns) -> 
         console.print()
     if kind:
         legend = ("Each text shows what speaks ", ("for", _FOR), " and ", ("against", _AGAINST))
-        console.print(Text.assemble(*legend, f" its likeliest L1. {MEANINGS[kind]}"))
+        aside = (" its likeliest L1, and what was ", ("set aside", _ASIDE))
+        console.print(Text.assemble(*legend, *aside, f". {MEANINGS[kind]}"))

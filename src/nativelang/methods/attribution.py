@@ -1,8 +1,8 @@
 """Each token's part in a text's raw scores, and how to estimate it by deleting tokens."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from functools import cache, cached_property
 from itertools import pairwise
@@ -14,7 +14,7 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _LETTERS = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f])+"
 _TOKEN = re.compile(rf"{_LETTERS}(?:['’]{_LETTERS})*|\S")
 _LONGEST_REPLACED = 6  # tokens that one token may stand for, as a mask does for a name
-_MOST_PAIRS = 20_000_000  # of equal tokens; past this, the commonest tokens start no match
+_ALIGNED = 50  # tokens at a time, or so, since the work grows with their square
 _LEAST_SHARED = 8  # tokens in a row, which two texts do not share by chance
 
 
@@ -47,19 +47,42 @@ class Tokens:
         return np.cumsum(steps, axis=1)[:, :-1].T
 
 
+def _shared_runs(words: list[str], others: list[str]) -> Iterator[tuple[int, int]]:
+    """Where each run of tokens starts in `words`, and where it first does in `others`, if it is there."""
+    size = min(_LEAST_SHARED, len(words))
+    places = {tuple(others[at : at + size]): at for at in range(len(others) - size, -1, -1)}
+    runs = (tuple(words[at : at + size]) for at in range(len(words) - size + 1))
+    return ((at, places[run]) for at, run in enumerate(runs) if run in places)
+
+
+def _anchors(words: list[str], others: list[str]) -> list[tuple[int, int]]:
+    """The most shared runs that are in the same order in both texts, found by patience sorting."""
+    piles: list[tuple[int, int]] = []
+    before = {}
+    for pair in _shared_runs(words, others):
+        pile = bisect_left(piles, pair[1], key=lambda top: top[1])
+        if pile == len(piles) or piles[pile][1] > pair[1]:
+            before[pair], piles[pile : pile + 1] = piles[pile - 1] if pile else None, [pair]
+    chain = piles[-1:]
+    while chain and (earlier := before[chain[-1]]):
+        chain.append(earlier)
+    return chain[::-1]
+
+
 def origins(changed: Tokens, original: Tokens) -> np.ndarray:
     """For each token of a cleaned or masked text, the span of the original that it came from."""
     ranges = np.arange(len(changed))[:, None].repeat(2, axis=1)
-    if changed.words != original.words:
-        counts = Counter(original.words)
-        crowded = sum(map(counts.__getitem__, changed.words)) > _MOST_PAIRS
-        steps = SequenceMatcher(None, changed.words, original.words, autojunk=crowded).get_opcodes()
+    new, old = ([word.casefold() for word in tokens.words] for tokens in (changed, original))
+    cuts = [] if new == old else [(0, 0), *_anchors(new, old)[::_ALIGNED], (len(new), len(old))]
+    for (new_at, old_at), (new_end, old_end) in pairwise(cuts):
+        steps = SequenceMatcher(None, new[new_at:new_end], old[old_at:old_end]).get_opcodes()
         for _, start, stop, first, end in steps:
+            rows = slice(new_at + start, new_at + stop)
             if stop - start == end - first:
-                ranges[start:stop] = np.arange(first, end)[:, None]
+                ranges[rows] = old_at + np.arange(first, end)[:, None]
             else:
                 end = min(end, first + _LONGEST_REPLACED * (stop - start))
-                ranges[start:stop] = first, max(end - 1, first)
+                ranges[rows] = old_at + first, old_at + max(end - 1, first)
     ranges = np.minimum(ranges, len(original) - 1)
     return np.column_stack([original.starts[ranges[:, 0]], original.ends[ranges[:, 1]]])
 
@@ -77,9 +100,9 @@ def share_of(part: Tokens, whole: Tokens, values: np.ndarray) -> np.ndarray:
         first = int(np.searchsorted(whole.starts, place))
         if whole.words[first : first + len(part)] == part.words:
             return values[first : first + len(part)]
-    for start, first, size in SequenceMatcher(None, part.words, whole.words).get_matching_blocks():
-        if size >= min(_LEAST_SHARED, len(part)):
-            own[start : start + size] = values[first : first + size]
+    size = min(_LEAST_SHARED, len(part))
+    for start, first in _shared_runs(part.words, whole.words):
+        own[start : start + size] = values[first : first + size]
     return own
 
 
@@ -93,7 +116,7 @@ class Attribution(NamedTuple):
     kind: Kind
 
 
-def _passages(tokens: Tokens, longest: int) -> list[int]:
+def passage_cuts(tokens: Tokens, longest: int) -> list[int]:
     """Where to cut the tokens into passages of at most `longest`, at the ends of sentences if possible."""
     cuts = [0]
     while (left := len(tokens) - cuts[-1]) > longest:
@@ -119,7 +142,7 @@ def occlusion(tokens: Tokens, score: Callable[[list[str]], np.ndarray], longest:
     only as the text's length does: it is at most that of `longest / 2 + 1` predictions.
     """
     values = []
-    for first, stop in pairwise(_passages(tokens, longest)):
+    for first, stop in pairwise(passage_cuts(tokens, longest)):
         size, offset = stop - first, tokens.starts[first]
         passage = tokens.text[offset : tokens.ends[stop - 1]]
         groups = np.array_split(np.arange(first, stop), min(size, longest // 2))

@@ -12,11 +12,12 @@ from tempfile import TemporaryFile
 from typing import IO, Any, TextIO, get_args, get_origin, get_type_hints
 
 from nativelang.answers import verdict
-from nativelang.answers.explanation import MEANINGS
-from nativelang.core.display import render, without_controls
+from nativelang.core.display import without_controls
 from nativelang.core.errors import InputError
 from nativelang.core.options import without_none
+from nativelang.core.progress import track
 from nativelang.prediction.columns import IN_WORDS, OutputColumns
+from nativelang.prediction.report import render_report
 from nativelang.prediction.stream import PredictedRow, first_rows
 from nativelang.readers.columns import HEAD_CHARACTERS
 from nativelang.storage.files import JOB_FILE, check_new_file, new_file, work_folder
@@ -106,14 +107,19 @@ def _workbook(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) 
 
 
 def _page(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
+    """A report on a single text. Several get a table, and a report each if they were explained."""
+    reporter = columns.reporter
+    assert reporter
     head, everything = first_rows(rows, MOST_TEXTS)
     if next(islice(everything, len(head), None), None):
         raise InputError(
             f"A page holds at most {MOST_TEXTS:,} texts, and {HEAD_CHARACTERS:,} characters. "
             "Give fewer, or end --out in .jsonl or .xlsx."
         )
-    values = {"rows": head, "columns": columns, "meanings": MEANINGS, "wording": verdict}
-    path.write_text(render("prediction", "predictions.html.jinja", **values), "utf-8", "replace")
+    reported = range(len(head) if len(head) == 1 or reporter.settings.explain else 0)
+    reports = [reporter.report(head, at) for at in track(reported, "Reporting")]
+    values = {"rows": head, "columns": columns, "reports": reports, "about": reporter.about(columns.notes)}
+    path.write_text(render_report("predictions.html.jinja", **values), "utf-8", "replace")
 
 
 _WRITERS: dict[str, Writer] = {

@@ -38,6 +38,7 @@ _WIDTHS = {
     "doubt": 16,
     IN_WORDS: 100,
     "label_set": 40,
+    "reasons": 80,
     "explanation": 80,
     "claimed_reasons": 80,
     "problem": 80,
