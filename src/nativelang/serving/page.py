@@ -1,11 +1,14 @@
 """The page's parts in Gradio, and what each control does."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Any
 from unittest.mock import patch
 
@@ -15,260 +18,253 @@ from gradio.utils import get_upload_folder
 
 from nativelang.core.display import render
 from nativelang.core.errors import InputError
-from nativelang.readers import Columns
-from nativelang.readers.records import Preview, preview
+from nativelang.core.progress import log
+from nativelang.readers.records import preview
 from nativelang.ready.catalog import DEFAULT, MODELS, corpus_of, is_built
 from nativelang.serving import answers, views
-from nativelang.serving.answers import CAPTIONS, DOWNLOADS, Labelled, ReadyModels, Served
+from nativelang.serving.answers import DOWNLOADS, Abandoned, Labelled, Reading, ReadyModels, Served, Tell
+from nativelang.serving.choices import CAPTIONS, POOLED, chosen_columns, offers
 from nativelang.serving.views import view
-
-NONE, EACH = "(none)", "(guess for each file)"
-_AND = "  +  "  # between first and last names; no header has two spaces in a row
-_ROWS_OFFERED = 10
-
-
-def offers(seen: Preview, paths: Sequence[Path]) -> dict[str, tuple[list[str], str]]:
-    """The entries of each drop-down that applies to these files, and the entry that is our guess."""
-    if seen.of_files:
-        return {}
-    found = {}
-    for field in ("text", "id", "author", "label"):
-        guess = _AND.join(seen.chosen.get(field, ())) or NONE
-        found[field] = list(dict.fromkeys([*seen.header, guess if field == "text" else NONE, guess])), guess
-    if seen.sheet:
-        found["sheet"] = seen.sheets, seen.sheet
-    if seen.header_row is not None:
-        found["header_row"] = [*map(str, range(seen.header_row + _ROWS_OFFERED))], str(seen.header_row)
-    # The other tables need not be laid out as the first is.
-    if (len(paths) > 1 or paths[0].suffix.lower() == ".zip") and not seen.unsure:
-        return {field: ([EACH, *entries], EACH) for field, (entries, _) in found.items()}
-    return found
-
-
-def chosen_columns(**entries: str | None) -> Columns:
-    """What the drop-downs say. A blank one is guessed."""
-    named: dict[str, Any] = {}
-    for field, given in entries.items():
-        if (entry := (given or "").strip()) in ("", EACH) or (field, entry) == ("text", NONE):
-            continue
-        if field == "header_row":
-            if not entry.isdecimal():
-                raise InputError(
-                    f"“{CAPTIONS[field]}” cannot be {entry}. Give a row's number, or 0 for none."
-                )
-            named[field] = int(entry)
-        elif entry == NONE:
-            named[field] = ""
-        else:
-            named[field] = tuple(entry.split(_AND)) if field in ("text", "author") else entry
-    return Columns(**named)
-
 
 Load = Callable[[str], Served]  # by the name of the visitor's model
 
-# One request at a time, in order: the methods and the collection of notes are not made for threads.
-_ONE_AT_A_TIME: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 1}
-_PRIVATE: dict[str, Any] = {
-    "api_visibility": "private",
-    "trigger_mode": "multiple",
-    "show_progress": "hidden",
-}
-# Every ten minutes, uploads and results older than an hour are deleted.
-_CLEAN_UP = (600, 3600)
+_PRIVATE: dict[str, Any] = {"api_visibility": "private", "trigger_mode": "multiple"}
+_CLEAN_UP = (600, 3600)  # every ten minutes, uploads and results older than an hour are deleted
 _PREVIEW_ROWS = 3
+_TELLING_SECONDS = 0.3
 _IN_USE = "Model: {}. Choose another"
-_BUILDING = (
-    '<p class="notice" role="status">Getting the model ready. The first time can take some minutes.</p>'
-)
+
+
+@dataclass
+class Visit:
+    """What the server keeps for one open page."""
+
+    turns: dict[str, float] = field(default_factory=dict)  # the latest request to each part of the page
+    shown: Sequence[str] = ()  # the drop-downs
+    reading: Reading | None = None
+    labelled: Labelled | None = None  # what the table shows
 
 
 def _html(html: str = "", name: str | None = None, script: str | None = None) -> gr.HTML:
     return gr.HTML(html, elem_classes="view", elem_id=name, padding=False, js_on_load=script)
 
 
-def _on(when: Any, respond: Callable, inputs: Any, outputs: Any, js: str | None = None) -> Any:
+def _on(when: Any, respond: Callable, inputs: Any, outputs: Any, **more: Any) -> Any:
     """`when` is one listener, a list of them, or None for the page's loading and any change of the inputs."""
     listen = when if callable(when) else partial(gr.on, when)
-    event = listen(respond, inputs, outputs, js=js, **_ONE_AT_A_TIME, **_PRIVATE)
-    event.failure(None, js="() => { nativelang.fail() }", **_PRIVATE)
+    # Requests run side by side, so that long work holds up no other visitor.
+    settings = _PRIVATE | {"concurrency_limit": None, "show_progress": "hidden"} | more
+    event = listen(respond, inputs, outputs, **settings)
+    _in_browser(event.failure, "nativelang.fail()")
     return event
 
 
-class _Results:
-    """A part of the page that shows only the answer to the latest request, as page.js explains."""
-
-    def __init__(self, name: str, script: str | None = None) -> None:
-        self._name, self._turn = f"{name}-results", gr.Number(0, visible=False)
-        with gr.Column(elem_id=self._name, min_width=0) as self.column:
-            self.view = _html(name=name, script=script)
-            with gr.Row():
-                buttons = [gr.DownloadButton(caption, visible=False) for caption in DOWNLOADS]
-        self.outputs = [self.view, *buttons]
-
-    def ask_on(self, when: Any, respond: Callable, inputs: list[Any]) -> None:
-        """`respond` takes the inputs and then the turn."""
-        js = f"(...all) => [...all.slice(0, {len(inputs)}), nativelang.newTurn('{self._name}', true)]"
-        _on(when, respond, [*inputs, self._turn], self.outputs, js)
+def _in_browser(when: Any, script: str) -> None:
+    when(None, js=f"() => {{ {script} }}", **_PRIVATE)
 
 
-def _outputs(html: str, turn: float | None, downloads: Sequence[Path] = ()) -> list[Any]:
-    """The values of `_Results.outputs`. The HTML carries the number of the request that it answers."""
-    hidden = [gr.update(value=None, visible=False) for _ in DOWNLOADS]
-    buttons = [gr.update(value=str(path), visible=True) for path in downloads] or hidden
-    return [f'<div data-turn="{int(turn or 0)}">{html}</div>', *buttons]
+class _Part:
+    """A part of the page whose requests are numbered. A later one stops an earlier one, and takes its place."""
+
+    def __init__(self, name: str, visit: gr.State) -> None:
+        self._name, self._visit, self._turn = name, visit, gr.Number(0, visible=False)
+        self._progress = gr.HTML(elem_id=f"{name}-progress", elem_classes="progress", padding=False)
+
+    def ask_on(self, when: Any, respond: Callable, inputs: list[Any], outputs: list[Any]) -> Any:
+        """`respond` takes the visit, the turn, a `Tell`, and then the inputs."""
+
+        def in_turn(visit: Visit, turn: float, *values: Any) -> Any:
+            visit.turns[self._name], told = max(turn, visit.turns.get(self._name, 0)), monotonic()
+
+            def tell(message: str) -> None:
+                nonlocal told
+                if visit.turns[self._name] != turn:
+                    raise Abandoned
+                if message and monotonic() - told > _TELLING_SECONDS:
+                    told = monotonic()
+                    gr.Progress()(0, message)
+
+            try:
+                result = respond(visit, turn, tell, *values)
+                tell("")
+                return result
+            except Abandoned:
+                return gr.skip()
+
+        js = f"(visit, _, ...all) => [visit, nativelang.newTurn('{self._name}'), ...all.slice(0, {len(inputs)})]"
+        shown = {"js": js, "show_progress": "full", "show_progress_on": self._progress}
+        return _on(when, in_turn, [self._visit, self._turn, *inputs], outputs, **shown)
 
 
-def _answer(labelled: Labelled, show: Callable[[Labelled], str], turn: float) -> list[Any]:
-    downloads = []
-    if any(prediction.probabilities for prediction in labelled.predictions):
-        # Gradio serves the files in its own folder, and deletes them in time.
-        Path(get_upload_folder()).mkdir(parents=True, exist_ok=True)
-        downloads = answers.write_downloads(labelled, Path(tempfile.mkdtemp(dir=get_upload_folder())))
-    return _outputs(show(labelled), turn, downloads)
+def _download_buttons() -> list[gr.DownloadButton]:
+    with gr.Row():
+        return [gr.DownloadButton(caption, visible=False) for caption in DOWNLOADS]
 
 
-def _text_tab(load: Load, model: gr.Textbox) -> None:
-    def identify(explain: bool, text: str | None, name: str = "", turn: float = 0) -> list[Any]:
+def _results(html: str, turn: float, downloads: Sequence[Path] = ()) -> list[Any]:
+    """The values of a view and its download buttons. page.js shows only the HTML of the latest turn."""
+    buttons = [gr.update(value=str(path), visible=True) for path in downloads]
+    hidden = [gr.update(value=None, visible=False) for _ in range(len(DOWNLOADS) - len(downloads))]
+    return [f'<div data-turn="{int(turn)}">{html}</div>', *buttons, *hidden]
+
+
+def _downloads(labelled: Labelled) -> list[Path]:
+    if not any(prediction.probabilities for prediction in labelled.predictions):
+        return []
+    # Gradio serves the files in its own folder, and deletes them in time.
+    Path(get_upload_folder()).mkdir(parents=True, exist_ok=True)
+    return answers.write_downloads(labelled, Path(tempfile.mkdtemp(dir=get_upload_folder())))
+
+
+def _text_tab(load: Load, model: gr.Textbox, visit: gr.State) -> None:
+    def identify(explain: bool, _: Visit, turn: float, tell: Tell, text: str | None, name: str) -> list[Any]:
         try:
             labelled = answers.label_text(load(name).explaining if explain else load(name), text)
-            return [*_answer(labelled, views.answer_view, turn), views.explanation_view(labelled)]
+            downloads = _downloads(labelled)
+            return _results(views.report_view(labelled, 0, labelled.served.settings.explain), turn, downloads)
         except InputError as error:
-            return [*_outputs(views.error_view(str(error)), turn), ""]
+            return _results(views.error_view(error), turn)
 
-    text = gr.Textbox(label="Text", placeholder="Paste what the learner wrote.", lines=7, elem_id="pasted")
+    hint = "Paste what the learner wrote."
+    text = gr.Textbox(label="Text", placeholder=hint, lines=5, max_lines=8, elem_id="pasted")
     with gr.Row():
-        button, why = gr.Button("Identify", variant="primary"), gr.Button("Identify and explain")
-    results = _Results("answer")
-    with results.column:
-        results.outputs.append(_html(name="explanation"))
-    results.ask_on([button.click, text.submit], partial(identify, False), [text, model])
-    results.ask_on([why.click], partial(identify, True), [text, model])
+        button = gr.Button("Identify", variant="primary", min_width=100)
+        why = gr.Button("Identify and explain")
+    part = _Part("answer", visit)
+    with gr.Column(elem_id="answer-results", min_width=0):
+        outputs = [_html(name="answer"), *_download_buttons()]
+    part.ask_on([button.click, text.submit], partial(identify, False), [text, model], outputs)
+    part.ask_on([why.click], partial(identify, True), [text, model], outputs)
 
 
-def _preview(uploads: list[str] | None, sheet: str | None = None, header_row: str | None = None) -> list[Any]:
-    """The first rows, any question that must be answered before labelling, and the drop-downs."""
-    paths = [Path(upload) for upload in uploads or []]
-    sample, question, offered = "", "", {}
+def _preview(visit: Visit, turn: float, tell: Tell, uploads: list[str] | None, *kept: str) -> list[Any]:
+    """The first rows, any question that must be answered before labelling, and the drop-downs.
+
+    `kept` has the entries of the first drop-downs, which stay as they are. The others are guessed anew.
+    """
+    paths, seen, question = [Path(upload) for upload in uploads or []], None, ""
     try:
-        if paths:
-            with answers.collecting_notes():
-                columns = chosen_columns(sheet=sheet, header_row=header_row)
-                seen = preview(answers.uploaded(paths), columns, _PREVIEW_ROWS)
-            sample = "" if seen.of_files else view("preview.html", seen=seen, several=len(paths) > 1)
-            question = view("question.html", seen=seen) if seen.unsure else ""
-            offered = offers(seen, paths)
+        with answers.collecting_notes([]):
+            columns = chosen_columns(**dict(zip(CAPTIONS, kept, strict=False)))
+            seen = preview(answers.uploaded(paths), columns, _PREVIEW_ROWS) if paths else None
+        question = view("question.html", seen=seen) if seen and seen.unsure else ""
     except InputError as error:
-        question = views.error_view(str(error))
-        if sheet or header_row:  # the drop-downs stay, so that the choice can be undone
-            return ["", question, *(gr.skip() for _ in CAPTIONS)]
-    entries = (offered.get(field, ([], "")) for field in CAPTIONS)
+        question = views.error_view(error, visit.shown if kept else offers(None, paths))
+    tell("")
+    offered, unchanged = offers(seen, paths), list(CAPTIONS)[: len(kept)]
+    visit.shown = [name for name in CAPTIONS if name in (visit.shown if name in unchanged else offered)]
+    entries = (offered.get(name, ([], "")) for name in CAPTIONS if name not in unchanged)
     menus = (gr.update(choices=choices, value=guess, visible=bool(choices)) for choices, guess in entries)
-    return [sample, question, *menus]
+    sample = view("preview.html", seen=seen, several=len(paths) > 1) if seen and seen.header else ""
+    return [sample, question, *(gr.skip() for _ in kept), *menus]
 
 
-def _files_tab(load: Load, model: gr.Textbox, by_author: bool, labels: list[str]) -> gr.CheckboxGroup:
-    def job(uploads: list[str] | None, *controls: Any) -> tuple[Served, list[Path], Columns]:
+def _files_tab(load: Load, model: gr.Textbox, visit: gr.State, first: Served) -> gr.CheckboxGroup:
+    def identify(visit: Visit, turn: float, tell: Tell, uploads: list[str] | None, *controls: Any) -> Any:
         *entries, ticked, pooled, name = controls
-        columns = chosen_columns(**dict(zip(CAPTIONS, entries, strict=True)))
-        return load(name).for_class(ticked or [], pooled), [Path(upload) for upload in uploads or []], columns
-
-    def identify(*values: Any) -> list[Any]:
-        *controls, turn = values
         try:
-            return _answer(answers.label_files(*job(*controls)), views.table_view, turn)
+            columns = chosen_columns(**dict(zip(CAPTIONS, entries, strict=True)))
+            if (reading := Reading([Path(upload) for upload in uploads or []], columns)) != visit.reading:
+                visit.reading = reading
+            labelled = answers.label_files(load(name).for_class(ticked or [], pooled), visit.reading, tell)
+            downloads = _downloads(labelled)
+            tell("")
+            visit.labelled = labelled
+            return _results(views.table_view(labelled, visit.shown), turn, downloads)
         except InputError as error:
-            return _outputs(views.error_view(str(error)), turn)
+            return _results(views.error_view(error, visit.shown), turn)
 
-    def if_ready(question: str, uploads: list[str] | None, *values: Any) -> list[Any]:
-        return identify(uploads, *values) if uploads and not question else _outputs("", values[-1])
+    def if_ready(visit: Visit, turn: float, tell: Tell, question: str, uploads: Any, *controls: Any) -> Any:
+        if uploads and not question:
+            return identify(visit, turn, tell, uploads, *controls)
+        visit.reading = visit.labelled = None
+        return _results("", turn)
 
-    def explain(clicked: gr.EventData, *controls: Any) -> list[Any]:
-        return [clicked.slot, views.row_view(answers.explain_row(*job(*controls), clicked.row))]
+    def explain(clicked: gr.EventData, visit: Visit) -> list[Any]:
+        assert visit.labelled
+        return [clicked.slot, views.report_view(visit.labelled, clicked.row)]
 
-    _html(
-        "<p>Upload your class's sheet (Excel, ODS or CSV), their essays (Word, PDF, ODT, RTF, HTML or text), "
-        "or the zip from Moodle, Canvas or Google Classroom.</p>"
-    )
+    _html(view("uploading.html"))
     uploads = gr.File(label="Files", show_label=False, file_count="multiple", elem_id="uploads")
+    previewing = _Part("preview", visit)
     sample, question = _html(name="preview"), _html(name="question")
     with gr.Row(elem_id="choices"):
         shown = {"allow_custom_value": True, "visible": False, "min_width": 200}
-        order = ("sheet", "header_row", "text", "author", "label", "id")
-        menus = {field: gr.Dropdown(label=CAPTIONS[field], elem_id=field, **shown) for field in order}
+        menus = [gr.Dropdown(label=caption, elem_id=name, **shown) for name, caption in CAPTIONS.items()]
     hint = "Tick them, and the model chooses only among those."
-    ticks = gr.CheckboxGroup(labels, label="First languages in your class", info=hint, elem_id="ticks")
-    pooled = gr.Checkbox(by_author, label="Judge each student on all of their essays together")
+    ticks = gr.CheckboxGroup(first.possible, label="First languages in your class", info=hint, elem_id="ticks")
+    pooled = gr.Checkbox(first.by_author, label=POOLED)
     button = gr.Button("Identify all", variant="primary", elem_id="identify-all")
-    # page.js presses these when the sheet or the header row is changed, and that one for any other drop-down.
-    new_sheet, new_header = (gr.Button(visible="hidden", elem_id=f"new-{field}") for field in order[:2])
-    results = _Results("table", "nativelang.openRows(element, trigger)")
+    # page.js presses these when one of the first drop-downs is changed, and that one for any other.
+    changed = [gr.Button(visible="hidden", elem_id=f"new-{name}").click for name in list(CAPTIONS)[:3]]
+    part = _Part("table", visit)
+    with gr.Column(elem_id="table-results", min_width=0):
+        buttons, table = _download_buttons(), _html(name="table", script="nativelang.openRows(element, trigger)")
 
-    sheet, header_row = menus["sheet"], menus["header_row"]
-    in_order, opened = [menus[field] for field in CAPTIONS], gr.JSON(visible=False)
-    controls = [uploads, *in_order, ticks, pooled, model]
-    # New files are guessed anew, and so is whatever depends on a new sheet or header row.
-    for trigger, kept in (
-        (uploads.change, []),
-        (new_sheet.click, [sheet]),
-        (new_header.click, [sheet, header_row]),
-    ):
-        trigger(None, js="() => { nativelang.newTurn('table-results') }", **_PRIVATE)
-        previewed = _on(trigger, _preview, [uploads, *kept], [sample, question, *in_order])
-        results.ask_on(previewed.success, if_ready, [question, *controls])
-    results.ask_on([ticks.input, pooled.input], if_ready, [question, *controls])
+    controls, outputs = [uploads, *menus, ticks, pooled, model], [table, *buttons]
+    for kept, trigger in enumerate([uploads.change, *changed]):
+        _in_browser(trigger, f"nativelang.newTurn('table', {'false' if kept else 'true'})")
+        previewed = previewing.ask_on(trigger, _preview, [uploads, *menus[:kept]], [sample, question, *menus])
+        part.ask_on(previewed.success, if_ready, [question, *controls], outputs)
+    part.ask_on([ticks.input, pooled.input], if_ready, [question, *controls], outputs)
     button.click(None, None, question, js="() => ''", **_PRIVATE)
-    results.ask_on(button.click, identify, controls)
-    explained = _on(results.view.click, explain, controls, opened)
+    part.ask_on(button.click, identify, controls, outputs)
+    explained = _on(table.click, explain, visit, opened := gr.JSON(visible=False))
     explained.success(None, opened, js="(opened) => nativelang.fillRow(...opened)", **_PRIVATE)
     return ticks
 
 
-def _chooser(models: ReadyModels) -> tuple[gr.Button, list[Any]]:
-    """The button that takes a model into use, and the inputs of `ReadyModels.load`."""
+def _chooser(models: ReadyModels, visit: gr.State, model: gr.Textbox) -> Callable[..., None]:
+    """Lay out the choice of a model. The result connects it to the page, its note on the model and its ticks."""
 
     def describe(name: str) -> list[Any]:
         about = view("ready_model.html", model=MODELS[name], corpus=corpus_of(name), built=is_built(name))
-        return [about, gr.update(value=models.accept_licence, visible=not is_built(name))]
+        return [about, gr.update(value=models.accept_licence, visible=not is_built(name)), ""]
 
-    name = gr.Radio(list(MODELS), value=DEFAULT, label="Model")
-    about, accepted = _html(name="ready-model"), gr.Checkbox(label="I accept the licence")
-    _on(None, describe, name, [about, accepted])
-    return gr.Button("Use this model", variant="primary"), [name, accepted]
+    def use(_: Visit, turn: float, tell: Tell, name: str, accepted: bool = False) -> list[Any]:
+        try:
+            chosen = models.load(name, accepted, tell)
+        except InputError as error:
+            return [views.error_view(error), *(gr.skip() for _ in range(6))]
+        closed = gr.update(label=_IN_USE.format(name), open=False)
+        return ["", closed, name, name, name, views.model_view(chosen), gr.update(choices=chosen.possible, value=[])]
+
+    def remember(visit: Visit, turn: float, tell: Tell, name: str | None) -> Any:
+        return use(visit, turn, tell, name) if name in MODELS and name != DEFAULT and is_built(name) else gr.skip()
+
+    with gr.Accordion(_IN_USE.format(DEFAULT), open=False) as choice:
+        name = gr.Radio(list(MODELS), value=DEFAULT, label="Model")
+        about, accepted = _html(name="ready-model"), gr.Checkbox(label="I accept the licence")
+        with gr.Row():
+            button, cancel = gr.Button("Use this model", variant="primary"), gr.Button("Cancel")
+        part, problem = _Part("model", visit), _html(name="model-problem")
+    kept = gr.BrowserState(storage_key="nativelang-model", secret="nativelang")  # a model's name is no secret
+    _on(None, describe, name, [about, accepted, problem])
+
+    def connect(page: gr.Blocks, *shown: Any) -> None:
+        outputs = [problem, choice, name, model, kept, *shown]
+        _in_browser(model.change, "nativelang.hideResults()")
+        part.ask_on(button.click, use, [name, accepted], outputs)
+        part.ask_on(cancel.click, lambda *_: ["", gr.update(open=False)], [], [problem, choice])
+        part.ask_on(page.load, remember, [kept], outputs)
+
+    return connect
 
 
 def build_page(served: Served | ReadyModels) -> gr.Blocks:
     load: Load = served.load if isinstance(served, ReadyModels) else lambda _: served
     first = load(DEFAULT)
-
-    def use(name: str, accepted: bool) -> Iterator[dict[Any, Any]]:
-        assert isinstance(served, ReadyModels)
-        yield {about: _BUILDING, work: gr.update(visible=False)}
-        try:
-            chosen = served.load(name, accepted)
-            yield {
-                about: views.model_view(chosen),
-                ticks: gr.update(choices=chosen.possible, value=[]),
-                choice: gr.update(label=_IN_USE.format(name), open=False),
-                work: gr.update(visible=True),
-                model: name,
-            }
-        except InputError as error:
-            yield {about: views.error_view(str(error))}
-
     with gr.Blocks(title="nativelang", analytics_enabled=False, delete_cache=_CLEAN_UP) as page:
+        visit, model = gr.State(Visit()), gr.Textbox(DEFAULT, visible=False)
         _html(view("heading.html"))
-        if isinstance(served, ReadyModels):
-            with gr.Accordion(_IN_USE.format(DEFAULT), open=False) as choice:
-                button, inputs = _chooser(served)
-        about, model = _html(views.model_view(first), "model"), gr.Textbox(DEFAULT, visible=False)
-        with gr.Tabs() as work:
-            with gr.Tab("Paste a text"):
-                _text_tab(load, model)
-            with gr.Tab("Upload files"):
-                ticks = _files_tab(load, model, served.by_author, first.possible)
-        if isinstance(served, ReadyModels):
-            button.click(None, js="() => { nativelang.hideResults() }", **_PRIVATE)
-            _on(button.click, use, inputs, [about, ticks, choice, work, model])
+        connect = _chooser(served, visit, model) if isinstance(served, ReadyModels) else None
+        about = _html(views.model_view(first), "model")
+        with gr.Tab("Paste a text"):
+            _text_tab(load, model, visit)
+        with gr.Tab("Upload files"):
+            ticks = _files_tab(load, model, visit, first)
+        if connect:
+            connect(page, about, ticks)
     return page
 
 
@@ -277,7 +273,7 @@ PAGE_SETTINGS: dict[str, Any] = {
     "theme": gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]).set(
         block_info_text_color="*body_text_color", checkbox_border_color="*neutral_400"
     ),
-    "css": view("style.css") + render("prediction", "explanation.css"),
+    "css": view("style.css") + render("prediction", "report.css"),
     "head": f"<script>{view('page.js')}</script>",
     "footer_links": [],
     "max_file_size": "200mb",
@@ -297,5 +293,10 @@ def page_on(app: FastAPI, served: Served | ReadyModels) -> Iterator[None]:
         tempfile.TemporaryDirectory(prefix="nativelang-page-") as folder,
         patch.dict(os.environ, GRADIO_TEMP_DIR=folder),
     ):
-        gr.mount_gradio_app(app, build_page(served), "", **PAGE_SETTINGS)
-        yield
+        level = log.level
+        log.setLevel(logging.INFO)  # the page shows the notes on how files were read
+        try:
+            gr.mount_gradio_app(app, build_page(served), "", **PAGE_SETTINGS)
+            yield
+        finally:
+            log.setLevel(level)

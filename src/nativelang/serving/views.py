@@ -1,79 +1,57 @@
 """The page's HTML. The templates escape every value, so a user's text stays text."""
 
 from collections import Counter
+from collections.abc import Collection
 from functools import partial
 
-from nativelang.answers.verdict import REASONS, doubt_sentence, leaders, percent, ratio_in_words
+from nativelang.answers import verdict
 from nativelang.core.display import render
-from nativelang.serving.answers import Labelled, Served, summarise
+from nativelang.dataset_scripts.corpora.catalog import CORPORA
+from nativelang.serving.answers import MODEL_LOCK, Labelled, Served, collecting_notes
+from nativelang.serving.choices import for_the_page
+from nativelang.serving.summary import lesson, summarise
 
 SHOWN_ROWS = 200
-SHOWN_NOTES = 20
+
+view = partial(render, "serving", wording=verdict, corpora=CORPORA)
 
 
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
-view = partial(
-    render,
-    "serving",
-    reasons=REASONS,
-    doubt_sentence=doubt_sentence,
-    leaders=leaders,
-    chance=percent,
-    counted=counted,
-    ratio_in_words=ratio_in_words,
-)
+def _worded(notes: list[str], shown: Collection[str] = ()) -> list[str]:
+    return list(filter(None, dict.fromkeys(for_the_page(note, shown) for note in notes)))
 
 
 def model_view(served: Served) -> str:
-    identifier = served.identifier
-    synthetic = "synthetic" in identifier.training.get("corpora", [])
-    return view("model.html", model=identifier, notes=served.output.notes, synthetic=synthetic)
+    return view("model.html", model=served.identifier, notes=served.output.notes)
 
 
-def answer_view(labelled: Labelled) -> str:
-    """One text's answer and its probability bars."""
-    [prediction] = labelled.predictions
-    return view("answer.html", prediction=prediction, notes=labelled.notes)
+def report_view(labelled: Labelled, row: int = 0, in_full: bool = True) -> str:
+    """The report on one row, as `predict` writes it."""
+    notes = [] if labelled.paths else labelled.notes  # those on files stand above their table
+    with MODEL_LOCK, collecting_notes(notes):
+        report = labelled.reporter.report(labelled.results, row, in_full)
+    about = labelled.reporter.about(labelled.served.output.notes)
+    return view("answer.html", report=report, about=about, notes=_worded(notes))
 
 
-def explanation_view(labelled: Labelled) -> str:
-    """One text with its highlights, if they were asked for."""
-    [(record, prediction)] = labelled.results
-    legend = render("prediction", "explanation_legend.html.jinja")
-    return view("explanation.html", text=record.document["text"], prediction=prediction, legend=legend)
-
-
-def row_view(labelled: Labelled) -> str:
-    """What opens under a row of the table."""
-    [(record, prediction)] = labelled.results
-    if record.problem:
-        return error_view(record.problem)
-    return explanation_view(labelled) if prediction.explanation else answer_view(labelled)
-
-
-def table_view(labelled: Labelled) -> str:
-    """A summary of the class, and its first rows."""
-    results, notes = labelled.results, labelled.notes
+def table_view(labelled: Labelled, shown: Collection[str] = ()) -> str:
+    """A summary of the class, and its first rows. `shown` names the drop-downs that are on the page."""
     unanswered = (
-        "Could not be read" if record.problem else REASONS[prediction.status][0]
-        for record, prediction in results
+        "Could not be read" if record.problem else verdict.UNLABELLED[prediction.status][0]
+        for record, prediction in labelled.results
         if not prediction.label
     )
     return view(
         "table.html",
-        rows=results[:SHOWN_ROWS],
-        total=len(results),
+        rows=labelled.results[:SHOWN_ROWS],
+        total=len(labelled.results),
         unanswered=Counter(unanswered).most_common(),
         unfamiliar=sum(bool(prediction.unfamiliar) for prediction in labelled.predictions),
         summary=summarise(labelled),
+        lesson=lesson(labelled, SHOWN_ROWS),
         possible=labelled.served.possible,
-        notes=notes[:SHOWN_NOTES],
-        more_notes=len(notes[SHOWN_NOTES:]),
+        notes=_worded(labelled.notes, shown),
     )
 
 
-def error_view(message: str) -> str:
-    return view("error.html", message=message)
+def error_view(error: Exception, shown: Collection[str] = ()) -> str:
+    return view("error.html", message=for_the_page(str(error), shown))

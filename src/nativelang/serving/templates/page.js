@@ -22,19 +22,32 @@ window.nativelang = (() => {
 
   // Every request and every edit starts a turn. The server stamps its results with the request's turn, and
   // only those of the latest are shown, so that a late answer never stands beside another text or file.
-  function newTurn(name, working) {
+  function newTurn(name, reveal) {
     const id = `${name}-turn`;
     const style = document.getElementById(id) ?? Object.assign(document.createElement("style"), { id });
-    const stale = `#${name}:not(:has([data-turn="${++turns}"]))`;
-    style.textContent = `${stale} > * { display: none !important }`;
-    if (working) style.textContent += `${stale}::before { content: "Reading…" }`;
-    if (working) document.getElementById("advice").hidden = true;
+    style.textContent = `#${name}-results:not(:has([data-turn="${++turns}"])) > * { visibility: hidden !important }`;
     document.head.append(style);
+    document.getElementById("advice").hidden = true;
+    if (reveal || name === "answer") awaited = name;
     return turns;
   }
 
+  // Results that the visitor asked for are brought into view. A tick only changes them, and moves nothing.
+  let awaited = null;
+  new MutationObserver(() => {
+    const results = awaited && document.querySelector(`#${awaited}-results [data-turn="${turns}"]`);
+    if (!results?.firstChild) return;
+    const { top, bottom } = document.getElementById(`${awaited}-results`).getBoundingClientRect();
+    awaited = null;
+    if (bottom > innerHeight) scrollBy(0, Math.max(0, top - 70));
+  }).observe(document.documentElement, { childList: true, subtree: true, attributeFilter: ["data-turn"] });
+  document.addEventListener("click", (event) => {
+    if (event.isTrusted && event.target.closest("#identify-all")) awaited = "table";
+    if (event.target.closest("#ticks")) awaited = null;
+  }, true);
+
   // Gradio's own event for this misses a paste with the mouse.
-  document.addEventListener("input", (event) => event.target.closest("#pasted") && newTurn("answer-results"));
+  document.addEventListener("input", (event) => event.target.closest("#pasted") && newTurn("answer"));
 
   // Gradio reports a drop-down whenever it is left, which would undo the choices that depend on it.
   document.addEventListener("focusin", ({ target: box }) => {
@@ -42,7 +55,9 @@ window.nativelang = (() => {
     if (!menu) return;
     const before = box.value;
     let entered = false;
-    box.onkeydown = (event) => (entered = event.key === "Enter");
+    box.onkeydown = (event) => {
+      entered = event.key === "Enter";
+    };
     box.onblur = () =>
       setTimeout(() => {
         const own = box.value !== before && document.getElementById(`new-${menu.id}`);
@@ -51,7 +66,7 @@ window.nativelang = (() => {
   });
 
   function hideResults() {
-    ["answer-results", "table-results"].forEach((name) => newTurn(name));
+    ["answer", "table"].forEach((name) => newTurn(name));
   }
 
   function fail() {
