@@ -17,6 +17,7 @@ from nativelang.answers.calibration import Calibration
 from nativelang.answers.explanation import Explainer
 from nativelang.answers.familiarity import FILE as FAMILIARITY
 from nativelang.answers.familiarity import Familiarity, strangeness_of
+from nativelang.answers.reasons import Reason, find_reasons
 from nativelang.answers.screening import Screened, pool_authors, readable, screen
 from nativelang.answers.verdict import Assessment, Decider, Doubt, Prediction, PredictSettings, leaders
 from nativelang.core.display import printable
@@ -67,7 +68,7 @@ def _texts_and_ids(given: Any, text_column: str | Sequence[str]) -> tuple[list[A
     return texts, [*map(str, range(1, len(texts) + 1))]
 
 
-def _add_reasons(llm: Llm, answers: list[Prediction], scored: list[str]) -> None:
+def _add_claims(llm: Llm, answers: list[Prediction], scored: list[str]) -> None:
     labelled = {row: (scored[row], answer.label) for row, answer in enumerate(answers) if answer.label}
     for row, reasons in zip(labelled, llm.reasons([*labelled.values()]), strict=True):
         answers[row].claimed_reasons = reasons
@@ -312,7 +313,7 @@ class Identifier:
         for answer, text, aside in zip(answers, whole, passages, strict=True):
             answer.words_set_aside, answer.set_aside = words_in(text, aside), aside if asked.explain else None
         if asked.explain and isinstance(model.method, Llm):
-            _add_reasons(model.method, answers, scored)
+            _add_claims(model.method, answers, scored)
         elif asked.explain:
             explainer = Explainer(self.method, self.calibration, self.familiarity, decider.possible)
             rows = [row for row, answer in enumerate(answers) if leaders(answer)]
@@ -322,7 +323,29 @@ class Identifier:
                     (blanked(whole[row], passages[row]), screened.texts[row], scored[row]),
                 )
                 one.explanation = explainer.explain(one.id, one.probabilities or {}, *texts)
+        for text, answer in zip(given, answers, strict=True) if asked.explain else ():
+            answer.reasons = self.find_reasons(text, answer)
         return answers
+
+    def find_reasons(self, text: str | None, answer: Prediction) -> list[Reason] | None:
+        """Find the reasons that `explain` adds, without the cost of the rest of an explanation.
+
+        Args:
+            text: As it was given to `predict`.
+            answer: Its prediction, which says what was set aside.
+
+        Returns:
+            The reasons in the order of the text, or None if it was not scored or the model reads no English.
+
+        Example:
+            >>> model.find_reasons(essay, *model.predict(essay))
+        """
+        is_english = "English" in (self.languages or ["English"])
+        return (
+            find_reasons(text, answer.set_aside or ())
+            if text and is_english and answer.probabilities
+            else None
+        )
 
     def assess(self, texts: list[str], words: np.ndarray, pieces: PieceScores) -> Assessment:
         """Pool and calibrate the method's scores of these texts. Predicting and measuring share this."""

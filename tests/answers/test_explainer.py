@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 import numpy as np
 import pytest
@@ -188,6 +189,21 @@ def test_a_long_run_of_one_mark_is_aligned_without_comparing_every_pair():
     assert [text[start:end] for start, end in spans[[0, 1, 2, -1]]] == ["Hel\xadlo", "you", "!", "Bye"]
 
 
+def test_a_long_text_is_aligned_in_short_stretches(monkeypatch):
+    words = random.Random(0).choices(["we", "went", "to", "the", "sea", "and", "it", "was", "a", "long", "day"], k=6000)
+    text = " ".join("New York" if at % 40 == 20 else word for at, word in enumerate(words))
+    masked, pairs = Tokens(text.replace("New York", "X")), []
+
+    def matcher(junk, first, second):
+        pairs.append(len(first) * len(second))
+        return SequenceMatcher(junk, first, second)
+
+    monkeypatch.setattr("nativelang.methods.attribution.SequenceMatcher", matcher)
+    found = [text[start:end] for start, end in origins(masked, Tokens(text))]
+    assert found == [word.replace("X", "New York") for word in masked.words]
+    assert sum(pairs) < 100 * len(words)
+
+
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(st.text("ab I'n.t\n\u200b\u0301İ中😀\ud800", max_size=40))
 def test_any_text_is_covered_by_its_segments_exactly(identifiers, text):
@@ -212,7 +228,7 @@ def test_explaining_changes_no_answer_and_happens_only_on_request(identifier, mo
     explained = identifier.predict([*TEXTS, "Too short."], explain=True)
     monkeypatch.setattr(explanations, "attribute", None)
     plain = identifier.predict([*TEXTS, "Too short."])
-    assert [*map(replace, explained)] == plain  # `replace` copies all but the explanation
+    assert [*map(replace, explained)] == plain  # `replace` copies all but the reasons and the explanation
     assert [bool(prediction.explanation) for prediction in explained] == [True] * len(TEXTS) + [False]
 
 

@@ -49,7 +49,7 @@ def test_no_output_for_people_names_candidates_for_fluent_english(cli, at_termin
     probabilities = json.loads(cli(*command).out)["probabilities"]
     shown = [at_terminal(*command, *flags).out for flags in ([], ["--top", 3], ["--explain"])]
     cli(*command, "--explain", "--out", tmp_path / "a.html")
-    shown.append((tmp_path / "a.html").read_text().partition("<table>")[2])
+    shown.append((tmp_path / "a.html").read_text().partition("The model and its data")[0])
     cli(*command, "--top", 3, "--out", tmp_path / "a.xlsx")
     shown.append(str([*openpyxl.load_workbook(tmp_path / "a.xlsx").active.values]))
     for output in shown:

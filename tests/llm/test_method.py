@@ -67,8 +67,8 @@ def test_predict_writes_candidates_uncertain_rows_and_the_models_claims(cli, cha
         )
         assert code == 0 and "own claims" in err and "uncalibrated" in err
     assert list(csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))[:2] == [
-        [*FIELDS[:-1], "set_aside", "claimed_reasons", "French", "German"],
-        ["1", "uncertain", "", "no_answer", "", "0", "", "", "", ""],
+        [*FIELDS[:-1], "set_aside", "reasons", "claimed_reasons", "French", "German"],
+        ["1", "uncertain", "", "no_answer", "", "0", "", "", "", "", ""],
     ]
     assert "&lt;b&gt;It says so" in (tmp_path / "out.html").read_text()
 

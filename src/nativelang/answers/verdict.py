@@ -10,6 +10,7 @@ import numpy as np
 
 from nativelang.answers.calibration import Calibration
 from nativelang.answers.explanation import Explanation
+from nativelang.answers.reasons import Reason, by_pattern, take_sides
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.options import option
@@ -60,6 +61,7 @@ class Prediction:
     label_set: list[str] | None = None
     likelihood_ratio: float | None = None
     ratio_capped: bool | None = None  # whether the held-out writers were too few to vouch for more
+    reasons: list[Reason] | None = field(default=None, init=False)  # None unless the model reads English
     explanation: Explanation | None = field(default=None, init=False)
     doubt: Doubt | None = None  # set if and only if the status is "uncertain"
     # Whether the text is unlike the training data. None if it was not scored, or the model cannot tell.
@@ -85,7 +87,7 @@ class PredictSettings:
     keep_all_words: bool = option(False, "judge quotations, references, e-mail and shared passages too")
     coverage: float | None = option(None, "add label_set, the L1s that hold the truth this often")
     likelihood_ratio: tuple[str, ...] | None = option(None, "add how much the text favours A over B")
-    explain: bool = option(False, "add the spans that speak for and against the likeliest L1s")
+    explain: bool = option(False, "add reasons in plain words, and the spans that the model weighs most")
     strangeness: bool = option(False, "add how unlike the training data each text is")
     family: bool = option(False, "add the language family, also where only it is sure")
 
@@ -102,6 +104,7 @@ class PredictSettings:
             "ratio_capped": self.likelihood_ratio is not None,
             "strangeness": self.strangeness,
             "set_aside": self.explain,
+            "reasons": self.explain,
             "explanation": self.explain,
         }
         return (*FIELDS, *(name for name, wanted in asked.items() if wanted))
@@ -281,7 +284,7 @@ DOUBTS: dict[Doubt, str] = {
     "low_confidence": "Not sure enough",
 }
 # Why a text has no answer: in a word or two, and in full.
-REASONS = {
+UNLABELLED = {
     "uncertain": ("Uncertain", "No first language is named."),
     "empty": ("No text", "There is no text to read."),
     "too_short": ("Too short", "The text is too short to tell. It needs a few more sentences."),
@@ -333,7 +336,26 @@ def verdict(prediction: Prediction) -> str:
         answer = f"First language: probably {prediction.label}. {answer}".strip()
     if possible := len(leaders(prediction)):
         answer += f"\nLikeliest of {possible} languages: {likeliest(prediction)}."
-    return answer or REASONS[prediction.status][1]
+    return answer or UNLABELLED[prediction.status][1]
+
+
+def in_brief(prediction: Prediction) -> str:
+    """The answer in a few words."""
+    if prediction.label:
+        return f"Probably {prediction.label}"
+    return DOUBTS[prediction.doubt] if prediction.doubt else UNLABELLED[prediction.status][0]
+
+
+def reasons_in_words(prediction: Prediction) -> dict[str, list[str]]:
+    """A line for each wording, under "for" the likeliest L1 and "against" it. An empty side is left out."""
+    sides = {"found": prediction.reasons or []}
+    for label, _ in leaders(prediction)[:1]:
+        sides = dict(zip((f"for {label}", "against"), take_sides(sides["found"], label), strict=True))
+    return {
+        side: [f"«{one.text}» ({', '.join(one.labels)}): {one.reason}" for one, *_ in by_pattern(reasons)]
+        for side, reasons in sides.items()
+        if reasons
+    }
 
 
 def ratio_in_words(prediction: Prediction) -> str:

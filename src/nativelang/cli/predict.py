@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, doubt_sentence, likeliest, verdict
 from nativelang.cli import flags
@@ -18,6 +19,7 @@ from nativelang.llm.method import say_cost
 from nativelang.prediction.columns import NOT_CALIBRATED, OutputColumns
 from nativelang.prediction.job import BatchOptions, PredictJob, load_model
 from nativelang.prediction.outputs import write_json_lines, write_predictions
+from nativelang.prediction.report import Reporter
 from nativelang.prediction.stream import PredictedRow, first_rows
 from nativelang.readers import Record
 
@@ -85,7 +87,11 @@ def _predict_in_one_go(job: PredictJob) -> OutputColumns:
     statuses: Counter[str] = Counter()
     rows = job.predict(job.records(), statuses)
     if job.out:
-        write_predictions(track(rows, "Predicting"), columns, job.out, job.overwrite)
+        name, paths = Path(job.model).name, [job.file] if job.file else []
+        reporter = Reporter(job.identifier, job.settings, job.by_author, name, paths)
+        write_predictions(
+            track(rows, "Predicting"), replace(columns, reporter=reporter), job.out, job.overwrite
+        )
     elif not sys.stdout.isatty():
         write_json_lines(rows, columns, sys.stdout)
     elif job.settings.explain:

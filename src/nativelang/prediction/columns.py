@@ -12,6 +12,7 @@ from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.llm.prompts import ANY_L1
+from nativelang.prediction.report import Reporter
 from nativelang.readers.columns import Record
 
 IN_WORDS = "in_words"  # a flat table's column for the doubt as a sentence
@@ -32,6 +33,7 @@ class OutputColumns:
     notes: Sequence[str] = ()
     keep: bool = False  # whether the input's own columns are written too
     top: int | None = None  # how many L1s are given, if not all
+    reporter: Reporter | None = None  # for HTML
     # `fitted` sets these two from the rows of the input.
     own: Mapping[str, str] | None = None  # the header that each of the input's columns is written under
     problem: bool = False  # whether a last column says why a row could not be read
@@ -62,8 +64,7 @@ class OutputColumns:
         row = {name: getattr(prediction, name) for name in self.fields}
         if prediction.explanation:
             row["explanation"] = asdict(prediction.explanation)
-        if prediction.set_aside:
-            row["set_aside"] = [*map(asdict, prediction.set_aside)]
+        row |= {name: [*map(asdict, row[name])] for name in ("set_aside", "reasons") if row.get(name)}
         if self.top and prediction.probabilities:
             row["probabilities"] = dict(verdict.ranked(prediction)[: self.top])
         if record and record.problem:
@@ -73,7 +74,7 @@ class OutputColumns:
     @property
     def extras(self) -> list[str]:
         """The fields that were asked for, and that a person can read in a cell."""
-        long = ("explanation", "set_aside", "claimed_reasons", "ratio_capped")
+        long = ("reasons", "explanation", "set_aside", "claimed_reasons", "ratio_capped")
         return [name for name in self.fields if name not in (*FIELDS, *long)]
 
     def extra_cells(self, prediction: Prediction) -> dict[str, str]:
@@ -105,8 +106,11 @@ class OutputColumns:
         }
         if row.get("label_set"):
             row["label_set"] = ", ".join(row["label_set"])
-        if prediction.set_aside is not None:
-            row["set_aside"] = ", ".join(f"{it.kind} {it.start}-{it.end}" for it in prediction.set_aside)
+        if row.get("set_aside") is not None:
+            row["set_aside"] = ", ".join(f"{it.kind} {it.start}-{it.end}" for it in row["set_aside"])
+        if "reasons" in row:
+            sides = verdict.reasons_in_words(prediction).items()
+            row["reasons"] = " ".join(f"Reasons {side}: {' '.join(lines)}" for side, lines in sides)
         if prediction.explanation:
             row["explanation"] = prediction.explanation.summary()
         numbers: list[Any]
@@ -135,14 +139,14 @@ def _notes_on_settings(identifier: Identifier, settings: PredictSettings, by_aut
         )
     if settings.coverage:
         notes.append(
-            f"label_set holds the true L1 for {100 * settings.coverage:g}% of texts like the training data."
+            f"A label set holds the true L1 for {100 * settings.coverage:g}% of texts like the training data."
         )
     if settings.likelihood_ratio:
         pair = " than by ".join(f"a speaker of {normalise_label(name)}" for name in settings.likelihood_ratio)
-        notes.append(f"likelihood_ratio says how many times likelier the text is to be written by {pair}.")
+        notes.append(f"The likelihood ratio says how much likelier the text is to be written by {pair}.")
     if settings.strangeness and identifier.familiarity:
         notes.append(
-            "strangeness says how unlike the training data a text is, in standard deviations. "
+            "Strangeness says how unlike the training data a text is, in standard deviations. "
             f"Above {identifier.familiarity.limit:.1f} it is unfamiliar."
         )
     elif settings.strangeness:
@@ -167,7 +171,7 @@ def output_columns(
     notes += identifier.destinations
     if settings.explain and identifier.destinations:
         fields = (*fields[:-1], "claimed_reasons")
-        notes.append(f"claimed_reasons: {CLAIMS}")
+        notes.append(f"Claimed reasons: {CLAIMS}")
     if identifier.caution:
         notes.insert(0, identifier.caution)
     if not identifier.calibration.writers:

@@ -62,6 +62,7 @@ def predict_records(
     settings: PredictSettings,
     by_author: bool = False,
     shared: np.ndarray | None = None,
+    batch_rows: int = _BATCH_ROWS,
 ) -> Iterator[PredictedRow]:
     """Each record with its prediction. Pooling by author holds the whole input in memory.
 
@@ -70,7 +71,7 @@ def predict_records(
     identifier.predict([], **vars(settings))  # a mistaken setting shows before any row is read
     if shared is None:
         shared, records = with_shared(records, settings)
-    for batch in [pool_students(list(records))] if by_author else in_batches(records):
+    for batch in [pool_students(list(records))] if by_author else in_batches(records, batch_rows):
         texts = [record.document["text"] for record in batch]
         ids = [str(record.document["id"]) for record in batch]
         authors = [record.document["author"] for record in batch] if by_author else None

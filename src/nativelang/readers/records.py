@@ -353,6 +353,8 @@ def preview(paths: Sequence[File], columns: Columns, rows: int = 5) -> Preview:
     except Unsure as doubt:
         first, *others = doubt.choices
         return replace(preview(paths, replace(columns, sheet=first), rows), rival_sheets=others, unsure=True)
+    if table.of_files:  # there is nothing to choose, and documents are slow to read
+        return Preview([], [], True, [], None, None, {})
     try:
         chosen, unsure = choose_columns(table, columns, False, source), False
     except Unsure as doubt:

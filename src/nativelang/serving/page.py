@@ -64,7 +64,7 @@ def _in_browser(when: Any, script: str) -> None:
 
 
 class _Part:
-    """A part of the page whose requests are numbered. A later one stops an earlier one, and takes its place."""
+    """A part of the page whose requests are numbered. A later one stops an earlier one."""
 
     def __init__(self, name: str, visit: gr.State) -> None:
         self._name, self._visit, self._turn = name, visit, gr.Number(0, visible=False)
@@ -91,7 +91,8 @@ class _Part:
             except Abandoned:
                 return gr.skip()
 
-        js = f"(visit, _, ...all) => [visit, nativelang.newTurn('{self._name}'), ...all.slice(0, {len(inputs)})]"
+        turn = f"nativelang.newTurn('{self._name}')"
+        js = f"(visit, _, ...all) => [visit, {turn}, ...all.slice(0, {len(inputs)})]"
         shown = {"js": js, "show_progress": "full", "show_progress_on": self._progress}
         return _on(when, in_turn, [self._visit, self._turn, *inputs], outputs, **shown)
 
@@ -192,14 +193,19 @@ def _files_tab(load: Load, model: gr.Textbox, visit: gr.State, first: Served) ->
         shown = {"allow_custom_value": True, "visible": False, "min_width": 200}
         menus = [gr.Dropdown(label=caption, elem_id=name, **shown) for name, caption in CAPTIONS.items()]
     hint = "Tick them, and the model chooses only among those."
-    ticks = gr.CheckboxGroup(first.possible, label="First languages in your class", info=hint, elem_id="ticks")
+    ticks = gr.CheckboxGroup(
+        first.possible, label="First languages in your class", info=hint, elem_id="ticks"
+    )
     pooled = gr.Checkbox(first.by_author, label=POOLED)
     button = gr.Button("Identify all", variant="primary", elem_id="identify-all")
     # page.js presses these when one of the first drop-downs is changed, and that one for any other.
     changed = [gr.Button(visible="hidden", elem_id=f"new-{name}").click for name in list(CAPTIONS)[:3]]
     part = _Part("table", visit)
     with gr.Column(elem_id="table-results", min_width=0):
-        buttons, table = _download_buttons(), _html(name="table", script="nativelang.openRows(element, trigger)")
+        buttons, table = (
+            _download_buttons(),
+            _html(name="table", script="nativelang.openRows(element, trigger)"),
+        )
 
     controls, outputs = [uploads, *menus, ticks, pooled, model], [table, *buttons]
     for kept, trigger in enumerate([uploads.change, *changed]):
@@ -215,7 +221,7 @@ def _files_tab(load: Load, model: gr.Textbox, visit: gr.State, first: Served) ->
 
 
 def _chooser(models: ReadyModels, visit: gr.State, model: gr.Textbox) -> Callable[..., None]:
-    """Lay out the choice of a model. The result connects it to the page, its note on the model and its ticks."""
+    """Lay out the choice of a model. The result connects it to the page, the model's note and the ticks."""
 
     def describe(name: str) -> list[Any]:
         about = view("ready_model.html", model=MODELS[name], corpus=corpus_of(name), built=is_built(name))
@@ -227,10 +233,22 @@ def _chooser(models: ReadyModels, visit: gr.State, model: gr.Textbox) -> Callabl
         except InputError as error:
             return [views.error_view(error), *(gr.skip() for _ in range(6))]
         closed = gr.update(label=_IN_USE.format(name), open=False)
-        return ["", closed, name, name, name, views.model_view(chosen), gr.update(choices=chosen.possible, value=[])]
+        return [
+            "",
+            closed,
+            name,
+            name,
+            name,
+            views.model_view(chosen),
+            gr.update(choices=chosen.possible, value=[]),
+        ]
 
     def remember(visit: Visit, turn: float, tell: Tell, name: str | None) -> Any:
-        return use(visit, turn, tell, name) if name in MODELS and name != DEFAULT and is_built(name) else gr.skip()
+        return (
+            use(visit, turn, tell, name)
+            if name in MODELS and name != DEFAULT and is_built(name)
+            else gr.skip()
+        )
 
     with gr.Accordion(_IN_USE.format(DEFAULT), open=False) as choice:
         name = gr.Radio(list(MODELS), value=DEFAULT, label="Model")
