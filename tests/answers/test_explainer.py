@@ -190,7 +190,7 @@ def test_a_long_run_of_one_mark_is_aligned_without_comparing_every_pair():
 
 
 def test_a_long_text_is_aligned_in_short_stretches(monkeypatch):
-    words = random.Random(0).choices(["we", "went", "to", "the", "sea", "and", "it", "was", "a", "long", "day"], k=6000)
+    words = random.Random(0).choices(Tokens("we went to the sea and it was a long day").words, k=6000)
     text = " ".join("New York" if at % 40 == 20 else word for at, word in enumerate(words))
     masked, pairs = Tokens(text.replace("New York", "X")), []
 
