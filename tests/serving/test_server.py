@@ -1,11 +1,13 @@
 """The page of `nativelang serve`, driven in headless Chromium."""
 
 import csv
+import hashlib
 import os
 import re
 import shutil
 import socket
 import threading
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +19,7 @@ from support.fixtures import write_csv
 from support.paragraphs import FLUENT, LEARNER
 
 from nativelang import Identifier, InputError
+from nativelang.readers import folders
 from nativelang.ready.catalog import is_built
 from nativelang.serving import answers
 from nativelang.serving.answers import ReadyModels, Served
@@ -30,6 +33,7 @@ from nativelang.serving.server import serving  # noqa: E402
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 PATIENCE_MS = 120_000
 expect = playwright.expect
+SAVED = Path(__file__).with_name("libreoffice")  # synthetic essays and sheets, as LibreOffice saves them
 MARKUP = "<b>Ana</b> {{name}} ${1+1} `x` & co"
 
 
@@ -89,8 +93,8 @@ def pastes_a_text(tab, served, text):
     box.fill(text)
     press(tab, "Identify")
     expect(tab.locator("#answer h2")).to_have_text(expected.label)
-    expect(tab.locator("#answer .bar:visible")).to_have_count(5)
-    for bar in tab.locator("#answer .bar").all():
+    expect(tab.locator("#answer .answer .bar:visible")).to_have_count(5)
+    for bar in tab.locator("#answer .answer .bar").all():
         filled, whole = (bar.locator(part).bounding_box()["width"] for part in (".track span", ".track"))
         name = bar.locator(".name").inner_text()
         assert filled / whole == pytest.approx(expected.probabilities[name], abs=0.01)
@@ -98,15 +102,16 @@ def pastes_a_text(tab, served, text):
     box.fill(f"{text} {MARKUP}")
     expect(tab.locator("#answer h2")).to_be_hidden()
     press(tab, "Identify and explain")
-    expect(tab.locator("#explanation .essay").first).to_have_text(f"{text} {MARKUP}")
-    expect(tab.locator("#explanation .essay mark.for").first).to_be_visible()
-    shown = tab.locator("#explanation").inner_text()
-    assert shown.startswith("The marks show") and not re.search(r"log odds|\d\.\d\d", shown) and fits(tab)
+    expect(tab.locator("#answer .essay mark.for").first).to_be_visible()
+    expect(tab.locator("#answer .essay").first).to_have_text(f"{text} {MARKUP}")
+    assert not re.search(r"log odds|\d\.\d\d", tab.locator("#answer").inner_text()) and fits(tab)
+    expect(tab.locator("#answer h2")).to_be_in_viewport()
+    assert "Passage by passage" in download(tab, "Download the report").read_text("utf-8")
 
     box.fill("Only four words here.")
     press(tab, "Identify")
     expect(tab.locator("#answer .verdict:visible")).to_have_text("Too short")
-    expect(tab.locator("#answer .bar, #explanation mark")).to_have_count(0)
+    expect(tab.locator("#answer .bar, #answer mark")).to_have_count(0)
     expect(tab.get_by_role("button", name="Download CSV")).to_have_count(0)
 
 
@@ -172,28 +177,28 @@ def labels_her_class(tab, french, german, folder):
 
 
 def swaps_a_file_during_a_run(tab, text, folder, monkeypatch):
-    """The first file's results arrive when the second is already there."""
-    label_files, gates = answers.label_files, {name: threading.Event() for name in ("early", "late")}
+    """The first file's run holds up nothing, shows its progress, and is stopped by the second's."""
+    label_files, stopped = answers.label_files, threading.Event()
 
-    def held(served, paths, columns):
-        gates[paths[0].stem].wait(PATIENCE_MS / 1000)
-        return label_files(served, paths, columns)
+    def endless(served, reading, tell):
+        try:
+            while reading.paths[0].stem == "early":
+                tell("Still at it")
+                time.sleep(0.05)
+        except answers.Abandoned:
+            stopped.set()
+            raise
+        return label_files(served, reading, tell)
 
-    monkeypatch.setattr(answers, "label_files", held)
-    early, late = (write_csv(folder / f"{name}.csv", [{"Student": name, "Essay": text}]) for name in gates)
-    name = tab.locator("#table tr[data-row] button")
-    tab.locator("#uploads").get_by_label("Clear").click()
-    expect(name).to_have_count(0)  # or on a busy machine, the clearing's own run could be the one held
-    with tab.expect_request(lambda request: re.search(r'early\.csv.*"Essay"', request.post_data or "")):
-        upload(tab, early)
-    expect(name).to_be_hidden()
-    upload(tab, late)
-    expect(tab.locator("#uploads")).to_contain_text("late")
-    gates["early"].set()
-    expect(name).to_have_text("early")
-    assert not name.is_visible() and not tab.get_by_role("button", name="Download CSV").count()
-    gates["late"].set()
-    expect(name.filter(visible=True)).to_have_text("late")
+    monkeypatch.setattr(answers, "label_files", endless)
+    name = tab.locator("#table tr[data-row] button:visible")
+    upload(tab, write_csv(folder / "early.csv", [{"Student": "early", "Essay": text}]))
+    expect(tab.locator("#table-progress")).to_contain_text("Still at it")
+    expect(name).to_have_count(0)
+    expect(tab.get_by_role("button", name="Download CSV")).to_have_count(0)
+    upload(tab, write_csv(folder / "late.csv", [{"Student": "late", "Essay": text}]))
+    expect(name).to_have_text("late")
+    assert stopped.wait(PATIENCE_MS / 1000)
 
 
 def test_a_teachers_visit_on_a_narrow_phone(tab, served, new_learners, tmp_path, monkeypatch):
@@ -215,16 +220,78 @@ def test_a_teachers_visit_on_a_narrow_phone(tab, served, new_learners, tmp_path,
     expect(tab.locator("#advice")).to_contain_text("has stopped")
 
 
-def test_learner_is_ready_at_once_and_shows_no_bars_for_fluent_english(tab):
+def tab_to(tab, target):
+    """Press Tab until the target has the focus, which a trap would never allow."""
+    for _ in range(80):
+        tab.keyboard.press("Tab")
+        if target.evaluate("part => part === document.activeElement"):
+            return
+    pytest.fail(f"Tab never reaches {target}")
+
+
+def hands_in_pdfs_and_a_class_list(tab, monkeypatch):
+    read, read_document = [], folders.read_document
+    monkeypatch.setattr(folders, "read_document", lambda *given: read.append(1) or read_document(*given))
+    names, results = tab.locator("#table tr[data-row] button:visible"), tab.locator("#table")
+    upload(tab, *sorted(SAVED.glob("*.pdf")), SAVED / "class-list.ods")
+    expect(names).to_have_text(["Chloé Martin", "Jonas Weber", "Lucía Ruiz"])
+    expect(results.locator(".tally")).to_be_in_viewport()
+    expect(results.locator(".lesson li").first).to_contain_text("2 writers: Chloé Martin, Lucía Ruiz")
+    expect(results.locator(".summary")).to_contain_text(re.compile(r"\d\ssure, \s*\d\suncertain"))
+    for l1 in ("French", "German", "Spanish"):
+        tab.locator("#ticks").get_by_label(l1).press("Space")
+    expect(results.locator(".accuracy:visible")).to_contain_text("1 in 3")
+    tab_to(tab, names.first)
+    tab.keyboard.press("Enter")
+    digest = hashlib.sha256((SAVED / "chloe-martin.pdf").read_bytes()).hexdigest()
+    expect(results.locator(".why:visible")).to_contain_text(re.compile(f"Reasons for French.*{digest}", re.S))
+    assert len(read) == 3
+
+
+def corrects_a_sheet_by_keyboard(tab, folder):
+    names, row = tab.locator("#table tr[data-row] button:visible"), tab.get_by_label("Header row")
+    tab.get_by_label("Judge each student").check()
+    upload(tab, SAVED / "marias.xlsx")
+    expect(names).to_have_text(["Maria Martin", "Maria Weber", "Maria Ruiz"])
+    row.focus()
+    tab_to(tab, tab.get_by_label("Student column"))
+    tab.keyboard.press("ControlOrMeta+a")
+    tab.keyboard.type("Name")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#table .notice:visible", has_text="may be by different people")).to_have_count(1)
+    expect(tab.get_by_label("Student column")).to_be_focused()
+    row.fill("9")
+    row.press("Enter")
+    expect(tab.locator(".problem:visible")).to_contain_text("Header row")
+    expect(row).to_be_visible()
+
+    (folder / "old.csv").write_bytes(f"Student,Essay\nŁucja,{LEARNER}".encode("cp1250"))
+    upload(tab, folder / "old.csv")
+    expect(tab.locator("#table .notice:visible", has_text="with “Encoding”")).to_have_count(1)
+    for entry, name in (("cp1252 (Western Europe)", "£ucja"), ("cp1250 (Central Europe)", "Łucja")):
+        tab.get_by_label("Encoding").click()
+        tab.get_by_role("option", name=entry).click()
+        expect(names).to_have_text([name])
+
+
+def test_a_teachers_visit_on_a_laptop(tab, tmp_path, monkeypatch):
+    tab.set_viewport_size({"width": 1280, "height": 800})
     with serving(ReadyModels()) as address:
         tab.goto(address)
-        tab.get_by_label("Text", exact=True).fill(LEARNER)
-        press(tab, "Identify")
+        expect(tab.locator("#model .record")).to_contain_text(re.compile(r"from FCE, it got \d+"))
+        tab.get_by_label("Text", exact=True).fill(LEARNER + "\n" * 40)
+        tab_to(tab, tab.get_by_role("button", name="Identify", exact=True))
+        tab.keyboard.press("Enter")
         expect(tab.locator("#answer h2")).to_have_text("French")
+        for part in ("h2", ".reasons li"):
+            expect(tab.locator(f"#answer {part}").first).to_be_in_viewport(ratio=1)
         tab.get_by_label("Text", exact=True).fill(FLUENT)
         press(tab, "Identify and explain")
         expect(tab.locator("#answer")).to_contain_text("No clear sign of another first language")
-        expect(tab.locator("#answer .bar, #explanation summary")).to_have_count(0)
+        expect(tab.locator("#answer .bar, #answer summary")).to_have_count(0)
+        tab.get_by_role("tab", name="Upload files").press("Enter")
+        hands_in_pdfs_and_a_class_list(tab, monkeypatch)
+        corrects_a_sheet_by_keyboard(tab, tmp_path)
 
 
 def test_a_ready_model_is_built_once_its_licence_is_accepted_on_the_page(tab, tmp_path, monkeypatch):
@@ -235,13 +302,30 @@ def test_a_ready_model_is_built_once_its_licence_is_accepted_on_the_page(tab, tm
         tab.get_by_role("radio", name="fce").check()
         expect(tab.locator("#ready-model")).to_contain_text("non-commercial")
         press(tab, "Use this model")
-        expect(tab.locator("#model [role=alert]")).to_contain_text("tick “I accept the licence”")
+        expect(tab.locator("#model-problem")).to_contain_text("tick “I accept the licence”")
         assert not asked and not is_built("fce")
+        tab.get_by_role("radio", name="pelic").check()
+        expect(tab.locator("#model-problem")).to_have_text("")
+        tab.get_by_role("radio", name="fce").check()
+        expect(tab.locator("#ready-model")).to_contain_text("FCE")
         tab.get_by_label("I accept the licence").check()
         press(tab, "Use this model")
+        expect(tab.locator("#model-progress")).to_contain_text("seconds so far")
+        expect(tab.get_by_role("button", name="Model: fce")).to_be_visible()
+        tab.reload()
+        expect(tab.get_by_role("button", name="Model: fce")).to_be_visible()
         tab.get_by_label("Text", exact=True).fill(corpora.essay("French", 999))
         press(tab, "Identify")
         expect(tab.locator("#answer .bar:visible")).to_have_count(3)
+
+
+def test_a_build_that_is_abandoned_stops(tmp_path, monkeypatch):
+    def abandon(_):
+        raise answers.Abandoned
+
+    with corpus_site(tmp_path / "site", monkeypatch) as asked, pytest.raises(answers.Abandoned):
+        ReadyModels().load("fce", True, abandon)
+    assert not asked and not is_built("fce")
 
 
 def test_the_server_keeps_to_loopback_sends_no_telemetry_and_deletes_its_files(served, monkeypatch):
