@@ -102,10 +102,14 @@ class Reporter:
 
     def _hashes(self, row: PredictedRow) -> dict[str, str]:
         """The SHA-256 of the file that a row came from, if that is known, and of its text."""
-        id, text = str(row[0].document["id"]), row[0].document["text"] or ""
-        hashes = {}
-        for path in self.paths:
-            file = path / row[0].cells.get("file", id.rpartition("/")[0]) if path.is_dir() else path
-            if file.is_file() and (len(self.paths) == 1 or id.split("/")[0] == path.name):
+        record, hashes = row[0], {}
+        id, text = str(record.document["id"]), record.document["text"] or ""
+        named = [path for path in self.paths if path.name == id.partition("/")[0]]
+        zips = [path for path in self.paths if path.suffix.lower() == ".zip" and "file" in record.cells]
+        if len(paths := named or zips or self.paths) == 1:
+            file = (
+                paths[0] / record.cells.get("file", id.rpartition("/")[0]) if paths[0].is_dir() else paths[0]
+            )
+            if file.is_file():
                 hashes[f"the file {file.name}"] = _file_hash(file, file.stat().st_mtime_ns)
         return hashes | {"the text": hashlib.sha256(text.encode(errors="replace")).hexdigest()}

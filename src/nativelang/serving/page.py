@@ -82,7 +82,7 @@ class _Part:
                     raise Abandoned
                 if message and monotonic() - told > _TELLING_SECONDS:
                     told = monotonic()
-                    gr.Progress()(0, message)
+                    gr.Progress()(None, message)
 
             try:
                 result = respond(visit, turn, tell, *values)

@@ -39,7 +39,7 @@ window.nativelang = (() => {
     if (!results?.firstChild) return;
     const { top, bottom } = document.getElementById(`${awaited}-results`).getBoundingClientRect();
     awaited = null;
-    if (bottom > innerHeight) scrollBy(0, Math.max(0, top - 70));
+    if (bottom > innerHeight) scrollBy(0, Math.max(0, top - 80));
   }).observe(document.documentElement, { childList: true, subtree: true, attributeFilter: ["data-turn"] });
   document.addEventListener("click", (event) => {
     if (event.isTrusted && event.target.closest("#identify-all")) awaited = "table";
