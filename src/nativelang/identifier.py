@@ -311,20 +311,17 @@ class Identifier:
             answers = [replace(deepcopy(common[place]), id=id) for id, place in zip(ids, places, strict=True)]
             scored = [pooled.texts[place] for place in places]
         for answer, text, aside in zip(answers, whole, passages, strict=True):
-            answer.words_set_aside, answer.set_aside = words_in(text, aside), aside if asked.explain else None
+            answer.words_set_aside, answer.set_aside = words_in(text, aside), aside
+            answer.reasons = self.find_reasons(text, answer) if asked.explain else None
         if asked.explain and isinstance(model.method, Llm):
             _add_claims(model.method, answers, scored)
         elif asked.explain:
             explainer = Explainer(self.method, self.calibration, self.familiarity, decider.possible)
             rows = [row for row, answer in enumerate(answers) if leaders(answer)]
             for row in track(sorted(rows, key=lambda row: scored[row]), "Explaining"):  # an author's together
-                one, texts = (
-                    answers[row],
-                    (blanked(whole[row], passages[row]), screened.texts[row], scored[row]),
-                )
+                one, own = answers[row], blanked(whole[row], passages[row])
+                texts = own, screened.texts[row], scored[row]
                 one.explanation = explainer.explain(one.id, one.probabilities or {}, *texts)
-        for text, answer in zip(given, answers, strict=True) if asked.explain else ():
-            answer.reasons = self.find_reasons(text, answer)
         return answers
 
     def find_reasons(self, text: str | None, answer: Prediction) -> list[Reason] | None:
@@ -340,12 +337,9 @@ class Identifier:
         Example:
             >>> model.find_reasons(essay, *model.predict(essay))
         """
-        is_english = "English" in (self.languages or ["English"])
-        return (
-            find_reasons(text, answer.set_aside or ())
-            if text and is_english and answer.probabilities
-            else None
-        )
+        if text and answer.probabilities and "English" in (self.languages or ["English"]):
+            return find_reasons(text, answer.set_aside or ())
+        return None
 
     def assess(self, texts: list[str], words: np.ndarray, pieces: PieceScores) -> Assessment:
         """Pool and calibrate the method's scores of these texts. Predicting and measuring share this."""

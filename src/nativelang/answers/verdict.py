@@ -70,7 +70,7 @@ class Prediction:
     family: str | None = None  # for an uncertain text, one that is sure enough; on request, the label's
     claimed_reasons: str | None = None  # a large language model's own words, in place of an explanation
     words_set_aside: int = 0  # as not the writer's own
-    set_aside: list[Passage] | None = None  # with an explanation, where those words are
+    set_aside: list[Passage] | None = None  # where those words are
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.identifier import Identifier
 from nativelang.methods.attribution import Tokens, passage_cuts
 from nativelang.prediction.stream import PredictedRow
+from nativelang.text.own_words import blanked, without
 from nativelang.text.preprocessing import Preprocessing
 
 _PASSAGE_TOKENS = 150  # at most, unless that would make many passages
@@ -25,13 +26,6 @@ _PASSAGES = 10
 render_report = partial(
     render, "prediction", wording=verdict, patterns=reasons, marks=explanation, corpora=CORPORA
 )
-
-
-def own_text(row: PredictedRow) -> str:
-    """The text with spaces in place of what was set aside, so that every word keeps its place."""
-    record, prediction = row
-    parts = explanation.layered(record.document["text"] or "", prediction.set_aside or [])
-    return "".join("\n".ljust(len(part)) if aside else part for part, aside in parts)
 
 
 @lru_cache(maxsize=1)  # the rows of one table follow each other
@@ -54,13 +48,18 @@ class Reporter:
         """One row's report, as HTML. The parts that take more predictions come only `in_full`."""
         record, prediction = rows[at]
         author = self.by_author and record.document["author"]
-        others = [row for row in rows if author and row[0].document["author"] == author]
-        texts = [own_text(rows[at]), *(own_text(row) for row in others if row[0] is not record)]
+        others = [
+            row for row in rows if author and row[0].document["author"] == author and row is not rows[at]
+        ]
+        given = [(one.document["text"] or "", answer.set_aside or []) for one, answer in (rows[at], *others)]
+        texts = [without(*pair) for pair in given]
         # A large language model is sent no text but the one that the user chose to send.
         in_full = in_full and bool(prediction.probabilities) and not self.identifier.destinations
         evidence = prediction.explanation
         if in_full and not evidence:
-            evidence = self._pooled(self.identifier, texts, explain=True).explanation
+            evidence = self._pooled(
+                self.identifier, [blanked(*given[0]), *texts[1:]], explain=True
+            ).explanation
         return render_report(
             "report.html.jinja",
             reporter=self,
