@@ -91,3 +91,7 @@ def test_every_reason_is_a_part_of_any_text(parts):
     reasons = find_reasons(text)
     assert all(reason.text and reason.text == text[reason.start : reason.end] for reason in reasons)
     assert (" depends of " in text) <= any("depends of" in reason.text for reason in reasons)
+
+
+def test_a_match_at_the_start_of_a_line_takes_nothing_from_the_line_above():
+    assert {reason.text for reason in find_reasons("Send me the\ninformations.")} == {"informations"}

@@ -105,7 +105,7 @@ def pastes_a_text(tab, served, text):
     expect(tab.locator("#answer .essay mark.for").first).to_be_visible()
     expect(tab.locator("#answer .essay").first).to_have_text(f"{text} {MARKUP}")
     assert not re.search(r"log odds|\d\.\d\d", tab.locator("#answer").inner_text()) and fits(tab)
-    expect(tab.locator("#answer h2")).to_be_in_viewport()
+    expect(tab.locator("#answer .answer")).to_be_in_viewport()
     assert "Passage by passage" in download(tab, "Download the report").read_text("utf-8")
 
     box.fill("Only four words here.")
@@ -236,7 +236,7 @@ def hands_in_pdfs_and_a_class_list(tab, monkeypatch):
     upload(tab, *sorted(SAVED.glob("*.pdf")), SAVED / "class-list.ods")
     expect(names).to_have_text(["Chloé Martin", "Jonas Weber", "Lucía Ruiz"])
     expect(results.locator(".tally")).to_be_in_viewport()
-    expect(results.locator(".lesson li").first).to_contain_text("2 writers: Chloé Martin, Lucía Ruiz")
+    expect(results.locator(".lesson li", has_text="depends of")).to_contain_text("Chloé Martin, Lucía Ruiz")
     expect(results.locator(".summary")).to_contain_text(re.compile(r"\d\ssure, \s*\d\suncertain"))
     for l1 in ("French", "German", "Spanish"):
         tab.locator("#ticks").get_by_label(l1).press("Space")

@@ -132,7 +132,7 @@ def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:
     start = end - len(re.sub(r"^[.!?]?\s+(?=\S)", "", text[start:end]))
     end = start + len(text[start:end].rstrip() or text[start:end])
     if text[start].isalpha():
-        start -= len(re.findall(r"\w*$", text[max(0, start - _LONGEST_WORD) : start])[0])
+        start -= len(re.findall(r"\w*\Z", text[max(0, start - _LONGEST_WORD) : start])[0])
     if text[end - 1].isalpha():
         end += len(re.findall(r"^\w*", text[end : end + _LONGEST_WORD])[0])
     return start, end
