@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 from support.score_tables import LABELS, table_of
 
 from nativelang.core.errors import InputError
-from nativelang.metrics.summary import measure_accuracy, piece_accuracy, quick_metrics, summarise
+from nativelang.metrics.summary import measure_accuracy, quick_metrics, summarise
 
 
 def test_figures_equal_scikit_learns(table, summary):
@@ -37,8 +37,8 @@ def test_accuracy_counts_only_the_l1s_that_the_model_knows():
 
 def test_piece_accuracy_resamples_writers_with_all_their_pieces(table):
     pieces = table_of(np.zeros((2, 4)), label=["Thai"] * 2, pieces=[10, 30], pieces_correct=[9, 6])
-    assert piece_accuracy(pieces) == {"value": 15 / 40, "interval": [0.2, 0.9]}
-    assert piece_accuracy(table) is None
+    assert summarise(pieces)["per_piece"] == {"n": 40, "accuracy": 15 / 40, "accuracy_interval": [0.2, 0.9]}
+    assert summarise(table)["per_piece"] is None
 
 
 def test_two_labels_get_the_roc_area_and_every_task_its_majority_baseline(table, summary):

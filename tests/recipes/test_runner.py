@@ -309,8 +309,8 @@ def test_a_file_put_there_during_training_is_not_deleted(run, trained, tmp_path,
 def test_a_cells_score_file_carries_its_own_leak(run, cli, cells, tmp_path):
     run([BAYES, BAYES | {"name": "tuned", "leak": "tuned on the test"}])
     paths = [tmp_path / "out" / cell["scores"] for cell in cells()]
-    (warning,) = [line for line in cli("compare", *paths).out.splitlines() if "leaks," in line]
-    assert warning == f"Note: {paths[1]} leaks, so its figures are too high: tuned on the test."
+    (warning,) = [line for line in cli("compare", *paths).out.splitlines() if "leaks:" in line]
+    assert warning.startswith(f"Note: {paths[1]}: Protocol published leaks: tuned on the test.")
 
 
 def test_the_table_says_when_a_text_is_on_both_sides_of_an_official_split(run, tmp_path):

@@ -53,6 +53,26 @@ def plain(text: object) -> str:
     return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(printable(str(text)).split()))
 
 
+_LATEX_ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "†": r"$\dagger$",
+    # At the start of a row, these would be read as arguments of the line break before it.
+    "[": "{[}",
+    "*": "{*}",
+}
+
+
+def latex(text: str) -> str:
+    """The text, so that LaTeX shows it and does not obey it."""
+    return printable(text).translate(str.maketrans(_LATEX_ESCAPES))
+
+
 @cache
 def _environment(package: str) -> Any:
     from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, select_autoescape
@@ -61,15 +81,14 @@ def _environment(package: str) -> Any:
         # Core has the frame that the pages share.
         loader=ChoiceLoader([PackageLoader(f"nativelang.{name}") for name in (package, "core")]),
         # Much of a page is the user's text, so every value is escaped unless the file is known to be no HTML.
-        autoescape=select_autoescape([], ["md.jinja", "py.jinja", "txt.jinja"], default=True),
+        autoescape=select_autoescape([], ["md.jinja", "py.jinja", "tex.jinja", "txt.jinja"], default=True),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(
-        plain=plain, figure="{:.3f}".format, percent="{:.1%}".format, thousands="{:,}".format
-    )
+    environment.filters.update(plain=plain, latex=latex, printable=printable)
+    environment.filters.update(figure="{:.3f}".format, percent="{:.1%}".format, thousands="{:,}".format)
     return environment
 
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from nativelang.core.progress import track
+from nativelang.core.progress import progress_bars, track
 
 if TYPE_CHECKING:
     from datasets import Dataset as Documents
@@ -69,7 +69,8 @@ def with_column(documents: Documents, name: str, cells: Sequence[str | None]) ->
     """The same documents with other cells in one column."""
     import pyarrow as pa
 
-    changed = documents.remove_columns(name).add_column(name, pa.array(cells, pa.string()))
+    with progress_bars(False):
+        changed = documents.remove_columns(name).add_column(name, pa.array(cells, pa.string()))
     return changed.select_columns(documents.column_names)
 
 

@@ -148,10 +148,6 @@ def similarity_tree(labels: Sequence[str], scores: np.ndarray, truth: np.ndarray
     return {"labels": [labels[label] for label in present], "merges": merges.tolist()}
 
 
-def confidences(table: ScoreTable) -> np.ndarray:
-    return table.probabilities().max(axis=1)
-
-
 def reliability(confidence: np.ndarray, right: np.ndarray) -> list[dict[str, Any]]:
     """The count, mean confidence and accuracy in bins of equal width, for those that have documents."""
     bins = np.clip(np.ceil(confidence * BINS), 1, BINS)

@@ -78,21 +78,23 @@ def measure_accuracy(table: ScoreTable) -> dict[str, Any]:
     }
 
 
-def piece_accuracy(table: ScoreTable) -> dict[str, Any] | None:
+def _piece_accuracy(known: ScoreTable) -> dict[str, Any] | None:
     """The share of pieces that are right, with its interval. None if the texts were not scored in pieces."""
-    known = known_rows(table)
     if known.rows["pieces"].null_count:
         return None
-    pieces, right, groups = np.array(known.column("pieces")), known.column("pieces_correct"), known.writers()
-    resampled = [draw[groups] @ right / (draw[groups] @ pieces) for draw in accuracy.author_draws(groups)]
-    return {"value": sum(right) / int(pieces.sum()), "interval": accuracy.interval(np.array(resampled))}
+    pieces, right = (
+        np.bincount(known.writers(), known.column(name)) for name in ("pieces", "pieces_correct")
+    )
+    resampled = np.array([draw @ right / (draw @ pieces) for draw in accuracy.author_draws(known.writers())])
+    share, ends = float(right.sum() / pieces.sum()), accuracy.interval(resampled)
+    return {"n": int(pieces.sum()), "accuracy": share, "accuracy_interval": ends}
 
 
 def summarise(table: ScoreTable) -> dict[str, Any]:
     """Figures on every document's top label, with no abstention."""
     known = known_rows(table)
     truth, predicted, groups = outcomes(known)
-    confidence, right, pieces = breakdowns.confidences(known), truth == predicted, piece_accuracy(known)
+    confidence, right = known.probabilities().max(axis=1), truth == predicted
     return measure_accuracy(known) | {
         "top_k": breakdowns.top_k(known.logits(), truth, predicted, groups),
         "families": breakdowns.by_family(table.labels, truth, predicted, groups),
@@ -102,7 +104,7 @@ def summarise(table: ScoreTable) -> dict[str, Any]:
         "reliability": breakdowns.reliability(confidence, right),
         "accuracy_by_coverage": breakdowns.accuracy_by_coverage(confidence, right),
         "accuracy_by": breakdowns.breakdowns(known, right, confidence, groups),
-        "per_piece": pieces and {"n": sum(known.column("pieces")), "accuracy": pieces["value"]},
+        "per_piece": _piece_accuracy(known),
         "unanswered": int(np.sum(predicted == accuracy.NO_ANSWER)),
         "unknown_labels": dict(table.unknown_labels()),
         "origin": table.origin,

@@ -8,15 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import PositiveInt, model_validator
 
-from nativelang.core.errors import InputError, suggest
+from nativelang.core.errors import InputError
 from nativelang.core.options import Change, all_options, build_options, changed, option, option_values
 from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.options import DataOptions
+from nativelang.evaluation.tune import search_space
 from nativelang.fitting.plan import PLAN_KEYS, Plan
 from nativelang.methods.registry import DEFAULT_METHOD
-from nativelang.recipes.schema import NONE, Listed, Section, Text
+from nativelang.recipes.schema import NONE, Listed, Section, Text, known_name
 from nativelang.splits.protocols import Protocol, find_protocol
 from nativelang.stacking.ensemble.members import FileOptions
 from nativelang.text.cleaning import clean
@@ -84,7 +85,7 @@ class System:
     plan: Plan
     pretrain: MaskedLMOptions | None = None  # continued training of the checkpoint, before the method
     search: tuple[str, ...] = ()  # KEY=RANGE, searched on held-out training authors
-    trials: int = option(20, "the number of trials of the search", low=1)
+    trials: int = 0  # of the search
 
     @property
     def options(self) -> Any:
@@ -128,6 +129,11 @@ class Cell:
     def name(self) -> str:
         joint = " to " if self.data.matrix_labels else ", "
         return f"{self.row}{joint}{self.column}" + ("" if self.protocol == BOTH else f" ({self.protocol})")
+
+    @property
+    def is_diagonal(self) -> bool:
+        """Whether it is a cross-validated cell of a matrix."""
+        return bool(self.data.matrix_labels and self.data.folds)
 
     def shrunk(self) -> Cell:
         """The cell for a smoke run."""
@@ -174,10 +180,11 @@ class _CellKeys(Section):
     calibrate_on: Listed[_Source] = []
     pretrain: dict[str, Any] | None = None
     search: dict[str, Listed[Text]] = {}
+    trials: PositiveInt = 20
 
 
 _DATA_KEYS = tuple(field.name for field in fields(CellData) if field.metadata)
-CELL_KEYS = (*PLAN_KEYS, *_DATA_KEYS, *_CellKeys.model_fields, "trials")
+CELL_KEYS = (*PLAN_KEYS, *_DATA_KEYS, *_CellKeys.model_fields)
 
 
 def _check_data(data: CellData) -> None:
@@ -189,8 +196,8 @@ def _check_data(data: CellData) -> None:
         raise InputError("With several training corpora it is not clear what to test on. Add test or folds.")
     if not (data.test or data.folds) and data.train[0].options.split:
         raise InputError("This would train and test on the same split. Add test or folds, or drop split.")
-    if data.retype and data.retype not in FORMS:
-        raise InputError(f"There is no form {data.retype!r} to retype in. {suggest(data.retype, FORMS)}")
+    if data.retype:
+        known_name(data.retype, FORMS, "form")
     if len({source.options.cleaning for source in data.sources}) > 1:
         raise InputError("A model cleans all its texts alike. Give cleaning once, under data.")
 
@@ -206,15 +213,15 @@ def _data(values: Mapping[str, Any], keys: _CellKeys, seed: int) -> CellData:
         "extra": [source.choice("extra", for_extra) for source in keys.extra],
         "calibrate_on": [source.choice("calibrate_on", for_extra) for source in keys.calibrate_on],
     }
-    plain = {key: values[key] for key in _DATA_KEYS if key in values}
+    plain = {key: values[key] for key in (*_DATA_KEYS, "matrix_labels") if key in values}
     data = build_options(CellData, plain | sources | {"seed": seed}, "the cell")
     _check_data(data)
     return data
 
 
 def _system(plan: Plan, keys: _CellKeys) -> System:
-    trials = {"trials": keys.others["trials"]} if "trials" in keys.others else {}
-    system = build_options(System, {"plan": plan, **trials}, "the cell")
+    ranges = [f"{key.replace('-', '_')}={','.join(values)}" for key, values in keys.search.items()]
+    system = System(plan, search=tuple(ranges), trials=keys.trials)
     if any(isinstance(part, FileOptions) for part in system.parts()):
         raise InputError("A recipe trains all its members. Combine score files with nativelang stack.")
     if keys.pretrain is not None:
@@ -224,11 +231,7 @@ def _system(plan: Plan, keys: _CellKeys) -> System:
             raise InputError("pretrain goes on from the method's checkpoint. Move model to options.")
         pretrain = build_options(MaskedLMOptions, keys.pretrain | {"model": system.options.model}, "pretrain")
         system = replace(system, pretrain=pretrain)
-    if keys.search:
-        from nativelang.evaluation.tune import search_space  # optuna is slow to import
-
-        ranges = (f"{key.replace('-', '_')}={','.join(values)}" for key, values in keys.search.items())
-        system = replace(system, search=tuple(ranges))
+    if system.search:
         search_space(system.unsearched(), system.search)
     return system
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -11,8 +10,8 @@ from itertools import chain
 from math import inf
 from typing import Any
 
-import numpy as np
 from datasets import Dataset, concatenate_datasets
+from pandas import DataFrame
 
 from nativelang.core.documents import (
     batches,
@@ -24,7 +23,6 @@ from nativelang.core.documents import (
     without_labels,
 )
 from nativelang.core.errors import InputError
-from nativelang.core.progress import progress_bars
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
 from nativelang.dataset_scripts.locations import Source, as_sources, locate
@@ -209,27 +207,19 @@ class Corpora:
 
     def _target(self, data: CellData, test: Side) -> Side | None:
         if isinstance(data.target, CorpusChoice):
-            test = Side(self._shrunk(self._load(data.target, "target")))
-        with progress_bars(False):
-            return Side(without_labels(test.documents)) if data.target else None
+            return Side(self._shrunk(self._load(data.target, "target")))
+        return Side(without_labels(test.documents)) if data.target else None
 
     def _shrunk(self, documents: Dataset, like: Dataset | None = None) -> Dataset:
         """In a smoke run, only a few texts by a few writers of the largest L1s, among those of `like`."""
         if not self._smoke:
             return documents
-        labels, authors = column(documents, "label"), column(documents, "author")
-        counts = Counter(labels)
-        allowed = counts.keys() & (counts if like is None else column(like, "label"))
-        wanted = sorted(allowed, key=lambda label: (-counts[label], str(label)))[:_SMOKE_LABELS]
-        writers: dict[str, Counter] = defaultdict(Counter)
-        rows = []
-        for row, (label, author) in enumerate(zip(labels, authors, strict=True)):
-            taken, writer = writers[label], author or row
-            has_room = writer in taken or len(taken) < _SMOKE_WRITERS
-            if label in wanted and has_room and taken[writer] < _SMOKE_TEXTS:
-                taken[writer] += 1
-                rows.append(row)
-        return documents.select(rows)
+        rows = DataFrame({"label": map(str, column(documents, "label")), "writer": author_groups(documents)})
+        if like is not None:
+            rows = rows[rows["label"].isin(column(like, "label"))]
+        rows = rows[rows["label"].isin(rows.groupby("label").size().nlargest(_SMOKE_LABELS).index)]
+        rows = rows[rows.groupby("label")["writer"].rank(method="dense") <= _SMOKE_WRITERS]
+        return documents.select(rows.groupby("writer").head(_SMOKE_TEXTS).index)
 
 
 def _check_labels(stated: Sequence[str], **sides: Dataset) -> None:
@@ -247,16 +237,12 @@ def _sample(train: Side, data: CellData) -> Side:
     """Up to the limits of each L1. The seed orders the writers, so a larger sample holds each smaller one."""
     if not (data.train_writers or data.train_words):
         return train
-    labels, authors = column(train.documents, "label"), author_groups(train.documents).tolist()
-    rows, writers, words = [], defaultdict[str, set[int]](set), Counter[str]()
-    for row in np.argsort(shuffle_keys(map(str, authors), data.seed), kind="stable").tolist():
-        label, author = labels[row], authors[row]
-        has_room = author in writers[label] or len(writers[label]) < (data.train_writers or inf)
-        if has_room and words[label] < (data.train_words or inf):
-            rows.append(row)
-            writers[label].add(author)
-            words[label] += train.words[row]
-    return Side(train.documents.select(sorted(rows)))
+    writers = shuffle_keys(map(str, author_groups(train.documents)), data.seed)
+    rows = DataFrame({"label": column(train.documents, "label"), "writer": writers, "words": train.words})
+    rows = rows.sort_values("writer", kind="stable")
+    rows = rows[rows.groupby("label")["writer"].rank(method="dense") <= (data.train_writers or inf)]
+    words_before = rows.groupby("label")["words"].cumsum() - rows["words"]
+    return Side(train.documents.select(sorted(rows.index[words_before < (data.train_words or inf)])))
 
 
 def _retyped(test: Side, form: str | None) -> Side:

@@ -3,9 +3,10 @@
 # ruff: noqa: RUF012 (pydantic copies a mutable default for each instance)
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -20,7 +21,7 @@ from nativelang.core.version import check_format
 from nativelang.llm.method import llm_names
 from nativelang.metrics.breakdowns import TOP_K
 from nativelang.recipes.cells import BOTH, CELL_KEYS, LEAK_FREE, PUBLISHED, Cell, build, known_leaks, merge
-from nativelang.recipes.schema import NONE, Listed, Section, Text, as_list, located, read_yaml
+from nativelang.recipes.schema import NONE, Listed, Section, Text, as_list, known_name, located, read_yaml
 from nativelang.storage.migrations import migrate_cell, migrate_recipe
 
 FORMAT_VERSION = 3
@@ -36,12 +37,6 @@ METRICS = {
 _MOST_CELLS = 5000
 
 
-def _known(name: str, names: Collection[str], kind: str) -> str:
-    if name not in names:
-        raise InputError(f"There is no {kind} {name!r}. {suggest(name, names)}")
-    return name
-
-
 def _by_metric(published: Any) -> dict[str, Any]:
     figures = published if isinstance(published, dict) else {"accuracy": published}
     return {metric: figure for metric, figure in figures.items() if figure not in NONE}
@@ -51,7 +46,7 @@ def _by_name(corpora: Any) -> Any:
     return corpora if isinstance(corpora, dict) else {str(name): name for name in as_list(corpora)}
 
 
-Metric = Annotated[str, AfterValidator(lambda name: _known(name, METRICS, "metric"))]
+Metric = Annotated[str, AfterValidator(lambda name: known_name(name, METRICS, "metric"))]
 Figures = Annotated[dict[Metric, Annotated[float, Field(ge=0, le=1)]], BeforeValidator(_by_metric)]
 
 
@@ -108,6 +103,10 @@ class Recipe:
     curve: str | None  # the unit of its sizes
     is_matrix: bool
     smoke: bool = False
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(cell.column for cell in self.cells))
 
 
 def _expand_matrix(file: _File, matrix: _Matrix) -> tuple[str, ...]:
@@ -166,19 +165,21 @@ def _check_names(names: Sequence[str], kind: str) -> None:
         raise InputError(f"Two {kind}s are named {twice[0]!r}. Tell them apart{remedy}.")
 
 
-def _versions(file: _File, row: _Row, column: _Column, last: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Fields of the cell as it is written, and then without its leaks if the recipe says how.
+def _versions(file: _File, row: _Row, column: _Column, ending: str, last: dict[str, Any]) -> Iterator[Cell]:
+    """The cell as it is written, and then without its leaks if the recipe says how.
 
-    The keys in `last` win over all others.
+    `ending` is the size that a curve adds to names, and the keys in `last` win over all others.
     """
     layers = [file.defaults, column, row]
     written = [*(layer.others for layer in layers), {"options": row.grid}]
     system, data = build(migrate_cell(merge([*written, last]), file.format_version))
-    declared = [leak for layer in layers for leak in layer.leak]
-    leaks = tuple(dict.fromkeys(declared + known_leaks(system, data)))
+    leaks = tuple(
+        dict.fromkeys([leak for layer in layers for leak in layer.leak] + known_leaks(system, data))
+    )
     (figures,) = row.published.get(column.name, [{}])
-    protocol = PUBLISHED if leaks else BOTH
-    yield {"system": system, "data": data, "protocol": protocol, "leaks": leaks, "published": figures}
+    protocol, against = PUBLISHED if leaks else BOTH, f"{row.against}{ending}"
+    cell = Cell(row.name + ending, column.name, system, data, protocol, leaks, figures, against, row.name)
+    yield cell
 
     if not any(mends := [layer.leak_free.others for layer in layers]):
         return
@@ -188,36 +189,30 @@ def _versions(file: _File, row: _Row, column: _Column, last: dict[str, Any]) -> 
     declared = [leak for layer in layers if not layer.leak_free.others for leak in layer.leak]
     if left := declared + known_leaks(system, data):
         raise InputError(f"The leak-free form still leaks: {left[0]}. Mend that too, under leak_free.")
-    yield {"system": system, "data": data, "protocol": LEAK_FREE, "leaks": (), "published": {}}
+    yield replace(cell, system=system, data=data, protocol=LEAK_FREE, leaks=(), published={})
 
 
 def _cells(file: _File, seed: int | None) -> Iterator[Cell]:
     labels = _expand_matrix(file, file.matrix) if file.matrix else ()
     points = _curve_points(file)
-    counts = (
-        prod(map(len, row.grid.values())) * len(row.columns or file.columns or [0]) for row in file.rows
-    )
+    counts = [prod(map(len, row.grid.values())) * len(row.columns or file.columns) for row in file.rows]
+    _check_names(column_names := [column.name for column in file.columns], "column")
     if sum(counts) * len(points) > _MOST_CELLS:
         raise InputError(f"It makes over {_MOST_CELLS:,} cells. Give fewer rows, columns or grid points.")
     rows = [expanded for row in file.rows for expanded in _expand_grid(row)]
-    _check_names(column_names := [column.name for column in file.columns], "column")
     _check_names(row_names := [row.name for row in rows], "row")
     for row in rows:
         with located(f"row {row.name!r}"):
-            against = _known(row.against or file.against or row_names[0], row_names, "row")
+            row.against = known_name(row.against or file.against or row_names[0], row_names, "row")
             for name in [*row.columns, *row.published]:
-                _known(name, column_names, "column")
+                known_name(name, column_names, "column")
         columns = [column for column in file.columns if column.name in (row.columns or column_names)]
         for (ending, size), column in product(points.items(), columns):
-            last = size | ({} if seed is None else {"seed": seed})
+            last = size | {"matrix_labels": labels} | ({} if seed is None else {"seed": seed})
             if labels:  # only the diagonal is cross-validated
                 last["test" if row.others["train"] == column.others["test"] else "folds"] = None
             with located(f"row {row.name + ending!r}, column {column.name!r}"):
-                for version in _versions(file, row, column, last):
-                    version["data"] = replace(version["data"], matrix_labels=labels)
-                    yield Cell(
-                        row.name + ending, column.name, against=against + ending, series=row.name, **version
-                    )
+                yield from _versions(file, row, column, ending, last)
 
 
 def read_recipe(source: Path | Mapping[str, Any], seed: int | None = None) -> Recipe:
@@ -244,15 +239,15 @@ def _matching(patterns: Sequence[str], names: Sequence[str], kind: str) -> set[s
     matched = set() if patterns else set(names)
     for pattern in patterns:
         found = {name for name in names if name == pattern or fnmatchcase(name.lower(), pattern.lower())}
-        matched |= found or {_known(pattern, dict.fromkeys(names), kind)}
+        matched |= found or {known_name(pattern, dict.fromkeys(names), kind)}
     return matched
 
 
 def select(recipe: Recipe, rows: Sequence[str], columns: Sequence[str], protocol: str) -> Recipe:
     """The recipe with only the cells asked for. Names may hold the wildcards of a shell."""
-    _known(protocol, (PUBLISHED, LEAK_FREE, BOTH), "protocol")
+    known_name(protocol, (PUBLISHED, LEAK_FREE, BOTH), "protocol")
     in_rows = _matching(rows, [cell.row for cell in recipe.cells], "row")
-    in_columns = _matching(columns, [cell.column for cell in recipe.cells], "column")
+    in_columns = _matching(columns, recipe.columns, "column")
     cells = [cell for cell in recipe.cells if cell.row in in_rows and cell.column in in_columns]
     cells = [cell for cell in cells if protocol == BOTH or cell.protocol in (protocol, BOTH)]
     if not cells:

@@ -12,15 +12,14 @@ import pandas as pd
 from nativelang.core.documents import column
 from nativelang.evaluation.cross_validate import join_folds
 from nativelang.fitting.teacher import inherited_records
-from nativelang.metrics.accuracy import majority
-from nativelang.metrics.breakdowns import by_family, confidences, top_k
 from nativelang.metrics.comparison import TITLES, compare, correct
 from nativelang.metrics.score_files import ScoreTable, join_tables, read_scores, recorded_leaks
-from nativelang.metrics.summary import known_rows, measure_accuracy, outcomes, piece_accuracy
+from nativelang.metrics.summary import known_rows, summarise
 from nativelang.metrics.text_report import result_warnings
 from nativelang.recipes.cells import Cell
 from nativelang.recipes.recipe import METRICS, Recipe
 from nativelang.recipes.training import Draw
+from nativelang.splits.authors import split_authors
 from nativelang.splits.overlap import find_seen
 
 
@@ -47,6 +46,14 @@ class CellRun:
     def is_done(self) -> bool:
         return all(draw.score_file.exists() for draw in self.draws)
 
+    def is_too_high(self) -> bool:
+        """Whether the recipe or the data shows a leak."""
+        return bool(self.cell.leaks or (self.table and recorded_leaks([self.table])))
+
+    def training_size(self, unit: str) -> float:
+        """The mean count of writers or words for each L1."""
+        return fmean(draw.split.train.size_per_label(unit) for draw in self.draws)
+
 
 def _overlap(draws: Sequence[Draw]) -> dict[str, int]:
     """Count the tested authors and texts that were seen, as published splits and saved checkpoints allow."""
@@ -60,6 +67,7 @@ def _overlap(draws: Sequence[Draw]) -> dict[str, int]:
 
 
 def _pooled(cell: Cell, draws: Sequence[Draw]) -> ScoreTable:
+    """The scores of all these draws as one table."""
     parts = [read_scores(draw.score_file) for draw in draws]
     details = cell.system.describe() | {"draws": [part.details for part in parts], "overlap": _overlap(draws)}
     table = replace(join_tables(parts), details=details)
@@ -70,42 +78,36 @@ def _pooled(cell: Cell, draws: Sequence[Draw]) -> ScoreTable:
     ids, numbers = table.column("id"), np.repeat(np.arange(len(parts)), [*map(len, parts)]).tolist()
     rows = zip(table.column("author"), table.column("corpus"), ids, strict=True)
     writers = [author or f"{corpus}:{id}" for author, corpus, id in rows]
-    if len(set(zip(writers, numbers, strict=True))) == len(set(writers)):
+    if not split_authors(writers, numbers):
         return replace(join_folds(parts, range(len(parts))), details=details)
     # Draws and seeds test a writer again, unlike folds. The writer still counts once in intervals and tests.
     return table.with_columns(id=[f"{id}@{n}" for id, n in zip(ids, numbers, strict=True)], author=writers)
 
 
-def _figures(table: ScoreTable, metrics: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """A value for each metric that applies, and its interval if it has one."""
-    known, measured = known_rows(table), measure_accuracy(table)
-    truth, predicted, groups = outcomes(known)
-    found = {name: (measured[name], measured[f"{name}_interval"]) for name in (*TITLES, "roc_auc")}
-    near = {f"top_{k}": row for k, row in top_k(known.scores, truth, predicted, groups).items()}
-    if "family_accuracy" in metrics and (families := by_family(table.labels, truth, predicted, groups)):
-        near["family_accuracy"] = families
-    found |= {name: (row["accuracy"], row["accuracy_interval"]) for name, row in near.items()}
+def _figures(summary: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """From a table's summary, a value for each metric that applies, and its interval if it has one."""
+    found = {name: (summary[name], summary[f"{name}_interval"]) for name in (*TITLES, "roc_auc")}
+    others = {f"top_{k}": row for k, row in summary["top_k"].items()}
+    others |= {"family_accuracy": summary["families"], "piece_accuracy": summary["per_piece"]}
+    found |= {name: (row["accuracy"], row["accuracy_interval"]) for name, row in others.items() if row}
     figures = {name: {"value": value, "interval": ends} for name, (value, ends) in found.items() if ends}
-    figures["confidence"] = {"value": float(confidences(known).mean())}
-    if "piece_accuracy" in metrics and (pieces := piece_accuracy(table)):
-        figures["piece_accuracy"] = pieces
-    return figures
+    return figures | {"confidence": {"value": summary["confidence"]}}
 
 
-def _measured(run: CellRun, metrics: Sequence[str]) -> CellRun:
-    by_seed = groupby(run.draws, lambda draw: draw.system.plan.seed)
-    tables = [_pooled(run.cell, list(draws)) for _, draws in by_seed]
-    table = _pooled(run.cell, run.draws) if len(tables) > 1 else tables[0]
-    figures = _figures(table, metrics)
-    if len(tables) > 1:
-        each = [_figures(one, metrics) for one in tables]
+def _measured(run: CellRun) -> CellRun:
+    table = _pooled(run.cell, run.draws)
+    summary, by_seed = summarise(table), [table]
+    figures = _figures(summary)
+    if run.cell.data.seeds > 1:
+        groups = groupby(run.draws, lambda draw: draw.system.plan.seed)
+        by_seed = [_pooled(run.cell, list(draws)) for _, draws in groups]
+        each = [_figures(summarise(one)) for one in by_seed]
         for name in set(figures).intersection(*each):
             values = [one[name]["value"] for one in each]
             figures[name] |= {"value": fmean(values), "sd": stdev(values), "by_seed": values}
-    truth, _, groups = outcomes(known_rows(table))
-    texts, writers = round(len(truth) / len(tables)), int(groups.max()) + 1
-    baselines = {"l1s": len(table.labels), "chance": 1 / len(table.labels), "majority": majority(truth)}
-    warnings = list(dict.fromkeys(warning for one in tables for warning in result_warnings(one)))
+    texts, writers = round(summary["n"] / len(by_seed)), len(set(known_rows(table).writers()))
+    baselines = {"l1s": len(table.labels), "chance": 1 / len(table.labels), "majority": summary["majority"]}
+    warnings = list(dict.fromkeys(warning for one in by_seed for warning in result_warnings(one)))
     return CellRun(run.cell, run.draws, table, texts, writers, figures, baselines, warnings)
 
 
@@ -115,10 +117,10 @@ def _task(run: CellRun) -> tuple:
     return run.cell.column, run.table and run.table.labels, tests
 
 
-def measure(recipe: Recipe, runs: Sequence[CellRun], failures: Mapping[str, str]) -> list[CellRun]:
+def measure(runs: Sequence[CellRun], failures: Mapping[str, str]) -> list[CellRun]:
     """The cells with their figures and paired tests. `failures` has the errors, by model name."""
     distinct = {run.key: run for run in runs if run.is_done()}
-    measured = {key: _measured(run, recipe.metrics) for key, run in distinct.items()}
+    measured = {key: _measured(run) for key, run in distinct.items()}
     results = []
     for run in runs:
         errors = [failures[draw.model_name] for draw in run.draws if draw.model_name in failures]
@@ -153,8 +155,7 @@ def _line(recipe: Recipe, run: CellRun, metric: str) -> dict[str, Any]:
     line |= {"same_label": run.paired.get("same_label"), "p_corrected": test.get("p_corrected")}
     line |= {"seeds": cell.data.seeds, "sd": figure.get("sd")}
     if recipe.curve:
-        size = fmean(draw.split.train.size_per_label(recipe.curve) for draw in run.draws)
-        line |= {"series": cell.series, f"{recipe.curve}_per_l1": size}
+        line |= {"series": cell.series, f"{recipe.curve}_per_l1": run.training_size(recipe.curve)}
     return line
 
 
@@ -165,16 +166,8 @@ def results_frame(recipe: Recipe, results: Sequence[CellRun]) -> pd.DataFrame:
     return pd.DataFrame(lines, np.arange(len(results)).repeat(len(metrics))).astype({"l1s": "Int64"})
 
 
-def summary_frame(recipe: Recipe, results: Sequence[CellRun]) -> pd.DataFrame:
-    """The lines that the compact table and the plot have room for, each with the title of its `panel`.
-
-    Those are of each column's first metric, or of all the metrics of a lone column.
-    """
-    frame = results_frame(recipe, results)
-    is_lone = frame["column"].nunique() == 1
-    frame["panel"] = frame["metric"].map(METRICS) if is_lone else frame["column"]
-    frame["cross_validated"] = pd.Series([recipe.is_matrix and bool(run.cell.data.folds) for run in results])
-    overlaps = pd.Series([bool(run.table and recorded_leaks([run.table])) for run in results])
-    frame["too_high"] = (frame["leak"] != "") | overlaps.reindex(frame.index)
-    shown = frame["metric"].isin(recipe.metrics if is_lone else recipe.metrics[:1])
-    return frame[shown].reset_index(drop=True)
+def shown_metrics(recipe: Recipe, results: Sequence[CellRun]) -> list[tuple[CellRun, str, str]]:
+    """Each cell and metric that the compact table and the plot have room for, with the title of its panel."""
+    if len(recipe.columns) == 1:
+        return [(run, metric, METRICS[metric]) for run in results for metric in recipe.metrics]
+    return [(run, recipe.metrics[0], run.cell.column) for run in results]

@@ -146,7 +146,7 @@ def run(recipe: Recipe, runs: Sequence[CellRun], out: Path, work: Path, overwrit
         failures = _train(runs)
         if not is_main_process():  # the rest needs no device, and they would time out waiting for it
             return []
-        results = measure(recipe, runs, failures)
+        results = measure(runs, failures)
         with new_folder(out, True, RECORD, outdated=[cell["scores"] for cell in earlier]) as folder:
             _write_results(recipe, results, folder)
     return results
@@ -159,9 +159,8 @@ def check_results(results: Sequence[CellRun]) -> None:
 
 def _write_results(recipe: Recipe, results: Sequence[CellRun], folder: Path) -> None:
     (folder / "recipe.yaml").write_text(recipe.text, encoding="utf-8")
-    (folder / "table.md").write_text(tables.markdown(recipe, results), encoding="utf-8")
-    (folder / "table.tex").write_text(tables.full_latex(recipe, results), encoding="utf-8")
-    (folder / "compact.tex").write_text(tables.compact_latex(recipe, results), encoding="utf-8")
+    for name in tables.FILES:
+        (folder / name).write_text(tables.table_file(name, recipe, results), encoding="utf-8")
     frame = results_frame(recipe, results)
     write_delimited([frame.columns, *frame.to_numpy(object, na_value=None)], folder / "table.csv")
     write_plot(recipe, results, folder / "plot.png")

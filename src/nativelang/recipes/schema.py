@@ -1,9 +1,9 @@
 """Reading a recipe's YAML. Every value stays a string until the key that it belongs to gives it a type."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
@@ -11,7 +11,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 from nativelang.core.errors import InputError, first_line, suggest
 
 T = TypeVar("T")
-S = TypeVar("S", bound="Section")
 
 NONE = (None, "", "none", "null")
 _MOST_CHARACTERS = 200_000
@@ -22,6 +21,13 @@ _REMEDIES = {
     "model_type": "Write it as keys with values",
     "missing": "It is missing. Add it",
 }
+
+
+def known_name(name: str, names: Collection[str], kind: str) -> str:
+    """Refuse a name that is not among the names of its kind."""
+    if name not in names:
+        raise InputError(f"There is no {kind} {name!r}. {suggest(name, names)}")
+    return name
 
 
 def as_list(value: Any) -> list[Any]:
@@ -47,14 +53,14 @@ class Section(BaseModel, extra="allow"):
     def _check_keys(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return {} if values in NONE else values
-        known = [*cls.model_fields, *(values if cls.other_keys is None else cls.other_keys)]
-        if unknown := [key for key in values if key not in known]:
-            raise InputError(f"There is no key {unknown[0]!r}. {suggest(unknown[0], known)}")
+        if cls.other_keys is not None:
+            for key in values:
+                known_name(key, [*cls.model_fields, *cls.other_keys], "key")
         unset = [key for key in cls.model_fields if key != "name" and values.get(key) in NONE]
         return {key: value for key, value in values.items() if key not in unset}
 
     @classmethod
-    def read(cls: type[S], values: Any) -> S:
+    def read(cls, values: Any) -> Self:
         """As `model_validate`, with the first mistake as a one-line InputError."""
         try:
             return cls.model_validate(values)

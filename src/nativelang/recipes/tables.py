@@ -1,53 +1,28 @@
 """A run's tables in Markdown and LaTeX: a full one for each column of the recipe, and a compact one."""
 
-import re
-import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
+from typing import Any, NamedTuple
 
-import pandas as pd
 from tabulate import tabulate
 
-from nativelang.core.display import plain, printable
-from nativelang.metrics.comparison import TITLES
-from nativelang.recipes.cells import BOTH, LEAK_FREE, Cell
+from nativelang.core.display import plain, render
+from nativelang.metrics.comparison import TITLES, lead_with_interval
+from nativelang.recipes.cells import BOTH, LEAK_FREE
 from nativelang.recipes.recipe import METRICS, Recipe
-from nativelang.recipes.results import CellRun, results_frame, summary_frame
+from nativelang.recipes.results import CellRun, shown_metrics
 
-_LATEX_ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "†": r"$\dagger$",
-    # At the start of a row, these would be read as arguments of the line break before it.
-    "[": "{[}",
-    "*": "{*}",
-}
-
-
-def _text(form: str, *columns: pd.Series) -> pd.Series:
-    """The values of each line in this form, or "" where the first is missing."""
-    lines = ("" if pd.isna(values[0]) else form.format(*values) for values in zip(*columns, strict=True))
-    return pd.Series(list(lines), columns[0].index, str)
-
-
-def _percent(shares: pd.Series, form: str = "{:.1f}") -> pd.Series:
-    """Rounded first, so that they have the digits of the full tables."""
-    return _text(form, shares.map(lambda share: 100 * round(share, 3), na_action="ignore"))
+FILES = ("table.md", "table.tex", "compact.tex")
+_TINY_P = "<0.001"
 
 
 def _seed_counts(recipe: Recipe) -> str:
     return " or ".join(map(str, sorted({cell.data.seeds for cell in recipe.cells} - {1})))
 
 
-def _numbered_leaks(recipe: Recipe) -> dict[str, int]:
-    leaks = dict.fromkeys(leak for cell in recipe.cells for leak in cell.leaks)
-    return {leak: number for number, leak in enumerate(leaks, 1)}
+def _leaks(recipe: Recipe) -> list[str]:
+    return list(dict.fromkeys(leak for cell in recipe.cells for leak in cell.leaks))
 
 
 def _tested_metric(recipe: Recipe) -> str:
@@ -55,78 +30,92 @@ def _tested_metric(recipe: Recipe) -> str:
     return next((metric for metric in recipe.metrics if metric in TITLES), "accuracy")
 
 
-def _protocol(cell: Cell, leaks: dict[str, int]) -> str:
-    numbers = ", ".join(str(leaks[leak]) for leak in cell.leaks)
-    return "" if cell.protocol == BOTH else cell.protocol + (f" (leak {numbers})" if numbers else "")
+def _shown(form: str, value: Any) -> str:
+    return "" if value is None else form.format(value)
 
 
-def _full_table(recipe: Recipe, frame: pd.DataFrame) -> pd.DataFrame:
-    """The table of one column of the recipe, as text. What is empty throughout is left out."""
-    lines = frame[frame["metric"] == _tested_metric(recipe)]
-    cells, leaks = pd.Series(recipe.cells)[lines.index], _numbered_leaks(recipe)
-    failed = lines["l1s"].isna()
-    columns = [("System", lines["row"]), ("Protocol", cells.map(lambda cell: _protocol(cell, leaks)))]
+def _full_row(recipe: Recipe, run: CellRun, rivals: list[str]) -> Iterator[tuple[str, str]]:
+    """Each title with the cell's entry. `rivals` are the rows that its column is tested against."""
+    cell, test = run.cell, run.paired.get(_tested_metric(recipe))
+    leaks = ", ".join(str(_leaks(recipe).index(leak) + 1) for leak in cell.leaks)
+    yield "System", cell.row
+    yield "Protocol", "" if cell.protocol == BOTH else cell.protocol + _shown(" (leak {})", leaks or None)
     if recipe.curve:
-        columns += [(f"Training {recipe.curve} per L1", _text("{:,.0f}", lines[f"{recipe.curve}_per_l1"]))]
-    columns += [
-        ("Texts", _text("{:,.0f}", lines["texts"].mask(failed))),
-        ("L1s", _text("{}", lines["l1s"])),
-        ("Chance", _text("{:.3f}", lines["chance"])),
-        ("Largest L1", _text("{:.3f}", lines["majority"])),
-    ]
+        yield f"Training {recipe.curve} per L1", f"{run.training_size(recipe.curve):,.0f}"
+    yield "Texts", _shown("{:,}", run.n or None)
+    yield "L1s", _shown("{}", run.baselines.get("l1s"))
+    yield "Chance", _shown("{:.3f}", run.baselines.get("chance"))
+    yield "Largest L1", _shown("{:.3f}", run.baselines.get("majority"))
     for metric in recipe.metrics:
-        own = frame[frame["metric"] == metric]
-        figures = _text("{:.3f}", own["value"]) + _text(" ±{:.3f}", own["sd"])
-        figures += _text(" ({:.3f} to {:.3f})", own["low"], own["high"])
-        columns += [(METRICS[metric], figures.mask(failed, "failed"))]
-        columns += [("Published", _text("{:.3f}", own["published"]))]
-    gains = _text("{:+.3f} ({:+.3f} to {:+.3f})", lines["gain"], lines["gain_low"], lines["gain_high"])
-    if len(rivals := lines["against"].dropna().unique()) == 1:
-        columns += [(f"Gain over {rivals[0]}", gains)]
-    else:
-        columns += [("Against", _text("{}", lines["against"])), ("Gain", gains)]
-    columns += [("p", _text("{:.3f}", lines["p"]).mask(lines["p"] < 0.001, "<0.001"))]
-    retyped = cells.map(lambda cell: bool(cell.data.retype))
-    columns += [("Same label", _text("{:.1%}", lines["same_label"].where(retyped)))]
-    return pd.concat([values.rename(title) for title, values in columns if (values != "").any()], axis=1)
+        figure = run.figures.get(metric, {})
+        entry = _shown("{:.3f}", figure.get("value")) + _shown(" ±{:.3f}", figure.get("sd"))
+        entry += _shown(" ({0[0]:.3f} to {0[1]:.3f})", figure.get("interval"))
+        yield METRICS[metric], entry if run.table else "failed"
+        yield "Published", _shown("{:.3f}", cell.published.get(metric))
+    yield "Against", cell.against if test and len(rivals) > 1 else ""
+    yield f"Gain over {rivals[0]}" if len(rivals) == 1 else "Gain", lead_with_interval(test) if test else ""
+    yield "p", "" if not test else _TINY_P if test["p_value"] < 0.001 else f"{test['p_value']:.3f}"
+    yield "Same label", _shown("{:.1%}", run.paired.get("same_label")) if cell.data.retype else ""
 
 
-def _full_tables(recipe: Recipe, results: Sequence[CellRun]) -> Iterator[tuple[str, pd.DataFrame]]:
-    for name, part in results_frame(recipe, results).groupby("column", sort=False):
-        yield str(name), _full_table(recipe, part)
+def _full_table(recipe: Recipe, results: Sequence[CellRun], name: str) -> list[tuple[str, ...]]:
+    """The header and rows for one column of the recipe. What is empty throughout is left out."""
+    runs = [run for run in results if run.cell.column == name]
+    rivals = list({run.cell.against for run in runs if run.paired})
+    rows = [list(_full_row(recipe, run, rivals)) for run in runs]
+    filled = [place for place in range(len(rows[0])) if any(row[place][1] for row in rows)]
+    header = tuple(rows[0][place][0] for place in filled)
+    return [header, *(tuple(row[place][1] for place in filled) for row in rows)]
 
 
-def _compact_table(recipe: Recipe, results: Sequence[CellRun]) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    """The figures in percent, the baselines to go under them, and the legend."""
-    frame = summary_frame(recipe, results)
-    frame["System"] = frame["row"].mask(frame["protocol"] == LEAK_FREE, frame["row"] + f" ({LEAK_FREE})")
-    # Cells of one panel that differ in their L1s or test texts have different tasks, told apart by letters.
-    frame["task"] = (_text("{} ", frame["l1s"]) + _percent(frame["majority"])).mask(frame["l1s"].isna())
-    numbers = frame.groupby("panel")["task"].transform(lambda tasks: tasks.factorize()[0])
-    letters = numbers.map(lambda number: ascii_lowercase[(number - 1) % 26] if number > 0 else "")
-    marks = letters + frame["cross_validated"].map({True: "*", False: ""})
-    marks += frame["too_high"].map({True: "†", False: ""})
-    frame["entry"] = (_percent(frame["value"]) + _percent(frame["sd"], "±{:.1f}") + marks).mask(
-        frame["value"].isna()
-    )
-    body = frame.groupby(["System", "panel"])["entry"].last().unstack()
-    body = body.reindex(index=frame["System"].unique(), columns=frame["panel"].unique()).fillna("-")
-    baselines = pd.DataFrame(columns=body.columns)
-    for letter, part in frame.dropna(subset="task").groupby(letters):
-        first, ending = part.groupby("panel").first(), f" ({letter})" if letter else ""
-        baselines.loc[f"L1s{ending}"] = _text("{}", first["l1s"])
-        baselines.loc[f"Majority acc.{ending}"] = _percent(first["majority"])
-    subject = frame["column"][0] if frame["column"].nunique() == 1 else METRICS[recipe.metrics[0]]
+class _Entry(NamedTuple):
+    """A figure of the compact table."""
+
+    value: str = "-"
+    spread: str = ""
+    marks: str = ""
+
+    def __str__(self) -> str:
+        return self.value + (f"±{self.spread}" if self.spread else "") + self.marks
+
+
+def _percent(share: float | None) -> str:
+    """Rounded first, so that it has the digits of the full tables."""
+    return "" if share is None else f"{100 * round(share, 3):.1f}"
+
+
+def _compact_table(recipe: Recipe, results: Sequence[CellRun]) -> dict[str, Any]:
+    """The header, the rows of figures in percent, the rows of baselines to go under them, and the legend."""
+    figures, baselines = defaultdict[str, dict](dict), defaultdict[str, dict](dict)
+    tasks: dict[str, dict[tuple[str, str], int]] = {}  # by panel: the counts of L1s with their majorities
+    for run, metric, panel in shown_metrics(recipe, results):
+        row = figures[run.cell.row + (f" ({LEAK_FREE})" if run.cell.protocol == LEAK_FREE else "")]
+        known = tasks.setdefault(panel, {})
+        if not run.table:
+            continue
+        # Cells of one panel that differ in their L1s or test texts are told apart by letters.
+        task = (str(run.baselines["l1s"]), _percent(run.baselines["majority"]))
+        number = known.setdefault(task, len(known))
+        letter = ascii_lowercase[(number - 1) % 26] if number else ""
+        ending = f" ({letter})" if letter else ""
+        baselines[f"L1s{ending}"][panel], baselines[f"Majority acc.{ending}"][panel] = task
+        if figure := run.figures.get(metric):
+            marks = letter + ("*" if run.cell.is_diagonal else "") + ("†" if run.is_too_high() else "")
+            row[panel] = _Entry(_percent(figure["value"]), _percent(figure.get("sd")), marks)
     legend = {
         "Smoke run: these figures mean nothing.": recipe.smoke,
-        f"{subject}, in percent.": True,
+        f"{recipe.columns[0] if len(recipe.columns) == 1 else METRICS[recipe.metrics[0]]}, in percent.": True,
         f"Mean ±SD of {_seed_counts(recipe)} seeds.": _seed_counts(recipe),
         "Sizes are upper limits per L1.": recipe.curve,
-        "*Cross-validated.": frame["cross_validated"].any(),
-        "†Leaks, so too high.": frame["too_high"].any(),
+        "*Cross-validated.": any(cell.is_diagonal for cell in recipe.cells),
+        "†Leaks, so too high.": any(run.is_too_high() for run in results),
     }
-    body = body.reset_index(names="Train / Test" if recipe.is_matrix else "System", allow_duplicates=True)
-    return body, baselines.fillna("").reset_index(), " ".join(text for text in legend if legend[text])
+    return {
+        "header": ["Train / Test" if recipe.is_matrix else "System", *tasks],
+        "figures": [[name, *(row.get(panel, _Entry()) for panel in tasks)] for name, row in figures.items()],
+        "baselines": [[name, *(row.get(panel, "") for panel in tasks)] for name, row in baselines.items()],
+        "legend": " ".join(sentence for sentence, applies in legend.items() if applies),
+    }
 
 
 def _notes(recipe: Recipe, results: Sequence[CellRun]) -> Iterator[str]:
@@ -144,97 +133,32 @@ def _notes(recipe: Recipe, results: Sequence[CellRun]) -> Iterator[str]:
         )
     if any(cell.published for cell in recipe.cells):
         yield f"The published figures are from {recipe.source}. This run measured all the others."
-    for leak, number in _numbered_leaks(recipe).items():
+    for number, leak in enumerate(_leaks(recipe), 1):
         yield f"Leak {number}: {leak.rstrip('.')}."
     sound = (run for run in results if not run.cell.leaks)
     if rows := [run.cell.row for run in sound if any(draw.split.target_holds_test for draw in run.draws)]:
         yield f"These read the test texts, but not their labels: {'; '.join(dict.fromkeys(rows))}."
-    yield from _warnings(results)
-
-
-def _warnings(results: Sequence[CellRun]) -> Iterator[str]:
-    """Each warning once, after the names of its cells. A column's name stands for all its cells."""
-    warned, sizes = defaultdict(list), Counter(run.cell.column for run in results)
-    for run in results:
-        for warning in run.warnings:
-            warned[warning].append(run.cell)
-    for warning, cells in warned.items():
+    # Each warning stands once, after the names of its cells. A column's name stands for all its cells.
+    sizes = Counter(cell.column for cell in recipe.cells)
+    by_column = sorted(results, key=lambda run: recipe.columns.index(run.cell.column))
+    for warning in dict.fromkeys(warning for run in results for warning in run.warnings):
+        cells = [run.cell for run in by_column if warning in run.warnings]
         counts = Counter(cell.column for cell in cells)
-        cells.sort(key=lambda cell: list(counts).index(cell.column))
         names = [cell.column if counts[cell.column] == sizes[cell.column] else cell.name for cell in cells]
         yield warning if counts == sizes else f"{'; '.join(dict.fromkeys(names))}: {warning}"
 
 
-def _markdown_table(rows: Iterable[Iterable[str]]) -> str:
-    escaped = [[entry if entry == "<0.001" else plain(entry) for entry in row] for row in rows]
+def _markdown(rows: Sequence[Sequence[object]]) -> str:
+    escaped = [[entry if entry == _TINY_P else plain(entry) for entry in row] for row in rows]
     return tabulate(escaped, "firstrow", "github", disable_numparse=True)
 
 
-def markdown(recipe: Recipe, results: Sequence[CellRun]) -> str:
-    """The content of table.md."""
-    parts = [f"# {plain(recipe.title)}"]
-    if recipe.is_matrix:
-        body, baselines, legend = _compact_table(recipe, results)
-        parts += [_markdown_table([body.columns, *body.to_numpy(), *baselines.to_numpy()]), plain(legend)]
-    for name, table in _full_tables(recipe, results):
-        heading = f"Tested on {name}" if recipe.is_matrix else name
-        parts += [f"## {plain(heading)}", _markdown_table([table.columns, *table.to_numpy()])]
-    return "\n\n".join([*parts, "".join(f"- {plain(note)}\n" for note in _notes(recipe, results))])
-
-
-def _escaped(text: str) -> str:
-    return printable(text).translate(str.maketrans(_LATEX_ESCAPES))
-
-
-def _row(entries: Iterable[str]) -> str:
-    return " & ".join(entries) + r" \\"
-
-
-def full_latex(recipe: Recipe, results: Sequence[CellRun]) -> str:
-    """The content of table.tex: tables that may run over pages, and then the notes."""
-    lines = [r"% Needs \usepackage{booktabs,longtable}. Wide tables fit in pdflscape's landscape."]
-    lines.append(r"{\footnotesize")
-    for name, table in _full_tables(recipe, results):
-        header = [r"\toprule", _row(map(_escaped, table.columns)), r"\midrule"]
-        alignment = "".join("l" if title in ("System", "Protocol", "Against") else "r" for title in table)
-        lines.append(rf"\begin{{longtable}}{{{alignment}}}")
-        lines.append(rf"\caption{{{_escaped(f'{recipe.title}: {name}')}}} \\")
-        lines += [*header, r"\endfirsthead", *header, r"\endhead"]
-        lines += [*map(_row, table.map(_escaped).to_numpy()), r"\bottomrule", r"\end{longtable}"]
-    items = (rf"\item {_escaped(note)}" for note in _notes(recipe, results))
-    return "\n".join([*lines, r"\begin{itemize}", *items, r"\end{itemize}}", ""])
-
-
-def _wrapped(text: str, width: int, side: str) -> str:
-    lines = [*map(_escaped, textwrap.wrap(text, width, break_long_words=False))]
-    return rf"\shortstack[{side}]{{" + r"\\".join(lines) + "}" if len(lines) > 1 else _escaped(text)
-
-
-def _number(entry: str) -> str:
-    """With a small spread, and marks that take no room, so that the digits line up."""
-    entry = re.sub(r"[a-z*†]+$", lambda marks: rf"\rlap{{\textsuperscript{{{_escaped(marks[0])}}}}}", entry)
-    return re.sub(r"±([\d.]+)", r"{\\tiny$\\pm$\1}", entry)
-
-
-def compact_latex(recipe: Recipe, results: Sequence[CellRun]) -> str:
-    """The content of compact.tex: one tabular, which shrinks if it is wider than the line."""
-    body, baselines, legend = _compact_table(recipe, results)
-    corner, *panels = body.columns
-    lines = [
-        r"% Needs \usepackage{booktabs,graphicx}. Put it in a table, or in a table* if it has many columns.",
-        *(f"% {printable(note)}" for note in (recipe.title, *_notes(recipe, results))),
-        r"{\small\setlength{\tabcolsep}{5pt}%",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{@{{}}l{'c' * len(panels)}}}",
-        r"\toprule",
-        _row([corner, *(_wrapped(name, 10, "c") for name in panels)]),
-    ]
-    for part in (body, baselines):
-        lines.append(r"\midrule")
-        lines += [_row([_wrapped(name, 32, "l"), *map(_number, rest)]) for name, *rest in part.to_numpy()]
-    lines.append(r"\bottomrule")
-    # As wide as the rows above, roughly, in the smaller type.
-    width = max(len(name[:32]) for name in (corner, *body.iloc[:, 0], *baselines["index"])) + 9 * len(panels)
-    for line in textwrap.wrap(legend, width):
-        lines.append(rf"\multicolumn{{{len(panels) + 1}}}{{@{{}}l}}{{\scriptsize {_escaped(line)}}} \\")
-    return "\n".join([*lines, r"\end{tabular}}}", ""])
+def table_file(name: str, recipe: Recipe, results: Sequence[CellRun]) -> str:
+    """The content of one of FILES."""
+    tables = {column: _full_table(recipe, results, column) for column in recipe.columns}
+    parts = {
+        "tables": tables,
+        "compact": _compact_table(recipe, results),
+        "notes": [*_notes(recipe, results)],
+    }
+    return render("recipes", f"{name}.jinja", recipe=recipe, markdown=_markdown, **parts)
