@@ -1,12 +1,10 @@
 """Exporting data as a folder that `datasets` loads by itself."""
 
-import dataclasses
 import hashlib
 import hmac
-import re
 import secrets
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,15 +12,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel
-from huggingface_hub import DatasetCardData
 
+from nativelang.core.display import render
 from nativelang.core.documents import FIELDS, SYNTHETIC, batch_rows, column, document_features
 from nativelang.core.errors import InputError
+from nativelang.core.options import describe_options
 from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus, known_corpora
 from nativelang.dataset_scripts.load import select_splits
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, locate
-from nativelang.dataset_scripts.options import DataOptions
+from nativelang.dataset_scripts.options import DataOptions, PreparingOptions
 from nativelang.dataset_scripts.prepare.pipeline import prepare
 from nativelang.dataset_scripts.user_data import own_name
 from nativelang.splits.protocols import PROTOCOLS, Protocol, find_protocol
@@ -33,11 +32,18 @@ SHARD_BYTES = 200_000_000  # before compression
 # Their ids are the release's own, which name nobody and let others compare with published work.
 _PUBLIC_IDS = ("fce", "merlin", "toefl11", "voice", "pelic")
 
-_NOT_ANONYMISED = "The texts are not anonymised, and a search engine may find a public post.\n"
+# The options that an export records. The others tell of the exporter's files, or differ between configs.
+_PREPARING = [name for name in describe_options(PreparingOptions) if name not in ("merge_labels", "num_proc")]
+_RECORDED = ("data_config", "data_revision", *_PREPARING, "split", "data_seed")
+_ALWAYS_RECORDED = ("cleaning", "data_seed")
+_DEFAULT = "default"
+_KEY_LENGTH = 16
 
 
 @dataclass
 class Config:
+    """One way to split the data. `_write` fills in the fields that have defaults."""
+
     name: str
     protocol: Protocol | None
     fold: int
@@ -46,6 +52,10 @@ class Config:
     corpora: set[str] = field(default_factory=set)
     files: dict[str, list[str]] = field(default_factory=dict)  # by split
     digest: str = ""
+
+    @property
+    def has_unlabelled(self) -> bool:
+        return any(None in counts for counts in self.counts.values())
 
 
 def pseudonym(key: bytes, kind: str, name: str) -> str:
@@ -70,109 +80,6 @@ def _pseudonymised(
     }
 
 
-def _plain(text: object) -> str:
-    """Users' labels and names as text, not as Markdown or HTML."""
-    return re.sub(r"[^\w ,.()=/-]|_", lambda match: f"&#{ord(match[0])};", str(text))
-
-
-def _metadata(configs: Sequence[Config], corpora: Sequence[str]) -> DatasetCardData:
-    licences = {corpus.licence_id if (corpus := find_corpus(name)) else None for name in corpora}
-    synthetic = ["synthetic"] if SYNTHETIC.intersection(corpora) else []
-    return DatasetCardData(
-        license=licences.pop() if len(licences) == 1 else "other",
-        task_categories=["text-classification"],
-        tags=["native-language-identification", "nativelang", *synthetic],
-        configs=[
-            {
-                "config_name": config.name,
-                "default": config is configs[0],
-                # `datasets` caches a folder by its name and card, so new content needs a new card.
-                "description": f"Content digest {config.digest}",
-                "data_files": [{"split": split, "path": files} for split, files in config.files.items()],
-            }
-            for config in configs
-        ],
-    )
-
-
-def _config_section(config: Config) -> Iterator[str]:
-    protocol = config.protocol
-    yield f"\n### {config.name}\n"
-    if protocol is None:
-        yield "The data with its own splits." if len(config.counts) > 1 else "All the data, not split."
-    else:
-        fold = f" Fold or draw {config.fold} of 0 to {protocol.folds - 1}." if protocol.folds > 1 else ""
-        yield f"Protocol: {protocol.summary}.{fold}"
-        if protocol.leak:
-            yield f"\n**This config leaks:** {protocol.leak}. Use it only to reproduce a published table."
-    yield f"\n| L1 | {' | '.join(config.counts)} |\n|---|{'---:|' * len(config.counts)}"
-    unlabelled = [None] if any(None in counts for counts in config.counts.values()) else []
-    for label in [*config.labels, *unlabelled]:
-        cells = " | ".join(f"{counts[label]:,}" for counts in config.counts.values())
-        yield f"| {_plain(label or 'none (-1)')} | {cells} |"
-
-
-def _terms(name: str) -> str:
-    if corpus := find_corpus(name):
-        warning = " **Its terms restrict publishing this export.**" if corpus.restricted else ""
-        return f"- {corpus.title}: {corpus.credit}. Licence: {corpus.licence}.{warning}"
-    return f"- {_plain(name)}: the exporter's own data. No licence is recorded."
-
-
-def _description(corpora: Sequence[str]) -> Iterator[str]:
-    """A corpus that ships with the package brings its own, which follows its title."""
-    for corpus in known_corpora(corpora):
-        if corpus.folder:
-            yield (corpus.folder / "README.md").read_text(encoding="utf-8").partition("\n\n")[2]
-
-
-def dataset_card(
-    title: str, configs: Sequence[Config], corpora: Sequence[str], settings: Mapping[str, Any]
-) -> str:
-    shown = (
-        f"{name} = {','.join(value) if isinstance(value, tuple) else value}"
-        for name, value in settings.items()
-    )
-    return "\n".join(
-        [
-            f"---\n{_metadata(configs, corpora).to_yaml()}\n---\n",
-            f"# {_plain(title)}\n",
-            "Texts labelled by first language (L1). Exported by nativelang.\n",
-            *_description(corpora),
-            "```python\nfrom datasets import load_dataset\n",
-            f'data = load_dataset("REPO_ID_OR_FOLDER", "{configs[0].name}")  # or with streaming=True\n```\n',
-            "## Fields\n",
-            "`id`, `text`, `label` (the L1, a `ClassLabel`), `author`, `corpus`, and where known `prompt`,",
-            "`proficiency` and `domain`. Keep each author on one side of any split that you make.\n",
-            "Authors are keyed pseudonyms, the same in every config.",
-            "" if SYNTHETIC.issuperset(corpora) else _NOT_ANONYMISED,
-            "## Sources and terms\n",
-            *map(_terms, corpora),
-            "\n## Preparation\n",
-            *(f"- {_plain(line.replace('_', '-'))}" for line in shown),
-            "\n## Configs",
-            *(line for config in configs for line in _config_section(config)),
-            "",
-        ]
-    )
-
-
-_DEFAULT = "default"
-_KEY_LENGTH = 16
-# These say where things are on the exporter's machine, or differ from config to config.
-_UNRECORDED = (
-    "num_proc",
-    "accept_licence",
-    "protocol",
-    "protocol_fold",
-    "save_splits",
-    "merge_labels",
-    "sheet",
-    "header_row",
-    "encoding",
-)
-
-
 def _key(path: Path) -> bytes:
     if not path.exists():
         with new_file(path, mode=0o600) as partial:
@@ -188,14 +95,11 @@ def _key(path: Path) -> bytes:
 
 
 def _usual_protocols(sources: Sequence[str], has_splits: bool) -> list[str]:
-    corpus = locate(sources[0]).corpus if len(sources) == 1 else None
-    own = [
-        name for name, known in PROTOCOLS.items() if corpus and known.corpus == corpus.name and not known.leak
-    ]
-    if corpus and corpus.name == "toefl11":
+    corpus = found.name if len(sources) == 1 and (found := locate(sources[0]).corpus) else ""
+    own = [name for name, protocol in PROTOCOLS.items() if protocol.corpus == corpus and not protocol.leak]
+    if corpus == "toefl11":
         own.append("cross-prompt")
-    never_tested_on = corpus and corpus.name == IMITATED
-    return own if has_splits or never_tested_on else [*own, "by-author"]
+    return own if has_splits or corpus == IMITATED else [*own, "by-author"]  # no one tests on imitations
 
 
 def _configs(name: str, options: DataOptions, all_folds: bool) -> Iterator[Config]:
@@ -210,9 +114,8 @@ def _configs(name: str, options: DataOptions, all_folds: bool) -> Iterator[Confi
 
 def _write(folder: Path, config: Config, sources: Sequence[str], options: DataOptions, key: bytes) -> Config:
     """Write a config's splits under `folder`, and fill in the rest of `config`."""
-    options = replace(
-        options, protocol=config.protocol.name if config.protocol else None, protocol_fold=config.fold
-    )
+    protocol = config.protocol.name if config.protocol else None
+    options = replace(options, protocol=protocol, protocol_fold=config.fold)
     splits = select_splits(prepare(sources, options, labelled=False).splits(), options)
     config.counts = {split: Counter(column(documents, "label")) for split, documents in splits.items()}
     config.labels = sorted({label for counts in config.counts.values() for label in counts if label})
@@ -271,18 +174,33 @@ def export(
     return written
 
 
+def _card(title: str, configs: list[Config], corpora: list[str], settings: dict[str, Any]) -> str:
+    sources = {name: find_corpus(name) for name in corpora}
+    licences = {corpus and corpus.licence_id for corpus in sources.values()}
+    # A corpus that ships with the package brings its own description, which follows its title.
+    readmes = [corpus.folder / "README.md" for corpus in known_corpora(corpora) if corpus.folder]
+    return render(
+        "dataset_scripts",
+        "dataset.md.jinja",
+        title=title,
+        configs=configs,
+        corpora=sources,
+        synthetic=SYNTHETIC,
+        licence=licences.pop() if len(licences) == 1 else "other",
+        descriptions=[path.read_text(encoding="utf-8").partition("\n\n")[2] for path in readmes],
+        settings=settings,
+    )
+
+
 def _describe(folder: Path, title: str, configs: list[Config], options: DataOptions) -> None:
+    """Write the card and the manifest."""
     corpora = sorted(set().union(*(config.corpora for config in configs)))
     restricted = [corpus for corpus in known_corpora(corpora) if corpus.restricted]
     for corpus in restricted:
         log.warning("%s's terms restrict publishing this export (%s).", corpus.title, corpus.licence)
-    settings = {
-        field.name: value
-        for field in dataclasses.fields(options)
-        if (value := getattr(options, field.name)) != field.default or field.name in ("cleaning", "data_seed")
-        if field.name not in _UNRECORDED and not field.name.endswith("_column")
-    }
-    (folder / "README.md").write_text(dataset_card(title, configs, corpora, settings), encoding="utf-8")
+    given, usual = vars(options), vars(DataOptions())
+    settings = {key: given[key] for key in _RECORDED if given[key] != usual[key] or key in _ALWAYS_RECORDED}
+    (folder / "README.md").write_text(_card(title, configs, corpora, settings), encoding="utf-8")
     manifest = {
         "corpora": corpora,
         "restricted": bool(restricted),

@@ -5,49 +5,30 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from transformers import TrainerCallback, TrainerControl, TrainerState
+from transformers import TrainerCallback, TrainerState
 
 from nativelang.core.errors import Diverged, InputError
-from nativelang.core.progress import describe_duration, log, track
+from nativelang.core.progress import log, track
 from nativelang.trainers.arguments import BaseArguments
 from nativelang.trainers.hardware import from_main_process
 
-_LONG_RUN_SECONDS = 30
-_SAMPLE_SECONDS = 3
-# Batches of similar lengths differ greatly from each other, so a few are no guide to the rest.
-_SAMPLE_STEPS = 12
 _SHOWN = ("loss", "accuracy", "f1", "reversal")  # the endings of the log entries that are printed
 
 
 class Progress(TrainerCallback):
-    """The expected time, a bar, and a line of figures per log entry, all on standard error.
+    """The time left, and a line of figures for each log entry, on standard error."""
 
-    `later_work` is the training that follows this run, as a multiple of it, for the expected time.
-    None keeps the expected time unsaid.
-    """
-
-    def __init__(self, description: str = "Training", later_work: float | None = 0.0) -> None:
+    def __init__(self, description: str = "Training") -> None:
         self.description = description
-        self.later_work = later_work
         self._bar: Iterator[int] = iter(())
-        self._first: tuple[int, float] | None = None
 
     def on_train_begin(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
-        self._bar = iter(track(range(state.global_step, state.max_steps), self.description))
+        description = f"{self.description} on {args.device.type.upper()}"
+        self._bar = iter(track(range(state.global_step, state.max_steps), description))
         next(self._bar, None)
 
     def on_step_end(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
         next(self._bar, None)
-        # The clock starts after the first step, which also pays for setting up.
-        self._first = self._first or (state.global_step, time.monotonic())
-        steps, seconds = state.global_step - self._first[0], time.monotonic() - self._first[1]
-        enough = max(2, min(_SAMPLE_STEPS, state.max_steps // 4))
-        if self.later_work is None or steps < enough or seconds < _SAMPLE_SECONDS:
-            return
-        left = (state.max_steps * (1 + self.later_work) - state.global_step) * seconds / steps
-        self.later_work = None
-        if left >= _LONG_RUN_SECONDS:
-            log.info("Expected training time: about %s, on %s.", describe_duration(left), _hardware(args))
 
     def on_log(
         self, args: BaseArguments, state: TrainerState, control: Any, logs: dict[str, float], **_: Any
@@ -67,21 +48,13 @@ class Progress(TrainerCallback):
         self._bar = iter(())
 
 
-def _hardware(args: BaseArguments) -> str:
-    precision = "bf16" if args.bf16 else "fp16" if args.fp16 else "float32"
-    processes = f", {args.world_size} processes" if args.world_size > 1 else ""
-    return f"{args.device.type.upper()} ({precision}{processes})"
-
-
 class TimedCheckpoints(TrainerCallback):
     """An epoch can take hours, and a kill should cost minutes."""
 
     def __init__(self) -> None:
         self._saved = time.monotonic()
 
-    def on_step_end(
-        self, args: BaseArguments, state: TrainerState, control: TrainerControl, **_: Any
-    ) -> None:
+    def on_step_end(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
         # Saving is a joint act, so one clock decides for all the processes.
         due = from_main_process(time.monotonic() - self._saved >= 60 * args.save_minutes)
         # The last step is left to the Trainer, which evaluates before it saves.
@@ -109,9 +82,7 @@ class EarlyStopping(TrainerCallback):
     def __init__(self, patience: int) -> None:
         self.patience = patience
 
-    def on_evaluate(
-        self, args: BaseArguments, state: TrainerState, control: TrainerControl, **_: Any
-    ) -> None:
+    def on_evaluate(self, args: BaseArguments, state: TrainerState, control: Any, **_: Any) -> None:
         if not self.patience or not args.metric_for_best_model or state.global_step >= state.max_steps:
             return
         metric = "eval_" + args.metric_for_best_model.removeprefix("eval_")

@@ -20,7 +20,7 @@ from transformers import set_seed
 
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
-from nativelang.core.progress import is_main_process, log, wait_for_everyone
+from nativelang.core.progress import is_main_process, log, track, wait_for_everyone
 from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores
@@ -60,10 +60,6 @@ class Stage(NamedTuple):
     epochs: float
     rate_factor: float = 1.0
 
-    @property
-    def examples(self) -> float:
-        return len(self.train_dataset) * self.epochs
-
 
 class MultiLM(Method[MultiLMOptions]):
     """The `multi-lm` method."""
@@ -90,14 +86,8 @@ class MultiLM(Method[MultiLMOptions]):
         done = from_main_process({stage.name for stage in stages if (folder / stage.name).is_dir()})
         if done:
             log.info("Resuming, with %d of %d L1s done.", len(done - {BASE}), len(self.labels))
-        stages = [stage for stage in stages if stage.name not in done]
-
-        # The first stage that trains says how long they will all take.
-        first = next((stage for stage in stages if stage.examples), None)
-        total = sum(stage.examples for stage in stages)
-        for stage in stages:
-            progress = Progress(stage.description, total / stage.examples - 1 if stage is first else None)
-            self._train_stage(stage, task, folder, progress)
+        for stage in track([stage for stage in stages if stage.name not in done], "Language models"):
+            self._train_stage(stage, task, folder)
             gc.collect()  # a Trainer is a cycle of references, and holds its model and optimiser until then
         if self.options.vocabulary and is_main_process():
             save_file({"ids": task.vocabulary}, folder / VOCABULARY)
@@ -119,10 +109,10 @@ class MultiLM(Method[MultiLMOptions]):
             stages.append(Stage(name, description, rows, eval_rows, options.epochs, float(factors[number])))
         return stages
 
-    def _train_stage(self, stage: Stage, task: PredictionTask, folder: Path, progress: Progress) -> None:
+    def _train_stage(self, stage: Stage, task: PredictionTask, folder: Path) -> None:
         options, checkpoints = self.options, f"checkpoints/{stage.name}"
         model = load_headless_lm(options.model if stage.name == BASE else folder / BASE)
-        if stage.examples:
+        if stage.epochs:
             rate = options.rate_for(model.config.get_text_config().hidden_size) * stage.rate_factor
             modules = top_linear_modules(model, options.top_layers) if options.top_layers else "all-linear"
             # Every L1's adapter starts from the same draw, so that they differ by their texts alone.
@@ -135,7 +125,7 @@ class MultiLM(Method[MultiLMOptions]):
                 train_dataset=stage.train_dataset,
                 eval_dataset=stage.eval_dataset,
                 folder=checkpoints,
-                progress=progress,
+                progress=Progress(stage.description),
             )
             model = trainer.run()
         if is_main_process():

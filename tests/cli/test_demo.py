@@ -15,20 +15,11 @@ def test_the_generator_is_seeded_and_plants_its_errors():
     assert articles.pop("Russian") < 0.6 * min(articles.values())
 
 
-def test_the_demo_shows_the_shipped_model_and_does_not_look_for_bert(cli, monkeypatch):
-    monkeypatch.delattr("nativelang.cli.demo.find_bert_tiny")
-    outcome = cli("demo")
+def test_the_demo_shows_the_shipped_model_and_trains_its_own(cli, tmp_path):
+    outcome = cli("demo", "--out", tmp_path / "demo")
     assert outcome.code == 0
     assert "The ready model learner says:\nFirst language: probably German." in outcome.out
     assert "near chance on fluent writers" in outcome.out
     assert "on that text: First language: probably German." in outcome.out
-
-
-def test_offline_the_demo_says_so_and_runs_without_bert(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
-    outcome = cli("demo", "--transformers", "--out", tmp_path / "demo")
-    assert outcome.code == 0
-    assert "runs without BERT" in outcome.out
     assert "on synthetic text: accuracy" in outcome.out
-    assert "on that text: First language: probably German." in outcome.out
     assert len(Identifier.from_pretrained(tmp_path / "demo/ngram").labels) == 5

@@ -15,7 +15,6 @@ from nativelang.core.errors import InputError
 from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import train
 from nativelang.metrics.score_files import read_scores
-from nativelang.trainers import callbacks
 from nativelang.trainers.train_cls import balanced_weights
 
 
@@ -182,12 +181,10 @@ def test_a_run_killed_mid_epoch_resumes_to_the_same_model(
 
 
 def test_a_long_run_says_how_long_it_will_take(bert, monkeypatch, caplog):
-    monkeypatch.setattr(callbacks, "_SAMPLE_SECONDS", 0)
-    monkeypatch.setattr(callbacks, "_LONG_RUN_SECONDS", 0)
+    monkeypatch.setattr("nativelang.core.progress._SECONDS_BETWEEN_LINES", 0)
     with caplog.at_level(logging.INFO, "nativelang"):
-        fitted("classifier", bert, epochs=1, precision="bf16")
-    assert caplog.text.count("Expected training time: about") == 1
-    assert "on CPU (bf16)" in caplog.text
+        fitted("classifier", bert, epochs=1)
+    assert "Training on CPU: 1 of" in caplog.text and "seconds left" in caplog.text
 
 
 def test_divergence_is_an_error_and_not_a_model(bert):

@@ -7,16 +7,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from pandas import DataFrame
+
 import nativelang
+from nativelang.answers.verdict import verdict
 from nativelang.cli import flags
 from nativelang.cli.predict import print_verdicts
 from nativelang.dataset_scripts.synthetic import synthetic_rows
+from nativelang.metrics.text_report import headline
 from nativelang.ready.catalog import ready_folder
 from nativelang.storage.files import new_folder
 
-BERT_TINY = "google/bert_uncased_L-2_H-128_A-2"
 TRAINING_FILE = "synthetic-train.csv"
 
+_BERT = {"model": "google/bert_uncased_L-2_H-128_A-2", "epochs": 6, "learning_rate": 1e-3}
+_MEMBERS = ["ngram", {"method": "classifier", "options": _BERT | {"epochs": 3}}]
+# Each model's name, method and options. All but the first need --transformers.
+_MODELS: list[tuple[str, str, dict[str, Any]]] = [
+    ("ngram", "ngram", {}),
+    ("bert-tiny", "classifier", _BERT),
+    ("stack-of-both", "stack", {"members": _MEMBERS, "held_out": "split"}),
+]
 _PARAGRAPH = (
     "Last summer I have made a practical training in a hospital, what was very interesting for me. I must "
     "stand up every day at five o'clock, because the bus drives only once in the hour. I think, that I have "
@@ -35,37 +46,8 @@ These texts are synthetic, so the figures say nothing about real learners. To go
 
 def demo_flags(parser: ArgumentParser) -> None:
     flags.add_out_flags(parser, "keep the data, models and reports here", required=False)
-    parser.add_argument(
-        "--transformers", action="store_true", help="also download and train BERT-tiny, and stack it"
-    )
-
-
-def find_bert_tiny() -> str | None:
-    """Its Hub id, or offline the folder of an earlier download, if there is one."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
-
-    try:
-        # One short try: the loaders' own retries would take minutes without a network.
-        get_hf_file_metadata(hf_hub_url(BERT_TINY, "config.json"), timeout=10)
-    except Exception:  # the HTTP client's errors share no base class with the Hub's
-        cached = try_to_load_from_cache(BERT_TINY, "config.json")
-        return str(Path(cached).parent) if isinstance(cached, str) else None
-    return BERT_TINY
-
-
-def _methods(transformers: bool) -> dict[str, tuple[str, dict[str, Any]]]:
-    """Each model's method and options."""
-    methods: dict[str, tuple[str, dict[str, Any]]] = {"ngram": ("ngram", {})}
-    if not transformers:
-        return methods
-    if (checkpoint := find_bert_tiny()) is None:
-        print("The Hugging Face Hub is offline or out of reach, so the demo runs without BERT.")
-    else:
-        bert = {"model": checkpoint, "epochs": 6, "learning_rate": 1e-3}
-        members = ["ngram", {"method": "classifier", "options": bert | {"epochs": 3}}]
-        methods["bert-tiny"] = ("classifier", bert)
-        methods["stack-of-both"] = ("stack", {"members": members, "held_out": "split"})
-    return methods
+    help = "also download and train BERT-tiny, and stack it"
+    parser.add_argument("--transformers", action="store_true", help=help)
 
 
 def _indented(text: str) -> str:
@@ -73,11 +55,6 @@ def _indented(text: str) -> str:
 
 
 def _demonstrate(folder: Path, transformers: bool) -> None:
-    from pandas import DataFrame
-
-    from nativelang.answers.verdict import verdict
-    from nativelang.metrics.text_report import headline
-
     learner = nativelang.Identifier.from_pretrained(ready_folder("learner"))
     print(f"A synthetic paragraph, in the manner of a German learner:\n{_indented(_PARAGRAPH)}")
     print("The ready model learner says:")
@@ -89,7 +66,7 @@ def _demonstrate(folder: Path, transformers: bool) -> None:
     DataFrame(test).to_csv(folder / "synthetic-test.csv", index=False)
     print(f"\nMade {len(training)} synthetic texts to train on, and {len(test)} by other writers to test on.")
     print(f"One more has the errors planted for {new['label']}:\n{_indented(new['text'])}")
-    for name, (method, options) in _methods(transformers).items():
+    for name, method, options in _MODELS if transformers else _MODELS[:1]:
         print(f"Training {name} ...", flush=True)
         model = nativelang.train(training, method, options=options, out=folder / name)
         result = nativelang.evaluate(model, test, out=folder / f"{name}-results")

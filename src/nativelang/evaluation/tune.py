@@ -2,8 +2,7 @@
 
 import gc
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import TrialState
 
 from nativelang.core.documents import Documents, data_digests
@@ -21,7 +19,7 @@ from nativelang.core.progress import is_main_process, log, wait_for_everyone, wo
 from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import fit, may_hold_out
 from nativelang.metrics.summary import outcomes, quick_metrics
-from nativelang.storage.files import new_folder, write_json
+from nativelang.storage.files import new_folder, read_json, write_json
 from nativelang.storage.resuming import start_run
 
 Space = dict[str, BaseDistribution]
@@ -30,9 +28,7 @@ FORMAT_VERSION = 1
 RESULT = "tuning.json"
 # Early trials are neither pruned nor modelled: there is nothing to compare them with yet.
 _FREE_TRIALS = 3
-_STUDY = "study.log"
-_EARLIER = "scores_before_resuming"
-_OUTCOMES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned"}
+_PROGRESS = "trials.json"
 # A method is searched over those of these options that it has.
 _DEFAULT_RANGES = {
     "learning_rate": "1e-5:1e-3",
@@ -105,31 +101,59 @@ def describe_values(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}" for k, v in values.items())
 
 
-def _score_trial(
-    documents: Documents, plan: Plan, target: Documents | None, work_dir: Path, trial: optuna.Trial | None
-) -> float | None:
-    """One trial's macro F1, or None if it is pruned. Only the main process has the `trial`."""
-    scores = list(trial.user_attrs.get(_EARLIER, [])) if trial else []
+def _ask(finished: Sequence[Mapping[str, Any]], space: Space, seed: int) -> optuna.Trial:
+    """The next trial. It follows from these alone, so a resumed run and every process get the same one."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    seed = int(np.random.SeedSequence([seed, len(finished)]).generate_state(1)[0])
+    study = optuna.create_study(
+        direction="maximize",
+        sampler=optuna.samplers.TPESampler(n_startup_trials=2 * _FREE_TRIALS, seed=seed),
+        pruner=optuna.pruners.MedianPruner(n_startup_trials=_FREE_TRIALS, n_warmup_steps=2),
+    )
+    for trial in finished:
+        state, by_epoch = TrialState[trial["outcome"].upper()], dict(enumerate(trial["by_epoch"], 1))
+        ending = {"state": state, "value": trial["macro_f1"], "intermediate_values": by_epoch}
+        study.add_trial(optuna.create_trial(params=trial["values"], distributions=space, **ending))
+    return study.ask(space)
+
+
+def _remembered(folder: Path) -> list[Any]:
+    """The list that `_remember` last wrote there, on every process."""
+    path = folder / _PROGRESS
+    return agreed(read_json(path, FORMAT_VERSION)["done"] if is_main_process() and path.exists() else [])
+
+
+def _remember(done: list[Any], folder: Path) -> None:
+    if is_main_process():
+        write_json(folder / _PROGRESS, {"done": done}, FORMAT_VERSION)
+
+
+def _run_trial(
+    documents: Documents, plan: Plan, target: Documents | None, work_dir: Path, trial: optuna.Trial
+) -> dict[str, Any]:
+    """Train, or go on from a checkpoint. Returns the trial's entry in the result."""
+    by_epoch, held_out = _remembered(work_dir), None
+    entry = {"values": trial.params, "outcome": "pruned", "macro_f1": None, "by_epoch": by_epoch}
 
     def watch(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
         figures = quick_metrics(truth, predicted)
-        scores.append(figures["macro_f1"])
-        if trial:
-            trial.report(scores[-1], len(scores))
-        if agreed(trial is not None and trial.should_prune()):
+        by_epoch.append(figures["macro_f1"])
+        _remember(by_epoch, work_dir)
+        trial.report(by_epoch[-1], len(by_epoch))
+        if trial.should_prune():
             raise optuna.TrialPruned
         return figures
 
-    if trial:
-        for epoch, score in enumerate(scores, 1):
-            trial.report(score, epoch)
-    held_out = None
+    for epoch, score in enumerate(by_epoch, 1):
+        trial.report(score, epoch)
+    # A shift to the target would be wrong for the held-out training authors.
+    plan = replace(plan.with_options(**trial.params), adapt="none", target_mix=None)
     try:
         if may_hold_out(documents, plan):
             held_out = fit(documents, plan, target, work_dir, resume=True, metrics=watch).history.scores
     except (optuna.TrialPruned, Diverged) as reason:
         log.info("The trial is pruned: it %s.", "diverged" if str(reason) else "lags the others")
-        return None
+        return entry
     if held_out is None:
         raise InputError(
             "No author is held out to score the trials. Add writers for each L1, "
@@ -137,55 +161,7 @@ def _score_trial(
         )
     truth, predicted, _ = outcomes(held_out)
     log.info("The trial has macro F1 %.3f.", score := quick_metrics(truth, predicted)["macro_f1"])
-    return score
-
-
-def _open_study(path: Path) -> optuna.Study:
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    study = optuna.create_study(
-        study_name="nativelang",
-        storage=JournalStorage(JournalFileBackend(str(path), JournalFileOpenLock(str(path)))),
-        direction="maximize",
-        pruner=optuna.pruners.MedianPruner(n_startup_trials=_FREE_TRIALS, n_warmup_steps=2),
-        load_if_exists=True,
-    )
-    # A trial that was cut short is run again, and finds its checkpoints where it left them.
-    for trial in study.get_trials(states=[TrialState.RUNNING]):
-        study.tell(trial.number, state=TrialState.FAIL)
-        scores = [score for _, score in sorted(trial.intermediate_values.items())]
-        study.enqueue_trial(trial.params, user_attrs={_EARLIER: scores})
-    return study
-
-
-@contextmanager
-def _main_study(scratch: Path) -> Iterator[optuna.Study | None]:
-    """The study, on the main process. If it fails with nothing done, it leaves nothing to resume."""
-    study = _open_study(scratch / _STUDY) if is_main_process() else None
-    try:
-        yield study
-    except BaseException:
-        if study and not _finished(study) and not any(path.is_file() for path in scratch.glob("*/**/*")):
-            (scratch / _STUDY).unlink()
-        raise
-
-
-def _finished(study: optuna.Study) -> list[dict[str, Any]]:
-    return [
-        {
-            "values": trial.params,
-            "outcome": _OUTCOMES[trial.state],
-            "macro_f1": trial.value if trial.state == TrialState.COMPLETE else None,
-        }
-        for trial in study.get_trials(states=list(_OUTCOMES))
-    ]
-
-
-def _ask(study: optuna.Study, space: Space, seed: int, number: int) -> optuna.Trial:
-    # One seed for the whole study would, after a resume, propose the first trials again.
-    seed = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
-    study.sampler = optuna.samplers.TPESampler(n_startup_trials=2 * _FREE_TRIALS, seed=seed)
-    return study.ask(space)
+    return entry | {"outcome": "complete", "macro_f1": score}
 
 
 def tune(
@@ -202,22 +178,17 @@ def tune(
     """Run the study until it has `trials` trials, write its result into `out`, and return that."""
     settings = plan.settings() | {"space": {name: repr(values) for name, values in space.items()}}
     settings["data"] = data_digests(documents, target)
-    with start_run(out, RESULT, settings, resume, overwrite) as scratch, _main_study(scratch) as study:
-        if done := agreed(len(_finished(study)) if study else 0):
-            log.info("Resuming the study after %d trial(s).", done)
-        for number in range(done, trials):
-            trial, work_dir = study and _ask(study, space, plan.seed, number), scratch / f"trial-{number}"
-            values: dict[str, Any] = agreed(trial.params if trial else {})
-            log.info("Trial %d of %d: %s", number + 1, trials, describe_values(values))
-            # A shift to the target would be wrong for the held-out training authors.
-            tried = replace(plan.with_options(**values), adapt="none", target_mix=None)
-            score = _score_trial(documents, tried, target, work_dir, trial)
+    with start_run(out, RESULT, settings, resume, overwrite) as scratch:
+        if history := _remembered(scratch):
+            log.info("Resuming the study after %d trial(s).", len(history))
+        for number in range(len(history), trials):
+            trial, work_dir = _ask(history, space, plan.seed), scratch / f"trial-{number}"
+            log.info("Trial %d of %d: %s", number + 1, trials, describe_values(trial.params))
+            history.append(agreed(_run_trial(documents, plan, target, work_dir, trial)))
             gc.collect()  # the trial's Trainer is a cycle, whose model and optimiser would stay on the GPU
             wait_for_everyone()
-            if study:
-                study.tell(trial, score, TrialState.PRUNED if score is None else TrialState.COMPLETE)
-                shutil.rmtree(work_dir, ignore_errors=True)
-        history = agreed(_finished(study) if study else [])
+            _remember(history, scratch)
+            shutil.rmtree(work_dir, ignore_errors=True)
         complete = [trial for trial in history if trial["outcome"] == "complete"]
         if not complete:
             raise InputError(
