@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from xlsxwriter.utility import xl_col_to_name as letter_of  # A to Z, and then AA
 
 from nativelang.core.display import printable, text_table
 from nativelang.metrics import accuracy
@@ -83,11 +84,6 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
     return result | {key: pairs[0][key] for key in ("same_label", *FIGURES) if len(pairs) == 1}
 
 
-def _letters(number: int) -> str:
-    """A to Z, and then AA, as a spreadsheet names its columns."""
-    return (_letters(number // 26 - 1) if number > 25 else "") + chr(ord("A") + number % 26)
-
-
 def _wins(result: Mapping[str, Any], name: str) -> list[list[int]]:
     """The winner and the loser of each pair whose difference in this figure is unlikely to be chance."""
     clear = (pair for pair in result["pairs"] if pair[name]["p_corrected"] < _LEVEL)
@@ -98,14 +94,14 @@ def comparison_tables(result: Mapping[str, Any]) -> list[list[list[str]]]:
     """The systems and the pairs, each with its header as the first row."""
     systems = [["", "system", *(part for title in TITLES.values() for part in (title, "beats")), "no answer"]]
     for number, system in enumerate(result["systems"]):
-        row = [_letters(number), result["names"][number]]
+        row = [letter_of(number), result["names"][number]]
         for name in TITLES:
-            beaten = (_letters(loser) for winner, loser in _wins(result, name) if winner == number)
+            beaten = (letter_of(loser) for winner, loser in _wins(result, name) if winner == number)
             row += [with_interval(system, name), " ".join(beaten) or "-"]
         systems.append([*row, f"{system['unanswered']:,}"])
     pairs = [["", *(part for title in TITLES.values() for part in (f"lead in {title}", "p"))]]
     for pair in result["pairs"]:
-        pairs.append([" - ".join(map(_letters, pair["systems"]))])
+        pairs.append([" - ".join(map(letter_of, pair["systems"]))])
         for test in map(pair.get, TITLES):
             pairs[-1] += [lead_with_interval(test), f"{test['p_corrected']:.4f}"]
     return [systems, pairs]
@@ -124,7 +120,7 @@ def comparison_summary(result: Mapping[str, Any]) -> Iterator[str]:
         yield f"Each p is corrected for the {count} pairs by Holm's method."
         return
     for name, title in TITLES.items():
-        winner = "".join(_letters(winner) for winner, _ in _wins(result, name))
+        winner = "".join(letter_of(winner) for winner, _ in _wins(result, name))
         yield f"{winner} is better in {title}." if winner else f"The difference in {title} could be chance."
 
 

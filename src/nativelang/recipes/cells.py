@@ -1,14 +1,10 @@
 """One cell of a recipe's table: the system that it trains, and the data that it trains and tests on."""
 
-# ruff: noqa: RUF012 (pydantic copies a mutable default for each instance)
-
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
-
-from pydantic import PositiveInt, model_validator
 
 from nativelang.core.errors import InputError
 from nativelang.core.options import Change, all_options, build_options, changed, option, option_values
@@ -17,7 +13,7 @@ from nativelang.dataset_scripts.options import DataOptions
 from nativelang.evaluation.tune import search_space
 from nativelang.fitting.plan import PLAN_KEYS, Plan
 from nativelang.methods.registry import DEFAULT_METHOD
-from nativelang.recipes.schema import NONE, Listed, Section, Text, known_name
+from nativelang.recipes.schema import NONE, known_name, listed
 from nativelang.splits.protocols import Protocol, find_protocol
 from nativelang.stacking.ensemble.members import FileOptions
 from nativelang.text.cleaning import clean
@@ -85,7 +81,7 @@ class System:
     plan: Plan
     pretrain: MaskedLMOptions | None = None  # continued training of the checkpoint, before the method
     search: tuple[str, ...] = ()  # KEY=RANGE, searched on held-out training authors
-    trials: int = 0  # of the search
+    trials: int = option(20, "the number of trials of the search", low=1)
 
     @property
     def options(self) -> Any:
@@ -145,46 +141,25 @@ class Cell:
         return replace(self, system=system, data=data)
 
 
-class _Source(Section):
-    """A corpus's name, alone or with any fields of DataOptions."""
-
-    other_keys = None
-    corpus: Listed[Text]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return value if isinstance(value, dict) else {"corpus": value}
-
-    def choice(self, key: str, shared: Mapping[str, Any]) -> CorpusChoice:
-        options = build_options(DataOptions, {**shared, **self.others}, key)
-        if options.protocol_fold or options.save_splits:
-            raise InputError(f"A run goes through the folds and saves the splits. Drop that key from {key}.")
-        # Each of these refuses a mistyped name.
-        clean("", options.cleaning)
-        asked_splits(options)
-        if options.protocol:
-            find_protocol(options.protocol)
-        return CorpusChoice(tuple(self.corpus), options)
-
-
-class _CellKeys(Section):
-    """The keys of a cell that hold lists or mappings. The dataclasses that take the others check them."""
-
-    other_keys = None
-    data: dict[str, Any] = {}
-    train: Listed[_Source] = []
-    test: _Source | None = None
-    target: _Source | None = None
-    extra: Listed[_Source] = []
-    calibrate_on: Listed[_Source] = []
-    pretrain: dict[str, Any] | None = None
-    search: dict[str, Listed[Text]] = {}
-    trials: PositiveInt = 20
-
-
 _DATA_KEYS = tuple(field.name for field in fields(CellData) if field.metadata)
-CELL_KEYS = (*PLAN_KEYS, *_DATA_KEYS, *_CellKeys.model_fields)
+_SOURCE_KEYS = ("train", "test", "target", "extra", "calibrate_on")
+CELL_KEYS = (*PLAN_KEYS, *_DATA_KEYS, *_SOURCE_KEYS, "data", "pretrain", "search", "trials")
+
+
+def _source(value: Any, key: str, shared: Mapping[str, Any]) -> CorpusChoice:
+    """From a corpus's name, alone or with any fields of DataOptions."""
+    own = dict(value) if isinstance(value, dict) else {"corpus": value}
+    if not (corpora := listed(own.pop("corpus", None))):
+        raise InputError(f"{key} names no corpus. Add one, as in corpus: fce.")
+    options = build_options(DataOptions, {**shared, **own}, key)
+    if options.protocol_fold or options.save_splits:
+        raise InputError(f"A run goes through the folds and saves the splits. Drop that key from {key}.")
+    # Each of these refuses a mistyped name.
+    clean("", options.cleaning)
+    asked_splits(options)
+    if options.protocol:
+        find_protocol(options.protocol)
+    return build_options(CorpusChoice, {"corpora": corpora, "options": options}, key)
 
 
 def _check_data(data: CellData) -> None:
@@ -202,34 +177,33 @@ def _check_data(data: CellData) -> None:
         raise InputError("A model cleans all its texts alike. Give cleaning once, under data.")
 
 
-def _data(values: Mapping[str, Any], keys: _CellKeys, seed: int) -> CellData:
-    shared = {"data_seed": seed} | keys.data
+def _data(values: Mapping[str, Any], seed: int) -> CellData:
+    shared = {"data_seed": seed} | values.get("data", {})
     for_extra = {key: value for key, value in shared.items() if key.replace("-", "_") in _FOR_EXTRA}
-    target = keys.target and keys.target.choice("target", shared)
-    sources = {
-        "train": [source.choice("train", shared) for source in keys.train],
-        "test": keys.test and keys.test.choice("test", shared),
-        "target": TEST if values.get("target") == TEST else target,
-        "extra": [source.choice("extra", for_extra) for source in keys.extra],
-        "calibrate_on": [source.choice("calibrate_on", for_extra) for source in keys.calibrate_on],
-    }
-    plain = {key: values[key] for key in (*_DATA_KEYS, "matrix_labels") if key in values}
-    data = build_options(CellData, plain | sources | {"seed": seed}, "the cell")
+    keys = {key: values[key] for key in (*_DATA_KEYS, "matrix_labels") if key in values}
+    for key, flags in (("train", shared), ("extra", for_extra), ("calibrate_on", for_extra)):
+        keys[key] = [_source(one, key, flags) for one in listed(values.get(key))]
+    test, target = values.get("test"), values.get("target")
+    keys["test"] = test and _source(test, "test", shared)
+    keys["target"] = target if target in (None, TEST) else _source(target, "target", shared)
+    data = build_options(CellData, keys | {"seed": seed}, "the cell")
     _check_data(data)
     return data
 
 
-def _system(plan: Plan, keys: _CellKeys) -> System:
-    ranges = [f"{key.replace('-', '_')}={','.join(values)}" for key, values in keys.search.items()]
-    system = System(plan, search=tuple(ranges), trials=keys.trials)
+def _system(plan: Plan, values: Mapping[str, Any]) -> System:
+    search = values.get("search", {})
+    ranges = [f"{key.replace('-', '_')}={','.join(map(str, listed(search[key])))}" for key in search]
+    trials = {"trials": values["trials"]} if "trials" in values else {}
+    system = build_options(System, {"plan": plan, "search": ranges, **trials}, "the cell")
     if any(isinstance(part, FileOptions) for part in system.parts()):
         raise InputError("A recipe trains all its members. Combine score files with nativelang stack.")
-    if keys.pretrain is not None:
+    if (given := values.get("pretrain")) is not None:
         if hasattr(system.options, "members") or not getattr(system.options, "model", None):
             raise InputError(f"Method {plan.method} has no checkpoint of its own. Drop pretrain.")
-        if "model" in keys.pretrain:
+        if "model" in given:
             raise InputError("pretrain goes on from the method's checkpoint. Move model to options.")
-        pretrain = build_options(MaskedLMOptions, keys.pretrain | {"model": system.options.model}, "pretrain")
+        pretrain = build_options(MaskedLMOptions, given | {"model": system.options.model}, "pretrain")
         system = replace(system, pretrain=pretrain)
     if system.search:
         search_space(system.unsearched(), system.search)
@@ -239,13 +213,12 @@ def _system(plan: Plan, keys: _CellKeys) -> System:
 def build(values: Mapping[str, Any]) -> tuple[System, CellData]:
     """Check and convert the merged keys of one cell."""
     plan = build_options(Plan, {key: values[key] for key in PLAN_KEYS if key in values}, "the cell")
-    keys = _CellKeys.read({"extra": (plan.method_class.default_extra or "").rstrip(":"), **values})
-    data = _data(values, keys, plan.seed)
+    data = _data({"extra": (plan.method_class.default_extra or "").rstrip(":"), **values}, plan.seed)
     if (plan.target_mix or plan.adapt not in (None, "none")) and data.target is None:
         raise InputError(f"There is nothing to adapt to. Add target: {TEST}, or name a corpus as the target.")
     reading = data.train[0].options
     mask = plan.mask if "mask" in values else bool(reading.native)
-    return _system(replace(plan, cleaning=reading.cleaning, mask=mask), keys), data
+    return _system(replace(plan, cleaning=reading.cleaning, mask=mask), values), data
 
 
 def known_leaks(system: System, data: CellData) -> list[str]:
@@ -265,9 +238,11 @@ def merge(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
             if method != merged["method"]:
                 merged.pop("options", None)
         for key, value in layer.items():
+            if key in ("options", "data", "pretrain", "search") and not (
+                isinstance(value, dict) or value in NONE
+            ):
+                raise InputError(f"{key} cannot be {value!r}. Write it as keys with values.")
             if key in ("options", "data") and value not in ("none", "null"):
-                if value and not isinstance(value, dict):
-                    raise InputError(f"{key} cannot be {value!r}. Write it as keys with values.")
                 merged[key] = merged.get(key, {}) | (value or {})
             elif value not in NONE or (key in ("adapt", "extra") and value == "none"):  # a choice of theirs
                 merged[key] = value

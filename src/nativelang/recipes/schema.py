@@ -34,15 +34,19 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def listed(value: Any) -> list[Any]:
+    """A single item may stand without brackets, and `none` for no items."""
+    return [] if value in NONE else as_list(value)
+
+
 Text = Annotated[str, Field(pattern=r"\S"), AfterValidator(lambda text: " ".join(text.split()))]
-# A single item may stand without brackets.
-Listed = Annotated[list[T], BeforeValidator(lambda value: [] if value in NONE else as_list(value))]
+Listed = Annotated[list[T], BeforeValidator(listed)]
 
 
 class Section(BaseModel, extra="allow"):
     """A mapping in a recipe. A field that is set to `none` keeps its default."""
 
-    other_keys: ClassVar[tuple[str, ...] | None] = ()  # allowed beside the fields; None allows any
+    other_keys: ClassVar[tuple[str, ...]] = ()  # allowed beside the fields
 
     @property
     def others(self) -> dict[str, Any]:
@@ -53,9 +57,8 @@ class Section(BaseModel, extra="allow"):
     def _check_keys(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return {} if values in NONE else values
-        if cls.other_keys is not None:
-            for key in values:
-                known_name(key, [*cls.model_fields, *cls.other_keys], "key")
+        for key in values:
+            known_name(key, [*cls.model_fields, *cls.other_keys], "key")
         unset = [key for key in cls.model_fields if key != "name" and values.get(key) in NONE]
         return {key: value for key, value in values.items() if key not in unset}
 
