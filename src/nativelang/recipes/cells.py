@@ -136,9 +136,16 @@ class Cell:
         system = self.system.changed(lambda options: {key: _SMOKE[key] for key in _SMOKE if key in options})
         search = tuple("epochs=1:2" if one.startswith("epochs=") else one for one in system.search)
         system = replace(system, search=search, trials=min(system.trials, 2))
-        train = tuple(replace(one, options=replace(one.options, min_authors=0)) for one in self.data.train)
-        data = replace(self.data, train=train, draws=1, seeds=min(self.data.seeds, 2))
+        train, test = (
+            tuple(map(_with_rare_l1s, self.data.train)),
+            self.data.test and _with_rare_l1s(self.data.test),
+        )
+        data = replace(self.data, train=train, test=test, draws=1, seeds=min(self.data.seeds, 2))
         return replace(self, system=system, data=data)
+
+
+def _with_rare_l1s(source: CorpusChoice) -> CorpusChoice:
+    return replace(source, options=replace(source.options, min_authors=0))
 
 
 _DATA_KEYS = tuple(field.name for field in fields(CellData) if field.metadata)
