@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # To use an environment that has everything already: make test VENV=path INSTALLED=
 INSTALLED ?= $(VENV)/.installed
 
-.PHONY: install demo test test-floors lint types layers check
+.PHONY: install demo test test-floors lint types layers check publishable
 
 install: $(INSTALLED)
 
@@ -39,6 +39,13 @@ test-floors: $(FLOORS)/bin/uv
 		| grep -oE '[A-Za-z0-9_.-]+>=[0-9.]+' | sed 's/>=/==/' > $(FLOORS)/pins.txt
 	$(FLOORS)/bin/uv pip install --python $(FLOORS)/bin/python -c $(FLOORS)/pins.txt -e ".[test]"
 	$(FLOORS)/bin/python -m pytest $(PYTEST_FLAGS)
+
+# Builds all that may be published, and checks it on the tests' own Hub: make publishable FCE=PATH EUROPARL=PATH
+OUT ?= runs/publishable
+
+publishable: $(INSTALLED)
+	$(BIN)/python recipes/ready/publishable.py fce:$(FCE) europarl:$(EUROPARL) --out $(OUT)
+	NATIVELANG_PUBLISHABLE=$(abspath $(OUT)) $(BIN)/python -m pytest tests/ready/test_publishable.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

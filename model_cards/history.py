@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from nativelang.core.documents import Documents
 from nativelang.splits.overlap import TrainingRecord, private_record, public_record
 from nativelang.storage.files import read_json, work_folder, write_json
-from nativelang.storage.manifest import CHECKPOINT_RECORD, MANIFEST, Manifest, damaged, read_manifest
+from nativelang.storage.manifest import Manifest, damaged
 from nativelang.storage.migrations import migrate_seen
 
 if TYPE_CHECKING:
@@ -42,16 +42,6 @@ def all_corpora(training: Mapping[str, Any]) -> list[str]:
     """Every corpus that shaped the weights: labelled, adapted or tuned to, or learnt by the checkpoint."""
     keys = ("corpora", "target_corpora", "tuning_corpora", "checkpoint_corpora")
     return list(dict.fromkeys(name for key in keys for name in training.get(key, [])))
-
-
-def checkpoint_corpora(checkpoint: str) -> list[str]:
-    """The corpora that a checkpoint has learnt, if it is a folder that this package wrote."""
-    folder = Path(checkpoint).expanduser()
-    if (folder / MANIFEST).is_file():
-        return all_corpora(read_manifest(folder).training)
-    if (folder / CHECKPOINT_RECORD).is_file():
-        return all_corpora(read_record(folder / CHECKPOINT_RECORD))
-    return []
 
 
 def _read_records(folder: Path, data_digest: str) -> list[TrainingRecord]:

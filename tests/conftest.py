@@ -15,4 +15,4 @@ from hypothesis import settings  # noqa: E402
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
-pytest_plugins = ["support.fixtures", "support.checkpoints", "support.chat_server"]
+pytest_plugins = ["support.fixtures", "support.checkpoints", "support.chat_server", "support.hub"]

@@ -5,6 +5,11 @@
 `nativelang train --method classifier` runs the same class. To try another model or loss, edit a copy.
 """
 
+if __name__ == "__main__":
+    from nativelang.cli.main import exit_without_torch, guarded
+
+    exit_without_torch()
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -241,6 +246,4 @@ def keep_first_token(classifier: PreTrainedModel) -> None:
 
 
 if __name__ == "__main__":
-    from nativelang.cli.main import guarded
-
     raise SystemExit(guarded(main))

@@ -5,6 +5,11 @@
 `nativelang train --method distilled` runs the same class.
 """
 
+if __name__ == "__main__":
+    from nativelang.cli.main import exit_without_torch, guarded
+
+    exit_without_torch()
+
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -192,6 +197,4 @@ def _prepare_student(model: torch.nn.Module) -> None:
 
 
 if __name__ == "__main__":
-    from nativelang.cli.main import guarded
-
     raise SystemExit(guarded(main))

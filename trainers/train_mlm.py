@@ -5,13 +5,17 @@
 The model and its Trainer are made in `fitting/masked_lm.py`, which recipes use too.
 """
 
+if __name__ == "__main__":
+    from nativelang.cli.main import exit_without_torch, guarded
+
+    exit_without_torch()
+
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
 from nativelang.cli import script
 from nativelang.cli.flags import add_set_flag, data_options, options_help, set_values
-from nativelang.cli.main import guarded
 from nativelang.core.documents import joined
 from nativelang.core.errors import InputError
 from nativelang.core.options import build_options
@@ -43,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         # Loaded as a target is, with no labels, but from the training split.
         documents = load_documents(args.data, replace(data, split=data.split or "train"), "target")
         documents = joined(documents, load_target(args.target, data))
-    script.check_rights(args, [documents], options.model)
+    script.check_rights(args, [documents], options)
 
     context = Context(args.seed, training_arguments=args.training_arguments)
     losses = train_masked_lm(documents, options, context, args.out, args.resume, args.overwrite)

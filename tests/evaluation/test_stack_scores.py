@@ -135,10 +135,41 @@ def test_a_stack_learns_on_one_set_and_is_tested_on_other_writers(learners, new_
         apply_to_test(train, train, "ab", "cd", MetaOptions())
 
 
+def calibrated(table):
+    return replace(table, scores=log_softmax(table.scores / 10), kind="log-probability", raw=table.scores)
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_logits_combine_with_calibrated_scores(side, learners, new_learners):
+    sides = [[made_up(part, seed) for seed in (1, 2)] for part in (learners, new_learners)]
+    expected = apply_to_test(*sides, "ab", "cd", MetaOptions()).probabilities()
+    sides[side][0] = calibrated(sides[side][0])
+    np.testing.assert_allclose(apply_to_test(*sides, "ab", "cd", MetaOptions()).probabilities(), expected)
+    sides[side][0] = replace(sides[side][0], raw=None)
+    found = apply_to_test(*sides, "ab", "cd", MetaOptions()).probabilities()
+    np.testing.assert_allclose(found, expected, atol=0.1)
+
+
+def test_with_few_writers_a_stack_is_as_good_as_its_best_member_and_no_surer_than_right(learners):
+    gains, excesses = [], []
+    for seed in range(8):
+        tables = [calibrated(made_up(learners, 10 * seed + n, skill)) for n, skill in enumerate((2, 0.2, 0))]
+        few = np.isin(tables[0].writers(), np.arange(seed, 60, 9))
+        sides = ([table.select(np.flatnonzero(mask)) for table in tables] for mask in (few, ~few))
+        stacked = apply_to_test(*sides, "abc", "def", MetaOptions())
+        gains.append(accuracy(stacked) - stacked.details["members"][0]["accuracy"])
+        excesses.append(stacked.probabilities().max(axis=1).mean() - accuracy(stacked))
+    assert np.mean(gains) > -0.005 and np.mean(excesses) < 0.02
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda table: table.select(np.arange(1, len(table))), "b lacks 1 id"),
+        (
+            lambda table: table.select(np.flatnonzero(np.array(table.column("fold")) < 2)),
+            "b lacks fold 2 of a",
+        ),
         (lambda table: table.select(np.array([0, *range(len(table))])), "more than once"),
         (lambda table: replace(table, labels=[*LABELS[:4], "Thai"]), "b lacks 1 L1.*Spanish"),
         (lambda table: replace(table, folds_digest="another"), "different folds"),

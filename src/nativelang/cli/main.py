@@ -89,6 +89,12 @@ def guarded(action: Callable[[], int | None]) -> int:
         warnings.showwarning = show
 
 
+def exit_without_torch() -> None:
+    """For a training script, whose own imports would fail with a traceback."""
+    if code := guarded(lambda: require("torch")):
+        raise SystemExit(code)
+
+
 def _explain(error: Exception) -> str:
     if isinstance(error, InputError | MissingLibrary):
         return str(error)

@@ -22,11 +22,11 @@ from nativelang.evaluation.cross_validate import FOLD_SCORES, train_on_fold
 from nativelang.fitting.adapt import load_target
 from nativelang.fitting.extra import Extra, load_with_extra
 from nativelang.fitting.plan import Plan
+from nativelang.fitting.teacher import inherited_corpora
 from nativelang.fitting.train import train
-from nativelang.methods.contract import Method
+from nativelang.methods.contract import Method, MethodOptions
 from nativelang.methods.registry import METHODS
 from nativelang.metrics.text_report import text_report
-from nativelang.model_cards.history import checkpoint_corpora
 from nativelang.model_cards.push import (
     Destination,
     check_licence,
@@ -141,16 +141,16 @@ def load_data(args: Namespace, plan: Plan) -> tuple[Documents, Extra | None, Doc
     )
     target = load_target(args.target, data)
     check_writers_known(args.destination is None or all(column(documents, "author")))
-    check_rights(args, [documents, target, extra and extra.documents], plan.options.get("model"))
+    check_rights(args, [documents, target, extra and extra.documents], plan.method_options)
     return documents, extra, target
 
 
-def check_rights(args: Namespace, data: Iterable[Documents | None], checkpoint: str | None) -> None:
+def check_rights(args: Namespace, data: Iterable[Documents | None], options: MethodOptions) -> None:
     """Refuse now, and not after hours of training, if the terms of the data would stop the push."""
     if args.destination is None:
         return
     corpora = {name for documents in data if documents for name in column(documents, "corpus")}
-    corpora.update(checkpoint_corpora(checkpoint) if checkpoint else [])
+    corpora.update(inherited_corpora(options))
     # The processes of a launch cannot all read the answer.
     args.confirm_rights = ask_rights(corpora, args.confirm_rights, may_ask=world_size() == 1)
     require_rights(corpora, args.confirm_rights)

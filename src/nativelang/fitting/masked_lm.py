@@ -11,10 +11,10 @@ from nativelang.core.errors import InputError
 from nativelang.core.options import publishable_values
 from nativelang.core.progress import is_main_process, wait_for_everyone
 from nativelang.core.version import library_versions
-from nativelang.fitting.teacher import inherited_histories
+from nativelang.fitting.teacher import inherited_corpora, inherited_histories
 from nativelang.methods.contract import Context
 from nativelang.model_cards.card import write_checkpoint_card
-from nativelang.model_cards.history import History, checkpoint_corpora
+from nativelang.model_cards.history import History
 from nativelang.splits.authors import author_groups, choose_held_out, split_by_mask
 from nativelang.splits.overlap import join_writers
 from nativelang.storage.files import new_folder, write_json
@@ -90,7 +90,7 @@ def _write_record(folder: Path, data: Documents, options: MaskedLMOptions, seed:
         "seed": seed,
         "documents": len(data),
         "corpora": sorted(set(column(data, "corpus"))),
-        "checkpoint_corpora": checkpoint_corpora(options.model),
+        "checkpoint_corpora": inherited_corpora(options),
         "data_digest": data_digest(data),
         "held_out_loss": losses,
         "versions": library_versions(),
