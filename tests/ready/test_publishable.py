@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::nativelang.core.errors.ModelCau
 def built(request, tmp_path):
     if folder := os.environ.get("NATIVELANG_PUBLISHABLE"):
         return Path(folder)
-    request.getfixturevalue("few_imitations")
+    (request.getfixturevalue("few_imitations") / "README.md").write_text("# Imitations\n\nSynthetic.")
     recipe = runpy.run_path(str(RECIPES / "publishable.py"))
     recipe["STUDENT"].update(model=request.getfixturevalue("bert"), epochs=1)
     recipe["FCE_14"].update(min_authors=1)
