@@ -63,6 +63,7 @@ class Result:
             **checked_figures(table),
             "warnings": result_warnings(table),
             "audit": table.details.get("audit"),
+            "corpora": sorted(set(filter(None, table.column("corpus")))),
             "members": table.details.get("members"),
             "details": {key: value for key, value in table.details.items() if key not in _OUTSIDE_DETAILS},
             "versions": library_versions(),
