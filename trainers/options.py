@@ -62,12 +62,17 @@ class SequenceOptions(NeuralOptions):
 
 
 @dataclass(frozen=True)
-class ClassifierOptions(SequenceOptions):
+class LabelLossOptions(SequenceOptions):
     class_weights: bool = option(True, "give every L1 the same total weight in the loss")
 
 
 @dataclass(frozen=True)
-class AdversarialOptions(ClassifierOptions):
+class ClassifierOptions(LabelLossOptions):
+    trainer: str | None = option(None, "module:name of your own Trainer subclass, for its compute_loss")
+
+
+@dataclass(frozen=True)
+class AdversarialOptions(LabelLossOptions):
     domains: Literal["auto", "corpus", "prompt", "domain"] = option(
         "auto", "the field to hide: corpus, prompt or domain; auto takes the first of them that varies"
     )

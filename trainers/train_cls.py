@@ -2,7 +2,7 @@
 
     accelerate launch trainers/train_cls.py --data essays.csv --output_dir model
 
-`nativelang train --method classifier` runs the same class. To try another model or loss, edit a copy.
+`nativelang train --method classifier` runs the same class. For your own loss, add --set trainer=module:name.
 """
 
 if __name__ == "__main__":
@@ -19,18 +19,19 @@ import numpy as np
 import torch
 from datasets import Dataset
 from peft import get_peft_model_state_dict, set_peft_model_state_dict
-from transformers import AutoModelForSequenceClassification, PreTrainedModel, set_seed
+from transformers import AutoModelForSequenceClassification, PreTrainedModel, Trainer, set_seed
 
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.methods.contract import Method
+from nativelang.methods.own_code import imported
 from nativelang.methods.pieces import PieceScores, log_softmax, pool
 from nativelang.storage.hub import hub_checkpoint
 from nativelang.trainers.base_trainer import BaseTrainer
 from nativelang.trainers.hardware import autocast, device
 from nativelang.trainers.int8 import quantize
-from nativelang.trainers.options import ClassifierOptions, SequenceOptions
+from nativelang.trainers.options import ClassifierOptions, LabelLossOptions, SequenceOptions
 from nativelang.trainers.pretrained import (
     adapter_files,
     add_lora,
@@ -73,8 +74,8 @@ class Classifier(Method[SequenceOptions]):
 
     def fit(self, train: Documents, validation: Documents | None, target: Documents | None) -> None:
         self.splitter = TextSplitter(self.options.model, self.options.max_tokens)
-        genres = {"genre": self.genre_numbers(train)} if self.context.genres else {}
-        trainer = ClassifierTrainer(
+        genres = {"genre": self.genre_numbers(train)} if self.context.genres and self.tells_genres() else {}
+        trainer = trainer_class(vars(self.options).get("trainer"))(
             model=self.new_model(),
             splitter=self.splitter,
             options=self.options,
@@ -149,7 +150,7 @@ class Classifier(Method[SequenceOptions]):
         self.options = replace(self.options, scoring_precision="float32")
 
     def tells_genres(self) -> bool:
-        return True
+        return not vars(self.options).get("trainer")
 
 
 class DocumentTrainer(BaseTrainer):
@@ -174,7 +175,7 @@ class DocumentTrainer(BaseTrainer):
 class ClassifierTrainer(DocumentTrainer):
     """Class-weighted cross-entropy. Rows have a `labels` column, and `genre` if there are several."""
 
-    options: ClassifierOptions
+    options: LabelLossOptions
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -190,12 +191,17 @@ class ClassifierTrainer(DocumentTrainer):
             shares = totals / totals.sum(axis=1, keepdims=True).clip(min=1e-9)
             self._log_shares = self.class_weights.new_tensor(np.log(shares + _LEAST_SHARE))
 
-    def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], **_: Any) -> torch.Tensor:
-        logits = model(**self.splitter.pad(inputs["pieces"]).to(self.args.device))["logits"]
-        if "genre" in inputs:
-            # The loss is told each L1's share of the genre, so the model gains nothing by learning it.
-            logits = logits + self._log_shares[inputs["genre"]]
-        return self.label_loss(logits, inputs["labels"])
+    def collate(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
+        """The batch that a stock Trainer has, which a user's `compute_loss` can pass to the model."""
+        batch = super().collate(rows)
+        return {**self.splitter.pad(batch["pieces"]), **{k: batch[k] for k in batch.keys() & {"labels", "genre"}}}
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any) -> Any:
+        outputs = model(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
+        # The loss is told each L1's share of the genre, so the model gains nothing by learning it.
+        shift = self._log_shares[inputs["genre"]] if "genre" in inputs else 0
+        loss = self.label_loss(outputs["logits"] + shift, inputs["labels"])
+        return (loss, outputs) if return_outputs else loss
 
     def label_loss(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         # cross_entropy's own `weight` divides by each batch's total weight, which would make the
@@ -209,13 +215,23 @@ class ClassifierTrainer(DocumentTrainer):
         model = super().run()
         history = self.state.log_history
         losses = [entry.get("label_loss", entry["loss"]) for entry in history if "loss" in entry]
-        if losses and losses[-1] > _NEAR_CHANCE * self._chance_loss:
+        is_our_loss = not vars(self.options).get("trainer")
+        if is_our_loss and losses and losses[-1] > _NEAR_CHANCE * self._chance_loss:
             log.warning(
                 f"Training ended near chance: its loss is {losses[-1]:.2f}, and guessing gives "
                 f"{self._chance_loss:.2f}. Try more epochs (--set epochs=10), a learning_rate other than "
                 f"{self.args.learning_rate:.1g}, or with few texts --method distilled."
             )
         return model
+
+
+def trainer_class(reference: str | None) -> type[ClassifierTrainer]:
+    """Ours, with the user's methods on top. So their `super()` reaches ours, also from a plain Trainer."""
+    if reference is None:
+        return ClassifierTrainer
+    if not (isinstance(own := imported(reference), type) and issubclass(own, Trainer)):
+        raise InputError(f"{reference} is no Trainer. Give a subclass of transformers.Trainer.")
+    return type(own.__name__, (own, ClassifierTrainer), {})
 
 
 def balanced_weights(labels: np.ndarray, count: int) -> np.ndarray:

@@ -19,7 +19,7 @@ from nativelang.core.documents import Documents, column, document_keys, text_key
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.splits.authors import number_groups
-from nativelang.trainers.base_trainer import set_learning_rate
+from nativelang.trainers.base_trainer import BaseTrainer, set_learning_rate
 from nativelang.trainers.hardware import from_all_processes
 from nativelang.trainers.options import AdversarialOptions
 from nativelang.trainers.tokenization import TextSplitter
@@ -149,6 +149,8 @@ class AdversarialTrainer(ClassifierTrainer):
 
     Every source piece is paired with a target piece, so each batch holds as many of both.
     """
+
+    collate = BaseTrainer.collate
 
     def __init__(self, options: AdversarialOptions, target_dataset: Dataset | None, **kwargs: Any) -> None:
         if options.weight:

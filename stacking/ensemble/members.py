@@ -1,5 +1,6 @@
 """A stack's members as users write them: a method's name and its options, or a score file."""
 
+import inspect
 import os
 import re
 import shlex
@@ -10,6 +11,7 @@ from typing import Any, Literal, get_args
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import all_options, option_values
 from nativelang.methods.contract import MethodOptions
+from nativelang.methods.own_code import REFERENCE, imported, running_digest
 from nativelang.methods.registry import METHODS, is_registered, method_names, method_options, options_class
 from nativelang.stacking.linear.ridge import NgramOptions
 
@@ -55,7 +57,7 @@ class FileOptions(MethodOptions):
 
 @dataclass(frozen=True)
 class Member:
-    method: str  # a registered method, or FILE
+    method: str  # a registered method, module:name, or FILE
     options: MethodOptions
     input: Input = "calibrated"  # the form in which the meta-classifier sees its scores
 
@@ -100,8 +102,8 @@ def _name_and_values(written: Any) -> tuple[str, dict[str, Any]]:
         return FILE, {"path": written}
     if not isinstance(written, str):
         raise InputError(
-            f"A member cannot be a {type(written).__name__}. Name a method or a score file. "
-            "To stack an estimator, save its cross-validation and name that folder, as in ./results."
+            f"A member cannot be a {type(written).__name__}. "
+            "Name a method, a score file, or your own code as module:name."
         )
     name, *settings = _words(written) or [""]
     if loose := [setting for setting in settings if "=" not in setting]:
@@ -121,14 +123,17 @@ def _members(name: str, values: Mapping[str, Any], shared: Mapping[str, Any]) ->
     form = values.pop("input", shared.get("input", "calibrated"))
     if form not in get_args(Input):
         raise InputError(f"The member {name!r} has no input {form!r}. {suggest(form, get_args(Input))}")
-    if name == FILE or (("." in name or "/" in name) and not is_registered(name)):
+    is_method = is_registered(name) or REFERENCE.fullmatch(name)
+    if name == FILE or (("." in name or "/" in name) and not is_method):
         path = values.pop("path", "") if name == FILE else name
         if values or not path:
             raise InputError(f"The member {path or name!r} is a score file. Give only its path, and input=.")
         yield Member(FILE, FileOptions(path=str(path)), form)
         return
-    if not is_registered(name):
+    if not is_method:
         raise InputError(f"There is no member {name!r}. {suggest(name, [*method_names(), *SETS])}")
+    if ":" in name and inspect.isfunction(found := imported(name)) and inspect.signature(found).parameters:
+        name, values = "ridge", {"features": name} | values
     known = {field.name for field in fields(options_class(name))}
     handed_down = {key: value for key, value in shared.items() if key in known and value is not None}
     if name == STACK:
@@ -162,6 +167,20 @@ def parse_members(written: Sequence[Any], **shared: Any) -> tuple[Member, ...]:
         for entry in written
         for member in ([entry] if isinstance(entry, Member) else _members(*_name_and_values(entry), shared))
     )
+
+
+def own_code(method: str, options: MethodOptions) -> dict[str, str]:
+    """A digest of each of the user's modules that training runs, in members and teachers too."""
+    values, digests = vars(options), {}
+    for reference in REFERENCE.findall(f"{method} {values.get('features')} {values.get('trainer')}"):
+        module = reference.partition(":")[0]
+        digests[module] = running_digest(module, imported(reference))
+    teacher = values.get("teacher", "")
+    for part in (
+        parse_members([teacher]) if is_registered(teacher.split(" ")[0]) else values.get("members", ())
+    ):
+        digests |= own_code(part.method, part.options)
+    return digests
 
 
 def uses_checkpoint(stack: MethodOptions) -> bool:

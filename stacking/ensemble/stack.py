@@ -33,7 +33,7 @@ class StackOptions(MetaOptions, MethodOptions):
     offsets: bool = False
     members: tuple[Member, ...] = option(
         ("linear",),  # type: ignore[arg-type] # parsed below
-        f"methods with their options ('ngram,svm features=char4'), or {', '.join(SETS)}",
+        f"methods with their options ('ngram,svm features=char4'), module:name, or {', '.join(SETS)}",
     )
     held_out: Literal["folds", "split", "in-sample"] = option(
         "folds", "what the meta-classifier learns from: folds, one split, or in-sample (which leaks)"
@@ -152,9 +152,8 @@ class Stack(Method[StackOptions]):
         return Attribution(total, "mixed" if "occlusion" in kinds else "linear")
 
     def _member_folders(self, folder: Path) -> list[Path]:
-        return [
-            folder / "members" / f"{number}-{member.method}" for number, member in enumerate(self.members)
-        ]
+        names = (member.method.replace(":", "-") for member in self.members)
+        return [folder / "members" / f"{number}-{name}" for number, name in enumerate(names)]
 
     def save(self, folder: Path) -> None:
         self.meta.save(folder)

@@ -42,6 +42,8 @@ class NaiveBayes(LinearMethod[NaiveBayesOptions]):
         from sklearn.naive_bayes import MultinomialNB
 
         examples = self.examples(train)
+        if examples.matrix.min() < 0:
+            raise InputError("Naive Bayes takes only counts. For features of your own, use --method ridge.")
         fitted = MultinomialNB(alpha=self.options.smoothing).fit(examples.matrix, examples.truth)
         self.use_model(examples.vocabulary, fitted.feature_log_prob_.T, fitted.class_log_prior_)
 

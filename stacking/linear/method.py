@@ -15,41 +15,55 @@ from nativelang.core.options import option
 from nativelang.core.progress import log, track
 from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.contract import HeldOutPlan, Method, MethodOptions
+from nativelang.methods.own_code import REFERENCE, imported
 from nativelang.methods.pieces import PieceScores, whole_texts
 from nativelang.splits.authors import author_groups
 from nativelang.stacking.features import views
 from nativelang.stacking.features.hashing import Block, Unit
+from nativelang.stacking.features.own import OwnBlock, add_own
 from nativelang.stacking.features.vocabulary import Counting, Features, Vocabulary, fit_vocabulary
 from nativelang.stacking.linear.model import LinearModel, features_within, short_keys
 
 # The feature types that are n-grams of another view of the text, with the unit of those n-grams.
 _VIEWS = {"string": "char", "lemma": "word", "function": "word", "pos": "word", "skeleton": "word"}
 _TYPES = (*get_args(Unit), *_VIEWS)
-_FEATURE = re.compile(r"(?P<type>[a-z]+)(?P<low>\d\d?)(?:-(?P<high>\d\d?))?(?:@(?P<weight>\d(?:\.\d+)?))?")
+_FEATURE = re.compile(
+    rf"(?:(?P<own>{REFERENCE.pattern})|(?P<type>{'|'.join(_TYPES)})(?P<low>\d\d?)(?:-(?P<high>\d\d?))?)"
+    r"(?:@(?P<weight>\d(?:\.\d+)?))?"
+)
 _LONGEST, _MOST_BLOCKS = 12, 16
 
 
+class FeatureSet(NamedTuple):
+    view: str
+    blocks: tuple[Block, ...]
+    own: tuple[tuple[str, float], ...]  # the user's functions, as module:name, with their weights
+
+
 @cache
-def parse_features(names: str, cased: bool = False) -> tuple[str, tuple[Block, ...]]:
-    """The view and the blocks that a name such as "char4" or "word1-3+shape3-7@0.2" stands for."""
-    found, blocks = set(), []
+def parse_features(names: str, cased: bool = False) -> FeatureSet:
+    """What a name such as "char4" or "word1-3+shape3-7@0.2+mine:rhythm" stands for."""
+    found, blocks, own = set(), [], []
     for name in names.split("+"):
         match = _FEATURE.fullmatch(name.strip())
-        low, high = (int(match["low"]), int(match["high"] or match["low"])) if match else (0, 0)
-        if not match or match["type"] not in _TYPES or not 1 <= low <= high <= _LONGEST:
+        low, high = (int(match["low"] or 1), int(match["high"] or match["low"] or 1)) if match else (0, 0)
+        if not match or not 1 <= low <= high <= _LONGEST:
             raise InputError(
                 f"There is no feature type {name!r}. Give one of {', '.join(_TYPES)} with a length "
-                f"from 1 to {_LONGEST}, as in char4 or word1-3."
+                f"from 1 to {_LONGEST}, as in char4 or word1-3, or module:name of your own function."
             )
         found.add(match["type"] if match["type"] in _VIEWS else "text")
         unit: Any = _VIEWS.get(match["type"], match["type"])
-        blocks.append(Block(unit, low, high, cased, float(match["weight"] or 1)))
-    if len(found) > 1 or len(blocks) > _MOST_BLOCKS:
+        if match["own"]:
+            own.append((match["own"], float(match["weight"] or 1)))
+        else:
+            blocks.append(Block(unit, low, high, cased, float(match["weight"] or 1)))
+    if len(found) > 1 or len(blocks) + len(own) > _MOST_BLOCKS:
         raise InputError(
             f"The features {names} cannot share one model. Join at most {_MOST_BLOCKS} of char, word, "
-            "shape and pair, and make each other type a member of a stack."
+            "shape, pair and your own, and make each other type a member of a stack."
         )
-    return found.pop(), tuple(blocks)
+    return FeatureSet(found.pop(), tuple(blocks), tuple(own))
 
 
 @dataclass(frozen=True)
@@ -63,7 +77,7 @@ class VocabularyOptions(MethodOptions):
 
 @dataclass(frozen=True)
 class FeatureOptions(VocabularyOptions):
-    features: str = option("word1", f"{', '.join(_TYPES)}, with lengths: char4, word1-3+char2-5")
+    features: str = option("word1", f"{', '.join(_TYPES)}, with lengths (word1-3+char2-5), or module:name")
     tokens: Literal["all", "thesis"] = option(
         "all", 'all, or thesis: words lose case, punctuation, "a" and "I"'
     )
@@ -76,7 +90,12 @@ class FeatureOptions(VocabularyOptions):
     language: str = option("en", "the texts' language code, for lemmas and sentences")
 
     def __post_init__(self) -> None:
-        parse_features(self.features)
+        if self.own_blocks() and self.max_megabytes:
+            raise InputError("Features of your own cannot be stored compactly. Drop max_megabytes.")
+
+    def own_blocks(self) -> tuple[OwnBlock, ...]:
+        own = parse_features(self.features).own
+        return tuple(OwnBlock(reference, imported(reference), weight) for reference, weight in own)
 
 
 class Examples(NamedTuple):
@@ -116,13 +135,13 @@ class LinearMethod(Method[OptionsT]):
     @cached_property
     def _drops_case(self) -> bool:
         """Whether the words are those of scikit-learn's tokeniser."""
-        view, blocks = parse_features(self.options.features)
-        by_word = all(block.unit in ("word", "pair") for block in blocks)
+        view, blocks, own = parse_features(self.options.features)
+        by_word = not own and all(block.unit in ("word", "pair") for block in blocks)
         return self.options.tokens == "thesis" and by_word and view not in ("pos", "skeleton")
 
     def view(self, text: str) -> str:
         """The form of a text that n-grams are taken from."""
-        view, _ = parse_features(self.options.features)
+        view = parse_features(self.options.features).view
         if view in ("pos", "skeleton"):
             return views.tags(text) if view == "pos" else views.skeleton(text)
         if self.options.tokens == "thesis":
@@ -141,10 +160,10 @@ class LinearMethod(Method[OptionsT]):
             cut = [views.sentences(text, self.options.language) for text in texts]
         return [piece for text in cut for piece in text], np.repeat(np.arange(len(cut)), [*map(len, cut)])
 
-    def features_and_limit(self) -> tuple[Features, int | None]:
+    def _features_and_limit(self) -> tuple[Features, int | None]:
         """The features to count in training, and how many n-grams may be kept."""
         options, megabytes = self.options, self.options.max_megabytes
-        view, blocks = parse_features(options.features, options.cased)
+        view, blocks, _ = parse_features(options.features, options.cased)
         if options.cased and view in ("function", "pos"):
             log.warning("cased=true has no effect on %s, which has no capitals.", options.features)
         elif options.cased and self._drops_case:
@@ -158,12 +177,20 @@ class LinearMethod(Method[OptionsT]):
             raise InputError(f"No n-gram's weights fit in {megabytes:g} MB. Raise max_megabytes.")
         return short_keys(features), min(room, options.max_features or room)
 
+    def new_vocabulary(self, texts: Sequence[str], groups: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
+        """The vocabulary of texts that have passed through `view`, and each column's count of writers."""
+        (features, limit), least = self._features_and_limit(), self.options.min_writers
+        ngrams, writers = Vocabulary(features, np.zeros(0, np.uint64), np.zeros(0, np.float32)), np.zeros(0)
+        if features.blocks:
+            ngrams, writers = fit_vocabulary(features, texts, groups, least, limit)
+        own = self.options.own_blocks()
+        return add_own(ngrams, writers, own, texts, groups, least) if own else (ngrams, writers)
+
     def examples(self, train: Documents) -> Examples:
-        features, limit = self.features_and_limit()
         pieces, document = self.pieces(column(train, "text"))
         texts = [self.view(piece) for piece in track(pieces, "Reading texts")]
         truth, groups = self.label_numbers(train)[document], author_groups(train)[document]
-        vocabulary, writers = fit_vocabulary(features, texts, groups, self.options.min_writers, limit)
+        vocabulary, writers = self.new_vocabulary(texts, groups)
         return Examples(vocabulary, writers, vocabulary.matrix(texts), truth, groups, document)
 
     def held_out_plan(self, train: Documents) -> HeldOutPlan:
@@ -177,11 +204,12 @@ class LinearMethod(Method[OptionsT]):
         return PieceScores(scores, document, np.array([count_words(piece) for piece in pieces], np.int64))
 
     def contributions(self, tokens: Tokens) -> Attribution | None:
-        pieces, _ = self.pieces([tokens.text])
-        return self.model.contributions(tokens, pieces, self.view)
+        if parse_features(self.options.features).own:  # no token has a known part in those
+            return None
+        return self.model.contributions(tokens, self.pieces([tokens.text])[0], self.view)
 
     def save(self, folder: Path) -> None:
         self.model.save(folder)
 
     def load(self, folder: Path) -> None:
-        self.model = LinearModel.load(folder)
+        self.model = LinearModel.load(folder, self.options.own_blocks())

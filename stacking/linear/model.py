@@ -17,6 +17,7 @@ from safetensors.numpy import save_file
 from nativelang.core.documents import count_words
 from nativelang.methods.attribution import Attribution, Tokens, view_origins
 from nativelang.stacking.features.hashing import BLOCK_SHIFT, Block, ngram_keys, ngram_spans
+from nativelang.stacking.features.own import OwnBlocks, OwnVocabulary
 from nativelang.stacking.features.vocabulary import Features, Vocabulary, padded
 
 Arrays = dict[str, np.ndarray]
@@ -98,7 +99,7 @@ class LinearModel:
     def scores(self, texts: Sequence[str]) -> np.ndarray:
         """One row per text. NumPy computes them until enough text has come to pay for starting Numba."""
         self._characters_scored += sum(map(len, texts)) + _CHARACTERS_PER_TEXT * len(texts)
-        if self._characters_scored > _CHARACTERS_BEFORE_NUMBA:
+        if self._characters_scored > _CHARACTERS_BEFORE_NUMBA or isinstance(self.vocabulary, OwnVocabulary):
             products = self.numba_products(texts)
         else:
             products = self.numpy_products(texts)
@@ -159,15 +160,17 @@ class LinearModel:
         return LinearModel(*unpack(self.vocabulary.features, packed), self.bias, packed)
 
     def save(self, folder: Path) -> None:
-        vocabulary, features = self.vocabulary, self.vocabulary.features
-        arrays = self.packed or {"keys": vocabulary.keys, "idf": vocabulary.idf, "weights": self.weights}
+        features, parts = self.vocabulary.features, vars(self.vocabulary) | {"weights": self.weights}
+        arrays = self.packed or {
+            key: parts[key] for key in ("keys", "idf", "centres", "weights") if key in parts
+        }
         arrays = {name: np.ascontiguousarray(array) for name, array in {**arrays, "bias": self.bias}.items()}
         # The arrays themselves show how many bits a key has.
         described = json.dumps(asdict(features) | {"blocks": [block[:-1] for block in features.blocks]})
         save_file(arrays, folder / WEIGHTS, {"features": described})
 
     @classmethod
-    def load(cls, folder: Path) -> LinearModel:
+    def load(cls, folder: Path, own: OwnBlocks = ()) -> LinearModel:
         with safe_open(folder / WEIGHTS, "numpy") as stored:
             described = json.loads(stored.metadata()["features"])
             arrays = stored.get_tensors()
@@ -175,4 +178,6 @@ class LinearModel:
         bias = arrays.pop("bias")
         if "block_sizes" in arrays:
             return cls(*unpack(features, arrays), bias, arrays)
-        return cls(Vocabulary(features, arrays["keys"], arrays["idf"]), arrays["weights"], bias)
+        parts = features, arrays["keys"], arrays["idf"]
+        vocabulary = OwnVocabulary(*parts, own, arrays["centres"]) if own else Vocabulary(*parts)
+        return cls(vocabulary, arrays["weights"], bias)

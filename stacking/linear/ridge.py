@@ -13,7 +13,7 @@ from nativelang.core.options import option
 from nativelang.methods.contract import HeldOutPlan
 from nativelang.methods.pieces import PieceScores, whole_texts
 from nativelang.splits.authors import author_groups, rows_by_group
-from nativelang.stacking.features.vocabulary import Counting, fit_vocabulary, sparse_kernel
+from nativelang.stacking.features.vocabulary import Counting, sparse_kernel
 from nativelang.stacking.linear.method import Examples, FeatureOptions, LinearMethod
 from nativelang.stacking.linear.solvers import Exact, Iterative, StreamedMatrix, coordinate_descent
 
@@ -125,11 +125,9 @@ class Ridge(LinearMethod[RidgeOptions]):
 
     def _fit_streamed(self, train: Documents) -> None:
         options, seed = self.options, self.context.seed
-        features, limit = self.features_and_limit()
         order = np.random.default_rng(seed).permutation(len(train))
         sample = _first_characters(train, order, _SAMPLE_CHARACTERS)
-        texts = [self.view(text) for text in column(sample, "text")]
-        vocabulary, _ = fit_vocabulary(features, texts, author_groups(sample), options.min_writers, limit)
+        vocabulary, _ = self.new_vocabulary([*map(self.view, column(sample, "text"))], author_groups(sample))
         documents = joined(train, self.context.background)
 
         def read(rows: np.ndarray) -> Any:

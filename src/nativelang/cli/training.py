@@ -21,7 +21,7 @@ from nativelang.fitting.plan import PLAN_KEYS, Plan, make_plan
 from nativelang.methods.registry import (
     DEFAULT_METHOD,
     METHODS,
-    chosen_method_class,
+    method_class,
     method_names,
     options_class,
 )
@@ -44,7 +44,7 @@ def _add_target_flags(parser: ArgumentParser, **adapt: Any) -> None:
 def add_method_flags(parser: ArgumentParser, default: str | None = DEFAULT_METHOD) -> None:
     """The flags that fill a Plan."""
     group = parser.add_argument_group("method")
-    help = f"{', '.join(method_names())}, or module:name of a scikit-learn estimator"
+    help = f"{', '.join(method_names())}, or module:name of your own"
     flags.add_options(
         group,
         Plan,
@@ -78,7 +78,7 @@ def _method_options(args: Namespace) -> dict[str, str]:
         return options
     if method == "llm":  # the name of a server's model is no checkpoint
         options["name"] = options.pop("model")
-    elif "model" not in describe_options(chosen_method_class(method).options_class):
+    elif "model" not in describe_options(method_class(method).options_class):
         raise InputError(f"Method {method} uses no checkpoint. Drop --model, or add --method classifier.")
     return options
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 from nativelang.answers.shift import Adaptation, Mode
@@ -15,15 +14,10 @@ from nativelang.core.options import all_options, build_options, describe_options
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.llm.method import UntrainedLlm, is_llm, llm_names, must_mask
 from nativelang.methods.contract import Method, check_seed
-from nativelang.methods.registry import (
-    DEFAULT_METHOD,
-    METHODS,
-    chosen_method_class,
-    is_registered,
-    method_options,
-)
+from nativelang.methods.own_code import only_allowed
+from nativelang.methods.registry import DEFAULT_METHOD, METHODS, is_registered, method_class, method_options
 from nativelang.ready.catalog import model_folder
-from nativelang.stacking.ensemble.members import parse_members
+from nativelang.stacking.ensemble.members import own_code, parse_members
 from nativelang.storage.manifest import read_manifest
 from nativelang.storage.resuming import digest
 from nativelang.text.preprocessing import Preprocessing, Typography
@@ -35,12 +29,13 @@ def _teacher_options(teacher: str) -> Any:
     if is_llm(teacher):
         return UntrainedLlm.named(teacher).options
     manifest = read_manifest(model_folder(teacher))
-    return method_options(manifest.method, manifest.options)
+    with only_allowed():
+        return method_options(manifest.method, manifest.options)
 
 
 @dataclass(frozen=True)
 class Plan:
-    method: Any = option(DEFAULT_METHOD, "a method's name, or module:name of a scikit-learn estimator")  # noqa: RUF009
+    method: Any = option(DEFAULT_METHOD, "a method's name, or module:name of your own")  # noqa: RUF009
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = option(0, "for splits and training")
     mask: bool = option(
@@ -63,16 +58,20 @@ class Plan:
 
     def __post_init__(self) -> None:
         """Build the checked parts now, so that a mistake shows before any data is read."""
-        _ = self.method_options, self.adaptation
+        _ = self.own_code, self.adaptation
         check_seed(self.seed)
 
     @cached_property
     def method_class(self) -> type[Method]:
-        return chosen_method_class(self.method)
+        return method_class(self.method)
 
     @cached_property
     def method_options(self) -> Any:
         return build_options(self.method_class.options_class, self.options, f"Method {self.method_name}")
+
+    @cached_property
+    def own_code(self) -> dict[str, str]:
+        return own_code(self.method_name, self.method_options)
 
     @property
     def method_name(self) -> str:
@@ -109,16 +108,16 @@ class Plan:
             "adaptation": vars(self.adaptation),
             "pool_corpora": self.pool_corpora,
         }
-        return settings | ({} if self.method_name in METHODS else {"code": self._code_digest()})
+        is_ours = self.method_name in METHODS and not self.own_code
+        return settings | ({} if is_ours else {"code": self._code_digest()})
 
     def _code_digest(self) -> str:
         """A user's method can change under its name, and must then not be taken for finished work."""
         from datasets.fingerprint import Hasher  # it sees a function's code, and no order in a set
 
-        parts = [Hasher.hash(getattr(self.method_class, "prototype", None))]
-        module, colon, _ = self.method_name.partition(":")
+        parts = [self.own_code, Hasher.hash(getattr(self.method_class, "prototype", None))]
         with suppress(OSError, TypeError):  # what was typed into a notebook has no file
-            parts.append(inspect.getsource(import_module(module) if colon else self.method_class))
+            parts.append(self.method if ":" in self.method_name else inspect.getsource(self.method_class))
         return digest(parts)
 
 

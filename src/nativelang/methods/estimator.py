@@ -88,7 +88,7 @@ def estimator_method(given: Any) -> type[Estimator]:
         clone(estimator).predict  # noqa: B018 (a pipeline has this only if its last step does)
     except (TypeError, AttributeError, RuntimeError) as error:
         raise InputError(
-            f"The method is no scikit-learn classifier ({first_line(error)[:_QUOTED]}). Give a method's "
-            "name, or an estimator such as make_pipeline(TfidfVectorizer(), LinearSVC())."
+            f"The method is no scikit-learn classifier ({first_line(error)[:_QUOTED]}). Give one such as "
+            "make_pipeline(TfidfVectorizer(), LinearSVC()). A function of a text goes in --set features=."
         ) from error
     return type(type(estimator).__name__, (Estimator,), {"prototype": estimator})

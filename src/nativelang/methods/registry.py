@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from nativelang.core.errors import InputError, first_line, suggest
+from nativelang.core.errors import InputError, suggest
 from nativelang.core.extras import naming_extras
 from nativelang.core.options import build_options
+from nativelang.methods.own_code import REFERENCE, imported, resolved
 
 if TYPE_CHECKING:
     from nativelang.methods.contract import Method, MethodOptions
@@ -36,68 +35,46 @@ def method_names() -> list[str]:
     return list(METHODS | _installed())
 
 
-def is_registered(name: object) -> bool:
-    return isinstance(name, str) and (name in METHODS or name in _installed())
+def is_registered(name: str) -> bool:
+    return name in METHODS or name in _installed()
 
 
-def _as_method(found: Any) -> type[Method]:
+def method_class(method: Any) -> type[Method]:
+    """The class for a registered name, `module:name`, a Method subclass or a scikit-learn estimator."""
     from nativelang.methods.contract import Method
 
-    if isinstance(found, type) and issubclass(found, Method):
-        return found
+    if isinstance(method, str):
+        if method in METHODS:
+            with naming_extras():
+                return resolve_name(METHODS[method])
+        if not is_registered(method) and ":" not in method:
+            raise InputError(f"There is no method {method!r}. {suggest(method, method_names())}")
+        method = resolved(_installed()[method]) if is_registered(method) else imported(method)
+    if isinstance(method, type) and issubclass(method, Method):
+        return method
     from nativelang.methods.estimator import estimator_method
 
-    return estimator_method(found)
-
-
-def _imported(reference: str) -> Any:
-    try:
-        return resolve_name(reference)
-    except Exception as error:  # the module is someone else's, and may fail in any way
-        raise InputError(
-            f"The method {reference} cannot be imported ({first_line(error)}). "
-            "Give module:name, for a module that is installed or lies in the current folder."
-        ) from error
-
-
-def method_class(name: str) -> type[Method]:
-    """A registered method. A saved model names its method, and must not choose any other code to run."""
-    if name in METHODS:
-        with naming_extras():
-            return resolve_name(METHODS[name])
-    if not is_registered(name):
-        raise InputError(f"There is no method {name!r}. {suggest(name, method_names())}")
-    return _as_method(_imported(_installed()[name]))
-
-
-def chosen_method_class(method: Any) -> type[Method]:
-    """What a user chose: a registered name, `module:name`, a Method subclass or a scikit-learn estimator."""
-    if not isinstance(method, str):
-        return _as_method(method)
-    if ":" not in method:
-        return method_class(method)
-    # Last on the path, so that a file such as evaluate.py there cannot hide a library.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    return _as_method(_imported(method))
+    return estimator_method(method)
 
 
 def options_class(name: str) -> type[MethodOptions]:
-    """The dataclass of a registered method's options, found without importing torch."""
+    """The dataclass of a method's options, found without importing torch."""
     if name in TRANSFORMER_OPTIONS:
         return resolve_name(TRANSFORMER_OPTIONS[name])
     return method_class(name).options_class
 
 
 def method_options(name: str, values: Mapping[str, Any]) -> MethodOptions:
-    """The options of a registered method, checked, with `values` in place of the defaults."""
+    """The options of a method, checked, with `values` in place of the defaults."""
     return build_options(options_class(name), values, f"Method {name}")
 
 
-def check_savable(name: str) -> None:
+def check_savable(name: str, options: Any = None) -> None:
     """A model is saved only if `method_class` will find its code again, and its weights need no pickle."""
-    if not is_registered(name) or hasattr(method_class(name), "prototype"):
+    if not (is_registered(name) or REFERENCE.fullmatch(name)) or hasattr(method_class(name), "prototype"):
         raise InputError(
-            f"A model of {name} cannot be saved: only a registered method that writes its own weights can, "
-            "since we store no pickle. Measure it with cv, or register it through an entry point."
+            f"A model of {name} cannot be saved, since we store no pickle. Measure it with cv, or give "
+            "module:name of a feature function, or of a Method subclass that writes its own weights."
         )
+    for member in getattr(options, "members", ()):
+        check_savable(member.method, member.options)
