@@ -6,6 +6,7 @@ and `settings` are those and the fields of `Plan`.
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
@@ -96,7 +97,7 @@ def train(
     data_options, plan = _read_settings("train", target is not None, method=method, **settings)
     folder, overwrite = _new_folder(out, MANIFEST, overwrite, resume)
     if folder:
-        check_savable(plan.method_name)
+        check_savable(plan.method_name, plan.method_options)
         check_no_examples(plan.method_options)
     with caching_texts(keep=folder is not None):
         documents, more = load_with_extra(data, extra, calibrate_on, data_options, "train", plan)
@@ -207,6 +208,7 @@ def evaluate(
     data: Data,
     *,
     mask: bool = False,
+    allow_code: str | Sequence[str] = (),
     target: Data | None = None,
     adapt: Mode | None = None,
     target_mix: Mapping[str, float] | None = None,
@@ -219,6 +221,7 @@ def evaluate(
     Args:
         model: An `Identifier`, or whatever `Identifier.from_pretrained` can load.
         mask: Also measure with names and places hidden. A large language model is measured only so.
+        allow_code: The modules whose code the model may run.
         target: Unlabelled data to adapt a copy of the model to. With only `adapt` or `target_mix`,
             it adapts to the texts of `data`. The other arguments are `train`'s.
 
@@ -233,9 +236,8 @@ def evaluate(
     if not isinstance(model, Identifier | str | os.PathLike):
         raise InputError(f"A {type(model).__name__} is no trained model. Call evaluate(train(...), data).")
     accepted = build_options(DataOptions, data_flags, "evaluate").accept_licence
-    identifier = (
-        model if isinstance(model, Identifier) else Identifier.from_pretrained(model, accept_licence=accepted)
-    )
+    load = partial(Identifier.from_pretrained, accept_licence=accepted, allow_code=allow_code)
+    identifier = model if isinstance(model, Identifier) else load(model)
     if mask and identifier.destinations:
         identifier = identifier.masking()
     cleaning = identifier.preprocessing.cleaning

@@ -75,10 +75,11 @@ def test_a_package_cannot_take_the_name_of_one_of_ours(plugin):
     assert registry.method_class("ngram").__name__ == "Ngram"
 
 
-def test_a_method_that_is_not_registered_is_measured_and_not_saved(plugin, learners, tmp_path):
-    assert nativelang.cross_validate(learners, "marks:Marks", folds=2).metrics["n"] == len(learners)
-    with pytest.raises(InputError, match="register it"):
-        nativelang.train(learners, "marks:Marks", out=tmp_path / "model")
+def test_a_class_that_has_no_name_to_be_found_by_is_measured_and_not_saved(plugin, learners, tmp_path):
+    marks = registry.method_class("marks")
+    assert nativelang.cross_validate(learners, marks, folds=2).metrics["n"] == len(learners)
+    with pytest.raises(InputError, match="give module:name"):
+        nativelang.train(learners, marks, out=tmp_path / "model")
 
 
 @pytest.mark.parametrize(
@@ -87,6 +88,6 @@ def test_a_method_that_is_not_registered_is_measured_and_not_saved(plugin, learn
 def test_a_saved_model_cannot_name_a_module_to_import(named, plugin, ngram_model, tmp_path):
     manifest = shutil.copytree(ngram_model, tmp_path / "model") / "nativelang.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | named | {"checksums": {}}))
-    with pytest.raises(InputError, match="There is no"):
+    with pytest.raises(InputError, match="--allow-code marks"):
         Identifier.from_pretrained(manifest.parent)
     assert "marks" not in sys.modules

@@ -36,7 +36,7 @@ def serve_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--no-page", action="store_true", help="only the JSON service, which needs no Gradio")
     answers = parser.add_argument_group("answers")
     flags.add_options(answers, PredictSettings)
-    flags.add_options(answers, PredictJob, ["mask", "by_author"])
+    flags.add_options(answers, PredictJob, ["mask", "by_author", "allow_code"])
 
 
 def _check(args: Namespace, token: str) -> None:
@@ -61,7 +61,7 @@ def serve(args: Namespace) -> None:
     served: Served | ReadyModels = ReadyModels(settings, args.by_author, args.accept_licence, args.mask)
     if args.model is not None:
         flags.build_if_needed(args)
-        identifier = Identifier.from_pretrained(args.model)
+        identifier = Identifier.from_pretrained(args.model, allow_code=args.allow_code or ())
         served = Served(identifier.masking() if args.mask else identifier, settings, args.by_author)
         served.results([])  # a mistaken setting shows here, and not on the page
 

@@ -26,6 +26,7 @@ from nativelang.methods.registry import (
     options_class,
 )
 from nativelang.metrics.text_report import text_report
+from nativelang.prediction.job import PredictJob
 from nativelang.ready.catalog import is_built, place_of
 from nativelang.stacking.ensemble.meta import MetaOptions
 from nativelang.storage.manifest import read_manifest
@@ -161,6 +162,7 @@ def evaluate_flags(parser: ArgumentParser) -> None:
     flags.add_out_flags(parser, "the folder for the results")
     help = "also measure with names and places masked (an LLM: only so)"
     parser.add_argument("--mask", action="store_true", help=help)
+    flags.add_options(parser, PredictJob, ["allow_code"])
     help = "shift without --target adapts to DATA's own texts; none drops the model's shift"
     _add_target_flags(parser, choices=[mode for mode in MODES if mode != "self-train"], help=help)
     flags.add_data(parser)

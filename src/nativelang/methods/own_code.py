@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -14,6 +14,7 @@ from typing import Any
 
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.options import split_commas
+from nativelang.core.progress import log
 from nativelang.storage.resuming import digest
 
 REFERENCE = re.compile(r"\w[\w.]*:\w[\w.]*")
@@ -22,13 +23,20 @@ ALLOWED = "NATIVELANG_ALLOW_CODE"
 _allowed: ContextVar[list[str] | None] = ContextVar("allowed", default=None)
 
 
+def allowed_modules(given: str | Iterable[str] = ()) -> list[str]:
+    """Those given, and those in the environment."""
+    return split_commas(",".join([*([given] if isinstance(given, str) else given), os.environ.get(ALLOWED, "")]))
+
+
 @contextmanager
-def only_allowed(modules: str | Iterable[str] = ()) -> Iterator[list[str]]:
-    """Within this, a name may be only of these modules or the environment's. Read stored options in it."""
-    given = modules if isinstance(modules, str) else ",".join(modules)
-    token = _allowed.set(allowed := split_commas(f"{given},{os.environ.get(ALLOWED, '')}"))
+def only_allowed(modules: str | Iterable[str] = (), trained: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Read a stored model within this. `trained` has the digests of the modules that its training ran."""
+    token = _allowed.set(allowed := allowed_modules(modules))
     try:
-        yield allowed
+        for module, then in (trained or {}).items():
+            if module in allowed and then != source_digest(module):
+                log.warning("%s has changed since training. If it now reads texts differently, train again.", module)
+        yield
     finally:
         _allowed.reset(token)
 

@@ -39,9 +39,9 @@ class BatchOptions:
 
 
 @lru_cache(maxsize=1)  # a worker gets its job anew with each shard
-def load_model(model: str, int8: bool, mask: bool) -> Identifier:
+def load_model(model: str, int8: bool, mask: bool, allow_code: tuple[str, ...]) -> Identifier:
     with warnings.catch_warnings(action="ignore", category=ModelCaution):
-        identifier = Identifier.from_pretrained(model, int8=int8)
+        identifier = Identifier.from_pretrained(model, int8=int8, allow_code=allow_code)
     return identifier.masking() if mask else identifier
 
 
@@ -61,10 +61,11 @@ class PredictJob:
     by_author: bool = option(False, "answer each row from all of its author's texts")
     mask: bool = option(False, "hide names, places, nationalities and languages from the model")
     int8: bool = option(False, "run a transformer classifier faster, on the CPU")
+    allow_code: tuple[str, ...] = option((), "let the model run code of this module", metavar="MODULE")
 
     @property
     def identifier(self) -> Identifier:
-        return load_model(self.model, self.int8, self.mask)
+        return load_model(self.model, self.int8, self.mask, self.allow_code)
 
     @property
     def format(self) -> str:

@@ -38,6 +38,7 @@ class TrainingSummary(TypedDict, total=False):
     tuning_corpora: list[str]
     checkpoint_corpora: list[str]
     caution: str | None
+    code: dict[str, str]  # a digest of each module of the user's that training ran
 
 
 @dataclass(frozen=True)
