@@ -4,9 +4,10 @@ RUN python -m venv --without-pip /opt/nativelang
 WORKDIR /source
 COPY . .
 RUN pip --python /opt/nativelang install --no-cache-dir --no-compile -c constraints.txt .
-# The container cannot write here, so compile now whatever the service uses.
-RUN /opt/nativelang/bin/python -c "import nativelang.serving.server" \
-    && /opt/nativelang/bin/nativelang predict learner README.md --any-language --explain > /dev/null
+# The container cannot write here, so make now the bytecode of whatever the service imports.
+# Numba's machine code suits only one processor, so `serve` compiles that before it listens.
+RUN /opt/nativelang/bin/python -c "from nativelang import Identifier; \
+from nativelang.serving.server import warm_up; warm_up(Identifier.from_pretrained('learner'))"
 
 FROM python:3.11-slim
 COPY --from=build /opt/nativelang /opt/nativelang

@@ -194,9 +194,14 @@ class ClassifierTrainer(DocumentTrainer):
     def collate(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
         """The batch that a stock Trainer has, which a user's `compute_loss` can pass to the model."""
         batch = super().collate(rows)
-        return {**self.splitter.pad(batch["pieces"]), **{k: batch[k] for k in batch.keys() & {"labels", "genre"}}}
+        return {
+            **self.splitter.pad(batch["pieces"]),
+            **{k: batch[k] for k in batch.keys() & {"labels", "genre"}},
+        }
 
-    def compute_loss(self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any) -> Any:
+    def compute_loss(
+        self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any
+    ) -> Any:
         outputs = model(input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
         # The loss is told each L1's share of the genre, so the model gains nothing by learning it.
         shift = self._log_shares[inputs["genre"]] if "genre" in inputs else 0

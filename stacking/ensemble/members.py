@@ -132,8 +132,12 @@ def _members(name: str, values: Mapping[str, Any], shared: Mapping[str, Any]) ->
         return
     if not is_method:
         raise InputError(f"There is no member {name!r}. {suggest(name, [*method_names(), *SETS])}")
+    yield _method_member(name, values, shared, form)
+
+
+def _method_member(name: str, values: dict[str, Any], shared: Mapping[str, Any], form: Input) -> Member:
     if ":" in name and inspect.isfunction(found := imported(name)) and inspect.signature(found).parameters:
-        name, values = "ridge", {"features": name} | values
+        name, values = "ridge", {"features": name} | values  # it is a function of a text
     known = {field.name for field in fields(options_class(name))}
     handed_down = {key: value for key, value in shared.items() if key in known and value is not None}
     if name == STACK:
@@ -142,7 +146,7 @@ def _members(name: str, values: Mapping[str, Any], shared: Mapping[str, Any]) ->
         # A stack refuses a checkpoint that none of its members would use.
         if not uses_checkpoint(method_options(name, {"members": values.get("members", "linear")})):
             handed_down.pop("model", None)
-    yield Member(name, method_options(name, handed_down | values), form)
+    return Member(name, method_options(name, handed_down | values), form)
 
 
 def _own_members(written: str) -> list[str]:

@@ -88,7 +88,10 @@ def edit_helper():
     "options",
     [
         {"features": "myfeat:marks"},
-        *({"features": "word1@0.1+myfeat:marks", "solver": one} for one in ("exact", "iterative", "streamed")),
+        *(
+            {"features": "word1@0.1+myfeat:marks", "solver": one}
+            for one in ("exact", "iterative", "streamed")
+        ),
     ],
     ids=str,
 )

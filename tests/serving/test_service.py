@@ -5,18 +5,21 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from threading import Event, Timer
 
 import httpx
 import pytest
 
-from nativelang import Identifier
+from nativelang import Identifier, InputError
 from nativelang.answers.verdict import PredictSettings
+from nativelang.serving import server
 from nativelang.serving.answers import MODEL_LOCK, Served
-from nativelang.serving.server import LIMITS, serving
+from nativelang.serving.server import LIMITS, serving, warm_up
 
 JSON = {"Content-Type": "application/json"}
 SECRET = "my neighbour Ximena keeps seven zebras"
@@ -86,6 +89,9 @@ def test_it_describes_the_model_and_itself_without_another_host(client, served):
         ('{"texts": [], "coverage": NaN}', 422, "coverage: "),
         ('{"texts": [], "prior": {"\\ud83d": "half"}}', 422, "prior."),
         ('{"texts": [], "candidates": ["\\ud83d", "French"]}', 422, "French"),
+        (json.dumps({"texts": [], "x" * 3_000_000: 1}), 422, "Choose from"),
+        (json.dumps({"texts": ["a"], "candidates": ["x" * 100_000, "French"]}), 422, "French"),
+        (json.dumps({"texts": [], "prior": {"x" * 100_000: "half"}}), 422, "valid number"),
         ('{"texts": ["a"], "ids": []}', 422, "0 ids for 1 texts"),
         (json.dumps({"texts": [""] * (LIMITS["texts"] + 1)}), 413, "over 1,000 texts"),
         (iter([b" " * 2**20] * 5), 413, "body is over"),  # with no length declared
@@ -95,7 +101,7 @@ def test_it_describes_the_model_and_itself_without_another_host(client, served):
 def test_a_bad_request_is_told_why_and_its_text_is_not_quoted(client, body, status, message):
     reply = client.post("/v1/predict", content=body, headers=JSON)
     assert reply.status_code == status
-    assert message in reply.json()["detail"] and SECRET not in reply.text
+    assert message in reply.json()["detail"] and SECRET not in reply.text and len(reply.text) < 1000
 
 
 def test_a_form_that_any_web_page_could_post_is_refused(client):
@@ -129,6 +135,90 @@ def test_a_failure_is_logged_without_the_text(client, monkeypatch, notes):
     assert "ValueError" in notes.text and SECRET not in notes.text
 
 
+def test_a_language_models_failure_is_no_mistake_of_the_clients_and_hides_its_address(
+    client, served, monkeypatch, notes, new_learners
+):
+    def fail(texts):
+        raise InputError("http://private.invalid/v1 does not answer.")
+
+    monkeypatch.setattr(served.identifier.method, "score", fail)
+    reply = client.post("/v1/predict", json={"texts": new_learners[:1]["text"]})
+    assert (reply.status_code, "private" in reply.text, "private" in notes.text) == (502, False, True)
+
+
+def connect(client, sent=b""):
+    connection = socket.create_connection((client.base_url.host, client.base_url.port), timeout=60)
+    connection.sendall(sent)
+    return connection
+
+
+def is_closed_by_the_server(connection):
+    with suppress(ConnectionError):
+        while connection.recv(4096):
+            pass
+    return True  # or the socket's time-out has raised
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"",
+        b"GET /health HTTP/1.1\r\nHo",
+        b"GET /health HTTP/1.1\r\nHost: a\r\n\r\nGET /hea",
+        b"POST /nowhere HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n1",
+    ],
+)
+def test_a_connection_that_never_finishes_its_request_is_closed(client, monkeypatch, sent):
+    monkeypatch.setitem(LIMITS, "idle_seconds", 0.05)
+    monkeypatch.setitem(LIMITS, "body_seconds", 0.05)
+    with connect(client, sent) as connection, suppress(ConnectionError):
+        connection.settimeout(0.01)
+        for _ in range(6000):  # a byte now and then is no progress
+            with suppress(TimeoutError):
+                if not connection.recv(4096):
+                    return
+                continue
+            connection.sendall(b"x" if sent.endswith((b"Ho", b"hea")) else b"")
+        pytest.fail("It is still open.")
+
+
+def test_idle_connections_give_way_to_new_ones_and_a_waiting_request_does_not(served, monkeypatch):
+    monkeypatch.setitem(LIMITS, "connections", 4)
+    monkeypatch.setitem(LIMITS, "idle_seconds", 600)
+    head = b"POST /v1/predict HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n"
+    body = b'Content-Length: 13\r\n\r\n{"texts": []}'
+    with client_of(served) as client, ExitStack() as stack:
+        with MODEL_LOCK:
+            waiting = stack.enter_context(connect(client, head + body))
+            client.get("/health")
+            idle = [stack.enter_context(connect(client)) for _ in range(20)]
+            assert all(map(is_closed_by_the_server, idle[:10]))
+            assert client.get("/health").status_code == 200
+        assert waiting.recv(12) == b"HTTP/1.1 200"
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(0.05, 503), (60, 200)])
+def test_stopping_finishes_a_request_or_refuses_it_in_json(served, monkeypatch, capfd, seconds, status):
+    begun, go_on = Event(), Event()
+    monkeypatch.setattr(server, "_SECONDS_TO_FINISH", seconds)
+    monkeypatch.setattr(server, "answer_query", lambda *_: (begun.set(), go_on.wait(60)))
+    with ThreadPoolExecutor(1) as pool:
+        with serving(served, 0, page=False) as address:
+            sent = pool.submit(httpx.post, f"{address}v1/predict", json={}, trust_env=False, timeout=120)
+            begun.wait(60)
+            if status == 200:
+                Timer(0.5, go_on.set).start()
+        go_on.set()
+    assert sent.result().status_code == status and sent.result().json()
+    assert "Traceback" not in capfd.readouterr().err
+
+
+def test_after_the_warm_up_the_model_runs_compiled(ngram_model, monkeypatch):
+    warm_up(model := Identifier.from_pretrained(ngram_model))
+    monkeypatch.delattr(type(model.method.model), "numpy_products")
+    assert model.predict(SECRET, min_words=1, any_language=True)[0].probabilities
+
+
 def test_a_token_guards_everything_but_health_and_the_page_stands_beside_the_service(served):
     pytest.importorskip("gradio")
     with client_of(served, token="sesame", page=True) as client:
@@ -139,6 +229,7 @@ def test_a_token_guards_everything_but_health_and_the_page_stands_beside_the_ser
             assert client.get(path, headers={"Authorization": "Bearer sesame"}).status_code == 200
             assert client.get(path, auth=("anyone", "sesame")).status_code == 200
         assert client.post("/v1/predict", json={"texts": []}).status_code == 401
+        assert "In a browser, give it as the password" in client.get("/").json()["detail"]
         assert client.post("/v1/predict", json={"texts": []}, auth=("", "sesame")).status_code == 200
 
 
@@ -159,13 +250,13 @@ def test_a_mistaken_command_is_refused_before_it_listens(cli, monkeypatch, flags
 def test_the_command_prints_no_text_and_ends_cleanly_when_it_is_stopped(ngram_model):
     command = [sys.executable, "-m", "nativelang", "serve", ngram_model, "--no-page"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, env=os.environ | {"NATIVELANG_TOKEN": "sesame"}, **pipes) as server:
+    with subprocess.Popen(command, env=os.environ | {"NATIVELANG_TOKEN": "sesame"}, **pipes) as process:
         try:
-            address = re.search(r"http\S+/predict", server.stdout.readline())[0]
+            address = re.search(r"http\S+/predict", process.stdout.readline())[0]
             for token, status in (("sesame", 200), ("other", 401)):
                 request = {"json": {"texts": [SECRET * 3]}, "params": {"text": SECRET}, "auth": ("", token)}
                 assert httpx.post(address, **request, trust_env=False, timeout=120).status_code == status
         finally:
-            server.send_signal(signal.SIGTERM)
-        assert "Ximena" not in server.stdout.read()
-    assert server.returncode == 0
+            process.send_signal(signal.SIGTERM)
+        assert "Ximena" not in process.stdout.read()
+    assert process.returncode == 0

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import threading
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
@@ -17,6 +18,7 @@ from nativelang.prediction.job import PredictJob
 
 _TOKEN = "NATIVELANG_TOKEN"  # no flag, since every user of a machine can read a command line
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_SECONDS_TO_EXIT = 8  # Docker kills after 10
 
 
 def _port(text: str) -> int:
@@ -51,11 +53,19 @@ def _check(args: Namespace, token: str) -> None:
         require("gradio")
 
 
+def _stop(*_: object) -> None:
+    """Unwind, which deletes the uploads. Python would then wait for a busy thread, so a timer ends it."""
+    timer = threading.Timer(_SECONDS_TO_EXIT, os._exit, [0])
+    timer.daemon = True
+    timer.start()
+    raise KeyboardInterrupt
+
+
 def serve(args: Namespace) -> None:
     _check(args, token := os.environ.get(_TOKEN, "").strip())
 
     from nativelang.serving.answers import ReadyModels, Served
-    from nativelang.serving.server import serving
+    from nativelang.serving.server import serving, warm_up
 
     settings = flags.read_options(args, PredictSettings)
     served: Served | ReadyModels = ReadyModels(settings, args.by_author, args.accept_licence, args.mask)
@@ -64,9 +74,11 @@ def serve(args: Namespace) -> None:
         identifier = Identifier.from_pretrained(args.model, allow_code=args.allow_code or ())
         served = Served(identifier.masking() if args.mask else identifier, settings, args.by_author)
         served.results([])  # a mistaken setting shows here, and not on the page
+        if args.no_page:
+            warm_up(served.identifier)
 
-    # Being stopped by a service manager must delete the uploads, as Ctrl+C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
     server = serving(served, args.port, args.host, token, page=not args.no_page)
     with contextlib.suppress(KeyboardInterrupt), server as address:
         if not args.no_page:

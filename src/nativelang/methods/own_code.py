@@ -25,17 +25,23 @@ _allowed: ContextVar[list[str] | None] = ContextVar("allowed", default=None)
 
 def allowed_modules(given: str | Iterable[str] = ()) -> list[str]:
     """Those given, and those in the environment."""
-    return split_commas(",".join([*([given] if isinstance(given, str) else given), os.environ.get(ALLOWED, "")]))
+    return split_commas(
+        ",".join([*([given] if isinstance(given, str) else given), os.environ.get(ALLOWED, "")])
+    )
 
 
 @contextmanager
-def only_allowed(modules: str | Iterable[str] = (), trained: Mapping[str, str] | None = None) -> Iterator[None]:
+def only_allowed(
+    modules: str | Iterable[str] = (), trained: Mapping[str, str] | None = None
+) -> Iterator[None]:
     """Read a stored model within this. `trained` has the digests of the modules that its training ran."""
     token = _allowed.set(allowed := allowed_modules(modules))
     try:
         for module, then in (trained or {}).items():
             if module in allowed and then != source_digest(module):
-                log.warning("%s has changed since training. If it now reads texts differently, train again.", module)
+                log.warning(
+                    "%s has changed since training. If it now reads texts differently, train again.", module
+                )
         yield
     finally:
         _allowed.reset(token)

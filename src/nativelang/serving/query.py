@@ -1,5 +1,7 @@
 """A request for predictions, as the JSON service and a hosted model's handler both take it."""
 
+import re
+from functools import partial
 from typing import Annotated, Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -7,11 +9,17 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from nativelang.answers.verdict import PredictSettings
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.options import Option, build_options, describe_options, without_none
+from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import output_columns
 
 T = TypeVar("T")
 Many = Annotated[list[T], Field(fail_fast=True)]
+_QUOTED = 300  # characters from each end of a refusal, which may quote a field of any length
+
+
+class ModelFailure(Exception):
+    """No mistake of the request's. Its cause is only logged, since that may name a private server."""
 
 
 class _Texts(BaseModel):
@@ -48,8 +56,16 @@ def _checked(body: dict[str, Any]) -> BaseModel:
 
 def answer_query(identifier: Identifier, defaults: PredictSettings, body: dict[str, Any]) -> list[dict]:
     """One row per text, as `predict` writes them."""
-    given = {name: value for name, value in _checked(body) if value is not None}
-    texts, ids, authors = (given.pop(name, None) for name in ("texts", "ids", "authors"))
-    settings = build_options(PredictSettings, vars(defaults) | given, "the request")
-    predictions = identifier.predict(texts or [], ids=ids, authors=authors, **vars(settings))
-    return [*map(output_columns(identifier, settings).row, predictions)]
+    try:
+        given = {name: value for name, value in _checked(body) if value is not None}
+        texts, ids, authors = (given.pop(name, None) for name in ("texts", "ids", "authors"))
+        settings = build_options(PredictSettings, vars(defaults) | given, "the request")
+        predict = partial(identifier.predict, ids=ids, authors=authors, **vars(settings))
+        try:
+            return [*map(output_columns(identifier, settings).row, predict(texts or []))]
+        except InputError as error:
+            predict([""] * len(texts or []))  # blank texts reach no model, so this raises only for a mistake
+            log.error("A request failed: %s", error)
+            raise ModelFailure("The model could not answer. The server's log says why.") from None
+    except InputError as error:
+        raise InputError(re.sub(rf"(?s)^(.{{{_QUOTED}}}).+(.{{{_QUOTED}}})$", r"\1…\2", str(error))) from None

@@ -4,14 +4,17 @@ import asyncio
 import base64
 import errno
 import json
+import os
 import secrets
 import socket
+import sys
 import time
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import uvicorn
@@ -22,16 +25,68 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import log
 from nativelang.core.version import VERSION
+from nativelang.identifier import Identifier
 from nativelang.serving.answers import MODEL_LOCK, ReadyModels, Served
-from nativelang.serving.query import Query, answer_query
+from nativelang.serving.query import ModelFailure, Query, answer_query
 
 _USUAL_PORTS = range(7860, 7960)
 _SECONDS_TO_FINISH = 5  # for the requests in hand; an open page would otherwise keep the server for good
+_ACCEPTED_AT_ONCE = 4  # more could use up the files before `Connection` has counted them
+_WARMING_TEXTS = 1200  # more text than an n-gram model reads before it starts Numba
+_NO_TOKEN = (
+    "The token is missing or wrong. In a browser, give it as the password, with any user name. "
+    "From a program, send the header Authorization: Bearer TOKEN."
+)
+LIMITS = {
+    "body_bytes": 4 * 2**20,
+    "body_seconds": 30,  # or a few stalled clients would fill the queue
+    "idle_seconds": 10,  # to send a request's headers
+    "connections": min(os.sysconf("SC_OPEN_MAX") * 2 // 3, 500) if os.name == "posix" else 500,
+    "texts": 1000,
+    "text_characters": MAX_CHARACTERS,
+    "queue": 64,  # requests that are arriving, waiting or being answered
+}
+
+
+class Connection(H11Protocol):
+    """uvicorn times a connection only from a reply to the next byte, and never refuses to open one."""
+
+    _body_parts = 0
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self.opened = time.monotonic()
+        self._watch(None)
+        if len(self.connections) > LIMITS["connections"]:
+            everyone: set[Any] = self.connections
+            oldest = min(filter(Connection._awaits_client, everyone), key=lambda one: one.opened)
+            everyone.remove(oldest)
+            oldest.transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        self._body_parts += self._has_request()
+        super().data_received(data)
+
+    def _has_request(self) -> bool:
+        return bool(self.cycle and not self.cycle.response_complete)
+
+    def _awaits_client(self) -> bool:
+        return not self._has_request() or self.cycle.more_body or self.flow.write_paused
+
+    def _watch(self, before: object) -> None:
+        """Close the connection if it is the client's turn, and nothing has moved since the last look."""
+        now = self.cycle, self._awaits_client(), self._body_parts, self.transport.get_write_buffer_size()
+        if now == before and self._awaits_client():
+            self.transport.abort()
+        elif self in self.connections:
+            seconds = LIMITS["body_seconds" if self._has_request() else "idle_seconds"]
+            self.loop.call_later(seconds, self._watch, now)
 
 
 def _sent_token(authorization: str) -> bytes:
@@ -44,34 +99,35 @@ def _sent_token(authorization: str) -> bytes:
 
 
 @dataclass
-class RequireToken:
+class Gate:
+    """Asks for the token, if there is one, and refuses the requests that a shutdown cuts off."""
+
     app: ASGIApp
     token: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self.app
-        if scope["type"] != "lifespan" and scope["path"] != "/health":
+        if self.token and scope["type"] != "lifespan" and scope["path"] != "/health":
             offered = _sent_token(Headers(scope=scope).get("authorization", ""))
             if not secrets.compare_digest(offered, self.token.encode()):
-                detail = "The token is missing or wrong. Send the header Authorization: Bearer TOKEN."
                 challenge = {"WWW-Authenticate": 'Basic realm="nativelang", charset="UTF-8"'}
-                answer = JSONResponse({"detail": detail}, 401, challenge)
-        await answer(scope, receive, send)
+                answer = JSONResponse({"detail": _NO_TOKEN}, 401, challenge)
+        try:
+            await answer(scope, receive, send)
+        except asyncio.CancelledError:
+            refusal = JSONResponse({"detail": "The server is stopping. Send the request again."}, 503)
+            with suppress(RuntimeError):  # a reply has begun, as a page's stream of events has
+                await refusal(scope, receive, send)
 
 
-LIMITS = {
-    "body_bytes": 4 * 2**20,
-    "body_seconds": 30,  # or a few stalled clients would fill the queue
-    "texts": 1000,
-    "text_characters": MAX_CHARACTERS,
-    "queue": 64,  # requests that are arriving, waiting or being answered
-}
 _REPLIES: dict[int | str, dict[str, Any]] = {
     200: {"description": '`{"predictions": [...]}`: an id, status, label and probabilities for each text'},
     401: {"description": "The token is missing or wrong"},
     413: {"description": "The body or the batch is past its limit, which /v1/model gives"},
     422: {"description": "The request has a mistake, which `detail` names"},
     429: {"description": "The queue is full"},
+    502: {"description": "The model could not answer, as when a language model's server fails"},
+    503: {"description": "The server is stopping"},
 }
 _EXAMPLE = {"texts": ["I am agree with you, because the people is thinking that it depends of the weather."]}
 
@@ -113,13 +169,21 @@ def _answer(served: Served, body: bytes) -> str:
     try:
         with MODEL_LOCK:
             return json.dumps({"predictions": answer_query(served.identifier, served.settings, query)})
-    except InputError as error:
-        raise HTTPException(422, str(error)) from None
+    except (InputError, ModelFailure) as error:
+        raise HTTPException(422 if isinstance(error, InputError) else 502, str(error)) from None
     except Exception as error:
         # Its message is left out, since that may quote a text.
         frames = "".join(traceback.format_tb(error.__traceback__))
         log.error("A request failed with %s, at:\n%s", type(error).__name__, frames)
         raise HTTPException(500, "The request failed. The server's log says where.") from None
+
+
+def warm_up(identifier: Identifier) -> None:
+    """Load and compile now whatever the first requests would wait for."""
+    if not identifier.destinations:
+        predict = partial(identifier.predict, min_words=1, min_confidence=0, any_language=True)
+        predict(_EXAMPLE["texts"] * (1 if "torch" in sys.modules else _WARMING_TEXTS))
+        predict(_EXAMPLE["texts"], explain=True)
 
 
 def build_service(served: Served | None) -> FastAPI:
@@ -198,7 +262,10 @@ def serving(
 
             stack.enter_context(page_on(app, served))
         config = uvicorn.Config(
-            RequireToken(app, token) if token else app,
+            Gate(app, token),
+            http=Connection,
+            ws="none",
+            backlog=_ACCEPTED_AT_ONCE,
             log_level="warning",
             access_log=False,  # a client may put a text in the address
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
@@ -210,4 +277,5 @@ def serving(
             time.sleep(0.01)
         if running.done():
             running.result()
+        listener.listen(socket.SOMAXCONN)  # asyncio took `backlog` for the length of the system's queue too
         yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
