@@ -88,11 +88,13 @@ def download(corpus: Corpus, accepted: bool) -> Path:
         try:
             with new_file(path) as partial:
                 pooch.retrieve(url, corpus.sha256, path.name, partial.parent, progressbar=sys.stderr.isatty())
-                if is_archive(partial) and not tarfile.is_tarfile(partial):  # a login page, perhaps
-                    raise OSError("the answer is not an archive")
-        except (OSError, ValueError) as error:
+                if is_archive(partial):  # a login page or a cut-off file would otherwise be kept for good
+                    with tarfile.open(partial) as archive:
+                        archive.getmembers()
+        except (OSError, ValueError, tarfile.TarError, *UNPACKING_ERRORS) as error:
+            cause = first_line(error) if isinstance(error, OSError | ValueError) else "it is no whole archive"
             raise InputError(
-                f"Could not download {url} ({first_line(error)}).",
+                f"Could not download {url} ({cause}).",
                 f"Try again, or fetch it yourself and give {corpus.name}:PATH.",
             ) from error
         record_made(path, [path])

@@ -18,7 +18,9 @@ class Pelic(CorpusBuilder):
     takes_any_file = has_columns = True
 
     def documents(self) -> Iterator[Document]:
-        for record in self.records(self.only_file(), labelled=False, label=self.columns.label or "L1"):
+        file = self.only_file()
+        text = self.columns.text or (("text",) if file.name == "PELIC_compiled.csv" else ())
+        for record in self.records(file, labelled=False, text=text, label=self.columns.label or "L1"):
             # Later versions were revised after a teacher's feedback.
             if record.cells.get("version", "1") != "1" and "all-versions" not in self.chosen:
                 self.skipped["revision(s) of an earlier answer"] += 1

@@ -47,7 +47,7 @@ def test_a_failed_download_says_what_to_do_and_is_not_kept(served):
     with pytest.raises(InputError, match=r"404.*fetch it yourself and give fce:PATH"):
         load_corpus("fce:", accept_licence=True)
     corpora.write(served[0] / "fce.tar.gz", "<html>Please log in</html>")
-    with pytest.raises(InputError, match="not an archive"):
+    with pytest.raises(InputError, match="no whole archive"):
         load_corpus("fce:", accept_licence=True)
     with pytest.raises(InputError, match="--accept-licence"):
         load_corpus("fce:")

@@ -117,9 +117,10 @@ def test_fce_is_built_from_whole_scripts_of_all_three_splits(headers, monkeypatc
 
 def test_pelic_is_built_from_first_versions_of_essays_by_known_writers(monkeypatch, cli):
     with site(monkeypatch, "pelic", FILES["pelic"]):
-        assert cli("models", "--build", "pelic", "--accept-licence").code == 0
+        built = cli("models", "--build", "pelic", "--accept-licence")
+    assert built.code == 0 and "--text-column" not in built.err
     model = Identifier.from_pretrained("pelic")
-    assert model.training["documents"] == {"Arabic": 8, "Chinese": 8, "Korean": 8}
+    assert model.training["documents"] == {"Arabic": 9, "Chinese": 8, "Korean": 8}  # one copy stays
     assert model.training["authors"] == 12
     assert model.predict(essay("Korean", "new", 10), min_confidence=0)[0].label == "Korean"
 

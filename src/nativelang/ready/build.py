@@ -65,7 +65,9 @@ def _downloaded(name: str) -> Path:
     try:
         return download(CORPORA[name], accepted=True)
     except InputError as error:
-        remedy = f"Try again, or fetch it yourself and run nativelang models --build {name}:PATH."
+        remedy = (
+            f"Try again, or fetch it yourself and run: nativelang models --build {name}:PATH --accept-licence"
+        )
         raise InputError(error.cause, remedy) from error
 
 

@@ -7,7 +7,6 @@ import json
 import os
 import secrets
 import socket
-import sys
 import time
 import traceback
 from collections.abc import Iterator
@@ -29,6 +28,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.options import checkpoints
 from nativelang.core.progress import log
 from nativelang.core.version import VERSION
 from nativelang.identifier import Identifier
@@ -182,7 +182,7 @@ def warm_up(identifier: Identifier) -> None:
     """Load and compile now whatever the first requests would wait for."""
     if not identifier.destinations:
         predict = partial(identifier.predict, min_words=1, min_confidence=0, any_language=True)
-        predict(_EXAMPLE["texts"] * (1 if "torch" in sys.modules else _WARMING_TEXTS))
+        predict(_EXAMPLE["texts"] * (1 if checkpoints(identifier.method.options) else _WARMING_TEXTS))
         predict(_EXAMPLE["texts"], explain=True)
 
 
