@@ -88,6 +88,8 @@ def fit(
     context = replace(context, genres=genres, background=background, teacher=find_teacher)
     method = _new_method(documents, plan, context)
     training = _describe(documents, method, extra)
+    if plan.own_code:
+        training["code"] = plan.own_code
     if plan.mask and not can_mask(training["languages"]):
         log.warning("Masking is made for English. In other languages it goes mostly by capital letters.")
     if target is None:

@@ -17,6 +17,7 @@ from itertools import chain, islice
 from nativelang.core.errors import FULL_DISK, InputError, is_full_disk
 from nativelang.core.progress import is_main_process, rank, track, usable_cores, wait_for_everyone, world_size
 from nativelang.llm.method import is_llm, server_digests
+from nativelang.methods.own_code import allowed_modules, source_digest
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.job import PredictJob
 from nativelang.prediction.outputs import check_output
@@ -39,6 +40,7 @@ def _run_settings(job: PredictJob) -> dict[str, object]:
     return {
         "model": digest([model, job.int8]),
         "server": server_digests(job.identifier.method.options),
+        "code": [*map(source_digest, allowed_modules(job.allow_code))] or None,
         "settings": asdict(job.settings),
         "format": job.format,
         "shard rows": job.batch.shard_rows,

@@ -35,6 +35,7 @@ from nativelang.metrics.score_files import write_scores
 from nativelang.recipes.cells import System
 from nativelang.recipes.corpora import Split
 from nativelang.stacking.ensemble.held_out import NEVER, MemberJob, Trained, train_member
+from nativelang.stacking.ensemble.members import own_code
 from nativelang.storage.files import new_file, read_json
 from nativelang.storage.resuming import digest
 from nativelang.text.preprocessing import Preprocessing
@@ -183,7 +184,8 @@ class MemberStore:
         member = str(replace(job.member, input="raw"))  # only the meta-classifier reads `input`
         context = [job.context.genres, job.context.background and data_digest(job.context.background)]
         data = [data_digest(job.train), job.folds.tolist(), *context]
-        name = _work_name(job.member.options, member, seed, self.steps.typography, data)
+        code = own_code(job.member.method, job.member.options)
+        name = _work_name(job.member.options, member, seed, self.steps.typography, data, code)
         stored = StoredMember(job, self.folder / f"{name}.npz")
         if len(job.rows):
             stored.held_out(column(job.train.select(job.rows), "text"), job.rows)
