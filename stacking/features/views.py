@@ -1,7 +1,6 @@
 """Forms of a text to take n-grams from: its lemmas, tags or function words. Nothing is downloaded."""
 
 import re
-from collections.abc import Callable
 
 from nativelang.core.errors import InputError
 from nativelang.methods.pieces import window_bounds
@@ -35,24 +34,17 @@ def lemmas(text: str, language: str) -> str:
         raise InputError(f"There are no lemmas for language {language!r}. Give a code such as de.") from None
 
 
-def _tagged(text: str, keep: Callable[[str], bool]) -> str:
+def tags(text: str, skeleton: bool = False) -> str:
+    """Each word's English part of speech, and the punctuation. A `skeleton` keeps the function words too."""
     tokens = english.TREEBANK_TOKEN.findall(text.replace("’", "'"))
-    tagged = zip(tokens, english.parts_of_speech(tokens), strict=True)
+    kept = english.function_words() if skeleton else ()
     # The underscore keeps the tags IN and TO apart from the words, and "$" would be a token of its own.
     return " ".join(
-        word if keep(word) or not _WORD.search(word) else "_" + re.sub(r"\W", "S", tag)
-        for word, tag in tagged
+        word
+        if word.lower().replace("'", "") in kept or not _WORD.search(word)
+        else "_" + re.sub(r"\W", "S", tag)
+        for word, tag in zip(tokens, english.parts_of_speech(tokens), strict=True)
     )
-
-
-def tags(text: str) -> str:
-    """Each word's English part of speech, and the punctuation."""
-    return _tagged(text, lambda word: False)
-
-
-def skeleton(text: str) -> str:
-    """Function words and punctuation as they are, and every other word as its part of speech."""
-    return _tagged(text, lambda word: word.lower().replace("'", "") in english.function_words())
 
 
 def passages(text: str) -> list[str]:

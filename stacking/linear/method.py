@@ -143,7 +143,7 @@ class LinearMethod(Method[OptionsT]):
         """The form of a text that n-grams are taken from."""
         view = parse_features(self.options.features).view
         if view in ("pos", "skeleton"):
-            return views.tags(text) if view == "pos" else views.skeleton(text)
+            return views.tags(text, skeleton=view == "skeleton")
         if self.options.tokens == "thesis":
             text = views.thesis_words(text) if self._drops_case else " ".join(text.split())
         if view == "lemma":

@@ -33,7 +33,7 @@ def test_views_keep_what_they_are_named_for():
     assert views.function_words(text) == "i don ' t like the , she ."
     assert views.lemmas("went to cities", "en") == "go to city"
     assert views.tags("She didn’t go home.") == "_PRP _VBD _RB _VB _NN ."
-    assert views.skeleton("She sells the houses.") == "She _VBZ the _NNS ."
+    assert views.tags("She sells the houses.", skeleton=True) == "She _VBZ the _NNS ."
     assert views.sentences("", "en") == [""]
 
 
