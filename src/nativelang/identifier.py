@@ -30,6 +30,7 @@ from nativelang.core.version import library_versions
 from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names, must_mask
 from nativelang.llm.server import server_of
 from nativelang.methods.contract import Method
+from nativelang.methods.own_code import only_allowed
 from nativelang.methods.pieces import PieceScores, unanswered
 from nativelang.methods.registry import check_savable, method_class, method_options
 from nativelang.model_cards.history import History
@@ -150,6 +151,7 @@ class Identifier:
         revision: str | None = None,
         int8: bool = False,
         accept_licence: bool = False,
+        allow_code: str | Sequence[str] = (),
     ) -> Identifier:
         """Load a model.
 
@@ -159,6 +161,7 @@ class Identifier:
             revision: A branch, tag or commit on the Hub.
             int8: Run a transformer classifier in 8 bits: faster on a CPU, with slightly different scores.
             accept_licence: Let a ready model that is not yet built download its corpus, and train on it.
+            allow_code: The modules whose code a model of someone's own features or members may run.
 
         Returns:
             The model. If it has a `caution`, that is given as a warning.
@@ -170,7 +173,7 @@ class Identifier:
             llm = UntrainedLlm.named(model)
             identifier = cls("llm", llm, training={"caution": _UNCALIBRATED.format(llm.options.name)})
         else:
-            identifier = cls._from_folder(model_folder(model, revision, accept_licence))
+            identifier = cls._from_folder(model_folder(model, revision, accept_licence), allow_code)
         if int8:
             identifier.method.use_int8()
         if identifier.caution:
@@ -178,12 +181,13 @@ class Identifier:
         return identifier
 
     @classmethod
-    def _from_folder(cls, folder: Path) -> Identifier:
+    def _from_folder(cls, folder: Path, allow_code: str | Sequence[str]) -> Identifier:
         manifest = read_manifest(folder)
         try:
-            options = method_options(manifest.method, manifest.options)
-            method = method_class(manifest.method)(manifest.labels, options)
-            method.load(folder)
+            with only_allowed(allow_code, manifest.training.get("code")):
+                options = method_options(manifest.method, manifest.options)
+                method = method_class(manifest.method)(manifest.labels, options)
+                method.load(folder)
             familiarity = Familiarity.load(folder) if FAMILIARITY in manifest.files else None
             if (extra := manifest.training.get("extra", {})).get("weight"):
                 from nativelang.stacking.ensemble.with_extra import WithExtra

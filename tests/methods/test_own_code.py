@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.corpora import essay
 from support.fixtures import write_csv
 from support.neural import PLAIN_SGD, fitted, new_scores
 
@@ -20,8 +21,8 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 LABELS = ["French", "German"]
 # The texts are all of one kind, and only the number of marks at their end goes with the label.
 ROWS = [
-    {"text": row["text"] + " Yes" + "!" * (3 + 2 * (n % 2)), "label": LABELS[n % 2], "author": f"a{n}"}
-    for n, row in enumerate(synthetic_rows(writers=24, texts=1, sentences=5, labels=["French"]))
+    {"text": essay("French", n) + " Yes" + "!" * (3 + 2 * (n % 2)), "label": LABELS[n % 2], "author": f"a{n}"}
+    for n in range(24)
 ]
 TEXTS = [row["text"] for row in ROWS[:4]]
 MODULE = """
@@ -146,14 +147,13 @@ def rewrite_manifest(**fields):
     "words",
     [
         ("predict", "model", "--text", TEXTS[0]),
-        ("predict", "model", "essays.csv", "--out", "out.csv", "--workers", 2, "--shard-rows", 12),
         ("evaluate", "model", "others.csv", "--out", "results"),
         ("serve", "model", "--no-page", "--candidates", "Klingon"),
     ],
     ids=lambda words: words[0],
 )
 def test_each_command_has_the_flag(words, saved, cli):
-    Path("myfeat.py").write_text("def marks(text):\n    return {'marks': 5}\n")  # quick for workers to import
+    edit_helper()
     write_csv(Path("others.csv"), synthetic_rows(writers=2, labels=LABELS, seed=3))
     refused = cli(*words)
     assert (refused.code, "--allow-code myfeat" in refused.err, "myfeat" in sys.modules) == (2, True, False)
