@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 SEEN_FORMAT = 2
 SEEN = "seen.json"  # in a model, the public records of what it has seen; in its work folder, the private ones
 CARD = "README.md"
-_RAW_SCORES = "validation.parquet"
+_HELD_OUT = "validation.parquet"
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -113,8 +113,8 @@ class History:
         records, work_dir = self.private_records(), work_folder(out)
         if out.resolve() == self.folder and records:
             return
-        for name in (SEEN, _RAW_SCORES):
+        for name in (SEEN, _HELD_OUT):
             (work_dir / name).unlink(missing_ok=True)
         self._write(records, work_dir)
         if self.scores is not None:
-            write_scores(self.scores.uncalibrated(), work_dir / _RAW_SCORES)
+            write_scores(self.scores, work_dir / _HELD_OUT)

@@ -20,16 +20,13 @@ from transformers.pytorch_utils import Conv1D
 
 from nativelang.core.errors import InputError
 from nativelang.core.progress import track
-from nativelang.storage.hub import Reference
 from nativelang.trainers.hardware import autocast, device
 from nativelang.trainers.language_modeling import PredictionBatch, PredictionTask, token_losses
 from nativelang.trainers.options import MultiLMOptions
 from nativelang.trainers.pretrained import (
-    adapter_files,
     load_headless_lm,
     loading_checkpoint,
     output_weights,
-    write_adapter,
 )
 from nativelang.trainers.tokenization import score_in_order
 
@@ -64,10 +61,6 @@ def top_linear_modules(model: PreTrainedModel, top_layers: int) -> list[str]:
         for name, module in layers[number].named_modules(prefix=f"{prefix}.{number}")
         if isinstance(module, torch.nn.Linear | Conv1D)
     ]
-
-
-def save_adapter(model: PeftModel, folder: Path) -> None:
-    write_adapter(adapter_files(model, Reference(BASE)), folder)
 
 
 @contextmanager

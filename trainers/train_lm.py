@@ -6,6 +6,11 @@
 for each. Every finished stage is a folder, so a resumed run skips it, and only one model is in memory.
 """
 
+if __name__ == "__main__":
+    from nativelang.cli.main import exit_without_torch, guarded
+
+    exit_without_torch()
+
 import gc
 import shutil
 from collections.abc import Sequence
@@ -25,6 +30,7 @@ from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores
 from nativelang.storage.files import new_folder
+from nativelang.storage.hub import Reference
 from nativelang.trainers.base_trainer import clear_checkpoints, temporary_folder
 from nativelang.trainers.callbacks import Progress
 from nativelang.trainers.hardware import from_main_process
@@ -34,11 +40,17 @@ from nativelang.trainers.multi_lm_models import (
     VOCABULARY,
     L1Models,
     model_names,
-    save_adapter,
     top_linear_modules,
 )
 from nativelang.trainers.options import MultiLMOptions
-from nativelang.trainers.pretrained import add_lora, load_headless_lm, merge_lora, save_checkpoint
+from nativelang.trainers.pretrained import (
+    adapter_files,
+    add_lora,
+    load_headless_lm,
+    merge_lora,
+    save_checkpoint,
+    write_adapter,
+)
 
 _LARGEST_RATE_FACTOR = 2.0
 
@@ -131,7 +143,7 @@ class MultiLM(Method[MultiLMOptions]):
         if is_main_process():
             with new_folder(folder / stage.name, overwrite=False, marker="config.json") as partial:
                 if options.lora_rank and stage.name != BASE:
-                    save_adapter(model, partial)
+                    write_adapter(adapter_files(model, Reference(BASE)), partial)
                 else:
                     save_checkpoint(merge_lora(model), task.splitter.tokenizer, partial)
             # With its optimiser, a checkpoint is three times the size of the model that it led to.
@@ -182,6 +194,4 @@ def _balancing_factors(by_l1: list[Dataset], batch_size: int) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    from nativelang.cli.main import guarded
-
     raise SystemExit(guarded(main))

@@ -25,7 +25,7 @@ def test_the_figures_are_those_of_the_held_out_authors(ngram_model):
     card, identifier = ModelCard.load(ngram_model / "README.md"), Identifier.from_pretrained(ngram_model)
     held_out = read_scores(work_folder(ngram_model) / "validation.parquet")
     truth = held_out.column("label")
-    answers = np.array(identifier.labels)[identifier.calibration.corrected(held_out.scores).argmax(axis=1)]
+    answers = np.array(identifier.labels)[identifier.calibration.corrected(held_out.raw).argmax(axis=1)]
     expected = {
         "accuracy": metrics.accuracy_score(truth, answers),
         "f1": metrics.f1_score(truth, answers, average="macro"),

@@ -88,7 +88,7 @@ def train_cls_script(inputs, out):
         pytest.raises(SystemExit, match="0"),
     ):
         runpy.run_path(str(ROOT / "trainers/train_cls.py"), run_name="__main__")
-    return read_scores(out.with_suffix(".work") / "validation.parquet").scores
+    return read_scores(out.with_suffix(".work") / "validation.parquet").raw
 
 
 def tune(inputs, out):

@@ -41,7 +41,7 @@ def test_a_saved_model_predicts_the_same_after_loading(saved, new_learners):
 def test_the_folder_holds_no_pickle_and_the_logits_are_exported(saved):
     assert {path.suffix for path in saved[0].iterdir()} <= {".json", ".safetensors", ".md", ".txt", ".py"}
     table = read_scores(saved[0].with_name("model.work") / "validation.parquet")
-    assert (table.kind, table.origin, table.labels) == ("logit", "held-out", saved[1].labels)
+    assert (table.uncalibrated().kind, table.origin, table.labels) == ("logit", "held-out", saved[1].labels)
 
 
 def test_plain_pipeline_gives_the_same_top_label(saved):
