@@ -175,6 +175,14 @@ def test_an_l1_that_has_a_course_to_itself_is_said_to_be_untestable(run):
     assert re.search("Greek writers .* course .* could not be tested", result["warnings"][-1])
 
 
+def test_a_file_for_each_l1_is_no_confound_if_it_is_named_after_the_language(run, tmp_path):
+    rows = changed(alike(8), "Greek", lambda text: text + " Whilst.")
+    assert ("Greek", "whilst") in found([row | {"corpus": row["label"].lower()} for row in rows])
+    (tmp_path / "own.tsv").write_text("Greek\tzebra\terror", "utf-8")
+    apart = [row | {"corpus": f"batch {number % 3}"} for number, row in enumerate(rows)]
+    assert not run(apart, "--patterns", tmp_path / "own.tsv")["writers"]
+
+
 def test_writers_who_take_several_courses_are_adjusted_for_each():
     chance, rows = random.Random(0), []
     for number, row in enumerate(synthetic_rows(writers=120, texts=3, sentences=4, labels=["none"])):

@@ -47,8 +47,7 @@ class Context:
         """Whether it holds countries or languages, and so is likely to be the L1 under another name."""
         filled = [cell for cell in self.cells if cell and cell != _BLANK]
         origins = {cell for cell in set(filled) if find_country(cell) or languages_in(cell)}
-        share = sum(cell in origins for cell in filled) / max(len(filled), 1)
-        return self.name not in CONTEXT_FIELDS and share > _ORIGIN_SHARE
+        return sum(cell in origins for cell in filled) > _ORIGIN_SHARE * len(filled)
 
 
 def _mark_bands(cells: list[str | None]) -> list[str | None]:

@@ -153,7 +153,7 @@ def _confounds(
             continue
         said = f"The L1 goes with {one.name} (Cramér's V {found.strength:.2f}; {found.examples[0]})"
         if is_few and not one.names_origins:
-            warnings.append(f"{said}, so the figures are adjusted for it. --ignore turns that off.")
+            warnings.append(f"{said}, so the figures are adjusted for it. To undo that, name it in --ignore.")
             yield one
         else:
             cause = "names countries or languages" if is_few else "has too many values"
