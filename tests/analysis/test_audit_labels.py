@@ -13,7 +13,8 @@ def export(tmp_path, request):
     for number in range(request.param):
         rows = [(f"{label}{number}", label, f"{label} {number}") for label in ("Chinese", "German", "Hmong")]
         table(tmp_path / "export", *rows, name=f"class-{number}.csv")
-    table(tmp_path / "export", *((label, label, label) for label in DIRTY), name="shifted.csv")
+    shifted = [("sound", "German", "A whole essay. " * 40), *((label, label, label) for label in DIRTY)]
+    table(tmp_path / "export", *shifted, name="shifted.csv")
     return tmp_path / "export"
 
 

@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import combinations, repeat
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from nativelang.analysis.audit_labels import FAULTS, LabelCheck, judge_labels
-from nativelang.analysis.context import Context, association, context_columns, with_all_columns
+from nativelang.analysis.context import Context, association, context_columns, further_cells, with_all_columns
 from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
 from nativelang.core.labels import COUNTRIES, LANGUAGES
 from nativelang.core.progress import track
@@ -20,10 +20,8 @@ from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.locations import folder_parts, locate
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.labelling import DROP
-from nativelang.dataset_scripts.prepare.pipeline import Prepared, prepare
+from nativelang.dataset_scripts.prepare.pipeline import prepare
 from nativelang.dataset_scripts.prepare.steps import listed
-from nativelang.readers import Columns
-from nativelang.readers.records import read_tables, table_records
 from nativelang.splits.copies import FINE, find_copies
 from nativelang.splits.protocols import SIDES, WHOLE
 
@@ -201,7 +199,7 @@ def _mentions(rows: list[_Row], texts: Iterable[str]) -> Iterator[Finding]:
 def audit(parts: Mapping[str, Documents], files: Mapping[str, Counter[str]] | None = None) -> Audit:
     """Count and check documents. Each part is a split or a file, and is compared with the others.
 
-    `files` counts the texts of each label, in small letters, by the file that holds them.
+    `files` counts the texts of each label by the file that holds them.
     """
 
     def cells(name: str) -> list:
@@ -222,7 +220,7 @@ def audit(parts: Mapping[str, Documents], files: Mapping[str, Counter[str]] | No
     ]
     sizes = Counter(row.label for row in rows if row.label)
     checks = judge_labels(
-        {label: (files or {}).get(label.casefold()) or Counter(data=size) for label, size in sizes.items()}
+        {label: (files or {}).get(label) or Counter(data=size) for label, size in sizes.items()}
     )
     findings = [
         *_copies(rows, list(parts)),
@@ -248,36 +246,11 @@ def audit_warnings(documents: Documents) -> list[str]:
     return [f"In a sample of {size:,} texts: {finding.message}" for finding in findings]
 
 
-def _own_path(source: str) -> Path | None:
-    place = locate(source)
-    return place.path if place.kind in ("plain", "parts") else None
-
-
 def _files(source: str) -> list[str]:
-    parts = folder_parts(path) if (path := _own_path(source)) and path.is_dir() else []
+    place = locate(source)
+    path = place.path if place.kind in ("plain", "parts") else None
+    parts = folder_parts(path) if path and path.is_dir() else []
     return list(map(str, parts)) if 0 < len(parts) <= _MOST_FILES else [source]
-
-
-def _shard_labels(path: Path, name: str, columns: Columns) -> Iterator[tuple[str | None, str]]:
-    said: set[str] = set()
-    for table, source, prefix in read_tables(path, columns, labelled=False):
-        for record in table_records(table, columns, False, source, name, said=said):
-            yield record.document["label"], f"{name}/{prefix}".rstrip("/")
-
-
-def _label_files(names: Mapping[str, str], prepared: Prepared) -> dict[str, Counter[str]]:
-    """Each label's texts by file. A document does not know its shard, so dirty shards are read once more."""
-    labels = np.array(column(prepared.documents, "label"), object)
-    dirty = any(one.fault for one in judge_labels({label: Counter() for label in set(labels) if label}))
-    files = defaultdict[str, Counter[str]](Counter)
-    for number, (source, name) in enumerate(names.items()):
-        if dirty and (path := _own_path(source)) and (path.is_dir() or path.suffix.lower() == ".zip"):
-            found = _shard_labels(path, name, prepared.options.columns)
-        else:
-            found = zip(labels[prepared.origin == number], repeat(name))
-        for label, file in found:
-            files[(label or "").casefold()][file] += 1
-    return files
 
 
 def audit_data(sources: Sequence[str], options: DataOptions) -> Audit:
@@ -296,4 +269,7 @@ def audit_data(sources: Sequence[str], options: DataOptions) -> Audit:
             mask = (prepared.origin == number) & (prepared.sides == side)
             if mask.any() and (not asked or not split or split in asked):
                 parts[split if split and len(names) == 1 else f"{name} {split}".strip()] = prepared.take(mask)
-    return audit(parts, _label_files(dict(zip(files, names, strict=True)), prepared))
+    labels, holding = column(prepared.documents, "label"), defaultdict[str, Counter[str]](Counter)
+    for label, number, row in zip(labels, prepared.origin, further_cells(prepared.documents), strict=True):
+        holding[label][f"{names[number]}/{row['table']}".rstrip("/")] += 1
+    return audit(parts, holding)

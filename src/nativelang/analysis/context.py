@@ -1,7 +1,7 @@
 """What is known of a text besides its L1, such as its prompt or course, and whether that goes with the L1."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -62,13 +62,16 @@ def _mark_bands(cells: list[str | None]) -> list[str | None]:
     return [cell and f"band {np.searchsorted(edges, marks[cell]) + 1} of {_MARK_BANDS}" for cell in cells]
 
 
-def context_columns(parts: Iterable[Documents]) -> list[Context]:
+def further_cells(documents: Documents) -> list[dict[str, Any]]:
+    """For each row: the `table` of a folder that it is in, the `fields` by header, and its other `cells`."""
+    stored = column(documents, "others") if "others" in documents.column_names else [None] * len(documents)
+    return [json.loads(cell) if cell else {"table": "", "fields": {}, "cells": {}} for cell in stored]
+
+
+def context_columns(parts: Collection[Documents]) -> list[Context]:
     """The fields that have any value, and then the further columns that were read."""
-    fields: dict[str, list] = {name: [] for name in (*CONTEXT_FIELDS, "others")}
-    for documents in parts:
-        for name, cells in fields.items():
-            cells += column(documents, name) if name in documents.column_names else [None] * len(documents)
-    rows = [json.loads(cell or '{"fields": {}, "cells": {}}') for cell in fields.pop("others")]
+    fields = {name: [cell for part in parts for cell in column(part, name)] for name in CONTEXT_FIELDS}
+    rows = [row for part in parts for row in further_cells(part)]
     fields["proficiency"] = _mark_bands(fields["proficiency"])
     read_as = {header: field for row in rows for header, field in row["fields"].items()}
     found = [

@@ -7,6 +7,8 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from nativelang.analysis.concordance import Concordance, Example, Finder, Key
 from nativelang.analysis.marker_features import PLACEHOLDER, Feature, FeatureFinder, Kind, language_of
 from nativelang.analysis.options import MarkerOptions
@@ -38,7 +40,7 @@ _BEYOND_PARTS = 1.5
 class Marker(Difference):
     kind: Kind
     feature: str
-    rates: dict[str, float]  # the raw rate of every tested L1
+    rates: dict[str, float]  # the raw rate of every L1 that has enough writers
     follows_from: str | None = None  # a marker within this one that accounts for it
     examples: list[Example] = field(default_factory=list)
     concordance: str = ""  # the file of all its lines
@@ -67,7 +69,9 @@ def _test(
         for writer in track(contrast.writers, "Counting")
     )
     features, rates = rates_of(counts, contrast.writers, min_writers)
-    means = {label: side.members @ rates / side.members.sum() for label, side in contrast.sides.items()}
+    labels = np.array([writer.label for writer in contrast.writers])
+    sizes, least = Counter(labels.tolist()).items(), contrast.findings.options.min_writers
+    means = {label: (labels == label) @ rates / size for label, size in sizes if size >= least}
     differences = contrast.differences(
         rates, ("overuse", "underuse"), lambda label, at: label in expected.get(features[at], ())
     )

@@ -200,7 +200,7 @@ def table_records(
             fields = {name: field for field, names in chosen.items() for name in names}
             taken = {*fields, *text_columns}
             rest = {name: tidy(cell[:_OTHER_CELL]) for name, cell in cells.items() if name not in taken}
-            document["others"] = json.dumps({"fields": fields, "cells": rest})
+            document["others"] = json.dumps({"table": prefix, "fields": fields, "cells": rest})
         text = "" if problem else "\n".join(filter(None, (cells.get(name) for name in text_columns)))
         if labelled and len(text) > MAX_CHARACTERS:
             problem = f"the text has over {MAX_CHARACTERS:,} characters. Split or remove it"
