@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
+import numpy as np
+
 from nativelang.core.documents import without_labels
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.extras import naming_extras
@@ -21,7 +23,6 @@ from nativelang.readers import Columns
 from nativelang.splits.protocols import SIDES, UNUSED, WHOLE
 
 if TYPE_CHECKING:
-    import numpy as np
     from datasets import Dataset, DatasetDict
     from pandas import DataFrame
 
@@ -161,8 +162,6 @@ def _choose(
     prepared: Prepared, sources: Sequence[Source], asked: list[str], usual: Sequence[list[str]]
 ) -> np.ndarray:
     """A mask of the rows to use. Logs what is taken from each source."""
-    import numpy as np
-
     sides, options = prepared.sides, prepared.options
     named = ", ".join(map(str, sources))
     present = [name for name, side in SIDES.items() if (sides == side).any()]

@@ -12,7 +12,8 @@ import numpy as np
 RESAMPLES = 1000
 NO_ANSWER = -1  # in place of a predicted label's number
 
-_RIGHT, _TRUE, _ANSWERED = (np.s_[..., row, :] for row in range(3))
+# The rows of `counts`, also in a stack of resamples.
+_RIGHT, _TRUE, _ANSWERED = np.s_[..., 0, :], np.s_[..., 1, :], np.s_[..., 2, :]
 
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:

@@ -43,7 +43,8 @@ def _in_fifths(values: Sequence[str]) -> dict[str, str]:
     edges = np.quantile([float(value) for value in values], [0.2, 0.4, 0.6, 0.8])
     names: dict[str, str] = {}
     for _, group in groupby(sorted(set(values), key=float), lambda value: edges.searchsorted(float(value))):
-        low, high = float((own := list(group))[0]), float(own[-1])
+        own = list(group)
+        low, high = float(own[0]), float(own[-1])
         names |= dict.fromkeys(own, f"{low:g} to {high:g}" if low < high else f"{low:g}")
     return names
 
@@ -164,14 +165,12 @@ def accuracy_by_coverage(confidence: np.ndarray, right: np.ndarray) -> list[dict
     """What is answered, and how well, as the least confidence that gets an answer falls."""
     ranked = np.sort(confidence)[::-1]
     counts = np.ceil(np.arange(1, _CURVE_POINTS + 1) * len(ranked) / _CURVE_POINTS).astype(int)
-    return [
-        {
-            "min_confidence": least,
-            "coverage": float(np.mean(confidence >= least)),
-            "accuracy": float(right[confidence >= least].mean()),
-        }
-        for least in np.unique(ranked[counts - 1])[::-1].tolist()
-    ]
+    points = []
+    for least in np.unique(ranked[counts - 1])[::-1].tolist():
+        answered = right[confidence >= least]
+        coverage, accuracy = len(answered) / len(right), float(answered.mean())
+        points.append({"min_confidence": least, "coverage": coverage, "accuracy": accuracy})
+    return points
 
 
 def share_interval(hits: np.ndarray, groups: np.ndarray) -> list[float]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -103,13 +104,9 @@ def keys_covering(
 
 def read_folds(documents: Documents, path: Path) -> tuple[Documents, np.ndarray]:
     """The documents that a folds file lists, and the fold of each."""
-    try:
-        by_corpus = read_json(path, FORMAT_VERSION)["folds"]
-        listed = {(corpus, id): int(fold) for corpus, ids in by_corpus.items() for id, fold in ids.items()}
-    except InputError:
-        raise
-    except (KeyError, AttributeError, TypeError, ValueError):
-        listed = {}
+    content, listed = read_json(path, FORMAT_VERSION), {}
+    with suppress(KeyError, AttributeError, TypeError, ValueError):
+        listed = {(corpus, id): int(n) for corpus, ids in content["folds"].items() for id, n in ids.items()}
     if not listed:
         raise InputError(f"{path} is not a folds file. Give the folds.json that cv wrote.")
     keys = keys_covering(documents, listed, path)
@@ -124,12 +121,13 @@ def read_folds(documents: Documents, path: Path) -> tuple[Documents, np.ndarray]
 
 
 def save_split_list(path: Path, splits: Mapping[str, Documents], about: Mapping[str, Any]) -> None:
-    listed: dict[str, dict[str, list[str]]] = {name: {} for name in splits}
-    for name, documents in splits.items():
-        for corpus, key in document_keys(documents):
-            listed[name].setdefault(corpus, []).append(key)
+    """Write each split's ids, by corpus. A file that is there already must list the same."""
     if not is_main_process():
         return
+    listed: dict[str, dict[str, list[str]]] = {name: {} for name in splits}
+    for name, documents in splits.items():
+        for corpus, id in document_keys(documents):
+            listed[name].setdefault(corpus, []).append(id)
     if not path.exists():
         write_json(path, {**about, "splits": listed}, FORMAT_VERSION)
         log.info("Saved the split list in %s.", path)

@@ -101,7 +101,8 @@ def cross_prompt(request: SplitRequest) -> np.ndarray:
     return np.where(rows_where(request.documents, "prompt", lambda prompt: prompt in held_out), TEST, TRAIN)
 
 
-def _of_shared_labels(documents: Documents, test: np.ndarray, all_labels: bool = False) -> np.ndarray:
+def _comparable_rows(documents: Documents, test: np.ndarray, all_labels: bool = False) -> np.ndarray:
+    """A mask of the rows whose L1 both sides have, and with `all_labels` of all the training rows."""
     mask, others = of_shared_labels(documents, test)
     shared = sorted(column_codes(documents.select(np.flatnonzero(mask)), "label")[1])
     if all_labels and shared:  # the model has other L1s to choose among, so one will do
@@ -119,7 +120,7 @@ def cross_corpus(request: SplitRequest) -> np.ndarray:
     test = request.origin == request.origin.max()
     if test.all():
         raise InputError("cross-corpus needs several DATA. Give the training corpora, then the test corpus.")
-    shared = _of_shared_labels(request.documents, test)
+    shared = _comparable_rows(request.documents, test)
     return np.where(shared, np.where(test, TEST, TRAIN), UNUSED)
 
 
@@ -131,16 +132,15 @@ def split_across_corpora(
     With `all_labels`, training keeps the L1s that the test side lacks.
     """
     both, is_test = joined(train, test), np.arange(len(train) + len(test)) >= len(train)
-    kept = _of_shared_labels(both, is_test, all_labels)
+    kept = _comparable_rows(both, is_test, all_labels)
     train, test = (both.select(np.flatnonzero(kept & side)) for side in (~is_test, is_test))
     return without_test_writers(train, test), test
 
 
 def fce_paper(request: SplitRequest) -> np.ndarray:
     exam = re.compile(r"0100_2001_6\b|0100\*2001\*01\b")
-    return np.where(
-        rows_where(request.documents, "prompt", lambda prompt: bool(exam.match(prompt))), TEST, TRAIN
-    )
+    is_tested = rows_where(request.documents, "prompt", lambda prompt: bool(exam.match(prompt)))
+    return np.where(is_tested, TEST, TRAIN)
 
 
 # The Reddit-L2 protocols, after Steinbakken (2019).
@@ -195,15 +195,15 @@ def in_domain(request: SplitRequest, english: bool) -> np.ndarray:
 
 def out_of_domain(request: SplitRequest, english: bool) -> np.ndarray:
     sample = _Sample(request, english)
-    able = sample.users & sample.has(sample.elsewhere)
-    if not able.any():
+    testable = sample.users & sample.has(sample.elsewhere)
+    if not testable.any():
         raise InputError("out-of-domain needs both halves. Give the folder above non_europe_data.")
     # The same number of test users for every L1.
     sizes = np.bincount(sample.labels[sample.users])
     count = max(1, int(sizes[sizes > 0].min()) // REDDIT_FOLDS)
     keys = shuffle_keys(sample.names, (request.seed, request.fold))
-    places = ranks(np.where(able, sample.labels, -1), keys)
-    tested = (able & (places < count))[sample.authors]
+    places = ranks(np.where(testable, sample.labels, -1), keys)
+    tested = (testable & (places < count))[sample.authors]
     test = tested & sample.elsewhere & (sample.turn < OTHER_CHUNKS)
     return np.select([test, sample.chunks & ~tested], [TEST, TRAIN], UNUSED)
 
@@ -258,13 +258,10 @@ def _saved_protocol(name: str) -> Protocol:
     """The protocol that repeats the splits in a file from --save-splits."""
     path = Path(name).expanduser()
     content = read_json(path, FORMAT_VERSION)
+    listed: dict[tuple[str, str], int] = {}
     try:
-        listed = {
-            (corpus, id): SIDES[split]
-            for split, corpora in content["splits"].items()
-            for corpus, ids in corpora.items()
-            for id in ids
-        }
+        for split, corpora in content["splits"].items():
+            listed |= {(corpus, id): SIDES[split] for corpus, ids in corpora.items() for id in ids}
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is not a split list. Make one with --save-splits.") from None
 

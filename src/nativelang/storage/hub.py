@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,11 +43,9 @@ def hub_reference(source: str | os.PathLike[str], revision: str | None = None) -
     A revision says that the Hub is meant all the same.
     """
     reference = parse_reference(source) if isinstance(source, str) else None
+    if revision and reference is None:
+        raise InputError(f"{source} is not a Hub id, so it has no revision {revision}. Drop the revision.")
     if reference is None or (Path(source).exists() and not revision):
-        if revision:
-            raise InputError(
-                f"{source} is not a Hub id, so it has no revision {revision}. Drop the revision."
-            )
         return None
     if revision and reference.revision not in (None, revision):
         raise InputError(f"{source} names another revision than {revision}. Give only one.")
@@ -133,15 +132,9 @@ def pinned_checkpoint(name: str) -> str:
         return name
     from huggingface_hub import snapshot_download
 
-    def fetch(*patterns: str) -> str:
-        with hub_errors_explained(reference, "checkpoint"):
-            return snapshot_download(
-                reference.repo_id,
-                revision=reference.revision,
-                allow_patterns=[*patterns],
-                ignore_patterns="*/*",
-            )
-
-    # A repository may hold the same weights in several formats.
-    folder = fetch("*.json", "*.txt", "*.model", "*.safetensors")
-    return folder if any(Path(folder).glob("*.safetensors")) else fetch("pytorch_model*.bin")
+    fetch = partial(snapshot_download, reference.repo_id, revision=reference.revision, ignore_patterns="*/*")
+    with hub_errors_explained(reference, "checkpoint"):
+        folder = fetch(allow_patterns=["*.json", "*.txt", "*.model", "*.safetensors"])
+        if not any(Path(folder).glob("*.safetensors")):  # a repository may hold its weights in both formats
+            fetch(allow_patterns="pytorch_model*.bin")
+    return str(folder)
