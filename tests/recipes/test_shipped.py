@@ -92,7 +92,7 @@ def test_a_smoke_run_fills_every_cell(name, cli, data, tiny, folder, tmp_path, m
         # Our results are drawn in this blue, and the legend alone has under 100 pixels of it.
         pixels = np.asarray(Image.open(tmp_path / "plot.png").convert("RGB"))
         assert np.all(pixels == (0x2B, 0x6C, 0xB0), axis=-1).sum() > 200
-    assert any(cell["paired"] for cell in cells)
+    assert any(cell["paired"] for cell in cells) == (len({cell["row"] for cell in cells}) > 1)
     assert all(bool(cell["leaks"]) == (cell["protocol"] == "published") for cell in cells)
 
 
