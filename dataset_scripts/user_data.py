@@ -21,7 +21,7 @@ from nativelang.dataset_scripts.corpora.catalog import find_corpus
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, InMemory, Parts, split_name
 from nativelang.dataset_scripts.synthetic import CORPUS as SYNTHETIC
 from nativelang.readers import Columns, Record, read_records
-from nativelang.readers.columns import header_key, peek
+from nativelang.readers.columns import header_key, is_predicted, peek
 from nativelang.readers.folders import walk
 from nativelang.readers.memory import memory_table
 from nativelang.readers.records import corpus_name, table_files, table_records
@@ -118,9 +118,11 @@ class _TableBuilder(DocumentBuilder):
         for record in records:
             row = record.document
             self._check(record)
-            if self.labelled and not row["label"] and str(row["corpus"]).endswith(MODEL_LABELLED):
-                self.skipped[f"row(s) that got no label from predict, as {record.cells.get('status')}"] += 1
-                continue
+            if is_predicted(record.cells, self.columns):
+                row["corpus"] = str(row["corpus"]).removesuffix(MODEL_LABELLED) + MODEL_LABELLED
+                if self.labelled and not row["label"]:
+                    self.skipped[f"row(s) that got no label from predict, as {record.cells['status']}"] += 1
+                    continue
             if self._author_column and not row["author"]:
                 row["author"] = tidy(record.cells.get(self._author_column, "")) or None
             if split_column:

@@ -1,7 +1,7 @@
 """Which column of a table holds which field of a document."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -215,6 +215,11 @@ def header_score(cells: Sequence[str], columns: Columns) -> int:
 def names_text(names: Sequence[str], columns: Columns | None = None) -> bool:
     """Whether one of these names would be taken for the column of texts."""
     return any(_find("text", names, columns or Columns()))
+
+
+def is_predicted(header: Collection[str], columns: Columns) -> bool:
+    """Whether the table is an output of `predict`, and its L1s would be read from the model's labels."""
+    return "doubt" in header and "status" in header and _find("label", [*header], columns) == [["label"]]
 
 
 def name_cells(cells: Iterable[str]) -> list[str]:
