@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import secrets
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from datasets import ClassLabel
 from nativelang.core.display import render
 from nativelang.core.documents import FIELDS, SYNTHETIC, batch_rows, column, document_features
 from nativelang.core.errors import InputError
+from nativelang.core.labels import MODEL_LABELLED
 from nativelang.core.options import describe_options
 from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus, known_corpora
@@ -64,9 +65,9 @@ def pseudonym(key: bytes, kind: str, name: str) -> str:
 
 
 def _pseudonymised(
-    table: pa.Table, key: bytes, labels: list[str], own_names: Collection[str]
+    table: pa.Table, key: bytes, labels: list[str], renamed: Mapping[str, str]
 ) -> dict[str, Any]:
-    """The columns to publish. `own_names` are the corpora that are named after the user's own files."""
+    """The columns to publish. `renamed` has the corpora that are named after the user's own files."""
     ids, corpora = table["id"].to_pylist(), table["corpus"].to_pylist()
     return {name: table[name] for name in FIELDS} | {
         # An id may be a student's number, or a path that holds a name.
@@ -74,7 +75,7 @@ def _pseudonymised(
             id if corpus in _PUBLIC_IDS else pseudonym(key, "d", id)
             for id, corpus in zip(ids, corpora, strict=True)
         ],
-        "corpus": [pseudonym(key, "c", name)[:9] if name in own_names else name for name in corpora],
+        "corpus": [renamed.get(name, name) for name in corpora],
         "author": [author and pseudonym(key, "a", author) for author in table["author"].to_pylist()],
         "label": [labels.index(label) if label else -1 for label in table["label"].to_pylist()],
     }
@@ -121,7 +122,8 @@ def _write(folder: Path, config: Config, sources: Sequence[str], options: DataOp
     config.labels = sorted({label for counts in config.counts.values() for label in counts if label})
     if not config.labels:
         raise InputError(f"{', '.join(sources)} has no L1s. Name their column with --label-column.")
-    own_names = {own_name(place.path) for place in map(locate, sources) if place.path}
+    names = {own_name(place.path) for place in map(locate, sources) if place.path}
+    renamed = {own + end: pseudonym(key, "c", own)[:9] + end for own in names for end in ("", MODEL_LABELLED)}
     features, digest = document_features(), hashlib.sha256()
     features["label"] = ClassLabel(names=config.labels)
     (folder / "data" / config.name).mkdir(parents=True)
@@ -130,7 +132,7 @@ def _write(folder: Path, config: Config, sources: Sequence[str], options: DataOp
         shards = documents.with_format("arrow").iter(shard_rows)
         for number, table in enumerate(track(shards, f"Writing {config.name} {split}")):
             name = f"data/{config.name}/{split}-{number:05}.parquet"
-            public = pa.table(_pseudonymised(table, key, config.labels, own_names), features.arrow_schema)
+            public = pa.table(_pseudonymised(table, key, config.labels, renamed), features.arrow_schema)
             pq.write_table(
                 public, folder / name, batch_rows(documents), compression="zstd", write_page_checksum=True
             )

@@ -99,7 +99,7 @@ def test_a_text_past_the_context_is_asked_in_pieces_that_leave_nothing_out(model
     [
         (refusal(401, f"Incorrect key {KEY[:9]}***"), "refused the key"),
         (refusal(404, f"No model m for {KEY}"), "No model m for ***"),
-        (refusal(400, "maximum context length is 8 tokens"), "Even a short text"),
+        (refusal(400, "maximum context length is 8 tokens"), "even a short text"),
         (refusal(307, Location="/elsewhere"), "HTTP 307"),
         ((200, {"hello": 1}, {}), "no chat completion"),
         ((200, "<html>", {"Content-Type": "text/html"}), "no chat completion"),

@@ -16,7 +16,7 @@ from tabulate import tabulate
 from nativelang.core.documents import SYNTHETIC, Documents
 from nativelang.core.labels import measure_name
 from nativelang.core.version import library_versions
-from nativelang.metrics.comparison import TITLES, comparison_summary, comparison_tables
+from nativelang.metrics.comparison import comparison_summary, comparison_tables
 from nativelang.metrics.score_files import ScoreTable, write_scores
 from nativelang.metrics.score_loading import SCORES
 from nativelang.metrics.summary import checked_figures, summarise
@@ -125,7 +125,8 @@ class Comparison:
     metrics: dict[str, Any]
 
     def __repr__(self) -> str:
-        tests = {title: self.metrics[name] for name, title in TITLES.items() if name in self.metrics}
+        found = self.metrics
+        tests = {title: found[name] for name, title in found["titles"].items() if name in found}
         leads = [f"{name} {one['difference']:+.3f} (p = {one['p_value']:.4f})" for name, one in tests.items()]
         heading = f"{' against '.join(self.metrics['names'])} on {self.metrics['n']:,} documents"
         return f"<Comparison of {heading}: {', '.join(leads)}>" if leads else f"<Comparison of {heading}>"

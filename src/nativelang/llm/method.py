@@ -111,6 +111,9 @@ class Llm(Method[LlmOptions]):
             examples = [(mask(example), label) for example, label in examples]
         return question(text, order, examples)
 
+    def _note(self, key: str) -> str:
+        return f"{self.options.name} {WORDS['notes'][key]}"
+
     def _ask(self, text: str, messages: Messages, more_tokens: int = 0) -> Reply:
         options = self.options
         if len(text) > options.max_characters:
@@ -118,20 +121,17 @@ class Llm(Method[LlmOptions]):
         tokens = max(options.reply_tokens, options.thinking_tokens if self._thinks else 0) + more_tokens
         reply = self.server.ask(messages, tokens, options.timeout, self._fields, options.system_role)
         if reply.end == "too long" and len(text) < _SHORTEST_PIECE:
-            raise InputError(
-                f"Even a short text is past the context length of {options.name}. "
-                "Give the server a longer context, or lower examples, example_words or thinking_tokens."
-            )
+            raise InputError(self._note("too long"))
         is_unfinished = reply.end == "cut off" and not (more_tokens or self._parser.shares(reply).any())
         if is_unfinished and tokens < options.thinking_tokens:
             self._thinks = True
-            self.server.say_once(f"{options.name} needs room to think, so its replies get thinking_tokens.")
+            self.server.say_once(self._note("thinks"))
             return self._ask(text, messages)
         return reply
 
     def _weights(self, text: str, order: Sequence[str]) -> tuple[np.ndarray, bool]:
         """Each L1's share of the text's characters, and whether the server refused a piece of the text."""
-        messages, name = self._question(text, order), self.options.name
+        messages = self._question(text, order)
         key = digest([VERSION, self.server.digest, self._fields, self.options.system_role, messages])
         path = cache_folder("replies") / f"{key}.json"
         try:
@@ -142,16 +142,13 @@ class Llm(Method[LlmOptions]):
                 weights, refused = zip(*(self._weights(half, order) for half in _halves(text)), strict=True)
                 return np.sum(weights, axis=0), any(refused)
             if not (shares := self._parser.shares(reply)).any():
-                self.server.say_once(f"{name} {WORDS['no_answer'][reply.end]}")
+                self.server.say_once(self._note(reply.end))
                 return shares, reply.end == "refused"
             has_probabilities = any(alternatives for _, alternatives in reply.tokens)
             with new_file(path) as partial:  # a reply may quote the text, so none of its words is stored
                 partial.write_text(json.dumps([shares.tolist(), has_probabilities]), encoding="ascii")
         if not has_probabilities:
-            self.server.say_once(
-                f"{name} gives no log-probabilities. Its scores are only shares of its replies, and are "
-                "uncalibrated unless --method llm was trained on this server."
-            )
+            self.server.say_once(self._note("no_probabilities"))
         return np.array(shares) * len(text), False
 
     def _ask_each(self, ask: Callable[[str, T], R], pairs: Iterable[tuple[str, T]]) -> dict[tuple[str, T], R]:

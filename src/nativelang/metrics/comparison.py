@@ -8,6 +8,7 @@ import numpy as np
 from xlsxwriter.utility import xl_col_to_name as letter_of  # A to Z, and then AA
 
 from nativelang.core.display import printable, text_table
+from nativelang.core.labels import measure_name
 from nativelang.metrics import accuracy
 from nativelang.metrics.accuracy import FIGURES, NO_ANSWER, Measurement, interval
 from nativelang.metrics.score_files import ScoreTable
@@ -79,7 +80,8 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
         warnings.append("Some documents have no author id, so each counts as a writer and p may be too low.")
     if left_out := len(matched[0]) - len(truth):
         warnings.append(f"{left_out:,} document(s) of L1s that the scores do not cover are left out.")
-    result = {"names": list(names), "n": len(truth), "authors": authors, "l1s": classes}
+    titles = TITLES | {"accuracy": measure_name(known[0].column("corpus"))}
+    result = {"names": list(names), "titles": titles, "n": len(truth), "authors": authors, "l1s": classes}
     result |= {"majority": accuracy.majority(truth), "systems": systems, "pairs": pairs, "warnings": warnings}
     return result | {key: pairs[0][key] for key in ("same_label", *FIGURES) if len(pairs) == 1}
 
@@ -92,14 +94,15 @@ def _wins(result: Mapping[str, Any], name: str) -> list[list[int]]:
 
 def comparison_tables(result: Mapping[str, Any]) -> list[list[list[str]]]:
     """The systems and the pairs, each with its header as the first row."""
-    systems = [["", "system", *(part for title in TITLES.values() for part in (title, "beats")), "no answer"]]
+    titles = result["titles"].values()
+    systems = [["", "system", *(part for title in titles for part in (title, "beats")), "no answer"]]
     for number, system in enumerate(result["systems"]):
         row = [letter_of(number), result["names"][number]]
         for name in TITLES:
             beaten = (letter_of(loser) for winner, loser in _wins(result, name) if winner == number)
             row += [with_interval(system, name), " ".join(beaten) or "-"]
         systems.append([*row, f"{system['unanswered']:,}"])
-    pairs = [["", *(part for title in TITLES.values() for part in (f"lead in {title}", "p"))]]
+    pairs = [["", *(part for title in titles for part in (f"lead in {title}", "p"))]]
     for pair in result["pairs"]:
         pairs.append([" - ".join(map(letter_of, pair["systems"]))])
         for test in map(pair.get, TITLES):
@@ -119,7 +122,7 @@ def comparison_summary(result: Mapping[str, Any]) -> Iterator[str]:
     if (count := len(result["pairs"])) > 1:
         yield f"Each p is corrected for the {count} pairs by Holm's method."
         return
-    for name, title in TITLES.items():
+    for name, title in result["titles"].items():
         winner = "".join(letter_of(winner) for winner, _ in _wins(result, name))
         yield f"{winner} is better in {title}." if winner else f"The difference in {title} could be chance."
 
