@@ -46,7 +46,7 @@ def test_figures_against_them_are_called_agreement(label, cli, tmp_path):
     data, results = label("out.csv"), tmp_path / "results"
     printed = cli("cv", data, *RIDGE, "--folds", 2, "--out", results).out
     compared = cli("compare", results, results).out
-    evaluated = cli("evaluate", "learner", data).out
+    evaluated = cli("evaluate", "learner", data, "--out", tmp_path / "evaluated").out
     for shown in (printed, compared, evaluated, (results / "report.html").read_text()):
         assert "agreement" in shown and not says_accuracy(shown)
     assert json.loads((results / "metrics.json").read_text())["measure"] == "agreement"
