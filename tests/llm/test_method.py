@@ -3,8 +3,10 @@
 import csv
 import json
 import re
+from functools import partial
 
 import pytest
+from support.chat_server import refusal
 from support.fixtures import write_csv
 
 import nativelang
@@ -118,6 +120,17 @@ def test_examples_are_by_other_authors_and_are_never_saved(cli, chat, tmp_path):
     with pytest.raises(ValueError, match="no corpus text"):
         nativelang.train(ROWS, "llm", options=options | {"name": "n"}, out=tmp_path / "model")
     assert not chat.requests and not (tmp_path / "model").exists()
+
+
+def test_folds_from_one_server_are_not_joined_to_anothers(chat, tmp_path, monkeypatch):
+    run = partial(nativelang.cross_validate, ROWS, "llm", folds=2, out=tmp_path / "out", resume=True)
+    options = {"name": "m", "orders": 1, "parallel": 1, "validation_share": 0}
+    chat.answer = lambda request: by_food(request) if len(chat.requests) < 12 else refusal(404)
+    with pytest.raises(ValueError, match="HTTP 404"):
+        run(options=options)
+    monkeypatch.setenv("OPENAI_BASE_URL", chat.address + "/other")
+    with pytest.raises(ValueError, match="differs in its server"):
+        run(options=options)
 
 
 def test_a_stack_learns_from_it_and_is_not_explained_word_by_word(chat, tmp_path):

@@ -24,7 +24,8 @@ else:
     Documents = Any  # so that an annotation need not import `datasets`, which takes seconds
 
 FIELDS = ("id", "text", "label", "author", "corpus", "prompt", "proficiency", "domain")
-SYNTHETIC = frozenset({"synthetic", "imitated"})  # the corpora that no person wrote
+# The corpora that no person wrote.
+SYNTHETIC = frozenset({"synthetic", "imitated", "synthetic (model-labelled)", "imitated (model-labelled)"})
 CONTEXT_FIELDS = ("prompt", "proficiency", "domain", "corpus")  # what a model may learn in place of the L1
 
 

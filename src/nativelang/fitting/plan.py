@@ -12,7 +12,7 @@ from nativelang.answers.shift import Adaptation, Mode
 from nativelang.core.errors import InputError
 from nativelang.core.options import all_options, build_options, describe_options, option, option_values
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.llm.method import UntrainedLlm, is_llm, llm_names, must_mask
+from nativelang.llm.method import UntrainedLlm, is_llm, llm_names, must_mask, server_digests
 from nativelang.methods.contract import Method, check_seed
 from nativelang.methods.own_code import only_allowed
 from nativelang.methods.registry import DEFAULT_METHOD, METHODS, is_registered, method_class, method_options
@@ -108,6 +108,7 @@ class Plan:
             "adaptation": vars(self.adaptation),
             "pool_corpora": self.pool_corpora,
         }
+        settings |= {"server": [*map(server_digests, self.llm_options)]} if self.llm_options else {}
         is_ours = self.method_name in METHODS and not self.own_code
         return settings | ({} if is_ours else {"code": self._code_digest()})
 
