@@ -2,7 +2,7 @@
 
     python benchmarks/own_words.py fce:PATH --model learner
 
-Each form is measured on texts given together, and those that need no other rows also one at a time.
+Only the forms of a task are found by comparing the texts. Each other form must be known from one text.
 """
 
 import argparse
@@ -11,11 +11,15 @@ import re
 import textwrap
 import time
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 from nativelang import Identifier, load_corpus
 
 Form = Callable[[str, str, random.Random], str]  # from a text, and one by a writer of another L1
 
+NOTHING = np.zeros(0, np.uint64)  # that the texts share
 TASKS = (
     "Your town plans to close its library and build a car park. Write to the council with your views. "
     "Support your view with examples from your own life, and use between 150 and 250 words.",
@@ -105,7 +109,7 @@ ALONE: dict[str, Form] = {
 }
 
 
-def likeliest(model: Identifier, texts: list[str], **settings: bool) -> list[str | None]:
+def likeliest(model: Identifier, texts: list[str], **settings: Any) -> list[str | None]:
     return [answer.label for answer in model.predict(texts, min_confidence=0, **settings)]
 
 
@@ -134,9 +138,7 @@ def main() -> None:
     expected = likeliest(model, texts)
     for name, form in (SHARED | ALONE).items():
         changed = [form(text, other, chance) for text, other in zip(texts, others, strict=True)]
-        found = {"together": likeliest(model, changed)}
-        if name in ALONE:
-            found["alone"] = [likeliest(model, [text])[0] for text in changed]
+        found = {"own words": likeliest(model, changed, shared=NOTHING if name in ALONE else None)}
         found["all words"] = likeliest(model, changed, keep_all_words=True)
         kept = {
             way: sum(map(str.__eq__, map(str, labels), map(str, expected))) for way, labels in found.items()
@@ -144,7 +146,7 @@ def main() -> None:
         print(f"{name:32}", *(f"{way} {count / len(texts):.1%}" for way, count in kept.items()), sep="  ")
     everything = [row["text"] for row in rows]
     for keep in (False, True):
-        best = min(seconds(model, everything, keep_all_words=keep) for _ in range(5))
+        best = min(seconds(model, everything, keep_all_words=keep) for _ in range(3))
         print(f"{len(everything):,} texts, keep_all_words={keep}: {best:.3f} CPU seconds")
 
 

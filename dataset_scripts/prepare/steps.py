@@ -31,7 +31,7 @@ from nativelang.splits.sampling import (
 from nativelang.storage.cache import cache_folder
 from nativelang.text.cleaning import clean_given
 from nativelang.text.language import detect_language
-from nativelang.text.own_words import HEAD_ROWS, find_passages, find_shared, head_size, without, words_in
+from nativelang.text.own_words import HEAD_ROWS, find_passages, find_shared, without, words_in
 
 _SURE = 0.9  # the language identifier is often wrong about short texts, but seldom this sure of it
 _SLOW_BYTES = 50_000_000
@@ -103,9 +103,8 @@ def keep_own_words(documents: Dataset, num_proc: int) -> Dataset:
     """The same rows without quotations, references and the like, as prediction would read them."""
     if not len(documents):
         return documents
-    head = documents.select(range(min(len(documents), HEAD_ROWS)))
-    size = head_size(text or "" for batch in batches(head) for text in batch)
-    shared = find_shared([text or "" for text in head[:size]["text"]], head[:size]["author"])
+    head = documents[: batch_rows(documents, HEAD_ROWS)]
+    shared = find_shared([text or "" for text in head["text"]], head["author"])
     documents = run_map(documents, partial(_set_aside, shared=shared.tolist()), num_proc)
     if (words := column_array(documents, "set_aside")).any():
         log.info(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from nativelang import Identifier, load_corpus
 from nativelang.dataset_scripts.synthetic import synthetic_rows
-from nativelang.text.own_words import find_passages, own_words, without
+from nativelang.text.own_words import find_passages, without
 
 ESSAYS = [
     "Last winter the ferry stopped for three days, so we stayed at a farm near the harbour.\n"
@@ -57,6 +57,10 @@ BORROWED = [
     ("quotation", f"“{OTHER}\n\n“And so it goes on.”"),
     ("quotation", textwrap.indent(textwrap.fill(OTHER, 60), "    ")),
 ]
+
+
+def own_words(text):
+    return without(text, find_passages([text])[0])
 
 
 def found(texts, **keywords):

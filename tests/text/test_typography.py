@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import nativelang
 from nativelang.text.masking import mask
-from nativelang.text.own_words import own_words
+from nativelang.text.own_words import find_passages, without
 from nativelang.text.retyping import FORMS
 from nativelang.text.typography import neutral, sentence_case
 
@@ -35,7 +35,7 @@ essays = st.lists(paragraphs, min_size=1, max_size=3).map("\n".join)
 
 
 def prepared(text):
-    return sentence_case(neutral(own_words(text)))
+    return sentence_case(neutral(without(text, find_passages([text])[0])))
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -30,14 +30,14 @@ def pattern(name: str) -> re.Pattern[str]:
     return re.compile(_source(name))
 
 
-def _spans(name: str, text: str, group: int = 0) -> Spans:
+def spans(name: str, text: str, group: int = 0) -> Spans:
     return (found.span(group) for found in pattern(name).finditer(text))
 
 
 def emails(text: str) -> Spans:
     """Quoted messages. One whose lines are not marked with ">" runs to the end of the text."""
     text, done = text.replace("：", ":"), 0
-    for colon, end in _spans("last_colon", text):  # as in "On Monday, Kim wrote:"
+    for colon, end in spans("last_colon", text):  # as in "On Monday, Kim wrote:"
         start = text.rfind("\n", max(colon - _NEAR, done), colon)
         above = text.rfind("\n", max(start - _NEAR, done), max(start, 0))
         if above >= 0 and colon - start < 60 and pattern("wrapped_date").search(text, above, start):
@@ -58,7 +58,7 @@ def emails(text: str) -> Spans:
 
 def signatures(text: str) -> Spans:
     """What a mail program adds, and contact details at the end. A letter's closing stays."""
-    footers = [*_spans("footer", text)]
+    footers = [*spans("footer", text)]
     yield from footers
     if footers and footers[-1][1] == len(text):
         text = text[: footers[-1][0]]
@@ -73,16 +73,16 @@ def signatures(text: str) -> Spans:
 
 
 def references(text: str) -> Spans:
-    yield from _spans("references", text)
+    yield from spans("references", text)
     if any(title in text for title in ("References", "Bibliography", "Cited", "Source")):
-        yield from _spans("run_in_references", text, 1)
+        yield from spans("run_in_references", text, 1)
 
 
 def _quoted(text: str, marks: str) -> Spans:
     """Pairs of quotation marks. Learners leave many unpaired, so a pair must stand where sentences do."""
     opened: list[int] = []
     last_opening = inner = 0  # `inner` is where a quotation within a sentence began
-    for at, end in _spans(f"{marks}_marks", text):
+    for at, end in spans(f"{marks}_marks", text):
         leads, trails = text[at - 1].isspace() or text[at - 1] in "(:", not text[end : end + 1].strip()
         if leads and not trails and pattern("introducing").search(text, max(at - 8, 0), at):
             # Each paragraph of a quotation may open with a mark, and only the last one close.
@@ -100,12 +100,12 @@ def _quoted(text: str, marks: str) -> Spans:
 
 def quotations(text: str) -> Spans:
     """Long passages in quotation marks, and blocks. What someone says in a story stays."""
-    yield from _spans("marked", text)
+    yield from spans("marked", text)
     for start, end in (span for sign in _MARKS if sign in text for span in _quoted(text, _MARKS[sign])):
         is_speech = pattern("speech").search(f"{text[max(start - 40, 0) : start]} {text[end : end + 30]}")
         if count_words(text[start : min(end, start + 1500)]) >= (_LONGEST_SPEECH if is_speech else _LONG):
             yield start, end
-    for start, end in _spans("indented", text):
+    for start, end in spans("indented", text):
         block, before = text[start:end], text[max(start - 1000, 0) : start].rstrip()
         if count_words(block) < _LONG // 2 or pattern("list_item").match(block):
             continue

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, islice, takewhile
 from typing import Literal
 from zlib import crc32
 
@@ -16,9 +15,9 @@ from nativelang.text.typography import headings, is_html
 
 Kind = Literal["quotation", "email", "signature", "references", "heading", "shared"]
 
-# Shared passages are looked for in this much of an input's start, so that the rest can be streamed.
-HEAD_ROWS, HEAD_CHARACTERS = 10_000, 16_000_000
+HEAD_ROWS = 10_000  # shared passages are learnt from an input's start, so that the rest can be streamed
 _SAMPLE = 600  # texts of those; in more, three writers would share many a sentence by chance
+_LONGEST = 30_000  # characters of each
 
 _FINDERS: dict[Kind, Callable[[str], borrowed.Spans]] = {
     "email": borrowed.emails,
@@ -50,10 +49,8 @@ def blanked(text: str, passages: Sequence[Passage]) -> str:
 
 def without(text: str, passages: Sequence[Passage]) -> str:
     """The writer's own words, with a line break where each passage was."""
-    if not passages:
-        return text
-    ends, starts = [0, *(one.end for one in passages)], [*(one.start for one in passages), len(text)]
-    return "\n".join(filter(None, (text[end:start].strip() for end, start in zip(ends, starts, strict=True))))
+    lines = map(str.strip, blanked(text, passages).split("\n")) if passages else [text]
+    return "\n".join(filter(None, lines))
 
 
 def words_in(text: str, passages: Sequence[Passage]) -> int:
@@ -69,10 +66,9 @@ def _joined(text: str, passages: Iterable[Passage]) -> list[Passage]:
     """In order, and without white space at their ends. Those that overlap become one, of the first's kind."""
     joined: list[Passage] = []
     for one in sorted(passages):
-        last = joined[-1] if joined else None
-        if last and (
-            one.start < last.end or (one.kind == last.kind and text[last.end : one.start].isspace())
-        ):
+        last = joined[-1] if joined else Passage(0, 0, one.kind)
+        goes_on = joined and one.kind == last.kind and text[last.end : one.start].isspace()
+        if one.start < last.end or goes_on:
             joined[-1] = replace(last, end=max(last.end, one.end))
         else:
             joined.append(one)
@@ -87,46 +83,28 @@ def _joined(text: str, passages: Iterable[Passage]) -> list[Passage]:
 def _by_form(text: str) -> tuple[list[Passage], str]:
     """The passages that the text alone shows, and its visible rest with each character at its own offset."""
     visible = _visible(text)
-    blocks = borrowed.pattern("blockquote").finditer(text) if visible is not text else ()
-    passages = _joined(visible, (Passage(*block.span(1), "quotation") for block in blocks))
+    blocks = borrowed.spans("blockquote", text, 1) if "<" in text else ()
+    passages = [Passage(*span, "quotation") for span in blocks]
     lines = f"\n{blanked(visible, passages)}".rstrip()
-    for kind, finder in _FINDERS.items():
-        if found := [Passage(max(start - 1, 0), end - 1, kind) for start, end in finder(lines)]:
+    for kind in _FINDERS if "\n" in visible else ("quotation", "references"):
+        if found := [Passage(max(start - 1, 0), end - 1, kind) for start, end in _FINDERS[kind](lines)]:
             passages = _joined(visible, passages + found)
             lines = f"\n{blanked(visible, passages)}".rstrip()
-    if passages and not _WORD.search(
-        lines
-    ):  # an essay that is all in quotes, or was forwarded, is no quotation
+    if passages and not _WORD.search(lines):  # then the quoted or forwarded text is the one that is meant
         passages = [one for one in passages if one.kind not in ("quotation", "email")]
     return passages, blanked(visible, passages)
 
 
-def own_words(text: str) -> str:
-    """Of a text that stands alone."""
-    return without(text, _by_form(text)[0])
-
-
-def head_size(texts: Iterable[str]) -> int:
-    """How many of an input's texts are searched for shared passages. No more than one further is read."""
-    sizes = accumulate(map(len, islice(texts, HEAD_ROWS)))
-    return sum(1 for _ in takewhile(lambda size: size <= HEAD_CHARACTERS, sizes))
-
-
-def _shared_in(
-    texts: Sequence[str], authors: Sequence[object] | None, rest_of: Callable[[int], str]
+def find_shared(
+    texts: Sequence[str], authors: Sequence[object] | None = None, rests: Sequence[str] = ()
 ) -> np.ndarray:
-    rows: Sequence[int] = range(head_size(texts))
-    if len(rows) > _SAMPLE:  # by content, so that the order of the rows makes no difference
-        rows = sorted(rows, key=lambda row: crc32(texts[row].encode("utf-8", "replace")))[:_SAMPLE]
-    rests = [*map(rest_of, rows)]
+    """What an input's writers share, for `find_passages`. `rests` saves reading the texts again."""
+    # Chosen by content, so that the order of the rows makes no difference.
+    rows = sorted(range(len(texts[:HEAD_ROWS])), key=lambda row: crc32(texts[row].encode("ascii", "ignore")))
     names = [None] * len(texts) if authors is None else list(authors)
-    writers = (names[row] if isinstance(names[row], str | int) else None for row in rows)
-    return shared_runs(rests, [writer or rest for writer, rest in zip(writers, rests, strict=True)])
-
-
-def find_shared(texts: Sequence[str], authors: Sequence[object] | None = None) -> np.ndarray:
-    """What the writers of an input share, for `find_passages` to look for in any part of that input."""
-    return _shared_in(texts, authors, lambda row: _by_form(texts[row])[1])
+    sample = {row: (rests[row] if rests else _by_form(texts[row])[1])[:_LONGEST] for row in rows[:_SAMPLE]}
+    writers = [(isinstance(names[row], str | int) and names[row]) or rest for row, rest in sample.items()]
+    return shared_runs([*sample.values()], writers)
 
 
 def find_passages(
@@ -135,10 +113,7 @@ def find_passages(
     """Each text's passages. Unless `shared` is given, these texts are the whole input."""
     found = [*map(_by_form, texts)]
     passages, rests = [one for one, _ in found], [rest for _, rest in found]
-    if shared is None:
-        shared = _shared_in(texts, authors, rests.__getitem__)
-    changed = set()
+    shared = find_shared(texts, authors, rests) if shared is None else shared
     for row, start, end in shared_spans(rests, shared):
         passages[row].append(Passage(start, end, "shared"))
-        changed.add(row)
-    return [_joined(texts[row], one) if row in changed else one for row, one in enumerate(passages)]
+    return [some and _joined(text, some) for text, some in zip(texts, passages, strict=True)]
