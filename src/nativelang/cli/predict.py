@@ -44,12 +44,17 @@ def predict_flags(parser: ArgumentParser) -> None:
     flags.add_options(parser.add_argument_group("splitting the data"), SplittingOptions, splitting)
 
 
+def _set_aside(prediction: Prediction) -> str:
+    words = prediction.words_set_aside
+    return f"Words set aside as not the writer's own: {words:,}." if words else ""
+
+
 def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> list[str]:
     own = (" ".join(record.cells.get(name, "")[:200].split()) for name in columns.own or ())
     cells = [cell if len(cell) <= _OWN_WIDTH else f"{cell[:_OWN_WIDTH]}…" for cell in own]
     cells += [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction, columns.top)]
     cells += [shown or "-" for shown in columns.extra_cells(prediction).values()]
-    return [*cells, doubt_sentence(prediction, leading=False)]
+    return [*cells, f"{doubt_sentence(prediction, leading=False)} {_set_aside(prediction)}".strip()]
 
 
 def _print_table(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
@@ -65,7 +70,7 @@ def _print_table(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
 
 def print_verdicts(identifier: Identifier, predictions: Sequence[Prediction]) -> None:
     """Each answer in words, and then the first sentence of the model's caution."""
-    lines = "\n\n".join(map(verdict, predictions)).split("\n")
+    lines = "\n\n".join(f"{verdict(one)}\n{_set_aside(one)}".strip() for one in predictions).split("\n")
     if identifier.caution:
         lines.append("".join(identifier.caution.partition(". ")[:2]).strip())
     print(*map(printable, lines), sep="\n")
