@@ -63,7 +63,7 @@ def test_a_corpus_is_built_again_when_a_file_goes(tmp_path):
 def test_steps_are_cached_until_their_options_or_code_change(tmp_path, monkeypatch):
     source = table(tmp_path, ("a", "de", "It's"))
     assert (texts(source), texts(source, cleaning="vian")) == (["It's"], ["Its"])
-    monkeypatch.setattr(steps, "clean", lambda text, preset: text.upper())
+    monkeypatch.setattr(steps, "clean_given", lambda text, preset: text.upper())
     assert texts(source) == ["It's"]
     monkeypatch.setattr(cache, "package_digest", lambda: "edited")
     assert texts(source) == ["IT'S"]

@@ -35,6 +35,7 @@ from nativelang.splits.folds import make_folds, split_fold
 from nativelang.splits.overlap import Overlap, overlap_with, without_test_writers
 from nativelang.splits.protocols import split_across_corpora
 from nativelang.splits.sampling import shuffle_keys
+from nativelang.text.own_words import find_passages, without
 from nativelang.text.retyping import FORMS
 
 # What a smoke run keeps: L1s, writers of each, and texts of each writer.
@@ -140,7 +141,7 @@ class Corpora:
         whole = replace(data, target=None, retype=None, train_writers=None, train_words=None)
         sides = self._sides(replace(whole, extra=(), calibrate_on=()))
         extra = self._extra(whole) if data.extra or data.calibrate_on else None
-        sides = [(_sample(train, data), _retyped(test, data.retype)) for train, test in sides]
+        sides = [(_sample(train, data), _retyped(test, data)) for train, test in sides]
         return [Split(train, test, self._target(data, test), extra) for train, test in sides]
 
     def _choose_extra(self, data: CellData, train: Dataset, others: Dataset) -> Extra | None:
@@ -245,10 +246,12 @@ def _sample(train: Side, data: CellData) -> Side:
     return Side(train.documents.select(sorted(rows.index[words_before < (data.train_words or inf)])))
 
 
-def _retyped(test: Side, form: str | None) -> Side:
-    if form is None:
-        return test
-    return Side(map_texts(test.documents, lambda texts: map(FORMS[form], texts), "Retyping"), test.digest)
+def _retyped(test: Side, data: CellData) -> Side:
+    def retype(texts: list[str]) -> list[str]:
+        texts = [*map(FORMS[str(data.retype)], texts)]
+        return texts if data.train[0].options.keep_all_words else [*map(without, texts, find_passages(texts))]
+
+    return Side(map_texts(test.documents, retype, "Retyping"), test.digest) if data.retype else test
 
 
 def _share_documents(first: Dataset, second: Dataset) -> bool:
