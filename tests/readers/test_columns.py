@@ -90,6 +90,11 @@ def test_an_essay_is_never_taken_for_a_header(tmp_path, notes, before, kind):
     assert "no header row" in notes.text
 
 
+def test_a_title_above_a_sheet_with_no_header_costs_no_essay(tmp_path):
+    content = delimited([["Class 3A"], *sheet(before=["Ann"])])
+    assert fields(read(tmp_path, "a.csv", content, False), "text")[-3:] == [[essay] for essay in ESSAYS]
+
+
 def test_a_named_column_or_row_beats_a_likelier_title(tmp_path):
     content = "Student,Essay\nAlumno,Texto\nAnn,hola\n"
     assert fields(read(tmp_path, "a.csv", content, False, text=("Texto",)), "text") == [["hola"]]

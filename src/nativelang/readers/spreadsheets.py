@@ -65,7 +65,7 @@ def _above_essays(head: Sequence[Line]) -> list[Line]:
 
 def _starts_with_essay(head: Sequence[Line]) -> bool:
     """Whether the first row is prose like the rest. A form's question is far shorter than an essay."""
-    words = max(zip(*(map(rough_word_count, line.cells) for line in head), strict=True), key=sum)
+    words = max(zip_longest(*(map(rough_word_count, line.cells) for line in head), fillvalue=0), key=sum)
     return median(words) >= PROSE_WORDS and next(filter(None, words)) >= min(max(10, median(words) / 3), 60)
 
 
@@ -87,7 +87,10 @@ def find_header(head: Sequence[Line], columns: Columns) -> tuple[tuple[int, int]
     """How good the likeliest header is, and that line. A table that has none gets a blank line 0."""
     head = [line for line in head if line.width]
     width = max((len(line.cells) for line in head), default=0)
-    is_even = all(len(line.cells) == width and not line.problem for line in head)
+    rows = list(
+        dropwhile(lambda line: rough_word_count(" ".join(line.cells)) < PROSE_WORDS, head)
+    )  # no titles
+    is_even = all(len(line.cells) == width and not line.problem for line in rows)
     blank = (int(is_even), width), Line(0, [""] * width)
     if head and columns.header_row == 0:
         return blank
