@@ -162,8 +162,9 @@ def test_a_document_that_cannot_be_read_names_the_cause(tmp_path, name):
         text_of(tmp_path, name, REFUSED[name][0])
 
 
-@pytest.mark.parametrize("suffix", ["odt", "pdf", "rtf"])
+@pytest.mark.parametrize("suffix", ["odt", "pdf", "rtf", "html"])
 def test_a_document_past_the_limit_is_refused(suffix, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_PART_BYTES", 100 if suffix == "html" else 10**6)
     monkeypatch.setattr(documents, "MAX_DOCUMENT_BYTES", 2000 if suffix != "odt" else 15_000)
     with pytest.raises(InputError, match="Split it"):
         read_document(LIBREOFFICE / f"essay.{suffix}")

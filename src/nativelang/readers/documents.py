@@ -17,6 +17,7 @@ from nativelang.readers.columns import is_feedback, rough_word_count
 from nativelang.readers.office import SPACES, OpenDocument, Word, parse_xml
 from nativelang.readers.pdf import running_text
 from nativelang.readers.streams import (
+    HEAD_BYTES,
     File,
     damaged,
     decode,
@@ -79,6 +80,10 @@ def is_document(path: File, start: bytes) -> bool:
     return plain_suffix(path) in DOCUMENT_SUFFIXES
 
 
+def _decoded(content: bytes, path: File, encoding: str | None = None) -> str:
+    return decode(io.BufferedReader(io.BytesIO(content), HEAD_BYTES), path, encoding).read()
+
+
 def _unnamed_text(content: bytes, path: File) -> str:
     """RTF, a web archive, a web page or plain text. Word opens each of them, whatever it is called."""
     if _MARK.match(content):
@@ -88,7 +93,7 @@ def _unnamed_text(content: bytes, path: File) -> str:
     if re.match(rb"(?i)\s*(?:MIME-Version|Content-Type|From):", content):
         page = email.message_from_bytes(content.lstrip(), policy=email.policy.default).get_body(["html"])
         return html_text(page.get_content() if page else "")
-    text = decode(io.BufferedReader(io.BytesIO(content), len(content) + 1), path).read()
+    text = _decoded(content, path)
     return html_text(text) if text.lstrip().startswith("<") else text
 
 
@@ -170,9 +175,10 @@ def document_text(stream: io.BufferedReader, path: File, encoding: str | None) -
     mark = _MARK.match(start)
     if suffix in (*_ZIPPED, ".rtf") and start.startswith(OLD_OFFICE):
         raise InputError(f"{path} is an old or password-protected Word file. Save it as plain .docx.")
-    if not is_document(path, start) or (suffix in _HTML and not mark):
-        text = decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
-        return html_text(text) if suffix in _HTML else text
+    if not is_document(path, start):
+        return decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
+    if suffix in _HTML and not mark:  # it takes linear time, so its size limits that
+        return html_text(_decoded(read_whole(stream, path, MAX_PART_BYTES), path, encoding))
     kind = mark.lastgroup if mark else "zip" if start.startswith(b"PK") else suffix[1:]
     read = _pdf_text if kind == "pdf" else _unnamed_text if kind == "rtf" else zipped_text
     return read(read_whole(stream, path, MAX_DOCUMENT_BYTES), path)

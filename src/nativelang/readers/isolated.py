@@ -171,6 +171,7 @@ def _main(kind: str, memory: str, seconds: str) -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (int(seconds), int(seconds)))
         resource.setrlimit(resource.RLIMIT_AS, (int(memory), int(memory)))
     warnings.simplefilter("ignore")
+    answer: dict[str, Any]
     try:
         answer = {"content": {"workbook": workbook, "pdf": pdf, "rtf": rtf}[kind](sys.stdin.buffer.read())}
     except MemoryError:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import partial
 from itertools import chain, groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -72,11 +73,15 @@ def _gutters(lines: list[Line]) -> list[int]:
     return [start for start, width in widths.most_common(3) if width > 12]
 
 
+def _crosses(gutter: int, line: Line) -> bool:
+    return any(piece.left < gutter < piece.right for piece in line)
+
+
 def _by_columns(lines: list[Line]) -> list[Line]:
     """Most programs draw one column after the other, but some draw across them, row by row."""
     for start in _gutters(lines):
         gutter, ordered = start - 2, []
-        for _, group in groupby(lines, lambda line, x=gutter: any(one.left < x < one.right for one in line)):
+        for _, group in groupby(lines, partial(_crosses, gutter)):
             if start in _gutters(rows := list(group)):
                 ordered += [[piece for piece in line if piece.left < gutter] for line in rows]
                 rows = [[piece for piece in line if piece.left >= gutter] for line in rows]
