@@ -38,6 +38,9 @@ def _listed(spans: Sequence[Span], style: str) -> Text:
 def _heading(prediction: Prediction, columns: OutputColumns) -> Text:
     parts = [f"{prediction.id}: {prediction.label or prediction.status}"]
     parts += [f"{name} {shown}" for name, shown in columns.extra_cells(prediction).items() if shown]
+    parts += (
+        [f"{prediction.words_set_aside:,} words set aside, in grey"] if prediction.words_set_aside else []
+    )
     return Text(printable("; ".join(parts)), "bold")
 
 

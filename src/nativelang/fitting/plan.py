@@ -43,7 +43,7 @@ class Plan:
     )
     cleaning: str = "default"
     typography: Typography = option(  # noqa: RUF009
-        "neutral", "neutral reads curly quotes, line breaks, HTML, capitals and headings as plain text"
+        "neutral", "neutral reads curly quotes, line breaks, HTML, Markdown and capitals as plain text"
     )
     pool_corpora: bool = option(
         False, "train on several corpora as one, though a genre may then stand for an L1"

@@ -23,7 +23,15 @@ from nativelang.trainers.options import MaskedLMOptions
 PUBLISHED, LEAK_FREE, BOTH = "published", "leak-free", "both"
 TEST = "test"  # as a target: the test texts themselves
 # The keys under `data` that reach extra data. The others choose and split the data that is tested on.
-_FOR_EXTRA = ("cleaning", "merge_labels", "native", "accept_licence", "data_seed", "num_proc")
+_FOR_EXTRA = (
+    "cleaning",
+    "keep_all_words",
+    "merge_labels",
+    "native",
+    "accept_licence",
+    "data_seed",
+    "num_proc",
+)
 # The options of a smoke run. The points of a grid become alike, and so do a stack's feature types.
 _SMOKE = {
     "epochs": 1,
