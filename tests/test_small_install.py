@@ -93,13 +93,13 @@ def test_a_missing_library_gets_one_line_that_says_what_to_install(small, ngram_
 
 
 def test_a_training_script_names_the_extra(small_python):
-    scripts = [*map(str, (ROOT / "trainers").glob("train_[cm]*.py"))]
+    scripts = [*map(str, (ROOT / "trainers").glob("train_*.py"))]
     program = (
         "import runpy, sys\nsys.stderr = sys.stdout\nfor script in sys.argv[1:]:\n"
         "    try: runpy.run_path(script, run_name='__main__')\n"
         "    except SystemExit as stop: print(stop.code)"
     )
-    assert small_python(program, *scripts).count('"nativelang[train]"\n2\n') == len(scripts) == 2
+    assert small_python(program, *scripts).count('"nativelang[train]"\n2\n') == len(scripts) == 5
 
 
 def test_a_python_call_names_the_extra_too(small_python, new_learners_csv):

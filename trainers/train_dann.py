@@ -5,6 +5,11 @@
 `nativelang train --method adversarial` runs the same class.
 """
 
+if __name__ == "__main__":
+    from nativelang.cli.main import exit_without_torch, guarded
+
+    exit_without_torch()
+
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -258,6 +263,4 @@ def _from_target(train: Documents, target: Documents) -> list[bool]:
 
 
 if __name__ == "__main__":
-    from nativelang.cli.main import guarded
-
     raise SystemExit(guarded(main))

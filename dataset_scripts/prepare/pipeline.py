@@ -93,6 +93,7 @@ class Prepared:
     sides: np.ndarray
     options: DataOptions
     is_published: np.ndarray  # whether a row's side is that of a published corpus's own split
+    labels_read: Sequence[str]  # before any were removed
 
     def _select(self, mask: np.ndarray) -> Dataset:
         return self.documents if mask.all() else self.documents.select(np.flatnonzero(mask))
@@ -197,11 +198,13 @@ def prepare(
     parts = [_prepare_source(source, options, labelled, keep_all, len(sources) > 1) for source in sources]
     rows = parts[0] if len(parts) == 1 else concatenate_datasets(parts)
     origin = np.repeat(np.arange(len(parts), dtype=np.int16), [len(part) for part in parts])
+    labels_read: list[str] = []
     if not keep_all:
         if options.drop_duplicates and len(parts) > 1:
             mask = steps.first_copies(rows, -origin if options.protocol == "cross-corpus" else None)
             rows, origin = steps.keep(rows, mask, "that repeat one of another DATA"), origin[mask]
         rows = steps.unique_ids(steps.merge_letter_cases(rows))
+        labels_read = [] if options.native else column_codes(rows, "label")[1]
         rows, origin = labelling.choose_labels(rows, origin, options, labelled)
     if protocol:
         sides = apply_protocol(protocol, SplitRequest(rows, origin, options.protocol_fold, options.data_seed))
@@ -209,7 +212,7 @@ def prepare(
         sides = own_sides(rows, origin)
     is_published = rows_where(rows, "corpus", lambda name: find_corpus(name) is not None)
     is_published &= protocol is None or protocol.official
-    prepared = Prepared(steps.without_files(rows), origin, sides, options, is_published)
+    prepared = Prepared(steps.without_files(rows), origin, sides, options, is_published, labels_read)
     if options.save_splits:
         save_split_list(Path(options.save_splits).expanduser(), prepared.splits(), about_protocol(options))
     return prepared

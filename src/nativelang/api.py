@@ -100,7 +100,7 @@ def train(
         check_savable(plan.method_name, plan.method_options)
         check_no_examples(plan.method_options)
     with caching_texts(keep=folder is not None):
-        documents, more = load_with_extra(data, extra, calibrate_on, data_options, "train", plan)
+        documents, more, _ = load_with_extra(data, extra, calibrate_on, data_options, "train", plan)
         unlabelled = load_target(target, data_options)
     return train_model(documents, plan, folder, unlabelled, extra=more, resume=resume, overwrite=overwrite)
 
@@ -137,7 +137,7 @@ def cross_validate(
     data_options, plan = _read_settings("cross_validate", target is not None, method=method, **settings)
     folder, overwrite = _new_folder(out, METRICS, overwrite, resume)
     with caching_texts(keep=folder is not None):
-        documents, more = load_with_extra(data, extra, calibrate_on, data_options, "cv", plan)
+        documents, more, labels_read = load_with_extra(data, extra, calibrate_on, data_options, "cv", plan)
         unlabelled = load_target(target, data_options)
     if folds_file is None:
         documents, fold_of = make_folds(documents, folds, plan.seed)
@@ -152,6 +152,7 @@ def cross_validate(
         unlabelled,
         extra=more,
         only=only,
+        removed_labels=sorted(set(labels_read) - set(column(documents, "label"))),
         resume=resume,
         overwrite=overwrite,
     )

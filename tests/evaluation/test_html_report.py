@@ -143,12 +143,12 @@ def test_cv_shows_that_a_model_only_reads_the_country(cli, tmp_path, flags):
     assert sentence in printed and sentence in Page(out / "report.html").text
 
 
-def test_cv_names_its_data(cli, learners, tmp_path):
+def test_cv_names_its_data_and_the_removed_l1s(cli, learners, tmp_path):
     rows = [{key: row[key] for key in ("text", "label", "author")} for row in learners]
     flags = ["--method", "naive-bayes", "--labels", "French,German,Spanish", "--folds", 2, "--fold", 0]
     assert cli("cv", write_csv(tmp_path / "spring.csv", rows), *flags, "--out", tmp_path / "cv").code == 0
     page = (tmp_path / "cv/report.html").read_text()
-    assert "documents of spring" in page
+    assert "documents of spring" in page and "removed from the data: Japanese, Russian." in page
 
 
 def test_an_l1_brings_no_control_code_to_the_terminal(cli, ngram_model, new_learners, tmp_path):

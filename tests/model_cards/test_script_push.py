@@ -57,10 +57,10 @@ def test_a_lora_run_gives_its_settings_and_an_adapter_that_plain_peft_loads(scri
     assert script(*flags)[0] == 0
     card = ModelCard.load("tester/trained")
     settings = dict(table_after(card.text, "## Settings"))
-    assert [settings[f"`{name}`"] for name in ("lora_rank", "learning_rate", "epochs")] == [
+    assert [settings[f"`{name}`"] for name in ("lora_rank", "learning_rate", "max_steps")] == [
         "2",
         "0.003",
-        "5.0",
+        "3",
     ]
 
     adapted, ours = run_snippets(card.text)[2]["adapted"], Identifier.from_pretrained(tmp_path / "trained")

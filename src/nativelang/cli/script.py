@@ -136,7 +136,7 @@ def parse_arguments(name: str, method: type[Method], argv: Sequence[str] | None)
 def load_data(args: Namespace, plan: Plan) -> tuple[Documents, Extra | None, Documents | None]:
     """The labelled documents, any extra ones, and any unlabelled target."""
     data = data_options(args)
-    documents, extra = load_with_extra(
+    documents, extra, _ = load_with_extra(
         args.data, args.extra, args.calibrate_on, data, "cv" if args.folds_file else "train", plan
     )
     target = load_target(args.target, data)

@@ -185,8 +185,8 @@ def load_with_extra(
     reading: DataOptions,
     purpose: Purpose,
     plan: Plan,
-) -> tuple[Documents, Extra | None]:
-    """The documents of `data`, and the rows of the other two that meet none of its splits."""
+) -> tuple[Documents, Extra | None, Sequence[str]]:
+    """The documents of `data`, the other two's rows that meet none of its splits, and its L1s as read."""
     documents, prepared = load_with_rest(data, reading, purpose)
     writers = set(column(prepared.documents, "author"))
 
@@ -195,7 +195,8 @@ def load_with_extra(
         return [load_alongside(one, reading, "extra", writers) for one in sources if one != NO_EXTRA]
 
     more = load(plan.method_class.default_extra if extra is None else extra)
-    return documents, choose_extra(more, load(calibrate_on), documents, prepared.documents, plan.seed)
+    chosen = choose_extra(more, load(calibrate_on), documents, prepared.documents, plan.seed)
+    return documents, chosen, prepared.labels_read
 
 
 def add_second_model(

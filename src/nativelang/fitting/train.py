@@ -143,6 +143,10 @@ def _describe(documents: Documents, method: Method, extra: Extra | None) -> Trai
         "documents": dict(sorted(Counter(column(documents, "label")).items())),
         "authors": len(set(authors)) if all(authors) else None,
     }
+    # Any other word may be a path, which often holds a user's name.
+    flags = method.context.training_arguments.items()
+    if kept := {k: v for k, v in flags if isinstance(v, int | float) or k in ("optim", "lr_scheduler_type")}:
+        training["training_arguments"] = kept
     if NON_NATIVE in method.labels:
         training["caution"] = NATIVE_CAUTION
     if (genres := method.context.genres) and method.tells_genres():

@@ -28,6 +28,7 @@ class TrainingSummary(TypedDict, total=False):
     added_anonymous: bool  # some extra or self-labelled text names none
     genres: dict[str, int]  # by corpus
     extra: dict[str, Any]  # its corpora and counts, and the second model's weight
+    training_arguments: dict[str, Any]  # a script's flags for the Trainer
     held_out: str  # the method's held-out plan
     held_out_accuracy: float  # of a ready model
     calibrated_on: list[str]  # the corpora that took the place of held-out authors
