@@ -142,6 +142,7 @@ def cross_validate(
     *,
     extra: Extra | None = None,
     only: Sequence[int] = (),
+    removed_labels: Sequence[str] = (),
     resume: bool = False,
     overwrite: bool = False,
 ) -> Result:
@@ -157,7 +158,8 @@ def cross_validate(
             plain, place = replace(plan, mask=False), scratch and scratch / "unmasked"
             unmasked = out_of_fold(texts, folds, plain, place, unlabelled, only, resume, extra=more)
             table = with_masking_counts(table, table, unmasked, retrained=True)
-        return Result(table.with_details(**seen, audit=audit_warnings(documents)), (documents, folds))
+        table = table.with_details(**seen, removed_labels=removed_labels, audit=audit_warnings(documents))
+        return Result(table, (documents, folds))
 
     documents, folds, seen = without_inherited(documents, folds, plan)
     if not has_file_members(plan):
