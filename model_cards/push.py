@@ -18,7 +18,7 @@ from huggingface_hub.utils import httpx
 from nativelang.core.errors import InputError, first_line
 from nativelang.core.progress import log
 from nativelang.core.version import VERSION
-from nativelang.dataset_scripts.corpora.catalog import Corpus, known_corpora
+from nativelang.dataset_scripts.corpora.catalog import IMITATED, Corpus, known_corpora
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST
 from nativelang.model_cards.card import published_card
 from nativelang.model_cards.history import CARD, all_corpora, part_options, read_record
@@ -29,6 +29,7 @@ from nativelang.storage.manifest import CHECKPOINT_RECORD, MANIFEST, read_manife
 
 # An n-gram that fewer writers used could point to one of them, even as a hash.
 MIN_WRITERS = 3
+_NO_PRIVATE_WORDING = {IMITATED, "europarl"}  # synthetic texts, and a parliament's public record
 
 _LOG_IN = "Run `hf auth login` with a token that can write, or set HF_TOKEN."
 _REMEDIES = {
@@ -90,16 +91,17 @@ def check_writers_known(known: bool) -> None:
 def _read_model(folder: Path) -> dict[str, Any]:
     """A model's files and corpora. One that could give away a writer's wording is refused."""
     manifest = read_manifest(folder)
+    training, corpora = manifest.training, all_corpora(manifest.training)
+    is_public = corpora and _NO_PRIVATE_WORDING.issuperset(corpora)
     for part, options in part_options(folder, manifest).items():
-        if (writers := options.get("min_writers")) is not None and writers < MIN_WRITERS:
+        if not is_public and (writers := options.get("min_writers") or MIN_WRITERS) < MIN_WRITERS:
             raise InputError(
                 f"The model in {folder / part} keeps n-grams that fewer than {MIN_WRITERS} writers used "
                 f"(min_writers={writers}). Those can give away one writer's sentences, so it is not pushed. "
                 f"Train it again with min_writers={MIN_WRITERS}."
             )
-    training = manifest.training
     check_writers_known(training.get("authors", 0) is not None and not training.get("added_anonymous"))
-    return {"files": list(manifest.files), "corpora": all_corpora(training)}
+    return {"files": list(manifest.files), "corpora": corpora}
 
 
 def read_contents(folder: Path) -> Upload:
