@@ -28,7 +28,7 @@ WHEEL = f"nativelang-{VERSION}-py3-none-any.whl"
 # In a checkout these sit outside src/nativelang, so walking that folder does not find them.
 _MAPPED = ("dataset_scripts", "model_cards", "stacking", "trainers")
 # The shipped model is left out: a host serves the pushed one, and every push would carry both.
-_PATTERNS = ("*.py", "py.typed", "templates/*", "*.txt")
+_PATTERNS = ("*.py", "py.typed", "templates/*", "*.txt", "*.tsv", "*.toml")
 # A host's own server stands on its versions of these, or of Starlette below them. They must not move.
 _HOSTS_OWN = ("fastapi", "fastapi-offline", "huggingface_hub", "uvicorn")
 _DESCRIPTION = "Wheel-Version: 1.0\nGenerator: nativelang\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
