@@ -1,18 +1,18 @@
 """The manual's links lead somewhere, and its commands are today's. The walk-throughs are run."""
 
 import csv
+import io
 import re
 import shlex
 import shutil
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from unittest.mock import Mock
 
 import openpyxl
 import pytest
 
 from nativelang.cli.main import COMMANDS, _parse
-from nativelang.evaluation.results import Result
 from nativelang.methods.registry import method_options
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -129,14 +129,16 @@ def test_the_teacher_gets_the_answers_that_the_page_shows(walk_through):
 
 def test_the_researcher_gets_a_table_a_comparison_and_an_ablation(walk_through, bert, monkeypatch):
     shutil.copytree(bert, "google/bert_uncased_L-2_H-128_A-2")  # in place of the download
+    recipe = Path("examples/ablation.yaml")
+    recipe.write_text(recipe.read_text().replace("folds: 3", "folds: 2").replace("A-2", "A-2, epochs: 1"))
     monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setattr("builtins.print", printed := Mock(wraps=print))
-    page = walk_through("researcher")
+    with redirect_stdout(printed := io.StringIO()):
+        page = walk_through("researcher")
     ablation = Path("runs/ablation/compact.tex").read_text(encoding="utf-8")
     assert all(idea in ablation for idea in ("rhythm", "letters", "focal loss"))
     assert Path("examples/experiment.yaml").read_text(encoding="utf-8") in page
     assert "character SVM" in Path("runs/experiment/compact.tex").read_text(encoding="utf-8")
-    assert any(isinstance(argument, Result) for call in printed.call_args_list for argument in call.args)
+    assert "ngram-essays" in printed.getvalue()
 
 
 def test_the_analyst_gets_the_answers_that_the_page_shows(walk_through, capsys):

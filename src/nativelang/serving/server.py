@@ -113,7 +113,8 @@ class Gate:
                 challenge = {"WWW-Authenticate": 'Basic realm="nativelang", charset="UTF-8"'}
                 answer = JSONResponse({"detail": _NO_TOKEN}, 401, challenge)
         try:
-            await answer(scope, receive, send)
+            with suppress(ClientDisconnect):  # Gradio would log a traceback for each upload that is cut off
+                await answer(scope, receive, send)
         except asyncio.CancelledError:
             refusal = JSONResponse({"detail": "The server is stopping. Send the request again."}, 503)
             with suppress(RuntimeError):  # a reply has begun, as a page's stream of events has
