@@ -67,7 +67,7 @@ def _inline_edits(paragraph: Element) -> list[Edit]:
         return passage
 
     passage = read(paragraph, "", False)
-    return [Edit(code, passage, *rest) for code, *rest in spans]
+    return [Edit(code, passage, start, end, right, covered) for code, start, end, right, covered in spans]
 
 
 def _xml_answers(file: Path) -> Iterator[tuple[str, list[Edit]]]:

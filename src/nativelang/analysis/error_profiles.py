@@ -75,6 +75,10 @@ def _sentence(edit: Edit, edits: Sequence[Edit]) -> tuple[int, int]:
     return first, min((at for at in starts if at > edit.start), default=len(text) + 2)
 
 
+def _unchanged(words: str) -> Part:
+    return Part(words, words)
+
+
 def _spaced(edit: Edit) -> str | None:
     """The correction, with a space wherever it would run into the next word or the one before."""
     text, right = edit.passage, edit.right
@@ -91,9 +95,9 @@ def _correction(id: str, edit: Edit, beside: Sequence[Edit], writers: int) -> Co
     for one in sorted(edits, key=lambda one: (one.start, one.end > one.start, -one.end)):
         if one.start >= at and (one.right is not None or one is edit):
             is_example = one is edit or (edit.covered and one.start <= edit.start and edit.end <= one.end)
-            parts += [Part(*[text[at : one.start]] * 2), Part(one.wrong, _spaced(one), is_example)]
+            parts += [_unchanged(text[at : one.start]), Part(one.wrong, _spaced(one), is_example)]
             at = one.start + len(one.wrong)
-    parts.append(Part(*[text[at:last].rstrip()] * 2))
+    parts.append(_unchanged(text[at:last].rstrip()))
     before, after = text[first : edit.start], text[edit.start + len(edit.wrong) : last].rstrip()
     complete = all(one.right is not None for one in edits)
     return Correction(edit.wrong, edit.right, writers, before, after, id, parts, complete)
