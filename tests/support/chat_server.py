@@ -4,9 +4,10 @@ import json
 import math
 import re
 import shutil
+import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from multiprocessing.dummy import DummyProcess
 from typing import NamedTuple
 
 import pytest
@@ -83,7 +84,7 @@ def chat_server():
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.answer, server.requests = by_length, []
         server.address = f"http://127.0.0.1:{server.server_port}/v1"
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
 
@@ -103,4 +104,9 @@ def chat(_chat_server, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     shutil.rmtree(cache_folder("replies"))
     _shared.cache_clear()
-    return _chat_server
+    before = {*threading.enumerate()}
+    yield _chat_server
+    # A run that fails leaves its last requests under way, and they must not reach the next test.
+    for thread in {*threading.enumerate()} - before:
+        if isinstance(thread, DummyProcess):
+            thread.join(20)
