@@ -17,7 +17,7 @@ from nativelang.answers.calibration import Calibration
 from nativelang.answers.explanation import Explainer
 from nativelang.answers.familiarity import FILE as FAMILIARITY
 from nativelang.answers.familiarity import Familiarity, strangeness_of
-from nativelang.answers.reasons import Reason, find_reasons
+from nativelang.answers.reasons import find_reasons
 from nativelang.answers.screening import Screened, pool_authors, readable, screen
 from nativelang.answers.verdict import Assessment, Decider, Doubt, Prediction, PredictSettings, leaders
 from nativelang.core.display import printable
@@ -111,6 +111,11 @@ class Identifier:
     def languages(self) -> list[str]:
         """The languages that the model reads, which are those of its training texts."""
         return list(self.training.get("languages", []))
+
+    @property
+    def reads_english(self) -> bool:
+        """Whether its answers can have reasons, which are known only for English."""
+        return "English" in self.languages or not self.languages
 
     @property
     def caution(self) -> str | None:
@@ -316,7 +321,8 @@ class Identifier:
             scored = [pooled.texts[place] for place in places]
         for answer, text, aside in zip(answers, whole, passages, strict=True):
             answer.words_set_aside, answer.set_aside = words_in(text, aside), aside
-            answer.reasons = self.find_reasons(text, answer) if asked.explain else None
+            if asked.explain and answer.probabilities and self.reads_english:
+                answer.reasons = find_reasons(text, aside)
         if asked.explain and isinstance(model.method, Llm):
             _add_claims(model.method, answers, scored)
         elif asked.explain:
@@ -327,23 +333,6 @@ class Identifier:
                 texts = own, screened.texts[row], scored[row]
                 one.explanation = explainer.explain(one.id, one.probabilities or {}, *texts)
         return answers
-
-    def find_reasons(self, text: str | None, answer: Prediction) -> list[Reason] | None:
-        """Find the reasons that `explain` adds, without the cost of the rest of an explanation.
-
-        Args:
-            text: As it was given to `predict`.
-            answer: Its prediction, which says what was set aside.
-
-        Returns:
-            The reasons in the order of the text, or None if it was not scored or the model reads no English.
-
-        Example:
-            >>> model.find_reasons(essay, *model.predict(essay))
-        """
-        if text and answer.probabilities and "English" in (self.languages or ["English"]):
-            return find_reasons(text, answer.set_aside or ())
-        return None
 
     def assess(self, texts: list[str], words: np.ndarray, pieces: PieceScores) -> Assessment:
         """Pool and calibrate the method's scores of these texts. Predicting and measuring share this."""

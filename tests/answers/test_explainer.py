@@ -211,7 +211,7 @@ def test_any_text_is_covered_by_its_segments_exactly(identifiers, text):
         [prediction] = identifiers[form].predict(text, explain=True, min_words=1)
         assert (prediction.explanation is None) == (prediction.probabilities is None)
         for evidence in prediction.explanation.evidence if prediction.explanation else []:
-            assert "".join(part for part, _ in evidence.segments(text)) == text
+            assert "".join(part for part, _ in explanations.layered(text, evidence.spans)) == text
 
 
 def test_the_texts_of_one_author_each_show_their_own_share_of_the_pooled_score(identifier):

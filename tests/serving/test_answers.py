@@ -24,12 +24,16 @@ from nativelang.serving.answers import (
     write_downloads,
 )
 from nativelang.serving.choices import chosen_columns, offers
-from nativelang.serving.summary import lesson, summarise
+from nativelang.serving.summary import lesson
 
 
 @pytest.fixture(scope="module")
 def served(ngram_model):
     return Served(Identifier.from_pretrained(ngram_model))
+
+
+def words(html):
+    return " ".join(re.sub("<[^>]*>|&nbsp;", " ", html).split())
 
 
 def test_every_status_is_put_into_words():
@@ -120,19 +124,20 @@ def test_the_summary_counts_answers_and_keeps_unknown_l1s_apart(served, new_lear
     rows = [{"Student": name, "L1": l1, "Essay": text} for name, l1, text in [*cells, ("D", "French", "")]]
     path = write_csv(tmp_path / "class.csv", rows)
     for pooled, count in ((False, 4), (True, 3)):
-        summary = summarise(label_files(served.for_class([], pooled), Reading([path])))
-        assert (summary.guessed(sure=True), summary.unknown) == ({"French": count}, {"Thai": 1})
-        assert summary.checked(sure=True) == {True: 1, False: 1} and not summary.guessed(sure=False)
+        shown = words(views.table_view(label_files(served.for_class([], pooled), Reading([path]))))
+        assert f"{count} sure, 0 uncertain. French {count}" in shown and "right for 1 of 2" in shown
+        assert "does not know Thai, so it cannot be right for 1" in shown
     strict = Served(served.identifier, PredictSettings(min_confidence=1))
-    summary = summarise(label_files(strict, Reading([path])))
-    assert summary.guessed(sure=False) == {"French": 4} and not summary.checked(sure=True)
+    shown = words(views.table_view(label_files(strict, Reading([path]))))
+    assert "0 sure, 4 uncertain" in shown and "agrees with your list for 1 of 2" in shown
+    assert "Against your own list" not in shown
 
 
 def test_a_stated_variety_counts_as_its_language(served, new_learners, tmp_path):
     text = next(row["text"] for row in new_learners if row["label"] == "German")
     path = write_csv(tmp_path / "class.csv", [{"L1": "Swiss German", "Essay": text}])
     bold = Served(served.identifier, PredictSettings(min_confidence=0))
-    assert summarise(label_files(bold, Reading([path]))).checked(sure=True) == {True: 1}
+    assert "right for 1 of 1" in words(views.table_view(label_files(bold, Reading([path]))))
 
 
 def test_the_lesson_leads_with_the_error_that_most_students_make(served, tmp_path):

@@ -31,7 +31,7 @@ from nativelang.serving.page import build_page  # noqa: E402
 from nativelang.serving.server import serving  # noqa: E402
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-PATIENCE_MS = 120_000
+PATIENCE_MS = 45_000
 expect = playwright.expect
 SAVED = Path(__file__).with_name("libreoffice")  # synthetic essays and sheets, as LibreOffice saves them
 MARKUP = "<b>Ana</b> {{name}} ${1+1} `x` & co"
@@ -170,7 +170,7 @@ def labels_her_class(tab, french, german, folder):
     expect(results.get_by_role("alert")).to_contain_text("at least one more")
     tab.locator("#ticks").get_by_label("Spanish").check()
     expect(results.locator(".accuracy:visible")).to_contain_text("1 in 2")
-    expect(results).not_to_contain_text("German")
+    expect(results.locator(".rows")).not_to_contain_text("German")
     choose("Essay column", "Final")
     names.first.click()
     expect(results.locator(".why .essay:visible")).to_have_text(german[3])
@@ -259,7 +259,8 @@ def corrects_a_sheet_by_keyboard(tab, folder):
     tab.keyboard.type("Name")
     tab.keyboard.press("Enter")
     expect(tab.locator("#table .notice:visible", has_text="may be by different people")).to_have_count(1)
-    expect(tab.get_by_label("Student column")).to_be_focused()
+    tab.keyboard.press("Tab")
+    expect(tab.get_by_label("First language column")).to_be_focused()
     row.fill("9")
     row.press("Enter")
     expect(tab.locator(".problem:visible")).to_contain_text("Header row")

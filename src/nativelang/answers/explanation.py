@@ -77,10 +77,6 @@ class Evidence:
     def opposing(self) -> list[Span]:
         return [span for span in self.spans if span.weight < 0]
 
-    def segments(self, text: str) -> Iterator[tuple[str, float]]:
-        """The whole text in order, each part with its weight. That is 0 outside the spans."""
-        return ((part, span.weight if span else 0.0) for part, span in layered(text, self.spans))
-
 
 @dataclass(frozen=True)
 class Explanation:

@@ -149,19 +149,7 @@ def find_matches(text: str, patterns: Sequence[Pattern]) -> Iterator[tuple[Patte
 
 
 def find_reasons(text: str, set_aside: Iterable[Passage] = ()) -> list[Reason]:
-    """The reasons in an English text, in the order of the text.
-
-    Args:
-        text: What the writer handed in.
-        set_aside: The passages that are not the writer's own, and so give no reasons.
-
-    Returns:
-        A reason for each match of a shipped pattern. Several may concern the same words.
-
-    Example:
-        >>> find_reasons("It depends of the weather.")[0].text
-        'depends of'
-    """
+    """The matches of the shipped patterns outside the passages `set_aside`, in order. They may overlap."""
     foreign = bytearray(len(text))
     for passage in set_aside:
         foreign[passage.start : passage.end] = b"\1" * (passage.end - passage.start)

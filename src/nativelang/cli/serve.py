@@ -72,7 +72,8 @@ def serve(args: Namespace) -> None:
     if args.model is not None:
         flags.build_if_needed(args)
         identifier = Identifier.from_pretrained(args.model, allow_code=args.allow_code or ())
-        served = Served(identifier.masking() if args.mask else identifier, settings, args.by_author)
+        identifier = identifier.masking() if args.mask else identifier
+        served = Served(identifier, settings, args.by_author, os.path.basename(os.path.normpath(args.model)))
         served.results([])  # a mistaken setting shows here, and not on the page
         if args.no_page:
             warm_up(served.identifier)

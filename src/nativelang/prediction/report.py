@@ -1,6 +1,7 @@
 """The report on one document, which `predict --out x.html` and the live page share."""
 
 import hashlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.identifier import Identifier
 from nativelang.methods.attribution import Tokens, passage_cuts
 from nativelang.prediction.stream import PredictedRow
+from nativelang.readers import Record
 from nativelang.text.own_words import blanked, without
 from nativelang.text.preprocessing import Preprocessing
 
@@ -24,7 +26,13 @@ _PASSAGE_TOKENS = 150  # at most, unless that would make many passages
 _PASSAGES = 10
 
 render_report = partial(
-    render, "prediction", wording=verdict, patterns=reasons, marks=explanation, corpora=CORPORA
+    render,
+    "prediction",
+    wording=verdict,
+    patterns=reasons,
+    marks=explanation,
+    corpora=CORPORA,
+    version=VERSION,
 )
 
 
@@ -46,51 +54,44 @@ class Reporter:
 
     def report(self, rows: Sequence[PredictedRow], at: int, in_full: bool = True) -> str:
         """One row's report, as HTML. The parts that take more predictions come only `in_full`."""
-        record, prediction = rows[at]
+        (record, prediction), model = rows[at], self.identifier
         author = self.by_author and record.document["author"]
+        pooled = [(one, answer) for one, answer in rows if author and one.document["author"] == author]
+        text, aside = record.document["text"] or "", prediction.set_aside or []
         others = [
-            row for row in rows if author and row[0].document["author"] == author and row is not rows[at]
+            without(one.document["text"] or "", it.set_aside or []) for one, it in pooled if one is not record
         ]
-        given = [(one.document["text"] or "", answer.set_aside or []) for one, answer in (rows[at], *others)]
-        texts = [without(*pair) for pair in given]
+        texts = [without(text, aside), *others]
+        parts: dict[str, Any] = {
+            "words": Preprocessing.words(texts).tolist(),
+            "explanation": prediction.explanation,
+        }
+        if prediction.probabilities and model.reads_english:
+            parts["reasons"] = reasons.find_reasons(text, aside)
         # A large language model is sent no text but the one that the user chose to send.
-        in_full = in_full and bool(prediction.probabilities) and not self.identifier.destinations
-        evidence = prediction.explanation
-        if in_full and not evidence:
-            evidence = self._pooled(
-                self.identifier, [blanked(*given[0]), *texts[1:]], explain=True
-            ).explanation
-        return render_report(
-            "report.html.jinja",
-            reporter=self,
-            record=record,
-            prediction=prediction,
-            reasons=self.identifier.find_reasons(record.document["text"], prediction),
-            evidence=evidence.evidence if evidence else [],
-            words=Preprocessing.words(texts).tolist(),
-            passages=self._passages(texts[0]) if in_full else None,
-            names=self._with_and_without_names(texts) if in_full else None,
-            hashes=self._hashes(rows[at]),
-        )
+        if in_full and prediction.probabilities and not model.destinations:
+            parts |= {"passages": self._passages(texts[0]), "names": self._with_and_without_names(texts)}
+            if not self.settings.explain:
+                parts["explanation"] = self._pooled(model, [blanked(text, aside), *others], True).explanation
+        values = {"record": record, "prediction": prediction, "hashes": self._hashes(record)}
+        return render_report("report.html.jinja", reporter=self, **values, **parts)
 
     def about(self, notes: Sequence[str]) -> str:
         """The model, its data and the date, as HTML."""
-        return render_report(
-            "about.html.jinja", reporter=self, notes=notes, now=datetime.now(UTC), version=VERSION
-        )
+        return render_report("about.html.jinja", reporter=self, notes=notes, now=datetime.now(UTC))
 
     def _predict(self, model: Identifier, texts: list[str], **more: Any) -> list[Prediction]:
-        settings = replace(self.settings, explain=False, keep_all_words=True)
-        return model.predict(texts, **vars(settings) | more)
+        """The texts are the writer's own words already."""
+        return model.predict(texts, **vars(self.settings) | {"keep_all_words": True} | more)
 
-    def _pooled(self, model: Identifier, texts: list[str], **more: Any) -> Prediction:
-        return self._predict(model, texts, authors=["one"] * len(texts) if texts[1:] else None, **more)[0]
+    def _pooled(self, model: Identifier, texts: list[str], explain: bool = False) -> Prediction:
+        return self._predict(model, texts, authors=["one"] * len(texts), explain=explain)[0]
 
     def _passages(self, text: str) -> list[tuple[str, Prediction]]:
         tokens = Tokens(text)
         cuts = passage_cuts(tokens, max(_PASSAGE_TOKENS, len(tokens) // _PASSAGES)) if len(tokens) else []
         passages = [text[tokens.starts[first] : tokens.ends[stop - 1]] for first, stop in pairwise(cuts)]
-        return list(zip(passages, self._predict(self.identifier, passages), strict=True))
+        return list(zip(passages, self._predict(self.identifier, passages, explain=False), strict=True))
 
     def _with_and_without_names(self, texts: list[str]) -> list[Prediction]:
         """Nothing, if the texts have no names."""
@@ -99,16 +100,16 @@ class Reporter:
             return []
         return [self._pooled(model, texts) for model in models]
 
-    def _hashes(self, row: PredictedRow) -> dict[str, str]:
-        """The SHA-256 of the file that a row came from, if that is known, and of its text."""
-        record, hashes = row[0], {}
-        id, text = str(record.document["id"]), record.document["text"] or ""
+    def _hashes(self, record: Record) -> dict[str, str]:
+        """The SHA-256 of the file that a record came from, if that is known, and of its text."""
+        id, text = str(record.document["id"]), (record.document["text"] or "").encode(errors="replace")
         named = [path for path in self.paths if path.name == id.partition("/")[0]]
         zips = [path for path in self.paths if path.suffix.lower() == ".zip" and "file" in record.cells]
-        if len(paths := named or zips or self.paths) == 1:
-            file = (
-                paths[0] / record.cells.get("file", id.rpartition("/")[0]) if paths[0].is_dir() else paths[0]
-            )
-            if file.is_file():
-                hashes[f"the file {file.name}"] = _file_hash(file, file.stat().st_mtime_ns)
-        return hashes | {"the text": hashlib.sha256(text.encode(errors="replace")).hexdigest()}
+        path, *rivals = named or zips or self.paths or [None]
+        if path and path.is_dir() and (path / id).resolve().is_relative_to(path.resolve()):
+            path /= id
+        known = path and not rivals and os.path.isfile(path)
+        hashes = (
+            {f"the file {path.name}": _file_hash(path, path.stat().st_mtime_ns)} if path and known else {}
+        )
+        return hashes | {"the text": hashlib.sha256(text).hexdigest()}

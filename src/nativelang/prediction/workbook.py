@@ -32,17 +32,8 @@ _MOMENT = re.compile(r"(?:19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}(?: [0-9]{2}:[0-9]
 _TRUTHS = {"true": True, "false": False}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _LINE_END = re.compile("\r\n?")
-_WIDTHS = {
-    "status": 16,
-    "label": 14,
-    "doubt": 16,
-    IN_WORDS: 100,
-    "label_set": 40,
-    "reasons": 80,
-    "explanation": 80,
-    "claimed_reasons": 80,
-    "problem": 80,
-}
+_WIDTHS = {"status": 16, "label": 14, "doubt": 16, IN_WORDS: 100, "label_set": 40}
+_WIDTHS |= dict.fromkeys(("reasons", "explanation", "claimed_reasons", "problem"), 80)
 _ADDED = {"bold": True, "bg_color": "#DDEBF7"}
 
 _MEANINGS = (

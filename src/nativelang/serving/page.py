@@ -192,20 +192,16 @@ def _files_tab(load: Load, model: gr.Textbox, visit: gr.State, first: Served) ->
     with gr.Row(elem_id="choices"):
         shown = {"allow_custom_value": True, "visible": False, "min_width": 200}
         menus = [gr.Dropdown(label=caption, elem_id=name, **shown) for name, caption in CAPTIONS.items()]
-    hint = "Tick them, and the model chooses only among those."
-    ticks = gr.CheckboxGroup(
-        first.possible, label="First languages in your class", info=hint, elem_id="ticks"
-    )
+    caption, hint = "First languages in your class", "Tick them, and the model chooses only among those."
+    ticks = gr.CheckboxGroup(first.possible, label=caption, info=hint, elem_id="ticks")
     pooled = gr.Checkbox(first.by_author, label=POOLED)
     button = gr.Button("Identify all", variant="primary", elem_id="identify-all")
     # page.js presses these when one of the first drop-downs is changed, and that one for any other.
     changed = [gr.Button(visible="hidden", elem_id=f"new-{name}").click for name in list(CAPTIONS)[:3]]
     part = _Part("table", visit)
     with gr.Column(elem_id="table-results", min_width=0):
-        buttons, table = (
-            _download_buttons(),
-            _html(name="table", script="nativelang.openRows(element, trigger)"),
-        )
+        buttons = _download_buttons()
+        table = _html(name="table", script="nativelang.openRows(element, trigger)")
 
     controls, outputs = [uploads, *menus, ticks, pooled, model], [table, *buttons]
     for kept, trigger in enumerate([uploads.change, *changed]):
@@ -220,33 +216,26 @@ def _files_tab(load: Load, model: gr.Textbox, visit: gr.State, first: Served) ->
     return ticks
 
 
-def _chooser(models: ReadyModels, visit: gr.State, model: gr.Textbox) -> Callable[..., None]:
-    """Lay out the choice of a model. The result connects it to the page, the model's note and the ticks."""
+def _chooser(models: ReadyModels, page: gr.Blocks, visit: gr.State, shown: list[Any]) -> None:
+    """`shown` has the parts that depend on the model: its name, the note on it, and the ticks."""
 
     def describe(name: str) -> list[Any]:
         about = view("ready_model.html", model=MODELS[name], corpus=corpus_of(name), built=is_built(name))
         return [about, gr.update(value=models.accept_licence, visible=not is_built(name)), ""]
 
-    def use(_: Visit, turn: float, tell: Tell, name: str, accepted: bool = False) -> list[Any]:
+    def use(_: Visit, turn: float, tell: Tell, name: str, accepted: bool = False) -> Any:
         try:
             chosen = models.load(name, accepted, tell)
         except InputError as error:
-            return [views.error_view(error), *(gr.skip() for _ in range(6))]
+            return {problem: views.error_view(error)}
         closed = gr.update(label=_IN_USE.format(name), open=False)
-        return [
-            "",
-            closed,
-            name,
-            name,
-            name,
-            views.model_view(chosen),
-            gr.update(choices=chosen.possible, value=[]),
-        ]
+        ticks = gr.update(choices=chosen.possible, value=[])
+        return ["", closed, name, name, name, views.model_view(chosen), ticks]
 
-    def remember(visit: Visit, turn: float, tell: Tell, name: str | None) -> Any:
+    def remember(visit: Visit, turn: float, tell: Tell, name: str) -> Any:
         return (
             use(visit, turn, tell, name)
-            if name in MODELS and name != DEFAULT and is_built(name)
+            if name in MODELS.keys() - {DEFAULT} and is_built(name)
             else gr.skip()
         )
 
@@ -255,34 +244,30 @@ def _chooser(models: ReadyModels, visit: gr.State, model: gr.Textbox) -> Callabl
         about, accepted = _html(name="ready-model"), gr.Checkbox(label="I accept the licence")
         with gr.Row():
             button, cancel = gr.Button("Use this model", variant="primary"), gr.Button("Cancel")
-        part, problem = _Part("model", visit), _html(name="model-problem")
+        problem = _html(name="model-problem")
     kept = gr.BrowserState(storage_key="nativelang-model", secret="nativelang")  # a model's name is no secret
+    part, outputs = _Part("model", visit), [problem, choice, name, kept, *shown]
     _on(None, describe, name, [about, accepted, problem])
-
-    def connect(page: gr.Blocks, *shown: Any) -> None:
-        outputs = [problem, choice, name, model, kept, *shown]
-        _in_browser(model.change, "nativelang.hideResults()")
-        part.ask_on(button.click, use, [name, accepted], outputs)
-        part.ask_on(cancel.click, lambda *_: ["", gr.update(open=False)], [], [problem, choice])
-        part.ask_on(page.load, remember, [kept], outputs)
-
-    return connect
+    _in_browser(shown[0].change, "nativelang.hideResults()")
+    part.ask_on(button.click, use, [name, accepted], outputs)
+    part.ask_on(cancel.click, lambda *_: ["", gr.update(open=False)], [], [problem, choice])
+    part.ask_on(page.load, remember, [kept], outputs)
 
 
 def build_page(served: Served | ReadyModels) -> gr.Blocks:
     load: Load = served.load if isinstance(served, ReadyModels) else lambda _: served
-    first = load(DEFAULT)
     with gr.Blocks(title="nativelang", analytics_enabled=False, delete_cache=_CLEAN_UP) as page:
         visit, model = gr.State(Visit()), gr.Textbox(DEFAULT, visible=False)
         _html(view("heading.html"))
-        connect = _chooser(served, visit, model) if isinstance(served, ReadyModels) else None
-        about = _html(views.model_view(first), "model")
+        above = gr.Column(visible=isinstance(served, ReadyModels), min_width=0)
+        about = _html(views.model_view(load(DEFAULT)), "model")
         with gr.Tab("Paste a text"):
             _text_tab(load, model, visit)
         with gr.Tab("Upload files"):
-            ticks = _files_tab(load, model, visit, first)
-        if connect:
-            connect(page, about, ticks)
+            ticks = _files_tab(load, model, visit, load(DEFAULT))
+        if isinstance(served, ReadyModels):
+            with above:
+                _chooser(served, page, visit, [model, about, ticks])
     return page
 
 

@@ -1,16 +1,12 @@
 """What the answers for a class add up to."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
-from nativelang.answers.reasons import Reason, by_pattern
+from nativelang.answers.reasons import Reason, by_pattern, find_reasons, take_sides
 from nativelang.answers.verdict import leaders
 from nativelang.core.labels import as_known
 from nativelang.serving.answers import Labelled
-
-_LESSON_POINTS = 8
 
 
 class Guess(NamedTuple):
@@ -19,48 +15,28 @@ class Guess(NamedTuple):
     stated: str | None  # by the teacher, under the model's name for it
 
 
-@dataclass(frozen=True)
-class Summary:
-    """A guess for each essay that has one, or for each student if their essays were pooled."""
-
-    unit: str
-    guesses: list[Guess]
-    known: Sequence[str]
-
-    def guessed(self, sure: bool) -> Counter[str]:
-        return Counter(one.label for one in self.guesses if one.sure == sure)
-
-    def checked(self, sure: bool) -> Counter[bool]:
-        """How many guesses are right and wrong, among those for a stated L1 that the model knows."""
-        stated = (one for one in self.guesses if one.sure == sure and one.stated in self.known)
-        return Counter(one.label == one.stated for one in stated)
-
-    @property
-    def unknown(self) -> Counter[str]:
-        return Counter(one.stated for one in self.guesses if one.stated and one.stated not in self.known)
-
-
-def summarise(labelled: Labelled) -> Summary:
-    pooled, known = labelled.served.by_author, labelled.served.identifier.labels
+def guesses(labelled: Labelled) -> list[Guess]:
+    """One for each essay that has a likeliest L1, or for each student if their essays were pooled."""
     answers, stated = {}, {}
     for row, (record, prediction) in enumerate(labelled.results):
-        key = (pooled and record.document["author"]) or row
+        key = (labelled.served.by_author and record.document["author"]) or row
         if leaders(prediction):
             answers[key] = prediction
         if label := record.document.get("label"):
-            stated[key] = as_known(label, known)
-    guesses = [Guess(leaders(one)[0][0], bool(one.label), stated.get(key)) for key, one in answers.items()]
-    return Summary("student" if pooled else "essay", guesses, known)
+            stated[key] = as_known(label, labelled.served.identifier.labels)
+    return [Guess(leaders(one)[0][0], bool(one.label), stated.get(key)) for key, one in answers.items()]
 
 
 def lesson(labelled: Labelled, rows: int) -> list[tuple[list[Reason], list[str]]]:
-    """The errors that most writers of the first `rows` make, each with its matches and those writers."""
-    found: list[Reason] = []
-    writers = {}
+    """The errors in the first `rows`, each with its matches and its writers. Those of most writers lead."""
+    errors, writers = [], {}
     for record, prediction in labelled.results[:rows]:
-        for reason in labelled.served.identifier.find_reasons(record.document["text"], prediction) or []:
-            found.append(reason)
-            writers[id(reason)] = record.document["author"] or prediction.id
-    errors = by_pattern(reason for reason in found if reason.kind == "error")
-    points = [(group, list(dict.fromkeys(writers[id(reason)] for reason in group))) for group in errors]
-    return sorted(points, key=lambda point: -len(point[1]))[:_LESSON_POINTS]
+        if prediction.probabilities and labelled.served.identifier.reads_english:
+            found = find_reasons(record.document["text"] or "", prediction.set_aside or [])
+            # Where several L1s explain one error, the writer's own does.
+            own = record.document.get("label") or prediction.label or ""
+            for reason in chain(*take_sides([one for one in found if one.kind == "error"], own)):
+                errors.append(reason)
+                writers[id(reason)] = record.document["author"] or prediction.id
+    points = [(group, list(dict.fromkeys(writers[id(one)] for one in group))) for group in by_pattern(errors)]
+    return sorted(points, key=lambda point: -len(point[1]))

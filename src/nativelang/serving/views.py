@@ -9,11 +9,11 @@ from nativelang.core.display import render
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
 from nativelang.serving.answers import MODEL_LOCK, Labelled, Served, collecting_notes
 from nativelang.serving.choices import for_the_page
-from nativelang.serving.summary import lesson, summarise
+from nativelang.serving.summary import guesses, lesson
 
 SHOWN_ROWS = 200
 
-view = partial(render, "serving", wording=verdict, corpora=CORPORA)
+view = partial(render, "serving", wording=verdict, corpora=CORPORA, Counter=Counter)
 
 
 def _worded(notes: list[str], shown: Collection[str] = ()) -> list[str]:
@@ -35,22 +35,9 @@ def report_view(labelled: Labelled, row: int = 0, in_full: bool = True) -> str:
 
 def table_view(labelled: Labelled, shown: Collection[str] = ()) -> str:
     """A summary of the class, and its first rows. `shown` names the drop-downs that are on the page."""
-    unanswered = (
-        "Could not be read" if record.problem else verdict.UNLABELLED[prediction.status][0]
-        for record, prediction in labelled.results
-        if not prediction.label
-    )
-    return view(
-        "table.html",
-        rows=labelled.results[:SHOWN_ROWS],
-        total=len(labelled.results),
-        unanswered=Counter(unanswered).most_common(),
-        unfamiliar=sum(bool(prediction.unfamiliar) for prediction in labelled.predictions),
-        summary=summarise(labelled),
-        lesson=lesson(labelled, SHOWN_ROWS),
-        possible=labelled.served.possible,
-        notes=_worded(labelled.notes, shown),
-    )
+    summary = {"guesses": guesses(labelled), "lesson": lesson(labelled, SHOWN_ROWS)}
+    rows, notes = labelled.results[:SHOWN_ROWS], _worded(labelled.notes, shown)
+    return view("table.html", labelled=labelled, rows=rows, notes=notes, **summary)
 
 
 def error_view(error: Exception, shown: Collection[str] = ()) -> str:
