@@ -164,13 +164,13 @@ def test_pooling_files_with_no_students_names_a_control_that_is_there(served, tm
 
 
 def test_a_reading_that_was_abandoned_goes_on_where_it_stopped(new_learners_csv):
-    def abandon(_):
+    def abandon(*_):
         raise Abandoned
 
     reading, told = Reading([new_learners_csv]), []
     with pytest.raises(Abandoned):
         reading.records(abandon)
-    assert len(reading.records(told.append)) == 80 and len(told) == 79
+    assert len(reading.records(lambda count, _: told.append(count))) == 80 and told[0] == 2
     assert len(reading.records(abandon)) == 80
 
 

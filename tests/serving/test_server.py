@@ -183,7 +183,7 @@ def swaps_a_file_during_a_run(tab, text, folder, monkeypatch):
     def endless(served, reading, tell):
         try:
             while reading.paths[0].stem == "early":
-                tell("Still at it")
+                tell(7, "essays read")
                 time.sleep(0.05)
         except answers.Abandoned:
             stopped.set()
@@ -193,7 +193,7 @@ def swaps_a_file_during_a_run(tab, text, folder, monkeypatch):
     monkeypatch.setattr(answers, "label_files", endless)
     name = tab.locator("#table tr[data-row] button:visible")
     upload(tab, write_csv(folder / "early.csv", [{"Student": "early", "Essay": text}]))
-    expect(tab.locator("#table-progress")).to_contain_text("Still at it")
+    expect(tab.locator("#table-progress")).to_contain_text("7 essays read")
     expect(name).to_have_count(0)
     expect(tab.get_by_role("button", name="Download CSV")).to_have_count(0)
     upload(tab, write_csv(folder / "late.csv", [{"Student": "late", "Essay": text}]))
@@ -311,7 +311,7 @@ def test_a_ready_model_is_built_once_its_licence_is_accepted_on_the_page(tab, tm
         expect(tab.locator("#ready-model")).to_contain_text("FCE")
         tab.get_by_label("I accept the licence").check()
         press(tab, "Use this model")
-        expect(tab.locator("#model-progress")).to_contain_text("seconds so far")
+        expect(tab.locator("#model-progress")).to_contain_text("of 2 steps")
         expect(tab.get_by_role("button", name="Model: fce")).to_be_visible()
         tab.reload()
         expect(tab.get_by_role("button", name="Model: fce")).to_be_visible()
@@ -321,7 +321,7 @@ def test_a_ready_model_is_built_once_its_licence_is_accepted_on_the_page(tab, tm
 
 
 def test_a_build_that_is_abandoned_stops(tmp_path, monkeypatch):
-    def abandon(_):
+    def abandon(*_):
         raise answers.Abandoned
 
     with corpus_site(tmp_path / "site", monkeypatch) as asked, pytest.raises(answers.Abandoned):

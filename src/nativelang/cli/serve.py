@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 
 from nativelang.answers.verdict import PredictSettings
 from nativelang.cli import flags
@@ -73,7 +74,7 @@ def serve(args: Namespace) -> None:
         flags.build_if_needed(args)
         identifier = Identifier.from_pretrained(args.model, allow_code=args.allow_code or ())
         identifier = identifier.masking() if args.mask else identifier
-        served = Served(identifier, settings, args.by_author, os.path.basename(os.path.normpath(args.model)))
+        served = Served(identifier, settings, args.by_author, Path(args.model).name)
         served.results([])  # a mistaken setting shows here, and not on the page
         if args.no_page:
             warm_up(served.identifier)

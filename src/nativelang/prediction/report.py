@@ -1,9 +1,8 @@
 """The report on one document, which `predict --out x.html` and the live page share."""
 
 import hashlib
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -105,11 +104,9 @@ class Reporter:
         id, text = str(record.document["id"]), (record.document["text"] or "").encode(errors="replace")
         named = [path for path in self.paths if path.name == id.partition("/")[0]]
         zips = [path for path in self.paths if path.suffix.lower() == ".zip" and "file" in record.cells]
-        path, *rivals = named or zips or self.paths or [None]
-        if path and path.is_dir() and (path / id).resolve().is_relative_to(path.resolve()):
-            path /= id
-        known = path and not rivals and os.path.isfile(path)
-        hashes = (
-            {f"the file {path.name}": _file_hash(path, path.stat().st_mtime_ns)} if path and known else {}
-        )
+        paths, hashes = named or zips or self.paths, {}
+        for path in paths if len(paths) == 1 else ():
+            file = path / record.cells.get("file", "") if path.is_dir() else path
+            if file.resolve().is_relative_to(path.resolve()) and file.is_file():
+                hashes[f"the file {file.name}"] = _file_hash(file, file.stat().st_mtime_ns)
         return hashes | {"the text": hashlib.sha256(text).hexdigest()}

@@ -27,7 +27,7 @@ DOWNLOADS = {"Download for Excel": ".xlsx", "Download CSV": ".csv", "Download th
 # The page and the service share a model, which is not made for threads.
 MODEL_LOCK = threading.Lock()
 
-Tell = Callable[[str], None]  # is told how far some work has come, and may raise Abandoned
+Tell = Callable[[int, str], None]  # hears a count and what is counted, and may raise Abandoned
 
 _BATCH = 50  # texts, after which another visitor may have the model
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
@@ -105,7 +105,7 @@ class ReadyModels:
     mask: bool = False
     _loaded: dict[str, Served] = field(default_factory=dict, init=False)
 
-    def load(self, name: str, accepted: bool = False, tell: Tell = log.debug) -> Served:
+    def load(self, name: str, accepted: bool = False, tell: Tell = lambda *_: None) -> Served:
         """A model that is not yet built is built now, if its licence is `accepted`."""
         if name not in MODELS:
             raise InputError("Choose a model first.")
@@ -174,7 +174,7 @@ class Reading:
             try:
                 for record in self._rest:
                     self._records.append(record)
-                    tell(f"Essays read so far: {len(self._records):,}")
+                    tell(len(self._records), "essays read")
             except Exception as error:
                 self._rest, self._records = None, []
                 if isinstance(error, InputError) and len(self.paths) > 1:
@@ -183,13 +183,13 @@ class Reading:
         return self._records
 
 
-def label_files(served: Served, reading: Reading, tell: Tell = log.debug) -> Labelled:
+def label_files(served: Served, reading: Reading, tell: Tell = lambda *_: None) -> Labelled:
     records = reading.records(tell)
     labelled = Labelled(served, [], [*reading.notes], reading.paths)
     with collecting_notes(labelled.notes):
         for count, row in enumerate(served.results(records), 1):
             labelled.results.append(row)
-            tell(f"Essays judged: {count:,} of {len(records):,}")
+            tell(count, f"of {len(records)} essays judged")
     return labelled
 
 

@@ -6,21 +6,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import monotonic
 
 from nativelang.core.errors import InputError
 
+_STEPS = ("getting the data", "learning from it")
 
-def build_apart(name: str, tell: Callable[[str], None]) -> None:
+
+def build_apart(name: str, tell: Callable[[int, str], None]) -> None:
     """`tell` hears of the progress every second, and may raise to stop the build."""
     command = [sys.executable, "-P", "-m", "nativelang", "models", "--build", name, "--accept-licence"]
     with TemporaryDirectory() as scratch, (notes := Path(scratch, "notes")).open("wb") as written:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=written, stderr=written)
-        start, said = monotonic(), "Building"
+        said = "Building"
         try:
             while process.returncode is None:
-                step = "Downloading its data" if said.startswith("Downloading") else "Building the model"
-                tell(f"{step}: {monotonic() - start:.0f} seconds so far. This can take some minutes.")
+                step = int(not said.startswith(("Building", "Downloading")))
+                tell(step + 1, f"of 2 steps: {_STEPS[step]}. This can take some minutes")
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(1)
                 said = [said, *notes.read_text("utf-8", "replace").splitlines()][-1]

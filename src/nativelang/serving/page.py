@@ -76,17 +76,17 @@ class _Part:
         def in_turn(visit: Visit, turn: float, *values: Any) -> Any:
             visit.turns[self._name], told = max(turn, visit.turns.get(self._name, 0)), monotonic()
 
-            def tell(message: str) -> None:
+            def tell(count: int, counted: str) -> None:
                 nonlocal told
                 if visit.turns[self._name] != turn:
                     raise Abandoned
-                if message and monotonic() - told > _TELLING_SECONDS:
+                if count and monotonic() - told > _TELLING_SECONDS:
                     told = monotonic()
-                    gr.Progress()(None, message)
+                    gr.Progress()((count, None), unit=counted)
 
             try:
                 result = respond(visit, turn, tell, *values)
-                tell("")
+                tell(0, "")
                 return result
             except Abandoned:
                 return gr.skip()
@@ -148,10 +148,10 @@ def _preview(visit: Visit, turn: float, tell: Tell, uploads: list[str] | None, *
         with answers.collecting_notes([]):
             columns = chosen_columns(**dict(zip(CAPTIONS, kept, strict=False)))
             seen = preview(answers.uploaded(paths), columns, _PREVIEW_ROWS) if paths else None
-        question = view("question.html", seen=seen) if seen and seen.unsure else ""
+        question = view("question.html", seen=seen) if seen and seen.unsure and seen.header else ""
     except InputError as error:
         question = views.error_view(error, visit.shown if kept else offers(None, paths))
-    tell("")
+    tell(0, "")
     offered, unchanged = offers(seen, paths), list(CAPTIONS)[: len(kept)]
     visit.shown = [name for name in CAPTIONS if name in (visit.shown if name in unchanged else offered)]
     entries = (offered.get(name, ([], "")) for name in CAPTIONS if name not in unchanged)
@@ -169,7 +169,7 @@ def _files_tab(load: Load, model: gr.Textbox, visit: gr.State, first: Served) ->
                 visit.reading = reading
             labelled = answers.label_files(load(name).for_class(ticked or [], pooled), visit.reading, tell)
             downloads = _downloads(labelled)
-            tell("")
+            tell(0, "")
             visit.labelled = labelled
             return _results(views.table_view(labelled, visit.shown), turn, downloads)
         except InputError as error:
