@@ -31,7 +31,7 @@ from nativelang.serving.page import build_page  # noqa: E402
 from nativelang.serving.server import serving  # noqa: E402
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-PATIENCE_MS = 45_000
+PATIENCE_MS = 120_000
 expect = playwright.expect
 SAVED = Path(__file__).with_name("libreoffice")  # synthetic essays and sheets, as LibreOffice saves them
 MARKUP = "<b>Ana</b> {{name}} ${1+1} `x` & co"

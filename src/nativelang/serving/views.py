@@ -7,6 +7,7 @@ from functools import partial
 from nativelang.answers import verdict
 from nativelang.core.display import render
 from nativelang.dataset_scripts.corpora.catalog import CORPORA
+from nativelang.ready.catalog import MODELS
 from nativelang.serving.answers import MODEL_LOCK, Labelled, Served, collecting_notes
 from nativelang.serving.choices import for_the_page
 from nativelang.serving.summary import guesses, lesson
@@ -21,7 +22,9 @@ def _worded(notes: list[str], shown: Collection[str] = ()) -> list[str]:
 
 
 def model_view(served: Served) -> str:
-    return view("model.html", model=served.identifier, notes=served.output.notes)
+    return view(
+        "model.html", model=served.identifier, notes=served.output.notes, name=served.name, ready=MODELS
+    )
 
 
 def report_view(labelled: Labelled, row: int = 0, in_full: bool = True) -> str:
