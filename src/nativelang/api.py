@@ -345,7 +345,7 @@ def run(
     if not results:  # only the main process of a launch has them
         return DataFrame()
     if show:
-        show(tables.markdown(chosen, results))
+        show(tables.table_file("table.md", chosen, results))
     if show and out:
         show(f"The tables, the plot and the scores are in {out}.")
     runner.check_results(results)

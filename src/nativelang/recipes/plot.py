@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -18,7 +19,7 @@ from nativelang.recipes.recipe import METRICS, Recipe
 from nativelang.recipes.results import CellRun, shown_metrics
 
 # Shapes differ as well as colours, for print.
-_SOUND = {"color": BLUE, "marker": "o", "label": "Ours, with its 95% interval"}
+_SOUND: dict[str, Any] = {"color": BLUE, "marker": "o", "label": "Ours, with its 95% interval"}
 _LEAKY = {"color": "#c05621", "marker": "s", "mfc": "white", "label": "Ours, by a leaking protocol"}
 _MOST_ACROSS = 4
 

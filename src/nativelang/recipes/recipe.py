@@ -117,10 +117,10 @@ def _expand_matrix(file: _File, matrix: _Matrix) -> tuple[str, ...]:
     if len(matrix.corpora) < 2 or len(labels) < 2:
         raise InputError("A matrix needs two or more corpora, and two or more labels that they all have.")
     # A corpus is the same texts whether it trains, tests or is cross-validated.
-    defaults = file.defaults.others
-    defaults |= merge([{"folds": 5, "data": {"split": "all"}}, defaults])
+    defaults = merge([{"folds": 5, "data": {"split": "all"}}, file.defaults.others])
     if "native" not in defaults["data"]:  # whose two labels are made after the L1s are chosen
         defaults["data"]["labels"] = labels
+    file.defaults = file.defaults.model_copy(update=defaults)
     for name, corpus in matrix.corpora.items():
         file.rows.append(_Row.read({"name": name, "train": corpus, "against": file.against or name}))
         file.columns.append(_Column.read({"name": name, "test": corpus}))

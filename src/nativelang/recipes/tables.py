@@ -162,7 +162,3 @@ def table_file(name: str, recipe: Recipe, results: Sequence[CellRun]) -> str:
         "notes": [*_notes(recipe, results)],
     }
     return render("recipes", f"{name}.jinja", recipe=recipe, markdown=_markdown, **parts)
-
-
-def markdown(recipe: Recipe, results: Sequence[CellRun]) -> str:
-    return table_file("table.md", recipe, results)
