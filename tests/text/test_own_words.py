@@ -52,6 +52,8 @@ BORROWED = [
     ("signature", "-- \nKim Placeholder\nThink before you print"),
     ("signature", "Kim Placeholder\nExample Ltd\nTel: +44 20 7946 0000\nkim@example.org"),
     ("signature", "This e-mail is confidential, and intended only for\nthe person named above."),
+    ("quotation", f'As a planner puts it, "{OTHER}" (Invent, 2017).'),
+    ("quotation", f"She writes:\n\t{OTHER}"),
     ("quotation", "> Cars bring cars.\n> People bring people."),
     *(("quotation", f"{left}{OTHER}{right}") for left, right in ('""', "“”", "„“", "«»", "‘’", "''")),
     ("quotation", f"“{OTHER}\n\n“And so it goes on.”"),

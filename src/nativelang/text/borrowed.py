@@ -99,6 +99,14 @@ def _quoted(text: str, marks: str) -> Spans:
 
 
 def quotations(text: str) -> Spans:
+    """Each with a short lead-in such as "She writes:", and a citation after it."""
+    for start, end in _quotations(text):
+        lead_in = pattern("lead_in").search(text, max(start - 70, 0), start)
+        citation = pattern("citation").match(text, end)
+        yield lead_in.start() if lead_in else start, citation.end() if citation else end
+
+
+def _quotations(text: str) -> Spans:
     """Long passages in quotation marks, and blocks. What someone says in a story stays."""
     yield from spans("marked", text)
     for start, end in (span for sign in _MARKS if sign in text for span in _quoted(text, _MARKS[sign])):
