@@ -141,6 +141,7 @@ class ProbeOptions(CheckpointOptions):
     max_tokens: int = 512
     directions: int = option(384, "main directions that surprises keep; features grow as its square", low=1)
     penalty: float | None = option(None, "the ridge penalty; none picks it on held-out authors", low=1e-6)
+    use_extra: bool = option(True, "read the extra data too, and start from what it teaches")
     cache_gb: float = option(10, "most gigabytes of activations to keep on disk; 0 keeps none", low=0)
     reads: Literal["covariance", "surprises"] = option("covariance", "the features: covariance or surprises")
     width: int = option(512, "main directions that covariance keeps", low=1)

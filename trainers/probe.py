@@ -11,10 +11,10 @@ from safetensors.torch import load, save_file
 
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
-from nativelang.core.progress import track
+from nativelang.core.progress import log, track
 from nativelang.methods.contract import HeldOutPlan, Method
 from nativelang.methods.pieces import PieceScores
-from nativelang.methods.ridge_solver import MAX_EXACT_ROWS, tuned_ridge
+from nativelang.methods.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
 from nativelang.splits.authors import author_groups
 from nativelang.storage.cache import cache_folder
 from nativelang.storage.files import read_json, write_json
@@ -40,6 +40,7 @@ _SAMPLE_CHARACTERS = 300_000
 _CHUNK_CHARACTERS = 60_000
 _CHUNK_TEXTS = 128
 _LARGE_DATA_PENALTY = 1.0
+_EXTRA_PENALTY = 0.3  # fixed, since held-out extra texts do not show what suits the training data
 
 
 def _chunks(texts: Sequence[str]) -> list[range]:
@@ -73,8 +74,13 @@ class Probe(Method[ProbeOptions]):
         sample = self._sample(self._texts)
         self.extractor.estimate(sample)
         self.feature_count = len(self.extractor.vector(sample[0]))
-        self._matrix, self._tokens = self._features_on_disk(self._texts + self.context.background_texts())
+        background = self.context.background_texts() if self.options.use_extra else []
+        self._matrix, self._tokens = self._features_on_disk(self._texts + background)
         targets, penalty = self.targets(train).with_background(len(self._matrix)), self.options.penalty
+        # The regression learns only what the starting weights get wrong.
+        self._start = self._starting_weights(targets.values[: len(train)])
+        self._start_scores = dense_kernel(self._matrix, self._start.T)
+        targets = targets._replace(values=targets.values - self._start_scores)
         if len(train) <= MAX_EXACT_ROWS:
             self._gram = gram = dense_kernel(self._matrix, self._matrix)
             first = 0.05 if self.options.reads == "covariance" else 0.2
@@ -82,7 +88,20 @@ class Probe(Method[ProbeOptions]):
             dual = self._ridge.dual
         else:
             dual = iterative_dual(self._matrix, targets, penalty or _LARGE_DATA_PENALTY)
-        self.weights, self.bias = primal_weights(self._matrix, dual), dual.sum(axis=0)
+        self.weights, self.bias = self._start + primal_weights(self._matrix, dual), dual.sum(axis=0)
+
+    def _starting_weights(self, targets: np.ndarray) -> np.ndarray:
+        """Those of a probe of the extra data, scaled to fit the training rows' targets. Without it, zeros."""
+        if not (extra := self.context.extra) or not self.options.use_extra:
+            return np.zeros((self.feature_count, len(self.labels)), np.float32)
+        matrix, _ = self._features_on_disk(column(extra, "text"))
+        ridge = DualRidge(dense_kernel(matrix, matrix), self.targets(extra), _EXTRA_PENALTY)
+        weights = primal_weights(matrix, ridge.dual)
+        scores = dense_kernel(self._matrix[: len(targets)], weights.T)
+        scores -= scores.mean(axis=0)
+        scale = max(0.0, float(np.vdot(scores, targets) / (np.vdot(scores, scores) + 1e-12)))
+        log.info("The probe starts from that of the extra data, times %.2f.", scale)
+        return scale * weights
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         if self.extractor.cache:
@@ -93,13 +112,13 @@ class Probe(Method[ProbeOptions]):
         return PieceScores.whole(scores, tokens)
 
     def score_held_out(self, texts: Sequence[str], rows: np.ndarray) -> PieceScores:
-        kernel, tokens = self._gram[rows], self._tokens[rows]
+        kernel, tokens, start = self._gram[rows], self._tokens[rows], self._start_scores[rows]
         new = np.flatnonzero([text != self._texts[row] for text, row in zip(texts, rows, strict=True)])
         if len(new):
             sources = [self._texts[row] for row in rows[new]]
             matrix, tokens[new] = self._features_on_disk([texts[number] for number in new.tolist()], sources)
-            kernel[new] = dense_kernel(matrix, self._matrix)
-        return PieceScores.whole(self._ridge.held_out(kernel, rows, self._groups), tokens)
+            kernel[new], start[new] = dense_kernel(matrix, self._matrix), dense_kernel(matrix, self._start.T)
+        return PieceScores.whole(start + self._ridge.held_out(kernel, rows, self._groups), tokens)
 
     def save(self, folder: Path) -> None:
         extractor, options = self.extractor, self.extractor.options

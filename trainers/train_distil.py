@@ -13,6 +13,7 @@ if __name__ == "__main__":
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,7 @@ class Distilled(Classifier):
 
     options_class = DistilledOptions
     default_adaptation = "none"
+    takes_second_model = False  # its teacher does, so that the student stays a plain transformer
 
     options: DistilledOptions
 
@@ -63,7 +65,7 @@ class Distilled(Classifier):
             _prepare_student(student)
         teacher = self.context.teacher(self, train, validation)
 
-        documents = joined(joined(train, target), self.context.background)
+        documents = reduce(joined, [target, self.context.extra, self.context.background], train)
         splitter = TextSplitter(self.options.model, _PASSAGE_TOKENS)
         passages, window = splitter.dataset(documents), min(self.splitter.room, splitter.room)
         epochs, seed = math.ceil(self.options.epochs), self.context.seed

@@ -36,7 +36,8 @@ SETS = {
     ],
     "probes": [
         "probe model=openai-community/gpt2 width=768",
-        "probe model=HuggingFaceTB/SmolLM2-360M width=768",
+        # Reading the extra data would take this one longer than all the rest of `best`.
+        "probe model=HuggingFaceTB/SmolLM2-360M width=768 use_extra=false",
     ],
     "sentences": ["ridge features=word1-2 unit=sentence penalty=2"],
     "thesis-svm": [

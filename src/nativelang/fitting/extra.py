@@ -60,9 +60,13 @@ class Extra:
         return digest([self.corpora, *data_digests(self.labelled, self.background, self.calibration)])
 
     def with_neutral_texts(self, steps: Preprocessing) -> "Extra":
-        """Of the parts that every fold reads."""
+        """So that no fold has to clean them again."""
+        labelled, background = (
+            steps.with_neutral_texts(self.labelled),
+            steps.with_neutral_texts(self.background),
+        )
         calibration = self.calibration and steps.with_neutral_texts(self.calibration)
-        return replace(self, background=steps.with_neutral_texts(self.background), calibration=calibration)
+        return replace(self, labelled=labelled, background=background, calibration=calibration)
 
     def model(self, plan: Plan) -> LinearModel | None:
         """The second model. It stores n-grams under the main method's limits, where that has any."""

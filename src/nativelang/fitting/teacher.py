@@ -12,6 +12,9 @@ from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
 from nativelang.core.options import all_options, checkpoints
 from nativelang.core.progress import log
+from nativelang.fitting.calibrate import HeldOutRows
+from nativelang.fitting.extra import Extra, add_second_model
+from nativelang.fitting.plan import Plan
 from nativelang.identifier import Identifier
 from nativelang.methods.contract import Method
 from nativelang.methods.registry import is_registered, method_class
@@ -54,7 +57,7 @@ def inherited_corpora(options: Any) -> list[str]:
 
 
 def find_teacher(
-    student: Method, train: Documents, held_out: Documents | None
+    plan: Plan, extra: Extra | None, student: Method, train: Documents, held_out: Documents | None
 ) -> Callable[[Sequence[str]], np.ndarray]:
     """What scores texts in the student's order of L1s, and knows nothing of the held-out authors."""
     name = student.options.teacher
@@ -64,6 +67,9 @@ def find_teacher(
         method = method_class(member.method)(student.labels, member.options, context)
         log.info("Training the teacher, %s.", member.name)
         method.fit(train, None, None)
+        if extra and method.held_out_plan(train) == "own" and (second := extra.model(plan)):
+            rows = HeldOutRows.of(train, method.held_out_rows(train), method.score_held_out)
+            method, _, _ = add_second_model(method, second, extra, rows, None)
         return partial(score_texts, method)
 
     model = Identifier.from_pretrained(name)

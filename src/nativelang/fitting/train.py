@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,9 +84,11 @@ def fit(
     """Train, calibrate and adapt a model. Its `history.scores` are those of the held-out authors, if any."""
     steps = plan.preprocessing
     genres = {} if plan.pool_corpora else find_genres(documents, plan.seed)
-    background = steps.for_training(extra.background) if extra and extra.background else None
     context = Context(plan.seed, work_dir, resume, metrics, plan.training_arguments, member_store)
-    context = replace(context, genres=genres, background=background, teacher=find_teacher)
+    context = replace(context, genres=genres, teacher=partial(find_teacher, plan, extra))
+    if extra:
+        labelled, background = steps.for_training(extra.labelled), steps.for_training(extra.background)
+        context = replace(context, extra=labelled or None, background=background or None)
     method = _new_method(documents, plan, context)
     training = _describe(documents, method, extra)
     if plan.own_code:
@@ -209,7 +212,7 @@ def _learn(
 
     method, calibration = main, Calibration()
     if held_out := _fit_method(main, how, data, guessed):
-        if extra and (second := extra.model(plan)):
+        if extra and main.takes_second_model and (second := extra.model(plan)):
             method, held_out, weight = add_second_model(main, second, extra, held_out, data.familiarity)
             training["extra"] = training["extra"] | {"weight": weight, "grows": True}
         calibration, sample, pieces = calibrate(method, held_out, training["documents"])
@@ -230,7 +233,7 @@ def _warn_uncalibrated(method: Method, extra: Extra | None) -> None:
         log.warning("No author could be held out, so the probabilities are not calibrated.")
     else:
         log.info("With validation_share=0 the probabilities are not calibrated.")
-    if extra and extra.labelled:
+    if extra and extra.labelled and method.takes_second_model:
         log.warning("With no held-out author to weigh them on, the extra texts of these L1s are not used.")
 
 

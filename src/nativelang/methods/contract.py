@@ -60,6 +60,8 @@ class Context:
     member_store: Callable[[Any], Any] | None = None
     # Each training corpus's genre, as a number. Empty if the corpora are to be pooled.
     genres: Mapping[str, int] = field(default_factory=dict)
+    # Extra documents of the method's L1s, from another kind of text. Most methods leave them to a second model.
+    extra: Documents | None = None
     # Documents of other genres and of none of the L1s, which a method may learn to be neutral about.
     background: Documents | None = None
     # In self-training, the L1s' shares in the target, whose genre and topics a method may learn to ignore.
@@ -93,6 +95,7 @@ class Method(ABC, Generic[OptionsT]):
     score_kind: ClassVar[ScoreKind] = "logit"
     default_adaptation: ClassVar[str] = "shift"
     default_extra: ClassVar[str | None] = None  # the extra data that it learns from, unless it is given some
+    takes_second_model: ClassVar[bool] = True  # whether a model of the extra data is added to its scores
     # The longest passage within which an explanation deletes words. Its cost grows with this.
     occlusion_tokens: ClassVar[int] = 64
 
