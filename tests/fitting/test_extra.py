@@ -1,6 +1,7 @@
 """A few essays, and many speeches as extra data."""
 
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,12 +11,17 @@ from support.fixtures import write_csv
 from support.genres import accuracy, answers, corpus
 
 import nativelang
+from nativelang.core.documents import from_rows
 from nativelang.core.errors import InputError
 from nativelang.fitting.extra import Extra
 from nativelang.methods.attribution import Tokens
+from nativelang.methods.contract import Context
 from nativelang.model_cards.push import read_contents
 from nativelang.recipes.cells import build, merge
+from nativelang.stacking.ensemble.with_extra import WithExtra
 from nativelang.stacking.linear.ridge import Ngram
+from nativelang.trainers.options import ProbeOptions
+from nativelang.trainers.probe import Probe
 
 L1S = ["French", "German", "Russian", "Spanish"]
 ESSAYS = corpus("essays", L1S, 0, writers=8, sentences=3)
@@ -208,3 +214,29 @@ def test_best_takes_the_imitations_unless_it_is_told_otherwise(extra, taken, few
 def test_so_does_best_in_a_recipe(row, taken):
     _, data = build(merge([{"train": "essays", "folds": 2, "method": "best"}, row]))
     assert [name for source in data.extra for name in source.corpora] == taken
+
+
+def probe_scores(gpt2, extra):
+    options, context = ProbeOptions(model=str(gpt2), width=16), Context(extra=extra and from_rows(extra))
+    probe, essays = Probe(L1S, options, context), from_rows(ESSAYS)
+    probe.fit(essays, None, None)
+    return probe, probe.score([row["text"] for row in NEW]).scores
+
+
+def test_a_probe_starts_from_the_extra_texts(gpt2):
+    truth = [L1S.index(row["label"]) for row in NEW]
+    more = corpus("more", L1S, 3, writers=100, sentences=3)
+    (_, plain), (probe, helped) = probe_scores(gpt2, None), probe_scores(gpt2, more)
+    assert np.mean(helped.argmax(axis=1) == truth) > np.mean(plain.argmax(axis=1) == truth) + 0.05
+    # Under another author's row, a text is new to the probe, and its held-out scores are near its own.
+    held_out = probe.score_held_out([row["text"] for row in NEW], np.zeros(len(NEW), int)).scores
+    assert np.abs(held_out - helped).mean() < np.abs(plain - helped).mean() / 3
+
+
+def test_a_students_teacher_takes_the_second_model_and_scores_the_extra_texts(bert):
+    options = {"model": bert, "epochs": 0.01, "validation_share": 0.25}
+    speeches = [row | {"text": row["text"] + " zebra" * 40} for row in SPEECHES if row["label"] in L1S]
+    with mock.patch.object(WithExtra, "score", autospec=True, side_effect=WithExtra.score) as score:
+        model = nativelang.train(ESSAYS, "distilled", options=options, extra=speeches)
+    assert any("zebra" in text for call in score.call_args_list for text in call.args[1])
+    assert not isinstance(model.method, WithExtra)

@@ -60,7 +60,7 @@ class Context:
     member_store: Callable[[Any], Any] | None = None
     # Each training corpus's genre, as a number. Empty if the corpora are to be pooled.
     genres: Mapping[str, int] = field(default_factory=dict)
-    # Extra documents of the method's L1s, from another kind of text. Most methods leave them to a second model.
+    # The extra documents of the method's L1s. Most methods leave them to a second model.
     extra: Documents | None = None
     # Documents of other genres and of none of the L1s, which a method may learn to be neutral about.
     background: Documents | None = None

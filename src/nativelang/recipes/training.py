@@ -182,7 +182,7 @@ class MemberStore:
     def __call__(self, job: MemberJob) -> StoredMember:
         started, seed, validation = time.process_time(), job.context.seed, job.validation
         member = str(replace(job.member, input="raw"))  # only the meta-classifier reads `input`
-        context = [job.context.genres, job.context.background and data_digest(job.context.background)]
+        context = [job.context.genres, *data_digests(job.context.background, job.context.extra)]
         data = [data_digest(job.train), job.folds.tolist(), *context]
         code = own_code(job.member.method, job.member.options)
         name = _work_name(job.member.options, member, seed, self.steps.typography, data, code)
