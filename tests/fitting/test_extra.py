@@ -234,9 +234,13 @@ def test_a_probe_starts_from_the_extra_texts(gpt2):
 
 
 def test_a_students_teacher_takes_the_second_model_and_scores_the_extra_texts(bert):
-    options = {"model": bert, "epochs": 0.01, "validation_share": 0.25}
-    speeches = [row | {"text": row["text"] + " zebra" * 40} for row in SPEECHES if row["label"] in L1S]
+    options = {"model": bert, "epochs": 0.01, "validation_share": 0}
+    speeches = [row for row in SPEECHES if row["label"] in L1S]
     with mock.patch.object(WithExtra, "score", autospec=True, side_effect=WithExtra.score) as score:
         model = nativelang.train(ESSAYS, "distilled", options=options, extra=speeches)
-    assert any("zebra" in text for call in score.call_args_list for text in call.args[1])
+    asked = {word for call in score.call_args_list for text in call.args[1] for word in text.split()}
+    in_essays, in_speeches = (
+        {word for row in rows for word in row["text"].split()} for rows in (ESSAYS, speeches)
+    )
+    assert asked & (in_speeches - in_essays)
     assert not isinstance(model.method, WithExtra)

@@ -19,7 +19,7 @@ from zipfile import BadZipFile
 import numpy as np
 from datasets import Dataset, concatenate_datasets
 
-from nativelang.core.documents import column, data_digest
+from nativelang.core.documents import column, data_digest, data_digests
 from nativelang.core.options import checkpoints
 from nativelang.core.progress import is_main_process, wait_for_everyone, world_size
 from nativelang.core.version import library_versions
