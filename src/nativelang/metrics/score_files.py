@@ -93,9 +93,10 @@ class ScoreTable:
     def to_arrow(self) -> pa.Table:
         """The rows, with a column of scores per L1, and one of any raw scores."""
         stored = self.rows
-        for prefix, scores in ((SCORE_PREFIX, self.scores), (RAW_PREFIX, self.raw)):
-            for number, label in enumerate(self.labels if scores is not None else []):
-                stored = stored.append_column(prefix + label, pa.array(scores[:, number], pa.float64()))
+        parts = {SCORE_PREFIX: self.scores} | ({} if self.raw is None else {RAW_PREFIX: self.raw})
+        for prefix, scores in parts.items():
+            for label, own in zip(self.labels, scores.T, strict=True):
+                stored = stored.append_column(prefix + label, pa.array(own, pa.float64()))
         return stored
 
     def with_details(self, **details: Any) -> ScoreTable:
