@@ -63,7 +63,7 @@ def mine(tmp_path, monkeypatch):
 def test_each_fold_gets_the_estimators_own_labels_with_probabilities(classifier, count):
     rows = [row for row in ROWS if row["label"] in list(PLANTED_ERRORS)[:count]]
     estimator = on_texts(classifier)
-    scores = nativelang.cross_validate(rows, estimator, folds=2).scores
+    scores = nativelang.cross_validate(rows, estimator, folds=2, keep_all_words=True).scores
     assert not hasattr(estimator[0], "vocabulary_")
     texts, tested = np.array([row["text"] for row in rows]), scores["fold"] == 0
     expected = estimator.fit(texts[~tested], scores["label"][~tested]).predict(texts[tested])

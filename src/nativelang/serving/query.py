@@ -60,7 +60,7 @@ def answer_query(identifier: Identifier, defaults: PredictSettings, body: dict[s
         given = {name: value for name, value in _checked(body) if value is not None}
         texts, ids, authors = (given.pop(name, None) for name in ("texts", "ids", "authors"))
         settings = build_options(PredictSettings, vars(defaults) | given, "the request")
-        predict = partial(identifier.predict, ids=ids, authors=authors, **vars(settings))
+        predict: Any = partial(identifier.predict, ids=ids, authors=authors, **vars(settings))
         try:
             return [*map(output_columns(identifier, settings).row, predict(texts or []))]
         except InputError as error:
