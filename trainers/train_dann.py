@@ -175,7 +175,7 @@ class AdversarialTrainer(ClassifierTrainer):
         set_learning_rate(optimizer, self.model.domain_head, _HEAD_RATE_FACTOR * self.args.learning_rate)
         return optimizer
 
-    def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], **_: Any) -> torch.Tensor:
+    def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Any:
         target, domains = None, inputs["domain_labels"][None]
         if self.target_dataset is not None:
             # Each epoch moves on through the target, so that all of a large one is seen.
