@@ -95,3 +95,9 @@ def test_every_reason_is_a_part_of_any_text(parts):
 
 def test_a_match_at_the_start_of_a_line_takes_nothing_from_the_line_above():
     assert {reason.text for reason in find_reasons("Send me the\ninformations.")} == {"informations"}
+
+
+def test_a_line_that_is_wrapped_gives_the_reasons_of_one_that_is_not():
+    text = "My brother was a student. It depends of you."
+    wrapped = text.replace(" was", "\nwas").replace(" of", "\nof")
+    assert [(one.start, one.end) for one in find_reasons(wrapped)] == [(29, 39)]

@@ -174,6 +174,15 @@ def test_a_reading_that_was_abandoned_goes_on_where_it_stopped(new_learners_csv)
     assert len(reading.records(abandon)) == 80
 
 
+def test_progress_is_told_before_all_the_documents_are_read(tmp_path, monkeypatch):
+    paths, events = [write(tmp_path / f"{number}.txt", f"Essay {number}") for number in range(9)], []
+    monkeypatch.setattr(
+        "nativelang.readers.folders.read_document", lambda *_: events.append("read") or "A text"
+    )
+    Reading(paths).records(lambda *_: events.append("told"))
+    assert events.count("read") == 9 and events.index("told") < 4
+
+
 @pytest.mark.parametrize("pooled", [False, True])
 def test_a_rows_report_is_of_the_answer_in_the_table(served, new_learners_csv, pooled):
     labelled = label_files(served.for_class(["French", "Spanish"], pooled), Reading([new_learners_csv]))

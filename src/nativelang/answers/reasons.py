@@ -26,6 +26,7 @@ KINDS = ("error", "overuse")
 _SENTENCE_START = r"^\s*|[.!?]\s+|\n\s*"
 # Each keeps the text's length, so a match's place holds for the text as it was given.
 _PLAIN = str.maketrans("’‘´`\xa0", "'''' ")
+_WRAP = re.compile(r"(?<=\w) ?\r?\n(?=[a-z])")  # as in a PDF, where it starts no sentence
 _LONGEST_WORD = 30
 
 
@@ -123,8 +124,9 @@ def shipped_patterns() -> list[Pattern]:
 
 
 def matchable(text: str) -> str:
-    """The text with plain apostrophes and no stray surrogates, and with every character in its place."""
-    return text.translate(_PLAIN).encode(errors="replace").decode()
+    """The text with plain apostrophes, unwrapped lines and no stray surrogates. No word moves."""
+    unwrapped = _WRAP.sub(lambda wrap: " " * len(wrap[0]), text)
+    return unwrapped.translate(_PLAIN).encode(errors="replace").decode()
 
 
 def _whole_words(text: str, start: int, end: int) -> tuple[int, int]:

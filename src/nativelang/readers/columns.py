@@ -292,8 +292,8 @@ def holds_essays(table: Table, columns: Columns) -> bool:
 
 def _is_mark(name: str, table: Table) -> bool:
     """On a mark sheet, "Language" holds the marks for language."""
-    cells = (row.cells.get(name, "") for row in table.sample)
-    return header_key(name) == "language" and not any(map(str.isalpha, "".join(cells)))
+    sample = table.sample if header_key(name) == "language" else []  # a sample of documents is slow to read
+    return bool(sample) and not any(map(str.isalpha, "".join(row.cells.get(name, "") for row in sample)))
 
 
 def choose_by_header(

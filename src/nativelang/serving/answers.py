@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
+from nativelang.answers.reasons import Reason, find_reasons
 from nativelang.answers.verdict import Decider, Prediction, PredictSettings
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
@@ -129,6 +130,7 @@ class Labelled:
     results: list[PredictedRow]
     notes: list[str]
     paths: Sequence[Path] = ()
+    find_reasons: Callable[..., list[Reason]] = find_reasons
 
     @property
     def predictions(self) -> list[Prediction]:
@@ -164,6 +166,7 @@ class Reading:
         self._records: list[Record] = []
         self._rest: Iterator[Record] | None = None
         self._lock = threading.Lock()
+        self.find_reasons = cache(find_reasons)  # a tick changes no reason
 
     def records(self, tell: Tell) -> list[Record]:
         """One for each row of a table, and for each document. If `tell` stops this, the next call goes on."""
@@ -185,7 +188,7 @@ class Reading:
 
 def label_files(served: Served, reading: Reading, tell: Tell = lambda *_: None) -> Labelled:
     records = reading.records(tell)
-    labelled = Labelled(served, [], [*reading.notes], reading.paths)
+    labelled = Labelled(served, [], [*reading.notes], reading.paths, reading.find_reasons)
     with collecting_notes(labelled.notes):
         for count, row in enumerate(served.results(records), 1):
             labelled.results.append(row)

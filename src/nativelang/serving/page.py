@@ -23,7 +23,7 @@ from nativelang.readers.records import preview
 from nativelang.ready.catalog import DEFAULT, MODELS, corpus_of, is_built
 from nativelang.serving import answers, views
 from nativelang.serving.answers import DOWNLOADS, Abandoned, Labelled, Reading, ReadyModels, Served, Tell
-from nativelang.serving.choices import CAPTIONS, POOLED, chosen_columns, offers
+from nativelang.serving.choices import CAPTIONS, EACH, POOLED, chosen_columns, offers
 from nativelang.serving.views import view
 
 Load = Callable[[str], Served]  # by the name of the visitor's model
@@ -130,7 +130,7 @@ def _text_tab(load: Load, model: gr.Textbox, visit: gr.State) -> None:
     text = gr.Textbox(label="Text", placeholder=hint, lines=5, max_lines=8, elem_id="pasted")
     with gr.Row():
         button = gr.Button("Identify", variant="primary", min_width=100)
-        why = gr.Button("Identify and explain")
+        why = gr.Button("Identify and explain", min_width=200)
     part = _Part("answer", visit)
     with gr.Column(elem_id="answer-results", min_width=0):
         outputs = [_html(name="answer"), *_download_buttons()]
@@ -153,7 +153,9 @@ def _preview(visit: Visit, turn: float, tell: Tell, uploads: list[str] | None, *
         question = views.error_view(error, visit.shown if kept else offers(None, paths))
     tell(0, "")
     offered, unchanged = offers(seen, paths), list(CAPTIONS)[: len(kept)]
-    visit.shown = [name for name in CAPTIONS if name in (visit.shown if name in unchanged else offered)]
+    # With several tables, a drop-down lists only the first one's columns, so no message should point to it.
+    useful = [name for name, (_, guess) in offered.items() if guess != EACH or name == "encoding"]
+    visit.shown = [name for name in CAPTIONS if name in (visit.shown if name in unchanged else useful)]
     entries = (offered.get(name, ([], "")) for name in CAPTIONS if name not in unchanged)
     menus = (gr.update(choices=choices, value=guess, visible=bool(choices)) for choices, guess in entries)
     sample = view("preview.html", seen=seen, several=len(paths) > 1) if seen and seen.header else ""

@@ -1,9 +1,10 @@
 """What the answers for a class add up to."""
 
+from copy import copy
 from itertools import chain
 from typing import NamedTuple
 
-from nativelang.answers.reasons import Reason, by_pattern, find_reasons, take_sides
+from nativelang.answers.reasons import Reason, by_pattern, take_sides
 from nativelang.answers.verdict import leaders
 from nativelang.core.labels import as_known
 from nativelang.serving.answers import Labelled
@@ -32,10 +33,10 @@ def lesson(labelled: Labelled, rows: int) -> list[tuple[list[Reason], list[str]]
     errors, writers = [], {}
     for record, prediction in labelled.results[:rows]:
         if prediction.probabilities and labelled.served.identifier.reads_english:
-            found = find_reasons(record.document["text"] or "", prediction.set_aside or [])
+            found = labelled.find_reasons(record.document["text"], tuple(prediction.set_aside or []))
             # Where several L1s explain one error, the writer's own does.
             own = record.document.get("label") or prediction.label or ""
-            for reason in chain(*take_sides([one for one in found if one.kind == "error"], own)):
+            for reason in chain(*take_sides([copy(one) for one in found if one.kind == "error"], own)):
                 errors.append(reason)
                 writers[id(reason)] = record.document["author"] or prediction.id
     points = [(group, list(dict.fromkeys(writers[id(one)] for one in group))) for group in by_pattern(errors)]
