@@ -120,6 +120,13 @@ def test_a_task_may_be_short_or_retyped():
     assert all(found([f"Which place would you never leave? {essay}" for essay in ESSAYS]))
 
 
+@pytest.mark.parametrize("marks", ['""', "“”", "„“"])
+def test_a_writers_lead_in_to_the_quoted_task_stays(marks):
+    texts = [f"{TASK}\n{essay}" for essay in ESSAYS[:3]]
+    *_, [(_, passage)] = found([*texts, f"Today about {marks[0]}{TASK}{marks[1]}\n{ESSAYS[3]}"])
+    assert passage.strip(marks) == TASK
+
+
 def test_greetings_closings_and_stock_phrases_stay():
     letter = (
         "Dear Sir or Madam,\nI am writing to tell you about my holiday.\n{} On the other hand, there are "

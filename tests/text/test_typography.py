@@ -72,7 +72,7 @@ def test_headings_go(heading):
 
 
 @pytest.mark.parametrize(
-    "own", ["Is Shopping Enjoyable?", "My second essay", "I love London", "Life Is Good", "Liebe Julia,"]
+    "own", ["Is Shopping Enjoyable?", "My second essay", "I love London", "Life Is Good", "Liebe Julia"]
 )
 @pytest.mark.parametrize("place", range(4))
 def test_the_writers_line_stays_wherever_it_stands_in_a_heading(own, place):
@@ -105,6 +105,8 @@ def test_no_sentence_goes_with_a_heading(lines):
         "Teacher: why are you late\nStudent: I missed the bus",
         "我2019年去了伦敦",
         "Alex Example\nBeispielweg 1\n12345 Musterstadt\n8.3.2012",
+        "Alex Example\nPolna 1\n12-345 Miasto\n8.3.2012",
+        "Lieber Alex 8.3.2012",
     ],
 )
 def test_other_openings_stay(opening):

@@ -1,21 +1,31 @@
-"""Find quotations, quoted e-mail, signatures and references by their form. The patterns are a word list.
+"""Find headings, quotations, quoted e-mail, signatures and references by their form.
 
 Each finder takes a text that begins with a line break, and yields the starts and ends of what it finds.
+The patterns are in core/word_lists/borrowed.txt.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import filterfalse, islice
 
 from nativelang.core.documents import count_words
 from nativelang.core.word_lists import read_list
-from nativelang.text.typography import is_heading_line
+from nativelang.text.cleaning import clean_given, decode_entities
+from nativelang.text.english import function_words
+from nativelang.text.language import COMMON_WORDS
+from nativelang.text.typography import plain_marks
 
 Spans = Iterator[tuple[int, int]]
 
 _LONG = 40  # words, from which style guides set a quotation apart
 _LONGEST_SPEECH = 100  # words
 _NEAR = 200  # characters
+_MOST_LINES = 10  # of a heading or a signature
+_LONGEST_LINE = 150  # characters
+_LONGEST_TITLE = 50  # characters; a longer line may have been wrapped
+_LINES_AFTER = 2  # past a heading's last date, number or label, such as a name and a subject
+_COMMON_ANYWHERE = frozenset().union(*COMMON_WORDS.values())
 _SOURCES = dict(re.findall(r"(?m)^(\w+) = (.*)", read_list("borrowed").replace("\n    ", "")))
 # By what a text must have, to be worth searching for them.
 _MARKS = {'"': "straight", "“": "curly", "«": "angled", "‘": "single_curly", ".'": "single_straight"}
@@ -30,8 +40,47 @@ def pattern(name: str) -> re.Pattern[str]:
     return re.compile(_source(name))
 
 
-def spans(name: str, text: str, group: int = 0) -> Spans:
-    return (found.span(group) for found in pattern(name).finditer(text))
+def spans(name: str, text: str, group: int = 0) -> list[tuple[int, int]]:
+    return [found.span(group) for found in pattern(name).finditer(text)]
+
+
+def _is_heading_line(line: str) -> bool:
+    """Whether a line holds only names, numbers and labels, with nothing that could be a sentence."""
+    if len(line) > _LONGEST_LINE or pattern("greeting").match(line) or pattern("sentence_end").search(line):
+        return False
+    words = [*filterfalse(pattern("in_names").fullmatch, pattern("heading_word").findall(line))]
+    if not function_words().isdisjoint(map(str.lower, words)):
+        return False
+    if pattern("label").match(line):  # a form may be filled in with small letters
+        return all(count_words(answer) <= 4 for answer in pattern("label").split(line))
+    if line.isupper():  # capitals do not tell names from other words
+        return _COMMON_ANYWHERE.isdisjoint(map(str.lower, words))
+    return all(word[0].isupper() for word in words)
+
+
+def headings(text: str) -> Spans:
+    """The lines of a heading. A letter's greeting and postal address are the writer's work, and stay."""
+    if pattern("opens_with_prose").match(text):
+        return
+    found = [*islice(pattern("filled_line").finditer(text), _MOST_LINES + 1)][:-1]
+    lines = [
+        plain_marks(clean_given(decode_entities(one[0][: 2 * _LONGEST_LINE]), "default")) for one in found
+    ]
+    # One line of the writer's, such as a title, may stand above or inside it. A second ends it.
+    own = (number for number, line in enumerate(lines) if not _is_heading_line(line))
+    first_own, second_own = next(own, len(lines)), next(own, len(lines))
+    heading = [number for number in range(second_own) if number != first_own]
+    runs_on = first_own < len(lines) and len(lines[first_own]) > _LONGEST_TITLE  # as "I was born on" may
+    if len(heading) < 2 or runs_on:
+        heading = list(range(first_own))
+    # Only a date, a number or a label tells a heading from a list of words.
+    marked = [number for number in heading if pattern("heading_mark").search(lines[number])]
+    if not marked or any(pattern("postcode").match(lines[number]) for number in heading):
+        return
+    last = marked[-1] + _LINES_AFTER
+    if marked[-1] < first_own:
+        last = min(last, first_own)
+    yield from (found[number].span() for number in heading if number <= last)
 
 
 def emails(text: str) -> Spans:
@@ -58,14 +107,14 @@ def emails(text: str) -> Spans:
 
 def signatures(text: str) -> Spans:
     """What a mail program adds, and contact details at the end. A letter's closing stays."""
-    footers = [*spans("footer", text)]
+    footers = spans("footer", text)
     yield from footers
     if footers and footers[-1][1] == len(text):
         text = text[: footers[-1][0]]
     start, has_contact = len(text), False
-    for line in reversed(text.rsplit("\n", 10)[1:]):
+    for line in reversed(text.rsplit("\n", _MOST_LINES)[1:]):
         is_contact = len(line) < 100 and bool(pattern("contact").match(line))
-        if not (is_contact or is_heading_line(line)):
+        if not (is_contact or _is_heading_line(line)):
             break
         start, has_contact = start - len(line) - 1, has_contact or is_contact
     if has_contact:
@@ -108,7 +157,7 @@ def quotations(text: str) -> Spans:
 
 def _quotations(text: str) -> Spans:
     """Long passages in quotation marks, and blocks. What someone says in a story stays."""
-    yield from spans("marked", text)
+    yield from spans("marked", text) if ">" in text else ()
     for start, end in (span for sign in _MARKS if sign in text for span in _quoted(text, _MARKS[sign])):
         is_speech = pattern("speech").search(f"{text[max(start - 40, 0) : start]} {text[end : end + 30]}")
         if count_words(text[start : min(end, start + 1500)]) >= (_LONGEST_SPEECH if is_speech else _LONG):

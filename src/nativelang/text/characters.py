@@ -27,16 +27,14 @@ def repaired(text: str) -> str:
     """
     if text.isascii():
         return text
+    from ftfy import fix_encoding, fixes  # here, since most commands need not wait for it
+
     # One character that was misread becomes several. Few texts have such a run, and ftfy is slow.
     if b"??" in text.encode("ascii", "replace") or "Ã" in text or "Â" in text:
-        from ftfy import fix_encoding
-
         text = fix_encoding(text)
     if not _ODD.search(text):
         return text
-    from ftfy.fixes import fix_character_width, fix_latin_ligatures
-
     spaced = _WIDE_GAP.sub(" ", _JOINER.sub("", text)).replace("。", ".").replace("、", ",")
-    plain = fix_character_width(fix_latin_ligatures(spaced))
+    plain = fixes.fix_character_width(fixes.fix_latin_ligatures(spaced))
     is_latin = 2 * len(plain.encode("ascii", "ignore")) > len(plain)
     return _GREEK_OR_CYRILLIC_WORD.sub(_in_latin, plain) if is_latin else text

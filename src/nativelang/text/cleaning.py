@@ -4,12 +4,8 @@ Every preset is idempotent. What a preset does is part of the saved format: to c
 way, add a preset.
 """
 
-import html
 import re
 from collections.abc import Callable
-from functools import partial
-from html.entities import html5
-from itertools import chain, repeat
 
 from nativelang.core.documents import composed
 from nativelang.core.errors import InputError, suggest
@@ -23,13 +19,12 @@ _INVISIBLE = re.compile(
 )
 _PLAIN_ASCII = bytes([ord("\n"), *range(ord(" "), ord("~") + 1)])
 _LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
+# Handles that are joined, as in "@a@b", go at once, since a pass for each would be quadratic.
 # A run of "RT" with no handle is matched and put back, or the search would begin again at each one.
-_HANDLE = re.compile(r"(?:\bRT )*(?<!\w)@\w+:?|((?:\bRT )+)|(?<![\w/])/?u/[\w-]+")
-_CHAIN = re.compile(  # the same, for all the handles that are joined to each other
-    r"(?:\bRT )*+(?<![\w/])(?:/?u/[\w-]++)*+@\w++:?(?:@\w++:?|/u/[\w-]++)*+"
+_HANDLES = re.compile(
+    r"(?:\bRT )*+(?:(?<![\w/])(?:/?u/[\w-]++)++|(?<!\w))@\w++:?(?:@\w++:?|/u/[\w-]++)*+"
     r"|((?:\bRT )+)|(?<![\w/])(?:/?u/[\w-]++)++"
 )
-_MOST_PASSES = 20
 _APOSTROPHE = re.compile("['’‘`´ʼ]")
 _NOT_LATIN = re.compile("[^0-9A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]+")
 
@@ -42,8 +37,6 @@ _UNSEEN = re.compile(
 )
 _BREAK = re.compile(r"(?i)</?(?:p|[bh]r|div|h[1-6]|li|t[rdh]|d[td]|pre|blockquote|section|header)\b[^<>]*+>")
 _TAG = re.compile(r"(?i)<[a-z/!?][^<>]*+>")
-# With the semicolon only: `html.unescape` alone would read "this&nothing" as "this¬hing".
-ENTITY = re.compile(r"(?ai)&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z\d]{2,31});")
 
 
 def strip_tags(page: str) -> str:
@@ -53,22 +46,18 @@ def strip_tags(page: str) -> str:
 
 def blank_tags(page: str) -> str:
     """What `strip_tags` leaves, each character at its own offset. Carriage returns fill the rest."""
-    for pattern, last in ((_UNSEEN, "\r"), (_BREAK, "\n"), (_TAG, "\r")):
-        page = pattern.sub(partial(_filled, last=last), page)
-    return page
-
-
-def _filled(found: re.Match[str], last: str) -> str:
-    return last.rjust(len(found[0]), "\r")
-
-
-def _character(entity: re.Match[str]) -> str:
-    name = entity[0][1:]
-    return html.unescape(entity[0]) if name[0] == "#" else html5.get(name, html5.get(name.lower(), entity[0]))
+    page = _UNSEEN.sub(lambda found: "\r" * len(found[0]), page)
+    page = _BREAK.sub(lambda found: "\n".rjust(len(found[0]), "\r"), page)
+    return _TAG.sub(lambda found: "\r" * len(found[0]), page)
 
 
 def decode_entities(text: str) -> str:
-    return ENTITY.sub(_character, text) if "&" in text else text
+    """Those with a semicolon only: `html.unescape` would read "this&nothing" as "this¬hing"."""
+    if "&" not in text:
+        return text
+    from ftfy.fixes import unescape_html
+
+    return unescape_html(text)
 
 
 def _collapse(text: str) -> str:
@@ -83,13 +72,10 @@ def _is_printable(text: str) -> bool:
 
 def _default(text: str) -> str:
     # Most texts need nothing, and these scans find that out several times faster than a rewrite.
-    flat = text.replace("\n", " ")
-    if not _is_printable(flat):
+    if not _is_printable(text) or "  " in text.replace("\n", " "):
         text = _collapse(text)
         if not _is_printable(text):
             text = _collapse(_INVISIBLE.sub("", text))
-    elif "  " in flat:
-        text = _collapse(text)
     text = text.strip()
     return text if text.isascii() else composed(text)
 
@@ -98,11 +84,8 @@ def _social(text: str) -> str:
     text = _default(text)
     if not any(mark in text for mark in ("@", "/", "ww.", "WW.")):
         return text
-    # A removal can uncover another handle, as in "@a@b". A pass for each of thousands would be quadratic.
-    for handles in chain(repeat(_HANDLE, _MOST_PASSES), repeat(_CHAIN)):
-        shorter = _default(handles.sub(lambda found: found[1] or " ", _LINK.sub(" ", text)))
-        if shorter == text:
-            break
+    # A removal can uncover another handle.
+    while (shorter := _default(_HANDLES.sub(lambda found: found[1] or " ", _LINK.sub(" ", text)))) != text:
         text = shorter
     return text
 

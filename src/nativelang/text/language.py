@@ -72,8 +72,6 @@ def wrong_language(texts: Sequence[str], languages: Sequence[str]) -> np.ndarray
     if not languages or not texts:
         return wrong
     doubted = np.flatnonzero(_common_share(texts, languages, _SAMPLE) < _ENOUGH).tolist()
-    if not doubted:
-        return wrong
     listed = COMMON_WORDS.keys() >= set(languages)
     shares = _common_share([texts[row] for row in doubted], languages, _SECOND_SAMPLE)
     for row, share in zip(doubted, shares.tolist(), strict=True):

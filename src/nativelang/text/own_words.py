@@ -11,7 +11,7 @@ import numpy as np
 from nativelang.text import borrowed
 from nativelang.text.cleaning import blank_tags
 from nativelang.text.shared import shared_runs, shared_spans
-from nativelang.text.typography import headings, is_html
+from nativelang.text.typography import is_html
 
 Kind = Literal["quotation", "email", "signature", "references", "heading", "shared"]
 
@@ -24,7 +24,7 @@ _FINDERS: dict[Kind, Callable[[str], borrowed.Spans]] = {
     "quotation": borrowed.quotations,
     "references": borrowed.references,
     "signature": borrowed.signatures,
-    "heading": headings,
+    "heading": borrowed.headings,
 }
 _WORD = re.compile(r"\w\S*")
 

@@ -86,8 +86,7 @@ class Preprocessing:
 
     def cleaned(self, texts: Sequence[str]) -> list[str]:
         """The first step, which leaves the texts fit for the check of their language."""
-        preset = self.cleaning
-        texts = [clean_given(text, preset) for text in texts]
+        texts = [clean_given(text, self.cleaning) for text in texts]
         return [*map(without_repeats, self._neutral(texts))]
 
     def _neutral(self, texts: list[str]) -> Iterable[str]:

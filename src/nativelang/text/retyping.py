@@ -52,10 +52,6 @@ def heading(text: str) -> str:
     return _pick(text, _HEADINGS).format(*fields) + text
 
 
-def capitals(text: str) -> str:
-    return text.upper()
-
-
 def tokenised(text: str) -> str:
     """In the manner of the Penn Treebank, or for one text in three with every mark split off."""
     if _pick(text, (True, False, False)):
@@ -70,6 +66,6 @@ FORMS: dict[str, Callable[[str], str]] = {
     "wrapped": wrapped,
     "html": as_html,
     "heading": heading,
-    "capitals": capitals,
+    "capitals": str.upper,
     "tokenised": tokenised,
 }

@@ -1,11 +1,11 @@
 """Find the passages that several writers of one input share, such as their task. It reads Latin script."""
 
-import re
 from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
 from nativelang.core.documents import count_words
+from nativelang.text.borrowed import pattern
 from nativelang.text.word_hashes import MULTIPLIER, placed_word_hashes, slots
 
 _RUN = 6  # words
@@ -16,13 +16,6 @@ _MOSTLY = 0.7
 _TABLE_BITS = 18
 # The fewest words of a passage: a task at the text's start, anything else there, elsewhere, and with "I".
 _TASK, _OPENING, _INSIDE, _PERSONAL = 6, 12, 20, 50
-
-_SENTENCE = re.compile(r"[^\s.?!:][^.?!:\n]*+[.?!:]*+[\"'”’)]*+")
-_STOCK = re.compile(
-    r"""(?ix) \b(?:i|my|me|dear|hello|hi|yours|regards|wishes|thanks?|forward|hesitate|sincerely|faithfully
-    |ich|liebe[r]?|hallo|geehrter?|grüßen?|ciao|car[oa]|saluti|ahoj)\b"""
-)
-_ASKING = re.compile(r"(?i)\?|\b(?:write|describe|discuss|explain|compare|tell|task|topic|question)\b")
 
 
 def _runs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -40,11 +33,6 @@ def _runs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.
     return runs * is_whole, rows, firsts, edges
 
 
-def _often(runs: np.ndarray, times: int) -> np.ndarray:
-    runs = np.sort(runs)
-    return np.unique(runs[times - 1 :][runs[times - 1 :] == runs[: max(len(runs) - times + 1, 0)]])
-
-
 def _places(runs: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Where `runs` has one of the sorted `wanted`. A table rules out most, much faster than a search."""
     table = np.zeros(2**_TABLE_BITS, bool)
@@ -59,7 +47,8 @@ def shared_runs(texts: Sequence[str], writers: Sequence[Hashable]) -> np.ndarray
     if len(numbers) < _FEWEST_WRITERS:
         return np.zeros(0, np.uint64)
     runs, rows, firsts, _ = _runs(texts)
-    places = _places(runs, _often(runs, _FEWEST_WRITERS))
+    distinct, times = np.unique(runs, return_counts=True)
+    places = _places(runs, distinct[times >= _FEWEST_WRITERS])
     # Copies of one essay would leave nothing of each other, so only texts with words of their own count.
     bounds = np.sort(np.concatenate([places, firsts - 1]))
     has_own = np.zeros(len(texts), bool)
@@ -86,10 +75,10 @@ def _whole_sentences(text: str, start: int, end: int, is_opening: bool) -> tuple
     """A shared stretch without its ragged ends and stock phrases, if enough is left to rule out chance."""
     sentences = [
         one
-        for one in _SENTENCE.finditer(text, max(start - 100, 0), end + 100)
+        for one in pattern("sentence").finditer(text, max(start - 100, 0), end + 100)
         if min(one.end(), end) - max(one.start(), start) >= 0.6 * len(one[0])
     ]
-    plain = [one for one in sentences if not _STOCK.search(one[0])]
+    plain = [one for one in sentences if not pattern("personal").search(one[0])]
     if sum(count_words(one[0]) for one in sentences) - sum(count_words(one[0]) for one in plain) >= _PERSONAL:
         plain = sentences
     if not plain:
@@ -97,7 +86,8 @@ def _whole_sentences(text: str, start: int, end: int, is_opening: bool) -> tuple
     first, last = plain[0].start(), plain[-1].end()
     least = _INSIDE
     if is_opening and plain[0] is sentences[0]:
-        least = _TASK if _ASKING.search(text, first, last) or not text[last : last + 2].strip() else _OPENING
+        is_task = pattern("asking").search(text, first, last) or not text[last : last + 2].strip()
+        least = _TASK if is_task else _OPENING
     lengths = (count_words(one[0]) for one in plain)  # the lines of an address are too short to count
     return (first, last) if sum(length for length in lengths if length > 3) >= least else None
 
