@@ -1,7 +1,7 @@
 """Builders for data with no fixed layout: users' files, exported folders and Hub datasets."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -32,31 +32,28 @@ from nativelang.storage.hub import Reference, hub_errors_explained
 _LEAST_AGREEING = 0.9  # of the rows that repeat a value; a writer has one L1, apart from slips
 _FEWEST_PER_L1 = 5  # a column with fewer values is more likely one of classes or countries
 _LEAST_REPEATING = 0.2  # of the rows; a date or a mark repeats now and then by chance
-
-
-def _author_score(name: str, records: Sequence[Record], known: Collection[str]) -> int:
-    """A score for a column as that of the authors: it holds `known` names, or repeats with one L1."""
-    labels_of = defaultdict(list)
-    for record in records:
-        if cell := tidy(record.cells.get(name, "")).casefold():
-            labels_of[cell].append(record.document["label"])
-    repeats = sum(len(labels) - 1 for labels in labels_of.values())
-    agreeing = sum(max(map(labels.count, set(labels))) - 1 for labels in labels_of.values())
-    if agreeing < _LEAST_AGREEING * repeats:
-        return 0
-    if named := len(labels_of.keys() & known):
-        return len(records) + named  # which outweighs any guess
-    l1s = len({record.document["label"] for record in records})
-    if _is_read_as("id", name, records):
-        return len(labels_of) if repeats and l1s > 1 else 0
-    is_likely = (
-        l1s > 1 and len(labels_of) >= _FEWEST_PER_L1 * l1s and repeats >= _LEAST_REPEATING * len(records)
-    )
-    return len(labels_of) if is_likely else 0
+_ROWS_SEARCHED = 50_000
 
 
 def _is_read_as(field: str, name: str, records: Iterable[Record]) -> bool:
     return all(tidy(record.cells.get(name, "")) == record.document[field] for record in records)
+
+
+def _author_score(name: str, records: Sequence[Record], known: Collection[str]) -> int:
+    """A score for a column as that of the authors: it holds `known` names, or repeats with one L1."""
+    labels_of: dict[str, Counter] = defaultdict(Counter)
+    for record in records:
+        if cell := tidy(record.cells.get(name, "")).casefold():
+            labels_of[cell][record.document["label"]] += 1
+    repeats = sum(labels.total() - 1 for labels in labels_of.values())
+    agreeing = sum(max(labels.values()) - 1 for labels in labels_of.values())
+    if agreeing < _LEAST_AGREEING * repeats or any(_is_read_as(one, name, records) for one in CONTEXT_FIELDS):
+        return 0
+    if named := len(labels_of.keys() & known):
+        return len(records) + named  # which outweighs any guess
+    l1s = len({record.document["label"] for record in records})
+    is_likely = len(labels_of) >= _FEWEST_PER_L1 * l1s and repeats >= _LEAST_REPEATING * len(records)
+    return len(labels_of) if l1s > 1 and repeats and (is_likely or _is_read_as("id", name, records)) else 0
 
 
 def find_writer_column(records: Sequence[Record], known: Collection[str]) -> str | None:
@@ -66,25 +63,14 @@ def find_writer_column(records: Sequence[Record], known: Collection[str]) -> str
     # A row that was pasted twice repeats all its cells, and shows nothing.
     distinct = [*{record.document["text"]: record for record in records if not record.problem}.values()]
     headers = dict.fromkeys(name for record in distinct for name in record.cells)
-    free = [
-        name for name in headers if not any(_is_read_as(field, name, distinct) for field in CONTEXT_FIELDS)
-    ]
-    shown = {name: _author_score(name, distinct, known) for name in free}
-    return max(shown, key=shown.__getitem__) if any(shown.values()) else None
-
-
-_ROWS_SEARCHED = 50_000
+    scores = {name: _author_score(name, distinct, known) for name in headers}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else None
 
 
 def own_name(path: Path) -> str:
     """The corpus name of a user's file. A file named voice.csv must not get VOICE's terms and credit."""
     name = corpus_name(path)
     return f"{name} (own data)" if find_corpus(name) or name == SYNTHETIC else name
-
-
-def _split_column(record: Record) -> str | None:
-    named = (name for name, cell in record.cells.items() if header_key(name) == "split" and split_name(cell))
-    return next(named, None)
 
 
 class _TableBuilder(DocumentBuilder):
@@ -101,20 +87,18 @@ class _TableBuilder(DocumentBuilder):
             next(self.rows())  # the reader says once more which columns it took
         return documents
 
-    def _rows(
-        self, records: Iterator[Record], split: str | None, source: object
-    ) -> Iterator[tuple[Record, Document]]:
+    def _rows(self, records: Iterator[Record], split: str | None) -> Iterator[tuple[Record, Document]]:
         """Each record with its row. The first cells may show a column of authors, or of splits."""
         finds_authors = self.strict and self.columns.author is None and not self._author_column
         head, records = peek(records, _ROWS_SEARCHED if finds_authors else 1, lambda record: record.cells)
         if finds_authors and (found := find_writer_column(head, set(self.columns.writers))):
             self._author_column = found
-            log.info(
-                f"{self.source}: reading author from {found!r}, going by its cells. "
-                "To undo that, pass --author-column ''."
-            )
-        if split_column := _split_column(head[0]) if head and not split else None:
-            log.info("%s: reading the splits from %r.", source, split_column)
+            undo = "To undo that, pass --author-column ''."
+            log.info("%s: reading author from %r, going by its cells. %s", self.source, found, undo)
+        first = head[0].cells if head and not split else {}
+        split_column = next((n for n in first if header_key(n) == "split" and split_name(first[n])), None)
+        if split_column:
+            log.info("%s: reading the splits from %r.", self.source, split_column)
         for record in records:
             row = record.document
             self._check(record)
@@ -135,10 +119,8 @@ class _TableBuilder(DocumentBuilder):
         if record.problem:
             self.skipped["text(s) of rows that cannot be read. They stay as empty rows"] += 1
         if self.strict and len(record.document["text"] or "") > MAX_CHARACTERS:
-            raise InputError(
-                f"{self.source}: text {record.document['id']} has over {MAX_CHARACTERS:,} characters. "
-                "Split or remove it."
-            )
+            cause = f"text {record.document['id']} has over {MAX_CHARACTERS:,} characters"
+            raise InputError(f"{self.source}: {cause}. Split or remove it.")
 
 
 class UserFiles(_TableBuilder):
@@ -157,7 +139,7 @@ class UserFiles(_TableBuilder):
             prefix = f"{path.relative_to(root).as_posix()}/" if len(self.parts) > 1 else ""
             by_file_name = path.is_dir() and not table_files(path)
             records = read_records(path, self.columns, self.labelled, own_name(root))
-            for record, row in self._rows(records, split, path):
+            for record, row in self._rows(records, split):
                 yield row | {"id": f"{prefix}{row['id']}"} if record.numbered or by_file_name else row
 
 
@@ -171,9 +153,7 @@ def card_parts(folder: Path, config: str | None) -> Parts:
         defaults = [name for name, entry in configs.items() if entry.get("default") or name == "default"]
         chosen = [config] if config else defaults[:1] or list(configs)
         if len(chosen) > 1:
-            raise InputError(
-                f"{folder} has several configs: {', '.join(chosen)}. Choose one with --data-config."
-            )
+            raise InputError(f"{folder} has several configs: {', '.join(chosen)}. Choose with --data-config.")
         if chosen[0] not in configs:
             raise InputError(f"{folder} has no config {config!r}. {suggest(chosen[0], configs)}")
         parts: Parts = []
@@ -205,20 +185,16 @@ def hub_tables(reference: Reference, config: str | None) -> InMemory:
     return InMemory(str(reference), parts, reference.repo_id, files_digest(files))
 
 
-def _cells_digest(tables: InMemory) -> str:
-    """Every cell is read, since a DataFrame changes in place and a Dataset's fingerprint can go stale."""
-    digest = hashlib.sha256()
-    for split, part in tables.parts.items():
-        for row in memory_table(part).rows:
-            digest.update(repr((split, row.cells)).encode())
-    return digest.hexdigest()
-
-
 class UserTables(_TableBuilder):
     """DataFrames, Datasets and the like, each with its split."""
 
     def __init__(self, tables: InMemory, columns: Columns, labelled: bool, strict: bool) -> None:
-        self.parts, digest = tables.parts, tables.digest or _cells_digest(tables)
+        self.parts, cells = tables.parts, hashlib.sha256()
+        # Every cell is read, since a DataFrame changes in place and a Dataset's fingerprint can go stale.
+        for split, part in () if tables.digest else self.parts.items():
+            for row in memory_table(part).rows:
+                cells.update(repr((split, row.cells)).encode())
+        digest = tables.digest or cells.hexdigest()
         # Documents are known by corpus and id, and row 1 of one DataFrame is not row 1 of another.
         self.corpus = tables.corpus or f"table-{digest[:8]}"
         super().__init__(tables.name, columns, labelled, strict, digest)
@@ -227,9 +203,9 @@ class UserTables(_TableBuilder):
         said: set[str] = set()
         for split, part in self.parts.items():
             table = memory_table(part)
-            source = f"{self.source} ({split})" if split else self.source
+            table.source = f"{self.source} ({split})" if split else self.source
+            table.prefix = f"{split}/" if len(self.parts) > 1 else ""
             if self.strict and not split and len(table.header) > 1:  # as in a CSV file, a blank row is no row
                 table.rows = (r for r in table.rows if r.problem or any(map(str.strip, r.cells.values())))
-            prefix = f"{split}/" if len(self.parts) > 1 else ""
-            records = table_records(table, self.columns, self.labelled, source, self.corpus, prefix, said)
-            yield from (row for _, row in self._rows(records, split, source))
+            records = table_records(table, self.columns, self.labelled, self.corpus, said)
+            yield from (row for _, row in self._rows(records, split))

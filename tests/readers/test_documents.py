@@ -4,7 +4,8 @@ import pytest
 from support.user_files import ESSAYS, LIBREOFFICE, pdf, read, text_of, zipped
 
 from nativelang import InputError
-from nativelang.readers import documents, isolated, streams
+from nativelang.core import limits
+from nativelang.readers import documents, isolated
 from nativelang.readers.documents import read_document, zipped_text
 
 
@@ -131,7 +132,7 @@ def test_any_nesting_gives_just_the_visible_words():
 
 @pytest.mark.parametrize("suffix", ["docx", "odt", "pdf", "rtf"])
 def test_every_parser_has_a_limit_by_the_clock(suffix, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_PARSING_SECONDS", -1)
+    monkeypatch.setattr(limits, "MAX_PARSING_SECONDS", -1)
     with pytest.raises(InputError, match="seconds to read"):
         read_document(LIBREOFFICE / f"essay.{suffix}")
 

@@ -19,7 +19,7 @@ EXPECTED = [("1", 'She said "no",\nthen left.', "German"), ("2", "", None), ("3"
 
 def read(data):
     assert is_table(data)
-    records = table_records(memory_table(data), Columns(), False, "the table", "mine")
+    records = table_records(memory_table(data), Columns())
     return [tuple(record.document[name] for name in ("id", "text", "label")) for record in records]
 
 

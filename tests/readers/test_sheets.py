@@ -7,7 +7,7 @@ import pytest
 from support.user_files import CSV, ESSAYS, HEADER, LIBREOFFICE, ROWS, fields, read, rezipped, workbook
 
 from nativelang import InputError
-from nativelang.readers import parquet, streams
+from nativelang.core import limits
 from nativelang.readers.columns import Columns
 from nativelang.readers.records import read_records
 
@@ -70,17 +70,10 @@ def test_a_second_sheet_of_essays_is_asked_about_and_a_rubric_is_mentioned(tmp_p
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
 def test_a_small_workbook_that_stands_for_a_huge_one_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_PARSING_BYTES", 2**27)
+    monkeypatch.setattr(limits, "MAX_PARSING_BYTES", 2**27)
     content = rezipped(workbook(A=[HEADER]), b'r="D1"', b'r="Z1000000"')
     with pytest.raises(InputError, match="far more memory"):
         read(tmp_path, "a.xlsx", content)
-
-
-def test_parquet_batches_shrink_to_suit_long_texts(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "_BATCH_BYTES", 50_000)
-    pq.write_table(pa.table({"text": ["a" * 10_000] * 100}), tmp_path / "a.parquet")
-    sizes = [*map(len, parquet._batches(pq.ParquetFile(tmp_path / "a.parquet"), None))]
-    assert sum(sizes) == 100 and max(sizes) <= 5
 
 
 def test_a_row_number_of_billions_is_refused(tmp_path):

@@ -7,8 +7,8 @@ from support.corpora import write
 from support.user_files import OBJECTS, fields, read
 
 from nativelang import InputError
-from nativelang.readers import json_files as objects
-from nativelang.readers import streams
+from nativelang.core import limits
+from nativelang.readers import objects
 from nativelang.readers.columns import Columns
 from nativelang.readers.documents import read_document
 from nativelang.readers.records import read_records
@@ -58,9 +58,9 @@ def test_a_long_packed_file_that_is_cut_short_is_called_damaged(tmp_path):
 
 
 def test_sizes_past_the_limits_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "MAX_DOCUMENT_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_BYTES", 1000)
     monkeypatch.setattr(objects, "MAX_DOCUMENT_BYTES", 100)
-    monkeypatch.setattr(streams, "MAX_ROW_CHARACTERS", 500)
+    monkeypatch.setattr(limits, "MAX_ROW_CHARACTERS", 500)
     with pytest.raises(InputError, match="1,000 times its size"):
         read(tmp_path, "a.csv.zst", zstd.compress(b"text,l1\n" * 100_000))
     with pytest.raises(InputError, match="Save it as JSON lines"):

@@ -1,4 +1,4 @@
-"""Which column of a table holds which field of a document."""
+"""Tables and their rows, and which column holds which field of a document."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -9,49 +9,18 @@ from typing import NamedTuple, TypeVar
 
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import tidy
-
-PROSE_WORDS = 8
-_MOST_COUNTED = 2000
-
-
-def rough_word_count(cell: str) -> int:
-    return len(cell.split(None, _MOST_COUNTED))
-
-
-def mean_words(cells: Sequence[str]) -> float:
-    """The mean words of the filled cells. A cell that is repeated counts once, so a task weighs little."""
-    filled = [cell for cell in cells if cell.strip()]
-    return sum(map(rough_word_count, set(filled))) / max(1, len(filled))
-
+from nativelang.core.word_lists import read_sections
 
 T = TypeVar("T")
+Chosen = dict[str, list[str]]  # for each field that a table has, the headers that it is read from
 
+PROSE_WORDS = 8
 HEADER_SEARCH_ROWS = 50
 HEAD_CHARACTERS = 16_000_000
-_SHOWN_CHARACTERS = 40  # of a header, in a list of them
+_SHOWN = 40  # characters of a header, in a list of them
 
-# Headers that mean the essay and little else. A "comment" may be the teacher's, and "content" a mark.
-_SURELY_TEXT = "text essay essaytext fulltext texts essays"
-# Common headers for each field, likeliest first, as `header_key` leaves them.
-_COMMON = {
-    "text": f"{_SURELY_TEXT} response answer content body document composition "
-    "writing post comment tweet message sentence transcript",
-    "label": "l1 nativelanguage firstlanguage mothertongue nativelang l1language homelanguage native "
-    "label labels language lang",
-    "author": "author authorid writer writerid student studentid learner learnerid user userid username "
-    "speaker speakerid participant participantid anonid candidate candidateid testtakerid studentname "
-    "pupil pupilid studentnumber studentno studentcode learnercode candidatenumber authorname "
-    "pupilname learnername fullname name emailaddress",
-    "id": "id textid essayid docid documentid answerid postid tweetid filename file",
-    "corpus": "corpus",
-    "prompt": "prompt promptid essayprompt topic task taskid question questionid",
-    "proficiency": "proficiency level cefr cefrlevel scorelevel levelid englishproficiency",
-    "domain": "domain genre",
-}
-_GUESSES = {field: names.split() for field, names in _COMMON.items()}
-# Beside a surname, any of these holds only the first name.
-_FIRST_NAMES = "firstname givenname forename namefirst name studentname pupilname learnername student pupil"
-_SURNAMES = "lastname surname familyname namelast"
+_HEADERS = {field: names.split() for field, names in read_sections("headers").items()}
+_SURELY_TEXT, _FIRST_NAMES, _SURNAMES = map(_HEADERS.pop, ("surely_text", "first_name", "surname"))
 _NOT_TEXT = re.compile("(?=.{,24}$).*(?:feedback|remark|teacher|prompt)|(?:notes?|question)$")
 # What surrounds the name in "meta.l1", "Native language (L1)", "Q1: What is your L1?" and "Name2".
 _WRAPPING = re.compile(
@@ -88,9 +57,7 @@ class Columns:
         try:
             "a".encode(self.encoding or "ascii")
         except (LookupError, ValueError):
-            raise InputError(
-                f"There is no encoding {self.encoding!r}. Give one such as utf-8, cp1250, cp1251 or gb18030."
-            ) from None
+            raise InputError(f"There is no encoding {self.encoding!r}. Give one such as cp1250.") from None
 
     def named(self, field: str) -> tuple[str, ...]:
         name = getattr(self, field, None)
@@ -115,21 +82,12 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
-def peek(items: Iterable[T], count: int, cells: Callable[[T], dict[str, str]]) -> tuple[list[T], Iterator[T]]:
-    """The first `count` items, or fewer if their cells are huge, and then all the items."""
-    rest, head, size = iter(items), [], 0
-    for item in rest:
-        head.append(item)
-        size += sum(map(len, cells(item).values()))
-        if len(head) == count or size > HEAD_CHARACTERS:
-            break
-    return head, chain(head, rest)
-
-
 @dataclass
 class Table:
     header: list[str]
     rows: Iterator[Row]
+    source: str = ""  # its name in messages
+    prefix: str = ""  # of its row numbers, which start again in each table of an input
     header_row: int | None = None
     sheet: str | None = None
     sheets: Sequence[str] = ()
@@ -141,85 +99,27 @@ class Table:
         head, self.rows = peek(self.rows, HEADER_SEARCH_ROWS, lambda row: row.cells)
         return head
 
+    def filled(self, name: str) -> list[str]:
+        return [row.cells[name] for row in self.sample if row.cells.get(name, "").strip()]
 
-@lru_cache(maxsize=4096)
-def header_key(name: str) -> str:
-    """A header without its case, spaces and punctuation: "Student ID" is "student_id"."""
-    return re.sub(r"[\W_]+", "", tidy(name).casefold()) or name.strip()
-
-
-@lru_cache(maxsize=4096)
-def _bare_key(cell: str) -> str:
-    return header_key(_WRAPPING.sub("", cell))
+    def mean_words(self, name: str) -> float:
+        """The mean words of a column's first cells. A repeated cell counts once, so a task weighs little."""
+        return sum(map(rough_word_count, set(self.filled(name)))) / max(1, len(self.filled(name)))
 
 
-def _matches(name: str, header: Sequence[str]) -> list[str]:
-    wanted = header_key(name)
-    return [cell for cell in header if header_key(cell) == wanted] or [
-        cell for cell in header if _bare_key(cell) == wanted
-    ]
+def rough_word_count(cell: str) -> int:
+    return len(cell.split(maxsplit=2000))
 
 
-def _matches_given(name: str, header: Sequence[str]) -> list[str]:
-    """The headers that match a name that the user gave, which may be a question's code or opening words."""
-    if name in header:
-        return [name]
-    is_long = len(name) >= _SHOWN_CHARACTERS // 2
-    return _matches(name, header) or [
-        cell
-        for cell in header
-        if cell.casefold().startswith(f"{name}: ".casefold())
-        or (is_long and header_key(cell).startswith(header_key(name)))
-    ]
-
-
-def _named(field: str, header: Sequence[str], columns: Columns) -> list[str]:
-    """The names that the user gave. A flag is cut at its commas, but a form's question may hold some."""
-    parts, names = list(filter(None, columns.named(field))), []
-    while parts:
-        with_commas = [cell for cell in header if "," in cell]
-        counts = range(len(parts), 1, -1)
-        count = next((n for n in counts if _matches_given(", ".join(parts[:n]), with_commas)), 1)
-        names.append(", ".join(parts[:count]))
-        del parts[:count]
-    return names
-
-
-def _find(field: str, header: Sequence[str], columns: Columns) -> list[list[str]]:
-    """The matching headers for each column that the field is made of."""
-    if columns.named(field):
-        return [_matches_given(name, header) for name in _named(field, header, columns)]
-    taken = {
-        cell for other in _GUESSES for name in columns.named(other) for cell in _matches_given(name, header)
-    }
-    free = [cell for cell in header if cell not in taken]
-    keys = {*map(header_key, free), *map(_bare_key, free)}
-    if {"starttime", "completiontime"} <= keys:  # Microsoft Forms adds the form's display language
-        keys.discard("language")
-    guess = next((name for name in _GUESSES[field] if name in keys), None)
-    if field == "author" and guess in (None, "emailaddress", *_FIRST_NAMES.split()):
-        parts = [next((n for n in names.split() if n in keys), "") for names in (_FIRST_NAMES, _SURNAMES)]
-        if all(parts) and guess not in {"student", "pupil"} - {parts[0]}:  # which may be a number
-            return [_matches(part, free) for part in parts]
-        guess = guess or parts[0] or parts[1]
-    return [_matches(guess, free)] if guess else []
-
-
-def header_score(cells: Sequence[str], columns: Columns) -> int:
-    """How much a row looks like the header: the fields that it names, with the text counting most."""
-    short = [cell for cell in cells if len(cell) < 500 or columns.text]
-    found = [field for field in _GUESSES if any(_find(field, short, columns))]
-    return len(found) + (2 if "text" in found else 0)
-
-
-def names_text(names: Sequence[str], columns: Columns | None = None) -> bool:
-    """Whether one of these names would be taken for the column of texts."""
-    return any(_find("text", names, columns or Columns()))
-
-
-def is_predicted(header: Collection[str], columns: Columns) -> bool:
-    """Whether the table is an output of `predict`, and its L1s would be read from the model's labels."""
-    return "doubt" in header and "status" in header and _find("label", [*header], columns) == [["label"]]
+def peek(items: Iterable[T], count: int, cells: Callable[[T], dict[str, str]]) -> tuple[list[T], Iterator[T]]:
+    """The first `count` items, or fewer if their cells are huge, and then all the items."""
+    rest, head, size = iter(items), [], 0
+    for item in rest:
+        head.append(item)
+        size += sum(map(len, cells(item).values()))
+        if len(head) == count or size > HEAD_CHARACTERS:
+            break
+    return head, chain(head, rest)
 
 
 def name_cells(cells: Iterable[str]) -> list[str]:
@@ -233,48 +133,81 @@ def name_cells(cells: Iterable[str]) -> list[str]:
     return list(header)
 
 
-def _missing(field: str, header: Sequence[str], source: str) -> str:
-    shown = (
-        cell if len(cell) <= _SHOWN_CHARACTERS else f"{cell[:_SHOWN_CHARACTERS]}…" for cell in header[:20]
+@lru_cache(maxsize=4096)
+def header_key(name: str, bare: bool = False) -> str:
+    """A header without its case, spaces and punctuation, and if `bare`, without what surrounds the name."""
+    name = _WRAPPING.sub("", name) if bare else name
+    return re.sub(r"[\W_]+", "", tidy(name).casefold()) or name.strip()
+
+
+def _with_key(key: str, header: Sequence[str]) -> list[str]:
+    whole = [cell for cell in header if header_key(cell) == key]
+    return whole or [cell for cell in header if header_key(cell, bare=True) == key]
+
+
+def _matches(name: str, header: Sequence[str]) -> list[str]:
+    """The headers that match a name that the user gave, which may be a question's code or opening words."""
+    key, code, is_long = header_key(name), f"{name}: ".casefold(), len(name) >= _SHOWN / 2
+    opened = (
+        c for c in header if c.casefold().startswith(code) or (is_long and header_key(c).startswith(key))
     )
-    return (
-        f"{source} has no {field} column among: {', '.join(shown)}. "
-        f"Name it with --{field}-column, or add a header row."
+    return [name] if name in header else _with_key(key, header) or list(opened)
+
+
+def _named(field: str, header: Sequence[str], columns: Columns) -> dict[str, list[str]]:
+    """The matches of each name that the user gave. A flag is cut at commas, but a question may hold some."""
+    parts, found = list(filter(None, columns.named(field))), {}
+    while parts:
+        with_commas = [cell for cell in header if "," in cell]
+        count = next((n for n in range(len(parts), 1, -1) if _matches(", ".join(parts[:n]), with_commas)), 1)
+        name, parts = ", ".join(parts[:count]), parts[count:]
+        found[name] = _matches(name, header)
+    return found
+
+
+def _guessed_keys(field: str, keys: set[str]) -> list[str]:
+    """The field's likeliest name among these, or a first name's and a surname's."""
+    if {"starttime", "completiontime"} <= keys:  # Microsoft Forms adds the form's display language
+        keys = keys - {"language"}
+    guess, first, last = (
+        [n for n in names if n in keys][:1] for names in (_HEADERS[field], _FIRST_NAMES, _SURNAMES)
     )
+    if field != "author" or not {*guess} <= {"emailaddress", *_FIRST_NAMES}:
+        return guess
+    is_number = guess in (["student"], ["pupil"]) and guess != first  # beside a first name and a surname
+    return first + last if first and last and not is_number else guess or first or last
 
 
-def _same_named(matches: list[str], header: Sequence[str]) -> list[str]:
-    """The matches, with what `name_cells` makes of further columns of the same name."""
-    twin = re.compile(re.escape(matches[0]) + r" \(\d+\)")
-    return matches + [cell for cell in header if twin.fullmatch(cell)]
+def find_field(field: str, header: Sequence[str], columns: Columns) -> dict[str, list[str]]:
+    """The name of each column that the field is made of, with the headers that it could be."""
+    if columns.named(field):
+        return _named(field, header, columns)
+    taken = {cell for other in _HEADERS for name in columns.named(other) for cell in _matches(name, header)}
+    free = [cell for cell in header if cell not in taken]
+    keys = {header_key(cell, bare) for cell in free for bare in (False, True)}
+    found = {key: _with_key(key, free) for key in _guessed_keys(field, keys)}
+    for matches in found.values():  # `name_cells` numbers further columns of the same name
+        twin = re.compile(re.escape(matches[0]) + r" \(\d+\)")
+        matches += [cell for cell in header if twin.fullmatch(cell)]
+    return found
 
 
-def _guess_text(table: Table, by_name: list[str], others: set[str], source: str) -> list[str]:
-    """The column of texts by its name and its cells, and then any other that holds as much prose."""
-    sizes = {
-        name: mean_words([row.cells.get(name, "") for row in table.sample])
-        for name in table.header
-        if name in by_name or not (name in others or _NOT_TEXT.match(header_key(name)))
-    }
-    largest = max(sizes.values(), default=0)
-    prose = [name for name, size in sizes.items() if size >= max(PROSE_WORDS, largest / 3)]
-    prose.sort(key=lambda name: -sizes[name])
-    if by_name:
-        name, choices = by_name[0], list(dict.fromkeys(prose + by_name))
-        is_sure = _bare_key(name) in _SURELY_TEXT.split()
-        # An "Essay" of a few words, beside a column of long texts, may be the essay's title.
-        if len(by_name) == 1 and is_sure and (name == "text" or sizes[name] >= min(PROSE_WORDS, largest / 4)):
-            return list(dict.fromkeys(by_name + prose))
-        if prose and not is_sure and 0 < sizes[name] < 2:  # marks
-            choices = prose
-    else:
-        choices = prose
-    if not choices:
-        raise Unsure(_missing("text", table.header, source))
-    if len(choices) > 1:
-        listed = " and ".join(repr(name[:200]) for name in choices[:5])
-        raise Unsure(f"{source} could have its texts in {listed}. Choose with --text-column.", choices)
-    return choices
+def names_text(names: Sequence[str], columns: Columns) -> bool:
+    """Whether one of these names would be taken for the column of texts."""
+    return any(find_field("text", names, columns).values())
+
+
+def header_score(cells: Sequence[str], columns: Columns) -> int:
+    """How much a row looks like the header: 3 if it names the text, and 1 for each other field."""
+    short = [cell for cell in cells if len(cell) < 500 or columns.text]
+    found = (field for field in _HEADERS if any(find_field(field, short, columns).values()))
+    return sum(3 if field == "text" else 1 for field in found)
+
+
+def is_predicted(header: Collection[str], columns: Columns) -> bool:
+    """Whether the table is an output of `predict`, and its L1s would be read from the model's labels."""
+    is_output = "doubt" in header and "status" in header
+    return is_output and any("label" in one for one in find_field("label", [*header], columns).values())
 
 
 def is_feedback(name: str) -> bool:
@@ -284,58 +217,69 @@ def is_feedback(name: str) -> bool:
 
 def holds_essays(table: Table, columns: Columns) -> bool:
     """Whether a column surely holds texts. A class list may have comments on its students."""
-    names = [name for name in table.header if not is_feedback(name)]
-    sizes = (mean_words([row.cells.get(name, "") for row in table.sample]) for name in names)
-    is_named = any(_matches_given(name, table.header) for name in columns.text or _SURELY_TEXT.split())
-    return is_named or max(sizes, default=0) >= PROSE_WORDS
+    is_named = any(_matches(name, table.header) for name in columns.text or _SURELY_TEXT)
+    return is_named or any(table.mean_words(n) >= PROSE_WORDS for n in table.header if not is_feedback(n))
 
 
-def _is_mark(name: str, table: Table) -> bool:
-    """On a mark sheet, "Language" holds the marks for language."""
-    sample = table.sample if header_key(name) == "language" else []  # a sample of documents is slow to read
-    return bool(sample) and not any(map(str.isalpha, "".join(row.cells.get(name, "") for row in sample)))
+def _missing(field: str, table: Table) -> str:
+    if table.of_files:
+        return f"{table.source} gives no L1s. Give a table, or a folder with a subfolder for each L1."
+    shown = ", ".join(cell if len(cell) <= _SHOWN else f"{cell[:_SHOWN]}…" for cell in table.header[:20])
+    remedy = f"Name it with --{field}-column, or add a header row."
+    return f"{table.source} has no {field} column among: {shown}. {remedy}"
 
 
-def choose_by_header(
-    header: list[str], columns: Columns, labelled: bool, source: str
-) -> dict[str, list[str]]:
-    chosen = {}
-    for field in _GUESSES:
-        found = _find(field, header, columns)
-        if field == "label" and not labelled and not all(found):
-            continue
-        for name, matches in zip(_named(field, header, columns), found, strict=False):
-            if not matches:
-                raise InputError(f"{source} has no column {name!r}. {suggest(name, header[:50])}")
-        for matches in found:
-            twins = matches if columns.named(field) else _same_named(matches, header)
-            if len(twins) > 1 and (columns.named(field) or (labelled and field in ("label", "author"))):
-                raise InputError(
-                    f"{source} has two {field} columns, {twins[0]!r} and {twins[1]!r}. "
-                    f"Choose one with --{field}-column."
-                )
-        if found:
-            chosen[field] = [matches[0] for matches in found]
-    return chosen
+def _guess_text(table: Table, by_name: list[str], taken: set[str]) -> list[str]:
+    """The column of texts by its name and its cells, and then any other that holds as much prose."""
+    free = (n for n in table.header if n in by_name or not (n in taken or _NOT_TEXT.match(header_key(n))))
+    sizes = {name: table.mean_words(name) for name in free}
+    largest = max(sizes.values(), default=0)
+    prose = [name for name, size in sizes.items() if size >= max(PROSE_WORDS, largest / 3)]
+    prose.sort(key=lambda name: -sizes[name])
+    if by_name:
+        name, is_sure = by_name[0], header_key(by_name[0], bare=True) in _SURELY_TEXT
+        # An "Essay" of a few words, beside a column of long texts, may be the essay's title.
+        if len(by_name) == 1 and is_sure and (name == "text" or sizes[name] >= min(PROSE_WORDS, largest / 4)):
+            return list(dict.fromkeys(by_name + prose))
+        if prose and not is_sure and 0 < sizes[name] < 2:  # it holds marks
+            by_name = []
+    if not (choices := list(dict.fromkeys(prose + by_name))):
+        raise Unsure(_missing("text", table))
+    if len(choices) > 1:
+        listed = " and ".join(repr(name[:200]) for name in choices[:5])
+        raise Unsure(f"{table.source} could have its texts in {listed}. Choose with --text-column.", choices)
+    return choices
 
 
-def choose_columns(table: Table, columns: Columns, labelled: bool, source: str) -> dict[str, list[str]]:
-    """The headers of each field that the table has, and under "rivals" other columns that hold long texts."""
-    header, columns = table.header, Columns() if table.of_files else columns
+def choose_columns(table: Table, columns: Columns, labelled: bool) -> tuple[Chosen, list[str]]:
+    """The headers of each field that the table has, and other columns that hold long texts."""
+    header, columns = table.header, Columns(("text",)) if table.of_files else columns
     # Microsoft Forms leaves its own "Name" empty in an anonymous form, and calls the question "Name2".
-    if "Name2" in header and not columns.author and not any(row.cells.get("Name") for row in table.sample):
+    if "Name2" in header and not columns.author and not table.filled("Name"):
         header = [name for name in header if name != "Name"]
-    chosen = choose_by_header(header, columns, labelled, source)
-    if not (columns.text or table.of_files):
-        by_name = [
-            name for matches in _find("text", header, columns) for name in _same_named(matches, header)
-        ]
-        others = {name for field, names in chosen.items() if columns.named(field) for name in names}
-        text, *rivals = _guess_text(table, list(dict.fromkeys(by_name)), others, source)
-        chosen = {field: names for field, names in chosen.items() if names != [text]}
-        chosen |= {"text": [text], "rivals": rivals}
-    if not (labelled or columns.label) and "label" in chosen and _is_mark(chosen["label"][0], table):
-        del chosen["label"]
+    found = {field: find_field(field, header, columns) for field in _HEADERS}
+    if not labelled and not all(found["label"].values()):
+        del found["label"]
+    chosen: Chosen = {}
+    for field, name, matches in ((field, *pair) for field in found for pair in found[field].items()):
+        if not matches:
+            raise InputError(f"{table.source} has no column {name!r}. {suggest(name, header[:50])}")
+        if len(matches) > 1 and (columns.named(field) or (labelled and field in ("label", "author"))):
+            both = f"{matches[0]!r} and {matches[1]!r}"
+            raise InputError(
+                f"{table.source} has two {field} columns, {both}. Choose one with --{field}-column."
+            )
+        # On a mark sheet, "Language" holds the marks for language.
+        may_be_marks = (
+            field == "label" and header_key(matches[0]) == "language" and not (labelled or columns.label)
+        )
+        if not may_be_marks or any(map(str.isalpha, "".join(table.filled(matches[0])))):
+            chosen.setdefault(field, []).append(matches[0])
+    rivals: list[str] = []
+    if not columns.text:
+        taken = {name for field, names in chosen.items() if columns.named(field) for name in names}
+        text, *rivals = _guess_text(table, list(chain(*found["text"].values())), taken)
+        chosen = {field: names for field, names in chosen.items() if names != [text]} | {"text": [text]}
     if labelled and "label" not in chosen:
-        raise InputError(_missing("label", header, source))
-    return chosen
+        raise InputError(_missing("label", table))
+    return chosen, rivals

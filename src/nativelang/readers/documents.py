@@ -13,57 +13,22 @@ from xml.parsers import expat
 from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_PART_BYTES, MAX_ROW_CHARACTERS
 from nativelang.core.progress import log
+from nativelang.core.word_lists import read_list
+from nativelang.readers import streams
 from nativelang.readers.columns import is_feedback, rough_word_count
 from nativelang.readers.office import SPACES, OpenDocument, Word, parse_xml
 from nativelang.readers.pdf import running_text
-from nativelang.readers.streams import (
-    HEAD_BYTES,
-    File,
-    damaged,
-    decode,
-    open_bytes,
-    open_zip,
-    parse_isolated,
-    parsing_seconds,
-    plain_suffix,
-    read_whole,
-    too_costly,
-    without_surrogates,
-)
+from nativelang.readers.streams import File, parse_isolated, plain_suffix, read_whole, without_surrogates
 from nativelang.text.cleaning import decode_entities, strip_tags
 
-
-def html_text(source: str) -> str:
-    page = SPACES.sub(" ", source)
-    lines = list(filter(None, map(str.strip, decode_entities(strip_tags(page)).split("\n"))))
-    # Canvas heads a typed answer with the page's title, "Assignment: Student".
-    title = re.search(r"(?i)<title>([^<]*+)", page)
-    if title and lines and ": " in lines[0] and lines[0] == decode_entities(title[1]).strip():
-        del lines[0]
-    return "\n".join(lines)
-
-
-_ZIPPED = (".docx", ".odt")
-_HTML = (".html", ".htm")
-DOCUMENT_SUFFIXES = (*_ZIPPED, *_HTML, ".pdf", ".rtf")
-_MARK = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:(?P<pdf>%PDF-)|(?P<rtf>\{\\rtf))")
+DOCUMENT_SUFFIXES = (".docx", ".odt", ".html", ".htm", ".pdf", ".rtf")
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-
-_RETYPE = "Have it typed, or run it through text recognition (OCR)"
-_PICTURE = f"a picture or a scan. {_RETYPE}"
-_UNREAD = {
-    ".jpg .jpeg .png .gif .heic .heif .tif .tiff .bmp .webp": _PICTURE,
-    ".doc": "an old Word file. Save it as .docx",
-    ".pages": "an Apple Pages file. Export it as Word or PDF",
-    ".numbers": "an Apple Numbers file. Export it as Excel or CSV",
-    ".ppt .pptx .odp .key": "a presentation. Save it as PDF",
-    ".gdoc .gsheet": "only a link to Google Drive. Download the file itself from there",
-    ".rar .7z": "an archive that is not a zip. Unpack it",
-}
-UNREAD_FORMATS = {suffix: what for suffixes, what in _UNREAD.items() for suffix in suffixes.split()}
+_MARK = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:(?P<pdf>%PDF-)|(?P<rtf>\{\\rtf))")
+_UNREAD = (line.split(": ") for line in read_list("unread_formats").splitlines())
+UNREAD_FORMATS = {suffix: what for suffixes, what in _UNREAD for suffix in suffixes.split()}
 _UNREAD_CONTENT = {
-    b"\xff\xd8\xff": _PICTURE,
-    b"\x89PNG": _PICTURE,
+    b"\xff\xd8\xff": UNREAD_FORMATS[".jpg"],
+    b"\x89PNG": UNREAD_FORMATS[".png"],
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull` in its repository",
 }
 _FEWEST_LETTERS = 30  # beside a picture; a scanner's app may add its name
@@ -80,8 +45,18 @@ def is_document(path: File, start: bytes) -> bool:
     return plain_suffix(path) in DOCUMENT_SUFFIXES
 
 
+def _html_text(source: str) -> str:
+    page = SPACES.sub(" ", source)
+    lines = list(filter(None, map(str.strip, decode_entities(strip_tags(page)).split("\n"))))
+    # Canvas heads a typed answer with the page's title, "Assignment: Student".
+    title = re.search(r"(?i)<title>([^<]*+)", page)
+    if title and lines and ": " in lines[0] and lines[0] == decode_entities(title[1]).strip():
+        del lines[0]
+    return "\n".join(lines)
+
+
 def _decoded(content: bytes, path: File, encoding: str | None = None) -> str:
-    return decode(io.BufferedReader(io.BytesIO(content), HEAD_BYTES), path, encoding).read()
+    return streams.decode(io.BufferedReader(io.BytesIO(content), streams.HEAD_BYTES), path, encoding).read()
 
 
 def _unnamed_text(content: bytes, path: File) -> str:
@@ -92,15 +67,15 @@ def _unnamed_text(content: bytes, path: File) -> str:
         return _filled(parse_isolated("rtf", content, path).strip("\n"), path, rb"\pict" in content)
     if re.match(rb"(?i)\s*(?:MIME-Version|Content-Type|From):", content):
         page = email.message_from_bytes(content.lstrip(), policy=email.policy.default).get_body(["html"])
-        return html_text(page.get_content() if page else "")
+        return _html_text(page.get_content() if page else "")
     text = _decoded(content, path)
-    return html_text(text) if text.lstrip().startswith("<") else text
+    return _html_text(text) if text.lstrip().startswith("<") else text
 
 
 def zipped_text(content: bytes, path: File, outer_deadline: float = 0) -> str:
     """The body and its tables, from Word or OpenDocument."""
-    deadline = outer_deadline or time.monotonic() + parsing_seconds(content)
-    archive = open_zip(io.BytesIO(content), path, MAX_DOCUMENT_BYTES)
+    deadline = outer_deadline or time.monotonic() + streams.parsing_seconds(content)
+    archive = streams.open_zip(io.BytesIO(content), path, MAX_DOCUMENT_BYTES)
     unread = set(archive.namelist())
 
     def blocks(name: str) -> Iterator[bytes]:
@@ -108,7 +83,7 @@ def zipped_text(content: bytes, path: File, outer_deadline: float = 0) -> str:
         part = read_whole(archive.open(name), path, MAX_PART_BYTES)
         for at in range(0, len(part), 2**16):
             if time.monotonic() > deadline:
-                raise too_costly(path, content)
+                raise streams.too_costly(path, content)
             yield part[at : at + 2**16]
 
     def tree(name: str, needed_for: bytes) -> Element:
@@ -130,7 +105,7 @@ def zipped_text(content: bytes, path: File, outer_deadline: float = 0) -> str:
         markup = Word(styles, merged) if "/" in name else OpenDocument(styles, body)
         text = markup.text(body).strip("\n")
     except (expat.ExpatError, LookupError, ValueError, RecursionError) as error:  # or its encoding is unknown
-        raise error if isinstance(error, InputError) else damaged(path, error) from None
+        raise error if isinstance(error, InputError) else streams.damaged(path, error) from None
     # Corrections take out about as much as they put in. More is a writer who typed with tracking on.
     if markup.inserted - markup.deleted > len(text) / 2:
         raise InputError(f"{path} is largely tracked insertions. Accept the writer's own, and save it.")
@@ -141,7 +116,9 @@ def zipped_text(content: bytes, path: File, outer_deadline: float = 0) -> str:
 
 def _filled(text: str, path: File, has_pictures: bool) -> str:
     if has_pictures and len(re.findall(r"[^\W\d]", text[:10_000])) < _FEWEST_LETTERS:
-        raise InputError(f"{path} is a scan or a picture, or blank: it holds next to no text. {_RETYPE}.")
+        raise InputError(
+            f"{path} is a scan or a picture, or blank: it holds next to no text. Have it typed, or run OCR."
+        )
     if not text.strip():
         raise InputError(f"{path} shows no text in its body. Check that the essay was saved in it.")
     return without_surrogates(text)
@@ -172,15 +149,15 @@ def _pdf_text(content: bytes, path: File) -> str:
 
 def document_text(stream: io.BufferedReader, path: File, encoding: str | None) -> str:
     start, suffix = stream.peek(64), plain_suffix(path)
-    mark = _MARK.match(start)
-    if suffix in (*_ZIPPED, ".rtf") and start.startswith(OLD_OFFICE):
-        raise InputError(f"{path} is an old or password-protected Word file. Save it as plain .docx.")
     if not is_document(path, start):
-        return decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
-    if suffix in _HTML and not mark:  # it takes linear time, so its size limits that
-        return html_text(_decoded(read_whole(stream, path, MAX_PART_BYTES), path, encoding))
-    kind = mark.lastgroup if mark else "zip" if start.startswith(b"PK") else suffix[1:]
-    read = _pdf_text if kind == "pdf" else _unnamed_text if kind == "rtf" else zipped_text
+        return streams.decode(stream, path, encoding).read(MAX_ROW_CHARACTERS)
+    kind = mark.lastgroup if (mark := _MARK.match(start)) else suffix[1:]
+    if kind in ("html", "htm"):  # it takes linear time, so its size limits that
+        return _html_text(_decoded(read_whole(stream, path, MAX_PART_BYTES), path, encoding))
+    if start.startswith(OLD_OFFICE):
+        raise InputError(f"{path} is an old or password-protected Word file. Save it as plain .docx.")
+    is_zip = kind in ("docx", "odt") or start.startswith(b"PK")
+    read = zipped_text if is_zip else _pdf_text if kind == "pdf" else _unnamed_text
     return read(read_whole(stream, path, MAX_DOCUMENT_BYTES), path)
 
 

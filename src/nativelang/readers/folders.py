@@ -21,7 +21,12 @@ from nativelang.readers.streams import File, Stream, open_bytes, plain_suffix
 TEXT_SUFFIXES = (".txt", *DOCUMENT_SUFFIXES)
 _CLUTTER = re.compile(r"\.|~\$|__MACOSX$|thumbs\.db$|desktop\.ini$", re.IGNORECASE)
 _ROOT = re.compile(r"^(?:\.{0,2}[/\\])+")
-
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")  # on a folder or a file
+# A student's or a group's name in small letters, and its number. Anonymous grading gives only a code.
+_CANVAS = re.compile(
+    r"(?:LATE_)?(?P<name>(?P<anonymous>anon_[^\W_]+)|(?!\d+_)[^\sA-Z_.]+)(?(anonymous)|(?:_LATE)?_(?P<id>\d+))"
+    r"_(?:\d{3,}_.+|(?:text|link)\.html)$"
+)
 _COPY_MARK = re.compile(r"(?i)(?: ?\(\d+\)| (?:- )?copy)(?=\.\w+$)")
 _SHORTEST_ESSAY, _LONGEST_NOTE = 30, 100  # words
 
@@ -89,18 +94,16 @@ def is_text_file(name: str) -> bool:
 
 def students_files(files: Files) -> set[str]:
     """The files that students handed in, such as a workbook of their own, going by the documents' names."""
-    students = named_students(list(files)).keys() if files else ()
-    return set(students) if any(map(is_text_file, students)) else set()
+    students = set(named_students(list(files)))
+    return students if any(map(is_text_file, students)) else set()
 
 
 def note_passed_over(source: object, others: list[str], taken: str) -> None:
     if others:
-        log.warning(
-            "%s: read %s, and passed over %d file(s), such as %s.", source, taken, len(others), others[0]
-        )
+        log.warning(f"{source}: read {taken}, and passed over {len(others)} file(s), such as {others[0]}.")
 
 
-def _owners(names: list[str], by_student: bool, source: object) -> Iterator[dict[str, str]]:
+def _owners(names: list[str], by_student: bool, source: str) -> Iterator[tuple[str, str]]:
     """Each file's L1 and author."""
     inner = defaultdict(set)
     for parts in (name.split("/") for name in names):
@@ -113,17 +116,16 @@ def _owners(names: list[str], by_student: bool, source: object) -> Iterator[dict
     elif are_authors or (any(inner) and not are_l1s):
         log.info("%s: took the %s for authors.", source, "inner folders" if are_authors else "folders")
     for name in names:
-        *folders, _ = name.split("/")
-        if name in students:
-            author, depth = students[name]
-            # German/"Essay - Anna" and French/"Essay - Anna" are two writers.
-            folders = folders[:depth] if are_l1s else []
-            author = "/".join([*folders[:1], author])
+        student, depth = students.get(name, (None, -1))
+        folders = name.split("/")[:depth]
+        l1 = folders[:1] if are_l1s else []
+        if student is not None:  # German/"Essay - Anna" and French/"Essay - Anna" are two writers
+            author = [*l1, student]
         elif are_authors:
-            author = "/".join(folders[:2]) if len(folders) > 1 else ""
+            author = folders[:2] if len(folders) > 1 else []
         else:
-            author = "" if are_l1s else "/".join(folders[:1])
-        yield {"file": name, "l1": "".join(folders[:1]) if are_l1s else "", "author": author}
+            author = [] if are_l1s else folders[:1]
+        yield "".join(l1), "/".join(author)
 
 
 def without_copies(files: Sequence[tuple[str, File]]) -> dict[str, File]:
@@ -156,60 +158,44 @@ def _without_notes(rows: Iterator[Row]) -> Iterator[Row]:
                 yield row
 
 
-def _text_row(file: File, cells: dict[str, str], encoding: str | None) -> Row:
+def _text_row(name: str, file: File, l1: str, author: str, encoding: str | None) -> Row:
+    cells = {"file": name, "l1": l1, "author": author, "text": ""}
+    if plain_suffix(file) not in (*TEXT_SUFFIXES, *UNREAD_FORMATS):
+        return Row(name, cells, "is in no format that is read as one text. Save its text as .docx")
+    if name.endswith("_link.html") and _CANVAS.match(name.rpartition("/")[2]):
+        return Row(name, cells, "is only a link that the student handed in. Download the essay from there")
     try:
-        if plain_suffix(file) not in (*TEXT_SUFFIXES, *UNREAD_FORMATS):
-            raise InputError("is in no format that is read as one text. Save its text as .docx")
-        if _CANVAS.match(name := cells["file"].rpartition("/")[2]) and name.endswith("_link.html"):
-            raise InputError("is only a link that the student handed in. Download the essay from there")
-        return Row(cells["file"], cells | {"text": read_document(file, encoding)})
+        return Row(name, cells | {"text": read_document(file, encoding)})
     except InputError as error:
-        return Row(cells["file"], cells | {"text": ""}, str(error).removeprefix(f"{file} ").rstrip("."))
+        return Row(name, cells, str(error).removeprefix(f"{file} ").rstrip("."))
 
 
-def files_table(
-    files: Files, source: object, labelled: bool, by_student: bool, encoding: str | None
-) -> Table:
+def files_table(files: Files, source: str, by_student: bool, encoding: str | None) -> Table:
     """A row for each text. With `by_student`, one that cannot be read has a row too, which says why."""
-    handed_in = named_students(list(files)) if by_student and files else {}
-    unread = UNREAD_FORMATS if by_student else {}
-    names = [
-        name
-        for name in files
-        if is_text_file(name) or name in handed_in or plain_suffix(Path(name)) in unread
-    ]
+    handed_in = {*named_students(list(files)), *(n for n in files if plain_suffix(Path(n)) in UNREAD_FORMATS)}
+    names = [name for name in files if is_text_file(name) or (by_student and name in handed_in)]
     others = sorted(files.keys() - names, key=_natural)
-    if not (names or others):
+    if not files:
         raise InputError(f"{source} holds no texts or tables. Check the path.")
     if not names:
         what = UNREAD_FORMATS.get(plain_suffix(Path(others[0])), "in another format. Save it as .docx")
         raise InputError(f"{source} holds no texts or tables. {others[0]} is {what}.")
     note_passed_over(source, others, "its texts")
-    owners = list(_owners(names, by_student, source))
-    if labelled and not any(owner["l1"] for owner in owners):
-        raise InputError(
-            f"{source} has no subfolders for L1s. Put each L1's texts in a subfolder with its name."
-        )
-    rows = (_text_row(files[owner["file"]], owner, encoding) for owner in owners)
-    return Table(["file", "l1", "author", "text"], _without_notes(rows), of_files=True)
-
-
-_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_")  # on a folder or a file
-# A student's or a group's name in small letters, and its number. Anonymous grading gives only a code.
-_CANVAS = re.compile(
-    r"(?:LATE_)?(?P<name>(?P<anonymous>anon_[^\W_]+)|(?!\d+_)[^\sA-Z_.]+)(?(anonymous)|(?:_LATE)?_(?P<id>\d+))"
-    r"_(?:\d{3,}_.+|(?:text|link)\.html)$"
-)
+    owners = dict(zip(names, _owners(names, by_student, source), strict=True))
+    rows = (_text_row(name, files[name], l1, author, encoding) for name, (l1, author) in owners.items())
+    has_l1s = by_student or any(l1 for l1, _ in owners.values())  # a class list may give them later
+    header = ["file", "l1", "author", "text"] if has_l1s else ["file", "author", "text"]
+    return Table(header, _without_notes(rows), source, of_files=True)
 
 
 def _by_pattern(names: Sequence[str], pattern: re.Pattern[str]) -> dict[str, tuple[str, int]]:
     found, ids = {}, defaultdict(set)
     for name in names:
-        parts = name.split("/")
-        matches = ((at, pattern.match(part)) for at, part in enumerate(parts))
-        if pair := next(((at, match) for at, match in matches if match), None):
-            at, match = found[name] = pair
-            ids[*parts[:at], match["name"]].add(match["id"])
+        for at, part in enumerate(parts := name.split("/")):
+            if match := pattern.match(part):
+                found[name] = at, match
+                ids[*parts[:at], match["name"]].add(match["id"])
+                break
     # Moodle's number changes with the assignment, so it only tells namesakes apart.
     shared = {key[-1] for key, numbers in ids.items() if len(numbers) > 1}
     return {
@@ -222,7 +208,7 @@ def _by_title(names: Sequence[str]) -> dict[str, tuple[str, int]]:
     """Classroom calls each copy "Student - Title", and an upload "Title - Student". Most share the title."""
     halves = {name: PurePosixPath(name).stem.partition(" - ")[::2] for name in names}
     for side in (1, 0):
-        [(title, count)] = Counter(pair[side] for pair in halves.values()).most_common(1)
+        [(title, count)] = Counter(pair[side] for pair in halves.values()).most_common(1) or [("", 0)]
         found = {name: pair[1 - side] for name, pair in halves.items() if pair[side] == title}
         # "Essay - draft" and "Essay - 2" name nobody.
         students = {one for one in found.values() if re.search(r"[^\W\d]", one)}

@@ -16,6 +16,7 @@ from contextlib import suppress
 from typing import Any
 from xml.etree import ElementTree
 
+Grid = list[list[Any]]
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -25,26 +26,32 @@ def _part(content: bytes, name: str) -> bytes:
     return b""
 
 
-def _mend_ods(content: bytes, grids: dict[str, list[list[Any]]]) -> Iterator[tuple[str, int, int, int]]:
-    """Restore ids such as 007, and yield the merged cells. calamine gives neither for OpenDocument."""
+def _fill_down(grid: Grid, column: int, top: int, bottom: int) -> None:
+    """Give a merged cell to each of its rows that holds anything."""
+    for row in grid[top + 1 : bottom + 1]:
+        if column < len(row) and row.count("") < len(row):
+            row[column] = grid[top][column]
+
+
+def _mend_ods(content: bytes, grids: dict[str, Grid]) -> None:
+    """Restore ids such as 007, and merged cells. calamine gives neither for OpenDocument."""
     if not re.search(rb'number-rows-spanned="(?!1")|>0\d+<', xml := _part(content, "content.xml")):
         return
     for table in ElementTree.fromstring(xml).iter(f"{_TABLE}table"):
-        name, top = table.get(f"{_TABLE}name", ""), 0
+        grid, top = grids.get(table.get(f"{_TABLE}name", ""), []), 0
         for row in table.iter(f"{_TABLE}table-row"):
             column, height = 0, int(row.get(f"{_TABLE}number-rows-repeated", 1))
             for cell in row:
                 width = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-                if (span := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
-                    yield name, top, column, top + span - 1
                 if re.fullmatch(r"0\d+", shown := cell.findtext("{*}p", "")):
-                    for cells in grids[name][top : top + height]:
+                    for cells in grid[top : top + height]:
                         cells[column : column + width] = [shown] * width
+                _fill_down(grid, column, top, top + int(cell.get(f"{_TABLE}number-rows-spanned", 1)) - 1)
                 column += width
             top += height
 
 
-def _restore_zeros(content: bytes, grids: dict[str, list[list[Any]]]) -> None:
+def _restore_zeros(content: bytes, grids: dict[str, Grid]) -> None:
     """Excel stores the id 007 as the number 7 with the format "000", and calamine reads no formats."""
     if not re.search(rb'formatCode="00+"', _part(content, "xl/styles.xml")):
         return
@@ -58,32 +65,22 @@ def _restore_zeros(content: bytes, grids: dict[str, list[list[Any]]]) -> None:
                     cells[at] = str(cell.value).zfill(len(cell.number_format))
 
 
-def workbook(content: bytes) -> list[tuple[str, bool, list[tuple[int, list[Any]]]]]:
-    """Each sheet's name, whether it is visible, and its filled rows after their numbers."""
+def workbook(content: bytes) -> tuple[dict[str, list[tuple[int, list[Any]]]], list[str]]:
+    """Each sheet's filled rows after their numbers, and the names of the sheets that are visible."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
 
     book = load_workbook(io.BytesIO(content))
-    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-    grids, merges = {}, []
-    for about in sheets:
-        sheet = book.get_sheet_by_name(about.name)
-        grids[about.name] = sheet.to_python(skip_empty_area=False)
-        merges += [(about.name, *first, last[0]) for first, last in sheet.merged_cell_ranges or ()]
-    merges += _mend_ods(content, grids)
+    listed = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    sheets = [book.get_sheet_by_name(about.name) for about in listed]
+    grids = {sheet.name: sheet.to_python(skip_empty_area=False) for sheet in sheets}
+    _mend_ods(content, grids)
     _restore_zeros(content, grids)
-    filled = {
-        name: {at: row for at, row in enumerate(grid) if row.count("") < len(row)}
-        for name, grid in grids.items()
-    }
-    for name, top, column, bottom in merges:
-        rows = filled[name]
-        if top in rows and column < len(rows[top]):
-            for at in rows.keys() & range(top + 1, bottom + 1):
-                rows[at][column] = rows[top][column]
-    return [
-        (about.name, about.visible == SheetVisibleEnum.Visible, [(at + 1, row) for at, row in rows.items()])
-        for about, rows in zip(sheets, filled.values(), strict=True)
-    ]
+    filled = {}
+    for sheet, grid in zip(sheets, grids.values(), strict=True):
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+            _fill_down(grid, column, top, bottom)
+        filled[sheet.name] = [(at, row) for at, row in enumerate(grid, 1) if row.count("") < len(row)]
+    return filled, [about.name for about in listed if about.visible == SheetVisibleEnum.Visible]
 
 
 def _pdf_lines(layer: Any) -> Iterator[list[list[Any]]]:
@@ -119,10 +116,8 @@ def pdf(content: bytes) -> tuple[list[Any], ...]:
     for page in document:
         layer = page.get_textpage()
         pages.append((list(_pdf_lines(layer)), page.get_bbox()[3]))
-        pictures = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-        scans.append(
-            layer.count_chars() < 60 and any(box[2] - box[0] > page.get_width() / 3 for box in pictures)
-        )
+        boxes = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+        scans.append(layer.count_chars() < 60 and any(b[2] - b[0] > page.get_width() / 3 for b in boxes))
         for at in range(raw.FPDFPage_GetAnnotCount(page)):
             note = raw.FPDFPage_GetAnnot(page, at)
             if raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_FREETEXT:

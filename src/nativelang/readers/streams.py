@@ -8,7 +8,6 @@ import lzma
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import zipfile
@@ -16,16 +15,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, SubprocessError, check_output
 from typing import IO, Any, NamedTuple
 
+from nativelang.core import limits
 from nativelang.core.errors import FULL_DISK, InputError, first_line, is_full_disk
-from nativelang.core.limits import (
-    MAX_DOCUMENT_BYTES,
-    MAX_PACKING_RATIO,
-    MAX_PARSING_BYTES,
-    MAX_PARSING_SECONDS,
-    MAX_ROW_CHARACTERS,
-)
 from nativelang.core.progress import log
 
 if sys.version_info >= (3, 14):
@@ -41,7 +35,7 @@ UNPACKING_ERRORS = (
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _ISOLATED_SCRIPT = str(Path(__file__).with_name("isolated.py"))
 _MANIFEST = "META-INF/manifest.xml"  # of OpenDocument
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_PASSWORD = "needs a password. Save it again without one."
 _DECLARED = 0.95  # chardet's confidence in the encoding that an HTML or XML file declares
 _WORD_BEYOND_ASCII = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 
@@ -61,7 +55,7 @@ File = Path | Stream
 
 def without_surrogates(text: str) -> str:
     """JSON can hold half an emoji, which no UTF-8 file or Arrow table can."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def plain_suffix(path: File) -> str:
@@ -95,11 +89,9 @@ class _Content(io.RawIOBase):
 def check_packing(path: File, unpacked: int, packed: int, limit: int | None = None) -> None:
     if limit and unpacked > limit:
         raise InputError(f"{path} unpacks to over {limit // 2**20:,} MB. Split it into smaller files.")
-    if unpacked > max(MAX_DOCUMENT_BYTES, packed * MAX_PACKING_RATIO):
-        raise InputError(
-            f"{path} unpacks to over {MAX_PACKING_RATIO:,} times its size, which no text does. "
-            "If you trust it, unpack it yourself."
-        )
+    if unpacked > max(limits.MAX_DOCUMENT_BYTES, packed * limits.MAX_PACKING_RATIO):
+        ratio = f"{limits.MAX_PACKING_RATIO:,} times its size"
+        raise InputError(f"{path} unpacks to over {ratio}, which no text does. If you trust it, unpack it.")
 
 
 @contextmanager
@@ -111,9 +103,8 @@ def _as_input_errors(path: File) -> Iterator[None]:
     except PermissionError:
         raise InputError(f"{path} may not be read. Check its permissions, or close it elsewhere.") from None
     except UnicodeError as error:
-        raise InputError(
-            f"{path} is in another encoding ({first_line(error)}). Check --encoding, which may be cp1252."
-        ) from None
+        cause = f"{path} is in another encoding ({first_line(error)})."
+        raise InputError(cause, "Check --encoding, which may be cp1252.") from None
     except UNPACKING_ERRORS as error:
         raise damaged(path, error) from error
 
@@ -141,9 +132,8 @@ def _detect_encoding(head: bytes, path: File) -> str:
     found = chardet.detect(head, max_bytes=HEAD_BYTES, prefer_superset=True, compat_names=False)
     if not (encoding := found["encoding"]):
         raise InputError(f"{path} is not a text file. Save it as CSV or xlsx, or name its --encoding.")
-    if encoding.startswith("utf") or (
-        found["confidence"] >= _DECLARED and found["mime_type"] != "text/plain"
-    ):
+    is_declared = found["confidence"] >= _DECLARED and found["mime_type"] != "text/plain"
+    if is_declared or encoding.startswith("utf"):
         return encoding
     if not (word := _WORD_BEYOND_ASCII.search(head.decode(encoding, "replace"))):
         return "ascii"
@@ -162,26 +152,26 @@ def decode(stream: io.BufferedReader, path: File, encoding: str | None = None) -
     return io.TextIOWrapper(stream, "utf-8-sig" if encoding in ("ascii", "utf-8") else encoding, errors)
 
 
-def lines(text: IO[str], path: File) -> Iterator[str]:
+def lines(stream: io.BufferedReader, path: File, encoding: str | None = None) -> Iterator[str]:
+    longest = limits.MAX_ROW_CHARACTERS
     with _as_input_errors(path):  # rows are read lazily, outside the block of `open_bytes`
-        while line := text.readline(MAX_ROW_CHARACTERS + 1):
-            if len(line) > MAX_ROW_CHARACTERS:
-                raise InputError(
-                    f"{path} has a line of over {MAX_ROW_CHARACTERS:,} characters. Put each row on a line."
-                )
+        text = decode(stream, path, encoding)
+        while line := text.readline(longest + 1):
+            if len(line) > longest:
+                raise InputError(f"{path} has a line of over {longest:,} characters. Put each row on a line.")
             yield line
 
 
 def read_lines(path: File, encoding: str | None = None) -> Iterator[str]:
     """A text file's lines, however it is packed and encoded."""
     with open_bytes(path) as stream:
-        yield from lines(decode(stream, path, encoding), path)
+        yield from lines(stream, path, encoding)
 
 
 def read_byte_lines(path: File) -> Iterator[bytes]:
     """A file's lines, unpacked but not decoded. One of over MAX_ROW_CHARACTERS bytes comes in parts."""
     with open_bytes(path) as stream:
-        yield from iter(lambda: stream.readline(MAX_ROW_CHARACTERS), b"")
+        yield from iter(lambda: stream.readline(limits.MAX_ROW_CHARACTERS), b"")
 
 
 def seekable(path: File, stream: io.BufferedReader, stack: ExitStack) -> IO[bytes]:
@@ -202,14 +192,14 @@ def open_zip(content: IO[bytes], path: File, limit: int) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(content, metadata_encoding="utf-8")  # macOS does not declare it
     except UnicodeDecodeError:
         archive = zipfile.ZipFile(content)
-    if not all(0 <= member.header_offset < 2**63 for member in archive.infolist()):
+    members = archive.infolist()
+    if not all(0 <= member.header_offset < 2**63 for member in members):
         raise damaged(path, ValueError("a part lies outside the file"))
-    if any(member.flag_bits & 1 for member in archive.infolist()):
+    if any(member.flag_bits & 1 for member in members):
         raise InputError(f"{path} has a password. Unpack it yourself, and give the folder.")
-    size = sum(member.file_size for member in archive.infolist())
-    check_packing(path, size, sum(member.compress_size for member in archive.infolist()), limit)
+    check_packing(path, sum(m.file_size for m in members), sum(m.compress_size for m in members), limit)
     if _MANIFEST in archive.namelist() and b"encryption-data" in archive.open(_MANIFEST).read(HEAD_BYTES):
-        raise InputError(f"{path} needs a password. Save it again without one.")
+        raise InputError(f"{path} {_PASSWORD}")
     return archive
 
 
@@ -223,34 +213,30 @@ def read_whole(stream: IO[bytes], path: File, limit: int) -> bytes:
 
 
 def parsing_seconds(content: bytes) -> int:
-    return MAX_PARSING_SECONDS + 5 * len(content) // 2**20
+    return limits.MAX_PARSING_SECONDS + 5 * len(content) // 2**20
 
 
 def too_costly(path: File, content: bytes) -> InputError:
-    return InputError(
-        f"{path} takes over {parsing_seconds(content)} seconds to read, or far more memory than its size "
-        "explains. Copy its text into a new file."
-    )
+    cost = f"over {parsing_seconds(content)} seconds to read, or far more memory than its size explains"
+    return InputError(f"{path} takes {cost}. Copy its text into a new file.")
 
 
 def parse_isolated(kind: str, content: bytes, path: File) -> Any:
     """What the function `kind` of isolated.py returns."""
-    memory, seconds = MAX_PARSING_BYTES + 100 * len(content), parsing_seconds(content)
+    memory, seconds = limits.MAX_PARSING_BYTES + 100 * len(content), parsing_seconds(content)
     command = [sys.executable, "-P", _ISOLATED_SCRIPT, kind, str(memory), str(seconds)]
     # openpyxl imports numpy, which reserves memory for every core. Rust hangs in a backtrace with none left.
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"}
     try:  # the child limits its own CPU time, and the clock allows for a busy machine
-        done = subprocess.run(
-            command, input=content, capture_output=True, env=env, check=True, timeout=3 * seconds
-        )
-    except subprocess.SubprocessError:
+        out = check_output(command, input=content, stderr=DEVNULL, env=env, timeout=3 * seconds)
+    except SubprocessError:
         raise too_costly(path, content) from None
-    check_packing(path, len(done.stdout), len(content))
-    answer = json.loads(done.stdout)
+    check_packing(path, len(out), len(content))
+    answer = json.loads(out)
     if library := answer.get("missing"):
         raise ModuleNotFoundError(f"No module named {library!r}", name=library)
     if "password" in answer.get("error", "").lower():
-        raise InputError(f"{path} needs a password. Save it again without one.")
+        raise InputError(f"{path} {_PASSWORD}")
     if "Cell limit" in answer.get("error", ""):
         raise InputError(f"{path} has a cell far beyond its table. Delete it, or save the table as CSV.")
     if "error" in answer:

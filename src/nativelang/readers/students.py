@@ -9,7 +9,7 @@ from dataclasses import replace
 from nativelang.core.errors import InputError
 from nativelang.core.labels import languages_in, normalise_label, tidy
 from nativelang.core.progress import log
-from nativelang.readers.columns import Columns, Record, Table, choose_by_header, header_key, holds_essays
+from nativelang.readers.columns import Columns, Record, Table, find_field, header_key, holds_essays
 
 # Headers of the columns that tell namesakes apart.
 _IDENTITY = re.compile(r"email(?:address)?|(?:student|pupil|learner)(?:id|number|no)|idnumber|class|surname")
@@ -73,13 +73,16 @@ class ClassList:
 
     def take(self, table: Table, columns: Columns) -> bool:
         """Take in a table if it has students and their L1s but no essays, and say whether it did."""
-        found = choose_by_header(table.header, Columns(), False, "The class list")
-        names = found.get("author") or found.get("id")
-        if not names or "label" not in found or holds_essays(table, columns):
+        authors, ids, labels = (
+            [matches[0] for matches in find_field(field, table.header, Columns()).values()]
+            for field in ("author", "id", "label")
+        )
+        if not (authors or ids) or not labels or holds_essays(table, columns):
             return False
+        log.info("%s is a class list. Took the students' first languages from it.", table.source)
         for place, cells, _ in table.rows:
-            name = tidy(" ".join(cells[header] for header in names))
-            words, label = _words(name)[:_LONGEST_NAME], normalise_label(cells[found["label"][0]])
+            name = tidy(" ".join(cells[header] for header in authors or ids))
+            words, label = _words(name)[:_LONGEST_NAME], normalise_label(cells[labels[0]])
             for at in range(len(words)):  # the surname may come first, as in Canvas's "ruizana"
                 self._students["".join(words[at:] + words[:at])].add((name, label, place))
         return True
