@@ -35,7 +35,7 @@ from nativelang.methods.pieces import PieceScores, unanswered
 from nativelang.methods.registry import check_savable, method_class, method_options
 from nativelang.model_cards.history import History
 from nativelang.readers import Columns
-from nativelang.readers.memory import as_row, is_names, is_table, memory_table, table_name
+from nativelang.readers.memory import as_row, is_names, is_table, memory_table
 from nativelang.readers.records import table_records
 from nativelang.ready.catalog import model_folder
 from nativelang.storage.files import new_folder
@@ -61,7 +61,7 @@ _UNCALIBRATED = (
 def _texts_and_ids(given: Any, text_column: str | Sequence[str]) -> tuple[list[Any], list[str]]:
     columns = Columns((text_column,) if isinstance(text_column, str) else tuple(text_column))
     if is_table(given := as_row(given, columns)):
-        rows = [*table_records(memory_table(given), columns, False, table_name(given), "")]
+        rows = [*table_records(memory_table(given), columns)]
         return [row.document["text"] for row in rows], [str(row.document["id"]) for row in rows]
     if is_names(given) or not isinstance(given, Iterable):
         raise InputError(f"This {type(given).__name__} cannot be labelled. Give texts, or one table of them.")

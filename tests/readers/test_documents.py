@@ -146,7 +146,7 @@ REFUSED = {
     "cut.rtf": (r"{\rtf1 {\b My} essay", "cut off"),
     "locked.odt": (LOCKED, "needs a password"),
     "locked.ods": (LOCKED, "needs a password"),
-    "scan.pdf": (pdf("0 0 9 9 re f"), "is a scan"),
+    "scan.pdf": (pdf("0 0 9 9 re f"), "a picture or a scan"),
     "cut.pdf": ("%PDF-1.4", "is damaged"),
     "text.docx": ("Not Word.", "is damaged"),
     "own.docx": (

@@ -27,7 +27,7 @@ from nativelang.prediction.shards import ShardFolder, cut_shards, write_shard
 from nativelang.prediction.stream import with_shared
 from nativelang.readers import Columns, Record, read_handed_in
 from nativelang.readers.folders import folder_files
-from nativelang.readers.parquet import parquet_table
+from nativelang.readers.objects import parquet_table
 from nativelang.readers.records import open_table, table_names, table_records
 from nativelang.storage.files import remove_partials
 
@@ -54,7 +54,8 @@ class _Part:
             # Taking the sample first makes every part choose its columns by the file's first rows.
             if self.row_groups and table.sample:
                 table.rows = parquet_table(file, self.path, self.row_groups).rows
-            for record in table_records(table, columns, False, self.source, "") if table.header else ():
+            table.source = self.source
+            for record in table_records(table, columns) if table.header else ():
                 if record.numbered:
                     record.document["id"] = (
                         f"{self.prefix}{self.rows_before + int(record.document['id'] or 0)}"

@@ -147,11 +147,11 @@ def _with_key(key: str, header: Sequence[str]) -> list[str]:
 
 def _matches(name: str, header: Sequence[str]) -> list[str]:
     """The headers that match a name that the user gave, which may be a question's code or opening words."""
-    key, code, is_long = header_key(name), f"{name}: ".casefold(), len(name) >= _SHOWN / 2
-    opened = (
-        c for c in header if c.casefold().startswith(code) or (is_long and header_key(c).startswith(key))
-    )
-    return [name] if name in header else _with_key(key, header) or list(opened)
+    if name in header:
+        return [name]
+    key, code = header_key(name), f"{name}: ".casefold()
+    opened = [cell for cell in header if len(name) >= _SHOWN / 2 and header_key(cell).startswith(key)]
+    return _with_key(key, header) or [c for c in header if c in opened or c.casefold().startswith(code)]
 
 
 def _named(field: str, header: Sequence[str], columns: Columns) -> dict[str, list[str]]:
@@ -169,11 +169,10 @@ def _guessed_keys(field: str, keys: set[str]) -> list[str]:
     """The field's likeliest name among these, or a first name's and a surname's."""
     if {"starttime", "completiontime"} <= keys:  # Microsoft Forms adds the form's display language
         keys = keys - {"language"}
-    guess, first, last = (
-        [n for n in names if n in keys][:1] for names in (_HEADERS[field], _FIRST_NAMES, _SURNAMES)
-    )
+    guess = [key for key in _HEADERS[field] if key in keys][:1]
     if field != "author" or not {*guess} <= {"emailaddress", *_FIRST_NAMES}:
         return guess
+    first, last = ([key for key in names if key in keys][:1] for names in (_FIRST_NAMES, _SURNAMES))
     is_number = guess in (["student"], ["pupil"]) and guess != first  # beside a first name and a surname
     return first + last if first and last and not is_number else guess or first or last
 
@@ -251,35 +250,37 @@ def _guess_text(table: Table, by_name: list[str], taken: set[str]) -> list[str]:
     return choices
 
 
+def _by_header(field: str, header: list[str], columns: Columns, needed: bool, source: str) -> list[str]:
+    """The headers of one field. A field that is `needed` may not be guessed among several."""
+    found = find_field(field, header, columns)
+    if field == "label" and not needed and not all(found.values()):
+        return []
+    for name, matches in found.items():
+        if not matches:
+            raise InputError(f"{source} has no column {name!r}. {suggest(name, header[:50])}")
+        if len(matches) > 1 and (needed or columns.named(field)):
+            both = f"{matches[0]!r} and {matches[1]!r}"
+            raise InputError(f"{source} has two {field} columns, {both}. Choose one with --{field}-column.")
+    return [matches[0] for matches in found.values()]
+
+
 def choose_columns(table: Table, columns: Columns, labelled: bool) -> tuple[Chosen, list[str]]:
     """The headers of each field that the table has, and other columns that hold long texts."""
     header, columns = table.header, Columns(("text",)) if table.of_files else columns
     # Microsoft Forms leaves its own "Name" empty in an anonymous form, and calls the question "Name2".
     if "Name2" in header and not columns.author and not table.filled("Name"):
         header = [name for name in header if name != "Name"]
-    found = {field: find_field(field, header, columns) for field in _HEADERS}
-    if not labelled and not all(found["label"].values()):
-        del found["label"]
-    chosen: Chosen = {}
-    for field, name, matches in ((field, *pair) for field in found for pair in found[field].items()):
-        if not matches:
-            raise InputError(f"{table.source} has no column {name!r}. {suggest(name, header[:50])}")
-        if len(matches) > 1 and (columns.named(field) or (labelled and field in ("label", "author"))):
-            both = f"{matches[0]!r} and {matches[1]!r}"
-            raise InputError(
-                f"{table.source} has two {field} columns, {both}. Choose one with --{field}-column."
-            )
-        # On a mark sheet, "Language" holds the marks for language.
-        may_be_marks = (
-            field == "label" and header_key(matches[0]) == "language" and not (labelled or columns.label)
-        )
-        if not may_be_marks or any(map(str.isalpha, "".join(table.filled(matches[0])))):
-            chosen.setdefault(field, []).append(matches[0])
+    needed = ("label", "author") if labelled else ()
+    chosen = {field: _by_header(field, header, columns, field in needed, table.source) for field in _HEADERS}
     rivals: list[str] = []
     if not columns.text:
         taken = {name for field, names in chosen.items() if columns.named(field) for name in names}
-        text, *rivals = _guess_text(table, list(chain(*found["text"].values())), taken)
+        text, *rivals = _guess_text(table, list(chain(*find_field("text", header, columns).values())), taken)
         chosen = {field: names for field, names in chosen.items() if names != [text]} | {"text": [text]}
-    if labelled and "label" not in chosen:
+    if labelled and not chosen.get("label"):
         raise InputError(_missing("label", table))
-    return chosen, rivals
+    # On a mark sheet, "Language" holds the marks for language.
+    guess = "" if labelled or columns.label else "".join(chosen.get("label", ()))
+    if header_key(guess) == "language" and not any(map(str.isalpha, "".join(table.filled(guess)))):
+        del chosen["label"]
+    return {field: names for field, names in chosen.items() if names}, rivals

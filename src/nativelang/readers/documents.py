@@ -116,9 +116,7 @@ def zipped_text(content: bytes, path: File, outer_deadline: float = 0) -> str:
 
 def _filled(text: str, path: File, has_pictures: bool) -> str:
     if has_pictures and len(re.findall(r"[^\W\d]", text[:10_000])) < _FEWEST_LETTERS:
-        raise InputError(
-            f"{path} is a scan or a picture, or blank: it holds next to no text. Have it typed, or run OCR."
-        )
+        raise InputError(f"{path} holds next to no text, and may be {UNREAD_FORMATS['.png']}.")
     if not text.strip():
         raise InputError(f"{path} shows no text in its body. Check that the essay was saved in it.")
     return without_surrogates(text)
@@ -163,5 +161,5 @@ def document_text(stream: io.BufferedReader, path: File, encoding: str | None) -
 
 def read_document(path: File, encoding: str | None = None) -> str:
     """A text file's or a formatted document's text, cut off far beyond the longest that is accepted."""
-    with open_bytes(path) as stream:
+    with streams.open_bytes(path) as stream:
         return document_text(stream, path, encoding)[:MAX_ROW_CHARACTERS]

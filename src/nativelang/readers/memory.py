@@ -63,12 +63,9 @@ def table_name(data: object) -> str:
 
 def _plain(cell: Any) -> Any:
     """A cell or column of numpy, torch, pandas or Arrow as Python's own values."""
-    pandas = sys.modules.get("pandas")
-    if pandas and cell is pandas.NA:
+    if cell is getattr(sys.modules.get("pandas"), "NA", None):
         return None
-    if (
-        pandas and isinstance(cell, pandas.Timestamp) and cell == cell.normalize()
-    ):  # it has no type for a date
+    if _is_a(cell, "pandas.Timestamp") and cell == cell.normalize():  # pandas has no type for a date
         return cell.date()
     return cell.tolist() if hasattr(cell, "tolist") else cell
 

@@ -152,7 +152,7 @@ def arrow_objects(batches: Iterable[Any], class_names: dict[str, list[str]]) -> 
             yield row
 
 
-def parquet_objects(file: IO[bytes], path: File, row_groups: Sequence[int] | None = None) -> Iterator[dict]:
+def _parquet_objects(file: IO[bytes], path: File, row_groups: Sequence[int] | None) -> Iterator[dict]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -165,3 +165,7 @@ def parquet_objects(file: IO[bytes], path: File, row_groups: Sequence[int] | Non
         yield from arrow_objects(parquet.iter_batches(BATCH_ROWS, row_groups), class_names)
     except (pa.ArrowException, *_ODD_VALUES) as error:
         raise damaged(path, error) from error
+
+
+def parquet_table(file: IO[bytes], path: File, row_groups: Sequence[int] | None = None) -> Table:
+    return object_table(_parquet_objects(file, path, row_groups))

@@ -23,19 +23,8 @@ from nativelang.storage.files import JOB_FILE, is_ours
 
 STANDARD_INPUT = streams.Stream("standard input", lambda: nullcontext(sys.stdin.buffer))
 _JSON = (".json", ".jsonl", ".ndjson")
-TABLE_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".psv",
-    *_JSON,
-    ".xlsx",
-    ".xlsm",
-    ".xlsb",
-    ".xls",
-    ".ods",
-    ".parquet",
-)
+_SHEETS = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLE_SUFFIXES = (*_SHEETS, *_JSON, ".parquet")
 _HEAD_LINES = 200  # a row may take several
 _OTHER_CELL = 200  # characters, which tell one value from another
 _HELD_OUT = {"dev", "val", "valid", "validation", "test"}
@@ -90,9 +79,7 @@ def _open_input(path: File, columns: Columns) -> Iterator[Table | Files]:
         elif start.startswith(documents.OLD_OFFICE):
             opened = spreadsheets.workbook_table(stream, path, columns)
         elif start.startswith(b"PAR1") or plain_suffix(path) == ".parquet":
-            opened = objects.object_table(
-                objects.parquet_objects(streams.seekable(path, stream, stack), path)
-            )
+            opened = objects.parquet_table(streams.seekable(path, stream, stack), path)
         else:
             opened = _text_table(streams.lines(stream, path, columns.encoding), path, columns)
         yield replace(opened, source=str(path)) if isinstance(opened, Table) else opened
@@ -120,9 +107,7 @@ def _is_data(name: str, file: File) -> bool:
 def table_names(files: Files) -> list[str]:
     """The tables among these files, at the top or else below. There are none if the files are texts."""
     texts = [plain_suffix(file) for name, file in files.items() if is_text_file(name)]
-    tables = [
-        name for name, one in files.items() if plain_suffix(one) in TABLE_SUFFIXES and _is_data(name, one)
-    ]
+    tables = [n for n, file in files.items() if plain_suffix(file) in TABLE_SUFFIXES and _is_data(n, file)]
     # A data set may come with a paper and a codebook.
     if ".txt" in texts or ".docx" in texts or len(texts) > 2 * len(tables) or students_files(files):
         return []
@@ -138,9 +123,9 @@ def _essay_files(files: Files, columns: Columns, class_list: ClassList) -> Files
     """What was handed in, without class lists, which are taken in, and other tables that hold no essays."""
     kept, students = dict(files), students_files(files)
     among_documents = any(is_text_file(name) or name.lower().endswith(".zip") for name in files)
-    for name in [
-        name for name in files if plain_suffix(files[name]) in TABLE_SUFFIXES and name not in students
-    ]:
+    for name in files:
+        if name in students or plain_suffix(files[name]) not in TABLE_SUFFIXES:
+            continue
         try:
             with open_table(files[name], columns) as table:
                 if class_list.take(table, columns):
@@ -192,9 +177,8 @@ def _handed_in_tables(paths: Sequence[File], columns: Columns, class_list: Class
     students, texts = students_files(files), {}
     for name, path in files.items():
         if plain_suffix(path) in (*TABLE_SUFFIXES, ".zip") and name not in students:
-            yield from (
-                replace(one, prefix=f"{name}/{one.prefix}") for one in _tables(path, columns, class_list)
-            )
+            for table in _tables(path, columns, class_list):
+                yield replace(table, prefix=f"{name}/{table.prefix}")
         else:
             texts[name] = path
     if texts:
@@ -210,10 +194,8 @@ def _say_what_is_read(table: Table, chosen: Chosen, rivals: list[str], said: set
     if (read := "; ".join(parts if "author" in chosen else [*parts, "no author column"])) not in said:
         said.add(read)
         log.info("%s: reading %s.", table.source, read)
-        for name in rivals[:1]:
-            log.warning(
-                "%s: %r holds long texts too. To read it instead, use --text-column.", table.source, name
-            )
+        if rivals:
+            log.warning(f"{table.source}: {rivals[0]!r} holds long texts too. To read it, use --text-column.")
 
 
 def table_records(
@@ -247,11 +229,10 @@ def table_records(
         text = "" if problem else "\n".join(filter(None, map(cells.get, texts)))
         if labelled and len(text) > MAX_CHARACTERS:
             problem = f"the text has over {MAX_CHARACTERS:,} characters. Split or remove it"
-        own_id = document["id"]
-        document.update(
-            text=text, id=own_id or f"{table.prefix}{number}", corpus=document["corpus"] or corpus
-        )
-        yield Record(document, cells, problem and f"{table.source}, {place}: {problem}.", numbered=not own_id)
+        numbered = not document["id"]
+        defaults = {"text": text, "id": f"{table.prefix}{number}", "corpus": corpus}
+        document |= {field: value for field, value in defaults.items() if not document[field]}
+        yield Record(document, cells, problem and f"{table.source}, {place}: {problem}.", numbered)
 
 
 def corpus_name(path: Path) -> str:
@@ -313,6 +294,5 @@ def preview(paths: Sequence[File], columns: Columns, rows: int = 5) -> Preview:
         likeliest, *rivals = doubt.choices or [""]
         chosen, unsure = choose_columns(table, replace(columns, text=(likeliest,)), labelled=False)[0], True
     cells = [[row.cells.get(name, "") for name in table.header] for row in table.sample[:rows]]
-    return Preview(
-        table.header, cells, False, [*table.sheets], table.sheet, table.header_row, chosen, rivals, unsure
-    )
+    layout = list(table.sheets), table.sheet, table.header_row
+    return Preview(table.header, cells, False, *layout, chosen, rivals, unsure)

@@ -23,6 +23,7 @@ _TOTALS = re.compile(
 )
 _IMPORT_IDS = '{"ImportId"'
 _NO_SEPARATOR = "\x1f"
+_QUOTE_TEXTS = "Put quotes around texts that hold the separator"
 _BAD_QUOTES = 'a quotation mark is not closed. Inside a quoted text, write each " twice'
 
 
@@ -122,9 +123,7 @@ def _rows(header: list[str], first: Line, below: Iterable[Line], unit: str) -> I
             log.info("Left out %s %d, which holds totals or averages and is no student's.", unit, number)
             continue
         if not problem and any(map(str.strip, cells[width:])):
-            problem = (
-                f"it has {len(cells)} cells and the header has {width}. Quote texts that hold the separator"
-            )
+            problem = f"it has {len(cells)} cells and the header has {width}. {_QUOTE_TEXTS}"
         yield Row(f"{unit} {number}", dict(zip_longest(header, cells[:width], fillvalue="")), problem)
 
 
@@ -204,14 +203,11 @@ def has_header(head: list[str], columns: Columns) -> bool:
     separator, header = _best_header(head, columns)
     if header.number > 10 and not columns.header_row:
         return False
+    names_score = fields.header_score(header.cells, columns) - (not columns.text)
     if header.width == 1:
-        return header.number == 1 and (
-            header.cells == ["text"] or bool(columns.text and header.score >= _LIKELY)
-        )
+        return header.number == 1 and (header.cells == ["text"] or names_score >= _LIKELY)
     # Prose is full of commas, so with them only the names count.
-    score = (
-        header.score if separator == "\t" else fields.header_score(header.cells, columns) - (not columns.text)
-    )
+    score = header.score if separator == "\t" else names_score
     # An essay's heading may look like a header, but its paragraphs are no rows.
     below = [line for line in _parse(head[header.number :], separator) if line.width]
     rows = sum(len(line.cells) == len(header.cells) and line.width > 1 for line in below)
@@ -245,9 +241,8 @@ def _sheet_of_texts(headers: dict[str, Line], path: File, columns: Columns) -> s
     # Nor is a rubric or a codebook, whose prose is under no header for texts.
     names = [name for name in tables if names_text(headers[name].cells, columns)] or tables
     if len(names) > 1:
-        raise Unsure(
-            f"{path} has texts on several sheets: {', '.join(names)}. Choose one with --sheet.", names
-        )
+        listed = ", ".join(names)
+        raise Unsure(f"{path} has texts on several sheets: {listed}. Choose one with --sheet.", names)
     for name in sorted(set(tables).difference(names)):
         log.warning("%s: sheet %r holds long texts too. To read it instead, use --sheet.", path, name)
     return max(names or headers, key=lambda name: headers[name].rank())

@@ -73,10 +73,8 @@ class ClassList:
 
     def take(self, table: Table, columns: Columns) -> bool:
         """Take in a table if it has students and their L1s but no essays, and say whether it did."""
-        authors, ids, labels = (
-            [matches[0] for matches in find_field(field, table.header, Columns()).values()]
-            for field in ("author", "id", "label")
-        )
+        found = (find_field(field, table.header, Columns()).values() for field in ("author", "id", "label"))
+        authors, ids, labels = ([matches[0] for matches in parts] for parts in found)
         if not (authors or ids) or not labels or holds_essays(table, columns):
             return False
         log.info("%s is a class list. Took the students' first languages from it.", table.source)
