@@ -24,8 +24,8 @@ from nativelang.readers import Columns, Record, read_records
 from nativelang.readers.columns import header_key, is_predicted, peek
 from nativelang.readers.folders import walk
 from nativelang.readers.memory import memory_table
-from nativelang.readers.records import corpus_name, table_files, table_records
-from nativelang.readers.streams import damaged
+from nativelang.readers.records import table_files, table_records
+from nativelang.readers.streams import PACKED_SUFFIXES, damaged
 from nativelang.storage.files import read_json
 from nativelang.storage.hub import Reference, hub_errors_explained
 
@@ -69,7 +69,10 @@ def find_writer_column(records: Sequence[Record], known: Collection[str]) -> str
 
 def own_name(path: Path) -> str:
     """The corpus name of a user's file. A file named voice.csv must not get VOICE's terms and credit."""
-    name = corpus_name(path)
+    if path.is_dir():
+        name = (path.name if path.name.strip(".") else path.resolve().name) or "texts"
+    else:
+        name = (Path(path.stem) if path.suffix.lower() in PACKED_SUFFIXES else path).stem
     return f"{name} (own data)" if find_corpus(name) or name == SYNTHETIC else name
 
 

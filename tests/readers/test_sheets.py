@@ -8,6 +8,7 @@ from support.user_files import CSV, ESSAYS, HEADER, LIBREOFFICE, ROWS, fields, r
 
 from nativelang import InputError
 from nativelang.core import limits
+from nativelang.readers import objects
 from nativelang.readers.columns import Columns
 from nativelang.readers.records import read_records
 
@@ -74,6 +75,13 @@ def test_a_small_workbook_that_stands_for_a_huge_one_is_refused(tmp_path, monkey
     content = rezipped(workbook(A=[HEADER]), b'r="D1"', b'r="Z1000000"')
     with pytest.raises(InputError, match="far more memory"):
         read(tmp_path, "a.xlsx", content)
+
+
+def test_parquet_batches_shrink_to_suit_long_texts(tmp_path, monkeypatch):
+    monkeypatch.setattr(objects, "_BATCH_BYTES", 50_000)
+    pq.write_table(pa.table({"text": ["a" * 10_000] * 100}), tmp_path / "a.parquet")
+    sizes = [*map(len, objects._batches(pq.ParquetFile(tmp_path / "a.parquet"), None))]
+    assert sum(sizes) == 100 and max(sizes) <= 5
 
 
 def test_a_row_number_of_billions_is_refused(tmp_path):

@@ -7,8 +7,9 @@ from typing import Any
 
 from nativelang.core.errors import InputError
 from nativelang.readers.columns import Columns, Table, name_cells, names_text
-from nativelang.readers.objects import BATCH_ROWS, arrow_objects, object_table
+from nativelang.readers.objects import arrow_objects, object_table
 
+_ROWS = 1000  # that are taken at once
 _FRAMES = ("pandas.DataFrame", "datasets.Dataset", "pyarrow.Table")
 
 
@@ -32,7 +33,7 @@ def _is_single_row(data: Mapping) -> bool:
 
 def as_row(data: Any, columns: Columns) -> Any:
     """A DataFrame's row is a Series too, whose index names a text column. It becomes a dict."""
-    names = data.index[:1000].tolist() if _is_a(data, "pandas.Series") else []
+    names = data.index[:_ROWS].tolist() if _is_a(data, "pandas.Series") else []
     is_row = all(isinstance(name, str) for name in names) and names_text(names, columns)
     return [data.to_dict()] if is_row else data
 
@@ -81,9 +82,9 @@ def _table(data: Any) -> Table:
         return _from_cells(name_cells(map(str, data.columns)), data.itertuples(index=False, name=None))
     if _is_a(data, "datasets.Dataset"):
         names = {name: kind.names for name, kind in data.features.items() if hasattr(kind, "names")}
-        return object_table(arrow_objects(data.with_format("arrow").iter(1000), names), data.column_names)
+        return object_table(arrow_objects(data.with_format("arrow").iter(_ROWS), names), data.column_names)
     if _is_a(data, "pyarrow.Table"):
-        return object_table(arrow_objects(data.to_batches(BATCH_ROWS), {}), data.column_names)
+        return object_table(arrow_objects(data.to_batches(_ROWS), {}), data.column_names)
     if isinstance(data, Mapping) and not _is_single_row(data):
         columns = [list(_plain(column)) for column in data.values()]
         if len(set(map(len, columns))) > 1:

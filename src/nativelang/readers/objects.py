@@ -15,7 +15,7 @@ _DECODER = json.JSONDecoder(
 )
 _TOO_DEEP = f"it is nested over {MAX_NESTING} levels deep. Give flat objects"
 _HEADER_ROWS = 200
-BATCH_ROWS = 32  # of Arrow; few, since each may hold a whole book
+_BATCH_ROWS, _BATCH_BYTES = 128, 2**24
 # From Parquet's metadata in another shape, a date past the year 9999, an unknown time zone and the like.
 _ODD_VALUES = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
 
@@ -152,6 +152,14 @@ def arrow_objects(batches: Iterable[Any], class_names: dict[str, list[str]]) -> 
             yield row
 
 
+def _batches(parquet: Any, row_groups: Sequence[int] | None) -> Iterator[Any]:
+    """Each batch sets the size of the next, because the file's own sizes count a repeated text only once."""
+    for batch in parquet.iter_batches(1, row_groups):
+        fitting = _BATCH_BYTES * len(batch) // max(1, batch.get_total_buffer_size())
+        parquet.reader.set_batch_size(max(1, min(fitting, 2 * len(batch), _BATCH_ROWS)))
+        yield batch
+
+
 def _parquet_objects(file: IO[bytes], path: File, row_groups: Sequence[int] | None) -> Iterator[dict]:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -162,7 +170,7 @@ def _parquet_objects(file: IO[bytes], path: File, row_groups: Sequence[int] | No
         described = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         features = described.get("info", {}).get("features", {})
         class_names = {name: kind["names"] for name, kind in features.items() if "names" in kind}
-        yield from arrow_objects(parquet.iter_batches(BATCH_ROWS, row_groups), class_names)
+        yield from arrow_objects(_batches(parquet, row_groups), class_names)
     except (pa.ArrowException, *_ODD_VALUES) as error:
         raise damaged(path, error) from error
 

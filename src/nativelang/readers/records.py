@@ -235,14 +235,7 @@ def table_records(
         yield Record(document, cells, problem and f"{table.source}, {place}: {problem}.", numbered)
 
 
-def corpus_name(path: Path) -> str:
-    """What a user's rows are called where they name no corpus themselves."""
-    if path.is_dir():
-        return (path.name if path.name.strip(".") else path.resolve().name) or "texts"
-    return (Path(path.stem) if path.suffix.lower() in streams.PACKED_SUFFIXES else path).stem
-
-
-def read_records(path: Path, columns: Columns, labelled: bool, corpus: str | None = None) -> Iterator[Record]:
+def read_records(path: Path, columns: Columns, labelled: bool, corpus: str = "") -> Iterator[Record]:
     """Every row of a table or of a folder's tables, or every text of a folder or zip, in order.
 
     A fault of the whole file raises InputError. A fault of one row gives a record with an empty text
@@ -250,7 +243,7 @@ def read_records(path: Path, columns: Columns, labelled: bool, corpus: str | Non
     """
     said: set[str] | None = set() if labelled or corpus else None
     for table in _tables(path, columns):
-        yield from table_records(table, columns, labelled, corpus or corpus_name(path), said)
+        yield from table_records(table, columns, labelled, corpus, said)
 
 
 def read_handed_in(paths: Sequence[File], columns: Columns) -> Iterator[Record]:
