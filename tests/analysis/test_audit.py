@@ -115,6 +115,14 @@ def test_the_command_compares_the_tables_of_a_folder(tmp_path, cli):
     assert "1 text(s) are in both autumn.csv and spring.csv." in cli("audit", tmp_path).out
 
 
+def test_a_split_that_the_data_lacks_is_not_called_clean(rows, cli, tmp_path):
+    table = write_csv(
+        tmp_path / "a.csv", [row | {"split": ["train", "dev"][n % 2]} for n, row in enumerate(rows)]
+    )
+    outcome = cli("audit", table, "--split", "test")
+    assert outcome.code == 2 and "no split 'test'" in outcome.err
+
+
 def test_many_shards_are_audited_as_one_part(tmp_path, cli):
     for number in range(13):
         corpora.write_table(tmp_path / f"posts/{number}.csv", [("text", "L1"), ("Same", "de")])

@@ -2,34 +2,37 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cache
-from itertools import combinations
+from itertools import chain, combinations, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from nativelang.analysis.audit_labels import FAULTS, LabelCheck, judge_labels
+from nativelang.analysis import WORDINGS, say
 from nativelang.analysis.context import Context, association, context_columns, further_cells, with_all_columns
+from nativelang.core import labels
 from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
-from nativelang.core.labels import COUNTRIES, LANGUAGES
+from nativelang.core.errors import InputError
 from nativelang.core.progress import track
 from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.locations import folder_parts, locate
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.dataset_scripts.prepare.labelling import DROP
+from nativelang.dataset_scripts.prepare.labelling import DROP, KEEP
 from nativelang.dataset_scripts.prepare.pipeline import prepare
 from nativelang.dataset_scripts.prepare.steps import listed
 from nativelang.splits.copies import FINE, find_copies
 from nativelang.splits.protocols import SIDES, WHOLE
 
 _NOTABLE = 0.15  # Cramér's V
-_EMPTY = text_key("")
+_EMPTY = text_key("").hex()
 _EXAMPLES = 5
 _FEW_AUTHORS = 10
 _MOST_FILES = 12  # more are shards, and a finding for each pair of them would bury the rest
+_MOST_COMPARED = 200  # labels; a column of ids has thousands, and none is worth a search
 _QUICK_TEXTS, _QUICK_BYTES = 5000, 10_000_000
 
 
@@ -43,196 +46,163 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class LabelCheck:
+    label: str
+    files: Counter[str]  # the number of its texts in each
+    fault: str | None
+    becomes: str
+
+    def __str__(self) -> str:
+        return listed([self.label]) + ("" if self.becomes == DROP else f" ~ {self.becomes}")
+
+
+@dataclass(frozen=True)
 class Audit:
     counts: dict[str, dict[str, dict[str, int | None]]]  # part, then L1, then "texts" or "authors"
     findings: list[Finding]
     labels: list[LabelCheck]
 
 
-class _Row(NamedTuple):
-    part: str
-    name: str  # the id, with its part if there are several
-    label: str | None
-    author: str | None
-    key: bytes  # equal for texts that differ only in case and spacing
-    exact: int  # equal for texts that differ only in the spaces at their ends
-
-
-def _found(kind: str, items: Iterable[str], message: str, files: tuple[str, ...] = ()) -> Iterator[Finding]:
-    """A finding if there are any items. `message` follows their count."""
-    if items := list(items):
-        yield Finding(kind, len(items), f"{len(items):,} {message}", tuple(items[:_EXAMPLES]), files)
-
-
-def _counts(rows: Iterable[_Row]) -> dict[str, dict[str, int | None]]:
-    by_label = defaultdict(list)
-    for row in rows:
-        if row.label:
-            by_label[row.label].append(row.author)
-    return {
-        label: {"texts": len(authors), "authors": len(set(filter(None, authors))) or None}
-        for label, authors in sorted(by_label.items(), key=lambda item: (-len(item[1]), item[0]))
-    }
-
-
-def _gaps(rows: list[_Row]) -> Iterator[Finding]:
-    yield from _found("empty_texts", (row.name for row in rows if row.key == _EMPTY), "text(s) are empty.")
-    yield from _found("no_label", (row.name for row in rows if not row.label), "text(s) have no L1.")
-    yield from _found(
-        "no_author",
-        (row.name for row in rows if not row.author),
-        "text(s) have no author, so no split can keep their writers apart. See --author-column.",
-    )
-    sizes = Counter(label for label, _ in {(row.label, row.author or row.key) for row in rows} if label)
-    yield from _found(
-        "rare_labels",
-        (f"{label} ({size})" for label, size in sorted(sizes.items()) if size < _FEW_AUTHORS),
-        f"L1(s) have fewer than {_FEW_AUTHORS} writers, too few to measure. See --min-authors.",
-    )
-
-
-def _odd_labels(checks: list[LabelCheck]) -> Iterator[Finding]:
-    every = {file for check in checks for file in check.files}
-    for kind, words in FAULTS.items():
-        if not (odd := [check for check in checks if check.fault == kind]):
-            continue
-        counts = Counter(file for check in odd for file in check.files.elements())
-        files = tuple(file for file, _ in counts.most_common())
-        if len(every) > 1:
-            words += f" They are in {len(files):,} of {len(every):,} files: {listed(files)}."
-        names = [listed([one.label]) + ("" if one.becomes == DROP else f" ~ {one.becomes}") for one in odd]
-        yield from _found(kind, names, f"label(s) {words} See audit --save-labels.", files)
-
-
-def _copies(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
-    by_text = defaultdict(list)
-    for row in rows:
-        by_text[row.key].append(row)
-    groups = [group for key, group in by_text.items() if len(group) > 1 and key != _EMPTY]
-    yield from _found(
-        "exact_duplicates",
-        (f"{group[0].name} = {copy.name}" for group in groups for copy in group[1:]),
-        "text(s) repeat another, apart from case and spacing.",
-    )
-    yield from _found(
-        "conflicting_duplicates",
-        (group[0].name for group in groups if len({row.label for row in group if row.label}) > 1),
-        "text(s) appear under two or more L1s.",
-    )
-    for first, second in combinations(parts, 2):
-        same: dict[int, str] = {}
-        alike = []
-        for group in groups:
-            here, there = (
-                {row.exact: row.name for row in group if row.part == part} for part in (first, second)
-            )
-            both = {exact: f"{here[exact]} = {there[exact]}" for exact in here if exact in there}
-            same |= both
-            if here and there and not both:
-                alike.append(f"{min(here.values())} ~ {min(there.values())}")
-        yield from _found("shared_texts", same.values(), f"text(s) are in both {first} and {second}.")
-        message = f"other text(s) are in both {first} and {second}, if case and spacing are ignored."
-        yield from _found("shared_texts_respaced", alike, message)
-
-
-def _near_copies(rows: list[_Row], traces: list[str]) -> Iterator[Finding]:
-    distinct = sorted({row.key: number for number, row in reversed(list(enumerate(rows)))}.values())
-    copies = sorted(find_copies([traces[number] for number in distinct]), reverse=True)
-    originals = {distinct[later]: distinct[earlier] for earlier, later in copies}
-    pairs = [(rows[earlier], rows[later]) for later, earlier in sorted(originals.items())]
-    across = sum(first.part != second.part for first, second in pairs)
-    message = "text(s) nearly repeat another, as a second draft or an excerpt does."
-    message += f" {across:,} of them are in another split or file than that one." if across else ""
-    yield from _found("near_duplicates", (f"{a.name} ~ {b.name}" for a, b in pairs), message)
-
-
-def _authors(rows: list[_Row], parts: list[str]) -> Iterator[Finding]:
-    labels, members = defaultdict(set), defaultdict(set)
-    for row in rows:
-        if row.author:
-            members[row.part].add(row.author)
-            labels[row.author].update([row.label] if row.label else [])
-    for first, second in combinations(parts, 2):
-        shared = sorted(members[first] & members[second])
-        yield from _found("shared_authors", shared, f"author(s) are in both {first} and {second}.")
-    mixed = (f"{author} ({', '.join(sorted(held))})" for author, held in labels.items() if len(held) > 1)
-    yield from _found("authors_with_two_labels", mixed, "author(s) have two or more L1s.")
-
-
-def _confounds(rows: list[_Row], columns: list[Context]) -> Iterator[Finding]:
-    # One text per writer, drawn by its digest: a writer's texts are not independent evidence.
-    order = sorted(range(len(rows)), key=lambda at: (rows[at].key, rows[at].author or ""))
-    writers = len({row.author or row.key for row in rows})
-    for one in columns:
-        if one.name not in CONTEXT_FIELDS and (not one.has_few_values(writers) or one.names_origins):
-            continue
-        cells = ((rows[at], one.cells[at]) for at in order)
-        pairs = {row.author or row.key: (row.label, cell) for row, cell in cells if row.label and cell}
-        found = association(list(pairs.values()))
-        if found.strength >= _NOTABLE and not found.chance:
-            message = (
-                f"L1 is confounded with {one.name} (Cramér's V {found.strength:.2f} over {len(pairs):,} "
-                f"writers), so a model may learn the {one.name} instead."
-            )
-            yield Finding(f"confounded_{one.name}", len(pairs), message, found.examples)
+def _finding(kind: str, items: Collection[str], **values: object) -> Finding:
+    return Finding(kind, len(items), say(kind, count=len(items), **values), tuple(islice(items, _EXAMPLES)))
 
 
 @cache
 def _own_names(label: str) -> re.Pattern:
-    names = [label, *(name for country in COUNTRIES if country.language == label for name in country.names)]
+    countries = (country.names for country in labels.COUNTRIES if country.language == label)
+    names = [label, *chain.from_iterable(countries)]
     return re.compile(rf"\b(?:{'|'.join(re.escape(name.casefold()) for name in names)})s?\b")
 
 
-def _mentions(rows: list[_Row], texts: Iterable[str]) -> Iterator[Finding]:
-    # Learners of every L1 write "English", so there it says nothing.
-    naming = [
-        row.name
-        for row, text in zip(rows, texts, strict=True)
-        if row.label and row.label in LANGUAGES and row.label != "English"
-        if _own_names(row.label).search(text.casefold())
-    ]
-    share = len(naming) / max(len(rows), 1)
-    message = f"text(s) ({share:.1%}) name their writer's own language or country, which gives the L1 away."
-    yield from _found("names_own_origin", naming, message)
+def _rows(part: str, documents: Documents, prefix: str) -> pd.DataFrame:
+    """What is compared of each text. Its `key` ignores case and spacing, and `exact` only outer spaces."""
+    rows = pd.DataFrame({name: column(documents, name) for name in ("id", "label", "author")}, dtype=object)
+    texts = track(chain.from_iterable(batches(documents)), "Comparing texts", len(documents))
+    keys, exact, telling = [], [], []
+    for text, label in zip(texts, rows.label, strict=True):
+        keys.append(text_key(text).hex())
+        exact.append(hash(text.strip()))
+        # Learners of every L1 write "English", so there it says nothing.
+        can_tell = label in labels.LANGUAGES and label != "English"
+        telling.append(can_tell and bool(_own_names(label).search(text.casefold())))
+    rows = rows.assign(part=part, id=prefix + rows.id, key=keys, exact=exact, names_origin=telling)
+    return rows.assign(writer=rows.author.where(rows.author.notna(), rows.key))
 
 
-def audit(parts: Mapping[str, Documents], files: Mapping[str, Counter[str]] | None = None) -> Audit:
+def _counts(rows: pd.DataFrame) -> dict[str, dict[str, int | None]]:
+    by_size = sorted(rows.groupby("label").author, key=lambda group: -len(group[1]))
+    return {label: {"texts": len(own), "authors": own.nunique() or None} for label, own in by_size}
+
+
+def _copies(rows: pd.DataFrame) -> Iterator[Finding]:
+    copies = rows[rows.duplicated("key", keep=False) & (rows.key != _EMPTY)]
+    groups, is_later = copies.groupby("key", sort=False), copies.duplicated("key")
+    originals = groups.id.first()
+    yield _finding("exact_duplicates", _pairs(copies.key[is_later].map(originals), "=", copies.id[is_later]))
+    yield _finding("conflicting_duplicates", originals[groups.label.nunique() > 1])
+    for first, second in combinations(copies.part.unique(), 2):
+        here, there = (copies[copies.part == part].drop_duplicates("exact") for part in (first, second))
+        same = here.merge(there, on=["key", "exact"])
+        alike = here[~here.key.isin(same.key)].merge(there, on="key").drop_duplicates("key")
+        for kind, sign, pairs in (("shared_texts", "=", same), ("shared_texts_respaced", "~", alike)):
+            yield _finding(kind, _pairs(pairs.id_x, sign, pairs.id_y), first=first, second=second)
+
+
+def _pairs(firsts: pd.Series, sign: str, seconds: pd.Series) -> list[str]:
+    return [f"{first} {sign} {second}" for first, second in zip(firsts, seconds, strict=True)]
+
+
+def _near_copies(rows: pd.DataFrame, traces: list[str]) -> Finding:
+    distinct = rows.drop_duplicates("key")
+    pairs = sorted(find_copies([traces[at] for at in distinct.index]), key=lambda pair: pair[::-1])
+    copies = pd.DataFrame(pairs, columns=["earlier", "later"], dtype=int).drop_duplicates("later")
+    earlier, later = distinct.iloc[copies.earlier], distinct.iloc[copies.later]
+    across = np.count_nonzero(earlier.part.to_numpy() != later.part.to_numpy())
+    said = say("across", count=across) if across else ""
+    return _finding("near_duplicates", _pairs(earlier.id, "~", later.id), across=said)
+
+
+def _authors(rows: pd.DataFrame) -> Iterator[Finding]:
+    members = {part: set(own.dropna()) for part, own in rows.groupby("part", sort=False).author}
+    for first, second in combinations(members, 2):
+        yield _finding("shared_authors", sorted(members[first] & members[second]), first=first, second=second)
+    held = rows[["author", "label"]].dropna().drop_duplicates()
+    mixed = held[held.duplicated("author", keep=False)].groupby("author", sort=False).label
+    yield _finding("authors_with_two_labels", [f"{name} ({', '.join(sorted(own))})" for name, own in mixed])
+
+
+def _judge_labels(files: Mapping[str, Counter[str]]) -> list[LabelCheck]:
+    """Check each label, commonest first, from the files that hold it."""
+    split = {label: language for language, group in labels.varieties(files).items() for label in group}
+
+    def judge(label: str, place: int) -> tuple[str | None, str]:
+        if len(found := labels.languages_in(label)) > 1:
+            return "several_languages", DROP
+        if split.get(label, label) != label:
+            return "varieties", split[label]
+        if found or label in (labels.NATIVE, labels.NON_NATIVE):
+            return None, KEEP
+        if country := labels.find_country(label):
+            return "similar_labels", country.language
+        close = place < _MOST_COMPARED and get_close_matches(label.casefold(), labels.LANGUAGE_OF, cutoff=0.8)
+        return ("similar_labels", labels.LANGUAGE_OF[close[0]]) if close else ("not_a_language", DROP)
+
+    commonest = sorted(files, key=lambda label: (-files[label].total(), label))
+    return [LabelCheck(label, files[label], *judge(label, place)) for place, label in enumerate(commonest)]
+
+
+def _odd_labels(checks: list[LabelCheck]) -> Iterator[Finding]:
+    total = len({file for check in checks for file in check.files})
+    for kind, fault in WORDINGS["label_faults"].items():
+        odd = [check for check in checks if check.fault == kind]
+        counts = Counter(file for check in odd for file in check.files.elements())
+        files = tuple(file for file, _ in counts.most_common())
+        where = say("where", count=len(files), total=total, names=listed(files)) if total > 1 else ""
+        message = say("odd_labels", count=len(odd), fault=fault, where=where)
+        yield Finding(kind, len(odd), message, tuple(map(str, odd[:_EXAMPLES])), files)
+
+
+def _confounds(rows: pd.DataFrame, columns: list[Context]) -> Iterator[Finding]:
+    # One text per writer, drawn by its digest: a writer's texts are not independent evidence.
+    order, writers = rows.sort_values(["key", "author"], na_position="first"), rows.writer.nunique()
+    for one in columns:
+        if one.name not in CONTEXT_FIELDS and (not one.has_few_values(writers) or one.names_origins):
+            continue
+        filled = order.assign(cell=pd.Series(one.cells)).dropna(subset=["label", "cell"])
+        drawn = filled.drop_duplicates("writer", keep="last")
+        found = association(list(zip(drawn.label, drawn.cell, strict=True)))
+        if found.strength >= _NOTABLE and not found.chance:
+            message = say("confounded", name=one.name, strength=found.strength, count=len(drawn))
+            yield Finding(f"confounded_{one.name}", len(drawn), message, found.examples)
+
+
+def audit(parts: Mapping[str, Documents], sources: Mapping[str, str] | None = None) -> Audit:
     """Count and check documents. Each part is a split or a file, and is compared with the others.
 
-    `files` counts the texts of each label by the file that holds them.
+    `sources` names the DATA that each part came from.
     """
-
-    def cells(name: str) -> list:
-        return [cell for documents in parts.values() for cell in column(documents, name)]
-
-    def texts(task: str) -> Iterable[str]:
-        every = (text for documents in parts.values() for batch in batches(documents) for text in batch)
-        return track(every, task, len(part_of_row))
-
-    part_of_row = [name for name, documents in parts.items() for _ in range(len(documents))]
-    names = cells("id")
-    if len(parts) > 1:
-        names = [f"{part} {name}" for part, name in zip(part_of_row, names, strict=True)]
-    about = zip(part_of_row, names, cells("label"), cells("author"), strict=True)
-    rows = [
-        _Row(*known, text_key(text), hash(text.strip()))
-        for known, text in zip(about, texts("Comparing texts"), strict=True)
-    ]
-    sizes = Counter(row.label for row in rows if row.label)
-    checks = judge_labels(
-        {label: (files or {}).get(label) or Counter(data=size) for label, size in sizes.items()}
-    )
+    frames = {part: _rows(part, own, f"{part} " if len(parts) > 1 else "") for part, own in parts.items()}
+    rows, files = pd.concat(frames.values(), ignore_index=True), defaultdict[str, Counter[str]](Counter)
+    for part, documents in parts.items():
+        for label, further in zip(column(documents, "label"), further_cells(documents), strict=True):
+            if label:
+                files[label][f"{sources[part] if sources else part}/{further['table']}".rstrip("/")] += 1
+    checks, sizes = _judge_labels(files), rows.groupby("label").writer.nunique()
+    rare = [f"{label} ({size})" for label, size in sizes.items() if size < _FEW_AUTHORS]
     findings = [
-        *_copies(rows, list(parts)),
-        *_near_copies(rows, [trace for documents in parts.values() for trace in FINE.traces(documents)]),
-        *_authors(rows, list(parts)),
+        *_copies(rows),
+        _near_copies(rows, [trace for documents in parts.values() for trace in FINE.traces(documents)]),
+        *_authors(rows),
         *_odd_labels(checks),
         *_confounds(rows, context_columns(parts.values())),
-        *_mentions(rows, texts("Finding places")),
-        *_gaps(rows),
+        _finding("names_own_origin", rows.id[rows.names_origin], share=rows.names_origin.mean()),
+        _finding("empty_texts", rows.id[rows.key == _EMPTY]),
+        _finding("no_label", rows.id[rows.label.isna()]),
+        _finding("no_author", rows.id[rows.author.isna()]),
+        _finding("rare_labels", rare, least=_FEW_AUTHORS),
     ]
-    counts = {name: _counts(row for row in rows if row.part == name) for name in parts}
-    return Audit(counts, findings, checks)
+    counts = {part: _counts(own) for part, own in frames.items()}
+    return Audit(counts, [finding for finding in findings if finding.count], checks)
 
 
 def audit_warnings(documents: Documents) -> list[str]:
@@ -263,13 +233,13 @@ def audit_data(sources: Sequence[str], options: DataOptions) -> Audit:
     # Texts are compared as they were delivered, unless the user names a preset that changes more.
     options = replace(options, cleaning="none") if options.cleaning == "default" else options
     prepared = prepare(files, with_all_columns(options), labelled=False)
-    asked, parts = asked_splits(options), {}
+    asked, parts, source_of = asked_splits(options), {}, {}
     for number, name in enumerate(names):
         for split, side in {"": WHOLE, **SIDES}.items():
             mask = (prepared.origin == number) & (prepared.sides == side)
             if mask.any() and (not asked or not split or split in asked):
-                parts[split if split and len(names) == 1 else f"{name} {split}".strip()] = prepared.take(mask)
-    labels, holding = column(prepared.documents, "label"), defaultdict[str, Counter[str]](Counter)
-    for label, number, row in zip(labels, prepared.origin, further_cells(prepared.documents), strict=True):
-        holding[label][f"{names[number]}/{row['table']}".rstrip("/")] += 1
-    return audit(parts, holding)
+                part = split if split and len(names) == 1 else f"{name} {split}".strip()
+                parts[part], source_of[part] = prepared.take(mask), name
+    if not parts:
+        raise InputError(f"The data has no split {options.split!r}. Leave --split out.")
+    return audit(parts, source_of)

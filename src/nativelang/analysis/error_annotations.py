@@ -5,16 +5,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
+from nativelang.analysis import say
 from nativelang.analysis.context import with_all_columns
 from nativelang.core.documents import Documents
 from nativelang.core.errors import InputError
-from nativelang.core.word_lists import read_sections
 from nativelang.dataset_scripts.builder import CorpusBuilder, read_xml, text_without
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.dataset_scripts.locations import InMemory, locate
@@ -25,7 +24,6 @@ from nativelang.readers.records import TABLE_SUFFIXES, open_table
 from nativelang.readers.streams import plain_suffix, read_lines
 from nativelang.storage.cache import caching_texts
 
-_CUTTING = ("first_words", "join_words", "chunk_sentences", "join_authors")
 _M2_EDIT = re.compile(r"A (-?\d{1,9}) (-?\d{1,9})\|\|\|(?>(.+?)\|\|\|)(?>(.*?)\|\|\|).*\|\|\|\s*(\d+)")
 _SPLIT_OFF = re.compile(r" (?=[^\w\s]+(?: |$)|n't\b|'\w)")  # so that words are counted as in any other text
 
@@ -41,6 +39,9 @@ class Edit(NamedTuple):
     @property
     def wrong(self) -> str:
         return self.passage[self.start : self.end].rstrip()
+
+
+Sentence = tuple[str, list[Edit]]
 
 
 class Annotated(NamedTuple):
@@ -104,9 +105,6 @@ def _read_fce(source: str, options: DataOptions) -> Annotated:
     return Annotated(documents, edits)
 
 
-Sentence = tuple[str, list[Edit]]
-
-
 def read_m2(file: Path) -> list[Sentence]:
     """Each sentence with the edits of its first annotator."""
     sentences: list[Sentence] = []
@@ -127,10 +125,7 @@ def read_m2(file: Path) -> list[Sentence]:
             right = None if code in ("UNK", "Um") else right.replace("-NONE-", "")
             edits.append(Edit(code, passage, starts[first], starts[last], right))
         elif line:
-            raise InputError(
-                f"{file}, line {number}: expected “S a sentence”, or after it an edit such as "
-                "“A 1 2|||R:DET|||the|||REQUIRED|||-NONE-|||0”. Mend the line."
-            )
+            raise InputError(say("not_m2", file=file, number=number))
     return sentences
 
 
@@ -147,12 +142,10 @@ def _sentences_by_row(
     sentences = [sentence for file in files for sentence in read_m2(file)]
     if not all(map(str.isdecimal, counts)) or sum(map(int, counts)) != len(sentences):
         cells = {cell.strip() for row in rows for cell in row.values()}
-        unnamed = [file.name for file in files if len(files) > 1 and not {file.name, file.stem} & cells]
-        raise InputError(
-            f"{table} has {len(rows):,} rows, for {len(files):,} M2 file(s) with {len(sentences):,} sentences"
-            f"{f', and none names {unnamed[0]}' if unnamed else ''}. Give it a row for each file with the "
-            "file's name, a row for each sentence, or a column “sentences” that counts each row's."
-        )
+        names = [file.name for file in files if not {file.name, file.stem} & cells]
+        unnamed = f", and none names {names[0]}" if names and len(files) > 1 else ""
+        sizes = {"rows": len(rows), "files": len(files), "sentences": len(sentences)}
+        raise InputError(say("table_misfits", table=table, unnamed=unnamed, **sizes))
     rest = iter(sentences)
     return [list(islice(rest, int(count))) for count in counts]
 
@@ -177,13 +170,11 @@ def _read_m2_files(files: Sequence[Path], table: Path, options: DataOptions) -> 
 
 
 def read_annotated(data: Sequence[str], options: DataOptions) -> Annotated:
-    options = replace(options, keep_all_words=True)  # the errors were marked in the whole text
-    for name in _CUTTING:
+    for name in ("first_words", "join_words", "chunk_sentences", "join_authors"):
         if getattr(options, name):
-            raise InputError(
-                f"--{name.replace('_', '-')} would part the texts from their errors. Leave it out."
-            )
-    options = with_all_columns(replace(options, split=options.split or "all"))
+            raise InputError(say("cut_texts", flag=name.replace("_", "-")))
+    # The errors were marked in the whole text.
+    options = with_all_columns(replace(options, keep_all_words=True, split=options.split or "all"))
     places = [locate(source) for source in data]
     if [place.corpus and place.corpus.name for place in places] == ["fce"]:
         return _read_fce(data[0], options)
@@ -191,34 +182,9 @@ def read_annotated(data: Sequence[str], options: DataOptions) -> Annotated:
     files = [file for path in paths for file in (walk(path) if path.is_dir() else [path])]
     annotated = list(dict.fromkeys(file for file in files if plain_suffix(file) == ".m2"))
     if not annotated or len(paths) < len(places):
-        raise InputError(
-            f"{', '.join(data)} is neither FCE alone nor M2 files, so it has no error annotation to read. "
-            "Give fce:PATH, or .m2 files and a table of L1s. For texts with no annotation, use `markers`."
-        )
+        raise InputError(say("not_annotated", data=", ".join(data)))
     tables = [file for file in files if plain_suffix(file) in TABLE_SUFFIXES]
     tables = [table for table in tables if table in paths] or tables
     if len(tables) != 1:
-        raise InputError(
-            f"M2 files name no L1s, so they need one table that does, and {len(tables)} were found. "
-            "Name it, as in: nativelang errors essays.m2 writers.csv --out errors"
-        )
+        raise InputError(say("not_one_table", count=len(tables)))
     return _read_m2_files(annotated, tables[0], options)
-
-
-@cache
-def _error_names() -> dict[str, str]:
-    lists = {
-        heading: dict(line.split(" ", 1) for line in section.strip().splitlines())
-        for heading, section in read_sections("error_codes").items()
-    }
-    names = {}
-    for key, fault in lists["faults"].items():
-        names[key] = fault.format("word or phrase")
-        names |= {key + word: fault.format(name) for word, name in lists["cambridge_words"].items()}
-        names |= {f"{key}:{word}": fault.format(name) for word, name in lists["errant_words"].items()}
-    return names | lists["whole_codes"]
-
-
-def plain_name(code: str) -> str:
-    """An error code in plain words. A code of an unknown scheme stays as it is."""
-    return _error_names().get(code, code)

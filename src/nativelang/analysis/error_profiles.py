@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from sentencex import get_sentence_boundaries
 
-from nativelang.analysis.error_annotations import Annotated, Edit, plain_name
+from nativelang.analysis import say
+from nativelang.analysis.error_annotations import Annotated, Edit
 from nativelang.analysis.options import MarkerOptions
 from nativelang.analysis.report import EXAMPLES, FORMAT_VERSION, Row, figure_cells, write_report
 from nativelang.analysis.writers import Difference, Findings, contrast_writers, rates_of
 from nativelang.core.documents import column
 from nativelang.core.errors import InputError
+from nativelang.core.word_lists import read_sections
 from nativelang.storage.files import new_folder, write_json
 
 # errors.json is a bare list, so the format version and the settings stand in a file of their own.
@@ -66,6 +68,16 @@ class _Marked(NamedTuple):
     beside: list[Edit]  # all those of its passage
 
 
+def _plain_names() -> dict[str, str]:
+    """Each error code of the known schemes in plain words."""
+    faults, cambridge, errant, names = (
+        dict(line.split(" ", 1) for line in section.strip().splitlines())
+        for section in read_sections("error_codes").values()
+    )
+    endings = {"": "word or phrase"} | cambridge | {f":{code}": word for code, word in errant.items()}
+    return {start + end: faults[start].format(endings[end]) for start in faults for end in endings} | names
+
+
 def _sentence(edit: Edit, edits: Sequence[Edit]) -> tuple[int, int]:
     """The start and end of an edit's sentence. A full stop that was corrected ends none."""
     text = edit.passage
@@ -73,10 +85,6 @@ def _sentence(edit: Edit, edits: Sequence[Edit]) -> tuple[int, int]:
     starts = [at for at in starts if all(at <= one.start or text[one.end : at].strip() for one in edits)]
     first = max((at for at in starts if at <= edit.start), default=0)
     return first, min((at for at in starts if at > edit.start), default=len(text) + 2)
-
-
-def _unchanged(words: str) -> Part:
-    return Part(words, words)
 
 
 def _spaced(edit: Edit) -> str | None:
@@ -95,9 +103,10 @@ def _correction(id: str, edit: Edit, beside: Sequence[Edit], writers: int) -> Co
     for one in sorted(edits, key=lambda one: (one.start, one.end > one.start, -one.end)):
         if one.start >= at and (one.right is not None or one is edit):
             is_example = one is edit or (edit.covered and one.start <= edit.start and edit.end <= one.end)
-            parts += [_unchanged(text[at : one.start]), Part(one.wrong, _spaced(one), is_example)]
+            between = text[at : one.start]
+            parts += [Part(between, between), Part(one.wrong, _spaced(one), is_example)]
             at = one.start + len(one.wrong)
-    parts.append(_unchanged(text[at:last].rstrip()))
+    parts.append(Part(rest := text[at:last].rstrip(), rest))
     before, after = text[first : edit.start], text[edit.start + len(edit.wrong) : last].rstrip()
     complete = all(one.right is not None for one in edits)
     return Correction(edit.wrong, edit.right, writers, before, after, id, parts, complete)
@@ -140,39 +149,28 @@ def find_profiles(annotated: Annotated, options: MarkerOptions) -> Profiles:
         options = replace(options, within=("proficiency", *options.within))
     contrast = contrast_writers(annotated.documents, options, keep_copies=annotated.by_sentence)
     if unknown := levels.count(None):
-        contrast.findings.warnings.append(
-            f"{unknown:,} of the {len(levels):,} texts have no proficiency, so it is not allowed for among "
-            "them. An L1 whose writers are weaker will seem prone to every error."
-        )
+        contrast.findings.warnings.append(say("no_proficiency", count=unknown, total=len(levels)))
     marked = [_errors_of([ids[row] for row in writer.texts], annotated) for writer in contrast.writers]
     counts = [Counter({code: len(edits) for code, edits in errors.items()}) for errors in marked]
     codes, rates = rates_of(counts, contrast.writers, options.min_writers)
     if not codes:
-        raise InputError(
-            f"No type of error is marked for {options.min_writers} writers. "
-            "Add texts, or lower --min-writers."
-        )
-    if rare := ", ".join(map(plain_name, sorted(set().union(*counts) - set(codes)))):
-        contrast.findings.warnings.append(f"Too few writers make these errors to test them: {rare}.")
+        raise InputError(say("too_few_errors", least=options.min_writers))
+    names = _plain_names()
+    if rare := ", ".join(names.get(code, code) for code in sorted(set().union(*counts) - set(codes))):
+        contrast.findings.warnings.append(say("rare_errors", names=rare))
     found = []
     for at, difference in contrast.differences(rates, ("more", "less"), lambda label, at: True):
         code, members = codes[at], contrast.sides[difference.label].members
         own = [errors[code] for errors in compress(marked, members)]
-        about = {
-            "code": code,
-            "name": plain_name(code),
-            "count": sum(map(len, own)),
-            "examples": _examples(own),
-        }
-        found.append(ErrorType(**vars(difference), **about))
+        about = {"code": code, "name": names.get(code, code), "count": sum(map(len, own))}
+        found.append(ErrorType(**vars(difference), **about, examples=_examples(own)))
     total = sum(own.total() for own in counts)
     return Profiles(**vars(contrast.findings), found=found, errors=total, types=len(codes))
 
 
 def _workbook_row(error: ErrorType) -> Row:
-    row = {"L1": error.label, "error": error.name, "code": error.code, "count": error.count} | figure_cells(
-        error
-    )
+    row = {"L1": error.label, "error": error.name, "code": error.code, "count": error.count}
+    row |= figure_cells(error)
     for number, example in enumerate(error.examples, 1):
         row[f"written {number}"] = f"{example.before}«{example.wrong}»{example.after}"
         if example.right is not None:

@@ -4,73 +4,43 @@ A feature's name is the words themselves in small letters, with any class or des
 """
 
 import re
-from collections import Counter
+import tomllib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from string import ascii_lowercase
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, Prefix
+
 from nativelang.core.labels import LANGUAGES
-from nativelang.core.word_lists import read_sections
 from nativelang.text.english import TREEBANK_TOKEN, dictionary, function_words, parts_of_speech
 from nativelang.text.language import COMMON_WORDS
 
 Kind = Literal["pattern", "grammar", "spelling", "punctuation", "topic"]
 _Role = Literal["function", "content", "name", "misspelt", "mark", "number"]
 
-_LISTS = {
-    section: {name: words.split() for name, words in re.findall(r"(.+?): (.+)", lines)}
-    for section, lines in read_sections("marker_words").items()
-}
-_CLASSES_OF = {
-    word: [f"[{name}]" for name, members in _LISTS["closed_classes"].items() if word in members]
-    for words in _LISTS["closed_classes"].values()
-    for word in words
-}
-_OPEN_CLASSES = {tag: f"[{name}]" for name, tags in _LISTS["open_classes"].items() for tag in tags}
-_MARKS = {mark: f"[{name}]" for name, marks in _LISTS["marks"].items() for mark in marks}
-_WORDS = {name: frozenset(words) for name, words in _LISTS["words"].items()}
-# The tagger knows no context. These mend its commonest mistakes, as in "I hope" and "a visit".
-_RETAGGED = {
-    ("[subject pronouns]", "NN"): "VB",
-    ("[subject pronouns]", "NNS"): "VBZ",
-    ("[modal verbs]", "NN"): "VB",
-    **{(before, verb): "NN" for before in ("[articles]", "[possessives]") for verb in ("VB", "VBP")},
-}
-_PUNCTUATION = {
-    "[space before a comma or full stop]": r"(?<=\w) [,.](?!\.)",
-    "[space before ! ? : or ;]": r"(?<=\w) [!?:;]",
-    "[no space after a comma or full stop]": r"(?<=[^\W\d]{2})[,.](?=[^\W\d])",
-    "[space inside brackets]": r"\( | \)",
-    "[ellipsis]": r"\.{2,}|…",
-    "[repeated ! or ?]": r"[!?]{2,}",
-    "[dash]": r"(?<= )-+(?= )|[–—]",
-    "[hyphen]": r"(?<=\w)-(?=\w)",
-    "[line break]": r"\n",
-}
-# The patterns above say more about these marks than their bare counts would.
-_BY_PATTERN = "-–—…)"
-_SENTENCE_ENDS = ".!?"
+_LISTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+
+
+def _classes(section: str) -> dict[str, list[str]]:
+    """The classes that each word, tag or mark of a section belongs to."""
+    classes = defaultdict(list)
+    for name, members in _LISTS[section].items():
+        for member in members.split():
+            classes[member].append(f"[{name}]")
+    return dict(classes)
+
+
+_CLOSED_CLASSES, _OPEN_CLASSES, _MARKS = map(_classes, ("closed_classes", "open_classes", "marks"))
+_WORDS = {name: frozenset(words.split()) for name, words in _LISTS["words"].items()}
 _CAPITALISED = {*_WORDS["dates"], *map(str.lower, LANGUAGES)}
+PLACEHOLDER = re.compile(_LISTS["placeholder"])
 _WORD = re.compile(r"\w+")
-_LEAST_FUNCTION_SHARE = 0.2  # a text has about a half in its own language, and under a tenth in most others
 _ELIDING_TOKEN = re.compile(r"\b\w{1,4}'(?=\w)|\w+|\S")  # l'|homme, dell'|arte
-# What stands for a name that was taken out, or for a word that could not be read.
-PLACEHOLDER = re.compile(
-    r"""\*[A-Z][A-Z\d_ ]{1,30}\*                        # *FIRST_NAME*
-    | [<\[{]{1,2}[A-Za-z][\w -]{1,30}[>\]}]{1,2}        # <name>, [Last Name]
-    | \b[A-Z]+(?:_[A-Z\d]+)+\b | @[A-Z]+\d+\b           # ANON_NAME_0, @PERSON1
-    | \b[Xx]{3,}\b | \b\w*[a-zà-ž]\ [XYZ]\b             # XXX, and MERLIN's Stadt X
-    | -(?:unreadable|ambiguous|symbol|image|hidden)-""",
-    re.VERBOSE,
-)
-_VOWELS = "aeiouy"
-_LETTERS = re.compile(r"[a-z]+")
+_LEAST_FUNCTION_SHARE = 0.2  # a text has about a half in its own language, and under a tenth in most others
 _SLIP_LENGTHS = range(4, 25)  # a shorter word is one slip from too many others
-# The dictionary knows these, as variants or as rare words.
-_NO_APOSTROPHE = re.compile(
-    r"(?:do|does|did|is|was|are|were|have|has|could|would|should)nt|im|ive|thats|youre"
-)
 
 
 class Feature(NamedTuple):
@@ -88,9 +58,10 @@ class _Token(NamedTuple):
     end: int
 
 
-def language_of(texts: Iterable[str]) -> str | None:
+def language_of(texts: Sequence[str]) -> str | None:
     """The language whose function words the texts are full of, if there is one."""
-    words = Counter(word for text in texts for word in _WORD.findall(text.lower())[:200])
+    sample = texts[:: len(texts) // 1000 + 1]
+    words = Counter(word for text in sample for word in _WORD.findall(text.lower())[:200])
     count, language = max((sum(words[word] for word in _function_words(name)), name) for name in COMMON_WORDS)
     return language if count >= _LEAST_FUNCTION_SHARE * words.total() else None
 
@@ -106,14 +77,16 @@ class FeatureFinder:
         self._english = language == "English"
         self._speller = Speller(texts if self._english else [])
         self._function_words = _function_words(language) if language else frozenset()
+        testable: dict[Kind, bool] = {"grammar": bool(language), "spelling": self._english}
+        self.untested = [kind for kind in testable if not testable[kind]]
 
     def __call__(self, text: str) -> Iterator[tuple[Feature, int, int]]:
         """Each occurrence of a feature, with its start and end."""
         # As a number of the same length, a placeholder keeps its place and is no feature.
         text = PLACEHOLDER.sub(lambda match: "0" * len(match[0]), text.replace("’", "'"))
-        for name, pattern in _PUNCTUATION.items():
+        for name, pattern in _LISTS["punctuation"].items():
             for match in re.finditer(pattern, text):
-                yield Feature("punctuation", name), match.start(), match.end()
+                yield Feature("punctuation", f"[{name}]"), match.start(), match.end()
         # In a text that is all in capitals, a capital says nothing about its word.
         all_capitals = sum(map(str.isupper, text)) > sum(map(str.islower, text))
         phrase: list[_Token] = []  # the sentence's last three tokens
@@ -140,10 +113,10 @@ class FeatureFinder:
             role = self._role(word, text[start].isupper() and not all_capitals, opens)
             if self._english and word == "i":
                 word = "I"
-            tag = _RETAGGED.get((_CLASSES_OF.get(previous, [""])[0], tag), tag)
-            open_class = _OPEN_CLASSES.get(tag) if role == "content" else None
+            tag = _LISTS["retagged"].get(f"{_CLOSED_CLASSES.get(previous, [''])[0]} {tag}", tag)
+            open_class = _OPEN_CLASSES[tag][0] if role == "content" and tag in _OPEN_CLASSES else None
             yield _Token(word, role, open_class, opens and role != "mark", start, end)
-            opens = word in _SENTENCE_ENDS or (opens and role == "mark")
+            opens = word in ".!?" or (opens and role == "mark")
             previous, previous_end = word, end
 
     def _role(self, word: str, capitalised: bool, opens_sentence: bool) -> _Role:
@@ -154,7 +127,8 @@ class FeatureFinder:
         if not self._english:
             elided = self._function_words and word.endswith("'")
             return "function" if word in self._function_words or elided else "content"
-        if _is_function_word(word):
+        is_listed = word.lstrip("'") in function_words() and word not in _WORDS["not function"]
+        if is_listed or word in _CLOSED_CLASSES:
             return "function"
         if capitalised and (not opens_sentence or word not in dictionary()):
             return "name"
@@ -162,10 +136,10 @@ class FeatureFinder:
 
     def _word_features(self, token: _Token) -> Iterator[Feature]:
         word = token.word
-        if token.role == "mark" and word not in _BY_PATTERN:
-            yield Feature("punctuation", _MARKS.get(word, word))
+        if token.role == "mark" and word not in _WORDS["uncounted marks"]:
+            yield Feature("punctuation", _MARKS.get(word, [word])[0])
         elif token.role == "function":
-            classes = _CLASSES_OF.get(word, []) if self._english else []
+            classes = _CLOSED_CLASSES.get(word, []) if self._english else []
             yield from (Feature("grammar", name) for name in [word, *classes])
             if token.opens_sentence:
                 yield Feature("grammar", f"[sentence start] {word}", (word,))
@@ -191,12 +165,6 @@ def _missing_capitals(token: _Token) -> Iterator[str]:
         yield "[day, month or language with a small letter]"
 
 
-def _is_function_word(word: str) -> bool:
-    return word in _CLASSES_OF or (
-        word not in _WORDS["not function"] and word.lstrip("'") in function_words()
-    )
-
-
 def _joined(first: str, second: str) -> str:
     return first + second if second.startswith(("'", "n't")) or first.endswith("'") else f"{first} {second}"
 
@@ -211,7 +179,7 @@ def _phrase_features(tokens: Sequence[_Token]) -> Iterator[Feature]:
     elif roles == {"function"}:
         yield Feature("grammar", _joined(*words), words)
     elif roles == {"function", "mark"} and "," in words:
-        yield Feature("punctuation", " ".join(words), (*words, _MARKS[","]))
+        yield Feature("punctuation", " ".join(words), (*words, *_MARKS[","]))
     elif roles == {"function", "content"}:
         yield Feature("topic", _joined(*words), words)
         pattern = tuple(token.open_class or token.word for token in tokens)
@@ -221,55 +189,41 @@ def _phrase_features(tokens: Sequence[_Token]) -> Iterator[Feature]:
 
 def is_misspelt(word: str) -> bool:
     """Whether a word in small letters is unknown, as it stands and as a name."""
-    if _NO_APOSTROPHE.fullmatch(word):
-        return True
     known = dictionary()
-    return not (word in known or word in function_words() or word.title() in known or word.upper() in known)
+    is_known = word in known or word in function_words() or word.title() in known or word.upper() in known
+    return not is_known or word in _WORDS["no apostrophe"]
 
 
-def _repairs(word: str) -> Iterator[tuple[str, str]]:
-    """Each string that is one slip away from the word, with the name of that slip."""
-    for at in range(len(word) + 1):
-        head, letter, tail = word[:at], word[at : at + 1], word[at + 1 :]
-        for other in ascii_lowercase:
-            if other in (head[-1:], letter):
-                yield head + other + letter + tail, "double letter written single"
-            else:
-                yield head + other + letter + tail, f"{_letter_class(other)} left out"
-            if letter and other != letter:
-                yield head + other + tail, f"{letter} written for {other}"
-        if letter:
-            doubled = letter in (head[-1:], tail[:1])
-            yield head + tail, "single letter written double" if doubled else f"{_letter_class(letter)} added"
-        if tail:
-            yield head + tail[0] + letter + tail[1:], "two letters swapped"
-
-
-def _letter_class(letter: str) -> str:
-    return "vowel" if letter in _VOWELS else "consonant"
+def _slip_between(word: str, right: str) -> str:
+    """The name of the one slip that makes `word` of `right`."""
+    at, is_shorter = Prefix.similarity(word, right), len(word) < len(right)
+    if len(word) == len(right):
+        is_swap = word[at + 1 :] != right[at + 1 :]
+        return "two letters swapped" if is_swap else f"{word[at]} written for {right[at]}"
+    letter = right[at] if is_shorter else word[at]
+    if word[:at].endswith(letter):
+        return "double letter written single" if is_shorter else "single letter written double"
+    return f"{'vowel' if letter in 'aeiouy' else 'consonant'} {'left out' if is_shorter else 'added'}"
 
 
 class Speller:
     """Guesses what a misspelt word stands for: the corpus's commonest word that is one slip away."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        counts = Counter(word for text in texts for word in _LETTERS.findall(text.lower()))
+        counts = Counter(word for text in texts for word in re.findall("[a-z]+", text.lower()))
         self._counts = {word: count for word, count in counts.items() if not is_misspelt(word)}
         self.slip = cache(self._slip)
 
     def _slip(self, word: str) -> str | None:
         """The kind of slip in a misspelt word, if a single one accounts for it."""
-        if _NO_APOSTROPHE.fullmatch(word):
+        if word in _WORDS["no apostrophe"]:
             return "apostrophe left out"
         if len(word) not in _SLIP_LENGTHS:
             return None
         counts = self._counts
-        # Learners seldom get the first letter wrong, so "wich" is "which" and not "rich".
-        found = [
-            (right[0] == word[0], counts[right], slip) for right, slip in _repairs(word) if right in counts
-        ]
-        if found:
-            return max(found)[2]
+        if near := process.extract(word, counts.keys(), scorer=OSA.distance, score_cutoff=1, limit=None):
+            # Learners seldom get the first letter wrong, so "wich" is "which" and not "rich".
+            return max((one[0] == word[0], counts[one], _slip_between(word, one)) for one, _, _ in near)[2]
         halves = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
         joined = any(first in counts and second in counts for first, second in halves)
         return "two words written as one" if joined else None

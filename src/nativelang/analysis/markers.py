@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from nativelang.analysis import WORDINGS, say
 from nativelang.analysis.concordance import Concordance, Example, Finder, Key
 from nativelang.analysis.marker_features import PLACEHOLDER, Feature, FeatureFinder, Kind, language_of
 from nativelang.analysis.options import MarkerOptions
@@ -23,15 +24,7 @@ from nativelang.dataset_scripts.prepare.steps import listed
 from nativelang.storage.files import new_folder, write_json
 
 DATA = "markers.json"
-# In the order in which markers are listed.
-KINDS: dict[Kind, str] = {
-    "pattern": "Your patterns",
-    "grammar": "Grammar",
-    "spelling": "Spelling",
-    "punctuation": "Punctuation",
-    "topic": "Topic words and vocabulary",
-}
-
+_KINDS = WORDINGS["marker_kinds"]
 # A phrase is a marker in its own right if its ratio is this many times that of each of its parts.
 _BEYOND_PARTS = 1.5
 
@@ -77,10 +70,9 @@ def _test(
     )
     markers = []
     for at, difference in differences:
+        kind, name, _ = features[at]
         by_label = {label: float(own[at]) for label, own in means.items()}
-        markers.append(
-            Marker(**vars(difference), kind=features[at].kind, feature=features[at].name, rates=by_label)
-        )
+        markers.append(Marker(**vars(difference), kind=kind, feature=name, rates=by_label))
     return markers, features
 
 
@@ -98,24 +90,6 @@ def _link_parts(found: Sequence[Marker], features: Sequence[Feature]) -> None:
                 more, less = (whole, ratio) if marker.effect > 0 else (ratio, whole)
                 if more <= _BEYOND_PARTS * less:
                     marker.follows_from = part
-
-
-def _language(texts: Sequence[str], warnings: list[str]) -> tuple[str | None, list[Kind]]:
-    """The texts' language if it has a list of function words, and the kinds that cannot be tested in it."""
-    language = language_of(texts[:: len(texts) // 1000 + 1])
-    if language == "English":
-        return language, []
-    if language:
-        warnings.append(
-            f"The texts are in {language}, so spelling and parts of speech were not tested. Grammar covers "
-            "only the commonest function words, and rarer ones are among the topic words."
-        )
-        return language, ["spelling"]
-    warnings.append(
-        "The texts are in no language that has a list of function words, so grammar and spelling were not "
-        "tested. All words are listed as topic words."
-    )
-    return None, ["grammar", "spelling"]
 
 
 def _feature(pattern: Pattern) -> Feature:
@@ -140,14 +114,11 @@ def _test_patterns(contrast: Contrast, patterns: Sequence[Pattern]) -> tuple[lis
             expected[_feature(pattern)] |= labels
             untested |= set() if labels else {name}
     markers, matched = _test(contrast, partial(_matches, patterns), 1, expected)
+    warnings = contrast.findings.warnings
     if unmatched := [feature.name for feature in expected if feature not in matched]:
-        contrast.findings.warnings.append(
-            f"{len(unmatched):,} pattern(s) match no text: {listed(unmatched, 3)}."
-        )
+        warnings.append(say("unmatched_patterns", count=len(unmatched), names=listed(unmatched, 3)))
     if untested:
-        contrast.findings.warnings.append(
-            f"The patterns name L1s that were not tested: {listed(sorted(untested))}."
-        )
+        warnings.append(say("untested_patterns", labels=listed(sorted(untested))))
     named = [one for one in markers if one.label in expected[Feature("pattern", one.feature)]]
     return [one for one in markers if one.direction], named
 
@@ -157,16 +128,17 @@ def find_markers(
 ) -> tuple[Markers, Concordance]:
     contrast = contrast_writers(documents, options)
     findings, texts = contrast.findings, [text for one in contrast.writers for text in one.texts.values()]
-    language, untested = _language(texts, findings.warnings)
+    finder = FeatureFinder(texts, language := language_of(texts))
+    if finder.untested:
+        findings.warnings.append(say("other_language" if language else "unknown_language", language=language))
     if hidden := Counter(match[0] for text in texts for match in PLACEHOLDER.finditer(text)):
         findings.warnings.append(
-            f"{hidden.total():,} placeholder(s), such as {hidden.most_common()[0][0]}, were passed over."
+            say("placeholders", count=hidden.total(), example=hidden.most_common()[0][0])
         )
-    finder = FeatureFinder(texts, language)
     found, features = _test(contrast, finder, options.min_writers, {})
     _link_parts(found, features)
     own, named = _test_patterns(contrast, patterns) if patterns else ([], [])
-    found = sorted(own + found, key=lambda marker: (marker.label, list(KINDS).index(marker.kind)))
+    found = sorted(own + found, key=lambda marker: (marker.label, list(_KINDS).index(marker.kind)))
 
     quoted = found + [marker for marker in named if not marker.direction]
     concordance = Concordance(
@@ -178,8 +150,8 @@ def find_markers(
     for number, marker in enumerate(quoted, 1):
         marker.examples = concordance.examples(_keys(marker, findings))
         marker.concordance = f"concordances/{number}.html"
-    result = Markers(**vars(findings), found=found, patterns=named, features=len(features), untested=untested)
-    return result, concordance
+    tested = {"features": len(features), "untested": finder.untested}
+    return Markers(**vars(findings), found=found, patterns=named, **tested), concordance
 
 
 def _workbook_row(marker: Marker) -> Row:
@@ -196,7 +168,7 @@ def write_markers(
     markers: Markers, concordance: Concordance, patterns: Sequence[Pattern], out: Path, overwrite: bool
 ) -> None:
     pages = {marker.concordance: marker for marker in markers.found + markers.patterns}
-    kinds = {kind: title for kind, title in KINDS.items() if patterns or kind != "pattern"}
+    kinds = {kind: title for kind, title in _KINDS.items() if patterns or kind != "pattern"}
     sheets = {
         title: [_workbook_row(marker) for marker in pages.values() if marker.kind == kind]
         for kind, title in kinds.items()
@@ -209,6 +181,5 @@ def write_markers(
             values = {"marker": marker, "lines": concordance.lines(_keys(marker, markers)), "rows": rows}
             page = render("analysis", "concordance.html.jinja", licence=licence, **values)
             (folder / name).write_text(page, encoding="utf-8")
-        write_json(
-            folder / DATA, asdict(markers) | {"licence": licence, "files": list(pages)}, FORMAT_VERSION
-        )
+        stored = asdict(markers) | {"licence": licence, "files": list(pages)}
+        write_json(folder / DATA, stored, FORMAT_VERSION)

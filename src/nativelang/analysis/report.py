@@ -24,11 +24,8 @@ def figure_cells(found: Difference) -> Row:
         row |= {f"{prefix}per 1,000 words": figures.rate, f"{prefix}others per 1,000": figures.other_rate}
         for name in ("ratio", "effect"):
             low, high = getattr(figures, f"{name}_interval") or (None, None)
-            row |= {
-                prefix + name: getattr(figures, name),
-                f"{prefix}{name} from": low,
-                f"{prefix}{name} to": high,
-            }
+            row[prefix + name] = getattr(figures, name)
+            row |= {f"{prefix}{name} from": low, f"{prefix}{name} to": high}
     return row | {"writers": found.writers, "other writers": found.other_writers, "p": found.p, "q": found.q}
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 
+from nativelang.analysis import say
 from nativelang.analysis.context import Context, association, context_columns
 from nativelang.analysis.options import MarkerOptions
 from nativelang.analysis.statistics import Comparison, Regression, q_values, rank_tests
@@ -113,15 +114,12 @@ def _group_by_writer(documents: Documents, keep_copies: bool, warnings: list[str
     groups, written = author_groups(documents), defaultdict[int, dict[int, str]](dict)
     for row in sorted(first_rows.values()):
         written[groups[row]][row] = texts[row]
-    if left_out := len(texts) - len(first_rows):
-        warnings.append(f"{left_out:,} text(s) were empty or copies of others, and were left out.")
-    if anonymous := sum(not author for author in column(documents, "author")):
-        warnings.append(
-            f"{anonymous:,} text(s) name no author, so each counts as a writer. "
-            "One person's habit can then pass for an L1's."
-        )
-    if mixed := sum(len({labels[row] for row in rows}) > 1 for rows in written.values()):
-        warnings.append(f"{mixed:,} writer(s) have texts under several L1s, and count under their commonest.")
+    counts = {
+        "copies": len(texts) - len(first_rows),
+        "anonymous": column(documents, "author").count(None),
+        "mixed": sum(len({labels[row] for row in rows}) > 1 for rows in written.values()),
+    }
+    warnings += [say(wording, count=count) for wording, count in counts.items() if count]
     return [
         Writer(_commonest(labels, own), own, sum(map(count_words, own.values()))) for own in written.values()
     ]
@@ -143,21 +141,15 @@ def _confounds(
     asked, ignored = _named(options.within, columns, "--within"), _named(options.ignore, columns, "--ignore")
     for one in columns:
         is_few = one.has_few_values(len(writers))
-        if one.name in ignored or not (is_few or one.name in (*asked, *CONTEXT_FIELDS)):
-            continue
-        if one.name in asked:
+        if one.name in asked - ignored:
             yield one
-            continue
-        pairs = [(writer.label, _commonest(one.cells, writer.texts)) for writer in writers]
-        if (found := association([pair for pair in pairs if pair[1]])).chance > _BEYOND_CHANCE:
-            continue
-        said = f"The L1 goes with {one.name} (Cramér's V {found.strength:.2f}; {found.examples[0]})"
-        if is_few and not one.names_origins:
-            warnings.append(f"{said}, so the figures are adjusted for it. To undo that, name it in --ignore.")
-            yield one
-        else:
-            cause = "names countries or languages" if is_few else "has too many values"
-            warnings.append(f"{said}. It {cause}, so it is adjusted for only if --within names it.")
+        elif one.name not in ignored and (is_few or one.name in CONTEXT_FIELDS):
+            pairs = [(writer.label, _commonest(one.cells, writer.texts)) for writer in writers]
+            if (found := association([pair for pair in pairs if pair[1]])).chance <= _BEYOND_CHANCE:
+                wording = "many_values" if not is_few else "origins" if one.names_origins else "adjusted"
+                warnings.append(say(wording, name=one.name, **found._asdict()))
+                if wording == "adjusted":
+                    yield one
 
 
 def _covariates(writers: Sequence[Writer], confounds: Sequence[Context]) -> np.ndarray:
@@ -187,13 +179,9 @@ def _groups(labels: np.ndarray, options: MarkerOptions, warnings: list[str]) -> 
     others = {label: pool & (labels != label) for label in sizes if label not in reference}
     tested = {label: mask for label, mask in others.items() if min(sizes[label], mask.sum()) >= least}
     if not tested:
-        raise InputError(
-            f"No L1 has {least} writers and as many of other L1s to compare them with. "
-            "Add texts by more writers, or lower --min-writers."
-        )
+        raise InputError(say("too_few_writers", least=least))
     if untested := ", ".join(label for label in others if label not in tested):
-        rest = "" if reference else " They count among the others."
-        warnings.append(f"There are too few writers to test {untested}.{rest}")
+        warnings.append(say("too_few" if reference else "too_few_and_pooled", labels=untested))
     return tested
 
 
@@ -204,20 +192,16 @@ def contrast_writers(documents: Documents, options: MarkerOptions, keep_copies: 
     groups = _groups(labels, options, warnings)
     confounds = list(_confounds(context_columns([documents]), writers, options, warnings))
     covariates, names = _covariates(writers, confounds), [one.name for one in confounds]
-    sides = {}
+    sides, columns = {}, " or ".join([*names, "amount of text"])
     for label, others in groups.items():
         members = labels == label
-        raw, adjusted = (
-            Regression(held, members, others) for held in (np.ones((len(labels), 1)), covariates)
-        )
-        said = (
-            f"The {label} writers differ so much from the others in {' or '.join([*names, 'amount of text'])}"
-        )
+        raw = Regression(np.ones((len(labels), 1)), members, others)
+        adjusted = Regression(covariates, members, others)
         if adjusted.evidence < _LEAST_EVIDENCE:
-            warnings.append(f"{said} that they could not be tested.")
+            warnings.append(say("no_evidence", label=label, columns=columns))
             continue
         if (kept := adjusted.evidence / raw.evidence) < 0.5:
-            warnings.append(f"{said} that only {kept:.0%} of the evidence on them is left.")
+            warnings.append(say("little_evidence", label=label, columns=columns, share=kept))
         sides[label] = Sides(members, others, raw, adjusted)
     findings = Findings(
         options,

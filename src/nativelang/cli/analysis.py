@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import Any
 
+from nativelang.analysis import WORDINGS
 from nativelang.analysis.options import MarkerOptions
 from nativelang.cli import flags
 from nativelang.core.display import printable_lines, render, text_table
@@ -31,7 +32,7 @@ def _show(template: str, **values: Any) -> None:
 
 def audit(args: Namespace) -> None:
     from nativelang.analysis.audit import audit_data
-    from nativelang.analysis.audit_labels import label_rules
+    from nativelang.dataset_scripts.prepare.steps import listed
 
     options, rules = flags.data_options(args), args.save_labels
     if rules and (options.merge_labels or options.native):
@@ -40,8 +41,9 @@ def audit(args: Namespace) -> None:
         check_new_file(rules, args.overwrite)
     result = audit_data(args.data, options)
     if rules:
+        values = {"checks": result.labels, "faults": WORDINGS["label_faults"], "listed": listed}
         with new_file(rules, args.overwrite) as partial:
-            partial.write_text(label_rules(result.labels), "utf-8")
+            partial.write_text(render("analysis", "labels.txt.jinja", **values), "utf-8")
         log.info("Wrote %s. Edit it, and then add --merge-labels %s to any command.", rules, rules)
     if args.json:
         report = {"counts": result.counts, "findings": [asdict(finding) for finding in result.findings]}
