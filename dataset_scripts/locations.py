@@ -94,9 +94,7 @@ def as_sources(data: object) -> list[Source]:
 
 def folder_parts(folder: Path) -> list[Path]:
     """A folder's subfolders if they are named for splits, or else its tables."""
-    folders = [
-        path for path in sorted(folder.iterdir()) if path.is_dir() and not path.name.startswith((".", "_"))
-    ]
+    folders = [path for path in sorted(folder.iterdir()) if path.is_dir() and path.name[0] not in "._"]
     return folders if folders and all(split_name(path.name) for path in folders) else table_files(folder)
 
 
@@ -118,11 +116,10 @@ def split_parts(folder: Path) -> Parts:
         named = next(path.name for path in splits if splits[path])
         log.warning("%s has no training table, so %s is not held out. All are read as one.", folder, named)
         return [(None, path) for path in splits]
-    for path in [path for path in splits if splits[path] is None]:
-        if "eval" not in re.split(r"[\W_]+", path.name.lower()):
-            raise InputError(
-                f"{folder} holds tables named for splits, and also {path.name}. Name the files that you mean."
-            )
+    for path, split in splits.items():
+        if split is None and "eval" not in re.split(r"[\W_]+", path.name.lower()):
+            cause = f"{folder} holds tables named for splits, and also {path.name}."
+            raise InputError(f"{cause} Name the files that you mean.")
     return [(split or "validation", path) for path, split in splits.items()]
 
 

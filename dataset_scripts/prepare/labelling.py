@@ -11,15 +11,7 @@ from datasets import Dataset
 
 from nativelang.core.display import printable
 from nativelang.core.errors import InputError, suggest
-from nativelang.core.labels import (
-    LANGUAGE_OF,
-    LANGUAGES,
-    NATIVE,
-    NON_NATIVE,
-    languages_in,
-    normalise_label,
-    varieties,
-)
+from nativelang.core.labels import LANGUAGES, NATIVE, NON_NATIVE, languages_in, normalise_label, varieties
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.steps import keep, listed, rename_values
@@ -51,10 +43,8 @@ def _written_rules(parts: Sequence[str]) -> Iterator[tuple[str, str]]:
             continue
         entry = ""
     if entry:
-        raise InputError(
-            f"--merge-labels cannot take {entry[:-1]!r}. "
-            "Give OLD=NEW, as in Mandarin=Chinese, or a file that exists."
-        )
+        remedy = "Give OLD=NEW, as in Mandarin=Chinese, or a file that exists."
+        raise InputError(f"--merge-labels cannot take {entry[:-1]!r}. {remedy}")
 
 
 def read_rules(parts: Sequence[str]) -> dict[str, str]:
@@ -80,20 +70,16 @@ def apply_rules(rows: Dataset, rules: Mapping[str, str]) -> Dataset:
     if dropped := [label for label in present if targets[label] == DROP]:
         mask = ~rows_where(rows, "label", lambda label: targets[label] == DROP)
         rows = keep(rows, mask, f"whose label --merge-labels drops ({listed(dropped)})")
-    return rename_values(
-        rows, "label", {old: new for old, new in targets.items() if new not in (DROP, KEEP, old)}
-    )
+    renamed = {old: new for old, new in targets.items() if new not in (DROP, KEEP, old)}
+    return rename_values(rows, "label", renamed)
 
 
 def warn_of_varieties(labels: Iterable[str]) -> None:
     for language, group in varieties(labels).items():
         merges = ",".join(f"{label}={language}" for label in group if label != language)
-        log.warning(
-            "%s are varieties of one language, and count as separate L1s. To make them one, add "
-            "--merge-labels %s",
-            " and ".join(map(repr, group)),
-            printable(shlex.quote(merges)),
-        )
+        names = " and ".join(map(repr, group))
+        remedy = f"To make them one, add --merge-labels {printable(shlex.quote(merges))}"
+        log.warning("%s are varieties of one language, and count as separate L1s. %s", names, remedy)
 
 
 def _native_sides(labels: Iterable[str], language: str) -> dict[str, str]:
@@ -102,7 +88,7 @@ def _native_sides(labels: Iterable[str], language: str) -> dict[str, str]:
     A label that names neither it nor exactly one other language, such as "Other", gets no side.
     """
     if len(own := languages_in(language)) != 1:
-        raise InputError(f"--native cannot be {language!r}. {suggest(language, LANGUAGE_OF.values())}")
+        raise InputError(f"--native cannot be {language!r}. {suggest(language, sorted(LANGUAGES))}")
     sides = {}
     for label in labels:
         found = languages_in(label)
@@ -124,22 +110,25 @@ def choose_labels(
         return keep(rows, mask, reason), origin[mask]
 
     if options.labels:
-        rows, origin = narrow(labels_mask(rows, options.labels), "of L1s outside --labels")
+        present = sorted(column_codes(rows, "label")[1])
+        wanted = {_key(label): label for label in options.labels}
+        # A list of L1s may serve several corpora, so only a name that is no language is a mistake.
+        if unknown := min(wanted.keys() - map(_key, [*present, *LANGUAGES]), default=None):
+            raise InputError(f"The data has no L1 {wanted[unknown]!r}. {suggest(wanted[unknown], present)}")
+        mask = rows_where(rows, "label", lambda label: _key(label) in wanted)
+        rows, origin = narrow(mask, "of L1s outside --labels")
     if labelled and not options.native:
         warn_of_varieties(column_codes(rows, "label")[1])
     if options.shared_labels:
         mask, others = of_shared_labels(rows, origin)
         rows, origin = narrow(mask, f"of L1s that some DATA lacks ({others})")
-    if options.min_authors:
+    if least := options.min_authors:
         labels, names = column_codes(rows, "label")
         of_authors = np.unique([labels, author_groups(rows)], axis=1)[0]
         counts = Counter(names[label] for label in of_authors if label >= 0)
-        rare = ", ".join(
-            f"{name} {count}" for name, count in sorted(counts.items()) if count < options.min_authors
-        )
-        mask = rows_where(rows, "label", lambda label: counts[label] >= options.min_authors)
-        reason = f"of L1s with fewer than {options.min_authors:,} writers" + (f" ({rare})" if rare else "")
-        rows, origin = narrow(mask, reason)
+        rare = ", ".join(f"{name} {count}" for name, count in sorted(counts.items()) if count < least)
+        reason = f"of L1s with fewer than {least:,} writers" + (f" ({rare})" if rare else "")
+        rows, origin = narrow(rows_where(rows, "label", lambda label: counts[label] >= least), reason)
     if options.native:
         present = column_codes(rows, "label")[1]
         sides = _native_sides(present, options.native)
@@ -148,13 +137,3 @@ def choose_labels(
             rows, origin = narrow(rows_where(rows, "label", lambda label: label in sides), reason)
         rows = rename_values(rows, "label", sides)
     return rows, origin
-
-
-def labels_mask(documents: Dataset, wanted: Sequence[str]) -> np.ndarray:
-    present = {label.casefold(): label for label in column_codes(documents, "label")[1]}
-    keys = {normalise_label(label).casefold(): label for label in wanted}
-    for key, label in keys.items():
-        # A list of L1s may serve several corpora, so only a name that is no language is a mistake.
-        if key not in present and normalise_label(label) not in LANGUAGES:
-            raise InputError(f"The data has no L1 {label!r}. {suggest(label, sorted(present.values()))}")
-    return rows_where(documents, "label", lambda label: label.casefold() in keys)

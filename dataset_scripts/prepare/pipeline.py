@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,22 +20,12 @@ from nativelang.dataset_scripts.corpora.catalog import CORPORA, find_corpus
 from nativelang.dataset_scripts.locations import InMemory, Source, locate, split_parts
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare import labelling, steps
-from nativelang.dataset_scripts.prepare.steps import join_texts
 from nativelang.dataset_scripts.user_data import UserFiles, UserTables, card_parts, hub_tables
 from nativelang.readers.records import table_files
+from nativelang.splits import protocols
 from nativelang.splits.folds import save_split_list
 from nativelang.splits.overlap import find_leaks, overlap_with, report_leaks
-from nativelang.splits.protocols import (
-    SIDES,
-    TEST,
-    TRAIN,
-    VALIDATION,
-    WHOLE,
-    SplitRequest,
-    apply_protocol,
-    find_protocol,
-    own_sides,
-)
+from nativelang.splits.protocols import SIDES, TEST, TRAIN, VALIDATION, WHOLE
 from nativelang.splits.sampling import column_array, column_codes, rows_where
 from nativelang.storage.cache import caching_texts
 from nativelang.text.cleaning import clean
@@ -45,10 +36,8 @@ def _warn_if_published(path: Path) -> None:
     names = [file.name for file in (table_files(path) if path.is_dir() else [path])]
     for corpus in CORPORA.values():
         if corpus.table and any(re.match(corpus.table, name) for name in names):
-            log.warning(
-                "If %s holds %s, give it as %s:PATH. As a plain table, its terms are not checked.",
-                path, corpus.title, corpus.name,
-            )  # fmt: skip
+            remedy = f"If {path} holds {corpus.title}, give it as {corpus.name}:PATH."
+            log.warning("%s As a plain table, its terms are not checked.", remedy)
 
 
 def builder_for(
@@ -66,9 +55,8 @@ def builder_for(
         builder = getattr(import_module(f"nativelang.dataset_scripts.corpora.{module}"), name)
         named = [*filter(None, (options.prompt_column, options.proficiency_column, *options.domain_column))]
         if named and not (builder.has_columns or mixed):
-            raise InputError(
-                f"{corpus.title} has no column {named[0]!r}. Its fields are {', '.join(CONTEXT_FIELDS)}."
-            )
+            fields = ", ".join(CONTEXT_FIELDS)
+            raise InputError(f"{corpus.title} has no column {named[0]!r}. Its fields are {fields}.")
         path = place.path or corpus.folder or download(corpus, options.accept_licence)
         if mixed and config:
             known = [*builder.layouts, *builder.variants]
@@ -122,11 +110,8 @@ class Prepared:
 
     def take(self, mask: np.ndarray) -> Dataset:
         """These rows as documents, within the caps."""
-        rows, options = self._select(mask), self.options
-        if options.max_per_author:
-            rows = steps.cap_per_author(rows, options.max_per_author, options.data_seed)
-        if options.max_per_label:
-            rows = steps.cap_per_label(rows, options.max_per_label, options.data_seed)
+        options = self.options
+        rows = steps.cap(self._select(mask), options.max_per_author, options.max_per_label, options.data_seed)
         return rows.select_columns([*FIELDS, "others"] if options.columns.others else list(FIELDS))
 
     def splits(self) -> dict[str, Dataset]:
@@ -143,7 +128,7 @@ def _join(rows: Dataset, options: DataOptions, usual: tuple[str, int] | None) ->
         raise InputError("Give only one of --join-words, --chunk-sentences and --join-authors.")
     if usual and not chosen and rows_where(rows, "author", bool).any():
         chosen = [usual]
-    return join_texts(rows, *chosen[0], options.num_proc) if chosen else rows
+    return steps.join_texts(rows, *chosen[0], options.num_proc) if chosen else rows
 
 
 def _prepare_source(
@@ -154,7 +139,7 @@ def _prepare_source(
     rows = builder.load()
     if not options.keep_all_words:
         rows = steps.keep_own_words(rows, options.num_proc)
-    rows = steps.clean_rows(rows, options.cleaning, options.num_proc)
+    rows = steps.run_map(rows, partial(steps.cleaning, preset=options.cleaning), options.num_proc)
     if keep_all:
         return rows
     if rules:
@@ -180,7 +165,7 @@ def _prepare_source(
 def about_protocol(options: DataOptions) -> dict[str, Any]:
     """How the data was split, for the files that hold splits or results."""
     about = {"protocol": options.protocol, "fold": options.protocol_fold, "seed": options.data_seed}
-    leak = options.protocol and find_protocol(options.protocol).leak
+    leak = options.protocol and protocols.find_protocol(options.protocol).leak
     return about | ({"leak": leak} if leak else {})
 
 
@@ -194,7 +179,7 @@ def prepare(
     clean("", options.cleaning)  # so that a mistyped name fails before any reading
     if options.protocol_fold and not options.protocol:
         raise InputError("--protocol-fold has no protocol to choose from. Add --protocol.")
-    protocol = find_protocol(options.protocol) if options.protocol else None
+    protocol = protocols.find_protocol(options.protocol) if options.protocol else None
     parts = [_prepare_source(source, options, labelled, keep_all, len(sources) > 1) for source in sources]
     rows = parts[0] if len(parts) == 1 else concatenate_datasets(parts)
     origin = np.repeat(np.arange(len(parts), dtype=np.int16), [len(part) for part in parts])
@@ -207,9 +192,10 @@ def prepare(
         labels_read = [] if options.native else column_codes(rows, "label")[1]
         rows, origin = labelling.choose_labels(rows, origin, options, labelled)
     if protocol:
-        sides = apply_protocol(protocol, SplitRequest(rows, origin, options.protocol_fold, options.data_seed))
+        request = protocols.SplitRequest(rows, origin, options.protocol_fold, options.data_seed)
+        sides = protocols.apply_protocol(protocol, request)
     else:
-        sides = own_sides(rows, origin)
+        sides = protocols.own_sides(rows, origin)
     is_published = rows_where(rows, "corpus", lambda name: find_corpus(name) is not None)
     is_published &= protocol is None or protocol.official
     prepared = Prepared(steps.without_files(rows), origin, sides, options, is_published, labels_read)

@@ -13,6 +13,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
+from sentencex import segment
 
 from nativelang.core.display import printable
 from nativelang.core.documents import batch_rows, batches, count_words, from_rows, text_key
@@ -22,12 +23,7 @@ from nativelang.core.progress import log, progress_bars
 from nativelang.dataset_scripts.builder import COLUMNS, SCHEMA
 from nativelang.dataset_scripts.cache import checked_entry, fingerprint
 from nativelang.splits.authors import author_groups
-from nativelang.splits.sampling import (
-    column_array,
-    column_codes,
-    ranks,
-    row_shuffle_keys,
-)
+from nativelang.splits.sampling import column_array, column_codes, ranks, row_shuffle_keys
 from nativelang.storage.cache import cache_folder
 from nativelang.text.cleaning import clean_given
 from nativelang.text.language import detect_language
@@ -35,6 +31,8 @@ from nativelang.text.own_words import HEAD_ROWS, find_passages, find_shared, wit
 
 _SURE = 0.9  # the language identifier is often wrong about short texts, but seldom this sure of it
 _SLOW_BYTES = 50_000_000
+_GROUPS_PER_BATCH = 50
+_INNER_STOP = re.compile(r"[.!?…][\"')”’]*\s")
 
 
 def run_map(rows: Dataset, step: partial, num_proc: int = 1, size: int = 0, indexed: bool = False) -> Dataset:
@@ -114,12 +112,9 @@ def keep_own_words(documents: Dataset, num_proc: int) -> Dataset:
     return documents
 
 
-def _clean_texts(table: pa.Table, preset: str) -> pa.Table:
+def cleaning(table: pa.Table, preset: str) -> pa.Table:
+    """A step for `run_map`."""
     return with_texts(table, [clean_given(text or "", preset) for text in table["text"].to_pylist()])
-
-
-def clean_rows(documents: Dataset, preset: str, num_proc: int) -> Dataset:
-    return run_map(documents, partial(_clean_texts, preset=preset), num_proc)
 
 
 def _replace_values(table: pa.Table, name: str, new_values: Mapping[str, str]) -> pa.Table:
@@ -128,11 +123,8 @@ def _replace_values(table: pa.Table, name: str, new_values: Mapping[str, str]) -
 
 def rename_values(documents: Dataset, name: str, new_values: Mapping[str, str]) -> Dataset:
     """The same rows, with these values of a column replaced."""
-    return (
-        run_map(documents, partial(_replace_values, name=name, new_values=new_values))
-        if new_values
-        else documents
-    )
+    step = partial(_replace_values, name=name, new_values=new_values)
+    return run_map(documents, step) if new_values else documents
 
 
 def merge_letter_cases(documents: Dataset) -> Dataset:
@@ -141,15 +133,12 @@ def merge_letter_cases(documents: Dataset) -> Dataset:
     Otherwise "Anna" could train and "anna" test.
     """
     for name in ("label", "author"):
-        first: dict[str, str] = {}
-        spellings = (
-            (cell, first.setdefault(cell.casefold(), cell)) for cell in column_codes(documents, name)[1]
-        )
-        if new_values := {cell: spelling for cell, spelling in spellings if cell != spelling}:
-            odd, kept = next(iter(new_values.items()))
-            log.info(
-                f"Merged {len(new_values)} {name}(s) that differ only in case, such as {odd!r} with {kept!r}."
-            )
+        cells = column_codes(documents, name)[1]
+        first = {cell.casefold(): cell for cell in reversed(cells)}
+        if new_values := {cell: kept for cell in cells if (kept := first[cell.casefold()]) != cell}:
+            odd, usual = next(iter(new_values.items()))
+            example = f"such as {odd!r} with {usual!r}"
+            log.info(f"Merged {len(new_values)} {name}(s) that differ only in case, {example}.")
             documents = rename_values(documents, name, new_values)
     return documents
 
@@ -207,25 +196,21 @@ def unique_ids(documents: Dataset) -> Dataset:
     return run_map(documents, partial(_rename_ids, suffixes=suffixes), indexed=True)
 
 
-def cap_per_author(documents: Dataset, most: int, seed: int) -> Dataset:
-    mask = ranks(author_groups(documents), row_shuffle_keys(documents, seed)) < most
-    return keep(documents, mask, f"beyond {most:,} per author")
-
-
-def cap_per_label(documents: Dataset, most: int, seed: int) -> Dataset:
-    """At most `most` texts per L1. Each author's first text comes before any second, to keep many authors."""
-    keys = row_shuffle_keys(documents, seed)
-    turn = ranks(np.zeros(len(keys)), keys) + len(keys) * ranks(author_groups(documents), keys)
-    return keep(documents, ranks(column_codes(documents, "label")[0], turn) < most, f"beyond {most:,} per L1")
-
-
-_GROUPS_PER_BATCH = 50
-_INNER_STOP = re.compile(r"[.!?…][\"')”’]*\s")
+def cap(documents: Dataset, per_author: int | None, per_label: int | None, seed: int) -> Dataset:
+    """At most so many texts of each author, and then of each L1."""
+    if per_author:
+        turns = ranks(author_groups(documents), row_shuffle_keys(documents, seed))
+        documents = keep(documents, turns < per_author, f"beyond {per_author:,} per author")
+    if per_label:
+        # Each author's first text comes before any second, to keep many authors.
+        keys = row_shuffle_keys(documents, seed)
+        order = ranks(np.zeros(len(keys)), keys) + len(keys) * ranks(author_groups(documents), keys)
+        turns = ranks(column_codes(documents, "label")[0], order)
+        documents = keep(documents, turns < per_label, f"beyond {per_label:,} per L1")
+    return documents
 
 
 def _sentences(text: str) -> list[str]:
-    from sentencex import segment
-
     lines = text.splitlines()
     found = (part for line in lines for part in (segment("en", line) if _INNER_STOP.search(line) else [line]))
     return [f"{sentence}\n" for sentence in map(str.strip, found) if sentence]
@@ -257,8 +242,7 @@ def _join_groups(groups: pa.Table, source: Dataset, unit: str, size: int) -> pa.
         shared["others"] = group["others"][0]  # or a date that differs would blank every cell
         for number, text in enumerate(_pieces("\n".join(group["text"]), unit, size), 1):
             joined.append(shared | {"id": f"{group['id'][0]}+{number}", "text": text})
-    table = pa.Table.from_pylist(joined, SCHEMA)
-    return with_texts(table, [row["text"] for row in joined])
+    return with_texts(pa.Table.from_pylist(joined, SCHEMA), [row["text"] for row in joined])
 
 
 def join_texts(documents: Dataset, unit: str, size: int, num_proc: int) -> Dataset:
@@ -278,12 +262,10 @@ def join_texts(documents: Dataset, unit: str, size: int, num_proc: int) -> Datas
     joined = run_map(groups, step, num_proc, _GROUPS_PER_BATCH)
     if not len(joined):
         raise InputError(f"No author has {size:,} {unit}s to join. Ask for shorter pieces.")
-    left = column_array(documents, "words").sum() - column_array(joined, "words").sum()
+    left = max(column_array(documents, "words").sum() - column_array(joined, "words").sum(), 0)
     each = unit if unit == "author" else f"{size:,} {unit}s"
-    log.info(
-        f"Joined {len(documents):,} texts into {len(joined):,}, one per {each}; "
-        f"removed {max(left, 0):,} words that were left over."
-    )
+    made = f"Joined {len(documents):,} texts into {len(joined):,}, one per {each}"
+    log.info(f"{made}; removed {left:,} words that were left over.")
     return joined
 
 
