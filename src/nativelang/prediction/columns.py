@@ -100,7 +100,7 @@ class OutputColumns:
         return [*header, "problem"] if self.problem else header
 
     def flat_row(self, prediction: Prediction, record: Record) -> list[Any]:
-        row = {
+        row: dict[str, Any] = {
             name: verdict.doubt_sentence(prediction) if name == IN_WORDS else getattr(prediction, name)
             for name in self._flat_fields
         }

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -81,7 +81,7 @@ class Reporter:
 
     def _predict(self, model: Identifier, texts: list[str], **more: Any) -> list[Prediction]:
         """The texts are the writer's own words already."""
-        return model.predict(texts, **vars(self.settings) | {"keep_all_words": True} | more)
+        return model.predict(texts, **vars(replace(self.settings, keep_all_words=True)) | more)
 
     def _pooled(self, model: Identifier, texts: list[str], explain: bool = False) -> Prediction:
         return self._predict(model, texts, authors=["one"] * len(texts), explain=explain)[0]
