@@ -21,17 +21,30 @@ from nativelang.storage.hub import hub_checkpoint, parse_reference
 from nativelang.storage.manifest import CHECKPOINT_RECORD, Manifest, read_manifest
 from nativelang.trainers.options import NeuralOptions
 
+# These are saved as stock transformers models, which plain `pipeline` loads.
+STOCK_METHODS = ("classifier", "distilled", "adversarial")
+LIGHT_METHODS = ("ngram", "ridge")  # these predict in the plain install
+TAGS = ("nativelang", "native-language-identification")
 
-def join_card(metadata: CardData, body: str) -> str:
-    return f"---\n{metadata.to_yaml()}\n---\n{body}"
-
-
+# Until it has a Hub id, the snippet runs from inside the model's folder.
+_UNPUBLISHED = """model = "."  # this folder"""
+_UNPUBLISHED_DATASET = "REPO_ID_OR_FOLDER"
 # Synthetic: no learner wrote these, and they come from no corpus.
 EXAMPLES = (
     "I am living in this town since four years, and I need some advices for find a new flat near my office.",
     "Yesterday I have made my homeworks, because I thought, that the teacher will control them today.",
     "In my country, weather is very cold in winter, so every weekend we stay at home and watch old film.",
 )
+
+
+def join_card(metadata: CardData, body: str) -> str:
+    return f"---\n{metadata.to_yaml()}\n---\n{body}"
+
+
+def _write(folder: Path, metadata: CardData, template: str, training: dict[str, Any], **values: Any) -> None:
+    values |= {"credited": known_corpora(all_corpora(training)), "model_line": _UNPUBLISHED}
+    body = render("model_cards", template, training=training, **values)
+    (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
 
 
 def widget_examples(folder: Path) -> list[dict[str, Any]]:
@@ -48,21 +61,9 @@ def widget_examples(folder: Path) -> list[dict[str, Any]]:
         with torch.inference_mode():
             logits = model(**tokenizer(text, truncation=True, return_tensors="pt")).logits[0]
         ranked = sorted(enumerate(logits.softmax(-1).tolist()), key=lambda pair: -pair[1])
-        output = [
-            {"label": model.config.id2label[label], "score": round(score, 6)} for label, score in ranked
-        ]
+        output = [{"label": model.config.id2label[l1], "score": round(score, 6)} for l1, score in ranked]
         examples.append({"text": text, "example_title": f"Synthetic text {number}", "output": output})
     return examples
-
-
-# These are saved as stock transformers models, which plain `pipeline` loads.
-STOCK_METHODS = ("classifier", "distilled", "adversarial")
-LIGHT_METHODS = ("ngram", "ridge")  # these predict in the plain install
-TAGS = ("nativelang", "native-language-identification")
-
-# Until it has a Hub id, the snippet runs from inside the model's folder.
-_UNPUBLISHED = """model = "."  # this folder"""
-_UNPUBLISHED_DATASET = "REPO_ID_OR_FOLDER"
 
 
 def _dataset_id(name: str) -> str:
@@ -90,37 +91,20 @@ def _settings(folder: Path, manifest: Manifest) -> dict[str, Any]:
     return settings | manifest.training.get("training_arguments", {})
 
 
-def _eval_results(corpora: list[str], results: dict[str, Any], metrics: dict) -> list[EvalResult]:
-    return [
-        EvalResult(
-            task_type="text-classification",
-            task_name="Native language identification",
-            dataset_type=dataset_ids(corpora)[0],
-            dataset_name=f"{', '.join(corpora)} (held-out calibration authors)",
-            dataset_split="validation",
-            metric_type=kind,
-            metric_name=title,
-            metric_value=round(results[key], 4),
-        )
-        for key, (kind, title) in metrics.items()
-    ]
-
-
 def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     """Describe the model in `folder`, with its results on the authors that calibrated it, if any did."""
     manifest = read_manifest(folder)
-    corpora = manifest.training.get("corpora", [])
-    tested = [name for name in corpora if name not in manifest.training.get("extra", {}).get("corpora", [])]
-    measured_on = manifest.training.get("calibrated_on", tested)
-    stock = manifest.method in STOCK_METHODS and not manifest.training.get("extra", {}).get("weight")
+    training = manifest.training
+    corpora, extra = training.get("corpora", []), training.get("extra", {})
+    tested = [name for name in corpora if name not in extra.get("corpora", [])]
+    measured_on = training.get("calibrated_on", tested)
+    stock = manifest.method in STOCK_METHODS and not extra.get("weight")
     parts = part_options(folder, manifest).values()
     references = [*filter(None, (hub_checkpoint(options.get("model")) for options in parts))]
     bases = list(dict.fromkeys(reference.repo_id for reference in references))
-    synthetic = not SYNTHETIC.isdisjoint(measured_on)
     measure = measure_name(measured_on)
     metrics = {"accuracy": (measure, measure.title()), "macro_f1": ("f1", "Macro F1")}  # Hub types and titles
-    misleading = manifest.training.get("only_imitations")
-    results = None if held_out is None or misleading else measure_accuracy(held_out)
+    results = None if held_out is None or training.get("only_imitations") else measure_accuracy(held_out)
     metadata = ModelCardData(
         pipeline_tag="text-classification" if stock else None,
         library_name="transformers" if stock else "nativelang",
@@ -132,26 +116,24 @@ def write_card(folder: Path, held_out: ScoreTable | None) -> None:
     if results:
         metadata.metrics = [kind for kind, _ in metrics.values()]
         metadata.model_name = f"nativelang-{manifest.method}"
-        metadata.eval_results = _eval_results(measured_on, results, metrics)
-    body = render(
-        "model_cards",
-        "model.md.jinja",
-        manifest=manifest,
-        training=manifest.training,
-        bases=bases,
-        references=references,
-        settings=_settings(folder, manifest),
-        is_light=manifest.method in LIGHT_METHODS,
-        credited=known_corpora(all_corpora(manifest.training)),
-        stock=stock,
-        tested=tested,
-        synthetic=synthetic,
-        results=results,
-        metrics=metrics,
-        model_line=_UNPUBLISHED,
-        example=EXAMPLES[0],
-    )
-    (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
+        metadata.eval_results = [
+            EvalResult(
+                task_type="text-classification",
+                task_name="Native language identification",
+                dataset_type=dataset_ids(measured_on)[0],
+                dataset_name=f"{', '.join(measured_on)} (held-out calibration authors)",
+                dataset_split="validation",
+                metric_type=kind,
+                metric_name=title,
+                metric_value=round(results[key], 4),
+            )
+            for key, (kind, title) in metrics.items()
+        ]
+    about = {"manifest": manifest, "bases": bases, "references": references, "tested": tested}
+    use = {"stock": stock, "is_light": manifest.method in LIGHT_METHODS, "example": EXAMPLES[0]}
+    figures = {"results": results, "metrics": metrics, "synthetic": not SYNTHETIC.isdisjoint(measured_on)}
+    settings = _settings(folder, manifest)
+    _write(folder, metadata, "model.md.jinja", training, settings=settings, **about, **use, **figures)
 
 
 def write_checkpoint_card(folder: Path) -> None:
@@ -160,9 +142,7 @@ def write_checkpoint_card(folder: Path) -> None:
     base = reference.repo_id if (reference := hub_checkpoint(record["options"]["model"])) else None
     metadata = ModelCardData(pipeline_tag="fill-mask", library_name="transformers", tags=list(TAGS))
     metadata.base_model, metadata.datasets = base, dataset_ids(record["corpora"])
-    values = {"record": record, "base": base, "credited": known_corpora(all_corpora(record))}
-    body = render("model_cards", "checkpoint.md.jinja", **values, model_line=_UNPUBLISHED)
-    (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")
+    _write(folder, metadata, "checkpoint.md.jinja", record, base=base)
 
 
 def published_card(path: Path, repo_id: str, licence: str | None) -> str:

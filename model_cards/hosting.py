@@ -5,13 +5,10 @@ import hashlib
 import io
 import re
 import sys
-import tomllib
 import zipfile
 from collections.abc import Iterator
-from email import message_from_string
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import SpaceCardData
 
@@ -34,56 +31,21 @@ _HOSTS_OWN = ("fastapi", "fastapi-offline", "huggingface_hub", "uvicorn")
 _DESCRIPTION = "Wheel-Version: 1.0\nGenerator: nativelang\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def _checkout_metadata(root: Path, project: dict[str, Any]) -> dict[str, str]:
-    lines = [
-        "Metadata-Version: 2.4",
-        "Name: nativelang",
-        f"Version: {VERSION}",
-        f"License-Expression: {project['license']}",
-        f"Requires-Python: {project['requires-python']}",
-        *(f"Requires-Dist: {line}" for line in project["dependencies"]),
-    ]
-    for extra, needs in project["optional-dependencies"].items():
-        lines.append(f"Provides-Extra: {extra}")
-        lines += [f'Requires-Dist: {line}; extra == "{extra}"' for line in needs]
-    scripts = "".join(f"{name} = {target}\n" for name, target in project["scripts"].items())
-    return {
-        "METADATA": "\n".join(lines) + "\n",
-        "entry_points.txt": f"[console_scripts]\n{scripts}",
-        "licenses/LICENSE": (root / "LICENSE").read_text(encoding="utf-8"),
-    }
-
-
-def _metadata_files() -> dict[str, str]:
-    # An editable install keeps the dependencies of the day it was made, so a checkout's own file wins.
-    settings = Path(__file__).parents[1] / "pyproject.toml"
-    if settings.is_file():
-        project = tomllib.loads(settings.read_text(encoding="utf-8"))["project"]
-        return _checkout_metadata(settings.parent, project)
-    installed = metadata.distribution("nativelang")
-    names = ("METADATA", "entry_points.txt", "licenses/LICENSE")
-    return {name: text for name in names if (text := installed.read_text(name))}
-
-
-def _name(requirement: str) -> str:
-    return re.split(r"[^\w.-]", requirement)[0]
-
-
-def dependencies(*extras: str) -> list[str]:
-    """The libraries that the package needs, with those that `extras` themselves list."""
-    found = []
-    for line in message_from_string(_metadata_files()["METADATA"]).get_all("Requires-Dist", []):
+def dependencies(*extras: str) -> dict[str, str]:
+    """By name, the libraries that the package needs, with those that `extras` themselves list."""
+    found = {}
+    for line in metadata.requires("nativelang") or []:
         requirement, _, extra = line.partition("; extra == ")
-        if _name(line) != "nativelang" and (not extra or extra.strip('"') in extras):
-            found.append(requirement)
+        if not line.startswith("nativelang") and (not extra or extra.strip('"') in extras):
+            found[re.split(r"[^\w.-]", line)[0]] = requirement
     return found
 
 
 def _model_dependencies(manifest: Manifest) -> list[str]:
     """What a host must install to run this model."""
     if manifest.method in LIGHT_METHODS:
-        return [line for line in dependencies() if _name(line) not in _HOSTS_OWN]
-    return dependencies("parquet", "train", "transformers", "llm")
+        return [line for name, line in dependencies().items() if name not in _HOSTS_OWN]
+    return [*dependencies("parquet", "linear", "train", "llm").values()]
 
 
 def _package_files(folder: Path, name: str) -> Iterator[tuple[str, bytes]]:
@@ -100,18 +62,21 @@ def _record_line(name: str, content: bytes) -> str:
 
 def build_wheel() -> bytes:
     """The same code always gives the same bytes, so pushing again uploads nothing new."""
-    found: dict[str, bytes] = {}
-    for package in ("nativelang", *(f"nativelang.{name}" for name in _MAPPED)):
-        found.update(_package_files(Path(import_module(package).__path__[0]), package.replace(".", "/")))
+    # A checkout may also have an egg-info folder, which lacks these files.
+    installed = next(one for one in metadata.distributions(name="nativelang") if one.read_text("METADATA"))
     info = f"nativelang-{VERSION}.dist-info"
-    files = dict(sorted(found.items()))
-    described = _metadata_files() | {"WHEEL": _DESCRIPTION}
-    files |= {f"{info}/{name}": text.encode() for name, text in described.items()}
-    record = "".join(_record_line(name, content) for name, content in files.items())
+    files = {f"{info}/WHEEL": _DESCRIPTION.encode()}
+    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
+        # An editable install keeps the version of the day it was made.
+        text = re.sub(r"(?m)^Version: .*", f"Version: {VERSION}", installed.read_text(name) or "")
+        files[f"{info}/{name}"] = text.encode()
+    for package in ("nativelang", *(f"nativelang.{name}" for name in _MAPPED)):
+        files.update(_package_files(Path(import_module(package).__path__[0]), package.replace(".", "/")))
+    record = "".join(_record_line(name, files[name]) for name in sorted(files))
     files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as wheel:
-        for name, content in files.items():
+        for name, content in sorted(files.items()):
             entry = zipfile.ZipInfo(name)  # dated 1980, not now
             entry.external_attr = 0o100644 << 16
             wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
@@ -139,11 +104,10 @@ def endpoint_files(manifest: Manifest) -> dict[str, bytes]:
 
 
 def space_files(repo_id: str, manifest: Manifest, licence: str | None) -> dict[str, bytes]:
-    [gradio] = [line for line in dependencies("serve") if _name(line) == "gradio"]
     settings = SpaceCardData(
         title=repo_id.rpartition("/")[2],
         sdk="gradio",
-        sdk_version=re.findall(r">=([\d.]+)", gradio)[0],
+        sdk_version=re.findall(r">=([\d.]+)", dependencies("serve")["gradio"])[0],
         app_file="app.py",
         python_version="{}.{}".format(*sys.version_info),  # the default of Spaces is too old for the package
         tags=list(TAGS),

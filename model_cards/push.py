@@ -49,12 +49,8 @@ class Destination:
 
     def __post_init__(self) -> None:
         reference = parse_reference(self.repo_id if "/" in self.repo_id else f"owner/{self.repo_id}")
-        if reference is None:
-            raise InputError(
-                f"{self.repo_id!r} is not a repository id. Write owner/name, in letters, digits, - _ and ."
-            )
-        if reference.revision:
-            raise InputError(f"A push goes to the main branch. Drop @{reference.revision} from the id.")
+        if reference is None or reference.revision:  # a push goes to the main branch
+            raise InputError(f"{self.repo_id!r} is no id to push to. Write owner/name, with no space or @.")
 
 
 class Commit(NamedTuple):
@@ -144,8 +140,7 @@ def pack(folder: Path, repo_id: str, space: bool = False, licence: str | None = 
         card = published_card(folder / CARD, repo_id, licence).encode()
         return replace(upload, files=upload.files | hosting | {CARD: card})
     if upload.marker != MANIFEST:
-        kind = "checkpoint" if upload.marker == CHECKPOINT_RECORD else "dataset"
-        raise InputError(f"{folder} is a {kind}, and a Space needs a model. Drop --space.")
+        raise InputError(f"{folder} is a dataset or a checkpoint, and a Space needs a model. Drop --space.")
     files = {f"{SPACE_MODEL}/{name}": path for name, path in upload.files.items()}
     files |= space_files(repo_id, read_manifest(folder), licence)
     return replace(upload, kind="space", marker=f"{SPACE_MODEL}/{MANIFEST}", files=files)
@@ -166,32 +161,25 @@ def require_rights(corpora: Iterable[str], confirmed: bool) -> None:
         )
 
 
-def _failure(error: Exception, repo_id: str) -> InputError:
-    cause = error.__cause__ if isinstance(error, RuntimeError) and error.__cause__ else error
-    if isinstance(cause, HfHubHTTPError):
-        status = cause.response.status_code
-        said = " ".join((cause.server_message or "").split())
-        reason = f"the Hub answered {status}{f', {said[:200]!r}' if said else ''}"
-        remedy = _REMEDIES.get(status, "Try again.")
-    elif isinstance(cause, OfflineModeIsEnabled):
-        reason, remedy = "offline mode is on", "Unset HF_HUB_OFFLINE."
-    elif isinstance(cause, httpx.HTTPError):
-        reason = f"the Hub is out of reach ({first_line(cause)})"
-        remedy = "Check the connection, and try again."
-    elif "Invalid metadata" in str(cause):
-        reason, remedy = " ".join(str(cause).split()).rstrip("."), "Mend the card, or the licence's id."
-    else:
-        reason, remedy = first_line(cause), "Try again."
-    return InputError(
-        f"The push to {repo_id} failed: {reason}. Nothing on this machine was changed. {remedy}"
-    )
+def _cause_and_remedy(error: BaseException) -> tuple[str, str]:
+    if isinstance(error, RuntimeError) and error.__cause__:  # the upload of a large file wraps its error
+        error = error.__cause__
+    if isinstance(error, HfHubHTTPError):
+        status, said = error.response.status_code, " ".join((error.server_message or "").split())
+        return f"the Hub answered {status} {said[:200]}".strip(), _REMEDIES.get(status, "Try again.")
+    if isinstance(error, OfflineModeIsEnabled):
+        return "offline mode is on", "Unset HF_HUB_OFFLINE."
+    if isinstance(error, httpx.HTTPError):
+        return f"the Hub is out of reach ({first_line(error)})", "Check the connection, and try again."
+    if "Invalid metadata" in str(error):
+        return " ".join(str(error).split()).rstrip("."), "Mend the card, or the licence's id."
+    return first_line(error), "Try again."
 
 
 @contextmanager
 def _client(destination: Destination) -> Iterator[HfApi]:
     """A client with a token. Whatever goes wrong in the block becomes one line."""
-    token = destination.token or get_token()
-    if not token:
+    if not (token := destination.token or get_token()):
         raise InputError(f"There is no Hugging Face token, so nothing was pushed. {_LOG_IN}")
     try:
         with bars_on_a_terminal():
@@ -199,7 +187,10 @@ def _client(destination: Destination) -> Iterator[HfApi]:
     except InputError:
         raise
     except (httpx.HTTPError, OSError, RuntimeError, ValueError) as error:
-        raise _failure(error, destination.repo_id) from error
+        cause, remedy = _cause_and_remedy(error)
+        raise InputError(
+            f"The push to {destination.repo_id} failed: {cause}. Nothing on this machine was changed.", remedy
+        ) from error
 
 
 def full_id(destination: Destination) -> str:
@@ -240,10 +231,8 @@ def push(upload: Upload, destination: Destination, rights_confirmed: bool = Fals
                 "Pass --public, or make it private on its Hub page."
             )
         outdated = _earlier_files(api, destination, kind, upload.marker) - set(upload.files)
-        operations: list[CommitOperation] = [
-            *(CommitOperationAdd(name, content) for name, content in upload.files.items()),
-            *(CommitOperationDelete(name) for name in sorted(outdated)),
-        ]
+        operations: list[CommitOperation] = [CommitOperationAdd(*file) for file in upload.files.items()]
+        operations += [CommitOperationDelete(name) for name in sorted(outdated)]
         message = f"Upload with nativelang {VERSION}"
         commit = api.create_commit(repo_id, operations, commit_message=message, repo_type=kind)
         if private and public:

@@ -4,8 +4,10 @@ import inspect
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+import tomllib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, Literal, get_args
 
 from nativelang.core.errors import InputError, suggest
@@ -18,37 +20,7 @@ from nativelang.stacking.linear.ridge import NgramOptions
 Input = Literal["calibrated", "probability", "raw"]
 
 FILE, STACK = "file", "stack"
-
-THESIS_FEATURES = (
-    *("char2", "char3", "char4"),
-    *("word1", "word2", "word3"),
-    *("lemma1", "lemma2", "function1", "function2"),
-)
-
-# Names that stand for other members. Options written after one reach all that it stands for.
-SETS = {
-    "linear": [
-        "ngram",
-        "ridge features=skeleton1-4",
-        # One member weighs rare spellings, and one the frequencies of common words.
-        "ridge features=char4-6 counting=binary idf_power=2",
-        "ridge features=word1-2+char3-5 idf_power=0 penalty=0.1",
-    ],
-    "probes": [
-        "probe model=openai-community/gpt2 width=768",
-        # Reading the extra data would take this one longer than all the rest of `best`.
-        "probe model=HuggingFaceTB/SmolLM2-360M width=768 use_extra=false",
-    ],
-    "sentences": ["ridge features=word1-2 unit=sentence penalty=2"],
-    "thesis-svm": [
-        f"svm features={features} max_features=30000 probabilities=true input=probability"
-        for features in THESIS_FEATURES
-    ],
-    "thesis-mlp": [
-        f"mlp features={features} max_features=none tokens=thesis input=probability"
-        for features in THESIS_FEATURES
-    ],
-}
+SETS = tomllib.loads(Path(__file__).with_name("sets.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(frozen=True)
@@ -102,10 +74,7 @@ def _name_and_values(written: Any) -> tuple[str, dict[str, Any]]:
     if isinstance(written, os.PathLike):
         return FILE, {"path": written}
     if not isinstance(written, str):
-        raise InputError(
-            f"A member cannot be a {type(written).__name__}. "
-            "Name a method, a score file, or your own code as module:name."
-        )
+        raise InputError(f"A member cannot be a {type(written).__name__}. Give a name, or module:name.")
     name, *settings = _words(written) or [""]
     if loose := [setting for setting in settings if "=" not in setting]:
         raise InputError(
@@ -115,12 +84,11 @@ def _name_and_values(written: Any) -> tuple[str, dict[str, Any]]:
     return name, {key: value for key, _, value in (part.partition("=") for part in settings)}
 
 
-def _members(name: str, values: Mapping[str, Any], shared: Mapping[str, Any]) -> Iterator[Member]:
+def _members(name: str, values: Mapping[str, Any], shared: Mapping[str, Any]) -> list[Member]:
     values = {key.replace("-", "_"): value for key, value in values.items()}
     if name in SETS:
-        for method, own in map(_name_and_values, SETS[name]):
-            yield from _members(method, own | values, shared)
-        return
+        listed = map(_name_and_values, SETS[name])
+        return [member for method, own in listed for member in _members(method, own | values, shared)]
     form = values.pop("input", shared.get("input", "calibrated"))
     if form not in get_args(Input):
         raise InputError(f"The member {name!r} has no input {form!r}. {suggest(form, get_args(Input))}")
@@ -129,11 +97,10 @@ def _members(name: str, values: Mapping[str, Any], shared: Mapping[str, Any]) ->
         path = values.pop("path", "") if name == FILE else name
         if values or not path:
             raise InputError(f"The member {path or name!r} is a score file. Give only its path, and input=.")
-        yield Member(FILE, FileOptions(path=str(path)), form)
-        return
+        return [Member(FILE, FileOptions(path=str(path)), form)]
     if not is_method:
         raise InputError(f"There is no member {name!r}. {suggest(name, [*method_names(), *SETS])}")
-    yield _method_member(name, values, shared, form)
+    return [_method_member(name, values, shared, form)]
 
 
 def _method_member(name: str, values: dict[str, Any], shared: Mapping[str, Any], form: Input) -> Member:
@@ -181,9 +148,8 @@ def own_code(method: str, options: MethodOptions) -> dict[str, str]:
         module = reference.partition(":")[0]
         digests[module] = running_digest(module, imported(reference))
     teacher = values.get("teacher", "")
-    for part in (
-        parse_members([teacher]) if is_registered(teacher.split(" ")[0]) else values.get("members", ())
-    ):
+    parts = parse_members([teacher]) if is_registered(teacher.split(" ")[0]) else values.get("members", ())
+    for part in parts:
         digests |= own_code(part.method, part.options)
     return digests
 

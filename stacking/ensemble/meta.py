@@ -167,6 +167,11 @@ def _calibrating_map(scores: np.ndarray, truth: np.ndarray) -> Layer:
 
 
 def _fit_bag(inputs: np.ndarray, truth: np.ndarray, options: MetaOptions, seed: int) -> list[Layer]:
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.svm import SVC
+
     counts = np.bincount(truth)
     classes = np.count_nonzero(counts)
     weights = len(truth) / classes / counts[truth] if options.balanced else np.ones(len(truth))
@@ -174,21 +179,14 @@ def _fit_bag(inputs: np.ndarray, truth: np.ndarray, options: MetaOptions, seed: 
         return [fit_blend(inputs, truth, weights, options.cost)]
     flat = inputs.reshape(len(inputs), -1)
     if options.meta == "svm":
-        from sklearn.svm import SVC
-
         svm = SVC(kernel="linear", C=options.cost).fit(flat, truth, sample_weight=weights)
         sign = -1 if classes == 2 else 1  # only with two classes does a positive margin mean the second
         return [(sign * svm.coef_.T, sign * svm.intercept_)]
     if options.meta == "lda":
-        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
         # Each member's inputs have a fixed sum, so without shrinkage the covariance would be singular.
         priors = np.full(classes, 1 / classes) if options.balanced else None
         lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto", priors=priors)
         return fit_layers(lda, flat, truth)
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.neural_network import MLPClassifier
-
     if options.meta == "mlp":
         estimator = MLPClassifier(alpha=1e-4 / options.cost, random_state=seed)
     else:

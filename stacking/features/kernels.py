@@ -186,21 +186,6 @@ def add_products(matrix: Csr, weights: np.ndarray, products: np.ndarray) -> None
 
 
 @_kernel
-def add_row_products(left: Csr, right: Csr, products: np.ndarray) -> None:
-    """`products += right @ left.T`, for two matrices stored by columns. `left` should have few rows."""
-    (left_indptr, left_rows, left_values), (indptr, rows, values) = left, right
-    dense = np.empty(products.shape[1], np.float32)
-    for column in np.flatnonzero(left_indptr[1:] > left_indptr[:-1]):
-        dense.fill(0)
-        for i in range(left_indptr[column], left_indptr[column + 1]):
-            dense[left_rows[i]] = left_values[i]
-        for i in range(indptr[column], indptr[column + 1]):
-            row, value = _unsigned(rows[i]), values[i]
-            for other in range(len(dense)):
-                products[row, other] += value * dense[other]
-
-
-@_kernel
 def descend(matrix: Csr, places: np.ndarray, rows: np.ndarray, problem: tuple, state: tuple) -> None:
     """One step of dual coordinate descent for each training row in `rows`, at `places` in the matrix."""
     indptr, columns, values = matrix

@@ -14,7 +14,7 @@ from nativelang.stacking.features.hashing import BLOCK_SHIFT, Block, code_points
 Counting = Literal["binary", "log", "raw"]
 
 _CHARACTERS_PER_BATCH = 250_000
-_ROWS_PER_PRODUCT = 32
+_ROWS_PER_PRODUCT = 64
 _CACHE_LINE = 16  # numbers of float32
 
 
@@ -170,16 +170,10 @@ def fit_vocabulary(
 
 def sparse_kernel(left: Any, right: Any) -> np.ndarray:
     """`left @ right.T` for sparse rows, as a dense array. SciPy would build it as a sparse one first."""
-    from nativelang.stacking.features.kernels import add_row_products
-
-    if left.shape[1] != right.shape[1]:
-        raise ValueError("The matrices have different columns.")
-    left, right, kernel = left.tocsr(), right.tocsc(), np.empty((left.shape[0], right.shape[0]))
+    right, kernel = right.tocsc(), np.empty((left.shape[0], right.shape[0]))
     for first in range(0, len(kernel), _ROWS_PER_PRODUCT):
-        part = left[first : first + _ROWS_PER_PRODUCT].tocsc()
-        products = np.zeros((right.shape[0], _ROWS_PER_PRODUCT), np.float32)
-        add_row_products(*[(one.indptr, one.indices, one.data) for one in (part, right)], products)
-        kernel[first : first + _ROWS_PER_PRODUCT] = products.T[: part.shape[0]]
+        rows = slice(first, first + _ROWS_PER_PRODUCT)
+        kernel[rows] = (right @ left[rows].T.toarray(order="C")).T
     return kernel
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,11 @@ def test_an_endpoint_installs_nothing_that_the_hosts_server_stands_on(ngram_mode
     needed = distributions(line for line in lines if not line.startswith("#"))
     names = {name.lower().replace("_", "-") for name in needed}
     assert "numpy" in names and not names & {"torch", "transformers", "huggingface-hub", "starlette"}
+
+
+def test_an_endpoint_for_a_stack_installs_what_its_members_read_texts_with(ngram_model):
+    files = endpoint_files(replace(read_manifest(ngram_model), method="stack"))
+    assert all(name in files["handler-requirements.txt"] for name in (b"textblob", b"sentencex", b"torch"))
 
 
 @pytest.mark.parametrize("method", ["ngram", pytest.param("naive-bayes-vian", marks=pytest.mark.slow)])

@@ -16,7 +16,7 @@ from nativelang.methods.contract import Method, MethodOptions
 from nativelang.methods.pieces import PieceScores
 from nativelang.methods.registry import METHODS, method_options
 from nativelang.stacking.ensemble.held_out import score_texts
-from nativelang.stacking.ensemble.members import THESIS_FEATURES, parse_members
+from nativelang.stacking.ensemble.members import parse_members
 
 CHEAP = "ridge features=word1-2,naive-bayes"
 
@@ -175,7 +175,9 @@ def test_a_set_stands_for_its_members_and_passes_options_on():
     members = parse_members(
         ["thesis-svm max_features=5000", "classifier input=raw"], model="tiny", min_writers=1
     )
-    assert [member.options.features for member in members[:10]] == list(THESIS_FEATURES)
+    features = "char2 char3 char4 word1 word2 word3 lemma1 lemma2 function1 function2".split()  # noqa: SIM905
+    for listed in members[:10], parse_members(["thesis-mlp"]):
+        assert [member.options.features for member in listed] == features
     assert {(m.options.max_features, m.options.min_writers, m.input) for m in members[:10]} == {
         (5000, 1, "probability")
     }
@@ -204,7 +206,7 @@ def test_a_member_may_be_a_mapping_in_place_of_a_string():
         ({"members": ""}, "needs members"),
         ({"members": "os:abort"}, "no member 'os:abort'"),
         ({"members": [{"method": "svm", "cost": 2}]}, "Give its method, options and input"),
-        ({"members": [object()]}, "Name a method or a score file"),
+        ({"members": [object()]}, "Give a name, or module:name"),
         ({"members": "ngram svm"}, "commas between members"),
         ({"members": "svm featurs=char4"}, "Did you mean 'features'"),
         ({"members": "svm input=logits"}, "no input 'logits'"),

@@ -10,10 +10,12 @@ from nativelang.core.documents import column, from_rows
 from nativelang.core.errors import InputError
 from nativelang.methods.registry import method_class, method_options
 from nativelang.stacking.ensemble.held_out import score_texts
-from nativelang.stacking.ensemble.members import THESIS_FEATURES
+from nativelang.stacking.ensemble.members import parse_members
 from nativelang.stacking.features import views
 from nativelang.stacking.linear.baselines import couple
 from nativelang.stacking.linear.model import fit_layers
+
+THESIS_FEATURES = [member.options.features for member in parse_members(["thesis-svm"])]
 
 
 def fitted(name, documents, **options):
