@@ -204,7 +204,7 @@ def test_a_member_may_be_a_mapping_in_place_of_a_string():
     [
         ({"members": "ngarm"}, "Did you mean 'ngram'"),
         ({"members": ""}, "needs members"),
-        ({"members": "os:abort"}, "no member 'os:abort'"),
+        ({"members": "os:abort"}, "os:abort is not defined in os"),
         ({"members": [{"method": "svm", "cost": 2}]}, "Give its method, options and input"),
         ({"members": [object()]}, "Give a name, or module:name"),
         ({"members": "ngram svm"}, "commas between members"),
