@@ -17,14 +17,13 @@ from nativelang.methods.registry import method_options
 from nativelang.metrics.score_files import ScoreTable
 from nativelang.metrics.summary import measure_accuracy
 from nativelang.model_cards.history import CARD, all_corpora, part_options, read_record
+from nativelang.model_cards.hosting import LIGHT_METHODS, TAGS, join_card
 from nativelang.storage.hub import hub_checkpoint, parse_reference
 from nativelang.storage.manifest import CHECKPOINT_RECORD, Manifest, read_manifest
 from nativelang.trainers.options import NeuralOptions
 
 # These are saved as stock transformers models, which plain `pipeline` loads.
 STOCK_METHODS = ("classifier", "distilled", "adversarial")
-LIGHT_METHODS = ("ngram", "ridge")  # these predict in the plain install
-TAGS = ("nativelang", "native-language-identification")
 
 # Until it has a Hub id, the snippet runs from inside the model's folder.
 _UNPUBLISHED = """model = "."  # this folder"""
@@ -35,10 +34,6 @@ EXAMPLES = (
     "Yesterday I have made my homeworks, because I thought, that the teacher will control them today.",
     "In my country, weather is very cold in winter, so every weekend we stay at home and watch old film.",
 )
-
-
-def join_card(metadata: CardData, body: str) -> str:
-    return f"---\n{metadata.to_yaml()}\n---\n{body}"
 
 
 def _write(folder: Path, metadata: CardData, template: str, training: dict[str, Any], **values: Any) -> None:

@@ -10,17 +10,20 @@ from collections.abc import Iterator
 from importlib import import_module, metadata
 from pathlib import Path
 
-from huggingface_hub import SpaceCardData
+from huggingface_hub import CardData, SpaceCardData
 
 from nativelang.core.display import render
 from nativelang.core.version import VERSION
-from nativelang.model_cards.card import LIGHT_METHODS, TAGS, join_card
 from nativelang.model_cards.history import CARD
 from nativelang.storage.manifest import Manifest
 
-# It is packed from the imported files and their metadata. A build backend would need the source
+LIGHT_METHODS = ("ngram", "ridge")  # these predict in the plain install
+TAGS = ("nativelang", "native-language-identification")
+# It is packed from the imported files and the installed metadata. A build backend would need the source
 # tree, which an installed copy does not have.
 WHEEL = f"nativelang-{VERSION}-py3-none-any.whl"
+# A Space holds its own copy of the model, so it needs no token to read a private repository.
+SPACE_MODEL = "model"
 
 # In a checkout these sit outside src/nativelang, so walking that folder does not find them.
 _MAPPED = ("dataset_scripts", "model_cards", "stacking", "trainers")
@@ -29,6 +32,10 @@ _PATTERNS = ("*.py", "py.typed", "templates/*", "*.txt", "*.tsv", "*.toml")
 # A host's own server stands on its versions of these, or of Starlette below them. They must not move.
 _HOSTS_OWN = ("fastapi", "fastapi-offline", "huggingface_hub", "uvicorn")
 _DESCRIPTION = "Wheel-Version: 1.0\nGenerator: nativelang\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def join_card(metadata: CardData, body: str) -> str:
+    return f"---\n{metadata.to_yaml()}\n---\n{body}"
 
 
 def dependencies(*extras: str) -> dict[str, str]:
@@ -81,10 +88,6 @@ def build_wheel() -> bytes:
             entry.external_attr = 0o100644 << 16
             wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
-
-
-# A Space holds its own copy of the model, so it needs no token to read a private repository.
-SPACE_MODEL = "model"
 
 
 def _runnable(script: str, template: str, needs: dict[str, list[str]]) -> dict[str, bytes]:

@@ -41,6 +41,7 @@ def refused(outcome, *phrases):
     assert all(phrase in last for phrase in phrases), last
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # the Hub client's, which only pytest shows
 def test_a_repository_is_private_until_public_is_asked_for(cli, hub, model):
     outcome = cli("push", model, REPO)
     repository = hub.repositories["model", REPO]
