@@ -1,7 +1,8 @@
 """Find what the writers of each L1 overuse and underuse, against the other writers or a reference group."""
 
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import chain
@@ -10,10 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from nativelang.analysis import WORDINGS, say
-from nativelang.analysis.concordance import Concordance, Example, Finder, Key
 from nativelang.analysis.marker_features import PLACEHOLDER, Feature, FeatureFinder, Kind, language_of
 from nativelang.analysis.options import MarkerOptions
-from nativelang.analysis.report import FORMAT_VERSION, Row, figure_cells, write_report
+from nativelang.analysis.report import EXAMPLES, FORMAT_VERSION, Row, figure_cells, write_report
 from nativelang.analysis.writers import Contrast, Difference, Findings, contrast_writers, rates_of
 from nativelang.answers.reasons import Pattern, find_matches
 from nativelang.core.display import render
@@ -21,12 +21,26 @@ from nativelang.core.documents import Documents, column
 from nativelang.core.labels import as_known
 from nativelang.core.progress import track
 from nativelang.dataset_scripts.prepare.steps import listed
+from nativelang.splits.authors import rows_by_group
 from nativelang.storage.files import new_folder, write_json
 
 DATA = "markers.json"
 _KINDS = WORDINGS["marker_kinds"]
+_DIRECTIONS = ("overuse", "underuse")
 # A phrase is a marker in its own right if its ratio is this many times that of each of its parts.
 _BEYOND_PARTS = 1.5
+_CONTEXT = 40  # characters on each side of a match
+
+Finder = Callable[[str], Iterator[tuple[Feature, int, int]]]
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    label: str
+    before: str
+    match: str
+    after: str
 
 
 @dataclass
@@ -47,10 +61,45 @@ class Markers(Findings):
     untested: list[Kind]
 
 
-def _keys(marker: Marker, findings: Findings) -> list[Key]:
-    """A marker is quoted from its own L1 or, if nobody there uses it, from the other side."""
-    labels = [marker.label] if marker.writers else findings.others[marker.label]
-    return [(label, marker.kind, marker.feature) for label in labels]
+class Concordance:
+    """Every place where the markers occur, with the words around it."""
+
+    def __init__(self, contrast: Contrast, ids: Sequence[str], finder: Finder, markers: list[Marker]) -> None:
+        self._writers, self._others, self._ids = contrast.writers, contrast.findings.others, ids
+        # Arrays, because a large corpus has millions of places.
+        self._places = {key: array("I") for marker in markers for key in self._keys(marker)}
+        for number, writer in enumerate(track(self._writers if markers else [], "Finding examples")):
+            for row, text in writer.texts.items():
+                for feature, start, end in finder(text):
+                    if (key := (writer.label, feature.kind, feature.name)) in self._places:
+                        self._places[key].extend((number, row, start, end))
+
+    def _keys(self, marker: Marker) -> list[tuple[str, str, str]]:
+        """A marker is quoted from its own L1 or, if nobody there uses it, from the other side."""
+        labels = [marker.label] if marker.writers else self._others[marker.label]
+        return [(label, marker.kind, marker.feature) for label in labels]
+
+    def _of(self, marker: Marker) -> np.ndarray:
+        return np.concatenate([self._places[key] for key in self._keys(marker)]).reshape(-1, 4)
+
+    def _line(self, writer: int, row: int, start: int, end: int) -> Example:
+        text = self._writers[writer].texts[row]
+        before, after = text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
+        before = "…" + before.split(" ", 1)[-1] if start > _CONTEXT else before
+        after = after.rsplit(" ", 1)[0] + "…" if end + _CONTEXT < len(text) else after
+        parts = (part.replace("\n", " ¶ ") for part in (before, text[start:end], after))
+        return Example(self._ids[row], self._writers[writer].label, *parts)
+
+    def lines(self, marker: Marker) -> list[Example]:
+        return [self._line(*place) for place in self._of(marker).tolist()]
+
+    def examples(self, marker: Marker) -> list[Example]:
+        """Lines by writers who use the feature much, moderately and little."""
+        places = self._of(marker)
+        users = sorted(rows_by_group(places[:, 0]), key=len, reverse=True)
+        chosen = dict.fromkeys(int((at + 0.5) * len(users) / EXAMPLES) for at in range(EXAMPLES))
+        # A writer's first use is often in a formula, such as a letter's opening.
+        return [self._line(*places[users[at][len(users[at]) // 2]].tolist()) for at in chosen if len(places)]
 
 
 def _test(
@@ -65,11 +114,8 @@ def _test(
     labels = np.array([writer.label for writer in contrast.writers])
     sizes, least = Counter(labels.tolist()).items(), contrast.findings.options.min_writers
     means = {label: (labels == label) @ rates / size for label, size in sizes if size >= least}
-    differences = contrast.differences(
-        rates, ("overuse", "underuse"), lambda label, at: label in expected.get(features[at], ())
-    )
-    markers = []
-    for at, difference in differences:
+    wanted, markers = [expected.get(feature, ()) for feature in features], []
+    for at, difference in contrast.differences(rates, _DIRECTIONS, lambda label, at: label in wanted[at]):
         kind, name, _ = features[at]
         by_label = {label: float(own[at]) for label, own in means.items()}
         markers.append(Marker(**vars(difference), kind=kind, feature=name, rates=by_label))
@@ -132,9 +178,8 @@ def find_markers(
     if finder.untested:
         findings.warnings.append(say("other_language" if language else "unknown_language", language=language))
     if hidden := Counter(match[0] for text in texts for match in PLACEHOLDER.finditer(text)):
-        findings.warnings.append(
-            say("placeholders", count=hidden.total(), example=hidden.most_common()[0][0])
-        )
+        [(commonest, _)] = hidden.most_common(1)
+        findings.warnings.append(say("placeholders", count=hidden.total(), example=commonest))
     found, features = _test(contrast, finder, options.min_writers, {})
     _link_parts(found, features)
     own, named = _test_patterns(contrast, patterns) if patterns else ([], [])
@@ -142,16 +187,13 @@ def find_markers(
 
     quoted = found + [marker for marker in named if not marker.direction]
     concordance = Concordance(
-        contrast.writers,
-        column(documents, "id"),
-        lambda text: chain(finder(text), _matches(patterns, text)),
-        (key for marker in quoted for key in _keys(marker, findings)),
+        contrast, column(documents, "id"), lambda text: chain(finder(text), _matches(patterns, text)), quoted
     )
     for number, marker in enumerate(quoted, 1):
-        marker.examples = concordance.examples(_keys(marker, findings))
+        marker.examples = concordance.examples(marker)
         marker.concordance = f"concordances/{number}.html"
-    tested = {"features": len(features), "untested": finder.untested}
-    return Markers(**vars(findings), found=found, patterns=named, **tested), concordance
+    tested = vars(findings) | {"features": len(features), "untested": finder.untested}
+    return Markers(**tested, found=found, patterns=named), concordance
 
 
 def _workbook_row(marker: Marker) -> Row:
@@ -178,8 +220,8 @@ def write_markers(
         licence = write_report(markers, folder / "markers", sheets, kinds=kinds, rows=rows)
         (folder / "concordances").mkdir()
         for name, marker in track(pages.items(), "Writing concordances"):
-            values = {"marker": marker, "lines": concordance.lines(_keys(marker, markers)), "rows": rows}
-            page = render("analysis", "concordance.html.jinja", licence=licence, **values)
+            values = {"marker": marker, "lines": concordance.lines(marker), "rows": rows, "licence": licence}
+            page = render("analysis", "concordance.html.jinja", **values)
             (folder / name).write_text(page, encoding="utf-8")
         stored = asdict(markers) | {"licence": licence, "files": list(pages)}
         write_json(folder / DATA, stored, FORMAT_VERSION)

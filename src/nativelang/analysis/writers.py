@@ -173,7 +173,7 @@ def _groups(labels: np.ndarray, options: MarkerOptions, warnings: list[str]) -> 
     sizes, least = dict(sorted(Counter(labels).items())), options.min_writers
     known = {label.casefold(): label for label in sizes}
     reference = [known.get(normalise_label(name).casefold(), name) for name in options.reference]
-    for name in set(reference).difference(sizes):
+    if name := min(set(reference).difference(sizes), default=None):
         raise InputError(f"The data has no L1 {name!r} for --reference. {suggest(name, sizes)}")
     pool = np.isin(labels, reference or list(sizes))
     others = {label: pool & (labels != label) for label in sizes if label not in reference}
