@@ -192,8 +192,10 @@ def find_markers(
     for number, marker in enumerate(quoted, 1):
         marker.examples = concordance.examples(marker)
         marker.concordance = f"concordances/{number}.html"
-    tested = vars(findings) | {"features": len(features), "untested": finder.untested}
-    return Markers(**tested, found=found, patterns=named), concordance
+    result = Markers(
+        **vars(findings), found=found, patterns=named, features=len(features), untested=finder.untested
+    )
+    return result, concordance
 
 
 def _workbook_row(marker: Marker) -> Row:
