@@ -27,11 +27,13 @@ LIBRARIES = os.pathsep.join(path for path in sys.path if path.endswith("-package
 ON_THE_HOST = """
 import importlib.util, runpy, sys
 assert importlib.util.find_spec("nativelang") is None
-page = runpy.run_path("app.py")["demo"]
+app = runpy.run_path("app.py")
+assert app["demo"].fns
 from nativelang.model_cards.hosting import build_wheel
 open("rebuilt.whl", "wb").write(build_wheel())
-[identify] = [event.fn for event in page.fns.values() if getattr(event.fn, "args", None) == (False,)]
-print(identify(sys.argv[1])[0])
+from nativelang.serving import answers, views
+served = app["Served"](app["Identifier"].from_pretrained("model"))
+print(views.report_view(answers.label_text(served, sys.argv[1]), 0))
 """
 
 
