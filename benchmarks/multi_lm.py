@@ -43,7 +43,7 @@ def measure(options: MultiLMOptions, texts: list[str], scored: int) -> tuple[int
     with tempfile.TemporaryDirectory() as folder:
         method.save(Path(folder))
         size = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
-    tokens = sum(map(len, method.models.task.splitter.spans(texts[:scored])))
+    tokens = sum(map(len, method.task.splitter.spans(texts[:scored])))
     # Whole models are read from disk at every call. A large batch hides that, so it is left out.
     loading = cpu_seconds(lambda: method.score(["a"]))
     return size, tokens / (cpu_seconds(lambda: method.score(texts[:scored])) - loading)

@@ -13,14 +13,7 @@ import torch
 from datasets import Dataset
 from peft import PeftModel
 from safetensors.torch import save_file
-from transformers import (
-    PreTrainedModel,
-    PrinterCallback,
-    ProgressCallback,
-    Trainer,
-    TrainerCallback,
-    TrainerState,
-)
+from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainerCallback, TrainerState
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from nativelang.core.documents import column
@@ -110,10 +103,11 @@ class BaseTrainer(Trainer):
         train_dataset: Dataset,
         eval_dataset: Dataset | None,
         folder: str = "checkpoints",
-        progress: Progress | None = None,
+        description: str = "Training",
         **overrides: Any,
     ) -> None:
         self.splitter, self.options, self.context = splitter, options, context
+        self.own_rates: dict[torch.nn.Module, float] = {}  # the parts that learn at a rate of their own
         self._parent = context.work_dir or temporary_folder(self)
         pretrained = next(module for module in model.modules() if isinstance(module, PreTrainedModel))
         self.model_config = pretrained.config
@@ -128,14 +122,22 @@ class BaseTrainer(Trainer):
         # Our losses are means over one device's batch, which the Trainer must average, not add up.
         self.model_accepts_loss_kwargs = False
         self.remove_callback(PrinterCallback)
-        self.remove_callback(ProgressCallback)
-        for callback in (progress or Progress(), TimedCheckpoints(), EarlyStopping(options.patience)):
+        for callback in (Progress(description), TimedCheckpoints(), EarlyStopping(options.patience)):
             self.add_callback(callback)
 
     def collate(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
         """The token ids as `pieces`, for `compute_loss` to pad, and a tensor for each other column."""
         others = {name: torch.tensor([row[name] for row in rows]) for name in rows[0] if name != "input_ids"}
         return {"pieces": [row["input_ids"] for row in rows], **others}
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        optimizer = super().create_optimizer(*args, **kwargs)
+        for module, rate in self.own_rates.items():
+            weights = [weight for weight in module.parameters() if weight.requires_grad]
+            for group in optimizer.param_groups:
+                group["params"] = [weight for weight in group["params"] if id(weight) not in map(id, weights)]
+            optimizer.add_param_group({"params": weights, "lr": rate})
+        return optimizer
 
     def best_metric(self) -> str:
         """Which of the `validation_metrics` picks the weights to keep."""
@@ -223,11 +225,3 @@ class BaseTrainer(Trainer):
             # The Trainer would take another step. With no epochs to run, it only restores the weights.
             self.args.num_train_epochs, self.args.max_steps = 0, -1
         return str(checkpoint)
-
-
-def set_learning_rate(optimizer: torch.optim.Optimizer, module: torch.nn.Module, rate: float) -> None:
-    """Move the module's trainable weights into a parameter group with its own learning rate."""
-    weights = [weight for weight in module.parameters() if weight.requires_grad]
-    for group in optimizer.param_groups:
-        group["params"] = [weight for weight in group["params"] if id(weight) not in map(id, weights)]
-    optimizer.add_param_group({"params": weights, "lr": rate})

@@ -18,7 +18,7 @@ _SHOWN = ("loss", "accuracy", "f1", "reversal")  # the endings of the log entrie
 class Progress(TrainerCallback):
     """The time left, and a line of figures for each log entry, on standard error."""
 
-    def __init__(self, description: str = "Training") -> None:
+    def __init__(self, description: str) -> None:
         self.description = description
         self._bar: Iterator[int] = iter(())
 

@@ -1,7 +1,9 @@
-"""The Trainers of language models: one for masked-LM pretraining, and one for the models of `multi-lm`."""
+"""The losses and Trainers of language models: for masked-LM pretraining, and for `multi-lm`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +11,11 @@ import numpy as np
 import torch
 from datasets import Dataset
 from torch import nn
+from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 from nativelang.core.documents import batches, column
+from nativelang.core.errors import InputError
 from nativelang.trainers.base_trainer import BaseTrainer
 from nativelang.trainers.options import MaskedLMOptions, MultiLMOptions
 from nativelang.trainers.pretrained import is_masked, output_weights
@@ -204,3 +209,49 @@ class LanguageModelTrainer(TokenLossTrainer):
         # Accelerate's own autocast ends with the model's `forward`, before the output layer.
         with self.accelerator.autocast():
             return token_losses(model, output, self.task.batch(pieces, self.args.device)).sum(dim=1)
+
+
+def layer_stack(model: PreTrainedModel) -> tuple[str, torch.nn.ModuleList]:
+    """The name of the list of the model's layers, and that list."""
+    count = getattr(model.config.get_text_config(), "num_hidden_layers", None)
+    lists = [
+        (name, module)
+        for name, module in model.named_modules()
+        if isinstance(module, torch.nn.ModuleList) and len(module) == count
+    ]
+    # XLM spreads each layer over several lists, and ALBERT repeats a single layer.
+    if not lists or any(not name.startswith(lists[0][0]) for name, _ in lists):
+        raise InputError("This checkpoint's layers are not one plain stack. Drop top_layers.")
+    return lists[0]
+
+
+def top_linear_modules(model: PreTrainedModel, top_layers: int | None) -> list[str] | str:
+    """The names of the linear modules in the model's top layers, or PEFT's word for them all."""
+    if not top_layers:
+        return "all-linear"
+    prefix, layers = layer_stack(model)
+    return [
+        name
+        for number in range(len(layers))[-top_layers:]
+        for name, module in layers[number].named_modules(prefix=f"{prefix}.{number}")
+        if isinstance(module, torch.nn.Linear | Conv1D)
+    ]
+
+
+@contextmanager
+def run_once(layers: Sequence[torch.nn.Module]) -> Iterator[None]:
+    """Within the block, each layer computes its first call and repeats that output to the rest."""
+    outputs = {}
+
+    def forward(layer: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
+        if layer not in outputs:
+            outputs[layer] = type(layer).forward(layer, *args, **kwargs)
+        return outputs[layer]
+
+    for layer in layers:
+        layer.forward = partial(forward, layer)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward

@@ -186,12 +186,6 @@ def is_masked(checkpoint: str | Path) -> bool:
     return config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False)
 
 
-def _sees_ahead(model: PreTrainedModel) -> bool:
-    with torch.no_grad():
-        first, second = (model(input_ids=torch.tensor([[1, later]])).logits[0, 0] for later in (2, 3))
-    return not torch.allclose(first, second, atol=1e-3)
-
-
 def fuse_activations(model: PreTrainedModel) -> None:
     """GPT-2's activation function, in one kernel instead of seven."""
     for name, module in list(model.named_modules()):
@@ -199,32 +193,34 @@ def fuse_activations(model: PreTrainedModel) -> None:
             model.set_submodule(name, torch.nn.GELU(approximate="tanh"))
 
 
+@torch.no_grad()
+def _remove_head(model: PreTrainedModel, causal: bool) -> bool:
+    """Make `logits` the states that the output layer reads. False unless that layer alone was skipped."""
+    head, samples = model.get_output_embeddings(), torch.tensor([[1, 2], [1, 3]])
+    logits = model(input_ids=samples).logits
+    # XLNet loads as a causal model, and would read each token that it is asked to predict.
+    sees_ahead = not torch.allclose(logits[0, 0], logits[1, 0], atol=1e-3)
+    if (causal and sees_ahead) or not isinstance(head, torch.nn.Linear):
+        return False
+    head.forward = lambda states: states
+    states = model(input_ids=samples).logits
+    return states.shape[-1] == head.in_features and torch.allclose(
+        torch.nn.functional.linear(states, head.weight, head.bias), logits, atol=1e-3
+    )
+
+
 def load_headless_lm(checkpoint: str | Path) -> PreTrainedModel:
     """The model, whose `logits` are the states that its output layer would have read. It saves as usual."""
-    auto_class = AutoModelForMaskedLM if is_masked(checkpoint) else AutoModelForCausalLM
-    model = load_model(auto_class, checkpoint, complete=True)
+    masked = is_masked(checkpoint)
+    model = load_model(AutoModelForMaskedLM if masked else AutoModelForCausalLM, checkpoint, complete=True)
     model.config.use_cache = False
-    # XLNet loads as a causal model, and would read each token that it is asked to predict.
-    if auto_class is AutoModelForCausalLM and _sees_ahead(model):
-        raise InputError(
-            f"Checkpoint {checkpoint} is neither a causal nor a masked LM. "
-            "Choose another with --model, such as a GPT-2, Llama, BERT or RoBERTa."
-        )
     fuse_activations(model)
-    head, sample = model.get_output_embeddings(), torch.arange(2)[None]
-    if isinstance(head, torch.nn.Linear):
-        with torch.no_grad():
-            logits = model(input_ids=sample).logits
-            head.forward = lambda states: states
-            states = model(input_ids=sample).logits
-            if states.shape[-1] == head.in_features and torch.allclose(
-                torch.nn.functional.linear(states, head.weight, head.bias), logits, atol=1e-3
-            ):
-                return model
-    raise InputError(
-        f"Checkpoint {checkpoint} does not end in a plain linear output layer, which this method needs. "
-        "Choose another with --model, such as a GPT-2, Llama, BERT or RoBERTa."
-    )
+    if not _remove_head(model, causal=not masked):
+        raise InputError(
+            f"Checkpoint {checkpoint} is neither a causal nor a masked LM that ends in a plain linear output "
+            "layer. Choose another with --model, such as a GPT-2, Llama, BERT or RoBERTa."
+        )
+    return model
 
 
 def output_weights(

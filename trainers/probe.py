@@ -1,5 +1,7 @@
 """The `probe` method: ridge regression on features from one pass of a frozen language model."""
 
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,13 +10,14 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load, save_file
+from scipy.sparse.linalg import LinearOperator, cg
 
 from nativelang.core.documents import Documents, column
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log, track
 from nativelang.methods.contract import HeldOutPlan, Method
 from nativelang.methods.pieces import PieceScores
-from nativelang.methods.ridge_solver import MAX_EXACT_ROWS, DualRidge, tuned_ridge
+from nativelang.methods.ridge_solver import MAX_EXACT_ROWS, DualRidge, Targets, tuned_ridge
 from nativelang.splits.authors import author_groups
 from nativelang.storage.cache import cache_folder
 from nativelang.storage.files import read_json, write_json
@@ -24,12 +27,6 @@ from nativelang.trainers.options import ProbeOptions
 from nativelang.trainers.pretrained import save_checkpoint
 from nativelang.trainers.probe_cache import Cache, TensorCache, Tensors, UnnamedCache
 from nativelang.trainers.probe_features import Covariance, FeatureExtractor, Surprises
-from nativelang.trainers.probe_solver import (
-    dense_kernel,
-    iterative_dual,
-    matrix_on_disk,
-    primal_weights,
-)
 
 FORMAT_VERSION = 2
 WEIGHTS = "probe.safetensors"
@@ -41,6 +38,8 @@ _CHUNK_CHARACTERS = 60_000
 _CHUNK_TEXTS = 128
 _LARGE_DATA_PENALTY = 1.0
 _EXTRA_PENALTY = 0.3  # fixed, since held-out extra texts do not show what suits the training data
+_CELLS = 8_000_000  # of the features on disk that are in memory at once
+_TOLERANCE, _MOST_STEPS = 1e-3, 200  # of the solver for large data
 
 
 def _chunks(texts: Sequence[str]) -> list[range]:
@@ -79,25 +78,25 @@ class Probe(Method[ProbeOptions]):
         targets, penalty = self.targets(train).with_background(len(self._matrix)), self.options.penalty
         # The regression learns only what the starting weights get wrong.
         self._start = self._starting_weights(targets.values[: len(train)])
-        self._start_scores = dense_kernel(self._matrix, self._start.T)
+        self._start_scores = _kernel(self._matrix, self._start.T)
         targets = targets._replace(values=targets.values - self._start_scores)
         if len(train) <= MAX_EXACT_ROWS:
-            self._gram = gram = dense_kernel(self._matrix, self._matrix)
+            self._gram = gram = _kernel(self._matrix, self._matrix)
             first = 0.05 if self.options.reads == "covariance" else 0.2
             self._ridge = tuned_ridge(gram, targets, self._groups, first, penalty)
             dual = self._ridge.dual
         else:
-            dual = iterative_dual(self._matrix, targets, penalty or _LARGE_DATA_PENALTY)
-        self.weights, self.bias = self._start + primal_weights(self._matrix, dual), dual.sum(axis=0)
+            dual = _iterative_dual(self._matrix, targets, penalty or _LARGE_DATA_PENALTY)
+        self.weights, self.bias = self._start + _primal_weights(self._matrix, dual), dual.sum(axis=0)
 
     def _starting_weights(self, targets: np.ndarray) -> np.ndarray:
         """Those of a probe of the extra data, scaled to fit the training rows' targets. Without it, zeros."""
         if not (extra := self.context.extra) or not self.options.use_extra:
             return np.zeros((self.feature_count, len(self.labels)), np.float32)
         matrix, _ = self._features_on_disk(column(extra, "text"))
-        ridge = DualRidge(dense_kernel(matrix, matrix), self.targets(extra), _EXTRA_PENALTY)
-        weights = primal_weights(matrix, ridge.dual)
-        scores = dense_kernel(self._matrix[: len(targets)], weights.T)
+        ridge = DualRidge(_kernel(matrix, matrix), self.targets(extra), _EXTRA_PENALTY)
+        weights = _primal_weights(matrix, ridge.dual)
+        scores = _kernel(self._matrix[: len(targets)], weights.T)
         scores -= scores.mean(axis=0)
         scale = max(0.0, float(np.vdot(scores, targets) / (np.vdot(scores, scores) + 1e-12)))
         log.info("The probe starts from that of the extra data, times %.2f.", scale)
@@ -117,19 +116,15 @@ class Probe(Method[ProbeOptions]):
         if len(new):
             sources = [self._texts[row] for row in rows[new]]
             matrix, tokens[new] = self._features_on_disk([texts[number] for number in new.tolist()], sources)
-            kernel[new], start[new] = dense_kernel(matrix, self._matrix), dense_kernel(matrix, self._start.T)
+            kernel[new], start[new] = _kernel(matrix, self._matrix), _kernel(matrix, self._start.T)
         return PieceScores.whole(start + self._ridge.held_out(kernel, rows, self._groups), tokens)
 
     def save(self, folder: Path) -> None:
         extractor, options = self.extractor, self.extractor.options
         linear = {"weights": torch.from_numpy(self.weights), "bias": torch.from_numpy(self.bias)}
         save_file(extractor.statistics | linear, folder / WEIGHTS)
-        description = {
-            "checkpoint_digest": extractor.digest,
-            "reads": options.reads,
-            "layers": options.layers,
-        }
-        write_json(folder / DESCRIPTION, description, FORMAT_VERSION)
+        reading = {"reads": options.reads, "layers": options.layers}
+        write_json(folder / DESCRIPTION, {"checkpoint_digest": extractor.digest, **reading}, FORMAT_VERSION)
         if self._saves_base:
             save_checkpoint(extractor.model, extractor.splitter.tokenizer, folder / BASE)
 
@@ -180,7 +175,7 @@ class Probe(Method[ProbeOptions]):
     def _features_on_disk(
         self, texts: Sequence[str], sources: Sequence[str] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        matrix = matrix_on_disk(len(texts), self.feature_count, self.context.work_dir)
+        matrix = _matrix_on_disk(len(texts), self.feature_count, self.context.work_dir)
         tokens = np.zeros(len(texts), dtype=np.int64)
         for rows, (vectors, counts) in self._map_chunks(self._features, texts, sources):
             matrix[rows], tokens[rows] = vectors, counts
@@ -201,3 +196,60 @@ class Probe(Method[ProbeOptions]):
                 activations = self.extractor.activations(texts[part], sources and sources[part])
                 results.append((rows, function(activations)))
             yield from from_all_processes(results)
+
+
+def _widened(values: np.ndarray) -> np.ndarray:
+    """From float16 to float32, which NumPy does several times more slowly."""
+    return torch.from_numpy(values).float().numpy()
+
+
+def _column_blocks(matrix: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """A float16 matrix on disk, as float32 blocks that BLAS can take."""
+    step = max(1024, _CELLS // max(1, len(matrix)))
+    for start in range(0, matrix.shape[1], step):
+        columns = slice(start, start + step)
+        yield columns, _widened(matrix[:, columns])
+
+
+def _matrix_on_disk(rows: int, columns: int, folder: Path | None) -> np.ndarray:
+    """Room for float16 features, in a file that vanishes with the array."""
+    folder = folder or Path(tempfile.gettempdir())
+    folder.mkdir(parents=True, exist_ok=True)
+    if (needed := 2 * rows * columns) > shutil.disk_usage(folder).free:
+        raise InputError(
+            f"The features of {rows:,} texts need {needed / 1e9:.1f} GB in {folder}. "
+            "Make room, or lower width (directions, for surprises)."
+        )
+    with tempfile.TemporaryFile(dir=folder) as file:
+        return np.memmap(file, np.float16, "w+", shape=(rows, columns))
+
+
+def _kernel(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left @ right.T`."""
+    kernel = np.zeros((len(left), len(right)))
+    for columns, block in _column_blocks(right):
+        kernel += (block if left is right else _widened(left[:, columns])) @ block.T
+    return kernel
+
+
+def _primal_weights(matrix: np.ndarray, dual: np.ndarray) -> np.ndarray:
+    """`matrix.T @ dual`."""
+    return np.concatenate([block.T @ dual.astype(np.float32) for _, block in _column_blocks(matrix)])
+
+
+def _iterative_dual(matrix: np.ndarray, targets: Targets, penalty: float) -> np.ndarray:
+    """DualRidge's `dual`, by conjugate gradients, for more rows than a Gram matrix can serve."""
+    values, penalties = targets.values, penalty / targets.weights[:, None]
+
+    def system(flat: np.ndarray) -> np.ndarray:
+        dual = flat.reshape(values.shape)
+        product = penalties * dual + dual.sum(axis=0)
+        for _, block in _column_blocks(matrix):
+            product += block @ (block.T @ dual.astype(np.float32))
+        return product.ravel()
+
+    operator = LinearOperator((values.size, values.size), system, dtype=np.float64)
+    dual, unfinished = cg(operator, values.ravel().astype(float), rtol=_TOLERANCE, maxiter=_MOST_STEPS)
+    if unfinished:
+        log.warning("The solver stopped after %d steps, short of its tolerance. Raise penalty.", _MOST_STEPS)
+    return dual.reshape(values.shape)

@@ -14,16 +14,9 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from nativelang.core.errors import InputError
+from nativelang.trainers import pretrained
 from nativelang.trainers.hardware import autocast, compute_dtype, device
 from nativelang.trainers.options import ProbeOptions
-from nativelang.trainers.pretrained import (
-    fuse_activations,
-    is_masked,
-    load_config,
-    load_headless_lm,
-    load_model,
-    output_weights,
-)
 from nativelang.trainers.probe_cache import Cache, Tensors
 from nativelang.trainers.tokenization import TextSplitter, batches_by_length
 
@@ -48,7 +41,7 @@ class FeatureExtractor(ABC):
     def __init__(
         self, model: PreTrainedModel, checkpoint: str | Path, options: ProbeOptions, cache: Cache | None
     ) -> None:
-        self.options, self.cache, self.masked = options, cache, is_masked(checkpoint)
+        self.options, self.cache, self.masked = options, cache, pretrained.is_masked(checkpoint)
         self.splitter = TextSplitter(checkpoint, options.max_tokens, causal=not self.masked)
         self.digest = _weights_digest(model)
         self.model = model.requires_grad_(False).to(device())
@@ -108,7 +101,7 @@ class Covariance(FeatureExtractor):
     """
 
     def __init__(self, checkpoint: str | Path, options: ProbeOptions, cache: Cache | None) -> None:
-        config = load_config(checkpoint)
+        config = pretrained.load_config(checkpoint)
         text = config.get_text_config()
         layers = options.layers or math.ceil(text.num_hidden_layers / 2)
         if layers > text.num_hidden_layers:
@@ -116,10 +109,10 @@ class Covariance(FeatureExtractor):
         text.num_hidden_layers, text.use_cache = layers, False
         if getattr(text, "layer_types", None):
             text.layer_types = text.layer_types[:layers]
-        model = load_model(AutoModel, checkpoint, True, options.scoring_precision, config=config)
+        model = pretrained.load_model(AutoModel, checkpoint, True, options.scoring_precision, config=config)
         if hasattr(model, "pooler"):  # it may have started at random, and would then change the digest
             model.pooler = None
-        fuse_activations(model)
+        pretrained.fuse_activations(model)
         super().__init__(model, checkpoint, replace(options, layers=layers), cache)
         # A decoder ends with a normalisation that was learnt for its top layer, so read before that.
         blocks = [part for part in model.modules() if isinstance(part, GradientCheckpointingLayer)]
@@ -157,8 +150,8 @@ class Surprises(FeatureExtractor):
     """
 
     def __init__(self, checkpoint: str | Path, options: ProbeOptions, cache: Cache | None) -> None:
-        super().__init__(load_headless_lm(checkpoint), checkpoint, options, cache)
-        self._output_weight, self._output_bias = output_weights(self.model)
+        super().__init__(pretrained.load_headless_lm(checkpoint), checkpoint, options, cache)
+        self._output_weight, self._output_bias = pretrained.output_weights(self.model)
         self.embeddings = self._output_weight.cpu()
 
     def forward(self, pieces: list[list[int]]) -> list[Tensors]:

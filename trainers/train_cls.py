@@ -6,9 +6,9 @@
 """
 
 if __name__ == "__main__":
-    from nativelang.cli.main import exit_without_torch, guarded
+    from nativelang.cli.main import run_script
 
-    exit_without_torch()
+    run_script(__file__)  # runs `main` below, and reports a mistake or a missing library in one line
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,18 +28,11 @@ from nativelang.methods.contract import Method
 from nativelang.methods.own_code import imported
 from nativelang.methods.pieces import PieceScores, log_softmax, pool
 from nativelang.storage.hub import hub_checkpoint
+from nativelang.trainers import pretrained
 from nativelang.trainers.base_trainer import BaseTrainer
 from nativelang.trainers.hardware import autocast, device
 from nativelang.trainers.int8 import quantize
 from nativelang.trainers.options import ClassifierOptions, LabelLossOptions, SequenceOptions
-from nativelang.trainers.pretrained import (
-    adapter_files,
-    add_lora,
-    load_model,
-    merge_lora,
-    save_checkpoint,
-    write_adapter,
-)
 from nativelang.trainers.tokenization import TextSplitter, score_in_order
 
 # An L1 that a genre lacks keeps this share of it, so that its logit there does not run free.
@@ -94,7 +87,7 @@ class Classifier(Method[SequenceOptions]):
     def new_model(self, full_weights: bool = False) -> PreTrainedModel:
         """The checkpoint with a head for our labels, and LoRA adapters if they were asked for."""
         set_seed(self.context.seed)
-        model = load_model(
+        model = pretrained.load_model(
             AutoModelForSequenceClassification,
             self.options.model,
             # Weights that are trained stay in float32, since small updates would be rounded away.
@@ -108,8 +101,8 @@ class Classifier(Method[SequenceOptions]):
         )
         # Whatever sits between the encoder and the logits may be new, and must then be trained whole.
         weighted = [(name, child) for name, child in model.named_children() if list(child.parameters())]
-        head = [name for name, child in weighted if child is not model.base_model]
-        return add_lora(model, self.options.lora_rank, task_type="SEQ_CLS", modules_to_save=[*head, "pooler"])
+        head = [name for name, child in weighted if child is not model.base_model] + ["pooler"]
+        return pretrained.add_lora(model, self.options.lora_rank, task_type="SEQ_CLS", modules_to_save=head)
 
     def merge_adapters(self, trained: PreTrainedModel) -> PreTrainedModel:
         """A plain model. Adapters of 4-bit weights go into the full ones, where they are not rounded off."""
@@ -118,8 +111,8 @@ class Classifier(Method[SequenceOptions]):
             trained = self.new_model(full_weights=True)
             set_peft_model_state_dict(trained, adapters)
         if self.options.lora_rank:
-            self._adapter = adapter_files(trained, hub_checkpoint(self.options.model))
-        return merge_lora(trained).to(device()).eval()
+            self._adapter = pretrained.adapter_files(trained, hub_checkpoint(self.options.model))
+        return pretrained.merge_lora(trained).to(device()).eval()
 
     def score(self, texts: Sequence[str]) -> PieceScores:
         pieces = self.splitter.split(texts)
@@ -130,13 +123,13 @@ class Classifier(Method[SequenceOptions]):
     def save(self, folder: Path) -> None:
         if self._in_int8:
             raise InputError("A model that runs in int8 cannot be saved. Load it without int8 first.")
-        save_checkpoint(self.model, self.splitter.tokenizer, folder)
-        write_adapter(self._adapter, folder / _ADAPTER)
+        pretrained.save_checkpoint(self.model, self.splitter.tokenizer, folder)
+        pretrained.write_adapter(self._adapter, folder / _ADAPTER)
 
     def load(self, folder: Path) -> None:
         self.splitter = TextSplitter(folder, self.options.max_tokens)
-        precision = self.options.scoring_precision
-        model = load_model(AutoModelForSequenceClassification, folder, complete=True, precision=precision)
+        loading: dict[str, Any] = {"complete": True, "precision": self.options.scoring_precision}
+        model = pretrained.load_model(AutoModelForSequenceClassification, folder, **loading)
         if model.config.id2label != dict(enumerate(self.labels)):
             raise InputError(f"{folder} is damaged: config.json names other L1s. Restore it from a copy.")
         self._adapter = {path.name: path.read_bytes() for path in (folder / _ADAPTER).glob("adapter_*")}
@@ -194,10 +187,8 @@ class ClassifierTrainer(DocumentTrainer):
     def collate(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
         """The batch that a stock Trainer has, which a user's `compute_loss` can pass to the model."""
         batch = super().collate(rows)
-        return {
-            **self.splitter.pad(batch["pieces"]),
-            **{k: batch[k] for k in batch.keys() & {"labels", "genre"}},
-        }
+        kept = {name: batch[name] for name in ("labels", "genre") if name in batch}
+        return {**self.splitter.pad(batch["pieces"]), **kept}
 
     def compute_loss(
         self, model: Any, inputs: dict[str, Any], return_outputs: bool = False, *_: Any, **__: Any
@@ -264,7 +255,3 @@ def keep_first_token(classifier: PreTrainedModel) -> None:
     if config.model_type in _READ_THE_FIRST_TOKEN and not config.chunk_size_feed_forward:
         after_attention = classifier.base_model.encoder.layer[-1].attention.output
         after_attention.register_forward_pre_hook(lambda _, states: tuple(state[:, :1] for state in states))
-
-
-if __name__ == "__main__":
-    raise SystemExit(guarded(main))

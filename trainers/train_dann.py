@@ -6,9 +6,9 @@
 """
 
 if __name__ == "__main__":
-    from nativelang.cli.main import exit_without_torch, guarded
+    from nativelang.cli.main import run_script
 
-    exit_without_torch()
+    run_script(__file__)  # runs `main` below, and reports a mistake or a missing library in one line
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from nativelang.core.documents import Documents, column, document_keys, text_key
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.splits.authors import number_groups
-from nativelang.trainers.base_trainer import BaseTrainer, set_learning_rate
+from nativelang.trainers.base_trainer import BaseTrainer
 from nativelang.trainers.hardware import from_all_processes
 from nativelang.trainers.options import AdversarialOptions
 from nativelang.trainers.tokenization import TextSplitter
@@ -57,11 +57,8 @@ class Adversarial(Classifier):
         domains = number_domains(train, target, options.domains)
         self.splitter = splitter = TextSplitter(options.model, options.max_tokens)
         summary_first = splitter.tokenizer.cls_token_id in splitter.prefix
-        model = AdversarialModel(
-            self.new_model(), int(domains.max()) + 1, summary_first, options.fooled_at, options.paced
-        )
         trainer = AdversarialTrainer(
-            model=model,
+            model=AdversarialModel(self.new_model(), int(domains.max()) + 1, summary_first, options),
             splitter=splitter,
             options=options,
             context=self.context,
@@ -83,16 +80,10 @@ class AdversarialModel(nn.Module):
     """
 
     def __init__(
-        self,
-        classifier: nn.Module,
-        domains: int,
-        summary_first: bool,
-        fooled_at: float = 1.0,
-        paced: bool = False,
+        self, classifier: nn.Module, domains: int, summary_first: bool, options: AdversarialOptions
     ) -> None:
         super().__init__()
-        self.classifier = classifier
-        self.summary_first, self.fooled_at, self.paced = summary_first, fooled_at, paced
+        self.classifier, self.summary_first, self.options = classifier, summary_first, options
         width = classifier.config.get_text_config().hidden_size
         self.domain_head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, domains))
 
@@ -105,9 +96,7 @@ class AdversarialModel(nn.Module):
         domain_labels: torch.Tensor | None = None,
         labels: torch.Tensor | None = None,
     ) -> dict[str, torch.Tensor]:
-        """The source's L1 logits, and with `reversal` the domain logits, of shape [rows, sides, domains].
-
-        A row's sides are its source piece and any target piece, and `domain_labels` is [rows, sides].
+        """The source's L1 logits, and with `reversal` the domain logits of the source and then the target.
 
         With `domain_labels`, a piece sends no gradient back once its true domain gets under
         `fooled_at` times an even share. The loss has no ceiling, and an encoder that goes on raising
@@ -125,13 +114,13 @@ class AdversarialModel(nn.Module):
         strength: float | torch.Tensor = reversal
         if domain_labels is not None:
             belief = self.domain_head(features.detach()).softmax(dim=1)
-            truth = domain_labels.T.reshape(-1, 1)
-            not_yet_fooled = belief.gather(1, truth) >= self.fooled_at / belief.shape[1]
+            not_yet_fooled = (
+                belief.gather(1, domain_labels[:, None]) >= self.options.fooled_at / belief.shape[1]
+            )
             strength = reversal * not_yet_fooled.to(features.dtype)
-            if self.paced and labels is not None:
-                strength = strength * pace(logits, labels).repeat(domain_labels.shape[1], 1)
-        guesses = self.domain_head(reverse_gradient(features, strength))
-        return {"logits": logits, "domain_logits": torch.stack(guesses.split(len(input_ids)), dim=1)}
+            if self.options.paced and labels is not None:
+                strength = strength * pace(logits, labels).repeat(len(features) // len(logits), 1)
+        return {"logits": logits, "domain_logits": self.domain_head(reverse_gradient(features, strength))}
 
     def activation_checkpointing_enable(self, **settings: Any) -> None:
         self.classifier.activation_checkpointing_enable(**settings)
@@ -141,9 +130,7 @@ class AdversarialModel(nn.Module):
         self.classifier.gradient_checkpointing_enable(**settings)
 
     def _encode(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        outputs = self.classifier(
-            input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True
-        )
+        outputs = self.classifier(input_ids, attention_mask=attention_mask, output_hidden_states=True)
         states = (outputs.get("hidden_states") or outputs["decoder_hidden_states"])[-1]
         position = 0 if self.summary_first else attention_mask.cumsum(dim=1).argmax(dim=1)
         return outputs["logits"], states[torch.arange(len(states), device=states.device), position]
@@ -167,33 +154,28 @@ class AdversarialTrainer(ClassifierTrainer):
         self.reverse = options.form == "reversal"
         self._pairing = np.random.default_rng(self.args.seed).permutation(len(target_dataset or ()))
         self._parts: list[torch.Tensor] = []
-
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
-        optimizer = super().create_optimizer(*args, **kwargs)
         # If the domain head lags, the encoder fools it by swapping the domains back and forth instead of
         # hiding them, and that chase drowns out the L1s.
-        set_learning_rate(optimizer, self.model.domain_head, _HEAD_RATE_FACTOR * self.args.learning_rate)
-        return optimizer
+        self.own_rates[self.model.domain_head] = _HEAD_RATE_FACTOR * self.args.learning_rate
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], *_: Any, **__: Any) -> Any:
-        target, domains = None, inputs["domain_labels"][None]
+        target, domains = None, inputs["domain_labels"]
         if self.target_dataset is not None:
             # Each epoch moves on through the target, so that all of a large one is seen.
             partners = self._pairing[self.example_seeds(inputs["row"]) % len(self._pairing)]
             rows = self.target_dataset[partners.tolist()]
             target = dict(self.splitter.pad(rows["input_ids"]).to(domains.device))
-            domains = torch.cat([domains, domains.new_tensor([rows["domain_labels"]])])
+            domains = torch.cat([domains, domains.new_tensor(rows["domain_labels"])])
         outputs = model(
             **self.splitter.pad(inputs["pieces"]).to(domains.device),
             target=target,
             reversal=self._reversal(),
-            domain_labels=domains.T if self.reverse else None,
+            domain_labels=domains if self.reverse else None,
             labels=inputs["labels"],
         )
-        domain_logits, domains = outputs["domain_logits"].transpose(0, 1).flatten(0, 1), domains.flatten()
         label_loss = self.label_loss(outputs["logits"], inputs["labels"])
-        domain_loss = torch.nn.functional.cross_entropy(domain_logits.float(), domains)
-        accuracy = (domain_logits.argmax(dim=1) == domains).float().mean()
+        domain_loss = torch.nn.functional.cross_entropy(outputs["domain_logits"].float(), domains)
+        accuracy = (outputs["domain_logits"].argmax(dim=1) == domains).float().mean()
         self._parts.append(torch.stack([label_loss, domain_loss, accuracy]).detach())
         return label_loss + self.domain_weight * domain_loss
 
@@ -260,7 +242,3 @@ def _from_target(train: Documents, target: Documents) -> list[bool]:
     borrowed = [key in theirs for key in zip(document_keys(train), text_keys(train), strict=True)]
     # A target that holds all the training texts would leave no source.
     return ([False] * len(train) if all(borrowed) else borrowed) + [True] * len(target)
-
-
-if __name__ == "__main__":
-    raise SystemExit(guarded(main))

@@ -6,9 +6,9 @@
 """
 
 if __name__ == "__main__":
-    from nativelang.cli.main import exit_without_torch, guarded
+    from nativelang.cli.main import run_script
 
-    exit_without_torch()
+    run_script(__file__)  # runs `main` below, and reports a mistake or a missing library in one line
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,7 +23,6 @@ from datasets import Dataset
 from nativelang.core.documents import Documents, column, joined
 from nativelang.core.errors import InputError
 from nativelang.core.progress import track
-from nativelang.trainers.base_trainer import set_learning_rate
 from nativelang.trainers.options import DistilledOptions
 from nativelang.trainers.tokenization import TextSplitter
 from nativelang.trainers.train_cls import Classifier, DocumentTrainer
@@ -114,13 +113,9 @@ class DistillationTrainer(DocumentTrainer):
     def __init__(self, targets: SoftTargets, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.targets = targets
+        self.own_rates[self.model.get_input_embeddings()] = _EMBEDDING_RATE
         # Dividing by a constant weighs all windows alike, however a batch is split.
         self._windows_per_passage = max(1.0, np.mean(column(self.train_dataset, "tokens")) / targets.window)
-
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
-        optimizer = super().create_optimizer(*args, **kwargs)
-        set_learning_rate(optimizer, self.model.get_input_embeddings(), _EMBEDDING_RATE)
-        return optimizer
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], **_: Any) -> torch.Tensor:
         epoch = int(self.state.epoch or 0) % len(self.targets.scores)
@@ -196,7 +191,3 @@ def _prepare_student(model: torch.nn.Module) -> None:
         for pooler in poolers:  # a pretrained one is saturated
             pooler.weight.normal_(0, 0.02)
             pooler.bias.zero_()
-
-
-if __name__ == "__main__":
-    raise SystemExit(guarded(main))

@@ -6,9 +6,9 @@ The model and its Trainer are made in `fitting/masked_lm.py`, which recipes use 
 """
 
 if __name__ == "__main__":
-    from nativelang.cli.main import exit_without_torch, guarded
+    from nativelang.cli.main import run_script
 
-    exit_without_torch()
+    run_script(__file__)  # runs `main` below, and reports a mistake or a missing library in one line
 
 import shlex
 from collections.abc import Sequence
@@ -58,7 +58,3 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(f"The checkpoint is in {args.out}.")
         print(f"Try: nativelang train DATA --method classifier --model {folder} --out DIR")
     script.push_to_hub(args)
-
-
-if __name__ == "__main__":
-    raise SystemExit(guarded(main))

@@ -32,24 +32,28 @@ def logged(work_dir):
 
 
 def test_the_encoder_gets_the_domain_gradient_reversed_and_the_head_gets_it_straight(bert):
-    model = AdversarialModel(load_model(AutoModelForSequenceClassification, bert), 2, summary_first=True)
+    model = AdversarialModel(
+        load_model(AutoModelForSequenceClassification, bert), 2, True, AdversarialOptions()
+    )
     batch = {"input_ids": torch.tensor([[2, 9, 8, 3]]), "attention_mask": torch.ones(1, 4, dtype=torch.long)}
     weights = [model.classifier.get_input_embeddings().weight, model.domain_head[0].weight]
     states = model.classifier(**batch, output_hidden_states=True).hidden_states[-1]
     encoder, head = torch.autograd.grad(model.domain_head(states[:, 0]).sum(), weights)
     assert encoder.any()
-    for side in model(**batch, target=batch, reversal=0.5)["domain_logits"][0]:  # the source, then the target
+    for side in model(**batch, target=batch, reversal=0.5)["domain_logits"]:  # the source, then the target
         gradients = torch.autograd.grad(side.sum(), weights, retain_graph=True)
         torch.testing.assert_close(gradients, (-0.5 * encoder, head))
 
 
 def test_a_piece_that_already_fools_the_head_stops_pushing_the_encoder(bert):
-    model = AdversarialModel(load_model(AutoModelForSequenceClassification, bert), 2, summary_first=True)
+    model = AdversarialModel(
+        load_model(AutoModelForSequenceClassification, bert), 2, True, AdversarialOptions()
+    )
     model.domain_head[-1].bias.data = torch.tensor([5.0, -5.0])  # sure that everything is from domain 0
     ids = torch.tensor([[2, 9, 8, 3]])
 
     def pushes(domain):
-        logits = model(ids, torch.ones_like(ids), reversal=1, domain_labels=torch.tensor([[domain]]))
+        logits = model(ids, torch.ones_like(ids), reversal=1, domain_labels=torch.tensor([domain]))
         return torch.autograd.grad(
             logits["domain_logits"].sum(), model.classifier.get_input_embeddings().weight
         )[0].any()

@@ -20,7 +20,7 @@ from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import fit
 from nativelang.methods.pieces import pool
 from nativelang.methods.registry import method_options
-from nativelang.trainers import multi_lm_models, train_lm
+from nativelang.trainers import pretrained
 from nativelang.trainers.pretrained import load_headless_lm, load_tokenizer, output_weights, save_checkpoint
 from nativelang.trainers.train_lm import MultiLM
 
@@ -106,7 +106,7 @@ def test_adapters_load_in_plain_peft_and_tokens_outside_the_vocabulary_favour_no
     method, folder = forms["causal adapters"]
     model = PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(folder / "base"), folder / "l1_02")
     assert json.loads((folder / "l1_02/adapter_config.json").read_text())["fan_in_fan_out"]
-    task = method.models.task
+    task = method.task
     ids = torch.tensor(task.splitter.split(["I think ~ that"]).input_ids)
     known = torch.isin(ids[0, 1:], task.vocabulary)
     logits = model(ids).logits[0, :-1][known][:, task.vocabulary].detach()
@@ -121,7 +121,7 @@ def test_the_layers_below_the_adapters_run_once_for_all_l1s(forms):
     method, calls = forms["causal adapters"][0], []
     hooks = [
         layer.mlp.register_forward_hook(lambda *_, number=number: calls.append(number))
-        for number, layer in enumerate(method.models.model.transformer.h)
+        for number, layer in enumerate(method.model.transformer.h)
     ]
     method.score(TEXTS[:2])
     for hook in hooks:
@@ -138,8 +138,7 @@ def test_whole_models_are_in_memory_one_at_a_time(gpt2, monkeypatch):
         loaded.append(weakref.ref(model.get_input_embeddings().weight))
         return model
 
-    monkeypatch.setattr(multi_lm_models, "load_headless_lm", counting)
-    monkeypatch.setattr(train_lm, "load_headless_lm", counting)
+    monkeypatch.setattr(pretrained, "load_headless_lm", counting)
     fitted("multi-lm", gpt2, epochs=0.1, **PUBLISHED).score(TEXTS[:1])
     assert alive == [0] * (1 + 2 * len(LABELS))
 
@@ -271,8 +270,8 @@ def test_sharing_layers_changes_no_score_in_other_architectures(
     save_checkpoint(auto_class.from_config(config), tokenizer, tmp_path)
     method = fitted("multi-lm", str(tmp_path), top_layers=1, shared_epochs=0, epochs=1)
     shared = new_scores(method)
-    assert len(method.models.shared_layers) == 1 and shared.std(axis=1).min() > 0
-    method.models.shared_layers = []
+    assert len(method.shared_layers) == 1 and shared.std(axis=1).min() > 0
+    method.shared_layers = []
     np.testing.assert_allclose(new_scores(method), shared, atol=1e-6)
 
 

@@ -2,10 +2,10 @@
 
 import shlex
 import textwrap
+import tomllib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from pandas import DataFrame
 
@@ -19,29 +19,7 @@ from nativelang.ready.catalog import ready_folder
 from nativelang.storage.files import new_folder
 
 TRAINING_FILE = "synthetic-train.csv"
-
-_BERT = {"model": "google/bert_uncased_L-2_H-128_A-2", "epochs": 6, "learning_rate": 1e-3}
-_MEMBERS = ["ngram", {"method": "classifier", "options": _BERT | {"epochs": 3}}]
-# Each model's name, method and options. All but the first need --transformers.
-_MODELS: list[tuple[str, str, dict[str, Any]]] = [
-    ("ngram", "ngram", {}),
-    ("bert-tiny", "classifier", _BERT),
-    ("stack-of-both", "stack", {"members": _MEMBERS, "held_out": "split"}),
-]
-_PARAGRAPH = (
-    "Last summer I have made a practical training in a hospital, what was very interesting for me. I must "
-    "stand up every day at five o'clock, because the bus drives only once in the hour. I think, that I have "
-    "learned there much more as in the school. When I become a place at the university, I want to "
-    "study medicine."
-)
-_NEXT_STEPS = """
-These texts are synthetic, so the figures say nothing about real learners. To go on:
-
-  Label your learners' essays:
-    nativelang predict learner new-essays.xlsx --out results.xlsx
-  Or measure and train on your own table, with columns for the text, the L1 and the author:
-    nativelang cv essays.xlsx --out runs/essays-cv
-    nativelang train essays.xlsx --out runs/essays"""
+_DEMO = tomllib.loads(Path(__file__).with_name("demo.toml").read_text(encoding="utf-8"))
 
 
 def demo_flags(parser: ArgumentParser) -> None:
@@ -55,10 +33,10 @@ def _indented(text: str) -> str:
 
 
 def _demonstrate(folder: Path, transformers: bool) -> None:
-    learner = nativelang.Identifier.from_pretrained(ready_folder("learner"))
-    print(f"A synthetic paragraph, in the manner of a German learner:\n{_indented(_PARAGRAPH)}")
+    learner, paragraph = nativelang.Identifier.from_pretrained(ready_folder("learner")), _DEMO["paragraph"]
+    print(f"A synthetic paragraph, in the manner of a German learner:\n{_indented(paragraph)}")
     print("The ready model learner says:")
-    print_verdicts(learner, learner.predict(_PARAGRAPH))
+    print_verdicts(learner, learner.predict(paragraph))
 
     training, test = synthetic_rows(writers=30), synthetic_rows(writers=10, seed=1)
     (new,) = synthetic_rows(writers=1, texts=1, sentences=6, labels=["German"], seed=2)
@@ -66,9 +44,9 @@ def _demonstrate(folder: Path, transformers: bool) -> None:
     DataFrame(test).to_csv(folder / "synthetic-test.csv", index=False)
     print(f"\nMade {len(training)} synthetic texts to train on, and {len(test)} by other writers to test on.")
     print(f"One more has the errors planted for {new['label']}:\n{_indented(new['text'])}")
-    for name, method, options in _MODELS if transformers else _MODELS[:1]:
+    for name in _DEMO["models"] if transformers else ["ngram"]:
         print(f"Training {name} ...", flush=True)
-        model = nativelang.train(training, method, options=options, out=folder / name)
+        model = nativelang.train(training, **_DEMO["models"][name], out=folder / name)
         result = nativelang.evaluate(model, test, out=folder / f"{name}-results")
         print(f"  on synthetic text: {headline(result.metrics)}", flush=True)
         print(f"  on that text: {verdict(*model.predict(new['text'])).splitlines()[0]}")
@@ -79,4 +57,4 @@ def demo(args: Namespace) -> None:
         _demonstrate(Path(folder), args.transformers)
     if args.out:
         print(f'\nTry your own: nativelang predict {shlex.quote(str(args.out / "ngram"))} --text "..."')
-    print(_NEXT_STEPS)
+    print(f"\n{_DEMO['next_steps']}")

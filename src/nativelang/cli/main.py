@@ -8,7 +8,9 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
+from importlib.machinery import SourceFileLoader
 from pkgutil import resolve_name
+from types import ModuleType
 
 from nativelang.core.display import printable, printable_lines
 from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
@@ -89,10 +91,11 @@ def guarded(action: Callable[[], int | None]) -> int:
         warnings.showwarning = show
 
 
-def exit_without_torch() -> None:
-    """For a training script, whose own imports would fail with a traceback."""
-    if code := guarded(lambda: require("torch")):
-        raise SystemExit(code)
+def run_script(path: str) -> None:
+    """Import a training script and exit with its `main`, so that its own imports are guarded too."""
+    script = sys.modules["training_script"] = ModuleType("training_script")
+    script.__file__, load = path, SourceFileLoader(script.__name__, path).exec_module
+    sys.exit(guarded(lambda: load(script)) or guarded(script.main))
 
 
 def _explain(error: Exception) -> str:

@@ -36,9 +36,8 @@ def _recorded(name: str) -> dict[str, str]:
     found["State"] = f"built from {sum(training['documents'].values()):,} texts, in {folder}"
     found["Accuracy"] = "not measured, because no writer could be held out"
     if (accuracy := training.get("held_out_accuracy")) is not None:
-        who = (
-            "writers" if training["authors"] else "texts, whose writers are unknown and may be on both sides"
-        )
+        unknown = "texts, whose writers are unknown and may be on both sides"
+        who = "writers" if training["authors"] else unknown
         found["Accuracy"] = f"{accuracy:.2f} on held-out {who}; they also calibrated it, so it may be high"
     return found
 

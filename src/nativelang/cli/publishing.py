@@ -1,18 +1,14 @@
 """The commands that share data and models: export and push."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from nativelang.cli import flags
 from nativelang.core.options import split_commas
 from nativelang.core.progress import log
-
-if TYPE_CHECKING:
-    from nativelang.model_cards.push import Destination, Upload
+from nativelang.model_cards.push import Destination, Upload, full_id, pack, restricted_corpora
+from nativelang.model_cards.push import push as push_upload
 
 _NAMES_SHOWN = 5
 
@@ -58,8 +54,6 @@ def push_flags(parser: ArgumentParser) -> None:
 
 def ask_rights(corpora: Iterable[str], confirmed: bool, may_ask: bool = True) -> bool:
     """Show the terms of any restricted corpus. A person at a terminal may confirm there, without the flag."""
-    from nativelang.model_cards.push import restricted_corpora
-
     restricted = restricted_corpora(corpora)
     for corpus in restricted:
         log.warning("%s is restricted. Its licence: %s.", corpus.title, corpus.licence)
@@ -82,8 +76,6 @@ def _print_files(upload: Upload, destination: Destination) -> None:
 
 
 def send(upload: Upload, destination: Destination, confirmed: bool) -> None:
-    from nativelang.model_cards.push import push as push_upload
-
     commit = push_upload(upload, destination, confirmed)
     print(f"Pushed {len(upload.files)} files to {_place(upload, destination)}: {commit.url}")
     if upload.kind != "space":
@@ -91,17 +83,13 @@ def send(upload: Upload, destination: Destination, confirmed: bool) -> None:
 
 
 def push(args: Namespace) -> None:
-    from nativelang.model_cards.push import Destination, full_id, pack, restricted_corpora
-
     destination = Destination(args.repo_id, args.public, args.overwrite)
     if "/" not in args.repo_id and not args.dry_run:
         destination = replace(destination, repo_id=full_id(destination))
     upload = pack(args.folder, destination.repo_id, args.space, args.licence)
     if left := upload.left_behind:
         more = f" and {len(left) - _NAMES_SHOWN:,} more" if len(left) > _NAMES_SHOWN else ""
-        log.info(
-            "Left behind, as no part of the %s: %s%s.", upload.kind, ", ".join(left[:_NAMES_SHOWN]), more
-        )
+        log.info(f"Left behind, as no part of the {upload.kind}: {', '.join(left[:_NAMES_SHOWN])}{more}.")
     confirmed = ask_rights(upload.corpora, args.confirm_rights, may_ask=not args.dry_run)
     if not args.dry_run:
         send(upload, destination, confirmed)

@@ -27,14 +27,7 @@ from nativelang.fitting.train import train
 from nativelang.methods.contract import Method, MethodOptions
 from nativelang.methods.registry import METHODS
 from nativelang.metrics.text_report import text_report
-from nativelang.model_cards.push import (
-    Destination,
-    check_licence,
-    check_writers_known,
-    full_id,
-    pack,
-    require_rights,
-)
+from nativelang.model_cards import push
 from nativelang.splits.folds import read_folds
 from nativelang.storage.cache import caching_texts
 from nativelang.storage.files import work_folder
@@ -105,15 +98,15 @@ def _parse_training_arguments(words: Sequence[str]) -> dict[str, Any]:
     return {name: value for name, value in vars(given).items() if value is not unset}
 
 
-def _destination(args: Namespace, hub: dict[str, Any]) -> Destination:
-    if hub.get("hub_revision") not in (None, "main"):
+def _destination(args: Namespace, hub: dict[str, Any]) -> push.Destination:
+    if hub.get("hub_revision", "main") != "main":
         raise InputError("A push goes to the main branch. Drop --hub_revision.")
     if hub.get("hub_strategy", "end") != "end" or hub.get("hub_always_push"):
         raise InputError("Only the finished model is pushed. Drop --hub_strategy and --hub_always_push.")
-    check_licence(args.licence)
+    push.check_licence(args.licence)
     name = hub.get("hub_model_id") or args.out.resolve().name
-    destination = Destination(name, public=hub.get("hub_private_repo") is False, token=hub.get("hub_token"))
-    return replace(destination, repo_id=full_id(destination))
+    destination = push.Destination(name, hub.get("hub_private_repo") is False, token=hub.get("hub_token"))
+    return replace(destination, repo_id=push.full_id(destination))
 
 
 def parse_arguments(name: str, method: type[Method], argv: Sequence[str] | None) -> tuple[Namespace, Plan]:
@@ -140,7 +133,7 @@ def load_data(args: Namespace, plan: Plan) -> tuple[Documents, Extra | None, Doc
         args.data, args.extra, args.calibrate_on, data, "cv" if args.folds_file else "train", plan
     )
     target = load_target(args.target, data)
-    check_writers_known(args.destination is None or all(column(documents, "author")))
+    push.check_writers_known(args.destination is None or all(column(documents, "author")))
     check_rights(args, [documents, target, extra and extra.documents], plan.method_options)
     return documents, extra, target
 
@@ -153,7 +146,7 @@ def check_rights(args: Namespace, data: Iterable[Documents | None], options: Met
     corpora.update(inherited_corpora(options))
     # The processes of a launch cannot all read the answer.
     args.confirm_rights = ask_rights(corpora, args.confirm_rights, may_ask=world_size() == 1)
-    require_rights(corpora, args.confirm_rights)
+    push.require_rights(corpora, args.confirm_rights)
 
 
 def train_and_save(
@@ -178,7 +171,7 @@ def push_to_hub(args: Namespace) -> None:
     if destination is None or not is_main_process():
         return
     try:
-        send(pack(args.out, destination.repo_id, licence=args.licence), destination, args.confirm_rights)
+        send(push.pack(args.out, destination.repo_id, licence=args.licence), destination, args.confirm_rights)
     except InputError as error:
         command = ["nativelang", "push", str(args.out), destination.repo_id]
         command += ["--public"] if destination.public else []

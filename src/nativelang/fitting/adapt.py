@@ -45,10 +45,8 @@ def _usable(identifier: Identifier, target: Documents, known: Documents | None) 
     first_copies = np.unique(number_groups(text_keys(target)), return_index=True)[1]
     rows = [row for row in first_copies.tolist() if not (learnt[row] or refused[row])]
     if dropped := len(target) - len(rows):
-        log.info(
-            "Left out %s target text(s): too short, in another language, repeated or in the training data.",
-            f"{dropped:,}",
-        )
+        causes = "too short, in another language, repeated or in the training data"
+        log.info(f"Left out {dropped:,} target text(s): {causes}.")
     return target.select(rows)
 
 

@@ -61,10 +61,7 @@ class Extra:
 
     def with_neutral_texts(self, steps: Preprocessing) -> "Extra":
         """So that no fold has to clean them again."""
-        labelled, background = (
-            steps.with_neutral_texts(self.labelled),
-            steps.with_neutral_texts(self.background),
-        )
+        labelled, background = map(steps.with_neutral_texts, (self.labelled, self.background))
         calibration = self.calibration and steps.with_neutral_texts(self.calibration)
         return replace(self, labelled=labelled, background=background, calibration=calibration)
 
@@ -176,9 +173,7 @@ def choose_extra(
         labelled = labelled.select([])
     background = _of_other_genres(_sample(rows, np.flatnonzero(~known), _BACKGROUND, seed), documents, seed)
     if corpora:
-        log.info(
-            "Extra data: %s texts of the L1s, and %d as background.", f"{len(labelled):,}", len(background)
-        )
+        log.info(f"Extra data: {len(labelled):,} texts of the L1s, and {len(background)} as background.")
     return Extra(corpora, labelled, background, real)
 
 

@@ -65,10 +65,8 @@ def _downloaded(name: str) -> Path:
     try:
         return download(CORPORA[name], accepted=True)
     except InputError as error:
-        remedy = (
-            f"Try again, or fetch it yourself and run: nativelang models --build {name}:PATH --accept-licence"
-        )
-        raise InputError(error.cause, remedy) from error
+        command = f"nativelang models --build {name}:PATH --accept-licence"
+        raise InputError(error.cause, f"Try again, or fetch it yourself and run: {command}") from error
 
 
 def build(name: str, data: Sequence[str], out: Path, again: bool) -> None:

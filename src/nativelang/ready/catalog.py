@@ -4,6 +4,7 @@ A ready model that is built on first use has the name and the licence of its cor
 """
 
 import os
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,40 +37,8 @@ def corpus_of(name: str) -> Corpus:
     return CORPORA[IMITATED if name == DEFAULT else name]
 
 
-MODELS = {
-    DEFAULT: ReadyModel(
-        "the L1 of learners of English, from essays, letters, journals or transcribed speech",
-        "fluent writers, on whom it is near chance, edited text, or writers of other L1s",
-        ".38 on FCE-14 among all its 20 L1s; it labels a fifth of learners' texts, and 75% of those rightly",
-        caution="This model is for learners' English, and is near chance on fluent writers. It learnt its "
-        "L1s from synthetic text. Its settings were chosen on FCE and PELIC, and it was calibrated on FCE.",
-    ),
-    "fce": ReadyModel(
-        "the L1 of upper-intermediate learners, from exam letters and essays of about 400 words",
-        "short texts, other genres, edited text, or writers of other L1s",
-        ".50 in five-fold cross-validation on FCE-14; it labels 39% of the scripts, and 73% of those rightly",
-        "Catalan, Chinese, French, German, Greek, Italian, Japanese, Korean, Polish, Portuguese, Russian, "
-        "Spanish, Thai, Turkish",
-        min_authors=60,
-        data={"split": "all"},
-    ),
-    "pelic": ReadyModel(
-        "the L1 of students in an intensive English programme, from coursework of 50 words or more",
-        "one-line exercises, other genres, edited text, or writers of other L1s",
-        "not measured; the built model records its own",
-        "those with at least 20 writers, among them Arabic, Chinese and Korean",
-        min_authors=20,
-        data={"min_words": 50, "drop_duplicates": True},
-    ),
-    "europarl": ReadyModel(
-        "the source language of parliamentary speeches that were translated into English",
-        "learners' essays: it is right for .05 of FCE's writers of its languages, where a guess gets .08",
-        ".80 on the 1,950 test speeches of Europarl-13, by unseen speakers",
-        caution="This model tells the source language of translated parliamentary English, and not a "
-        "learner's L1. On FCE's exam scripts by speakers of its languages its accuracy is .05, where "
-        "a guess gets .08. For essays, use the model learner.",
-    ),
-}
+_DESCRIPTIONS = tomllib.loads(Path(__file__).with_name("models.toml").read_text(encoding="utf-8"))
+MODELS = {name: ReadyModel(**fields) for name, fields in _DESCRIPTIONS.items()}
 
 
 class LicenceNeeded(InputError):
