@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 from xml.etree import ElementTree
 
 import datasets
@@ -23,7 +23,7 @@ from nativelang.core.limits import MAX_CHARACTERS
 from nativelang.core.progress import log, progress_bars, track
 from nativelang.dataset_scripts.archives import is_archive, unpack
 from nativelang.dataset_scripts.cache import checked_entry, files_digest, fingerprint
-from nativelang.dataset_scripts.corpora.catalog import CORPORA
+from nativelang.dataset_scripts.corpora.catalog import Corpus
 from nativelang.readers import Columns, Record, read_records
 from nativelang.readers.documents import read_document
 from nativelang.readers.folders import walk
@@ -106,24 +106,14 @@ class DocumentBuilder(datasets.ArrowBasedBuilder):
 class CorpusBuilder(DocumentBuilder):
     """A published corpus. `path` is the release's folder, a parent of it, or its archive."""
 
-    corpus: ClassVar[str]
-    # Each packaging, by a pattern that the paths of its telltale files end with.
-    layouts: ClassVar[dict[str, str]]
-    companions: ClassVar[str | None] = None  # the pattern of files that are read too, but prove nothing
-    variants: ClassVar[tuple[str, ...]] = ()
-    expected: ClassVar[str]  # the layouts in words, for the user who points elsewhere
-    author_prefix: ClassVar[str | None] = None  # keeps corpora's writers apart; by default the corpus's name
-    takes_any_file: ClassVar[bool] = False  # whether a file that is named outright may have any name
-    has_columns: ClassVar[bool] = False  # whether it is a table, whose columns the user may name
-
-    def __init__(self, path: Path, config: str | None = None, columns: Columns | None = None) -> None:
-        self.columns = columns or Columns()
+    def __init__(self, corpus: Corpus, path: Path, config: str | None, columns: Columns) -> None:
+        self.corpus, self.columns = corpus, columns
         self.chosen = {word.strip().lower() for word in (config or "").split(",") if word.strip()}
-        known = [*self.layouts, *self.variants]
+        known = [*corpus.layouts, *corpus.variants]
         if unknown := min(self.chosen.difference(known), default=None):
-            raise InputError(f"{self.corpus} has no --data-config {unknown!r}. {suggest(unknown, known)}")
+            raise InputError(f"{corpus.name} has no --data-config {unknown!r}. {suggest(unknown, known)}")
         self.layout, self.files = self._find(path)
-        source = f"{self.corpus}:{path}"
+        source = f"{corpus.name}:{path}"
         super().__init__(source, self.layout, sorted(self.chosen), self.columns, files_digest(self.files))
 
     def documents(self) -> Iterator[Document]:
@@ -148,7 +138,7 @@ class CorpusBuilder(DocumentBuilder):
         return self.files[0]
 
     def rows(self) -> Iterator[Document]:
-        prefix, name_of = self.author_prefix or self.corpus, cache(normalise_label)
+        prefix, name_of = self.corpus.author_prefix or self.corpus.name, cache(normalise_label)
         try:
             for row in self.documents():
                 if len(row["text"] or "") > MAX_CHARACTERS:
@@ -157,21 +147,21 @@ class CorpusBuilder(DocumentBuilder):
                 label, author = row.get("label"), row.get("author")
                 row["label"] = name_of(label) if label else None
                 row["author"] = f"{prefix}:{author}" if author else None
-                row["corpus"] = self.corpus
+                row["corpus"] = self.corpus.name
                 yield row
         except (csv.Error, RecursionError) as error:
             raise damaged(self.source, error) from error
 
     def _find(self, path: Path) -> tuple[str, list[Path]]:
-        corpus = CORPORA[self.corpus]
-        remedy = f"Expected {self.expected}. Get it {corpus.source}."
+        corpus = self.corpus
+        remedy = f"Expected {corpus.expected}. Get it {corpus.source}."
         if not path.exists():
             raise InputError(f"{path} does not exist. {remedy}")
         root = unpack(path) if path.is_file() and is_archive(path) else path.resolve()
         files = list(walk(root)) if root.is_dir() else [root]
         found = {}
-        for layout in [name for name in self.layouts if name in self.chosen] or self.layouts:
-            if matches := _ending(files, self.layouts[layout]):
+        for layout in [name for name in corpus.layouts if name in self.chosen] or corpus.layouts:
+            if matches := _ending(files, corpus.layouts[layout]):
                 found[layout] = matches
         if len(found) > 1:
             raise InputError(
@@ -180,10 +170,10 @@ class CorpusBuilder(DocumentBuilder):
             )
         if found:
             layout, matches = found.popitem()
-            return layout, matches + (_ending(files, self.companions) if self.companions else [])
-        if self.takes_any_file and root.is_file():
-            return next(iter(self.layouts)), files
-        word = re.split(r"[\d-]", self.corpus)[0]
+            return layout, matches + (_ending(files, corpus.companions) if corpus.companions else [])
+        if corpus.takes_any_file and root.is_file():
+            return next(iter(corpus.layouts)), files
+        word = re.split(r"[\d-]", corpus.name)[0]
         packed = [file for file in files if is_archive(file) and word in file.name.lower()]
         if len(packed) == 1 and path.is_dir():
             return self._find(packed[0])

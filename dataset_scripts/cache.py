@@ -44,7 +44,7 @@ def files_digest(files: Iterable[Path]) -> str:
 def package_digest() -> str:
     """A digest of all our code and word lists. `datasets` does not notice changes in imported code."""
     paths = {path for folder in CODE_FOLDERS for path in folder.rglob("*")}
-    return files_digest(sorted(path for path in paths if path.suffix in (".py", ".txt")))
+    return files_digest(sorted(path for path in paths if path.suffix in (".py", ".txt", ".tsv", ".toml")))
 
 
 def fingerprint(*parts: object) -> str:

@@ -5,7 +5,6 @@ import io
 import json
 import shutil
 import tarfile
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -173,6 +172,5 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_corpora(name, tmp_path):
     WRITERS[name](tmp_path, writers=1)
-    module, _, kind = CORPORA[name.split()[0]].builder.partition(":")
-    builder = getattr(import_module(f"nativelang.dataset_scripts.corpora.{module}"), kind)(tmp_path)
+    builder = CORPORA[name.split()[0]].open(tmp_path, None, Columns())
     check_survives(lambda: list(builder._generate_tables()), builder.files, 30)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.builder import CorpusBuilder, Document
@@ -10,12 +9,6 @@ from nativelang.dataset_scripts.builder import CorpusBuilder, Document
 
 class Pelic(CorpusBuilder):
     """PELIC: coursework from the University of Pittsburgh's English Language Institute."""
-
-    corpus = "pelic"
-    layouts: ClassVar = {"compiled": r"(PELIC_)?compiled[^/]*\.csv(\.gz|\.zst)?"}
-    variants = ("all-versions",)
-    expected = "PELIC_compiled.csv, or a table of it with columns for the text and the L1"
-    takes_any_file = has_columns = True
 
     def documents(self) -> Iterator[Document]:
         file = self.only_file()
@@ -37,14 +30,6 @@ _MARKUP = re.compile(r"<ICLE-[^<>\n]*>|<[R*]>")
 class Icle(CorpusBuilder):
     """ICLE: university essays, one a file, with their writers' L1s in a table beside them."""
 
-    corpus = "icle"
-    layouts: ClassVar = {"texts": r"(?i:metadata\.(csv|xlsx))"}
-    companions = r"[A-Z]{4}\w*\d\.txt"
-    expected = (
-        "metadata.csv, with the columns File name, Native language and Title, and files like BGSU1001.txt"
-    )
-    has_columns = True
-
     def documents(self) -> Iterator[Document]:
         texts = {file.stem: file for file in self.files if file.suffix == ".txt"}
         tables = [file for file in self.files if file.suffix != ".txt"]
@@ -61,8 +46,6 @@ class Icle(CorpusBuilder):
             self.skipped["essay(s) that the table does not list"] += len(texts)
 
 
-# Merged files have no student's number, and edited essays have a suffix.
-_NAME = r"WE?_(?P<region>[A-Z]{3})_(?P<topic>PTJ|SMK)0?_(?P<student>\d{3})_(?P<level>[A-Z][\dX]_\d)\.txt"
 # Pakistan, the Philippines and Singapore have no one main L1.
 _LANGUAGES = {
     "CHN": "Chinese", "ENS": "English", "HKG": "Cantonese", "IDN": "Indonesian",
@@ -73,16 +56,11 @@ _LANGUAGES = {
 class Icnale(CorpusBuilder):
     """ICNALE's Written Essays: two by each student. File names give all but the text."""
 
-    corpus = "icnale"
-    layouts: ClassVar = {"essays": _NAME}
-    variants = ("regions",)
-    expected = "WE_0_Unclassified_Unmerged/ with files such as WE_CHN_PTJ0_001_B1_1.txt"
-
     def documents(self) -> Iterator[Document]:
         seen = set()
         # The release has each essay in several folders, and the first in order is the plain one.
         for file in self.files:
-            region, topic, student, level = re.findall(_NAME, file.name)[0]
+            region, topic, student, level = re.findall(self.corpus.layouts["essays"], file.name)[0]
             label = f"Region {region}" if "regions" in self.chosen else _LANGUAGES.get(region)
             if (id := f"{region}_{topic}_{student}") in seen:
                 self.skipped["file(s) that hold an essay a second time"] += 1

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
@@ -19,14 +18,6 @@ Answers = list[tuple[str, str]]  # the question's number, and the text
 
 class Fce(CorpusBuilder):
     """FCE: Cambridge exam scripts, as the original XML or as the BEA-2019 JSON."""
-
-    corpus = "fce"
-    layouts: ClassVar = {
-        "xml": r"(?<!outliers/)\d{4}_\d{4}_\d+/doc\d+\.xml",
-        "bea": r"fce\.(train|dev|test)\.json",
-    }
-    variants = ("answers",)
-    expected = "dataset/<exam>_<year>_<month>/doc<N>.xml, or json/fce.train.json"
 
     def documents(self) -> Iterator[Document]:
         for file in self.files:
@@ -88,16 +79,6 @@ _ESSAY_FOLDERS = {"ldc": "responses", "2013": r"NLI_2013_\w+_Data", "2017": r"es
 class Toefl11(CorpusBuilder):
     """TOEFL11, as the LDC released it, or as the shared tasks of 2013 and 2017 did."""
 
-    corpus = "toefl11"
-    layouts: ClassVar = {
-        "ldc": r"text/index(-training|-dev|-test)?\.csv",
-        "2013": r"NLI_2013_\w+_Data/[^/]+\.csv",
-        "2017": r"labels/(train|dev|test)/labels\.\1\.csv",
-    }
-    companions = r"(original|tokenized)/\d+\.txt"
-    variants = ("tokenized",)
-    expected = "data/text/index.csv, NLI_2013_Training_Data/, or data/labels/train/labels.train.csv"
-
     def documents(self) -> Iterator[Document]:
         essays, listed = self._essays(), self._listed()
         has_splits = any(row.get("split") for row in listed.values())
@@ -116,7 +97,7 @@ class Toefl11(CorpusBuilder):
             yield row | {"id": name, "author": name, "text": self.text_of(file), "split": split}
 
     def _essays(self) -> dict[str, Path]:
-        pattern = re.compile(f"/{_ESSAY_FOLDERS[self.layout]}/{self.companions}$")
+        pattern = re.compile(f"/{_ESSAY_FOLDERS[self.layout]}/{self.corpus.companions}$")
         files = [file for file in self.files if pattern.search(file.as_posix())]
         # One form for all, or else the form would give the split away.
         everyone = {file.stem for file in files}
@@ -149,16 +130,8 @@ def _fields(cells: list[str]) -> Document:
     return row
 
 
-# Sibling folders such as plain/german hold the same texts without their headers.
-_FILES = r"(?:meta_ltext/|(?<!plain/)(?<!_THs/)){}/[^/]+\.txt"
-
-
 class Merlin(CorpusBuilder):
     """MERLIN: exam texts by learners of German, Italian and Czech. Each language is a corpus of its own."""
-
-    corpus = "merlin"
-    layouts: ClassVar = {name: _FILES.format(name) for name in ("german", "italian", "czech")}
-    expected = "meta_ltext/<german, italian or czech>/*.txt"
 
     def documents(self) -> Iterator[Document]:
         for file in self.files:
@@ -187,12 +160,6 @@ _MISSING = ("", "NA")
 class WriteAndImprove(CorpusBuilder):
     """Write & Improve 2024: practice essays, each in the versions that its writer submitted."""
 
-    corpus = "write-and-improve"
-    layouts: ClassVar = {"whole": r"en-writeandimprove2024-corpus\.tsv"}
-    variants = ("final-versions",)
-    expected = "whole-corpus/en-writeandimprove2024-corpus.tsv"
-    takes_any_file = has_columns = True
-
     def documents(self) -> Iterator[Document]:
         table = self.records(
             self.only_file(),
@@ -213,7 +180,7 @@ class WriteAndImprove(CorpusBuilder):
         for record in records:
             row, cells = record.document, record.cells
             if (flag := cells.get(f"is_{version}_version")) is None:
-                raise InputError(f"{self.source} has no column is_{version}_version. Give {self.expected}.")
+                raise InputError(f"{self.source} has no column is_{version}_version. Give the whole corpus.")
             if flag.strip().upper() != "TRUE":
                 self.skipped[f"version(s) of an essay that are not its {version}"] += 1
             else:

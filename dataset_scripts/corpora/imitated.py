@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.builder import CorpusBuilder, Document
@@ -31,14 +30,9 @@ def read_batch(path: Path) -> Iterator[Document]:
 
 
 class Imitated(CorpusBuilder):
-    corpus = "imitated"
-    layouts: ClassVar = {"batches": r"[^/]+\.txt"}
-    variants = ("learners", "natives")
-    expected = 'text files in which "# task" begins a task and "## L1" a text'
-
     def documents(self) -> Iterator[Document]:
         # As one more L1, native English would come to mean "fluent and casual", and take real learners.
-        wanted = self.chosen.intersection(self.variants) or {"learners"}
+        wanted = self.chosen.intersection(self.corpus.variants) or {"learners"}
         if len({path.stem for path in self.files}) < len(self.files):
             raise InputError(f"{self.source} holds two batches of the same name. Rename one.")
         for path in self.files:

@@ -5,7 +5,6 @@ import html
 import json
 import re
 from collections.abc import Iterator
-from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import find_country
@@ -27,12 +26,6 @@ _SPELT = {"Azerbaijanian": "Azerbaijani", "Laotian": "Lao", "Malaysian": "Malay"
 
 class Lang8(CorpusBuilder):
     """Lang-8: learners' journals. Only the learner's own sentences are read, never the corrections."""
-
-    corpus = "lang8"
-    layouts: ClassVar = {"raw": r"lang-8-[^/]*L1[^/]*\.dat(\.gz|\.zst)?"}
-    variants = ("varieties",)
-    expected = "lang-8-20111007-L1-v2.dat (not lang-8-en-1.0, whose entries.train does not give the L1)"
-    takes_any_file = True
 
     def documents(self) -> Iterator[Document]:
         names = _SPELT if "varieties" in self.chosen else _SPELT | _MERGED
@@ -66,11 +59,6 @@ class Lang8(CorpusBuilder):
 class Italki(CorpusBuilder):
     """italki: notebook entries, with their labels in CSV files beside them."""
 
-    corpus = "italki"
-    layouts: ClassVar = {"texts": r"labels(\.train|\.dev|\.test)?\.csv"}
-    companions = r"[^/]+\.txt"
-    expected = "<document_id>.txt files with labels.train.csv or labels.csv"
-
     def documents(self) -> Iterator[Document]:
         texts = {file.stem: file for file in self.files if file.suffix == ".txt"}
         lists = {split_name(file.name.split(".")[1]): file for file in self.files if file.suffix == ".csv"}
@@ -100,12 +88,6 @@ class Italki(CorpusBuilder):
 
 class Twitter11(CorpusBuilder):
     """Twitter11 has no public layout, so any table of tweets with an L1 or a country will do."""
-
-    corpus = "twitter11"
-    layouts: ClassVar = {"table": r"[^/]+\.(csv|tsv|jsonl?|parquet|xlsx)(\.gz|\.zst)?"}
-    variants = ("posts",)
-    expected = "a table with columns for the tweet, the L1 and the user"
-    takes_any_file = has_columns = True
 
     def usual_join(self, protocol: str | None) -> tuple[str, int] | None:
         return None if "posts" in self.chosen else ("author", 1)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from nativelang.core.errors import InputError
 from nativelang.core.labels import COUNTRIES, LANGUAGES, Country, find_country, normalise_label
@@ -97,21 +97,8 @@ Post = tuple[str | None, str | None, str]  # user, forum, text
 class RedditL2(CorpusBuilder):
     """Reddit-L2: posts labelled by their writer's country flair, in any of the four packagings."""
 
-    corpus = "reddit-l2"
-    layouts: ClassVar = {
-        "chunks": r"(non_)?europe_data/[^/]+/[^/]+/chunk\d+",
-        "csv": r"reddit\.\w+(\.txt)?\.tok\.clean\.csv(\.gz|\.zst)?",
-        "raw": r"reddit\.\w+\.txt\.tok\.clean(\.gz|\.zst)?",
-        "sample": r"reddit\.[^/]+\.500K\.nometa[^/]*",
-    }
-    expected = (
-        "europe_data/reddit.<Country>.txt.tok.clean/<user>/chunk<N>, or files named "
-        "reddit.<Country>.tok.clean.csv or reddit.<Country>.txt.tok.clean"
-    )
-    author_prefix = "reddit"  # Reddit-L2.1 has the same people
-
     def usual_join(self, protocol: str | None) -> tuple[str, int] | None:
-        counts_chunks = protocol in PROTOCOLS and PROTOCOLS[protocol].corpus == self.corpus
+        counts_chunks = protocol in PROTOCOLS and PROTOCOLS[protocol].corpus == self.corpus.name
         return ("sentence", _CHUNK_SENTENCES) if counts_chunks and self.layout != "chunks" else None
 
     def documents(self) -> Iterator[Document]:
@@ -185,15 +172,6 @@ _GONE = ("[deleted]", "[removed]")
 
 class RedditL21(CorpusBuilder):
     """Reddit-L2.1, built from dumps in two streaming passes: users by their flair, then all their posts."""
-
-    corpus = "reddit-l2.1"
-    layouts: ClassVar = {
-        "dumps": r"(R[CS]_\d{4}-\d\d|[^/]+_(comments|submissions))(\.jsonl?|\.ndjson)?(\.zst|\.gz)?"
-        r"|[^/]+\.(jsonl|ndjson)(\.zst|\.gz)?"
-    }
-    expected = "RC_YYYY-MM.zst, RS_YYYY-MM.zst, <subreddit>_comments.zst or JSON lines"
-    takes_any_file = True
-    author_prefix = "reddit"
 
     def documents(self) -> Iterator[Document]:
         labels = self._users()

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import ClassVar
 
 from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.builder import CorpusBuilder, Document, read_xml, text_without
@@ -10,12 +9,6 @@ from nativelang.dataset_scripts.builder import CorpusBuilder, Document, read_xml
 
 class Europarl(CorpusBuilder):
     """Europarl-13: speeches in the European Parliament, labelled with their speaker's language."""
-
-    corpus = "europarl"
-    layouts: ClassVar = {"tables": r"(translated|own-english)\.jsonl(\.gz)?"}
-    variants = ("own-english",)
-    expected = "translated.jsonl.gz or own-english.jsonl.gz"
-    has_columns = True
 
     def documents(self) -> Iterator[Document]:
         # The two are never mixed: one has the English of translators, and the other that of the speakers.
@@ -38,10 +31,6 @@ _NOT_WORDS = frozenset({"foreign", "supplied", "pause", "vocal", "incident", "ga
 
 class Voice(CorpusBuilder):
     """VOICE: transcribed conversations. A document is all that one speaker says at one event."""
-
-    corpus = "voice"
-    layouts: ClassVar = {"tei": r"[A-Z]{2}[a-z]{3}\d+\.xml"}
-    expected = "VOICE2.0XML/XML/ with files such as EDcon4.xml"
 
     def documents(self) -> Iterator[Document]:
         languages: dict[str, set[str]] = defaultdict(set)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -51,18 +50,16 @@ def builder_for(
         return UserTables(source, options.columns, labelled, strict)
     place, config = locate(source, options.data_revision), options.data_config
     if corpus := place.corpus:
-        module, _, name = corpus.builder.partition(":")
-        builder = getattr(import_module(f"nativelang.dataset_scripts.corpora.{module}"), name)
         named = [*filter(None, (options.prompt_column, options.proficiency_column, *options.domain_column))]
-        if named and not (builder.has_columns or mixed):
+        if named and not (corpus.has_columns or mixed):
             fields = ", ".join(CONTEXT_FIELDS)
             raise InputError(f"{corpus.title} has no column {named[0]!r}. Its fields are {fields}.")
         path = place.path or corpus.folder or download(corpus, options.accept_licence)
         if mixed and config:
-            known = [*builder.layouts, *builder.variants]
+            known = [*corpus.layouts, *corpus.variants]
             config = ",".join(word for word in config.lower().split(",") if word.strip() in known)
             log.info("%s: --data-config is %s.", source, config or "not for this corpus")
-        return builder(path, config, options.columns)
+        return corpus.open(path, config, options.columns)
     if place.path is None:
         assert place.reference is not None
         return UserTables(hub_tables(place.reference, config), options.columns, labelled, strict)
