@@ -15,7 +15,7 @@ from nativelang.answers.familiarity import fit_familiarity
 from nativelang.core.documents import column, from_rows
 from nativelang.dataset_scripts.synthetic import synthetic_rows
 from nativelang.serving.answers import Served, label_text
-from nativelang.serving.views import answer_view, table_view
+from nativelang.serving.views import report_view, table_view
 
 STRANGE = (
     "When the valve has been closed, the pressure in the second chamber will rise until the gauge shows "
@@ -85,7 +85,7 @@ def test_predict_counts_them_and_measures_them_on_request(cli, ngram_model, new_
 
 def test_the_page_says_so(model, new_learners):
     far, near = (label_text(Served(model), text) for text in (STRANGE, column(new_learners, "text")[0]))
-    for view in (answer_view, table_view):
+    for view in (report_view, table_view):
         assert "Unlike" in view(far) and "Unlike" not in view(near)
 
 

@@ -7,14 +7,13 @@ import pytest
 
 from nativelang.answers.calibration import Calibration
 from nativelang.answers.verdict import (
-    DOUBTS,
     Assessment,
     Decider,
     Doubt,
+    Prediction,
     PredictSettings,
-    doubt_sentence,
     percent,
-    ratio_in_words,
+    say,
 )
 
 L1S = ["French", "Greek", "Spanish", "Thai"]
@@ -69,12 +68,12 @@ def test_the_family_never_contradicts_the_label():
 
 
 def test_a_doubt_is_put_into_words_with_the_leading_candidates_and_the_family():
-    assert set(DOUBTS) == set(get_args(Doubt))
-    assert doubt_sentence(answer([0.35, 0.2, 0.4, 0.05])) == (
+    assert all(say("doubt", Prediction("1", "uncertain", doubt=doubt)) for doubt in get_args(Doubt))
+    assert say("in_words", answer([0.35, 0.2, 0.4, 0.05])) == (
         "Too close to call. Likeliest: Spanish (40%), French (35%), Greek (20%). "
         "The family is probably Romance."
     )
-    assert doubt_sentence(answer([0.9, 0.1])) == ""
+    assert say("in_words", answer([0.9, 0.1])) == ""
 
 
 def test_rounding_never_shows_certainty():
@@ -86,4 +85,4 @@ def test_rounding_never_shows_certainty():
     [([0.99, 0.01], "10 (at its cap)"), ([0.8, 0.2], "4"), ([0.01, 0.99], "0.1 (at its cap)")],
 )
 def test_a_ratio_says_when_it_is_at_its_cap(chances, said):
-    assert ratio_in_words(answer(chances, likelihood_ratio=L1S[:2])) == said
+    assert say("likelihood_ratio", answer(chances, likelihood_ratio=L1S[:2])) == said

@@ -11,7 +11,7 @@ from support.fixtures import write_csv
 from support.paragraphs import FLUENT, LEARNER
 
 from nativelang import Identifier, InputError
-from nativelang.answers.verdict import UNLABELLED, PredictSettings, Status, ranked
+from nativelang.answers.verdict import PredictSettings, Status, ranked, say
 from nativelang.readers import Columns
 from nativelang.readers.records import preview
 from nativelang.serving import views
@@ -37,7 +37,7 @@ def words(html):
 
 
 def test_every_status_is_put_into_words():
-    assert {"ok", *UNLABELLED} == set(get_args(Status))
+    assert all(say("status", status) for status in get_args(Status) if status != "ok")
 
 
 def test_an_uncertain_text_has_bars_and_no_label(served, new_learners):

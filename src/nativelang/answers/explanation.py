@@ -25,16 +25,6 @@ _JOINS = 0.4  # a neighbour joins a span if it weighs this share of the span's s
 _FAINT = 0.05  # of the strongest span; weaker ones are not listed
 _NOTHING = 1e-9
 
-MEANINGS: dict[Kind, str] = {
-    "linear": "The weights are the model's exact contributions to the log odds.",
-    "token-loss": "The weights are the differences between the language models' losses, in log odds.",
-    "occlusion": "The weights are estimates: what the log odds lose when a span is deleted.",
-    "mixed": "The weights are in log odds, and are estimated by deletion for some of the stack's members.",
-}
-CLAIMS = (
-    "These are the language model's own claims. They are unchecked, and need not be what decided its answer."
-)
-
 
 @dataclass(frozen=True)
 class Span:
@@ -82,16 +72,6 @@ class Evidence:
 class Explanation:
     kind: Kind
     evidence: list[Evidence]  # the likeliest L1 first
-
-    def summary(self, spans: int = 5) -> str:
-        """The strongest spans for and against the likeliest L1, on one line."""
-        top = self.evidence[0]
-        sides = {f"For {top.label}": top.supporting, "Against": top.opposing}
-        return " ".join(
-            f"{side}: {' '.join(f'«{span.text}»' for span in found[:spans])}."
-            for side, found in sides.items()
-            if found
-        )
 
 
 def _runs(tokens: Tokens, weights: np.ndarray) -> Iterator[tuple[int, int]]:

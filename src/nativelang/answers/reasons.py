@@ -155,21 +155,11 @@ def find_reasons(text: str, set_aside: Iterable[Passage] = ()) -> list[Reason]:
     foreign = bytearray(len(text))
     for passage in set_aside:
         foreign[passage.start : passage.end] = b"\1" * (passage.end - passage.start)
-    reasons = [
-        Reason(
-            start=start,
-            end=end,
-            text=text[start:end],
-            labels=list(pattern.labels),
-            reason=pattern.reason,
-            kind=pattern.kind,
-            example=pattern.example,
-            standard=pattern.standard,
-            confirmed=bool(pattern.confirmed),
-        )
-        for pattern, start, end in find_matches(text, shipped_patterns())
-        if not any(foreign[start:end])
-    ]
+    reasons = []
+    for one, start, end in find_matches(text, shipped_patterns()):
+        if not any(foreign[start:end]):
+            told = one.reason, one.kind, one.example, one.standard
+            reasons.append(Reason(start, end, text[start:end], list(one.labels), *told, bool(one.confirmed)))
     return sorted(reasons, key=lambda reason: (reason.start, reason.end))
 
 

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from numbers import Real
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from nativelang.answers.calibration import Calibration
 from nativelang.answers.explanation import Explanation
 from nativelang.answers.reasons import Reason, by_pattern, take_sides
+from nativelang.core.display import macros
 from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.options import option
@@ -33,7 +35,7 @@ def number_families(labels: Sequence[str]) -> tuple[list[str], np.ndarray]:
 
 
 Status = Literal["ok", "empty", "too_short", "too_long", "wrong_language", "uncertain"]
-# Why a text is uncertain. DOUBTS has the sentence for each.
+# Why a text is uncertain. templates/wording.txt.jinja has the sentence for each.
 Doubt = Literal[
     "refused", "no_answer", "no_sign", "uncalibrated", "unfamiliar", "too_close", "low_confidence"
 ]
@@ -274,25 +276,6 @@ class Decider:
         return [None if doubt else names[place] for doubt, place in zip(doubts, likeliest, strict=True)]
 
 
-DOUBTS: dict[Doubt, str] = {
-    "refused": "The language model's server refused the text",
-    "no_answer": "The model named no first language",
-    "no_sign": "No clear sign of another first language",
-    "uncalibrated": "The model has met only synthetic text, so its probabilities are unchecked",
-    "unfamiliar": "Unlike the texts that the model learnt from",
-    "too_close": "Too close to call",
-    "low_confidence": "Not sure enough",
-}
-# Why a text has no answer: in a word or two, and in full.
-UNLABELLED = {
-    "uncertain": ("Uncertain", "No first language is named."),
-    "empty": ("No text", "There is no text to read."),
-    "too_short": ("Too short", "The text is too short to tell. It needs a few more sentences."),
-    "too_long": ("Too long", "The text is too long. Give a part of it."),
-    "wrong_language": ("In another language", "The text is not in the language that the model reads."),
-}
-
-
 def percent(probability: float) -> str:
     """Rounding never makes an estimate look certain or impossible."""
     return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
@@ -309,57 +292,17 @@ def leaders(prediction: Prediction) -> list[tuple[str, float]]:
     return [] if prediction.doubt == "no_sign" else ranked(prediction)
 
 
-def likeliest(prediction: Prediction, count: int | None = None) -> str:
-    """The first few leaders, with their probabilities."""
-    return ", ".join(f"{label} ({percent(chance)})" for label, chance in leaders(prediction)[: count or 3])
+@cache
+def _wording() -> Any:
+    helpers = {"leaders": leaders, "percent": percent, "l1": normalise_label}
+    return macros("answers", "wording.txt.jinja", take_sides=take_sides, by_pattern=by_pattern, **helpers)
 
 
-def doubt_sentence(prediction: Prediction, leading: bool = True) -> str:
-    """Why a scored text has no label, or that its label is of an unfamiliar text. Otherwise it is empty.
-
-    `leading` adds the leading candidates, for a place that does not list them already.
-    """
-    if not prediction.doubt:
-        return f"{DOUBTS['unfamiliar']}." if prediction.unfamiliar else ""
-    sentences = [f"{DOUBTS[prediction.doubt]}."]
-    if leading and leaders(prediction):
-        sentences.append(f"Likeliest: {likeliest(prediction)}.")
-    if prediction.family:
-        sentences.append(f"The family is probably {prediction.family}.")
-    return " ".join(sentences)
+def say(phrase: str, *about: Any) -> str:
+    """The plain text of a macro in templates/wording.txt.jinja, as in `say("doubt", prediction)`."""
+    return getattr(_wording(), phrase)(*about).strip()
 
 
 def verdict(prediction: Prediction) -> str:
-    """The whole answer, in a line or two."""
-    answer = doubt_sentence(prediction, leading=False)
-    if prediction.label:
-        answer = f"First language: probably {prediction.label}. {answer}".strip()
-    if possible := len(leaders(prediction)):
-        answer += f"\nLikeliest of {possible} languages: {likeliest(prediction)}."
-    return answer or UNLABELLED[prediction.status][1]
-
-
-def in_brief(prediction: Prediction) -> str:
-    """The answer in a few words."""
-    if prediction.label:
-        return f"Probably {prediction.label}"
-    return DOUBTS[prediction.doubt] if prediction.doubt else UNLABELLED[prediction.status][0]
-
-
-def reasons_in_words(prediction: Prediction) -> dict[str, list[str]]:
-    """A line for each wording, under "for" the likeliest L1 and "against" it. An empty side is left out."""
-    sides = {"found": prediction.reasons or []}
-    for label, _ in leaders(prediction)[:1]:
-        sides = dict(zip((f"for {label}", "against"), take_sides(sides["found"], label), strict=True))
-    return {
-        side: [f"«{one.text}» ({', '.join(one.labels)}): {one.reason}" for one, *_ in by_pattern(reasons)]
-        for side, reasons in sides.items()
-        if reasons
-    }
-
-
-def ratio_in_words(prediction: Prediction) -> str:
-    """The likelihood ratio, or nothing if there is none."""
-    if prediction.likelihood_ratio is None:
-        return ""
-    return f"{prediction.likelihood_ratio:.3g}" + (" (at its cap)" if prediction.ratio_capped else "")
+    """The whole answer, in a few lines."""
+    return say("verdict", prediction)

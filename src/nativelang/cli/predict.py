@@ -8,15 +8,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, doubt_sentence, likeliest, verdict
+from nativelang.answers.explanation import layered
+from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, say, verdict
 from nativelang.cli import flags
-from nativelang.core.display import printable, table_lines
+from nativelang.core.display import macros, printable_lines, table_lines
 from nativelang.core.options import describe_options
 from nativelang.core.progress import log, track, world_size
 from nativelang.dataset_scripts.options import ReadingOptions, SplittingOptions
 from nativelang.identifier import Identifier
 from nativelang.llm.method import say_cost
-from nativelang.prediction.columns import NOT_CALIBRATED, OutputColumns
+from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.job import BatchOptions, PredictJob, load_model
 from nativelang.prediction.outputs import write_json_lines, write_predictions
 from nativelang.prediction.report import Reporter
@@ -26,6 +27,7 @@ from nativelang.readers import Record
 _ROWS_FOR_WIDTH = 200
 _ROWS_FOR_COLUMNS = 20_000
 _OWN_WIDTH = 24  # of the input's own cells
+_WIDEST = 120  # of an explanation
 
 
 def predict_flags(parser: ArgumentParser) -> None:
@@ -44,17 +46,12 @@ def predict_flags(parser: ArgumentParser) -> None:
     flags.add_options(parser.add_argument_group("splitting the data"), SplittingOptions, splitting)
 
 
-def _set_aside(prediction: Prediction) -> str:
-    words = prediction.words_set_aside
-    return f"Words set aside as not the writer's own: {words:,}." if words else ""
-
-
 def _cells(record: Record, prediction: Prediction, columns: OutputColumns) -> list[str]:
     own = (" ".join(record.cells.get(name, "")[:200].split()) for name in columns.own or ())
     cells = [cell if len(cell) <= _OWN_WIDTH else f"{cell[:_OWN_WIDTH]}…" for cell in own]
-    cells += [prediction.id, prediction.status, prediction.label or "-", likeliest(prediction, columns.top)]
-    cells += [shown or "-" for shown in columns.extra_cells(prediction).values()]
-    return [*cells, f"{doubt_sentence(prediction, leading=False)} {_set_aside(prediction)}".strip()]
+    likeliest = say("likeliest", prediction, columns.top)
+    cells += [prediction.id, prediction.status, prediction.label or "-", likeliest]
+    return [*cells, *(say(name, prediction) or "-" for name in columns.extras), say("remarks", prediction)]
 
 
 def _print_table(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
@@ -70,10 +67,24 @@ def _print_table(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
 
 def print_verdicts(identifier: Identifier, predictions: Sequence[Prediction]) -> None:
     """Each answer in words, and then the first sentence of the model's caution."""
-    lines = "\n\n".join(f"{verdict(one)}\n{_set_aside(one)}".strip() for one in predictions).split("\n")
+    print(printable_lines("\n\n".join(map(verdict, predictions))))
     if identifier.caution:
-        lines.append("".join(identifier.caution.partition(". ")[:2]).strip())
-    print(*map(printable, lines), sep="\n")
+        print(printable_lines("".join(identifier.caution.partition(". ")[:2]).strip()))
+
+
+def _print_explanations(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
+    """Rich wraps the lines, and suits the template's colours to the terminal."""
+    from rich.console import Console  # other commands need not wait for it
+    from rich.text import Text
+
+    console, kind = Console(), None
+    shown = macros("cli", "explained.txt.jinja", say=say, layered=layered)
+    for record, prediction in rows:
+        lines = shown.explained(record.document["text"] or "", prediction, columns.extras)
+        console.print(Text.from_ansi(lines.rstrip("\n")), width=_WIDEST, end="\n\n")
+        kind = prediction.explanation.kind if prediction.explanation else kind
+    if kind:
+        console.print(Text.from_ansi(shown.legend(kind)), width=_WIDEST)
 
 
 def _report(job: PredictJob, statuses: Counter[str]) -> None:
@@ -100,15 +111,12 @@ def _predict_in_one_go(job: PredictJob) -> OutputColumns:
     elif not sys.stdout.isatty():
         write_json_lines(rows, columns, sys.stdout)
     elif job.settings.explain:
-        from nativelang.cli.highlights import print_explanations
-
-        print_explanations(rows, columns)
+        _print_explanations(rows, columns)
     elif job.input or job.keep_columns or job.top or columns.fields != FIELDS:
         _print_table(rows, columns)
     else:
         print_verdicts(job.identifier, [prediction for _, prediction in rows])
-        vital = (*job.identifier.destinations, NOT_CALIBRATED)
-        return replace(columns, notes=[note for note in columns.notes if note in vital])
+        return replace(columns, notes=say("vital_notes", job.identifier).splitlines())
     _report(job, statuses)
     return columns
 

@@ -87,9 +87,14 @@ def _environment(package: str) -> Any:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(plain=plain, latex=latex, printable=printable)
+    environment.filters.update(plain=plain, latex=latex, printable=printable, printable_lines=printable_lines)
     environment.filters.update(figure="{:.3f}".format, percent="{:.1%}".format, thousands="{:,}".format)
     return environment
+
+
+def macros(package: str, template: str, /, **values: Any) -> Any:
+    """A template's macros, as the functions of a module. They can use the `values`."""
+    return _environment(package).get_template(template).make_module(values)
 
 
 def render(package: str, template: str, /, **values: Any) -> str:

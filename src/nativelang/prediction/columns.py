@@ -5,10 +5,8 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from nativelang.answers import verdict
-from nativelang.answers.explanation import CLAIMS
-from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings
-from nativelang.core.labels import normalise_label, tidy
+from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, leaders, ranked, say
+from nativelang.core.labels import tidy
 from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.llm.prompts import ANY_L1
@@ -16,13 +14,8 @@ from nativelang.prediction.report import Reporter
 from nativelang.readers.columns import Record
 
 IN_WORDS = "in_words"  # a flat table's column for the doubt as a sentence
-NOT_CALIBRATED = "The model is not calibrated, so its probabilities do not say how often it is right."
-
-
-def _in_a_cell(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(value)
-    return f"{value:.1f}" if isinstance(value, float) else str(value or "")
+_EXTRAS = ("family", "label_set", "likelihood_ratio", "strangeness")
+_WORDED = (IN_WORDS, "label_set", "set_aside", "reasons", "explanation")  # too much for a cell as they are
 
 
 @dataclass(frozen=True)
@@ -66,7 +59,7 @@ class OutputColumns:
             row["explanation"] = asdict(prediction.explanation)
         row |= {name: [*map(asdict, row[name])] for name in ("set_aside", "reasons") if row.get(name)}
         if self.top and prediction.probabilities:
-            row["probabilities"] = dict(verdict.ranked(prediction)[: self.top])
+            row["probabilities"] = dict(ranked(prediction)[: self.top])
         if record and record.problem:
             row["problem"] = record.problem
         return self._cells(record) | row if record and self.own else row
@@ -74,14 +67,7 @@ class OutputColumns:
     @property
     def extras(self) -> list[str]:
         """The fields that were asked for, and that a person can read in a cell."""
-        long = ("reasons", "explanation", "set_aside", "claimed_reasons", "ratio_capped")
-        return [name for name in self.fields if name not in (*FIELDS, *long)]
-
-    def extra_cells(self, prediction: Prediction) -> dict[str, str]:
-        cells = {name: _in_a_cell(getattr(prediction, name)) for name in self.extras}
-        if "likelihood_ratio" in cells:
-            cells["likelihood_ratio"] = verdict.ratio_in_words(prediction)
-        return cells
+        return [name for name in self.fields if name in _EXTRAS]
 
     @cached_property
     def _flat_fields(self) -> list[str]:
@@ -100,58 +86,18 @@ class OutputColumns:
         return [*header, "problem"] if self.problem else header
 
     def flat_row(self, prediction: Prediction, record: Record) -> list[Any]:
-        row: dict[str, Any] = {
-            name: verdict.doubt_sentence(prediction) if name == IN_WORDS else getattr(prediction, name)
+        row = [
+            say(name, prediction) if name in _WORDED else getattr(prediction, name)
             for name in self._flat_fields
-        }
-        if row.get("label_set"):
-            row["label_set"] = ", ".join(row["label_set"])
-        if row.get("set_aside") is not None:
-            row["set_aside"] = ", ".join(f"{it.kind} {it.start}-{it.end}" for it in row["set_aside"])
-        if "reasons" in row:
-            sides = verdict.reasons_in_words(prediction).items()
-            row["reasons"] = " ".join(f"Reasons {side}: {' '.join(lines)}" for side, lines in sides)
-        if prediction.explanation:
-            row["explanation"] = prediction.explanation.summary()
+        ]
         numbers: list[Any]
         if self.top:
-            numbers = [cell for pair in verdict.leaders(prediction)[: self.top] for cell in pair]
+            numbers = [cell for pair in leaders(prediction)[: self.top] for cell in pair]
             numbers += [None] * (len(self.probability_header) - len(numbers))
         else:
             numbers = [(prediction.probabilities or {}).get(label) for label in self.labels]
-        cells = [*self._cells(record).values(), *row.values(), *numbers]
+        cells = [*self._cells(record).values(), *row, *numbers]
         return [*cells, record.problem] if self.problem else cells
-
-
-def _notes_on_settings(identifier: Identifier, settings: PredictSettings, by_author: bool) -> list[str]:
-    notes = []
-    if settings.candidates:
-        notes.append(f"The choice was narrowed to: {', '.join(map(normalise_label, settings.candidates))}.")
-    if settings.prior:
-        shares = (f"{normalise_label(name)} {share:g}" for name, share in settings.prior.items())
-        notes.append(f"The prior was: {', '.join(shares)}.")
-    if by_author:
-        notes.append("Each row's answer comes from all of its author's texts.")
-    if settings.min_confidence:
-        notes.append(
-            f"A text gets a label only if one L1 has a probability of {settings.min_confidence:g} or more, "
-            "no other is close, and the text is not found to be unlike those that the model learnt from."
-        )
-    if settings.coverage:
-        notes.append(
-            f"A label set holds the true L1 for {100 * settings.coverage:g}% of texts like the training data."
-        )
-    if settings.likelihood_ratio:
-        pair = " than by ".join(f"a speaker of {normalise_label(name)}" for name in settings.likelihood_ratio)
-        notes.append(f"The likelihood ratio says how much likelier the text is to be written by {pair}.")
-    if settings.strangeness and identifier.familiarity:
-        notes.append(
-            "Strangeness says how unlike the training data a text is, in standard deviations. "
-            f"Above {identifier.familiarity.limit:.1f} it is unfamiliar."
-        )
-    elif settings.strangeness:
-        notes.append("The model cannot tell which texts are unlike its training data. Train it again.")
-    return notes
 
 
 def output_columns(
@@ -162,19 +108,7 @@ def output_columns(
     top: int | None = None,
 ) -> OutputColumns:
     identifier, fields = identifier.with_candidates(settings.candidates), settings.fields()
-    known = ", ".join(identifier.labels)
-    notes = [f"The model knows only these L1s, and may give one of them to a writer of any other: {known}."]
-    if identifier.labels == ANY_L1:
-        notes = [
-            f"The model may name any of {len(ANY_L1)} L1s, and calls a native speaker's by its name too."
-        ]
-    notes += identifier.destinations
     if settings.explain and identifier.destinations:
         fields = (*fields[:-1], "claimed_reasons")
-        notes.append(f"Claimed reasons: {CLAIMS}")
-    if identifier.caution:
-        notes.insert(0, identifier.caution)
-    if not identifier.calibration.writers:
-        notes.append(NOT_CALIBRATED)
-    notes += _notes_on_settings(identifier, settings, by_author)
+    notes = say("notes", identifier, settings, by_author, identifier.labels == ANY_L1).splitlines()
     return OutputColumns(identifier.labels, fields, notes, keep, top)

@@ -15,6 +15,7 @@ from zipfile import ZipFile
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
+from nativelang.answers.verdict import say
 from nativelang.core.errors import InputError
 from nativelang.core.progress import log
 from nativelang.prediction.columns import IN_WORDS, OutputColumns
@@ -35,16 +36,6 @@ _LINE_END = re.compile("\r\n?")
 _WIDTHS = {"status": 16, "label": 14, "doubt": 16, IN_WORDS: 100, "label_set": 40}
 _WIDTHS |= dict.fromkeys(("reasons", "explanation", "claimed_reasons", "problem"), 80)
 _ADDED = {"bold": True, "bg_color": "#DDEBF7"}
-
-_MEANINGS = (
-    "label: the likeliest L1. It is blank unless the status is ok.",
-    "status: ok, empty, too_short, too_long, wrong_language, or uncertain.",
-    f"doubt: why a text is uncertain. {IN_WORDS} says the same as a sentence.",
-    "unfamiliar: whether the text is unlike those that the model learnt from.",
-    "The numbers are each L1's probability, assuming that the writer's L1 is one that the model knows. "
-    "Where the doubt is no_sign, they mean nothing.",
-    "These are guesses from the writing alone. Do not use them to decide anything about a person.",
-)
 
 
 class Column(NamedTuple):
@@ -166,6 +157,6 @@ def write_workbook(rows: Iterable[PredictedRow], columns: OutputColumns, path: P
         for record, prediction in rows:
             cells = columns.flat_row(prediction, record)
             sheets.append([*map(_as_typed, cells[: len(own)]), *cells[len(own) :]])
-        sheets.add_notes([*columns.notes, *_MEANINGS])
+        sheets.add_notes([*columns.notes, *say("column_meanings").splitlines()])
     for change, count in (+sheets.altered).items():
         log.warning("To suit Excel, %d cell(s) %s. The predictions used the whole texts.", count, change)
