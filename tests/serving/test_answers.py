@@ -24,7 +24,6 @@ from nativelang.serving.answers import (
     write_downloads,
 )
 from nativelang.serving.choices import chosen_columns, offers
-from nativelang.serving.summary import lesson
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +55,7 @@ def test_an_l1_that_was_ruled_out_gets_no_bar(served, new_learners):
 
 def test_the_page_says_why_a_text_is_not_explained(served, new_learners, monkeypatch):
     monkeypatch.setattr("nativelang.answers.explanation.LONGEST", 20)
-    assert "is not explained" in views.report_view(label_text(served.explaining, new_learners[0]["text"]))
+    assert "is not explained" in views.report_view(label_text(served, new_learners[0]["text"], True))
 
 
 def test_the_downloads_hold_every_row_as_predict_writes_it(
@@ -148,7 +147,7 @@ def test_the_lesson_leads_with_the_error_that_most_students_make(served, tmp_pat
     ]
     rows = [{"Student": name, "Essay": f"{FLUENT} {wording}"} for name, wording in cells]
     whole = Served(served.identifier, PredictSettings(keep_all_words=True))
-    points = lesson(label_files(whole, Reading([write_csv(tmp_path / "class.csv", rows)])), 200)
+    points = views.lesson(label_files(whole, Reading([write_csv(tmp_path / "class.csv", rows)])), 200)
     assert [(found[0].text, writers) for found, writers in points] == [
         ("depends of", ["Ana", "Bo"]),
         ("am agree", ["Ana"]),
@@ -189,6 +188,20 @@ def test_a_rows_report_is_of_the_answer_in_the_table(served, new_learners_csv, p
     report, [(label, _), (rival, _)] = views.report_view(labelled, 5), ranked(labelled.predictions[5])
     assert f"</mark> {label}." in report and f"<b>{rival}</b>" in report
     assert ("The answer rests on" in report) == pooled
+
+
+def test_the_service_refuses_a_mistaken_setting_before_it_listens(cli, ngram_model, monkeypatch):
+    monkeypatch.setattr("nativelang.serving.server.serving", None)
+    code, _, err = cli("serve", ngram_model, "--no-page", "--candidates", "French,Klingon")
+    assert code == 2 and "Klingon" in err
+
+
+def test_an_l1s_name_stays_text_in_every_sentence(served, new_learners):
+    labelled = label_text(served, new_learners[0]["text"])
+    [answer] = labelled.predictions
+    answer.status, answer.label, answer.doubt, answer.family = "uncertain", None, "too_close", "<i>Romance"
+    for html in (views.report_view(labelled, in_full=False), views.table_view(labelled)):
+        assert "&lt;i&gt;Romance" in html and "<i>" not in html
 
 
 def test_serve_says_how_to_get_gradio(cli, ngram_model, monkeypatch):

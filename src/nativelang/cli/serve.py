@@ -6,7 +6,6 @@ import signal
 import threading
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from pathlib import Path
 
 from nativelang.answers.verdict import PredictSettings
 from nativelang.cli import flags
@@ -14,7 +13,6 @@ from nativelang.core.errors import InputError
 from nativelang.core.extras import require
 from nativelang.core.progress import log
 from nativelang.dataset_scripts.options import DataOptions
-from nativelang.identifier import Identifier
 from nativelang.prediction.job import PredictJob
 
 _TOKEN = "NATIVELANG_TOKEN"  # no flag, since every user of a machine can read a command line
@@ -69,26 +67,22 @@ def serve(args: Namespace) -> None:
     from nativelang.serving.server import serving, warm_up
 
     settings = flags.read_options(args, PredictSettings)
-    served: Served | ReadyModels = ReadyModels(settings, args.by_author, args.accept_licence, args.mask)
+    models = ReadyModels(settings, args.by_author, args.accept_licence, args.mask)
+    served: Served | ReadyModels = models
     if args.model is not None:
         flags.build_if_needed(args)
-        identifier = Identifier.from_pretrained(args.model, allow_code=args.allow_code or ())
-        identifier = identifier.masking() if args.mask else identifier
-        served = Served(identifier, settings, args.by_author, Path(args.model).name)
-        served.results([])  # a mistaken setting shows here, and not on the page
+        served = models.open(args.model, args.allow_code or ())
         if args.no_page:
             warm_up(served.identifier)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     server = serving(served, args.port, args.host, token, page=not args.no_page)
-    with contextlib.suppress(KeyboardInterrupt), server as address:
+    with contextlib.suppress(KeyboardInterrupt), server as url:
         if not args.no_page:
-            print(f"The page is at {address}", flush=True)
+            print(f"The page is at {url}", flush=True)
         if args.model is not None:
-            print(
-                f"The JSON service is at {address}v1/predict, and is described at {address}docs", flush=True
-            )
+            print(f"The JSON service is at {url}v1/predict, and is described at {url}docs", flush=True)
         who = "Only this machine" if args.host in _LOOPBACK else "Anyone on the network"
         log.info("%s can reach it%s. Press Ctrl+C to stop.", who, ", with the token" if token else "")
         while True:

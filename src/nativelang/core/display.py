@@ -6,6 +6,11 @@ from functools import cache
 from itertools import chain, islice, zip_longest
 from typing import Any
 
+from nativelang.core.word_lists import read_list
+
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_LATEX = {ord(character): code for code, character in map(str.split, read_list("latex").splitlines())}
+
 
 def printable(text: str) -> str:
     """The text with a space for each control character, which a terminal would obey."""
@@ -40,9 +45,6 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: s
     return "\n".join(table_lines(header, rows, align))
 
 
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-
-
 def without_controls(text: str) -> str:
     """For a file: a space for each character that a terminal which shows it would obey. Lines are kept."""
     return _CONTROL.sub(" ", text)
@@ -53,24 +55,9 @@ def plain(text: object) -> str:
     return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(printable(str(text)).split()))
 
 
-_LATEX_ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "†": r"$\dagger$",
-    # At the start of a row, these would be read as arguments of the line break before it.
-    "[": "{[}",
-    "*": "{*}",
-}
-
-
 def latex(text: str) -> str:
     """The text, so that LaTeX shows it and does not obey it."""
-    return printable(text).translate(str.maketrans(_LATEX_ESCAPES))
+    return printable(text).translate(_LATEX)
 
 
 @cache

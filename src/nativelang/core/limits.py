@@ -11,3 +11,5 @@ MAX_NESTING = 32  # levels of JSON, or of folders
 # For one workbook or document. Each megabyte of the file adds 100 MB and 5 seconds.
 MAX_PARSING_BYTES = 2**30
 MAX_PARSING_SECONDS = 10
+MAX_UPLOAD_BYTES = 200 * 2**20  # one file, on the page of `serve`
+MAX_REQUEST_BYTES, MAX_REQUEST_TEXTS = 4 * 2**20, 1000  # one request to the JSON service

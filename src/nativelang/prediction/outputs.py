@@ -4,7 +4,7 @@ import csv
 import json
 import pickle
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import is_dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -19,11 +19,10 @@ from nativelang.core.progress import track
 from nativelang.prediction.columns import IN_WORDS, OutputColumns
 from nativelang.prediction.report import render_report
 from nativelang.prediction.stream import PredictedRow, first_rows
+from nativelang.prediction.workbook import write_workbook
 from nativelang.readers.columns import HEAD_CHARACTERS
 from nativelang.storage.files import JOB_FILE, check_new_file, new_file, work_folder
 from nativelang.storage.resuming import was_to_replace
-
-Writer = Callable[[Iterable[PredictedRow], OutputColumns, Path], None]
 
 MOST_TEXTS = 2000  # on a page
 _ROWS_PER_GROUP = 10_000
@@ -100,12 +99,6 @@ def _parquet(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -
             writer.write_table(table)
 
 
-def _workbook(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
-    from nativelang.prediction.workbook import write_workbook
-
-    write_workbook(rows, columns, path)
-
-
 def _page(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> None:
     """A report on a single text. Several get a table, and a report each if they were explained."""
     reporter = columns.reporter
@@ -122,8 +115,8 @@ def _page(rows: Iterable[PredictedRow], columns: OutputColumns, path: Path) -> N
     path.write_text(render_report("predictions.html.jinja", **values), "utf-8", "replace")
 
 
-_WRITERS: dict[str, Writer] = {
-    ".xlsx": _workbook,
+_WRITERS = {
+    ".xlsx": write_workbook,
     ".csv": _delimited,
     ".tsv": _delimited,
     ".jsonl": _json_lines,

@@ -1,13 +1,16 @@
 """What the page does with a text or with uploaded files, as plain functions."""
 
 import logging
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from nativelang.answers.reasons import Reason, find_reasons
 from nativelang.answers.verdict import Decider, Prediction, PredictSettings
@@ -21,7 +24,6 @@ from nativelang.prediction.stream import PredictedRow, predict_records, text_rec
 from nativelang.readers import Columns, Record, read_handed_in
 from nativelang.readers.streams import Stream
 from nativelang.ready.catalog import MODELS, LicenceNeeded, ready_folder
-from nativelang.serving.building import build_apart
 from nativelang.serving.choices import ALONE
 
 DOWNLOADS = {"Download for Excel": ".xlsx", "Download CSV": ".csv", "Download the report": ".html"}
@@ -31,6 +33,7 @@ MODEL_LOCK = threading.Lock()
 Tell = Callable[[int, str], None]  # hears a count and what is counted, and may raise Abandoned
 
 _BATCH = 50  # texts, after which another visitor may have the model
+_STEPS = ("getting the data", "learning from it")
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
@@ -59,21 +62,12 @@ def collecting_notes(notes: list[str]) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Served:
-    """A model, and how it answers."""
-
-    identifier: Identifier
-    settings: PredictSettings = field(default_factory=PredictSettings)
-    by_author: bool = False
-    name: str = ""
+class Served(Reporter):
+    """A model, and how it answers on the page and in the service."""
 
     @property
     def output(self) -> OutputColumns:
         return output_columns(self.identifier, self.settings, self.by_author, keep=True)
-
-    @property
-    def explaining(self) -> "Served":
-        return replace(self, settings=replace(self.settings, explain=True))
 
     @property
     def possible(self) -> list[str]:
@@ -98,13 +92,42 @@ class Served:
             yield row
 
 
+def _build_apart(name: str, tell: Tell) -> None:
+    """Build a ready model in a process that slows no visitor, and that `tell` can stop every second."""
+    command = [sys.executable, "-P", "-m", "nativelang", "models", "--build", name, "--accept-licence"]
+    with TemporaryDirectory() as scratch, (notes := Path(scratch, "notes")).open("wb") as written:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=written, stderr=written)
+        said = "Building"
+        try:
+            while process.returncode is None:
+                step = int(not said.startswith(("Building", "Downloading")))
+                tell(step + 1, f"of 2 steps: {_STEPS[step]}. This can take some minutes")
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(1)
+                said = [said, *notes.read_text("utf-8", "replace").splitlines()][-1]
+        finally:
+            process.kill()
+            process.wait()
+    if process.returncode:
+        raise InputError(f"The model {name} could not be built. {said.removeprefix('nativelang: error: ')}")
+
+
 @dataclass
 class ReadyModels:
+    """The models that a server can load, and the settings that they all get."""
+
     settings: PredictSettings = field(default_factory=PredictSettings)
     by_author: bool = False
     accept_licence: bool = False  # whether the page's box starts ticked
     mask: bool = False
     _loaded: dict[str, Served] = field(default_factory=dict, init=False)
+
+    def open(self, model: str | Path, allow_code: Sequence[str] = ()) -> Served:
+        """Any model. A mistaken setting shows here, and not at each request."""
+        identifier = Identifier.from_pretrained(model, allow_code=allow_code)
+        identifier.predict([], **vars(self.settings))
+        identifier = identifier.masking() if self.mask else identifier
+        return Served(identifier, self.settings, self.by_author, Path(model).name)
 
     def load(self, name: str, accepted: bool = False, tell: Tell = lambda *_: None) -> Served:
         """A model that is not yet built is built now, if its licence is `accepted`."""
@@ -112,15 +135,12 @@ class ReadyModels:
             raise InputError("Choose a model first.")
         if name not in self._loaded:
             try:
-                folder = ready_folder(name)
+                ready_folder(name)
             except LicenceNeeded as needed:
                 if not accepted:
                     raise InputError(f"{needed.terms} To go on, tick “I accept the licence”.") from None
-                build_apart(name, tell)
-                folder = ready_folder(name)
-            identifier = Identifier.from_pretrained(folder)
-            identifier = identifier.masking() if self.mask else identifier
-            self._loaded[name] = Served(identifier, self.settings, self.by_author, name)
+                _build_apart(name, tell)
+            self._loaded[name] = replace(self.open(ready_folder(name)), name=name)
         return self._loaded[name]
 
 
@@ -129,29 +149,16 @@ class Labelled:
     served: Served
     results: list[PredictedRow]
     notes: list[str]
-    paths: Sequence[Path] = ()
     find_reasons: Callable[..., list[Reason]] = find_reasons
 
     @property
     def predictions(self) -> list[Prediction]:
         return [prediction for _, prediction in self.results]
 
-    @property
-    def reporter(self) -> Reporter:
-        served = self.served
-        return Reporter(served.identifier, served.settings, served.by_author, served.name, self.paths)
-
 
 def uploaded(paths: Sequence[Path]) -> list[Stream]:
     """The files by the visitor's names for them, so that no message or result shows the server's folder."""
     return [Stream(path.name, partial(path.open, "rb")) for path in paths]
-
-
-def label_text(served: Served, text: str | None) -> Labelled:
-    labelled = Labelled(served, [], [])
-    with collecting_notes(labelled.notes):
-        labelled.results.extend(replace(served, by_author=False).results(text_records([text or ""])))
-    return labelled
 
 
 @dataclass
@@ -186,9 +193,17 @@ class Reading:
         return self._records
 
 
+def label_text(served: Served, text: str | None, explain: bool = False) -> Labelled:
+    settings = replace(served.settings, explain=explain or served.settings.explain)
+    labelled = Labelled(replace(served, settings=settings, by_author=False), [], [])
+    with collecting_notes(labelled.notes):
+        labelled.results.extend(labelled.served.results(text_records([text or ""])))
+    return labelled
+
+
 def label_files(served: Served, reading: Reading, tell: Tell = lambda *_: None) -> Labelled:
     records = reading.records(tell)
-    labelled = Labelled(served, [], [*reading.notes], reading.paths, reading.find_reasons)
+    labelled = Labelled(replace(served, paths=reading.paths), [], [*reading.notes], reading.find_reasons)
     with collecting_notes(labelled.notes):
         for count, row in enumerate(served.results(records), 1):
             labelled.results.append(row)
@@ -199,7 +214,7 @@ def label_files(served: Served, reading: Reading, tell: Tell = lambda *_: None) 
 def write_downloads(labelled: Labelled, folder: Path) -> list[Path]:
     """The results in the formats of DOWNLOADS, after the input's own columns. Warnings join the notes."""
     *tables, report = (folder / f"first-languages{suffix}" for suffix in DOWNLOADS.values())
-    columns = replace(labelled.served.output, reporter=labelled.reporter)
+    columns = replace(labelled.served.output, reporter=labelled.served)
     with collecting_notes(labelled.notes):
         for path in tables:
             write_predictions(labelled.results, columns, path, overwrite=True)

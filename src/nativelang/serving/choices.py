@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.core.errors import InputError
+from nativelang.core.word_lists import read_list
 from nativelang.readers import Columns
 from nativelang.readers.records import Preview
 
@@ -25,12 +26,6 @@ ALONE = "Upload that file on its own, to choose how it is read."
 
 _AND = "  +  "  # between first and last names; no header has two spaces in a row
 _ROWS_OFFERED = 10
-_ENCODINGS = (
-    "utf-8 (Unicode), cp1252 (Western Europe), cp1250 (Central Europe), cp1251 (Cyrillic), cp1253 (Greek), "
-    "cp1254 (Turkish), cp1255 (Hebrew), cp1256 (Arabic), cp1257 (Baltic), cp1258 (Vietnamese), cp874 (Thai), "
-    "cp932 (Japanese), gb18030 (simplified Chinese), cp950 (traditional Chinese), cp949 (Korean), "
-    "mac-roman (older Macs)"
-)
 _OWN_ENCODING = (".pdf", ".docx", ".odt", ".rtf", ".xlsx", ".xls", ".ods", ".parquet")
 _FLAG = re.compile(r"(?<= )--([a-z]+(?:-[a-z]+)*?)(?:-column)?(?![a-z-])")
 _REMEDIES = dict.fromkeys(CAPTIONS, ALONE) | {
@@ -54,7 +49,7 @@ def offers(seen: Preview | None, paths: Sequence[Path]) -> dict[str, tuple[list[
         if (len(paths) > 1 or paths[0].suffix.lower() == ".zip") and not seen.unsure:
             found = {field: ([EACH, *entries], EACH) for field, (entries, _) in found.items()}
     if any(path.suffix.lower() not in _OWN_ENCODING for path in paths):
-        found["encoding"] = [EACH, *_ENCODINGS.split(", ")], EACH
+        found["encoding"] = [EACH, *read_list("encodings").splitlines()], EACH
     return found
 
 

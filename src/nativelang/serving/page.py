@@ -18,6 +18,7 @@ from gradio.utils import get_upload_folder
 
 from nativelang.core.display import render
 from nativelang.core.errors import InputError
+from nativelang.core.limits import MAX_UPLOAD_BYTES
 from nativelang.core.progress import log
 from nativelang.readers.records import preview
 from nativelang.ready.catalog import DEFAULT, MODELS, corpus_of, is_built
@@ -120,7 +121,7 @@ def _downloads(labelled: Labelled) -> list[Path]:
 def _text_tab(load: Load, model: gr.Textbox, visit: gr.State) -> None:
     def identify(explain: bool, _: Visit, turn: float, tell: Tell, text: str | None, name: str) -> list[Any]:
         try:
-            labelled = answers.label_text(load(name).explaining if explain else load(name), text)
+            labelled = answers.label_text(load(name), text, explain)
             downloads = _downloads(labelled)
             return _results(views.report_view(labelled, 0, labelled.served.settings.explain), turn, downloads)
         except InputError as error:
@@ -232,14 +233,11 @@ def _chooser(models: ReadyModels, page: gr.Blocks, visit: gr.State, shown: list[
             return {problem: views.error_view(error)}
         closed = gr.update(label=_IN_USE.format(name), open=False)
         ticks = gr.update(choices=chosen.possible, value=[])
-        return ["", closed, name, name, name, views.model_view(chosen), ticks]
+        return ["", closed, name, name, name, view("model.html", served=chosen), ticks]
 
     def remember(visit: Visit, turn: float, tell: Tell, name: str) -> Any:
-        return (
-            use(visit, turn, tell, name)
-            if name in MODELS.keys() - {DEFAULT} and is_built(name)
-            else gr.skip()
-        )
+        is_ready = name in MODELS.keys() - {DEFAULT} and is_built(name)
+        return use(visit, turn, tell, name) if is_ready else gr.skip()
 
     with gr.Accordion(_IN_USE.format(DEFAULT), open=False) as choice:
         name = gr.Radio(list(MODELS), value=DEFAULT, label="Model")
@@ -262,7 +260,7 @@ def build_page(served: Served | ReadyModels) -> gr.Blocks:
         visit, model = gr.State(Visit()), gr.Textbox(DEFAULT, visible=False)
         _html(view("heading.html"))
         above = gr.Column(visible=isinstance(served, ReadyModels), min_width=0)
-        about = _html(views.model_view(load(DEFAULT)), "model")
+        about = _html(view("model.html", served=load(DEFAULT)), "model")
         with gr.Tab("Paste a text"):
             _text_tab(load, model, visit)
         with gr.Tab("Upload files"):
@@ -281,7 +279,7 @@ PAGE_SETTINGS: dict[str, Any] = {
     "css": view("style.css") + render("prediction", "report.css"),
     "head": f"<script>{view('page.js')}</script>",
     "footer_links": [],
-    "max_file_size": "200mb",
+    "max_file_size": MAX_UPLOAD_BYTES,
     # Each of these is on by default, or could be turned on by an environment variable.
     "ssr_mode": False,
     "mcp_server": False,

@@ -8,12 +8,14 @@ import os
 import secrets
 import socket
 import time
+import tomllib
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -27,7 +29,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from nativelang.core.errors import InputError
-from nativelang.core.limits import MAX_CHARACTERS
+from nativelang.core.limits import MAX_CHARACTERS, MAX_REQUEST_BYTES, MAX_REQUEST_TEXTS
 from nativelang.core.options import checkpoints
 from nativelang.core.progress import log
 from nativelang.core.version import VERSION
@@ -43,12 +45,13 @@ _NO_TOKEN = (
     "The token is missing or wrong. In a browser, give it as the password, with any user name. "
     "From a program, send the header Authorization: Bearer TOKEN."
 )
+_EXAMPLE = {"texts": ["I am agree with you, because the people is thinking that it depends of the weather."]}
 LIMITS = {
-    "body_bytes": 4 * 2**20,
+    "body_bytes": MAX_REQUEST_BYTES,
     "body_seconds": 30,  # or a few stalled clients would fill the queue
     "idle_seconds": 10,  # to send a request's headers
     "connections": min(os.sysconf("SC_OPEN_MAX") * 2 // 3, 500) if os.name == "posix" else 500,
-    "texts": 1000,
+    "texts": MAX_REQUEST_TEXTS,
     "text_characters": MAX_CHARACTERS,
     "queue": 64,  # requests that are arriving, waiting or being answered
 }
@@ -119,18 +122,6 @@ class Gate:
             refusal = JSONResponse({"detail": "The server is stopping. Send the request again."}, 503)
             with suppress(RuntimeError):  # a reply has begun, as a page's stream of events has
                 await refusal(scope, receive, send)
-
-
-_REPLIES: dict[int | str, dict[str, Any]] = {
-    200: {"description": '`{"predictions": [...]}`: an id, status, label and probabilities for each text'},
-    401: {"description": "The token is missing or wrong"},
-    413: {"description": "The body or the batch is past its limit, which /v1/model gives"},
-    422: {"description": "The request has a mistake, which `detail` names"},
-    429: {"description": "The queue is full"},
-    502: {"description": "The model could not answer, as when a language model's server fails"},
-    503: {"description": "The server is stopping"},
-}
-_EXAMPLE = {"texts": ["I am agree with you, because the people is thinking that it depends of the weather."]}
 
 
 async def _read_body(request: Request) -> bytes:
@@ -210,8 +201,9 @@ def build_service(served: Served | None) -> FastAPI:
         return about | {"method": identifier.method_name, "notes": chosen().output.notes, "limits": LIMITS}
 
     content = {"application/json": {"schema": Query.model_json_schema(), "example": _EXAMPLE}}
+    described = tomllib.loads(Path(__file__).with_name("openapi.toml").read_text("utf-8"))
 
-    @app.post("/v1/predict", responses=_REPLIES, openapi_extra={"requestBody": {"content": content}})
+    @app.post("/v1/predict", openapi_extra=described | {"requestBody": {"content": content}})
     async def predict(request: Request) -> Response:
         """One prediction per text, in order."""
         nonlocal queued
