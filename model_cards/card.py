@@ -36,7 +36,7 @@ EXAMPLES = (
 )
 
 
-def _write(folder: Path, metadata: CardData, template: str, training: dict[str, Any], **values: Any) -> None:
+def _write(folder: Path, metadata: CardData, template: str, training: Any, **values: Any) -> None:
     values |= {"credited": known_corpora(all_corpora(training)), "model_line": _UNPUBLISHED}
     body = render("model_cards", template, training=training, **values)
     (folder / CARD).write_text(join_card(metadata, body), encoding="utf-8")

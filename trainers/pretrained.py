@@ -114,6 +114,8 @@ def load_model(
     starting at random.
     """
     settings["dtype"] = torch.float32 if compute_dtype(precision, device()) == torch.float32 else "auto"
+    # The configuration could otherwise name a kernel on the Hub, which transformers would fetch and run.
+    settings |= {"attn_implementation": None, "experts_implementation": None}
     settings |= _in_four_bits(precision) if four_bit else {}
     with loading_checkpoint(checkpoint) as name:
         check_checkpoint(Path(name))

@@ -1,15 +1,18 @@
 """A method that is kept in memory, and saved later or more than once."""
 
 import gc
+import json
 import shutil
 import tempfile
 
 import numpy as np
 import pytest
 from support.neural import LABELS, few_learners, fitted, new_scores
+from transformers import AutoModel
 
 from nativelang.core.errors import InputError
 from nativelang.methods.registry import method_class, method_options
+from nativelang.trainers.pretrained import load_model
 
 FORMS = {
     "classifier": ("classifier", "bert", {"epochs": 0.5, "lora_rank": 2}),
@@ -76,3 +79,14 @@ def test_a_model_in_int8_refuses_to_be_saved(bert, tmp_path):
     with pytest.raises(InputError, match="int8 cannot be saved"):
         method.save(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_checkpoint_cannot_have_an_attention_kernel_fetched_from_the_hub(bert, tmp_path, monkeypatch):
+    fetched = []
+    monkeypatch.setattr(
+        "transformers.modeling_utils.lazy_import_flash_attention", lambda name, **_: fetched.append(name)
+    )
+    config = shutil.copytree(bert, tmp_path / "bert") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"attn_implementation": "owner/kernel"}))
+    load_model(AutoModel, config.parent)
+    assert not fetched
