@@ -38,7 +38,9 @@ class PreparingOptions:
     min_words: int = option(1, "drop texts of fewer than N words", low=0)
     first_words: int | None = option(None, "keep each text's first N words", low=1)
     merge_labels: tuple[str, ...] = option(
-        (), "rename or drop L1s, as in Mandarin=Chinese,Other=drop,*=keep, or by a file of such rules"
+        (),
+        "rename or drop L1s, as in Mandarin=Chinese,Other=drop,*=keep, or by a file of such rules",
+        metavar="RULES",
     )
     labels: tuple[str, ...] = option((), "keep only these L1s (A,B)")
     shared_labels: bool = option(False, "keep only the L1s that every DATA has")

@@ -17,7 +17,7 @@ from nativelang.core.version import VERSION
 from nativelang.model_cards.history import CARD
 from nativelang.storage.manifest import Manifest
 
-LIGHT_METHODS = ("ngram", "ridge")  # these predict in the plain install
+LIGHT_METHODS = ("ngram", "ridge")  # these predict without PyTorch or scikit-learn
 TAGS = ("nativelang", "native-language-identification")
 # It is packed from the imported files and the installed metadata. A build backend would need the source
 # tree, which an installed copy does not have.
@@ -51,7 +51,9 @@ def dependencies(*extras: str) -> dict[str, str]:
 def _model_dependencies(manifest: Manifest) -> list[str]:
     """What a host must install to run this model."""
     if manifest.method in LIGHT_METHODS:
-        return [line for name, line in dependencies().items() if name not in _HOSTS_OWN]
+        # Parts of speech and sentences need the last two.
+        names = [name for name in dependencies() if name not in _HOSTS_OWN] + ["sentencex", "textblob"]
+        return [dependencies("linear")[name] for name in names]
     return [*dependencies("parquet", "linear", "train", "llm").values()]
 
 
