@@ -182,6 +182,7 @@ def test_a_killed_run_leaves_no_worker_and_restarts_to_the_same_rows(
     lines = "".join(json.dumps(row) + "\n" for row in ROWS) * 10
     os.mkfifo(source)
     command = ["predict", str(ngram_model), str(source), "--out", str(out), "--shard-rows", "50"]
+    command.append("--keep-all-words")  # or it would wait for the rows that shared passages are learnt from
     launched = [sys.executable, "-m", "nativelang", *command, "--workers", "2"]
     with subprocess.Popen(launched) as run, source.open("w") as pipe:
         pipe.write(lines)

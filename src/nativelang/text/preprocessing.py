@@ -1,7 +1,7 @@
 """What is done to every text before a method sees it, and how much evidence is then left."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -23,12 +23,8 @@ def without_repeats(text: str) -> str:
     """The text with each passage once, if much of it is repetition, and otherwise as it is."""
     # A repetition that fills most of a text covers these places, so a search or two clears nearly every
     # text. They are off the middle, where two copies would meet.
-    size = len(text)
-    if text.count(text[(at := size * 57 // 100) : at + _PROBE]) < 2 and (
-        size < _LONG or text.count(text[(at := size * 31 // 100) : at + _PROBE]) < 2
-    ):
-        return text
-    if size < _PROBE:
+    places = [len(text) * percent // 100 for percent in ((57,) if len(text) < _LONG else (57, 31))]
+    if len(text) < _PROBE or all(text.count(text[at : at + _PROBE]) < 2 for at in places):
         return text
     if (once := _one_copy(text)) != text:
         return without_repeats(once)
@@ -89,8 +85,8 @@ class Preprocessing:
         texts = [clean_given(text, self.cleaning) for text in texts]
         return [*map(without_repeats, self._neutral(texts))]
 
-    def _neutral(self, texts: list[str]) -> Iterable[str]:
-        return map(neutral, texts) if self.typography == "neutral" else texts
+    def _neutral(self, texts: list[str]) -> list[str]:
+        return [*map(neutral, texts)] if self.typography == "neutral" else texts
 
     def masked(self, cleaned: list[str]) -> list[str]:
         """The second step."""
@@ -119,7 +115,7 @@ class Preprocessing:
             return map_texts(documents.select_columns(list(FIELDS)), self.masked, "Preparing texts")
         if not self.mask and self.typography == "kept":
             return documents
-        return map_texts(documents, lambda texts: self.masked([*self._neutral(texts)]), "Preparing texts")
+        return map_texts(documents, lambda texts: self.masked(self._neutral(texts)), "Preparing texts")
 
     @staticmethod
     def words(prepared: Sequence[str]) -> np.ndarray:

@@ -3,27 +3,16 @@
 import html
 import re
 import textwrap
+import tomllib
 import zlib
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from nativelang.core.word_lists import read_list
+
 T = TypeVar("T")
 
-_NAMES = ("Alex Example", "Robin Q. Sample", "Kim Placeholder", "Sam Testcase")
-_CLASSES = ("English 101", "Writing 4B", "ESL 052, Section 3", "Academic Writing")
-_DATES = ("12 March 2024", "Oct. 3rd, 2019", "03/12/24", "2021-11-05", "Monday, 7.2.2022")
-_HEADINGS = (
-    "{0}\nProfessor Invented\n{1}\n{2}\n",
-    "Name: {0}\nClass: {1}\nDate: {2}\n\n",
-    "Name: {0}    Class: {1}    Date: {2}\n",
-    "{0}\t{1}\t{2}\n",
-    "{0}, {1}, {2}\n\n",
-)
-_PAGES = (
-    ("", '<p dir="ltr" style="margin: 0;">{}&nbsp;</p>', ""),
-    ("<div>", "<span><b>{}</b></span><br />\n", "</div>"),
-    ("<!DOCTYPE html><html><head><title>Essay</title><style>p {top: 0}</style></head>", "<p>{}\n", "</html>"),
-)
+_SAMPLES = tomllib.loads(read_list("retyping"))
 _TREEBANK = re.compile(r"(?i)\bcan(?=not\b)|\w+(?=n't\b)|n't\b|'(?:[smd]|re|ve|ll)\b|``|''|\w+(?:-\w+)*|\S")
 
 
@@ -43,13 +32,14 @@ def wrapped(text: str) -> str:
 
 
 def as_html(text: str) -> str:
-    start, paragraph, end = _pick(text, _PAGES)
+    start, paragraph, end = _pick(text, _SAMPLES["pages"])
     return start + "".join(paragraph.format(html.escape(line)) for line in text.splitlines()) + end
 
 
 def heading(text: str) -> str:
-    fields = (_pick(f"{salt}{text}", choices) for salt, choices in enumerate((_NAMES, _CLASSES, _DATES)))
-    return _pick(text, _HEADINGS).format(*fields) + text
+    kinds = ("names", "classes", "dates")
+    fields = (_pick(f"{salt}{text}", _SAMPLES[kind]) for salt, kind in enumerate(kinds))
+    return _pick(text, _SAMPLES["headings"]).format(*fields) + text
 
 
 def tokenised(text: str) -> str:
