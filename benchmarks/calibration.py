@@ -14,7 +14,7 @@ from nativelang import Identifier, Prediction, load_corpus
 from nativelang.core.documents import column, count_words
 from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import fit
-from nativelang.metrics.accuracy import RESAMPLES, interval
+from nativelang.metrics.bootstrap import RESAMPLES, interval
 from nativelang.metrics.breakdowns import calibration_error, share_interval
 from nativelang.splits.folds import make_folds, split_fold
 

@@ -15,7 +15,7 @@ from nativelang import load_corpus
 from nativelang.core.documents import column
 from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import fit
-from nativelang.metrics.accuracy import RESAMPLES, interval
+from nativelang.metrics.bootstrap import RESAMPLES, interval
 from nativelang.splits.folds import make_folds
 
 ROUNDS = 5

@@ -49,7 +49,7 @@ def evaluated(ngram_model, tmp_path_factory):
 
 def test_the_page_stands_alone_and_shows_the_users_text_as_text(evaluated):
     *_, page = evaluated
-    assert [address[:10] for address in page.addresses] == ["data:image"] * 3
+    assert [address[:10] for address in page.addresses] == ["data:image"] and "polyline" in page.tags
     assert not page.tags & {"script", "link", "iframe"}
     assert MARKUP in page.text
 

@@ -1,11 +1,9 @@
 """Results as one HTML page that needs no other file, no network and no script."""
 
 import base64
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -13,7 +11,6 @@ from matplotlib.figure import Figure
 
 from nativelang.answers.verdict import family_of
 from nativelang.core.display import printable, printable_lines, render
-from nativelang.metrics.text_report import hint_sentences, label_sentences, masking_sentence
 
 BLUE = "#2b6cb0"
 _MOST_IN_FULL = 30  # L1s; with more, a picture's letters shrink and it grows no larger
@@ -85,56 +82,13 @@ def tidy(axes: Axes) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _square(across: str, up: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(4.6, 4), layout="constrained")
-    axes = figure.subplots()
-    axes.set(xlim=(0, 1.02), ylim=(0, 1.02), xlabel=across, ylabel=up)
-    tidy(axes)
-    return figure, axes
-
-
-def reliability_figure(bins: Sequence[Mapping[str, float]], measure: str) -> Figure:
-    """Accuracy against confidence. Each point shows its count of documents."""
-    figure, axes = _square("Probability of the top L1", measure.capitalize())
-    confidence, accuracy, counts = (
-        np.array([row[key] for row in bins]) for key in ("confidence", "accuracy", "n")
-    )
-    axes.plot([0, 1], [0, 1], color="grey", linestyle="--", linewidth=1, label="Perfect calibration")
-    axes.plot(confidence, accuracy, color=BLUE, linewidth=1)
-    axes.scatter(confidence, accuracy, 12 + 110 * counts / counts.max(), color=BLUE, clip_on=False, zorder=3)
-    for point, count in zip(zip(confidence, accuracy, strict=True), counts, strict=True):
-        axes.annotate(f"{count:,}", point, (6, -12), textcoords="offset points", size=8)
-    axes.legend(loc="upper left", frameon=False)
-    return figure
-
-
-def coverage_figure(curve: Sequence[Mapping[str, float]], measure: str) -> Figure:
-    figure, axes = _square(
-        "Share of documents answered, surest first", f"{measure.capitalize()} of those answers"
-    )
-    coverage, accuracy = ([point[key] for point in curve] for key in ("coverage", "accuracy"))
-    axes.plot(coverage, accuracy, color=BLUE, marker="o", markersize=3, clip_on=False)
-    return figure
-
-
-def _embedded(figure: Figure) -> str:
-    """An address that holds the picture itself. The same figure always gives the same bytes."""
-    picture = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "nativelang"}):
-        figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
-
-
 def html_report(metrics: Mapping[str, Any], tree_png: bytes) -> str:
     """The page for the content of metrics.json, and the picture of its tree if it has one."""
     return render(
         "evaluation",
         "report.html.jinja",
         **metrics,
-        hint_sentences=hint_sentences(metrics),
-        label_sentences=label_sentences(metrics),
-        masking_sentence=masking_sentence(metrics),
+        label_sentences=render("metrics", "labelled.txt.jinja", **metrics),
+        masking_sentences=render("metrics", "masking.txt.jinja", **metrics).splitlines(),
         tree_picture=f"data:image/png;base64,{base64.b64encode(tree_png).decode()}",
-        reliability_picture=_embedded(reliability_figure(metrics["reliability"], metrics["measure"])),
-        coverage_picture=_embedded(coverage_figure(metrics["accuracy_by_coverage"], metrics["measure"])),
     )

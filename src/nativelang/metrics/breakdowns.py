@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from nativelang.answers.verdict import number_families
-from nativelang.metrics.accuracy import NO_ANSWER, majority, measure
+from nativelang.metrics.accuracy import NO_ANSWER, majority
+from nativelang.metrics.bootstrap import measure
 from nativelang.metrics.score_files import ScoreTable
 
 FIELDS = ("prompt", "proficiency", "corpus", "domain")

@@ -9,8 +9,8 @@ from xlsxwriter.utility import xl_col_to_name as letter_of  # A to Z, and then A
 
 from nativelang.core.display import printable, text_table
 from nativelang.core.labels import measure_name
-from nativelang.metrics import accuracy
-from nativelang.metrics.accuracy import FIGURES, NO_ANSWER, Measurement, interval
+from nativelang.metrics.accuracy import FIGURES, NO_ANSWER, majority
+from nativelang.metrics.bootstrap import Measurement, interval, measure
 from nativelang.metrics.score_files import ScoreTable
 from nativelang.metrics.score_loading import match_scores
 from nativelang.metrics.summary import count_authors, known_rows, outcomes
@@ -63,7 +63,7 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
     matched = match_scores(tables, names)
     known, classes = [*map(known_rows, matched)], len(matched[0].labels)
     (truth, _, groups), answers = outcomes(known[0]), [outcomes(table)[1] for table in known]
-    measured = [accuracy.measure(truth, own, groups, classes) for own in answers]
+    measured = [measure(truth, own, groups, classes) for own in answers]
     places = list(combinations(range(len(tables)), 2))
     pairs: list[dict[str, Any]] = []
     swaps = max(_SWAPS, round(2 * (len(places) - 1) / _LEVEL))  # so that a corrected p can be low enough
@@ -82,7 +82,7 @@ def compare(*tables: ScoreTable, names: Sequence[str] = ("first", "second")) -> 
         warnings.append(f"{left_out:,} document(s) of L1s that the scores do not cover are left out.")
     titles = TITLES | {"accuracy": measure_name(known[0].column("corpus"))}
     result = {"names": list(names), "titles": titles, "n": len(truth), "authors": authors, "l1s": classes}
-    result |= {"majority": accuracy.majority(truth), "systems": systems, "pairs": pairs, "warnings": warnings}
+    result |= {"majority": majority(truth), "systems": systems, "pairs": pairs, "warnings": warnings}
     return result | {key: pairs[0][key] for key in ("same_label", *FIGURES) if len(pairs) == 1}
 
 

@@ -10,7 +10,8 @@ import datasets
 import evaluate
 import numpy as np
 
-from nativelang.metrics.accuracy import confusion_matrix, measure
+from nativelang.metrics.accuracy import confusion_matrix
+from nativelang.metrics.bootstrap import measure
 from nativelang.splits.authors import number_groups
 
 

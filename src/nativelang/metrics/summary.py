@@ -8,7 +8,7 @@ import numpy as np
 
 from nativelang.answers.verdict import MIN_CONFIDENCE, MIN_WORDS, find_doubts
 from nativelang.core.errors import InputError
-from nativelang.metrics import accuracy, breakdowns
+from nativelang.metrics import accuracy, bootstrap, breakdowns
 from nativelang.metrics.score_files import ScoreTable
 
 
@@ -51,7 +51,7 @@ def measure_accuracy(table: ScoreTable) -> dict[str, Any]:
     """
     known, classes = known_rows(table), len(table.labels)
     truth, predicted, groups = outcomes(known)
-    measured = accuracy.measure(truth, predicted, groups, classes)
+    measured = bootstrap.measure(truth, predicted, groups, classes)
     per_label = {
         "n": np.bincount(truth, minlength=classes),
         "precision": accuracy.precision(measured.counts),
@@ -61,7 +61,7 @@ def measure_accuracy(table: ScoreTable) -> dict[str, Any]:
     area, area_interval = None, None
     if classes == 2 and per_label["n"].all():
         first, second = known.logits().T
-        area, area_interval = accuracy.roc_area(truth == 1, second - first, groups)
+        area, area_interval = bootstrap.roc_area(truth == 1, second - first, groups)
     return {
         "n": len(known),
         "authors": count_authors(known),
@@ -85,8 +85,8 @@ def _piece_accuracy(known: ScoreTable) -> dict[str, Any] | None:
     pieces, right = (
         np.bincount(known.writers(), known.column(name)) for name in ("pieces", "pieces_correct")
     )
-    resampled = np.array([draw @ right / (draw @ pieces) for draw in accuracy.author_draws(known.writers())])
-    share, ends = float(right.sum() / pieces.sum()), accuracy.interval(resampled)
+    resampled = np.array([draw @ right / (draw @ pieces) for draw in bootstrap.author_draws(known.writers())])
+    share, ends = float(right.sum() / pieces.sum()), bootstrap.interval(resampled)
     return {"n": int(pieces.sum()), "accuracy": share, "accuracy_interval": ends}
 
 

@@ -1,13 +1,13 @@
-"""Intervals from resampled confusion matrices."""
+"""Intervals from resampled authors."""
 
 import numpy as np
 import pytest
 
-from nativelang.metrics import accuracy as metrics
+from nativelang.metrics.bootstrap import measure
 
 
 def accuracy_interval(right, authors):
-    return metrics.measure(0 * right, 1 - right, authors, 2).figures()["accuracy_interval"]
+    return measure(0 * right, 1 - right, authors, 2).figures()["accuracy_interval"]
 
 
 def test_the_bootstrap_draws_authors_and_not_texts():
