@@ -31,9 +31,7 @@ def text_report(metrics: Mapping[str, Any]) -> str:
         figures = (f"{row[name]:.3f}" if row["n"] else "-" for name in ("precision", "recall", "f1"))
         rows.append([label, f"{row['n']:,}", *figures])
     table = text_table(["L1", "documents", "precision", "recall", "F1"], rows, "lrrrr")
-    report = render(
-        "metrics", "report.txt.jinja", **metrics, per_label_table=table, headline=headline(metrics)
-    )
+    parts = {"per_label_table": table, "headline": headline(metrics)}
     return render("metrics", "report.txt.jinja", **metrics, **parts).rstrip()
 
 
