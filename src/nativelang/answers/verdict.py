@@ -301,8 +301,3 @@ def _wording() -> Any:
 def say(phrase: str, *about: Any) -> str:
     """The plain text of a macro in templates/wording.txt.jinja, as in `say("doubt", prediction)`."""
     return getattr(_wording(), phrase)(*about).strip()
-
-
-def verdict(prediction: Prediction) -> str:
-    """The whole answer, in a few lines."""
-    return say("verdict", prediction)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from pandas import DataFrame
 
 import nativelang
-from nativelang.answers.verdict import verdict
+from nativelang.answers.verdict import say
 from nativelang.cli import flags
 from nativelang.cli.predict import print_verdicts
 from nativelang.dataset_scripts.synthetic import synthetic_rows
@@ -49,7 +49,7 @@ def _demonstrate(folder: Path, transformers: bool) -> None:
         model = nativelang.train(training, **_DEMO["models"][name], out=folder / name)
         result = nativelang.evaluate(model, test, out=folder / f"{name}-results")
         print(f"  on synthetic text: {headline(result.metrics)}", flush=True)
-        print(f"  on that text: {verdict(*model.predict(new['text'])).splitlines()[0]}")
+        print(f"  on that text: {say('verdict', *model.predict(new['text'])).splitlines()[0]}")
 
 
 def demo(args: Namespace) -> None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nativelang.answers.explanation import layered
-from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, say, verdict
+from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, say
 from nativelang.cli import flags
 from nativelang.core.display import macros, printable_lines, table_lines
 from nativelang.core.options import describe_options
@@ -67,7 +67,7 @@ def _print_table(rows: Iterable[PredictedRow], columns: OutputColumns) -> None:
 
 def print_verdicts(identifier: Identifier, predictions: Sequence[Prediction]) -> None:
     """Each answer in words, and then the first sentence of the model's caution."""
-    print(printable_lines("\n\n".join(map(verdict, predictions))))
+    print(printable_lines("\n\n".join(say("verdict", one) for one in predictions)))
     if identifier.caution:
         print(printable_lines("".join(identifier.caution.partition(". ")[:2]).strip()))
 
