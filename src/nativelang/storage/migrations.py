@@ -47,13 +47,13 @@ def migrate_recipe(recipe: dict[str, Any], version: int) -> dict[str, Any]:
     defaults = recipe.get("defaults") or {}
     if isinstance(defaults, dict):  # anything else is refused later, with the cause
         recipe["defaults"] = {"typography": "kept", "pool_corpora": "true", "adapt": "none"} | defaults
-        if isinstance(data := defaults.get("data") or {}, dict):
-            recipe["defaults"]["data"] = {"keep_all_words": "true"} | data
     return recipe
 
 
 def migrate_cell(cell: dict[str, Any], version: int) -> dict[str, Any]:
-    """A recipe's cell, with its layers merged. Up to format 2, `native` did not mask."""
+    """A recipe's cell, with its layers merged. Format 1 kept all words. Up to 2, `native` did not mask."""
+    if version == 1 and isinstance(data := cell.get("data") or {}, dict):
+        cell = cell | {"data": {"keep_all_words": "true"} | data}
     return cell if version > 2 else {"mask": "false"} | _with_former_options(cell)
 
 
