@@ -3,12 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nativelang.core.display import render, text_table
 from nativelang.core.documents import SYNTHETIC
 from nativelang.core.labels import measure_name
-from nativelang.metrics.score_files import ScoreTable, recorded_leaks
+
+if TYPE_CHECKING:
+    from nativelang.metrics.score_files import ScoreTable
 
 _LEAST_LEAD = 0.05  # over guessing, as a share of the lead that a perfect model has
 _COLLAPSE_SHARE = 0.95
@@ -58,11 +60,13 @@ def chance_warning(predicted: Sequence[str | None], truth: Sequence[str]) -> str
     )
 
 
-def leak_warnings(table: ScoreTable) -> list[str]:
+def leak_warnings(table: "ScoreTable") -> list[str]:
+    from nativelang.metrics.score_files import recorded_leaks  # `--help` must not load pyarrow
+
     return render("metrics", "leaks.txt.jinja", origin=table.origin, **recorded_leaks([table])).splitlines()
 
 
-def result_warnings(table: ScoreTable) -> list[str]:
+def result_warnings(table: "ScoreTable") -> list[str]:
     truth, answers, known = table.column("label"), table.top_labels(), table.known_positions()
     near_chance = chance_warning([answers[row] for row in known], [truth[row] for row in known])
     others = render(
