@@ -245,7 +245,7 @@ def evaluate(
     data_options = build_options(DataOptions, {"cleaning": cleaning} | data_flags, "evaluate")
     if data_options.cleaning != cleaning:
         raise InputError(f"The model cleans its texts with the preset {cleaning}. Leave --cleaning out.")
-    adaptation = Adaptation(adapt or "shift", None if target_mix is None else dict(target_mix))
+    adaptation = build_options(Adaptation, {"mode": adapt or "shift", "mix": target_mix}, "evaluate")
     folder, _ = _new_folder(out, METRICS, overwrite)
     with caching_texts(keep=folder is not None):
         documents, prepared = load_with_rest(data, data_options, "evaluate")

@@ -20,6 +20,7 @@ from nativelang.fitting.train import train
 from nativelang.methods.registry import METHODS, method_class
 from nativelang.model_cards.card import STOCK_METHODS
 from nativelang.serving.hub_handler import answer_request
+from nativelang.stacking.features.hashing import ngram_keys
 
 pytestmark = pytest.mark.usefixtures("chat")
 
@@ -155,8 +156,8 @@ def test_without_authors_the_limit_counts_texts(min_writers, leaks, tmp_path):
     rows[:2] = [row | {"text": f"{row['text']} {PLANTED}"} for row in rows[:2]]
     train(from_rows(rows), Plan(options={"min_writers": min_writers}), tmp_path / "model")
     vocabulary = Identifier.from_pretrained(tmp_path / "model").method.model.vocabulary
-    planted, decoy = (vocabulary.features.count(word).keys for word in (SECRETS[0], "Abcdefg"))
-    assert (vocabulary.columns(np.setdiff1d(planted, decoy)) >= 0).any() == leaks
+    planted, decoy = (ngram_keys(word, vocabulary.features.blocks) for word in (SECRETS[0], "Abcdefg"))
+    assert np.isin(np.setdiff1d(planted, decoy), vocabulary.keys).any() == leaks
 
 
 @pytest.mark.parametrize("flags", [(), ("--public",), ("--space",)])

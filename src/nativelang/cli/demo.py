@@ -7,8 +7,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pandas import DataFrame
-
 import nativelang
 from nativelang.answers.verdict import say
 from nativelang.cli import flags
@@ -33,6 +31,8 @@ def _indented(text: str) -> str:
 
 
 def _demonstrate(folder: Path, transformers: bool) -> None:
+    from pandas import DataFrame
+
     learner, paragraph = nativelang.Identifier.from_pretrained(ready_folder("learner")), _DEMO["paragraph"]
     print(f"A synthetic paragraph, in the manner of a German learner:\n{_indented(paragraph)}")
     print("The ready model learner says:")

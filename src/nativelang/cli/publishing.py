@@ -1,14 +1,18 @@
 """The commands that share data and models: export and push."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from nativelang.cli import flags
 from nativelang.core.options import split_commas
 from nativelang.core.progress import log
-from nativelang.model_cards.push import Destination, Upload, full_id, pack, restricted_corpora
-from nativelang.model_cards.push import push as push_upload
+
+if TYPE_CHECKING:  # the functions import what they use, so that `--help` stays quick
+    from nativelang.model_cards.push import Destination, Upload
 
 _NAMES_SHOWN = 5
 
@@ -54,6 +58,8 @@ def push_flags(parser: ArgumentParser) -> None:
 
 def ask_rights(corpora: Iterable[str], confirmed: bool, may_ask: bool = True) -> bool:
     """Show the terms of any restricted corpus. A person at a terminal may confirm there, without the flag."""
+    from nativelang.model_cards.push import restricted_corpora
+
     restricted = restricted_corpora(corpora)
     for corpus in restricted:
         log.warning("%s is restricted. Its licence: %s.", corpus.title, corpus.licence)
@@ -76,6 +82,8 @@ def _print_files(upload: Upload, destination: Destination) -> None:
 
 
 def send(upload: Upload, destination: Destination, confirmed: bool) -> None:
+    from nativelang.model_cards.push import push as push_upload
+
     commit = push_upload(upload, destination, confirmed)
     print(f"Pushed {len(upload.files)} files to {_place(upload, destination)}: {commit.url}")
     if upload.kind != "space":
@@ -83,6 +91,8 @@ def send(upload: Upload, destination: Destination, confirmed: bool) -> None:
 
 
 def push(args: Namespace) -> None:
+    from nativelang.model_cards.push import Destination, full_id, pack, restricted_corpora
+
     destination = Destination(args.repo_id, args.public, args.overwrite)
     if "/" not in args.repo_id and not args.dry_run:
         destination = replace(destination, repo_id=full_id(destination))

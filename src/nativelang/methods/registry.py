@@ -77,4 +77,5 @@ def check_savable(name: str, options: Any = None) -> None:
             "module:name of a feature function, or of a Method subclass that writes its own weights."
         )
     for member in getattr(options, "members", ()):
-        check_savable(member.method, member.options)
+        if member.method != "file":  # the stack refuses a score file in words of its own
+            check_savable(member.method, member.options)
