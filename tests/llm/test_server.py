@@ -172,6 +172,7 @@ def test_a_server_that_hangs_is_waited_for_aloud_and_asked_only_twice(ask, chat,
 
 
 def test_ctrl_c_waits_for_no_request(ask, chat, hang, monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
     main, asking, ask_server = current_thread(), [], Server.ask
 
     def noting(*arguments):

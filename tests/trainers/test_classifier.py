@@ -65,7 +65,8 @@ def test_adapters_and_causal_models_export_to_plain_pipeline(checkpoint, rank, r
     method.splitter.size = 64
     expected = [[scores[label] for label in LABELS] for scores in by_label]
     np.testing.assert_allclose(method.score(texts).scores, expected, atol=1e-5)
-    assert not list(tmp_path.glob("adapter*"))
+    # Beside config.json, an adapter's files would make transformers load it in place of the merged model.
+    assert [path.name for path in tmp_path.glob("adapter*")] == (["adapter"] if rank else [])
 
 
 def test_lora_changes_the_linear_layers_and_not_the_embeddings(bert):
