@@ -16,7 +16,7 @@ from nativelang.core.progress import log
 from nativelang.core.word_lists import read_list
 from nativelang.readers import streams
 from nativelang.readers.columns import is_feedback, rough_word_count
-from nativelang.readers.office import SPACES, OpenDocument, Word, parse_xml
+from nativelang.readers.office_xml import SPACES, OpenDocument, Word, parse_xml
 from nativelang.readers.pdf import running_text
 from nativelang.readers.streams import File, parse_isolated, plain_suffix, read_whole, without_surrogates
 from nativelang.text.cleaning import decode_entities, strip_tags
