@@ -179,7 +179,9 @@ class MultiLM(Method[MultiLMOptions]):
             self.task.vocabulary = load_file(folder / VOCABULARY)["ids"].clone()
         if options.lora_rank:
             base = pretrained.load_headless_lm(folder / BASE)
-            self._shared = list(lm.layer_stack(base)[1])[: -options.top_layers] if options.top_layers else []
+            self.shared_layers = (
+                list(lm.layer_stack(base)[1])[: -options.top_layers] if options.top_layers else []
+            )
             with pretrained.loading_checkpoint(folder):
                 self.model = PeftModel.from_pretrained(base, folder / first, first, torch_device="cpu")
                 for name in others:
@@ -195,7 +197,7 @@ class MultiLM(Method[MultiLMOptions]):
 
     def _adapter_losses(self, batch: lm.PredictionBatch) -> torch.Tensor:
         losses = []
-        with lm.run_once(self._shared):  # the layers below the adapters are the same for every L1
+        with lm.run_once(self.shared_layers):  # the layers below the adapters are the same for every L1
             for name in self._names:
                 self.model.set_adapter(name, inference_mode=True)
                 losses.append(lm.token_losses(self.model, self._output, batch))
