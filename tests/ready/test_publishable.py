@@ -46,4 +46,4 @@ def test_all_of_it_is_pushed_with_no_rights_to_confirm_and_works_as_its_cards_sa
 
     classify = pipeline(card.data.pipeline_tag, "tester/learner-tiny")
     for example in card.data["widget"]:
-        assert classify(example["text"])[0]["label"] == example["output"][0]["label"]
+        assert classify(example["text"], truncation=True)[0]["label"] == example["output"][0]["label"]

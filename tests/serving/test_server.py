@@ -172,6 +172,7 @@ def labels_her_class(tab, french, german, folder):
     expect(results.locator(".accuracy:visible")).to_contain_text("1 in 2")
     expect(results.locator(".rows")).not_to_contain_text("German")
     choose("Essay column", "Final")
+    expect(results).to_contain_text("text from 'Final'")
     names.first.click()
     expect(results.locator(".why .essay:visible")).to_have_text(german[3])
 
