@@ -10,9 +10,8 @@ from typing import IO
 
 from filelock import FileLock
 
-from nativelang.core.errors import InputError, first_line
+from nativelang.core import InputError, first_line, log, track
 from nativelang.core.limits import MAX_NESTING, MAX_UNPACKED_BYTES
-from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import Corpus
 from nativelang.readers.folders import zip_members

@@ -16,11 +16,11 @@ from xml.etree import ElementTree
 import datasets
 import pyarrow as pa
 
+from nativelang.core import InputError, log, suggest, track
 from nativelang.core.documents import FIELDS
-from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.progress import log, progress_bars, track
+from nativelang.core.progress import progress_bars
 from nativelang.dataset_scripts.archives import is_archive, unpack
 from nativelang.dataset_scripts.cache import checked_entry, files_digest, fingerprint
 from nativelang.dataset_scripts.corpora.catalog import Corpus

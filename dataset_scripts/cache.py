@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.storage.files import checksum, new_file
 
 # In a clone, some of the packages lie outside src/nativelang.

@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel
 
+from nativelang.core import InputError, column, log, track
 from nativelang.core.display import render
-from nativelang.core.documents import FIELDS, SYNTHETIC, batch_rows, column, document_features
-from nativelang.core.errors import InputError
+from nativelang.core.documents import FIELDS, SYNTHETIC, batch_rows, document_features
 from nativelang.core.labels import MODEL_LABELLED
 from nativelang.core.options import describe_options
-from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus, known_corpora
 from nativelang.dataset_scripts.load import select_splits
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST, locate

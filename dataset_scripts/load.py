@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union
 
 import numpy as np
 
+from nativelang.core import InputError, log, suggest
 from nativelang.core.documents import without_labels
-from nativelang.core.errors import InputError, suggest
 from nativelang.core.extras import naming_extras
 from nativelang.core.options import build_options
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.locations import Source, as_sources, locate, split_name
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.readers import Columns

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from nativelang.core.errors import InputError, suggest
-from nativelang.core.progress import log
+from nativelang.core import InputError, log, suggest
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, Corpus, find_corpus
 from nativelang.readers.folders import TEXT_SUFFIXES
 from nativelang.readers.memory import is_splits, is_table, table_name

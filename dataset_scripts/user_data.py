@@ -10,11 +10,11 @@ import yaml
 from datasets.data_files import sanitize_patterns
 from huggingface_hub import metadata_load
 
+from nativelang.core import InputError, first_line, log, suggest
 from nativelang.core.documents import CONTEXT_FIELDS
-from nativelang.core.errors import InputError, first_line, suggest
 from nativelang.core.labels import MODEL_LABELLED, tidy
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.progress import log, progress_bars
+from nativelang.core.progress import progress_bars
 from nativelang.dataset_scripts.builder import Document, DocumentBuilder
 from nativelang.dataset_scripts.cache import files_digest
 from nativelang.dataset_scripts.corpora.catalog import find_corpus

@@ -8,9 +8,9 @@ from typing import Any, cast
 import yaml
 from huggingface_hub import CardData, EvalResult, ModelCardData, RepoCard
 
+from nativelang.core import InputError, first_line
 from nativelang.core.display import render
 from nativelang.core.documents import SYNTHETIC
-from nativelang.core.errors import InputError, first_line
 from nativelang.core.labels import measure_name
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
 from nativelang.methods.registry import method_options

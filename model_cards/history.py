@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nativelang.core.documents import Documents
+from nativelang.core import Documents
 from nativelang.splits.overlap import TrainingRecord, private_record, public_record
 from nativelang.storage.files import read_json, work_folder, write_json
 from nativelang.storage.manifest import Manifest, damaged

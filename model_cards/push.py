@@ -15,8 +15,7 @@ from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperation
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import httpx
 
-from nativelang.core.errors import InputError, first_line
-from nativelang.core.progress import log
+from nativelang.core import InputError, first_line, log
 from nativelang.core.version import VERSION
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, Corpus, known_corpora
 from nativelang.dataset_scripts.locations import EXPORT_FORMAT, EXPORT_MANIFEST

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from transformers import TrainingArguments
 
-from nativelang.core.errors import InputError, first_line
-from nativelang.core.progress import log, world_size
+from nativelang.core import InputError, first_line, log
+from nativelang.core.progress import world_size
 from nativelang.methods.contract import Context
 from nativelang.trainers.hardware import check_connected, choose_precision, cpu_only
 from nativelang.trainers.options import NeuralOptions

@@ -16,9 +16,9 @@ from safetensors.torch import save_file
 from transformers import PreTrainedModel, PrinterCallback, Trainer, TrainerCallback, TrainerState
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from nativelang.core.documents import column
+from nativelang.core import column, log
 from nativelang.core.errors import Diverged
-from nativelang.core.progress import log, wait_for_everyone
+from nativelang.core.progress import wait_for_everyone
 from nativelang.methods.contract import Context
 from nativelang.trainers.arguments import training_arguments
 from nativelang.trainers.callbacks import EarlyStopping, Progress, TimedCheckpoints

@@ -7,8 +7,8 @@ from typing import Any
 
 from transformers import TrainerCallback, TrainerState
 
-from nativelang.core.errors import Diverged, InputError
-from nativelang.core.progress import log, track
+from nativelang.core import InputError, log, track
+from nativelang.core.errors import Diverged
 from nativelang.trainers.arguments import BaseArguments
 from nativelang.trainers.hardware import from_main_process
 

@@ -11,8 +11,8 @@ from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
 from transformers.utils import logging as transformers_logging
 
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log, progress_bars, world_size
+from nativelang.core import InputError, log
+from nativelang.core.progress import progress_bars, world_size
 from nativelang.trainers.options import Precision
 
 T = TypeVar("T")

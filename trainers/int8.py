@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
-from nativelang.core.errors import InputError, first_line
+from nativelang.core import InputError, first_line
 
 
 class Int8Linear(nn.Module):

@@ -14,8 +14,8 @@ from torch import nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
-from nativelang.core.documents import batches, column
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, column
+from nativelang.core.documents import batches
 from nativelang.trainers.base_trainer import BaseTrainer
 from nativelang.trainers.options import MaskedLMOptions, MultiLMOptions
 from nativelang.trainers.pretrained import is_masked, output_weights

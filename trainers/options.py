@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.options import option
 from nativelang.methods.contract import MethodOptions
 

@@ -24,7 +24,8 @@ from transformers import (
 from transformers.activations import NewGELUActivation
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
-from nativelang.core.errors import InputError, causes, first_line, is_full_disk
+from nativelang.core import InputError, first_line
+from nativelang.core.errors import causes, is_full_disk
 from nativelang.core.extras import require
 from nativelang.storage.hub import Reference, explain_hub_error, pinned_checkpoint
 from nativelang.storage.manifest import check_checkpoint

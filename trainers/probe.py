@@ -12,9 +12,7 @@ import torch
 from safetensors.torch import load, save_file
 from scipy.sparse.linalg import LinearOperator, cg
 
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log, track
+from nativelang.core import Documents, InputError, column, log, track
 from nativelang.methods.contract import HeldOutPlan, Method
 from nativelang.methods.pieces import PieceScores
 from nativelang.methods.ridge_solver import MAX_EXACT_ROWS, DualRidge, Targets, tuned_ridge

@@ -10,8 +10,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
-from nativelang.core.errors import InputError, first_line
-from nativelang.core.progress import log
+from nativelang.core import InputError, first_line, log
 from nativelang.storage.files import checksum, new_file
 
 Tensors = dict[str, torch.Tensor]

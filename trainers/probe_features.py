@@ -13,7 +13,7 @@ from torch.nn.functional import embedding_bag, layer_norm, linear, normalize
 from transformers import AutoModel, PreTrainedModel
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.trainers import pretrained
 from nativelang.trainers.hardware import autocast, compute_dtype, device
 from nativelang.trainers.options import ProbeOptions

@@ -11,8 +11,9 @@ from datasets import Dataset, Features, List, Value
 from datasets.fingerprint import Hasher
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
-from nativelang.core.documents import column, data_digest
-from nativelang.core.progress import track, world_size
+from nativelang.core import column, track
+from nativelang.core.documents import data_digest
+from nativelang.core.progress import world_size
 from nativelang.core.version import VERSION
 from nativelang.methods.pieces import cut_tokens
 from nativelang.trainers.hardware import cpu_only, from_all_processes, process_state, quiet

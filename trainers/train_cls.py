@@ -21,9 +21,7 @@ from datasets import Dataset
 from peft import get_peft_model_state_dict, set_peft_model_state_dict
 from transformers import AutoModelForSequenceClassification, PreTrainedModel, Trainer, set_seed
 
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
+from nativelang.core import Documents, InputError, column, log
 from nativelang.methods.contract import Method
 from nativelang.methods.own_code import imported
 from nativelang.methods.pieces import PieceScores, log_softmax, pool

@@ -20,9 +20,8 @@ import torch
 from datasets import Dataset
 from torch import nn
 
-from nativelang.core.documents import Documents, column, document_keys, text_keys
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
+from nativelang.core import Documents, InputError, column, log
+from nativelang.core.documents import document_keys, text_keys
 from nativelang.splits.authors import number_groups
 from nativelang.trainers.base_trainer import BaseTrainer
 from nativelang.trainers.hardware import from_all_processes

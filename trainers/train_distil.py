@@ -20,9 +20,8 @@ import numpy as np
 import torch
 from datasets import Dataset
 
-from nativelang.core.documents import Documents, column, joined
-from nativelang.core.errors import InputError
-from nativelang.core.progress import track
+from nativelang.core import Documents, InputError, column, track
+from nativelang.core.documents import joined
 from nativelang.trainers.options import DistilledOptions
 from nativelang.trainers.tokenization import TextSplitter
 from nativelang.trainers.train_cls import Classifier, DocumentTrainer

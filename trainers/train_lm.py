@@ -25,9 +25,8 @@ from peft import PeftModel
 from safetensors.torch import load_file, save_file
 from transformers import set_seed
 
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError
-from nativelang.core.progress import is_main_process, log, track, wait_for_everyone
+from nativelang.core import Documents, InputError, column, is_main_process, log, track
+from nativelang.core.progress import wait_for_everyone
 from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores

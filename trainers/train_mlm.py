@@ -16,10 +16,9 @@ from dataclasses import replace
 
 from nativelang.cli import script
 from nativelang.cli.flags import add_set_flag, data_options, options_help, set_values
+from nativelang.core import InputError, is_main_process
 from nativelang.core.documents import joined
-from nativelang.core.errors import InputError
 from nativelang.core.options import build_options
-from nativelang.core.progress import is_main_process
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.fitting.adapt import load_target
 from nativelang.fitting.masked_lm import train_masked_lm

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.dataset_scripts.builder import CorpusBuilder, Document, read_xml, text_without
 from nativelang.dataset_scripts.locations import split_in, split_name

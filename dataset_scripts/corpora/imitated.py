@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.dataset_scripts.builder import CorpusBuilder, Document
 from nativelang.readers.streams import read_lines
 

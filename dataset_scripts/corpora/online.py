@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.labels import find_country
 from nativelang.dataset_scripts.builder import CorpusBuilder, Document
 from nativelang.dataset_scripts.locations import split_name

@@ -8,9 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log, track
 from nativelang.core.labels import COUNTRIES, LANGUAGES, Country, find_country, normalise_label
-from nativelang.core.progress import log, track
 from nativelang.dataset_scripts.builder import CorpusBuilder, Document
 from nativelang.readers import Columns, read_records
 from nativelang.readers.streams import read_byte_lines, read_lines

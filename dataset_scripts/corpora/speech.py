@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.dataset_scripts.builder import CorpusBuilder, Document, read_xml, text_without
 
 

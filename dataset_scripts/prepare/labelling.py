@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 from datasets import Dataset
 
+from nativelang.core import InputError, log, suggest
 from nativelang.core.display import printable
-from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import LANGUAGES, NATIVE, NON_NATIVE, languages_in, normalise_label, varieties
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.dataset_scripts.prepare.steps import keep, listed, rename_values
 from nativelang.readers.streams import read_lines

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from datasets import Dataset, concatenate_datasets
 
+from nativelang.core import InputError, log
 from nativelang.core.documents import CONTEXT_FIELDS, FIELDS
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.builder import DocumentBuilder
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, find_corpus

@@ -15,11 +15,11 @@ import pyarrow as pa
 from datasets import Dataset
 from sentencex import segment
 
+from nativelang.core import InputError, log, suggest
 from nativelang.core.display import printable
 from nativelang.core.documents import batch_rows, batches, count_words, from_rows, text_key
-from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import LANGUAGES, normalise_label
-from nativelang.core.progress import log, progress_bars
+from nativelang.core.progress import progress_bars
 from nativelang.dataset_scripts.builder import COLUMNS, SCHEMA
 from nativelang.dataset_scripts.cache import checked_entry, fingerprint
 from nativelang.splits.authors import author_groups

@@ -12,8 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Literal
 
 from nativelang.answers.shift import Adaptation, Mode
-from nativelang.core.documents import column
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import InputError, column, suggest
 from nativelang.core.extras import naming_extras
 from nativelang.core.options import build_options, describe_options
 from nativelang.dataset_scripts.load import Data, DataOptions, load_documents, load_with_rest

@@ -20,12 +20,12 @@ from nativelang.answers.familiarity import Familiarity, strangeness_of
 from nativelang.answers.reasons import find_reasons
 from nativelang.answers.screening import Screened, pool_authors, readable, screen
 from nativelang.answers.verdict import Assessment, Decider, Doubt, Prediction, PredictSettings, leaders
+from nativelang.core import InputError, first_line, track
 from nativelang.core.display import printable
-from nativelang.core.errors import InputError, ModelCaution, first_line
+from nativelang.core.errors import ModelCaution
 from nativelang.core.extras import naming_extras
 from nativelang.core.labels import normalise_label
 from nativelang.core.options import build_options, publishable_values
-from nativelang.core.progress import track
 from nativelang.core.version import library_versions
 from nativelang.llm.method import Llm, UntrainedLlm, is_llm, llm_names, must_mask
 from nativelang.llm.server import server_of

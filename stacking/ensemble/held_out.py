@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column
-from nativelang.core.progress import log
+from nativelang.core import Documents, column, log
 from nativelang.methods.contract import Context, Method
 from nativelang.methods.registry import method_class
 from nativelang.splits.authors import assign_folds, number_groups, split_by_mask

@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import InputError, suggest
 from nativelang.core.options import all_options, option_values
 from nativelang.methods.contract import MethodOptions
 from nativelang.methods.own_code import REFERENCE, imported, running_digest

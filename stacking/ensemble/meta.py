@@ -11,7 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from nativelang.answers.calibration import fit_offsets, fit_temperature
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.options import option
 from nativelang.methods.pieces import PieceScores, log_softmax, pool
 from nativelang.stacking.ensemble.members import Input

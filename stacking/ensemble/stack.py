@@ -9,10 +9,8 @@ from typing import Literal
 import numpy as np
 
 from nativelang.answers.explanation import attribute
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column, log
 from nativelang.core.options import option, publishable_values
-from nativelang.core.progress import log
 from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.contract import Context, HeldOutPlan, Method, MethodOptions
 from nativelang.methods.pieces import PieceScores, whole_texts

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 from nativelang.answers.calibration import fit_offsets, fit_temperature
 from nativelang.answers.explanation import attribute
 from nativelang.answers.familiarity import Familiarity, strangeness_of
-from nativelang.core.documents import Documents
+from nativelang.core import Documents
 from nativelang.methods.attribution import Attribution, Kind, Tokens
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores, higher_is_better, log_softmax

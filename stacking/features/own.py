@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nativelang.core.errors import InputError, first_line
+from nativelang.core import InputError, first_line
 from nativelang.stacking.features.hashing import BLOCK_SHIFT
 from nativelang.stacking.features.vocabulary import Vocabulary
 

@@ -2,7 +2,7 @@
 
 import re
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.methods.pieces import window_bounds
 from nativelang.readers.streams import without_surrogates
 from nativelang.text import english

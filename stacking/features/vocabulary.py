@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.stacking.features.hashing import BLOCK_SHIFT, Block, code_points, text_units
 
 Counting = Literal["binary", "log", "raw"]

@@ -9,8 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from nativelang.core.documents import Documents
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError
 from nativelang.core.options import option
 from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.pieces import log_softmax

@@ -9,10 +9,9 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column, count_words
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column, log, track
+from nativelang.core.documents import count_words
 from nativelang.core.options import option
-from nativelang.core.progress import log, track
 from nativelang.methods.attribution import Attribution, Tokens
 from nativelang.methods.contract import HeldOutPlan, Method, MethodOptions
 from nativelang.methods.own_code import REFERENCE, imported

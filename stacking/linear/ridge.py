@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column, joined, text_lengths
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column
+from nativelang.core.documents import joined, text_lengths
 from nativelang.core.options import option
 from nativelang.methods.contract import HeldOutPlan
 from nativelang.methods.pieces import PieceScores, whole_texts

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nativelang.core.progress import track
+from nativelang.core import track
 from nativelang.methods.ridge_solver import Targets, least_error, tuned_ridge
 from nativelang.splits.authors import assign_folds
 from nativelang.stacking.features.vocabulary import padded, sparse_kernel

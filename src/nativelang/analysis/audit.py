@@ -14,10 +14,8 @@ import pandas as pd
 
 from nativelang.analysis import WORDINGS, say
 from nativelang.analysis.context import Context, association, context_columns, further_cells, with_all_columns
-from nativelang.core import labels
-from nativelang.core.documents import CONTEXT_FIELDS, Documents, batches, column, text_key
-from nativelang.core.errors import InputError
-from nativelang.core.progress import track
+from nativelang.core import Documents, InputError, column, labels, track
+from nativelang.core.documents import CONTEXT_FIELDS, batches, text_key
 from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.locations import folder_parts, locate
 from nativelang.dataset_scripts.options import DataOptions

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.stats import random_table
 from scipy.stats.contingency import crosstab, expected_freq
 
-from nativelang.core.documents import CONTEXT_FIELDS, Documents, column
+from nativelang.core import Documents, column
+from nativelang.core.documents import CONTEXT_FIELDS
 from nativelang.core.labels import find_country, languages_in
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.readers import Columns

@@ -12,8 +12,7 @@ from xml.etree.ElementTree import Element
 
 from nativelang.analysis import say
 from nativelang.analysis.context import with_all_columns
-from nativelang.core.documents import Documents
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError
 from nativelang.dataset_scripts.builder import CorpusBuilder, read_xml, text_without
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.dataset_scripts.locations import InMemory, locate

@@ -15,8 +15,7 @@ from nativelang.analysis.error_annotations import Annotated, Edit
 from nativelang.analysis.options import MarkerOptions
 from nativelang.analysis.report import EXAMPLES, FORMAT_VERSION, Row, figure_cells, write_report
 from nativelang.analysis.writers import Difference, Findings, contrast_writers, rates_of
-from nativelang.core.documents import column
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, column
 from nativelang.core.word_lists import read_sections
 from nativelang.storage.files import new_folder, write_json
 

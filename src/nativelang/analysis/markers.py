@@ -16,10 +16,9 @@ from nativelang.analysis.options import MarkerOptions
 from nativelang.analysis.report import EXAMPLES, FORMAT_VERSION, Row, figure_cells, write_report
 from nativelang.analysis.writers import Contrast, Difference, Findings, contrast_writers, rates_of
 from nativelang.answers.reasons import Pattern, find_matches
+from nativelang.core import Documents, column, track
 from nativelang.core.display import render
-from nativelang.core.documents import Documents, column
 from nativelang.core.labels import as_known
-from nativelang.core.progress import track
 from nativelang.dataset_scripts.prepare.steps import listed
 from nativelang.splits.authors import rows_by_group
 from nativelang.storage.files import new_folder, write_json

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.options import option
 
 

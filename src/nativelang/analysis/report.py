@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from nativelang.analysis.writers import Difference, Findings
+from nativelang.core import log
 from nativelang.core.display import render
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.corpora.catalog import known_corpora
 from nativelang.prediction.workbook import Column, Sheets, new_workbook
 

@@ -11,7 +11,7 @@ from scipy.special import betaln, expit, logit, ndtr, stdtrit
 from scipy.stats import false_discovery_control, rankdata
 from sklearn.linear_model import LogisticRegression
 
-from nativelang.core.progress import track
+from nativelang.core import track
 
 LEAST_RATIO = 1.1  # between two rates that are reported as different
 

@@ -12,8 +12,8 @@ from nativelang.analysis import say
 from nativelang.analysis.context import Context, association, context_columns
 from nativelang.analysis.options import MarkerOptions
 from nativelang.analysis.statistics import Comparison, Regression, q_values, rank_tests
-from nativelang.core.documents import CONTEXT_FIELDS, Documents, column, count_words, text_key
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import Documents, InputError, column, suggest
+from nativelang.core.documents import CONTEXT_FIELDS, count_words, text_key
 from nativelang.core.labels import normalise_label
 from nativelang.readers.columns import header_key
 from nativelang.splits.authors import author_groups, number_groups

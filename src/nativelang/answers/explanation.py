@@ -11,7 +11,7 @@ import numpy as np
 
 from nativelang.answers.calibration import Calibration
 from nativelang.answers.familiarity import Familiarity, strangeness_of
-from nativelang.core.progress import log
+from nativelang.core import log
 from nativelang.methods.attribution import Attribution, Kind, Tokens, occlusion, origins, share_of
 from nativelang.methods.contract import Method
 from nativelang.text.preprocessing import Preprocessing

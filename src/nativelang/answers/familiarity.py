@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from nativelang.core.documents import Documents, column
+from nativelang.core import Documents, column
 from nativelang.splits.authors import author_groups
 from nativelang.text.word_hashes import MASK, MULTIPLIER, middles, slots, word_hashes
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import re2
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.labels import languages_in, normalise_label
 from nativelang.core.word_lists import read_sections
 from nativelang.readers.streams import read_lines

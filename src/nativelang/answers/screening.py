@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nativelang.answers.verdict import MIN_WORDS, Status
-from nativelang.core.documents import Documents, column, text_key, text_lengths
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column, track
+from nativelang.core.documents import text_key, text_lengths
 from nativelang.core.limits import MAX_CHARACTERS
-from nativelang.core.progress import track
 from nativelang.text.language import wrong_language
 from nativelang.text.own_words import Passage, without
 from nativelang.text.preprocessing import Preprocessing, without_repeats

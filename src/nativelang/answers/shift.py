@@ -8,7 +8,7 @@ import numpy as np
 
 from nativelang.answers.calibration import Affine, Calibration, relative
 from nativelang.answers.verdict import check_shares, label_weights
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import InputError, suggest
 
 Mode = Literal["shift", "self-train", "match", "none"]
 MODES = get_args(Mode)

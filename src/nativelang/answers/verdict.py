@@ -12,8 +12,8 @@ import numpy as np
 from nativelang.answers.calibration import Calibration
 from nativelang.answers.explanation import Explanation
 from nativelang.answers.reasons import Reason, by_pattern, take_sides
+from nativelang.core import InputError, suggest
 from nativelang.core.display import macros
-from nativelang.core.errors import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.options import option
 from nativelang.core.word_lists import read_sections

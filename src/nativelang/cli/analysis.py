@@ -8,9 +8,8 @@ from typing import Any
 from nativelang.analysis import WORDINGS
 from nativelang.analysis.options import MarkerOptions
 from nativelang.cli import flags
+from nativelang.core import InputError, log
 from nativelang.core.display import printable_lines, render, text_table
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.load import load_documents
 from nativelang.storage.files import check_new_file, check_new_folder, new_file
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.options import Option, build_options, describe_options, split_commas, without_none
 from nativelang.core.progress import world_size
 from nativelang.dataset_scripts.options import DataOptions, PreparingOptions, ReadingOptions, SplittingOptions

@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log, usable_cores
+from nativelang.core import InputError, log
+from nativelang.core.progress import usable_cores
 
 
 def _cpu_settings(processes: int) -> dict[str, str]:

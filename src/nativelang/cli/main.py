@@ -12,10 +12,11 @@ from importlib.machinery import SourceFileLoader
 from pkgutil import resolve_name
 from types import ModuleType
 
+from nativelang.core import InputError, is_main_process, log
 from nativelang.core.display import printable, printable_lines
-from nativelang.core.errors import FULL_DISK, InputError, ModelCaution, is_full_disk
+from nativelang.core.errors import FULL_DISK, ModelCaution, is_full_disk
 from nativelang.core.extras import MissingLibrary, naming_extras, require
-from nativelang.core.progress import is_main_process, log, print_note, world_size
+from nativelang.core.progress import print_note, world_size
 from nativelang.core.version import VERSION
 from nativelang.storage.cache import remove_expired
 

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from nativelang.cli import flags
+from nativelang.core import InputError, suggest
 from nativelang.core.display import printable, text_table
-from nativelang.core.errors import InputError, suggest
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.ready import catalog
 from nativelang.ready.catalog import MODELS, SHIPPED

@@ -11,9 +11,10 @@ from pathlib import Path
 from nativelang.answers.explanation import layered
 from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, say
 from nativelang.cli import flags
+from nativelang.core import log, track
 from nativelang.core.display import macros, printable_lines, table_lines
 from nativelang.core.options import describe_options
-from nativelang.core.progress import log, track, world_size
+from nativelang.core.progress import world_size
 from nativelang.dataset_scripts.options import ReadingOptions, SplittingOptions
 from nativelang.identifier import Identifier
 from nativelang.llm.method import say_cost

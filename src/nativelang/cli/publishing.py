@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nativelang.cli import flags
+from nativelang.core import log
 from nativelang.core.options import split_commas
-from nativelang.core.progress import log
 
 if TYPE_CHECKING:  # the functions import what they use, so that `--help` stays quick
     from nativelang.model_cards.push import Destination, Upload

@@ -15,9 +15,8 @@ from transformers import HfArgumentParser
 from nativelang.cli.flags import add_data_flags, data_options, options_help, user_path
 from nativelang.cli.publishing import add_publishing_flags, ask_rights, send
 from nativelang.cli.training import add_extra_flag, add_method_flags, plan_of
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError, suggest
-from nativelang.core.progress import is_main_process, world_size
+from nativelang.core import Documents, InputError, column, is_main_process, suggest
+from nativelang.core.progress import world_size
 from nativelang.evaluation.cross_validate import FOLD_SCORES, train_on_fold
 from nativelang.fitting.adapt import load_target
 from nativelang.fitting.extra import Extra, load_with_extra

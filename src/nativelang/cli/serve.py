@@ -9,9 +9,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from nativelang.answers.verdict import PredictSettings
 from nativelang.cli import flags
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log
 from nativelang.core.extras import require
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.prediction.job import PredictJob
 

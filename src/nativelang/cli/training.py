@@ -11,10 +11,9 @@ from typing import Any
 import nativelang
 from nativelang.answers.shift import MODES
 from nativelang.cli import flags
+from nativelang.core import InputError, is_main_process
 from nativelang.core.display import printable, text_table
-from nativelang.core.errors import InputError
 from nativelang.core.options import build_options, describe_options
-from nativelang.core.progress import is_main_process
 from nativelang.dataset_scripts.corpora.catalog import IMITATED
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.fitting.plan import PLAN_KEYS, Plan, make_plan

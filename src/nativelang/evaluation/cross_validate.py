@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from nativelang.analysis.audit import audit_warnings
-from nativelang.core.documents import Documents, column, data_digests
-from nativelang.core.progress import is_main_process, log, wait_for_everyone
+from nativelang.core import Documents, column, is_main_process, log
+from nativelang.core.documents import data_digests
+from nativelang.core.progress import wait_for_everyone
 from nativelang.dataset_scripts.cache import package_digest
 from nativelang.evaluation.evaluate import check_masking, score_documents, unseen_rows, with_masking_counts
 from nativelang.evaluation.results import METRICS, Result

@@ -8,10 +8,9 @@ import numpy as np
 from nativelang.analysis.audit import audit_warnings
 from nativelang.answers.screening import screen_documents
 from nativelang.answers.verdict import Assessment, Decider, PredictSettings
-from nativelang.core.documents import Documents, column, document_keys, from_rows, with_column
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column, log
+from nativelang.core.documents import document_keys, from_rows, with_column
 from nativelang.core.labels import as_known
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.prepare.pipeline import Prepared
 from nativelang.evaluation.results import Result
 from nativelang.identifier import Identifier

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from tabulate import tabulate
 
-from nativelang.core.documents import SYNTHETIC, Documents
+from nativelang.core import Documents
+from nativelang.core.documents import SYNTHETIC
 from nativelang.core.labels import measure_name
 from nativelang.core.version import library_versions
 from nativelang.metrics.comparison import comparison_summary, comparison_tables

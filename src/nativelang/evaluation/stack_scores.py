@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nativelang.answers.calibration import fit_temperature, relative
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log, track
+from nativelang.core import Documents, InputError, column, log, track
 from nativelang.evaluation.results import METRICS, Result
 from nativelang.fitting.plan import Plan
 from nativelang.methods.pieces import log_softmax

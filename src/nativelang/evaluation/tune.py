@@ -13,9 +13,10 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
-from nativelang.core.documents import Documents, data_digests
-from nativelang.core.errors import Diverged, InputError
-from nativelang.core.progress import is_main_process, log, wait_for_everyone, world_size
+from nativelang.core import Documents, InputError, is_main_process, log
+from nativelang.core.documents import data_digests
+from nativelang.core.errors import Diverged
+from nativelang.core.progress import wait_for_everyone, world_size
 from nativelang.fitting.plan import Plan
 from nativelang.fitting.train import fit, may_hold_out
 from nativelang.metrics.summary import outcomes, quick_metrics

@@ -8,9 +8,8 @@ import numpy as np
 from nativelang.answers.calibration import Affine
 from nativelang.answers.screening import screen_documents, texts_to_score
 from nativelang.answers.shift import Adaptation, copy_leanings, fit_shift, match_shares, pseudo_labels
-from nativelang.core.documents import Documents, text_keys, with_column
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
+from nativelang.core import Documents, InputError, log
+from nativelang.core.documents import text_keys, with_column
 from nativelang.dataset_scripts.load import Data, load_alongside
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.identifier import Identifier

@@ -9,8 +9,7 @@ import numpy as np
 
 from nativelang.answers.calibration import Calibration, HeldOut, describe_scores, fit_by_length, fit_offsets
 from nativelang.answers.screening import join_texts, texts_to_score
-from nativelang.core.documents import Documents, column
-from nativelang.core.progress import log, track
+from nativelang.core import Documents, column, log, track
 from nativelang.dataset_scripts.corpora.catalog import IMITATED
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import PieceScores, join_pieces

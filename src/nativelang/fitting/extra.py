@@ -12,10 +12,9 @@ import numpy as np
 
 from nativelang.answers.familiarity import Familiarity
 from nativelang.answers.screening import texts_to_score
-from nativelang.core.documents import Documents, column, data_digests, joined, text_lengths, with_column
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column, log
+from nativelang.core.documents import data_digests, joined, text_lengths, with_column
 from nativelang.core.labels import as_known
-from nativelang.core.progress import log
 from nativelang.dataset_scripts.load import Data, Purpose, load_alongside, load_with_rest
 from nativelang.dataset_scripts.locations import as_sources
 from nativelang.dataset_scripts.options import DataOptions

@@ -7,8 +7,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column
-from nativelang.core.progress import log
+from nativelang.core import Documents, column, log
 from nativelang.methods.contract import Method
 from nativelang.methods.ridge_solver import DualRidge, label_targets
 from nativelang.splits.authors import author_groups

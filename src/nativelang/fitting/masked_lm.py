@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from transformers import AutoModelForMaskedLM, set_seed
 
-from nativelang.core.documents import Documents, column, data_digest, data_digests, without_labels
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column, is_main_process
+from nativelang.core.documents import data_digest, data_digests, without_labels
 from nativelang.core.options import publishable_values
-from nativelang.core.progress import is_main_process, wait_for_everyone
+from nativelang.core.progress import wait_for_everyone
 from nativelang.core.version import library_versions
 from nativelang.fitting.teacher import inherited_corpora, inherited_histories
 from nativelang.methods.contract import Context

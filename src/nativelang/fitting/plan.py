@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from nativelang.answers.shift import Adaptation, Mode
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.options import all_options, build_options, describe_options, option, option_values
 from nativelang.dataset_scripts.options import DataOptions
 from nativelang.llm.method import UntrainedLlm, is_llm, llm_names, must_mask, server_digests

@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from nativelang.core.documents import Documents
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, log
 from nativelang.core.options import all_options, checkpoints
-from nativelang.core.progress import log
 from nativelang.fitting.calibrate import HeldOutRows
 from nativelang.fitting.extra import Extra, add_second_model
 from nativelang.fitting.plan import Plan

@@ -12,10 +12,10 @@ import numpy as np
 from nativelang.answers.calibration import Calibration
 from nativelang.answers.familiarity import Familiarity, fit_familiarity
 from nativelang.answers.screening import texts_to_score
-from nativelang.core.documents import Documents, column, data_digest, data_digests, joined, with_column
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column, is_main_process, log
+from nativelang.core.documents import data_digest, data_digests, joined, with_column
 from nativelang.core.labels import NATIVE_CAUTION, NON_NATIVE
-from nativelang.core.progress import is_main_process, log, wait_for_everyone
+from nativelang.core.progress import wait_for_everyone
 from nativelang.dataset_scripts.corpora.catalog import IMITATED
 from nativelang.fitting.adapt import adapt
 from nativelang.fitting.calibrate import HeldOutRows, calibrate, training_languages

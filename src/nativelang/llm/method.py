@@ -14,10 +14,8 @@ from typing import Any, Literal, TypeGuard, TypeVar
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column, log, track
 from nativelang.core.options import all_options, build_options, option
-from nativelang.core.progress import log, track
 from nativelang.core.version import VERSION
 from nativelang.llm.dialects import WORDS, Messages, Reply
 from nativelang.llm.prompts import ANY_L1, ReplyParser, follow_up, question, without_thoughts

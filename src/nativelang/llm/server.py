@@ -10,9 +10,8 @@ from functools import cache, partial
 from threading import Lock
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log
 from nativelang.core.extras import naming_extras
-from nativelang.core.progress import log
 from nativelang.llm.dialects import WORDS, Messages, Reply, find, meaning, read_reply, request
 from nativelang.storage.cache import remove_expired
 from nativelang.storage.resuming import digest

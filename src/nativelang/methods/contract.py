@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError
+from nativelang.core import Documents, InputError, column
 from nativelang.core.options import option
 from nativelang.methods.pieces import PieceScores, ScoreKind, higher_is_better, pool
 from nativelang.methods.ridge_solver import Targets, label_targets

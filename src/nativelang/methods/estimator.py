@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from nativelang.core.documents import Documents, column
-from nativelang.core.errors import InputError, first_line
+from nativelang.core import Documents, InputError, column, first_line
 from nativelang.methods.contract import HeldOutPlan, Method, MethodOptions
 from nativelang.methods.pieces import PieceScores, whole_texts
 from nativelang.splits.authors import assign_folds, author_groups

@@ -12,9 +12,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from nativelang.core.errors import InputError, first_line
+from nativelang.core import InputError, first_line, log
 from nativelang.core.options import split_commas
-from nativelang.core.progress import log
 from nativelang.storage.resuming import digest
 
 REFERENCE = re.compile(r"\w[\w.]*:\w[\w.]*")

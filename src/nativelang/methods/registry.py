@@ -7,7 +7,7 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import InputError, suggest
 from nativelang.core.extras import naming_extras
 from nativelang.core.options import build_options
 from nativelang.methods.own_code import REFERENCE, imported, resolved

@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 
 from nativelang.answers.calibration import Calibration
 from nativelang.answers.verdict import Assessment
-from nativelang.core.documents import FIELDS, Documents, batches, column, count_words
-from nativelang.core.errors import InputError, first_line
+from nativelang.core import Documents, InputError, column, first_line
+from nativelang.core.documents import FIELDS, batches, count_words
 from nativelang.core.version import check_format
 from nativelang.methods.contract import Method
 from nativelang.methods.pieces import ScoreKind, higher_is_better, log_softmax, pool, unanswered

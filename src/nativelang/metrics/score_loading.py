@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log
 from nativelang.core.labels import LANGUAGES, normalise_label, tidy
-from nativelang.core.progress import log
 from nativelang.methods.pieces import ScoreKind
 from nativelang.metrics.score_files import ROW_SCHEMA, ScoreTable, is_score_file, join_tables, read_scores
 from nativelang.readers.columns import Columns, Row, Table, header_key

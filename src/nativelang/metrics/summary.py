@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nativelang.answers.verdict import MIN_CONFIDENCE, MIN_WORDS, find_doubts
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.metrics import accuracy, bootstrap, breakdowns
 from nativelang.metrics.score_files import ScoreTable
 

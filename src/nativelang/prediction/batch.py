@@ -14,8 +14,9 @@ from dataclasses import asdict
 from datetime import timedelta
 from itertools import chain, islice
 
-from nativelang.core.errors import FULL_DISK, InputError, is_full_disk
-from nativelang.core.progress import is_main_process, rank, track, usable_cores, wait_for_everyone, world_size
+from nativelang.core import InputError, is_main_process, track
+from nativelang.core.errors import FULL_DISK, is_full_disk
+from nativelang.core.progress import rank, usable_cores, wait_for_everyone, world_size
 from nativelang.llm.method import is_llm, server_digests
 from nativelang.methods.own_code import allowed_modules, source_digest
 from nativelang.prediction.columns import OutputColumns

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from nativelang.answers.verdict import FIELDS, Prediction, PredictSettings, leaders, ranked, say
+from nativelang.core import log
 from nativelang.core.labels import tidy
-from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.llm.prompts import ANY_L1
 from nativelang.prediction.report import Reporter

@@ -11,7 +11,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from nativelang.answers.verdict import PredictSettings
-from nativelang.core.errors import InputError, ModelCaution
+from nativelang.core import InputError
+from nativelang.core.errors import ModelCaution
 from nativelang.core.options import option
 from nativelang.core.progress import world_size
 from nativelang.dataset_scripts.load import is_user_file, load_documents

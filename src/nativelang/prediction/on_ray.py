@@ -19,8 +19,7 @@ import pyarrow.parquet as pq
 import ray
 from ray.data import DataContext, TaskPoolStrategy
 
-from nativelang.core.errors import InputError, first_line
-from nativelang.core.progress import log, track
+from nativelang.core import InputError, first_line, log, track
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.job import PredictJob
 from nativelang.prediction.shards import ShardFolder, cut_shards, write_shard

@@ -12,10 +12,9 @@ from tempfile import TemporaryFile
 from typing import IO, Any, TextIO, get_args, get_origin, get_type_hints
 
 from nativelang.answers import verdict
+from nativelang.core import InputError, track
 from nativelang.core.display import without_controls
-from nativelang.core.errors import InputError
 from nativelang.core.options import without_none
-from nativelang.core.progress import track
 from nativelang.prediction.columns import IN_WORDS, OutputColumns
 from nativelang.prediction.report import render_report
 from nativelang.prediction.stream import PredictedRow, first_rows

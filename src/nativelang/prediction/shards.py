@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log
 from nativelang.core.limits import MAX_CHARACTERS, MAX_ROW_CHARACTERS
-from nativelang.core.progress import log
 from nativelang.prediction.columns import OutputColumns
 from nativelang.prediction.job import PredictJob
 from nativelang.prediction.outputs import write_delimited, write_predictions

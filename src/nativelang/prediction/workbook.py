@@ -16,8 +16,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from nativelang.answers.verdict import say
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
+from nativelang.core import InputError, log
 from nativelang.prediction.columns import IN_WORDS, OutputColumns
 from nativelang.prediction.stream import PredictedRow, first_rows
 

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import InputError, suggest
 from nativelang.core.labels import tidy
 from nativelang.core.word_lists import read_sections
 

@@ -10,9 +10,8 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 from xml.parsers import expat
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log
 from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_PART_BYTES, MAX_ROW_CHARACTERS
-from nativelang.core.progress import log
 from nativelang.core.word_lists import read_list
 from nativelang.readers import streams
 from nativelang.readers.columns import is_feedback, rough_word_count

@@ -10,10 +10,9 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log
 from nativelang.core.labels import LANGUAGES, normalise_label
 from nativelang.core.limits import MAX_NESTING
-from nativelang.core.progress import log
 from nativelang.readers.columns import Row, Table, rough_word_count
 from nativelang.readers.documents import DOCUMENT_SUFFIXES, UNREAD_FORMATS, read_document
 from nativelang.readers.streams import File, Stream, open_bytes, plain_suffix

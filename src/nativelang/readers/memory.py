@@ -5,7 +5,7 @@ from collections.abc import Iterable, KeysView, Mapping
 from dataclasses import replace
 from typing import Any
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.readers.columns import Columns, Table, name_cells, names_text
 from nativelang.readers.objects import arrow_objects, object_table
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
 from nativelang.readers.columns import Columns, Row, Table, header_key, names_text, peek
 from nativelang.readers.streams import File, damaged, without_surrogates

@@ -9,11 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from nativelang.core import InputError, log
 from nativelang.core.documents import FIELDS
-from nativelang.core.errors import InputError
 from nativelang.core.labels import normalise_label, tidy
 from nativelang.core.limits import MAX_CHARACTERS, MAX_DOCUMENT_BYTES, MAX_WORKBOOK_BYTES
-from nativelang.core.progress import log
 from nativelang.readers import documents, folders, objects, spreadsheets, streams
 from nativelang.readers.columns import Chosen, Columns, Record, Row, Table, Unsure, choose_columns, peek
 from nativelang.readers.folders import Files, is_text_file, students_files

@@ -9,9 +9,8 @@ from itertools import chain, dropwhile, islice, takewhile, zip_longest
 from statistics import median
 from typing import IO, Any, NamedTuple
 
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import InputError, log, suggest
 from nativelang.core.limits import MAX_ROW_CHARACTERS, MAX_WORKBOOK_BYTES
-from nativelang.core.progress import log
 from nativelang.readers import columns as fields
 from nativelang.readers.columns import PROSE_WORDS, Columns, Row, Table, Unsure, names_text, rough_word_count
 from nativelang.readers.objects import cell_text

@@ -18,9 +18,8 @@ from pathlib import Path
 from subprocess import DEVNULL, SubprocessError, check_output
 from typing import IO, Any, NamedTuple
 
-from nativelang.core import limits
-from nativelang.core.errors import FULL_DISK, InputError, first_line, is_full_disk
-from nativelang.core.progress import log
+from nativelang.core import InputError, first_line, limits, log
+from nativelang.core.errors import FULL_DISK, is_full_disk
 
 if sys.version_info >= (3, 14):
     from compression import zstd

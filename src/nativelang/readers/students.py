@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log
 from nativelang.core.labels import languages_in, normalise_label, tidy
-from nativelang.core.progress import log
 from nativelang.readers.columns import Columns, Record, Table, find_field, header_key, holds_essays
 
 # Headers of the columns that tell namesakes apart.

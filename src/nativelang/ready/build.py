@@ -7,9 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from nativelang.core.documents import column
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
+from nativelang.core import InputError, column, log
 from nativelang.dataset_scripts.archives import download
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, IMITATED
 from nativelang.dataset_scripts.load import load_documents

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.dataset_scripts.corpora.catalog import CORPORA, IMITATED, Corpus
 from nativelang.storage.cache import cache_folder
 from nativelang.storage.hub import download_model, hub_reference, parse_reference

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.options import Change, all_options, build_options, changed, option, option_values
 from nativelang.dataset_scripts.load import asked_splits
 from nativelang.dataset_scripts.options import DataOptions

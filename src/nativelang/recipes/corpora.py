@@ -13,16 +13,15 @@ from typing import Any
 from datasets import Dataset, concatenate_datasets
 from pandas import DataFrame
 
+from nativelang.core import InputError, column
 from nativelang.core.documents import (
     batches,
-    column,
     count_words,
     data_digest,
     document_keys,
     map_texts,
     without_labels,
 )
-from nativelang.core.errors import InputError
 from nativelang.dataset_scripts.corpora.catalog import IMITATED, find_corpus
 from nativelang.dataset_scripts.load import Purpose, load_documents
 from nativelang.dataset_scripts.locations import Source, as_sources, locate

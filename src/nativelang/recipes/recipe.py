@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import InputError, suggest
 from nativelang.core.labels import normalise_label
 from nativelang.core.options import checkpoints
 from nativelang.core.version import check_format

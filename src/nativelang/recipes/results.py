@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nativelang.core.documents import column
+from nativelang.core import column
 from nativelang.evaluation.cross_validate import join_folds
 from nativelang.fitting.teacher import inherited_records
 from nativelang.metrics.comparison import TITLES, compare, correct

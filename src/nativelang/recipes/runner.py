@@ -12,11 +12,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nativelang.core import InputError, column, is_main_process, log
 from nativelang.core.display import text_table
-from nativelang.core.documents import column
-from nativelang.core.errors import InputError
 from nativelang.core.options import checkpoints
-from nativelang.core.progress import is_main_process, log, wait_for_everyone, world_size
+from nativelang.core.progress import wait_for_everyone, world_size
 from nativelang.core.version import library_versions
 from nativelang.fitting.extra import extra_settings
 from nativelang.metrics.score_files import write_scores

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
-from nativelang.core.errors import InputError, first_line, suggest
+from nativelang.core import InputError, first_line, suggest
 
 T = TypeVar("T")
 

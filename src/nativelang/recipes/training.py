@@ -19,9 +19,10 @@ from zipfile import BadZipFile
 import numpy as np
 from datasets import Dataset, concatenate_datasets
 
-from nativelang.core.documents import column, data_digest, data_digests
+from nativelang.core import column, is_main_process
+from nativelang.core.documents import data_digest, data_digests
 from nativelang.core.options import checkpoints
-from nativelang.core.progress import is_main_process, wait_for_everyone, world_size
+from nativelang.core.progress import wait_for_everyone, world_size
 from nativelang.core.version import library_versions
 from nativelang.dataset_scripts.cache import files_digest, package_digest
 from nativelang.evaluation import tune

@@ -14,8 +14,7 @@ from tempfile import TemporaryDirectory
 
 from nativelang.answers.reasons import Reason, find_reasons
 from nativelang.answers.verdict import Decider, Prediction, PredictSettings
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
+from nativelang.core import InputError, log
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import OutputColumns, output_columns
 from nativelang.prediction.outputs import write_predictions

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.core.word_lists import read_list
 from nativelang.readers import Columns
 from nativelang.readers.records import Preview

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nativelang.answers.verdict import PredictSettings
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.identifier import Identifier
 from nativelang.serving.query import answer_query
 

@@ -16,10 +16,9 @@ import gradio as gr
 from fastapi import FastAPI
 from gradio.utils import get_upload_folder
 
+from nativelang.core import InputError, log
 from nativelang.core.display import render
-from nativelang.core.errors import InputError
 from nativelang.core.limits import MAX_UPLOAD_BYTES
-from nativelang.core.progress import log
 from nativelang.readers.records import preview
 from nativelang.ready.catalog import DEFAULT, MODELS, corpus_of, is_built
 from nativelang.serving import answers, views

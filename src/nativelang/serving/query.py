@@ -7,9 +7,8 @@ from typing import Annotated, Any, TypeVar, get_origin
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from nativelang.answers.verdict import PredictSettings
-from nativelang.core.errors import InputError, suggest
+from nativelang.core import InputError, log, suggest
 from nativelang.core.options import Option, build_options, describe_options, without_none
-from nativelang.core.progress import log
 from nativelang.identifier import Identifier
 from nativelang.prediction.columns import output_columns
 

@@ -28,10 +28,9 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError, log
 from nativelang.core.limits import MAX_CHARACTERS, MAX_REQUEST_BYTES, MAX_REQUEST_TEXTS
 from nativelang.core.options import checkpoints
-from nativelang.core.progress import log
 from nativelang.core.version import VERSION
 from nativelang.identifier import Identifier
 from nativelang.serving.answers import MODEL_LOCK, ReadyModels, Served

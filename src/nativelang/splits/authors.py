@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column, text_keys
-from nativelang.core.progress import log
+from nativelang.core import Documents, column, log
+from nativelang.core.documents import text_keys
 from nativelang.splits.overlap import copies_of_held_out
 
 

@@ -14,7 +14,8 @@ from itertools import compress
 
 import numpy as np
 
-from nativelang.core.documents import Documents, batches
+from nativelang.core import Documents
+from nativelang.core.documents import batches
 from nativelang.text.word_hashes import MULTIPLIER
 
 FEWEST_WORDS, MOST_WORDS = 30, 3000  # the bounds of a trace's length, where it has to be cut

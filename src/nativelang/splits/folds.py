@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column, document_keys
-from nativelang.core.errors import InputError
-from nativelang.core.progress import is_main_process, log
+from nativelang.core import Documents, InputError, column, is_main_process, log
+from nativelang.core.documents import document_keys
 from nativelang.splits.authors import (
     assign_folds,
     author_groups,

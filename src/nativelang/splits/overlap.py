@@ -14,9 +14,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nativelang.core.documents import Documents, column, text_keys, with_column
-from nativelang.core.errors import InputError
-from nativelang.core.progress import log
+from nativelang.core import Documents, InputError, column, log
+from nativelang.core.documents import text_keys, with_column
 from nativelang.splits.copies import COARSE, FEWEST_WORDS, FINE, find_copies
 
 Naming = Literal["names", "pseudonyms"]

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nativelang.core.documents import Documents, joined
-from nativelang.core.errors import InputError, suggest
-from nativelang.core.progress import log
+from nativelang.core import Documents, InputError, log, suggest
+from nativelang.core.documents import joined
 from nativelang.splits.authors import author_groups
 from nativelang.splits.folds import FORMAT_VERSION, keys_covering
 from nativelang.splits.overlap import join_writers, without_test_writers

@@ -10,8 +10,9 @@ from functools import reduce
 
 import numpy as np
 
+from nativelang.core import Documents, column
 from nativelang.core.display import printable
-from nativelang.core.documents import Documents, batches, column
+from nativelang.core.documents import batches
 from nativelang.splits.authors import author_groups
 
 

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 
 # The parts that a user sees, each with its folders and what they hold.
 PARTS = {

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.errors import InputError, first_line
+from nativelang.core import InputError, first_line
 from nativelang.core.version import check_format
 
 # Marks a folder of prediction shards. Arrow, Spark and the like skip names that start with "_" or ".".

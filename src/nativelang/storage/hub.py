@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from nativelang.core.errors import InputError, first_line
+from nativelang.core import InputError, first_line
 from nativelang.storage.manifest import MANIFEST
 
 _NAME = r"[A-Za-z0-9_](?:(?!--|\.\.)[\w.-]){0,95}(?<![.-])"

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypedDict
 
-from nativelang.core.errors import InputError
+from nativelang.core import InputError
 from nativelang.storage.files import checksum, read_json, write_json
 from nativelang.storage.migrations import migrate_manifest
 

@@ -8,8 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from nativelang.core.errors import InputError
-from nativelang.core.progress import is_main_process
+from nativelang.core import InputError, is_main_process
 from nativelang.storage.files import check_new_folder, locked, read_json, work_folder, write_json
 
 FORMAT_VERSION = 1

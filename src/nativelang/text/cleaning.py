@@ -7,8 +7,8 @@ way, add a preset.
 import re
 from collections.abc import Callable
 
+from nativelang.core import InputError, suggest
 from nativelang.core.documents import composed
-from nativelang.core.errors import InputError, suggest
 from nativelang.text.characters import repaired
 
 # Terminal colours, controls that are not white space, soft hyphens, zero-width and

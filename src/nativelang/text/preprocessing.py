@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nativelang.core.documents import FIELDS, Documents, batches, map_texts
+from nativelang.core import Documents
+from nativelang.core.documents import FIELDS, batches, map_texts
 from nativelang.text.cleaning import clean_given
 from nativelang.text.typography import neutral, sentence_case
 
